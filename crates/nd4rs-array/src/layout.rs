@@ -1,0 +1,215 @@
+use std::fmt;
+use std::ops::Range;
+
+use crate::shape::{PerAxis, checked_len};
+use crate::{ArrayError, DType, Result, Shape, require_shape};
+
+/// Where each element of an array lies, relative to its first one. It holds no pointer.
+#[derive(Clone)]
+pub struct Layout {
+    shape: Shape,
+    strides: PerAxis<isize>,
+    len: usize,
+    contiguous: bool,
+}
+
+impl Layout {
+    /// The layout by rows: the last index runs fastest, with no gaps.
+    ///
+    /// It fails if the rank is above the limit, or the elements of `dtype` cannot be addressed.
+    #[inline]
+    pub fn contiguous(dtype: DType, shape: &[usize]) -> Result<Layout> {
+        let len = checked_len(dtype, shape)?;
+        let mut strides = PerAxis::from_fn(shape.len(), |_| 0);
+        let mut next = 1;
+        for (stride, &length) in strides.iter_mut().zip(shape).rev() {
+            *stride = next;
+            next *= length.max(1) as isize;
+        }
+        Ok(Layout { shape: shape.into(), strides, len, contiguous: true })
+    }
+
+    /// The product of the non-zero lengths must fit an `isize`.
+    pub(crate) fn strided(shape: Shape, strides: PerAxis<isize>) -> Layout {
+        let mut len = 1;
+        let mut contiguous = true;
+        for (&length, &stride) in shape.iter().zip(strides.iter()).rev() {
+            contiguous &= length == 1 || stride == len as isize;
+            len *= length;
+        }
+        Layout { shape, strides, len, contiguous: contiguous || len == 0 }
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The step along each axis, in elements. It may be negative or zero.
+    #[inline]
+    pub fn strides(&self) -> &[isize] {
+        &self.strides
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether the elements lie by rows with no gaps, as in a slice.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.contiguous
+    }
+
+    /// The step along `axis` of a shape with `rank` axes that this layout broadcasts to.
+    #[doc(hidden)]
+    #[inline]
+    pub fn broadcast_stride(&self, axis: usize, rank: usize) -> isize {
+        match (axis + self.shape.len()).checked_sub(rank) {
+            Some(own) if self.shape[own] != 1 => self.strides[own],
+            _ => 0,
+        }
+    }
+
+    /// The offset of every element, last index fastest.
+    pub(crate) fn offsets(&self) -> impl ExactSizeIterator<Item = isize> + use<> {
+        let Layout { shape, strides, len, .. } = self.clone();
+        let mut index = PerAxis::from_fn(shape.len(), |_| 0);
+        let mut next = 0_isize;
+        (0..len).map(move |_| {
+            let offset = next;
+            for ((at, &length), &stride) in index.iter_mut().zip(&*shape).zip(&*strides).rev() {
+                if *at + 1 < length {
+                    *at += 1;
+                    next += stride;
+                    break;
+                }
+                next -= *at as isize * stride;
+                *at = 0;
+            }
+            offset
+        })
+    }
+
+    pub(crate) fn transpose(&self) -> Layout {
+        self.select_axes(|axis| self.shape.len() - 1 - axis)
+    }
+
+    pub(crate) fn permute(&self, axes: &[usize]) -> Result<Layout> {
+        let rank = self.shape.len();
+        require_shape!(
+            axes.len() == rank && (0..rank).all(|axis| axes.contains(&axis)),
+            "{} does not name each axis of shape {} once",
+            Shape::from(axes),
+            self.shape
+        );
+        Ok(self.select_axes(|axis| axes[axis]))
+    }
+
+    fn select_axes(&self, source: impl Fn(usize) -> usize) -> Layout {
+        let rank = self.shape.len();
+        let shape = PerAxis::from_fn(rank, |axis| self.shape[source(axis)]);
+        Layout::strided(Shape(shape), PerAxis::from_fn(rank, |axis| self.strides[source(axis)]))
+    }
+
+    /// The part of `axis` within `range`, and the offset of its first element.
+    pub(crate) fn slice(&self, axis: usize, range: Range<usize>) -> Result<(Layout, isize)> {
+        let Some(&length) = self.shape.get(axis) else {
+            let axis = i64::try_from(axis).unwrap_or(i64::MAX);
+            return Err(ArrayError::Axis { axis, rank: self.shape.len() });
+        };
+        require_shape!(
+            range.start <= range.end && range.end <= length,
+            "{range:?} is out of range for axis {axis} of shape {}",
+            self.shape
+        );
+        let mut shape = self.shape.clone();
+        shape[axis] = range.len();
+        let part = Layout::strided(shape, self.strides.clone());
+        let offset = if part.is_empty() { 0 } else { range.start as isize * self.strides[axis] };
+        Ok((part, offset))
+    }
+
+    pub(crate) fn broadcast(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
+        checked_len(dtype, shape)?;
+        require_shape!(
+            broadcasts_to(&self.shape, shape),
+            "shape {} does not broadcast to {}",
+            self.shape,
+            Shape::from(shape)
+        );
+        let strides =
+            PerAxis::from_fn(shape.len(), |axis| self.broadcast_stride(axis, shape.len()));
+        Ok(Layout::strided(shape.into(), strides))
+    }
+
+    /// The same elements in the same order under another shape, if strides can express that.
+    pub(crate) fn reshape(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
+        let by_rows = Layout::contiguous(dtype, shape)?;
+        require_shape!(
+            by_rows.len == self.len,
+            "cannot reshape {} to {}",
+            self.shape,
+            by_rows.shape
+        );
+        if self.contiguous {
+            return Ok(by_rows);
+        }
+        match self.reshaped_strides(shape) {
+            Some(strides) => Ok(Layout::strided(by_rows.shape, strides)),
+            None => Err(ArrayError::Layout(format!(
+                "shape {} with strides {:?} cannot become {} without a copy",
+                self.shape,
+                self.strides(),
+                by_rows.shape
+            ))),
+        }
+    }
+
+    /// Cuts the new axes, innermost first, out of evenly spaced runs of the old ones.
+    fn reshaped_strides(&self, shape: &[usize]) -> Option<PerAxis<isize>> {
+        let mut old =
+            self.shape.iter().zip(self.strides()).rev().filter(|(length, _)| **length != 1);
+        let mut strides = PerAxis::from_fn(shape.len(), |_| 0);
+        let (mut run, mut step) = (1, 1_isize);
+        for (stride, &length) in strides.iter_mut().zip(shape).rev() {
+            while run % length != 0 {
+                let (&old_length, &old_stride) = old.next()?;
+                if run == 1 {
+                    step = old_stride;
+                } else if step.checked_mul(run as isize)? != old_stride {
+                    return None;
+                }
+                run *= old_length;
+            }
+            *stride = step;
+            run /= length;
+            step = if run == 1 { 1 } else { step * length as isize };
+        }
+        Some(strides)
+    }
+}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Layout")
+            .field("shape", &self.shape)
+            .field("strides", &self.strides())
+            .finish()
+    }
+}
+
+#[inline]
+pub(crate) fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
+    let fits = |(from, to): (&usize, &usize)| from == to || *from == 1;
+    from.len() <= to.len() && from.iter().rev().zip(to.iter().rev()).all(fits)
+}

@@ -1,0 +1,166 @@
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use nd4rs_dispatch::match_dtype;
+
+use crate::buffer::try_with_capacity;
+use crate::raw::{Strided, accessors, check_bools};
+use crate::shape::same_shape;
+use crate::{Array, DType, Element, RawView, Result, Scalar, ViewMut};
+
+/// A read-only, strided view of elements whose type is known at run time.
+///
+/// Making or changing a view copies no elements, and allocates nothing up to rank 6.
+#[derive(Clone)]
+pub struct View<'a> {
+    pub(crate) inner: Strided<'a>,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+impl<'a> View<'a> {
+    /// # Safety
+    ///
+    /// The elements must stay alive and unchanged for `'a`.
+    #[inline]
+    pub(crate) unsafe fn new(inner: Strided<'a>) -> Self {
+        View { inner, borrow: PhantomData }
+    }
+
+    /// Views a slice as an array of `shape`, last index fastest.
+    #[inline]
+    pub fn from_slice<T: Element>(values: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
+        let inner = Strided::of_slice(NonNull::from(values), shape.as_ref())?;
+        // SAFETY: the slice is borrowed for `'a`.
+        Ok(unsafe { View::new(inner) })
+    }
+
+    /// Views bytes, in native order and aligned to the element size, as an array.
+    pub fn from_bytes(bytes: &'a [u8], dtype: DType, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let inner = Strided::of_bytes(NonNull::from(bytes), dtype, shape.as_ref())?;
+        check_bools(bytes, dtype)?;
+        // SAFETY: the bytes are valid elements, and borrowed for `'a`.
+        Ok(unsafe { View::new(inner) })
+    }
+
+    accessors!(self => self.inner.dtype, self.inner.layout);
+
+    /// The same view, for a shorter time. Unlike `clone`, it allocates at no rank.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        View { inner: self.inner.reborrow(), borrow: PhantomData }
+    }
+
+    /// The axes in reverse order.
+    #[must_use]
+    pub fn transpose(&self) -> View<'a> {
+        self.part(self.inner.with_layout(self.layout().transpose()))
+    }
+
+    /// The axes reordered: axis `i` of the result is axis `axes[i]` of this view.
+    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<View<'a>> {
+        Ok(self.part(self.inner.with_layout(self.layout().permute(axes.as_ref())?)))
+    }
+
+    /// The elements whose index along `axis` is in `range`.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<View<'a>> {
+        Ok(self.part(self.inner.slice(axis, range)?))
+    }
+
+    /// The same elements in the same order under another shape. It fails where that needs a copy.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'a>> {
+        Ok(self.part(self.inner.with_layout(self.layout().reshape(self.dtype(), shape.as_ref())?)))
+    }
+
+    /// The elements repeated to fill `shape`, by NumPy's rule.
+    pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<View<'a>> {
+        Ok(self
+            .part(self.inner.with_layout(self.layout().broadcast(self.dtype(), shape.as_ref())?)))
+    }
+
+    fn part(&self, inner: Strided<'a>) -> View<'a> {
+        View { inner, borrow: self.borrow }
+    }
+
+    /// The elements of a contiguous view of `T`.
+    #[inline]
+    pub fn as_slice<T: Element>(&self) -> Result<&'a [T]> {
+        // SAFETY: these are the view's elements, which are borrowed for `'a`.
+        self.inner.as_slice().map(|values| unsafe { values.as_ref() })
+    }
+
+    /// The bytes of a contiguous view, in native order.
+    pub fn as_bytes(&self) -> Result<&'a [u8]> {
+        // SAFETY: as for `as_slice`, and elements have no padding.
+        self.inner.as_bytes().map(|bytes| unsafe { bytes.as_ref() })
+    }
+
+    /// The elements of a view of `T`, last index fastest.
+    pub fn values<T: Element>(&self) -> Result<impl ExactSizeIterator<Item = T> + use<'a, T>> {
+        let first = self.inner.typed::<T>()?;
+        // SAFETY: the offsets are those of the view's elements, and the iterator ends within `'a`.
+        Ok(self.layout().offsets().map(move |offset| unsafe { first.offset(offset).read() }))
+    }
+
+    /// The elements of a view of any type, last index fastest. For small arrays, such as axes.
+    pub fn scalars(&self) -> impl ExactSizeIterator<Item = Scalar> + use<'a> {
+        let (first, dtype) = (self.inner.first, self.dtype());
+        self.layout().offsets().map(move |offset| {
+            // SAFETY: as for `values`.
+            match_dtype!(dtype, T => unsafe { first.cast::<T>().offset(offset).read() }.to_scalar())
+        })
+    }
+
+    /// A copy of the elements of a view of `T`, last index fastest.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let values = self.values::<T>()?;
+        let mut copy = try_with_capacity(values.len())?;
+        if self.layout().is_contiguous() {
+            copy.extend_from_slice(self.as_slice()?);
+        } else {
+            copy.extend(values);
+        }
+        Ok(copy)
+    }
+
+    /// A contiguous copy.
+    pub fn to_array(&self) -> Result<Array> {
+        match_dtype!(self.dtype(), T => Array::from_vec(self.to_vec::<T>()?, self.shape()))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn raw(&self) -> RawView<'_> {
+        self.inner.raw()
+    }
+}
+
+/// Views are equal if their types, shapes and values are, whatever their strides.
+impl PartialEq<View<'_>> for View<'_> {
+    fn eq(&self, other: &View<'_>) -> bool {
+        self.dtype() == other.dtype()
+            && same_shape(self.shape(), other.shape())
+            && self.scalars().eq(other.scalars())
+    }
+}
+
+impl<'a> From<&'a View<'_>> for View<'a> {
+    #[inline]
+    fn from(view: &'a View<'_>) -> Self {
+        view.view()
+    }
+}
+
+impl<'a> From<&'a ViewMut<'_>> for View<'a> {
+    #[inline]
+    fn from(view: &'a ViewMut<'_>) -> Self {
+        view.view()
+    }
+}
+
+impl<'a> From<&'a Array> for View<'a> {
+    #[inline]
+    fn from(array: &'a Array) -> Self {
+        array.view()
+    }
+}
