@@ -1,0 +1,55 @@
+//! Loading and saving the arrays of nd4rs, in the format that a file's extension names.
+//!
+//! ```
+//! use nd4rs_io::{load_all, load_named, parse_literal, save_all};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("model.safetensors");
+//! let (w, b) = (parse_literal("[[1, 2], [3, 4]]")?, parse_literal("bf16:[0.5, -1]")?);
+//! save_all(&path, [("w", &w), ("b", &b)])?;
+//!
+//! assert_eq!(load_named(&path, "b")?, b);
+//! assert_eq!(load_all(&path)?["w"], w);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Formats
+//!
+//! | Extension | Arrays | Types | Also read |
+//! |---|---|---|---|
+//! | `.npy` | one | all but `bf16` | either byte order, Fortran order, header versions 1 to 3 |
+//! | `.npz` | many | all but `bf16` | as `.npy`; compressed and zip64 archives |
+//! | `.safetensors` | many | all | |
+//! | `.json` | one | all | nested lists, bare `NaN` and `Infinity`, a byte-order mark, UTF-16 |
+//!
+//! JSON is written as the serde form of [`Array`](nd4rs_array::Array). An extension may be in
+//! either case. An array with no name of its own goes by its file's stem: `x` in `data/x.npy`.
+
+#![forbid(unsafe_code)]
+
+mod elements;
+mod error;
+mod format;
+mod json;
+mod literal;
+mod load;
+mod nested_lists;
+mod npy;
+mod npz;
+mod safetensors;
+mod save;
+mod staged;
+
+pub use error::IoError;
+#[doc(hidden)]
+pub use json::strict_json;
+pub use literal::{parse_literal, parse_spec};
+pub use load::{load, load_all, load_named, names};
+pub use save::{save, save_all};
+#[doc(hidden)]
+pub use save::{stage, stage_all};
+#[doc(hidden)]
+pub use staged::StagedFile;
+
+/// A step fails with a bare cause, and the public function above it adds the file.
+type Result<T, E = error::Cause> = std::result::Result<T, E>;

@@ -1,0 +1,70 @@
+use std::collections::BTreeMap;
+use std::io::{Seek, Write};
+use std::path::Path;
+
+use nd4rs_array::{ArrayError, MAX_RANK, View};
+
+use crate::error::require;
+use crate::format::{Format, by_unique_name, default_name};
+use crate::{IoError, Result, StagedFile, json, npy, npz, safetensors};
+
+/// Saves one array, with any strides. In an archive, it is named after the file's stem.
+///
+/// The file is replaced whole or not at all, so a failure leaves an existing one as it was. It
+/// keeps its permissions, and a symbolic link is followed.
+pub fn save<'a>(path: impl AsRef<Path>, array: impl Into<View<'a>>) -> Result<(), IoError> {
+    stage(path, array)?.commit()
+}
+
+/// Saves named arrays, such as the map that [`load_all`](crate::load_all) gives, as [`save`] does.
+///
+/// The names must differ. A `.npy` or `.json` file takes exactly one array, and drops its name.
+pub fn save_all<'a>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
+) -> Result<(), IoError> {
+    stage_all(path, arrays)?.commit()
+}
+
+/// Does all of [`save`] but the last step, so that several files can be saved together or not at all.
+pub fn stage<'a>(
+    path: impl AsRef<Path>,
+    array: impl Into<View<'a>>,
+) -> Result<StagedFile, IoError> {
+    stage_all(&path, [(default_name(path.as_ref()), array)])
+}
+
+/// Does all of [`save_all`] but the last step.
+pub fn stage_all<'a>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
+) -> Result<StagedFile, IoError> {
+    let path = path.as_ref();
+    let format = Format::of(path)?;
+    let arrays = arrays.into_iter().map(|(name, array)| (name.as_ref().to_owned(), array.into()));
+    StagedFile::write(path, |file| write(file, format, &by_unique_name(arrays)?))
+}
+
+fn write(
+    file: &mut (impl Write + Seek),
+    format: Format,
+    arrays: &BTreeMap<String, View<'_>>,
+) -> Result<()> {
+    // An ndarray view can have more axes than could be loaded again.
+    if let Some(array) = arrays.values().find(|array| array.rank() > MAX_RANK) {
+        return Err(ArrayError::Rank(array.rank()).into());
+    }
+    match format {
+        Format::Npy => npy::write(file, only(arrays)?),
+        Format::Npz => npz::write(file, arrays),
+        Format::Safetensors => safetensors::write(file, arrays),
+        Format::Json => json::write(file, only(arrays)?),
+    }
+}
+
+fn only<T>(arrays: &BTreeMap<String, T>) -> Result<&T> {
+    let arrays: Vec<_> = arrays.values().collect();
+    let count = arrays.len();
+    require!(count == 1, "this format holds one array, not {count}; use .npz or .safetensors");
+    Ok(arrays[0])
+}
