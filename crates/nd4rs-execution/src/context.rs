@@ -1,0 +1,151 @@
+use std::sync::{Arc, LazyLock};
+use std::thread;
+
+use nd4rs_array::{ArrayError, DType, Spec};
+use rayon::ThreadPool;
+
+use crate::pool::Pool;
+use crate::{Charge, EnvError, Scratch, SimdLevel, environment};
+
+/// The threads, SIMD level and memory limit that a call runs with.
+///
+/// Clones share their threads. Calls from many threads on one context do not wait on each other:
+/// each caller works on its own call, and the pool helps where it is free.
+#[derive(Clone, Debug)]
+pub struct LaunchContext {
+    simd: SimdLevel,
+    pool: Arc<Pool>,
+    memory_limit: usize,
+}
+
+impl LaunchContext {
+    /// The default context: every core, the best SIMD level, and no memory limit.
+    ///
+    /// `ND4RS_THREADS` sets the number of threads, and `ND4RS_SIMD` lowers the level. Both are read
+    /// once, and a value that makes no sense is ignored: [`from_env`](Self::from_env) reports it.
+    #[inline]
+    pub fn global() -> &'static LaunchContext {
+        static GLOBAL: LazyLock<LaunchContext> = LazyLock::new(|| {
+            LaunchContext::new(
+                environment::simd().ok().flatten(),
+                environment::threads().ok().flatten(),
+            )
+        });
+        &GLOBAL
+    }
+
+    /// A context like the [global](Self::global) one, with threads of its own, from the
+    /// environment as it is now.
+    pub fn from_env() -> Result<LaunchContext, EnvError> {
+        Ok(LaunchContext::new(environment::simd()?, environment::threads()?))
+    }
+
+    fn new(simd: Option<SimdLevel>, threads: Option<usize>) -> LaunchContext {
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        LaunchContext {
+            simd: simd.map_or_else(SimdLevel::best, SimdLevel::or_lower),
+            pool: Arc::new(Pool::new(threads.unwrap_or_else(cores))),
+            memory_limit: usize::MAX,
+        }
+    }
+
+    /// Runs a call on up to `threads` threads, from 1 to 1024, the caller's included.
+    ///
+    /// The others start with the first call that is large enough to use them.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> LaunchContext {
+        LaunchContext { pool: Arc::new(Pool::new(threads)), ..self }
+    }
+
+    /// Runs a call on as many threads as `pool` has: the caller's, and the rest from `pool`.
+    #[must_use]
+    pub fn with_pool(self, pool: impl Into<Arc<ThreadPool>>) -> LaunchContext {
+        LaunchContext { pool: Arc::new(Pool::borrowing(pool.into())), ..self }
+    }
+
+    /// Uses `level`, or the next lower one that the CPU has.
+    #[must_use]
+    pub fn with_simd(self, level: SimdLevel) -> LaunchContext {
+        LaunchContext { simd: level.or_lower(), ..self }
+    }
+
+    /// Refuses a call whose new outputs and scratch memory take more than `bytes` together.
+    #[must_use]
+    pub fn with_memory_limit(self, bytes: usize) -> LaunchContext {
+        LaunchContext { memory_limit: bytes, ..self }
+    }
+
+    /// The most threads that one call uses.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.pool.threads()
+    }
+
+    /// The SIMD level, which is one that the CPU has.
+    #[inline]
+    pub fn simd(&self) -> SimdLevel {
+        self.simd
+    }
+
+    /// The memory limit of one call in bytes, if there is one.
+    pub fn memory_limit(&self) -> Option<usize> {
+        Some(self.memory_limit).filter(|&limit| limit != usize::MAX)
+    }
+
+    /// A temporary array with unspecified values, which counts against the memory limit while it
+    /// lives. Reserve it before the first write to an output, because it can be refused.
+    pub fn scratch(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Scratch, ArrayError> {
+        let spec = Spec::new(dtype, shape);
+        let charge = self.charge(spec.byte_size()?)?;
+        Scratch::new(spec, charge)
+    }
+
+    /// Counts `bytes` against the limit of the call that this thread is in.
+    #[doc(hidden)]
+    #[inline]
+    pub fn charge(&self, bytes: usize) -> Result<Charge, ArrayError> {
+        Charge::new(bytes, self.memory_limit)
+    }
+
+    /// The pool that helps a caller, if there is one.
+    #[doc(hidden)]
+    pub fn workers(&self) -> Option<&ThreadPool> {
+        self.pool.workers()
+    }
+}
+
+/// A clone of the [global](LaunchContext::global) context.
+impl Default for LaunchContext {
+    fn default() -> LaunchContext {
+        LaunchContext::global().clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_thread_starts_no_pool() {
+        for threads in [0, 1] {
+            let launch = LaunchContext::default().with_threads(threads);
+            assert_eq!(launch.threads(), 1);
+            assert!(launch.workers().is_none());
+        }
+    }
+
+    #[test]
+    fn the_caller_is_one_of_the_threads() {
+        let launch = LaunchContext::default().with_threads(3);
+        assert_eq!(launch.workers().map(ThreadPool::current_num_threads), Some(2));
+    }
+
+    #[test]
+    fn a_level_is_always_one_that_the_cpu_has() {
+        for level in SimdLevel::ALL {
+            let chosen = LaunchContext::default().with_simd(level).simd();
+            assert!(SimdLevel::available().any(|available| available == chosen));
+            assert_eq!(chosen == level, SimdLevel::available().any(|available| available == level));
+        }
+    }
+}
