@@ -1,0 +1,10 @@
+//! nd4rs-io as its users see it. `fixtures/generate.py` wrote the files that these tests read.
+
+mod damaged;
+mod json;
+mod literals;
+mod names;
+mod python;
+mod replacing;
+mod round_trips;
+mod support;
