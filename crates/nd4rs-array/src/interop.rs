@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use ndarray::{
     ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Axis, Data,
-    DataMut, Dimension, IxDyn, RawArrayViewMut, ShapeBuilder, s,
+    DataMut, Dimension, IxDyn, RawData, ShapeBuilder, StrideShape, s,
 };
 
 use crate::raw::{Strided, dangling};
@@ -72,40 +72,45 @@ impl<T: Element, D: Dimension> TryFrom<ndarray::Array<T, D>> for Array {
     }
 }
 
+// ndarray makes views only with forward strides, so start from the lowest address and then turn
+// the backward axes round.
 impl Strided<'_> {
-    fn to_ndarray<T: Element>(&self) -> Result<RawArrayViewMut<T, IxDyn>> {
-        let (first, shape) = (self.typed::<T>()?, self.layout.shape());
+    /// The same elements, reached with forward strides from the one with the lowest address.
+    fn forward<T: Element>(&self) -> Result<(StrideShape<IxDyn>, *mut T)> {
+        let (first, shape) = (self.typed::<T>()?.as_ptr(), self.layout.shape());
         if self.layout.is_empty() {
-            // SAFETY: ndarray gives an empty shape zero strides, so the pointer never moves.
-            return Ok(unsafe { RawArrayViewMut::from_shape_ptr(shape, first.as_ptr()) });
+            // ndarray gives an empty shape zero strides, so the pointer never moves.
+            return Ok((shape.into(), first));
         }
-        // ndarray takes only forward strides, so start from the lowest address and turn axes round.
-        let strides = self.layout.strides();
-        let backward = || (0..shape.len()).filter(|&axis| strides[axis] < 0);
-        let lowest = backward().map(|axis| (shape[axis] - 1) as isize * strides[axis]).sum();
-        let forward = PerAxis::from_fn(shape.len(), |axis| strides[axis].unsigned_abs());
-        let forward = IxDyn(shape).strides(IxDyn(&forward));
-        // SAFETY: this reaches the same elements, from the one with the lowest address.
-        let mut view =
-            unsafe { RawArrayViewMut::from_shape_ptr(forward, first.offset(lowest).as_ptr()) };
-        backward().for_each(|axis| view.invert_axis(Axis(axis)));
-        Ok(view)
+        // This is 0 along an axis of length 1, whose own stride may be any number at all.
+        let stride = |axis| self.layout.broadcast_stride(axis, shape.len());
+        let lowest = (0..shape.len()).map(|axis| (shape[axis] - 1) as isize * stride(axis).min(0));
+        let forward = PerAxis::from_fn(shape.len(), |axis| stride(axis).unsigned_abs());
+        Ok((IxDyn(shape).strides(IxDyn(&forward)), first.wrapping_offset(lowest.sum())))
+    }
+
+    fn turn_backward_axes<S: RawData>(&self, mut view: ArrayBase<S, IxDyn>) -> ArrayBase<S, IxDyn> {
+        let backward = self.layout.strides().iter().enumerate().filter(|(_, stride)| **stride < 0);
+        backward.for_each(|(axis, _)| view.invert_axis(Axis(axis)));
+        view
     }
 }
 
 impl<'a> View<'a> {
     /// The same elements as an `ndarray` view of `T`, with no copy.
     pub fn to_ndarray<T: Element>(&self) -> Result<ArrayViewD<'a, T>> {
-        // SAFETY: the elements are borrowed for `'a`.
-        self.inner.to_ndarray().map(|view| unsafe { view.deref_into_view() })
+        let (shape, lowest) = self.inner.forward::<T>()?;
+        // SAFETY: these are the view's elements, which are borrowed for `'a`.
+        Ok(self.inner.turn_backward_axes(unsafe { ArrayView::from_shape_ptr(shape, lowest) }))
     }
 }
 
 impl<'a> ViewMut<'a> {
     /// The same elements as an `ndarray` view of `T`, with no copy.
     pub fn into_ndarray<T: Element>(self) -> Result<ArrayViewMutD<'a, T>> {
+        let (shape, lowest) = self.inner.forward::<T>()?;
         // SAFETY: the exclusive borrow of distinct elements passes from one view to the other.
-        self.inner.to_ndarray().map(|view| unsafe { view.deref_into_view_mut() })
+        Ok(self.inner.turn_backward_axes(unsafe { ArrayViewMut::from_shape_ptr(shape, lowest) }))
     }
 }
 
