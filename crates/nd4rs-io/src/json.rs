@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::io::{Read, Write};
 
 use nd4rs_array::{Array, View};
+use serde_json::error::Category;
 
+use crate::error::Cause;
 use crate::{Result, elements, nested_lists};
 
 /// Reads the array that fills the next `size` bytes.
@@ -13,15 +15,28 @@ pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Array> {
     reader.take(size).read_to_end(&mut bytes)?;
     // A byte-order mark overrides UTF-8: Windows PowerShell writes UTF-16.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let json = strict_json(&text);
+    parse(&strict_json(&text)).map_err(explain)
+}
+
+fn parse(json: &str) -> Result<Array> {
     if json.trim_start().starts_with('{') {
-        elements::by_rows(serde_json::from_str(&json)?)
+        elements::by_rows(serde_json::from_str(json)?)
     } else {
-        nested_lists::parse(&json, None)
+        nested_lists::parse(json, None)
+    }
+}
+
+/// Says what a bare "expected value" means for the file.
+fn explain(cause: Cause) -> Cause {
+    match cause.downcast_ref().map(serde_json::Error::classify) {
+        Some(Category::Syntax) => format!("it is not valid JSON: {cause}").into(),
+        Some(Category::Eof) => format!("it is cut short: {cause}").into(),
+        _ => cause,
     }
 }
 
 pub(crate) fn write(writer: &mut impl Write, array: &View<'_>) -> Result<()> {
+    // The conversion uncovers the system's error, such as a full disk.
     serde_json::to_writer(&mut *writer, array).map_err(std::io::Error::from)?;
     Ok(writeln!(writer)?)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 
 use nd4rs_array::{Array, View};
 use zip::result::ZipError;
@@ -60,10 +60,12 @@ pub(crate) fn write(writer: impl Write + Seek, arrays: &BTreeMap<String, View<'_
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     let mut archive = ZipWriter::new(writer);
     for (name, array) in arrays {
-        archive.start_file(format!("{name}{SUFFIX}"), options).map_err(explain)?;
+        // Python's zip reader would end the name there.
+        require!(!name.contains('\0'), "the name {name:?} has a NUL character");
+        archive.start_file(format!("{name}{SUFFIX}"), options).map_err(io::Error::from)?;
         npy::write(&mut archive, array).map_err(|cause| in_array(name, cause))?;
     }
-    archive.finish().map_err(explain)?;
+    archive.finish().map_err(io::Error::from)?;
     Ok(())
 }
 

@@ -41,7 +41,8 @@ fn a_bad_file_is_named_with_its_cause() {
     for (text, cause) in [
         ("", "the file is empty"),
         ("[[1, 2],\n [3]]", "ragged: length 1 follows length 2 at line 2"),
-        ("[[1, 2], [3", "EOF while parsing a list"),
+        ("[[1, 2], [3", "cut short: EOF while parsing a list"),
+        ("// weights\n[1]", "not valid JSON: expected value at line 1"),
         ("[1, null]", "invalid type: null"),
         (r#"["one"]"#, r#"string "one""#),
         ("[1]\n[2]", "trailing characters at line 2"),

@@ -65,6 +65,7 @@ fn names_that_a_file_cannot_hold_are_refused() {
     let (folder, x) = (Folder::new(), counting(DType::U8));
     for (file, names, cause) in [
         ("x.npz", ["a", "a"], "two arrays are named `a`"),
+        ("x.npz", ["a", "a\0b"], "has a NUL character"),
         ("x.safetensors", ["a", "a"], "two arrays are named `a`"),
         ("x.safetensors", ["a", "__metadata__"], "`__metadata__` is reserved"),
         ("x.npy", ["a", "b"], "holds one array, not 2"),
