@@ -1,0 +1,45 @@
+//! The loops that the kernels of nd4rs run on.
+//!
+//! A kernel states its [`formula!`] once, over a SIMD [`Vector`]. The drivers here supply the
+//! rest: strides, broadcasting, element types, the SIMD level and threads. Their results have the
+//! same bits for any number of threads.
+//!
+//! ```
+//! use nd4rs_array::{Array, InOut};
+//! use nd4rs_execution::LaunchContext;
+//! use nd4rs_loops::{formula, map, math};
+//!
+//! let mut x = Array::from_vec(vec![0.0_f32, 20.0, -20.0], [3])?;
+//! let scale = 3.0;
+//! let scaled_tanh = formula!([scale] |x| math::tanh(x) * scale);
+//! map(LaunchContext::global(), InOut::in_place(&mut x.view_mut()), scaled_tanh)?;
+//! assert_eq!(x.as_slice::<f32>()?, [0.0, 3.0, -3.0]);
+//! # Ok::<(), nd4rs_array::ArrayError>(())
+//! ```
+//!
+//! # Types
+//!
+//! Operands may differ in type. A formula or a product is computed in `f64` if any operand is
+//! `f64`, and in `f32` otherwise, and is rounded once to the type of the output.
+
+#![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
+
+mod copy;
+mod elementwise;
+mod formula;
+mod kernel;
+pub mod math;
+mod matmul;
+mod parallel;
+mod reduce;
+mod simd;
+mod strided;
+
+pub use copy::{copy, mutable_copy};
+pub use elementwise::{map, map_values, zip, zip3};
+pub use formula::Formula;
+pub use matmul::Matmul;
+pub use reduce::{Fold, reduce};
+pub use simd::{Mask, Vector};
+
+type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;

@@ -1,0 +1,147 @@
+//! Spreads independent tasks over the caller's thread and the pool.
+//!
+//! rayon's `scope` would make the caller wait until every job has been picked up, even by a worker
+//! that is asleep or busy with another call. Here the caller takes what nobody else has started.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nd4rs_execution::LaunchContext;
+
+/// Does one task. It is given the number of the worker, then that of the task.
+type Body<'a> = dyn Fn(usize, usize) + Sync + 'a;
+
+/// Runs each of `tasks` tasks once, on up to `workers` threads, and returns when all have ended.
+///
+/// No two tasks run at once under the same worker's number.
+#[inline]
+pub(crate) fn for_each_task(launch: &LaunchContext, workers: usize, tasks: usize, body: &Body) {
+    match workers.min(tasks) {
+        0 | 1 => (0..tasks).for_each(|task| body(0, task)),
+        workers => share(launch, workers, tasks, body),
+    }
+}
+
+/// The number of threads worth using for `work`, if waking one pays from `work_per_thread` on.
+#[inline]
+pub(crate) fn workers_for(launch: &LaunchContext, work: usize, work_per_thread: usize) -> usize {
+    (work / work_per_thread).clamp(1, launch.threads())
+}
+
+fn share(launch: &LaunchContext, workers: usize, tasks: usize, body: &Body) {
+    let boundary = |worker: usize| (tasks as u128 * worker as u128 / workers as u128) as usize;
+    let share = |worker| Share { next: boundary(worker).into(), end: boundary(worker + 1) };
+    let job = Arc::new(Job {
+        // SAFETY: this only erases the lifetime. The body is used only while a task is unfinished.
+        body: unsafe { std::mem::transmute::<*const Body, *const Body<'static>>(body) },
+        shares: (0..workers).map(share).collect(),
+        unfinished: tasks.into(),
+        panic: Mutex::new(None),
+    });
+    if let Some(pool) = launch.workers() {
+        for worker in 1..workers {
+            let job = Arc::clone(&job);
+            pool.spawn(move || job.work(worker));
+        }
+    }
+    job.work(0);
+    job.wait();
+}
+
+struct Job {
+    body: *const Body<'static>,
+    shares: Vec<Share>,
+    unfinished: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+// SAFETY: the pointer is to a `Sync` body.
+unsafe impl Send for Job {}
+// SAFETY: as above.
+unsafe impl Sync for Job {}
+
+/// The tasks that a worker starts with. Repeated calls thus find their data in the same core's cache.
+#[repr(align(128))]
+struct Share {
+    next: AtomicUsize,
+    end: usize,
+}
+
+impl Job {
+    fn work(&self, worker: usize) {
+        let (others, own_onwards) = self.shares.split_at(worker);
+        let mut finished = 0;
+        for share in own_onwards.iter().chain(others) {
+            while let Some(task) = share.take() {
+                // SAFETY: the caller waits for this task, so its body is alive.
+                let run = AssertUnwindSafe(|| unsafe { (*self.body)(worker, task) });
+                if let Err(payload) = panic::catch_unwind(run) {
+                    *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+                }
+                finished += 1;
+            }
+        }
+        self.unfinished.fetch_sub(finished, Release);
+    }
+
+    /// Only tasks that are already running remain, so the wait is short.
+    fn wait(&self) {
+        const SPINS_BEFORE_YIELDING: usize = 256;
+        let mut spins = 0;
+        while self.unfinished.load(Acquire) > 0 {
+            spins += 1;
+            if spins < SPINS_BEFORE_YIELDING {
+                std::hint::spin_loop();
+            } else {
+                std::thread::yield_now();
+            }
+        }
+        if let Some(payload) = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            panic::resume_unwind(payload);
+        }
+    }
+}
+
+impl Share {
+    fn take(&self) -> Option<usize> {
+        Some(self.next.fetch_add(1, Relaxed)).filter(|&task| task < self.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn every_task_runs_once() {
+        let launch = LaunchContext::default().with_threads(4);
+        for tasks in [0, 1, 3, 1000] {
+            let runs: Vec<_> = (0..tasks).map(|_| AtomicUsize::new(0)).collect();
+            for_each_task(&launch, 4, tasks, &|_, task| _ = runs[task].fetch_add(1, Relaxed));
+            assert!(runs.iter().all(|count| count.load(Relaxed) == 1));
+        }
+    }
+
+    #[test]
+    fn a_call_does_not_wait_for_a_busy_pool() {
+        let launch = LaunchContext::default().with_threads(2);
+        let (release, blocked) = mpsc::channel::<()>();
+        launch.workers().unwrap().spawn(move || _ = blocked.recv());
+        let sum = AtomicUsize::new(0);
+        for_each_task(&launch, 2, 10, &|_, task| _ = sum.fetch_add(task, Relaxed));
+        assert_eq!(sum.into_inner(), 45);
+        drop(release);
+    }
+
+    #[test]
+    #[should_panic(expected = "task 7")]
+    fn a_panic_reaches_the_caller() {
+        let launch = LaunchContext::default().with_threads(2);
+        for_each_task(&launch, 2, 8, &|_, task| assert!(task != 7, "task {task}"));
+    }
+}

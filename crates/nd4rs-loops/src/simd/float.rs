@@ -1,0 +1,88 @@
+//! Moves each float type between memory and vectors.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8, u16x16, u32x16};
+use nd4rs_array::{Element, bf16, f16};
+
+use super::registers::{F32s, F64s};
+use super::{Level, Vector};
+
+/// A float type in memory. The half types are widened to `f32` vectors.
+pub(crate) trait Float: Element {
+    type Vector<L: Level>: Vector;
+
+    const LANES: usize;
+
+    /// # Safety
+    ///
+    /// `LANES` values must be readable at `from`.
+    unsafe fn load<L: Level>(from: *const Self) -> Self::Vector<L>;
+
+    /// # Safety
+    ///
+    /// `LANES` values must be writable at `to`.
+    unsafe fn store<L: Level>(to: *mut Self, vector: Self::Vector<L>);
+}
+
+/// A type that is computed in: `f32` or `f64`.
+pub(crate) trait Work: Float {
+    fn splat<L: Level>(self) -> Self::Vector<L>;
+}
+
+macro_rules! float {
+    ($type:ty, $lanes:literal x $stored:ty, $vector:ident, |$loaded:ident| $widen:expr, |$wide:ident| $narrow:expr) => {
+        impl Float for $type {
+            type Vector<L: Level> = $vector<L>;
+
+            const LANES: usize = $lanes;
+
+            #[inline(always)]
+            unsafe fn load<L: Level>(from: *const Self) -> $vector<L> {
+                // SAFETY: the caller's promise.
+                let $loaded = unsafe { from.cast::<[$stored; $lanes]>().read() };
+                $vector($widen)
+            }
+
+            #[inline(always)]
+            unsafe fn store<L: Level>(to: *mut Self, $vector($wide): $vector<L>) {
+                // SAFETY: the caller's promise.
+                unsafe { to.cast::<[$stored; $lanes]>().write($narrow.to_array()) }
+            }
+        }
+    };
+}
+
+float!(f32, 16 x f32, F32s, |values| f32x16::load_array(L::proof(), values), |wide| wide);
+float!(f64, 8 x f64, F64s, |values| f64x8::load_array(L::proof(), values), |wide| wide);
+float!(f16, 16 x u16, F32s, |bits| L::widen_f16(u16x16::load_array(L::proof(), bits)), |wide| L::narrow_f16(wide));
+float!(bf16, 16 x u16, F32s, |bits| widen_bf16(u16x16::load_array(L::proof(), bits)), |wide| narrow_bf16(wide));
+
+impl Work for f32 {
+    #[inline(always)]
+    fn splat<L: Level>(self) -> F32s<L> {
+        F32s(f32x16::splat(L::proof(), self))
+    }
+}
+
+impl Work for f64 {
+    #[inline(always)]
+    fn splat<L: Level>(self) -> F64s<L> {
+        F64s(f64x8::splat(L::proof(), self))
+    }
+}
+
+#[inline(always)]
+fn widen_bf16<L: Level>(halves: u16x16<L>) -> f32x16<L> {
+    let (low, high) = halves.widen();
+    f32x16::from_bits(low.combine(high) << 16)
+}
+
+/// Rounds to nearest even. The hardware instruction for this would flush subnormals to zero.
+#[inline(always)]
+fn narrow_bf16<L: Level>(wide: f32x16<L>) -> u16x16<L> {
+    const QUIET: u32 = 1 << 22;
+    let bits: u32x16<L> = wide.to_bits();
+    let rounded = bits + 0x7fff + ((bits >> 16) & 1);
+    let (low, high) = (wide.is_nan().select(bits | QUIET, rounded) >> 16).split();
+    low.relaxed_narrow(high)
+}

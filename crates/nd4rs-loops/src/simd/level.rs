@@ -1,0 +1,153 @@
+//! What differs between SIMD levels, and the step from a run-time level to code compiled for it.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u16x16};
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
+
+/// A SIMD level as a type. Only [`vectorize!`] may name one, so the CPU has it wherever it is used.
+pub(crate) trait Level: Simd {
+    /// Whether the `max` and `min` instructions give NaN where their second operand is NaN.
+    const MAX_KEEPS_SECOND_NAN: bool = true;
+    /// The rows and vectors of a product that fit the registers beside their operands.
+    const PRODUCT_TILE: (usize, usize);
+
+    /// The token that fearless_simd takes as proof of the level.
+    fn proof() -> Self;
+
+    #[inline(always)]
+    fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
+        let mut wide = [0.0; 16];
+        halves.as_slice().reinterpret_cast::<half::f16>().convert_to_f32_slice(&mut wide);
+        f32x16::load_array(Self::proof(), wide)
+    }
+
+    #[inline(always)]
+    fn narrow_f16(wide: f32x16<Self>) -> u16x16<Self> {
+        let mut halves = [0; 16];
+        halves.reinterpret_cast_mut::<half::f16>().convert_from_f32_slice(wide.as_slice());
+        u16x16::load_array(Self::proof(), halves)
+    }
+}
+
+/// Evaluates an expression, compiled for the level `L` that a `LaunchContext` has chosen.
+macro_rules! vectorize {
+    ($launch:expr, $L:ident => $body:expr) => {
+        match $launch.simd() {
+            #[cfg(target_arch = "x86_64")]
+            nd4rs_execution::SimdLevel::Avx512 => vectorize!(@at Avx512, $L, $body),
+            #[cfg(target_arch = "x86_64")]
+            nd4rs_execution::SimdLevel::Avx2 => vectorize!(@at Avx2, $L, $body),
+            #[cfg(target_arch = "x86_64")]
+            _ => vectorize!(@at Sse2, $L, $body),
+            // Every AArch64 CPU has NEON, so it is the baseline too.
+            #[cfg(target_arch = "aarch64")]
+            _ => vectorize!(@at Neon, $L, $body),
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            _ => vectorize!(@at Fallback, $L, $body),
+        }
+    };
+    (@at $level:ident, $L:ident, $body:expr) => {{
+        type $L = fearless_simd::$level;
+        fearless_simd::Simd::vectorize(
+            <$L as $crate::simd::Level>::proof(),
+            #[inline(always)]
+            || $body,
+        )
+    }};
+}
+
+pub(crate) use vectorize;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use fearless_simd::{Avx2, Avx512, Sse2, f32x8, u16x8};
+
+    use super::*;
+
+    impl Level for Sse2 {
+        const PRODUCT_TILE: (usize, usize) = (2, 1);
+
+        #[inline(always)]
+        fn proof() -> Self {
+            // SAFETY: every x86-64 CPU has SSE2.
+            unsafe { Self::assume_supported() }
+        }
+    }
+
+    impl Level for Avx2 {
+        const PRODUCT_TILE: (usize, usize) = (6, 1);
+
+        #[inline(always)]
+        fn proof() -> Self {
+            // SAFETY: a `LaunchContext` chose this level, so the CPU has it.
+            unsafe { Self::assume_supported() }
+        }
+
+        #[inline(always)]
+        fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
+            let (low, high) = halves.split();
+            // SAFETY: this level includes F16C.
+            let (low, high) =
+                unsafe { (_mm256_cvtph_ps(low.into()), _mm256_cvtph_ps(high.into())) };
+            f32x8::simd_from(halves.simd, low).combine(high)
+        }
+
+        #[inline(always)]
+        fn narrow_f16(wide: f32x16<Self>) -> u16x16<Self> {
+            let (low, high) = wide.split();
+            // SAFETY: this level includes F16C.
+            let (low, high) = unsafe {
+                (_mm256_cvtps_ph::<NEAREST>(low.into()), _mm256_cvtps_ph::<NEAREST>(high.into()))
+            };
+            u16x8::simd_from(wide.simd, low).combine(high)
+        }
+    }
+
+    impl Level for Avx512 {
+        const PRODUCT_TILE: (usize, usize) = (6, 4);
+
+        #[inline(always)]
+        fn proof() -> Self {
+            // SAFETY: a `LaunchContext` chose this level, so the CPU has it.
+            unsafe { Self::assume_supported() }
+        }
+
+        #[inline(always)]
+        fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
+            // SAFETY: this level includes AVX-512F.
+            unsafe { _mm512_cvtph_ps(halves.into()) }.simd_into(halves.simd)
+        }
+
+        #[inline(always)]
+        fn narrow_f16(wide: f32x16<Self>) -> u16x16<Self> {
+            // SAFETY: this level includes AVX-512F.
+            unsafe { _mm512_cvtps_ph::<NEAREST>(wide.into()) }.simd_into(wide.simd)
+        }
+    }
+
+    const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Level for fearless_simd::Neon {
+    const PRODUCT_TILE: (usize, usize) = (6, 1);
+
+    #[inline(always)]
+    fn proof() -> Self {
+        // SAFETY: every AArch64 CPU has NEON.
+        unsafe { Self::assume_supported() }
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+impl Level for fearless_simd::Fallback {
+    const MAX_KEEPS_SECOND_NAN: bool = false;
+    const PRODUCT_TILE: (usize, usize) = (1, 1);
+
+    #[inline(always)]
+    fn proof() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,11 @@
+//! Portable vectors. They are 64 bytes at every level: one AVX-512 register, or several narrower
+//! ones, which also unrolls the loop.
+
+mod float;
+mod level;
+mod registers;
+mod vector;
+
+pub(crate) use float::{Float, Work};
+pub(crate) use level::{Level, vectorize};
+pub use vector::{Mask, Vector};

@@ -1,0 +1,94 @@
+use nd4rs_array::RawView;
+use smallvec::SmallVec;
+
+use super::MAX_OPERANDS;
+
+/// A position in each operand, or a step: in elements.
+pub(crate) type Offsets = [isize; MAX_OPERANDS];
+
+/// One axis that all the operands of a loop are walked along together.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub(crate) len: usize,
+    pub(crate) strides: Offsets,
+}
+
+impl Axis {
+    const SINGLE: Axis = Axis { len: 1, strides: [0; MAX_OPERANDS] };
+
+    /// Adds `steps` steps along this axis to `offsets`.
+    #[inline]
+    pub(crate) fn advance(&self, offsets: Offsets, steps: usize) -> Offsets {
+        std::array::from_fn(|operand| offsets[operand] + self.strides[operand] * steps as isize)
+    }
+
+    fn continues(&self, inner: &Axis) -> bool {
+        let spans = inner.strides.map(|stride| stride.wrapping_mul(inner.len as isize));
+        self.strides == spans
+    }
+}
+
+/// Nested loops, outermost first.
+#[derive(Debug, Default)]
+pub(crate) struct Axes(SmallVec<[Axis; 6]>);
+
+impl Axes {
+    /// The axes of a non-empty `shape` that are longer than 1, with `operands` broadcast to it.
+    pub(crate) fn of(shape: &[usize], operands: &[RawView]) -> Axes {
+        let long = shape.iter().enumerate().filter(|(_, len)| **len > 1);
+        let axes = long.map(|(axis, &len)| {
+            let stride = |operand: &RawView| operand.layout.broadcast_stride(axis, shape.len());
+            Axis { len, strides: std::array::from_fn(|at| operands.get(at).map_or(0, stride)) }
+        });
+        Axes(axes.collect())
+    }
+
+    /// The axes that satisfy `test`, and the others.
+    pub(crate) fn partition(self, test: impl Fn(&Axis) -> bool) -> (Axes, Axes) {
+        let (matching, others) = self.0.into_iter().partition(test);
+        (Axes(matching), Axes(others))
+    }
+
+    /// Follows the memory order of one operand, and merges the axes that every operand allows.
+    pub(crate) fn in_order_of(mut self, operand: usize) -> Axes {
+        // A broadcast axis says nothing of the order, and goes outermost.
+        self.0.sort_by_key(|axis| {
+            std::cmp::Reverse(axis.strides[operand].unsigned_abs().wrapping_sub(1))
+        });
+        self.0.dedup_by(|inner, outer| {
+            let merges = outer.continues(inner);
+            if merges {
+                *outer = Axis { len: outer.len * inner.len, strides: inner.strides };
+            }
+            merges
+        });
+        self
+    }
+
+    /// Removes the innermost axis. With none left, that is one of length 1.
+    pub(crate) fn take_innermost(&mut self) -> Axis {
+        self.0.pop().unwrap_or(Axis::SINGLE)
+    }
+
+    /// Removes the axis along which `operand` is densest, if it is denser there than `than`.
+    pub(crate) fn take_denser(&mut self, operand: usize, than: isize) -> Option<Axis> {
+        let step = |at: &usize| self.0[*at].strides[operand].unsigned_abs();
+        let denser = (0..self.0.len()).filter(|at| (1..than.unsigned_abs()).contains(&step(at)));
+        denser.min_by_key(step).map(|at| self.0.remove(at))
+    }
+
+    /// The number of positions.
+    pub(crate) fn len(&self) -> usize {
+        self.0.iter().map(|axis| axis.len).product()
+    }
+
+    /// Adds the offsets of position `index` to `offsets`.
+    #[inline]
+    pub(crate) fn advance(&self, mut offsets: Offsets, mut index: usize) -> Offsets {
+        for axis in self.0.iter().rev() {
+            offsets = axis.advance(offsets, index % axis.len);
+            index /= axis.len;
+        }
+        offsets
+    }
+}

@@ -1,0 +1,182 @@
+use nd4rs_array::{DType, RawView};
+use nd4rs_execution::LaunchContext;
+
+use super::convert::convert;
+use super::{Axis, TILE, Tile};
+
+/// The size of a [`Block`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+impl Extent {
+    pub(crate) fn len(self) -> usize {
+        self.rows * self.columns
+    }
+}
+
+/// Where the values of a matrix lie. Strides are in elements.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Block {
+    pub(crate) first: *mut u8,
+    pub(crate) dtype: DType,
+    pub(crate) row_stride: isize,
+    pub(crate) column_stride: isize,
+}
+
+// SAFETY: it only describes memory. Using it takes an unsafe block with its own reason.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// Contiguous rows, `columns` apart.
+    pub(crate) fn dense(first: *mut u8, dtype: DType, columns: usize) -> Block {
+        Block { first, dtype, row_stride: columns as isize, column_stride: 1 }
+    }
+
+    /// An array of rank 2 at most, broadcast to a matrix.
+    pub(crate) fn of_matrix(matrix: RawView) -> Block {
+        let stride = |axis| matrix.layout.broadcast_stride(axis, 2);
+        Block {
+            first: matrix.first,
+            dtype: matrix.dtype,
+            row_stride: stride(0),
+            column_stride: stride(1),
+        }
+    }
+
+    /// The part of `operands[index]` that starts at `offsets` and spans two axes.
+    #[inline]
+    pub(crate) fn of_operand(
+        operands: &[RawView],
+        index: usize,
+        offsets: &[isize],
+        [rows, columns]: [&Axis; 2],
+    ) -> Block {
+        let RawView { first, dtype, .. } = operands[index.min(operands.len() - 1)];
+        Block {
+            first: first.wrapping_offset(offsets[index] * dtype.size() as isize),
+            dtype,
+            row_stride: rows.strides[index],
+            column_stride: columns.strides[index],
+        }
+    }
+
+    /// The block that starts at `row` and `column` of this one.
+    #[inline]
+    pub(crate) fn from(self, row: usize, column: usize) -> Block {
+        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
+        Block { first: self.first.wrapping_offset(offset * self.dtype.size() as isize), ..self }
+    }
+
+    pub(crate) fn transposed(self) -> Block {
+        Block { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+
+    /// Whether each row is contiguous.
+    #[inline]
+    pub(crate) fn has_contiguous_rows(self, extent: Extent) -> bool {
+        self.column_stride == 1 || extent.columns == 1
+    }
+
+    /// Whether all the values are one contiguous run.
+    #[inline]
+    pub(crate) fn is_contiguous(self, extent: Extent) -> bool {
+        self.has_contiguous_rows(extent)
+            && (extent.rows == 1 || self.row_stride == extent.columns as isize)
+    }
+
+    /// Copies the values to `target`, and casts them to its type.
+    ///
+    /// # Safety
+    ///
+    /// Within `extent`, `self` must be readable, and `target` writable and apart from it.
+    pub(crate) unsafe fn copy_to(self, launch: &LaunchContext, target: Block, extent: Extent) {
+        /// Shorter rows are cheaper to gather than to convert one by one.
+        const LONG_ROW: usize = 16;
+        let by_rows = self.column_stride == 1 && target.column_stride == 1;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.is_contiguous(extent) && target.is_contiguous(extent) {
+                convert(launch, self, target, extent.len());
+            } else if by_rows && extent.columns >= LONG_ROW {
+                for row in 0..extent.rows {
+                    convert(launch, self.from(row, 0), target.from(row, 0), extent.columns);
+                }
+            } else if self.dtype != target.dtype {
+                self.convert_in_tiles(launch, target, extent);
+            } else {
+                match self.dtype.size() {
+                    1 => self.move_to::<u8>(target, extent),
+                    2 => self.move_to::<u16>(target, extent),
+                    4 => self.move_to::<u32>(target, extent),
+                    _ => self.move_to::<u64>(target, extent),
+                }
+            }
+        }
+    }
+
+    /// Gathers, converts and scatters, so that only contiguous values are converted.
+    #[inline(never)]
+    unsafe fn convert_in_tiles(self, launch: &LaunchContext, target: Block, extent: Extent) {
+        let (mut gathered, mut converted) = (Tile::new(), Tile::new());
+        let most_columns = extent.columns.clamp(1, TILE / extent.rows.clamp(1, 32));
+        let most_rows = TILE / most_columns;
+        for row in (0..extent.rows).step_by(most_rows) {
+            for column in (0..extent.columns).step_by(most_columns) {
+                let rows = most_rows.min(extent.rows - row);
+                let part = Extent { rows, columns: most_columns.min(extent.columns - column) };
+                let gathered = Block::dense(gathered.as_mut_ptr(), self.dtype, part.columns);
+                let converted = Block::dense(converted.as_mut_ptr(), target.dtype, part.columns);
+                // SAFETY: the part lies within the extent, and fits a tile.
+                unsafe {
+                    self.from(row, column).copy_to(launch, gathered, part);
+                    convert(launch, gathered, converted, part.len());
+                    converted.copy_to(launch, target.from(row, column), part);
+                }
+            }
+        }
+    }
+
+    unsafe fn move_to<T: Copy>(self, target: Block, extent: Extent) {
+        // Reading along the denser axis uses up each cache line at once, before a stride of a
+        // power of two can evict it. Very short rows are better walked across, too.
+        let reads_down =
+            (1..self.column_stride.unsigned_abs()).contains(&self.row_stride.unsigned_abs());
+        let (source, target, lines, len) = if (reads_down && extent.rows >= 8) || extent.columns < 4
+        {
+            (self.transposed(), target.transposed(), extent.columns, extent.rows)
+        } else {
+            (self, target, extent.rows, extent.columns)
+        };
+        for line in 0..lines as isize {
+            // SAFETY: every offset is that of a value within the extent.
+            unsafe {
+                let from = source.first.cast::<T>().wrapping_offset(line * source.row_stride);
+                let to = target.first.cast::<T>().wrapping_offset(line * target.row_stride);
+                match (source.column_stride, target.column_stride) {
+                    (0, 1) => move_line(from, 0, to, 1, len),
+                    (-1, 1) => move_line(from, -1, to, 1, len),
+                    (from_step, 1) => move_line(from, from_step, to, 1, len),
+                    (from_step, to_step) => move_line(from, from_step, to, to_step, len),
+                }
+            }
+        }
+    }
+}
+
+/// Inlined so that constant steps are vectorised.
+#[inline(always)]
+unsafe fn move_line<T: Copy>(
+    from: *const T,
+    from_step: isize,
+    to: *mut T,
+    to_step: isize,
+    len: usize,
+) {
+    for at in 0..len as isize {
+        // SAFETY: the caller passes two lines of `len` values.
+        unsafe { to.offset(at * to_step).write(from.offset(at * from_step).read()) };
+    }
+}

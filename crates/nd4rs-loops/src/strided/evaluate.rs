@@ -1,0 +1,50 @@
+use nd4rs_execution::LaunchContext;
+
+use super::{Block, Extent, MAX_OPERANDS, Tile};
+use crate::kernel::Kernel;
+
+/// From this length on, running the kernel on each row costs less than gathering the rows.
+const LONG_ROW: usize = 64;
+
+/// Runs `kernel` over one block of each operand. Those that it cannot use as they lie go through
+/// a tile.
+///
+/// # Safety
+///
+/// `extent` must fit a tile. Within it `blocks[0]` must be writable and the others readable. An
+/// input may be the output, but may not overlap it otherwise.
+pub(crate) unsafe fn evaluate(
+    launch: &LaunchContext,
+    kernel: Kernel,
+    blocks: &[Block],
+    extent: Extent,
+) {
+    let fits = |block: &Block| block.dtype == kernel.dtype && block.has_contiguous_rows(extent);
+    let by_rows = extent.columns >= LONG_ROW
+        && blocks.iter().any(|block| fits(block) && !block.is_contiguous(extent));
+
+    let mut tiles = [const { Tile::new() }; MAX_OPERANDS];
+    let mut usable = [blocks[0]; MAX_OPERANDS];
+    for (index, (block, tile)) in blocks.iter().zip(&mut tiles).enumerate() {
+        if fits(block) && (by_rows || block.is_contiguous(extent)) {
+            usable[index] = *block;
+            continue;
+        }
+        usable[index] = Block::dense(tile.as_mut_ptr(), kernel.dtype, extent.columns);
+        if index > 0 {
+            // SAFETY: the caller's promise.
+            unsafe { block.copy_to(launch, usable[index], extent) };
+        }
+    }
+
+    let (runs, len) = if by_rows { (extent.rows, extent.columns) } else { (1, extent.len()) };
+    for row in 0..runs {
+        let pointers = usable.map(|block| block.from(row, 0).first);
+        // SAFETY: each operand has `len` contiguous values of the kernel's type here.
+        unsafe { kernel.run(launch, &pointers, blocks.len(), len) };
+    }
+    if usable[0].first != blocks[0].first {
+        // SAFETY: the caller's promise, and the kernel has filled the tile.
+        unsafe { usable[0].copy_to(launch, blocks[0], extent) };
+    }
+}

@@ -1,0 +1,36 @@
+//! Cuts strided operands into small matrices, and moves those to and from contiguous tiles.
+
+mod axes;
+mod block;
+mod blocks;
+mod convert;
+mod evaluate;
+
+use std::mem::MaybeUninit;
+
+pub(crate) use axes::{Axes, Axis};
+pub(crate) use block::{Block, Extent};
+pub(crate) use blocks::for_each_block;
+pub(crate) use evaluate::evaluate;
+
+/// The most arrays in one loop: an output and its inputs.
+pub(crate) const MAX_OPERANDS: usize = 4;
+
+/// The most values in a [`Tile`]. The tiles of three `f32` operands stay in a 32 KiB L1 cache.
+pub(crate) const TILE: usize = 2048;
+
+/// Stack space for [`TILE`] values of any type.
+#[repr(align(64))]
+pub(crate) struct Tile(MaybeUninit<[u64; TILE]>);
+
+impl Tile {
+    #[inline(always)]
+    pub(crate) const fn new() -> Tile {
+        Tile(MaybeUninit::uninit())
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+}
