@@ -1,0 +1,15 @@
+//! Activations, each with its derivative beside it.
+
+mod crelu;
+mod exponential;
+mod piecewise;
+mod polynomial;
+mod prelu;
+mod sigmoidal;
+
+pub use crelu::*;
+pub use exponential::*;
+pub use piecewise::*;
+pub use polynomial::*;
+pub use prelu::*;
+pub use sigmoidal::*;

@@ -1,0 +1,62 @@
+//! The checks that element-wise helpers share. Unlike the drivers, these helpers do not broadcast.
+
+use nd4rs_array::{InOut, TypeSet, View};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Formula, map, zip};
+
+use crate::Result;
+
+/// `z = formula(x)`.
+#[inline]
+pub(crate) fn forward(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
+    require_same_shape(&x_z)?;
+    map(launch, x_z, formula)
+}
+
+/// `dx = formula(g, x)`.
+#[inline]
+pub(crate) fn backward(
+    launch: &LaunchContext,
+    x: &View,
+    g_dx: InOut,
+    formula: impl Formula<2>,
+) -> Result {
+    require_gradient(&g_dx, x.shape())?;
+    zip(launch, g_dx, x, formula)
+}
+
+#[inline]
+pub(crate) fn require_same_shape(x_z: &InOut) -> Result {
+    x_z.output_spec().require_shape("the output", x_z.input_spec().shape())
+}
+
+#[inline]
+pub(crate) fn require_gradient(g_dx: &InOut, shape: &[usize]) -> Result {
+    g_dx.input_spec().require_type("g", TypeSet::FLOATS)?;
+    g_dx.input_spec().require_shape("g", shape)?;
+    require_same_shape(g_dx)
+}
+
+/// Runs a helper that keeps its input's type: `floats` for a float output, and otherwise the
+/// function that `integers` gives, with `T` as the integer type. A bool is a `u8` there.
+macro_rules! keeping_type {
+    ($launch:ident, $x_z:ident, floats: $formula:expr, integers: |$T:ident| $function:expr $(,)?) => {{
+        let dtype = $x_z.output_spec().dtype();
+        if dtype.is_float() {
+            $crate::elementwise::forward($launch, $x_z, $formula)
+        } else {
+            $x_z.output_spec().require_type("the output", $x_z.input_spec().dtype())?;
+            $crate::elementwise::require_same_shape(&$x_z)?;
+            nd4rs_dispatch::match_dtype!(
+                dtype,
+                $T in INTEGERS => nd4rs_loops::map_values::<$T>($launch, $x_z, $function),
+                _ => {
+                    type $T = u8;
+                    nd4rs_loops::map_values::<$T>($launch, $x_z, $function)
+                }
+            )
+        }
+    }};
+}
+
+pub(crate) use keeping_type;

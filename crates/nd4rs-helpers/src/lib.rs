@@ -1,0 +1,41 @@
+//! The kernels of nd4rs as plain functions. They need no registry, and unused ones are not linked.
+//!
+//! ```
+//! use nd4rs_helpers::{Array, InOut, LaunchContext};
+//!
+//! let x = Array::from_vec(vec![-2.0_f32, 3.0, 9.0], [3])?;
+//! let mut g = Array::from_vec(vec![10.0_f32, 20.0, 30.0], [3])?;
+//! let launch = LaunchContext::global();
+//! nd4rs_helpers::relu6_derivative(launch, &x.view(), InOut::in_place(&mut g.view_mut()), 0.0)?;
+//! assert_eq!(g.as_slice::<f32>()?, [0.0, 20.0, 0.0]);
+//! # Ok::<(), nd4rs_helpers::ArrayError>(())
+//! ```
+//!
+//! # Conventions
+//!
+//! - A parameter such as `x_z` is an [`InOut`]: the input `x` and the output `z`, which may be one
+//!   array.
+//! - A `*_derivative` function takes the forward **input** `x` and the upstream gradient `g`, and
+//!   writes `g` times the slope. Where the slope is 0 by a condition, so is the result, even if `g`
+//!   is NaN or infinite.
+//! - Operands have any strides, and may differ in type. Outputs and gradients are floats, unless a
+//!   function says that it keeps integers.
+//! - A function that returns an error has written nothing.
+//!
+//! Each function of libnd4j's `legacy_helpers.h` is here, and a search for its name finds it.
+
+#![forbid(unsafe_code)]
+
+mod activations;
+mod dense;
+mod elementwise;
+mod losses;
+mod reshaped;
+
+pub use activations::*;
+pub use dense::Dense;
+pub use losses::*;
+pub use nd4rs_array::{Array, ArrayError, DType, InOut, View, ViewMut};
+pub use nd4rs_execution::LaunchContext;
+
+type Result<T = ()> = std::result::Result<T, ArrayError>;

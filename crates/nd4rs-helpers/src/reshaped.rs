@@ -1,0 +1,66 @@
+//! An operand under another shape: a view where its strides allow, and a copy where they do not.
+
+use nd4rs_array::{View, ViewMut};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::copy;
+
+use crate::Result;
+
+/// An input with the same values in the same order.
+pub(crate) enum Reshaped<'a> {
+    View(View<'a>),
+    Copy(Scratch),
+}
+
+impl<'a> Reshaped<'a> {
+    pub(crate) fn new(launch: &LaunchContext, input: &View<'a>, shape: &[usize]) -> Result<Self> {
+        if let Ok(view) = input.reshape(shape) {
+            return Ok(Reshaped::View(view));
+        }
+        let mut scratch = launch.scratch(input.dtype(), shape)?;
+        copy(launch, input, &mut scratch.view_mut().reshape(input.shape())?)?;
+        Ok(Reshaped::Copy(scratch))
+    }
+
+    pub(crate) fn view(&self) -> View<'_> {
+        match self {
+            Reshaped::View(view) => view.view(),
+            Reshaped::Copy(scratch) => scratch.view(),
+        }
+    }
+}
+
+/// An output, whose values reach it at the latest with [`finish`](Self::finish).
+pub(crate) enum ReshapedMut<'a> {
+    View(ViewMut<'a>),
+    Copy(Scratch, ViewMut<'a>),
+}
+
+impl<'a> ReshapedMut<'a> {
+    pub(crate) fn new(
+        launch: &LaunchContext,
+        output: &'a mut ViewMut,
+        shape: &[usize],
+    ) -> Result<Self> {
+        if output.view().reshape(shape).is_ok() {
+            return Ok(ReshapedMut::View(output.view_mut().reshape(shape)?));
+        }
+        Ok(ReshapedMut::Copy(launch.scratch(output.dtype(), shape)?, output.view_mut()))
+    }
+
+    pub(crate) fn view_mut(&mut self) -> ViewMut<'_> {
+        match self {
+            ReshapedMut::View(view) => view.view_mut(),
+            ReshapedMut::Copy(scratch, _) => scratch.view_mut(),
+        }
+    }
+
+    pub(crate) fn finish(self, launch: &LaunchContext) -> Result {
+        match self {
+            ReshapedMut::View(_) => Ok(()),
+            ReshapedMut::Copy(scratch, mut output) => {
+                copy(launch, &scratch.view().reshape(output.shape())?, &mut output)
+            }
+        }
+    }
+}
