@@ -1,0 +1,159 @@
+//! Matches the arguments of a call to those that an op declares.
+
+use std::ops::Range;
+
+use nd4rs_array::{ArrayError, SpecRef};
+
+use super::{ArgType, Args, Value};
+use crate::descriptor::ArgumentKind;
+use crate::error::{Counted, Suggestion};
+use crate::expansion::Alternative;
+use crate::{Error, Op, Result};
+
+impl Args {
+    /// Refuses arguments that `op` has no place for.
+    #[inline]
+    pub(crate) fn check_against(&self, op: &Op) -> Result {
+        let (mut room, mut lists) = ([0; 4], [0; 4]);
+        for argument in op.arguments {
+            match argument.width {
+                Some(width) => room[argument.kind as usize] += width,
+                None => lists[argument.kind as usize] += 1,
+            }
+            room[ArgumentKind::T as usize] += usize::from(argument.alternative == Alternative::T);
+        }
+        for kind in ArgumentKind::ALL {
+            let (room, lists) = (room[kind as usize], lists[kind as usize]);
+            if !self.count(kind).saturating_sub(room).is_multiple_of(lists) {
+                return Err(surplus(op, kind, room, lists, self.count(kind)));
+            }
+        }
+        let is_known = |name: &str| op.arguments.iter().any(|argument| argument.name == name);
+        match self.named.iter().find(|(name, _)| !is_known(name)) {
+            Some((name, _)) => Err(unknown(op, name)),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cold]
+fn surplus(op: &Op, kind: ArgumentKind, room: usize, lists: usize, found: usize) -> Error {
+    let noun = format!("{kind} argument");
+    let expected = match (room, lists) {
+        (0, 0) => Counted(0, &noun).to_string(),
+        (_, 0) => format!("at most {}", Counted(room, &noun)),
+        _ => format!("{} and then {lists} lists of equal length", Counted(room, &noun)),
+    };
+    Error::InvalidArgument { op: op.name, reason: format!("takes {expected}, but got {found}") }
+}
+
+#[cold]
+fn unknown(op: &Op, name: &str) -> Error {
+    let names = || op.arguments.iter().map(|argument| argument.name);
+    let hint = match Suggestion::closest(name, names()) {
+        _ if op.arguments.is_empty() => "; it takes none".to_owned(),
+        Suggestion(None) => format!("; it takes {}", names().collect::<Vec<_>>().join(", ")),
+        suggestion => suggestion.to_string(),
+    };
+    Error::InvalidArgument { op: op.name, reason: format!("unknown argument `{name}`{hint}") }
+}
+
+/// Reads an op's arguments in the order of their declaration.
+#[derive(Debug)]
+pub struct ArgReader<'a> {
+    op: &'static Op,
+    args: &'a Args,
+    next: usize,
+    /// The positions of each kind that earlier arguments have.
+    taken: [usize; 4],
+}
+
+impl<'a> ArgReader<'a> {
+    #[inline]
+    pub(crate) fn new(op: &'static Op, args: &'a Args) -> Self {
+        ArgReader { op, args, next: 0, taken: [0; 4] }
+    }
+
+    /// The next argument. `input` is the optional input that can stand in for it, if it was given.
+    pub fn read<T: ArgType + ?Sized>(
+        &mut self,
+        input: Option<SpecRef>,
+        default: Option<T::Default>,
+    ) -> Result<T::Read> {
+        let (op, index) = (self.op, self.next);
+        let name = op.arguments[index].name;
+        let (kind, positions) = self.advance();
+        let reading = match (positions.is_empty(), self.args.by_name(name), input) {
+            (true, None, None) => {
+                return default.map(T::from_default).ok_or_else(|| missing(op, index));
+            }
+            (false, None, None) => {
+                T::read(&mut positions.map(|position| self.args.at(kind, position)))
+            }
+            (true, Some(value), None) => T::read(&mut value.values()),
+            (true, None, Some(input)) => {
+                T::read(&mut input.values(name)?.scalars().map(Value::Scalar))
+            }
+            _ => Err("be given in only one way: by position, by name or as an input".to_owned()),
+        };
+        reading.map_err(|reason| invalid(op, name, &reason))
+    }
+
+    /// [`read`](Self::read), where unknown values are an error only for a shape that needs them.
+    pub fn read_if_known<T: ArgType + ?Sized>(
+        &mut self,
+        input: Option<SpecRef>,
+        default: Option<T::Default>,
+    ) -> Result<std::result::Result<T::Read, ArrayError>> {
+        let name = self.op.arguments[self.next].name;
+        match (self.read::<T>(input, default), T::WIDTH.zip(input)) {
+            (Err(Error::Array(_)), Some((width, input))) if input.len() != width => Err(invalid(
+                self.op,
+                name,
+                &format!("have {}, but is {input}", Counted(width, "value")),
+            )),
+            (Err(Error::Array(unknown)), _) => Ok(Err(unknown)),
+            (reading, _) => reading.map(Ok),
+        }
+    }
+
+    /// Where the next argument was given by position. The range is empty if it was not.
+    #[inline]
+    fn advance(&mut self) -> (ArgumentKind, Range<usize>) {
+        let later = &self.op.arguments[self.next..];
+        let (kind, alternative) = (later[0].kind, later[0].alternative);
+        self.next += 1;
+        let width = later[0].width.unwrap_or_else(|| {
+            let lists = later.iter().filter(|argument| argument.kind == kind).count();
+            self.args.count(kind).saturating_sub(self.taken[kind as usize]) / lists
+        });
+        let positions = self.take(kind, width);
+        match alternative {
+            Alternative::T if positions.is_empty() => {
+                (ArgumentKind::T, self.take(ArgumentKind::T, 1))
+            }
+            _ => (kind, positions),
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, kind: ArgumentKind, width: usize) -> Range<usize> {
+        let start = self.taken[kind as usize];
+        self.taken[kind as usize] += width;
+        start..self.args.count(kind).min(start + width)
+    }
+}
+
+#[cold]
+fn missing(op: &Op, index: usize) -> Error {
+    Error::MissingArgument {
+        op: op.name,
+        argument: op.arguments[index].name,
+        position: op.position_of(index),
+    }
+}
+
+#[cold]
+fn invalid(op: &Op, name: &str, reason: &str) -> Error {
+    Error::InvalidArgument { op: op.name, reason: format!("argument `{name}` must {reason}") }
+}

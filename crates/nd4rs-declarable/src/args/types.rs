@@ -1,0 +1,152 @@
+//! The Rust types that an argument can be declared with.
+
+use nd4rs_array::{DType, Scalar};
+use smallvec::SmallVec;
+
+use super::{Value, Values};
+use crate::error::Counted;
+
+/// How a shape function and a body see a list argument. It dereferences to a slice.
+pub type List<T> = SmallVec<[T; 8]>;
+
+/// Bounds the memory for a list that is read from an input, which may be a broadcast view.
+const MAX_LIST: usize = 1 << 20;
+
+/// An error completes the sentence "argument `x` must …".
+type Reading<T> = Result<T, String>;
+
+/// A type that an argument can be declared with.
+#[diagnostic::on_unimplemented(
+    message = "an argument cannot have the type `{Self}`",
+    note = "use f64, i64, u64, usize, bool, DType, a `choice!`, or `[T; N]`, `[T]` or `Option<T>` of those"
+)]
+pub trait ArgType {
+    /// What the shape function and the body get.
+    type Read;
+    /// What a default is written as.
+    type Default;
+
+    /// The positions that it takes, or `None` for all that remain.
+    const WIDTH: Option<usize> = Some(1);
+
+    /// Reads the values that were given.
+    fn read(values: Values) -> Reading<Self::Read>;
+
+    /// Stands in for values that were not.
+    fn from_default(default: Self::Default) -> Self::Read;
+}
+
+#[inline]
+fn read_one<T>(
+    values: Values,
+    expected: &str,
+    convert: impl FnOnce(Value) -> Option<T>,
+) -> Reading<T> {
+    match (values.len(), values.next()) {
+        (1, Some(value)) => convert(value).ok_or_else(|| format!("be {expected}, but is {value}")),
+        (count, _) => Err(format!("be {expected}, but has {}", Counted(count, "value"))),
+    }
+}
+
+/// Reads a `choice!` from its number or its name, and gives the index of the option.
+pub fn read_choice(values: Values, options: &[(i64, &str)]) -> Reading<usize> {
+    let find = |value: Value| {
+        options.iter().position(|&(number, name)| match value {
+            Value::Scalar(scalar) => scalar.fit() == Some(number),
+            Value::Word(word) => word == name,
+        })
+    };
+    read_one(values, "{}", find).map_err(|reason| {
+        let options: Vec<_> =
+            options.iter().map(|(number, name)| format!("{name} ({number})")).collect();
+        reason.replacen("{}", &options.join(" or "), 1)
+    })
+}
+
+macro_rules! single {
+    ($($type:ty, $expected:literal, $value:pat => $convert:expr;)*) => {$(
+        impl ArgType for $type {
+            type Read = Self;
+            type Default = Self;
+
+            #[inline]
+            fn read(values: Values) -> Reading<Self> {
+                read_one(values, $expected, |value| if let $value = value { $convert } else { None })
+            }
+
+            #[inline]
+            fn from_default(default: Self) -> Self {
+                default
+            }
+        }
+    )*};
+}
+
+single! {
+    f64, "a number", Value::Scalar(scalar) => number(scalar)?.fit().filter(|value: &f64| !value.is_nan());
+    i64, "an integer", Value::Scalar(scalar) => scalar.fit();
+    u64, "an integer from 0 up", Value::Scalar(scalar) => scalar.fit();
+    usize, "an integer from 0 up", Value::Scalar(scalar) => scalar.fit::<u64>()?.try_into().ok();
+    bool, "true or false (1 or 0)", Value::Scalar(scalar) => scalar.fit();
+    DType, "the name of a type", Value::Word(word) => word.parse().ok();
+}
+
+#[inline]
+fn number(scalar: Scalar) -> Option<Scalar> {
+    (!matches!(scalar, Scalar::Bool(_))).then_some(scalar)
+}
+
+impl<T: ArgType<Read = T> + Copy + Default, const N: usize> ArgType for [T; N] {
+    type Read = Self;
+    type Default = Self;
+
+    const WIDTH: Option<usize> = Some(N);
+
+    fn read(values: Values) -> Reading<Self> {
+        if values.len() != N {
+            return Err(format!("have {}, but has {}", Counted(N, "value"), values.len()));
+        }
+        let mut items = [T::default(); N];
+        for (item, value) in items.iter_mut().zip(values) {
+            *item = T::read(&mut [value].into_iter())?;
+        }
+        Ok(items)
+    }
+
+    fn from_default(default: Self) -> Self {
+        default
+    }
+}
+
+impl<T: ArgType<Read = T>> ArgType for [T] {
+    type Read = List<T>;
+    type Default = [T; 0];
+
+    const WIDTH: Option<usize> = None;
+
+    fn read(values: Values) -> Reading<List<T>> {
+        if values.len() > MAX_LIST {
+            return Err(format!("have {MAX_LIST} values at most, but has {}", values.len()));
+        }
+        values.map(|value| T::read(&mut [value].into_iter())).collect()
+    }
+
+    fn from_default([]: [T; 0]) -> List<T> {
+        List::new()
+    }
+}
+
+impl<T: ArgType> ArgType for Option<T> {
+    type Read = Option<T::Read>;
+    type Default = Option<T::Read>;
+
+    const WIDTH: Option<usize> = T::WIDTH;
+
+    fn read(values: Values) -> Reading<Self::Read> {
+        T::read(values).map(Some)
+    }
+
+    fn from_default(default: Self::Default) -> Self::Read {
+        default
+    }
+}

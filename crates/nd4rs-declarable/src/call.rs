@@ -1,0 +1,125 @@
+//! The four ways to call an op. Each starts with the same check.
+
+use nd4rs_array::{Array, ArrayError, Spec, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use smallvec::SmallVec;
+
+use crate::check::{Counts, Specs, Target};
+use crate::descriptor::Arity;
+use crate::expansion::Launch;
+use crate::{Args, Error, Op, Result};
+
+impl Op {
+    /// Runs the op, and returns its outputs in new arrays.
+    pub fn run(
+        &'static self,
+        launch: &LaunchContext,
+        inputs: &[View],
+        args: &Args,
+    ) -> Result<Vec<Array>> {
+        let mut specs = SmallVec::new();
+        let counts = self.check(&specs_of(inputs), args, Target::Collect(&mut specs))?;
+        let allocate = || {
+            let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
+            let charge = launch.charge(sizes.fold(0, usize::saturating_add))?;
+            let zeros = specs.iter().map(|spec| Array::zeros(spec.dtype(), spec.shape()));
+            Ok((zeros.collect::<std::result::Result<Vec<_>, ArrayError>>()?, charge))
+        };
+        let (mut outputs, _charge) =
+            allocate().map_err(|cause| Error::Operand { op: self.name, cause })?;
+        let mut views: SmallVec<[_; 3]> = outputs.iter_mut().map(Array::view_mut).collect();
+        self.launch(launch, inputs, args, &mut views, counts, false)?;
+        drop(views);
+        Ok(outputs)
+    }
+
+    /// Runs the op into the caller's outputs, which must have exactly the types and shapes that
+    /// [`output_specs`](Self::output_specs) gives. A small call allocates nothing.
+    pub fn run_into(
+        &'static self,
+        launch: &LaunchContext,
+        inputs: &[View],
+        args: &Args,
+        outputs: &mut [ViewMut],
+    ) -> Result {
+        let counts = self.check(&specs_of(inputs), args, Target::Compare(outputs))?;
+        self.launch(launch, inputs, args, outputs, counts, false)
+    }
+
+    /// Runs the op over its own inputs.
+    ///
+    /// `arrays` are all the outputs, in order. Those that are [paired](Self::in_place) with an
+    /// input start out as that input, and `other_inputs` are the remaining inputs, in order.
+    pub fn run_in_place(
+        &'static self,
+        launch: &LaunchContext,
+        arrays: &mut [ViewMut],
+        other_inputs: &[View],
+        args: &Args,
+    ) -> Result {
+        let counts =
+            self.check(&self.specs_in_place(arrays, other_inputs)?, args, Target::InPlace(arrays))?;
+        self.launch(launch, other_inputs, args, arrays, counts, true)
+    }
+
+    /// The type and shape of each output. It finds the errors that running would, except those in
+    /// values and a lack of memory.
+    pub fn output_specs(&'static self, inputs: &[Spec], args: &Args) -> Result<Vec<Spec>> {
+        let mut specs = SmallVec::new();
+        self.check(
+            &inputs.iter().map(Spec::spec).collect::<Specs>(),
+            args,
+            Target::Collect(&mut specs),
+        )?;
+        Ok(specs.into_vec())
+    }
+
+    #[inline]
+    fn launch(
+        &'static self,
+        context: &LaunchContext,
+        inputs: &[View],
+        args: &Args,
+        outputs: &mut [ViewMut],
+        counts: Counts,
+        in_place: bool,
+    ) -> Result {
+        let launch = Launch::new(self, context, inputs, args, outputs, counts, in_place);
+        (self.body)(launch).map_err(|error| error.within(self.name))
+    }
+
+    /// The specs of all the inputs, in order.
+    fn specs_in_place<'a>(&self, arrays: &'a [ViewMut], others: &'a [View]) -> Result<Specs<'a>> {
+        let Some(last) = self.in_place.iter().map(|pair| pair.1).max() else {
+            let reason = "it declares no output that can overwrite an input".to_owned();
+            return Err(Error::NotInPlace { op: self.name, reason });
+        };
+        if arrays.len() <= last {
+            let expected =
+                self.outputs.iter().filter(|output| output.arity != Arity::Optional).count();
+            return Err(Error::OutputCount { op: self.name, expected, found: arrays.len() });
+        }
+        let paired = |output: usize| match self.outputs[output].arity {
+            Arity::Variadic => &arrays[output..],
+            _ => &arrays[output..=output],
+        };
+        let overwritten: usize = self.in_place.iter().map(|pair| paired(pair.1).len()).sum();
+        let mut counts = Counts::new(self, overwritten + others.len())?;
+        let (mut specs, mut others) = (Specs::new(), others.iter());
+        for (index, input) in self.inputs.iter().enumerate() {
+            let count = counts.next(input.arity);
+            match self.output_over(index) {
+                Some(output) => specs.extend(paired(output).iter().map(ViewMut::spec)),
+                None => specs.extend(others.by_ref().take(count).map(View::spec)),
+            }
+        }
+        Ok(specs)
+    }
+}
+
+#[inline]
+fn specs_of<'a>(inputs: &'a [View]) -> Specs<'a> {
+    let mut specs = Specs::new();
+    inputs.iter().for_each(|input| specs.push(input.spec()));
+    specs
+}

@@ -1,0 +1,185 @@
+//! The one step that enforces a declaration, from specs and arguments alone.
+
+use nd4rs_array::{ArrayError, Spec, SpecRef, ViewMut};
+use smallvec::SmallVec;
+
+use crate::descriptor::Arity;
+use crate::error::Counted;
+use crate::expansion::Inference;
+use crate::{Args, Error, Op, Result};
+
+pub(crate) type Specs<'a> = SmallVec<[SpecRef<'a>; 8]>;
+
+/// Bounds the work of a call that asks for any number of empty outputs.
+const MAX_OUTPUTS: usize = 1 << 20;
+
+impl Op {
+    #[inline]
+    pub(crate) fn check(
+        &'static self,
+        inputs: &[SpecRef],
+        args: &Args,
+        target: Target,
+    ) -> Result<Counts> {
+        let counts = Counts::new(self, inputs.len())?;
+        let mut outputs = Outputs { op: self, target, count: 0 };
+        self.check_inputs(inputs, counts)
+            .and_then(|()| args.check_against(self))
+            .and_then(|()| {
+                (self.infer)(&mut Inference::new(self, inputs, args, counts, &mut outputs))
+            })
+            .and_then(|()| outputs.finish())
+            .map_err(|error| error.within(self.name))?;
+        Ok(counts)
+    }
+
+    #[inline]
+    fn check_inputs(&self, inputs: &[SpecRef], mut counts: Counts) -> Result {
+        let mut inputs = inputs.iter();
+        for declared in self.inputs {
+            for input in inputs.by_ref().take(counts.next(declared.arity)) {
+                input.require_type(declared.name, declared.types)?;
+                // A spec, or a view from ndarray, can be past the limits on rank and size.
+                input.byte_size()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How a call's inputs are dealt out to the declared ones.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Counts {
+    optional_left: usize,
+    per_variadic: usize,
+}
+
+impl Counts {
+    #[inline]
+    pub(crate) fn new(op: &Op, found: usize) -> Result<Counts> {
+        let [one, optional, variadic] = arities(op);
+        match found.checked_sub(one) {
+            Some(rest) if variadic == 0 && rest <= optional => {
+                Ok(Counts { optional_left: rest, per_variadic: 0 })
+            }
+            Some(rest @ 1..) if rest.is_multiple_of(variadic) => {
+                Ok(Counts { optional_left: 0, per_variadic: rest / variadic })
+            }
+            _ => Err(wrong_count(op, found)),
+        }
+    }
+
+    /// The number of arrays that the next declared input gets.
+    #[inline]
+    pub(crate) fn next(&mut self, arity: Arity) -> usize {
+        match arity {
+            Arity::One => 1,
+            Arity::Variadic => self.per_variadic,
+            Arity::Optional => {
+                let count = self.optional_left.min(1);
+                self.optional_left -= count;
+                count
+            }
+        }
+    }
+}
+
+#[inline]
+fn arities(op: &Op) -> [usize; 3] {
+    let mut counts = [0; 3];
+    op.inputs.iter().for_each(|input| counts[input.arity as usize] += 1);
+    counts
+}
+
+#[cold]
+fn wrong_count(op: &Op, found: usize) -> Error {
+    let count = match arities(op) {
+        [one, 0, 0] => Counted(one, "input").to_string(),
+        [one, optional, 0] => format!("{one} to {} inputs", one + optional),
+        [one, _, 1] => format!("at least {}", Counted(one + 1, "input")),
+        [one, _, lists] => format!("{}, {} or so on inputs", one + lists, one + 2 * lists),
+    };
+    let names: Vec<_> = op.inputs.iter().map(ToString::to_string).collect();
+    let expected = if names.is_empty() { count } else { format!("{count} ({})", names.join(", ")) };
+    Error::InputCount { op: op.name, expected, found }
+}
+
+/// What becomes of the specs that a shape function reports.
+#[derive(Debug)]
+pub(crate) enum Target<'a> {
+    Collect(&'a mut SmallVec<[Spec; 3]>),
+    Compare(&'a [ViewMut<'a>]),
+    InPlace(&'a [ViewMut<'a>]),
+}
+
+/// Takes the specs of a call's outputs, one by one. Comparing them builds none.
+#[derive(Debug)]
+pub(crate) struct Outputs<'a> {
+    op: &'static Op,
+    target: Target<'a>,
+    count: usize,
+}
+
+impl Outputs<'_> {
+    /// The declared output that the next spec is for, and its place in a variadic one.
+    #[inline]
+    pub(crate) fn position(&self) -> (usize, Option<usize>) {
+        let declared = self.count.min(self.op.outputs.len() - 1);
+        let is_variadic = self.op.outputs[declared].arity == Arity::Variadic;
+        (declared, is_variadic.then_some(self.count - declared))
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, spec: SpecRef) -> Result {
+        if self.count == MAX_OUTPUTS {
+            return Err(ArrayError::Value(format!(
+                "a call may have {MAX_OUTPUTS} outputs at most"
+            ))
+            .into());
+        }
+        match &mut self.target {
+            Target::Collect(specs) => {
+                spec.byte_size()?;
+                specs.push(spec.into());
+            }
+            Target::Compare(given) | Target::InPlace(given) => {
+                if let Some(given) = given.get(self.count).map(ViewMut::spec)
+                    && !(given.dtype() == spec.dtype() && given.has_shape(spec.shape()))
+                {
+                    return self.refuse(given, spec);
+                }
+            }
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse(&self, given: SpecRef, needed: SpecRef) -> Result {
+        let (declared, _) = self.position();
+        let name = self.op.outputs[declared].name;
+        if let Target::InPlace(_) = self.target
+            && let Some(&(input, _)) = self.op.in_place.iter().find(|pair| pair.1 == declared)
+        {
+            let reason =
+                format!("{} is {given} but {name} is {needed}", self.op.inputs[input].name);
+            return Err(Error::NotInPlace { op: self.op.name, reason });
+        }
+        given.require_type(name, needed.dtype())?;
+        Ok(given.require_shape(name, needed.shape())?)
+    }
+
+    #[inline]
+    fn finish(&self) -> Result {
+        match self.target {
+            Target::Compare(given) | Target::InPlace(given) if given.len() != self.count => {
+                Err(Error::OutputCount {
+                    op: self.op.name,
+                    expected: self.count,
+                    found: given.len(),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}

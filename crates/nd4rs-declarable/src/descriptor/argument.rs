@@ -1,0 +1,90 @@
+use std::fmt;
+
+use crate::expansion::Alternative;
+
+/// Which of libnd4j's four lists of arguments one is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// Floats.
+    T,
+    /// Integers.
+    I,
+    /// Booleans.
+    B,
+    /// Element types.
+    D,
+}
+
+impl ArgumentKind {
+    pub(crate) const ALL: [ArgumentKind; 4] = [Self::T, Self::I, Self::B, Self::D];
+}
+
+impl fmt::Display for ArgumentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// A declared argument. It prints as its name and its default: `alpha = 0.01`.
+#[derive(Debug)]
+pub struct Argument {
+    pub(crate) name: &'static str,
+    pub(crate) kind: ArgumentKind,
+    type_name: &'static str,
+    pub(crate) width: Option<usize>,
+    default: Option<&'static str>,
+    pub(crate) alternative: Alternative,
+}
+
+impl Argument {
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        kind: ArgumentKind,
+        (type_name, width): (&'static str, Option<usize>),
+        default: Option<&'static str>,
+        alternative: Alternative,
+    ) -> Argument {
+        Argument { name, kind, type_name, width, default, alternative }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The list that it is in, when it is given by position.
+    pub fn kind(&self) -> ArgumentKind {
+        self.kind
+    }
+
+    /// Its Rust type, as declared: `f64`, `[usize; 2]`, `[i64]`.
+    pub fn type_name(&self) -> &'static str {
+        self.type_name
+    }
+
+    /// The positions that it takes, or `None` for a list, which takes those that remain.
+    pub fn width(&self) -> Option<usize> {
+        self.width
+    }
+
+    /// Its default, as declared. Without one it is required.
+    pub fn default(&self) -> Option<&'static str> {
+        self.default
+    }
+
+    /// The index of the optional input that can give its values instead.
+    pub fn or_input(&self) -> Option<usize> {
+        match self.alternative {
+            Alternative::Input(index) => Some(index),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        self.default.map_or(Ok(()), |default| write!(f, " = {default}"))
+    }
+}

@@ -1,0 +1,78 @@
+//! A descriptor in words, for `nd4rs describe` and the op reference.
+
+use super::{ArgumentKind, Gradient, GradientInput};
+use crate::Op;
+use crate::expansion::Alternative;
+
+impl Op {
+    /// All that is declared beyond the signature and the doc, as labels and lines of Markdown.
+    #[doc(hidden)]
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let inputs =
+            self.inputs.iter().map(|input| ("Input", format!("`{input}`, {}", input.types)));
+        let outputs = self
+            .outputs
+            .iter()
+            .map(|output| ("Output", format!("`{output}`, `{}`", output.type_rule())));
+        let arguments = self.arguments.iter().enumerate().map(|(index, argument)| {
+            let default = argument
+                .default()
+                .map_or("required".to_owned(), |value| format!("default `{value}`"));
+            let (name, r#type, position) =
+                (argument.name, argument.type_name(), self.position_of(index));
+            ("Argument", format!("`{name}`, `{type}`, {default} ({position})"))
+        });
+        let in_place = self.in_place.iter().map(|&(input, output)| {
+            (
+                "In place",
+                format!("`{}` can overwrite `{}`", self.outputs[output], self.inputs[input]),
+            )
+        });
+        let gradient = self.gradient.iter().map(|gradient| ("Gradient", self.describe(gradient)));
+        let synonyms = self.synonyms.iter().map(|synonym| ("Synonym", format!("`{synonym}`")));
+        inputs
+            .chain(outputs)
+            .chain(arguments)
+            .chain(in_place)
+            .chain(gradient)
+            .chain(synonyms)
+            .collect()
+    }
+
+    fn describe(&self, gradient: &Gradient) -> String {
+        let takes = gradient.inputs.iter().map(|source| match *source {
+            GradientInput::Input(input) => self.inputs[input].to_string(),
+            GradientInput::Output(output) => self.outputs[output].to_string(),
+            GradientInput::Upstream(output) => format!("d{}", self.outputs[output]),
+        });
+        let gives =
+            gradient.with_respect_to.iter().map(|&input| format!("d{}", self.inputs[input]));
+        let (takes, gives) = (takes.collect::<Vec<_>>(), gives.collect::<Vec<_>>());
+        format!("`{}({}) -> {}`", gradient.name, takes.join(", "), gives.join(", "))
+    }
+
+    /// Where `arguments()[index]` goes in a call by position: `T argument 0`, or
+    /// `I arguments from 5 on, or input 1`.
+    pub(crate) fn position_of(&self, index: usize) -> String {
+        let argument = &self.arguments[index];
+        let (kind, first) = (argument.kind, self.fixed_width(argument.kind, index));
+        let own = match argument.width {
+            Some(1) => format!("{kind} argument {first}"),
+            Some(width) => format!("{kind} arguments {first} to {}", first + width - 1),
+            None => format!("{kind} arguments from {first} on"),
+        };
+        match argument.alternative {
+            Alternative::None => own,
+            Alternative::Input(input) => format!("{own}, or input {input}"),
+            Alternative::T => {
+                format!("{own}, or T argument {}", self.fixed_width(ArgumentKind::T, index))
+            }
+        }
+    }
+
+    /// The positions of `kind` that the arguments before `end` take, lists aside.
+    pub(super) fn fixed_width(&self, kind: ArgumentKind, end: usize) -> usize {
+        let of_kind = self.arguments[..end].iter().filter(|argument| argument.kind == kind);
+        of_kind.filter_map(|argument| argument.width).sum()
+    }
+}

@@ -1,0 +1,115 @@
+//! An op serialises as its descriptor, with names in place of indices.
+
+use serde::{Serialize, Serializer};
+
+use super::{Arity, GradientInput};
+use crate::{DType, Op};
+
+type Name = &'static str;
+
+#[derive(Serialize)]
+struct OpForm {
+    name: Name,
+    synonyms: &'static [Name],
+    family: Name,
+    doc: String,
+    inputs: Vec<InputForm>,
+    outputs: Vec<OutputForm>,
+    arguments: Vec<ArgumentForm>,
+    in_place: Vec<[Name; 2]>,
+    gradient: Option<GradientForm>,
+}
+
+#[derive(Serialize)]
+struct InputForm {
+    name: Name,
+    arity: Name,
+    types: Vec<DType>,
+}
+
+#[derive(Serialize)]
+struct OutputForm {
+    name: Name,
+    arity: Name,
+    r#type: Name,
+}
+
+#[derive(Serialize)]
+struct ArgumentForm {
+    name: Name,
+    kind: String,
+    position: usize,
+    width: Option<usize>,
+    r#type: Name,
+    default: Option<Name>,
+    or_input: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct GradientForm {
+    op: Name,
+    inputs: Vec<GradientInputForm>,
+    with_respect_to: Vec<Name>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum GradientInputForm {
+    Input(Name),
+    Output(Name),
+    Upstream(Name),
+}
+
+fn word(arity: Arity) -> Name {
+    match arity {
+        Arity::One => "one",
+        Arity::Optional => "optional",
+        Arity::Variadic => "variadic",
+    }
+}
+
+impl Serialize for Op {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (input, output) = (|at: usize| self.inputs[at].name, |at: usize| self.outputs[at].name);
+        let inputs = self.inputs.iter().map(|input| InputForm {
+            name: input.name,
+            arity: word(input.arity),
+            types: input.types.iter().collect(),
+        });
+        let outputs = self.outputs.iter().map(|output| OutputForm {
+            name: output.name,
+            arity: word(output.arity),
+            r#type: output.type_rule(),
+        });
+        let arguments = self.arguments.iter().enumerate().map(|(index, argument)| ArgumentForm {
+            name: argument.name,
+            kind: argument.kind.to_string(),
+            position: self.fixed_width(argument.kind, index),
+            width: argument.width,
+            r#type: argument.type_name(),
+            default: argument.default(),
+            or_input: argument.or_input(),
+        });
+        let source = |source: &GradientInput| match *source {
+            GradientInput::Input(at) => GradientInputForm::Input(input(at)),
+            GradientInput::Output(at) => GradientInputForm::Output(output(at)),
+            GradientInput::Upstream(at) => GradientInputForm::Upstream(output(at)),
+        };
+        let form = OpForm {
+            name: self.name,
+            synonyms: self.synonyms,
+            family: self.family(),
+            doc: self.doc(),
+            inputs: inputs.collect(),
+            outputs: outputs.collect(),
+            arguments: arguments.collect(),
+            in_place: self.in_place.iter().map(|&(from, to)| [input(from), output(to)]).collect(),
+            gradient: self.gradient.map(|gradient| GradientForm {
+                op: gradient.name,
+                inputs: gradient.inputs.iter().map(source).collect(),
+                with_respect_to: gradient.with_respect_to.iter().copied().map(input).collect(),
+            }),
+        };
+        form.serialize(serializer)
+    }
+}

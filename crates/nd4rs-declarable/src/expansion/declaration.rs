@@ -1,0 +1,151 @@
+//! The parts of a declaration that are worked out, and checked, at compile time.
+
+use super::{Inference, Launch};
+use crate::descriptor::{Argument, Arity, Gradient, GradientInput, Input, Output};
+use crate::{Op, Result};
+
+/// Where else an argument can be given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alternative {
+    /// Nowhere.
+    None,
+    /// In the optional input with this index.
+    Input(usize),
+    /// As the T argument after the declared ones.
+    T,
+}
+
+/// The fields of an [`Op`], which a macro in another crate cannot name.
+#[derive(Debug)]
+#[allow(missing_docs, reason = "they mirror `Op`")]
+pub struct Declaration {
+    pub name: &'static str,
+    pub module: &'static str,
+    pub doc: &'static str,
+    pub synonyms: &'static [&'static str],
+    pub inputs: &'static [Input],
+    pub outputs: &'static [Output],
+    pub arguments: &'static [Argument],
+    pub in_place: &'static [(usize, usize)],
+    pub gradient: Option<Gradient>,
+    pub infer: fn(&mut Inference) -> Result,
+    pub body: fn(Launch) -> Result,
+}
+
+/// `for` is not yet allowed in a `const fn`.
+macro_rules! each {
+    ($item:pat in $items:expr => $body:block) => {
+        let mut rest = $items;
+        while let [$item, tail @ ..] = rest {
+            rest = tail;
+            $body
+        }
+    };
+}
+
+impl Declaration {
+    /// The op. A declaration that the framework could not serve does not compile.
+    pub const fn build(self) -> Op {
+        self.check_operands();
+        self.check_arguments();
+        let Declaration {
+            name,
+            module,
+            doc,
+            synonyms,
+            inputs,
+            outputs,
+            arguments,
+            in_place,
+            gradient,
+            infer,
+            body,
+        } = self;
+        Op {
+            name,
+            module,
+            doc,
+            synonyms,
+            inputs,
+            outputs,
+            arguments,
+            in_place,
+            gradient,
+            infer,
+            body,
+        }
+    }
+
+    const fn check_operands(&self) {
+        let mut seen = [false; 3];
+        each!(input in self.inputs => { seen[input.arity as usize] = true; });
+        assert!(!(seen[1] && seen[2]), "an op cannot have both optional and variadic inputs");
+
+        let mut previous = Arity::One;
+        each!(output in self.outputs => {
+            assert!(
+                matches!((previous, output.arity), (Arity::One, _) | (Arity::Optional, Arity::Optional)),
+                "optional outputs, or a variadic one, must come last"
+            );
+            previous = output.arity;
+        });
+
+        each!(pair in self.in_place => {
+            let arities = (self.inputs[pair.0].arity, self.outputs[pair.1].arity);
+            assert!(
+                matches!(arities, (Arity::One, Arity::One) | (Arity::Variadic, Arity::Variadic)),
+                "an in-place pair is two required operands, or two variadic ones"
+            );
+        });
+    }
+
+    const fn check_arguments(&self) {
+        let mut after_list = [false; 4];
+        each!(argument in self.arguments => {
+            let is_list = argument.width.is_none();
+            assert!(is_list || !after_list[argument.kind as usize], "lists must be the last arguments of their kind");
+            after_list[argument.kind as usize] = is_list;
+        });
+    }
+}
+
+/// What a gradient op takes unless it is declared: every input, then each output's gradient.
+pub const fn default_gradient_inputs<const ALL: usize>(inputs: usize) -> [GradientInput; ALL] {
+    let (mut all, mut index) = ([GradientInput::Input(0); ALL], 0);
+    while index < ALL {
+        all[index] = if index < inputs {
+            GradientInput::Input(index)
+        } else {
+            GradientInput::Upstream(index - inputs)
+        };
+        index += 1;
+    }
+    all
+}
+
+/// `[0, 1, …]`.
+pub const fn indices<const N: usize>() -> [usize; N] {
+    let (mut all, mut index) = ([0; N], 0);
+    while index < N {
+        all[index] = index;
+        index += 1;
+    }
+    all
+}
+
+/// Whether `name` is in a list of names that are each followed by a comma. With no list, it is.
+pub const fn is_selected(selection: Option<&str>, name: &str) -> bool {
+    let Some(selection) = selection else { return true };
+    let (name, mut matched, mut length) = (name.as_bytes(), true, 0);
+    each!(byte in selection.as_bytes() => {
+        if *byte != b',' {
+            matched &= length < name.len() && name[length] == *byte;
+            length += 1;
+        } else if matched && length == name.len() {
+            return true;
+        } else {
+            (matched, length) = (true, 0);
+        }
+    });
+    false
+}

@@ -1,0 +1,224 @@
+//! The macro behind `op!`, `configurable_op!` and `custom_op!`.
+
+/// Parses a declaration, and hands it on with its four lists of arguments joined.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __parse_op {
+    (
+        $form:ident
+        $(#[doc = $doc:expr])*
+        $name:ident {
+            inputs: [$(
+                $input:ident $(? $($optional_input:lifetime)?)? $(.. $($variadic_input:lifetime)?)?
+                : $types:expr
+            ),* $(,)?],
+            outputs: [$(
+                $output:ident $(? $($optional_output:lifetime)?)? $(.. $($variadic_output:lifetime)?)?
+                : $rule:ident $rule_operands:tt
+            ),+ $(,)?]
+            $(, t_args: [$($t:ident $(or $t_or:ident)? $(: $t_type:ty)? $(= $t_default:expr)?),+ $(,)?])?
+            $(, i_args: [$($i:ident $(or $i_or:ident)? $(: $i_type:ty)? $(= $i_default:expr)?),+ $(,)?])?
+            $(, b_args: [$($b:ident $(or $b_or:ident)? $(: $b_type:ty)? $(= $b_default:expr)?),+ $(,)?])?
+            $(, d_args: [$($d:ident $(or $d_or:ident)? $(: $d_type:ty)? $(= $d_default:expr)?),+ $(,)?])?
+            $(, shape: $shape:expr)?
+            $(, in_place: [$($from:ident -> $to:ident as $pair:ident),+ $(,)?])?
+            $(, gradient: $gradient:ident $(($($takes:tt)*))? $(-> [$($of:ident),+])?)?
+            $(, synonyms: [$($synonym:ident),+ $(,)?])?
+            $(,)?
+        }
+        |$launch:pat_param| $body:expr
+    ) => {
+        $crate::__expand_op! {
+            $form [$($doc),*] $name
+            [$($input [$(Optional $($optional_input)?)? $(Variadic $($variadic_input)?)?] $types;)*]
+            [$($output [$(Optional $($optional_output)?)? $(Variadic $($variadic_output)?)?] $rule $rule_operands;)+]
+            [
+                $($(T $t [$($t_or)?] [$($t_type,)? f64] [$($t_default)?];)+)?
+                $($(I $i [$($i_or)?] [$($i_type,)? i64] [$($i_default)?];)+)?
+                $($(B $b [$($b_or)?] [$($b_type,)? bool] [$($b_default)?];)+)?
+                $($(D $d [$($d_or)?] [$($d_type,)? DType] [$($d_default)?];)+)?
+            ]
+            [$($shape)?]
+            [$($($from $to $pair;)+)?]
+            [$($gradient [$($($takes)*)?] [$($($of)+)?])?]
+            [$($($synonym)+)?]
+            |$launch| $body
+        }
+    };
+}
+
+/// Makes an op's static, and registers it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __expand_op {
+    (
+        $form:ident [$($doc:expr),*] $name:ident
+        [$($input:ident $input_arity:tt $types:expr;)*]
+        [$($output:ident $output_arity:tt $rule:ident ($($operand:expr),+);)+]
+        [$($kind:ident $argument:ident $or:tt $type:tt $default:tt;)*]
+        [$($shape:expr)?]
+        [$($from:ident $to:ident $pair:ident;)*]
+        $gradient:tt
+        [$($synonym:ident)*]
+        |$launch:pat_param| $body:expr
+    ) => {
+        $crate::__register_op! { [$($doc),*] $name = {
+            #[allow(unused_imports)]
+            use $crate::{DType, expansion as __nd4rs};
+
+            // These turn the names of operands into indices, and a misspelt one into an error.
+            #[allow(non_camel_case_types, dead_code)]
+            enum __Input { $($input),* }
+            #[allow(non_camel_case_types, dead_code)]
+            enum __Output { $($output),+ }
+
+            #[allow(unused_variables)]
+            fn __infer(call: &mut __nd4rs::Inference) -> ::core::result::Result<(), $crate::Error> {
+                let like_inputs = $crate::__op_part!(has_no_shape $form);
+                $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>(like_inputs)?;)*
+                $(let $argument = $crate::__op_part!(read_for_shape call $argument $or $type $default);)*
+                let types = |output: usize, place| {
+                    #[allow(unused_imports)]
+                    use __nd4rs::types::*;
+                    $(if output == __Output::$output as usize {
+                        return __nd4rs::rules::$rule(&[$(&$operand),+], place);
+                    })+
+                    ::core::unreachable!()
+                };
+                call.outputs($crate::__op_part!(shape $form [$($argument)*] $($shape)?), &types)
+            }
+
+            #[allow(unused_variables)]
+            fn __body(mut call: __nd4rs::Launch) -> ::core::result::Result<(), $crate::Error> {
+                #[allow(unused_imports)]
+                use __nd4rs::OtherOutcome as _;
+                $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>();)*
+                $(let $output = call.output::<$crate::__op_part!(binding $output_arity)>();)+
+                $(
+                    #[allow(unused_mut)]
+                    let (mut $pair, $from, $to) = ($from.pair($to), __nd4rs::Paired, __nd4rs::Paired);
+                )*
+                $(let $input = $input.bind();)*
+                $(let $output = $output.bind();)+
+                $(let $argument = $crate::__op_part!(read_for_body call $argument $or $type $default);)*
+                let $launch = call.context;
+                __nd4rs::Outcome($body).into_result()
+            }
+
+            const __INPUTS: &[$crate::descriptor::Input] = &[$($crate::descriptor::Input::new(
+                ::core::stringify!($input),
+                <$crate::__op_part!(binding $input_arity) as __nd4rs::Binding>::ARITY,
+                {
+                    use __nd4rs::types::*;
+                    $types
+                },
+            )),*];
+            const __OUTPUTS: &[$crate::descriptor::Output] = &[$($crate::descriptor::Output::new(
+                ::core::stringify!($output),
+                <$crate::__op_part!(binding $output_arity) as __nd4rs::Binding>::ARITY,
+                ::core::stringify!($rule($($operand),+)),
+            )),+];
+
+            __nd4rs::Declaration {
+                name: ::core::stringify!($name),
+                module: ::core::module_path!(),
+                doc: ::core::concat!($($doc, "\n"),*),
+                synonyms: &[$(::core::stringify!($synonym)),*],
+                inputs: __INPUTS,
+                outputs: __OUTPUTS,
+                arguments: &[$($crate::descriptor::Argument::new(
+                    ::core::stringify!($argument),
+                    $crate::descriptor::ArgumentKind::$kind,
+                    $crate::__op_part!(describe $type),
+                    $crate::__op_part!(default_text $default),
+                    $crate::__op_part!(alternative $argument $or),
+                )),*],
+                in_place: &[$((__Input::$from as usize, __Output::$to as usize)),*],
+                gradient: $crate::__op_part!(gradient $gradient),
+                infer: __infer,
+                body: __body,
+            }
+            .build()
+        }}
+    };
+}
+
+/// Names the static after the op, in capitals.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register_op {
+    ([$($doc:expr),*] $name:ident = $op:expr) => {
+        $crate::expansion::paste! {
+            $(#[doc = $doc])*
+            #[allow(unreachable_pub)]
+            pub static [<$name:upper>]: $crate::Op = $op;
+
+            $crate::expansion::inventory::submit! {
+                // The build script of nd4rs-ops sets this variable, for that crate alone.
+                $crate::expansion::Registration(
+                    match $crate::expansion::is_selected(::core::option_env!("ND4RS_SELECTED_OPS"), ::core::stringify!($name)) {
+                        true => ::core::option::Option::Some(&[<$name:upper>]),
+                        false => ::core::option::Option::None,
+                    }
+                )
+            }
+        }
+    };
+}
+
+/// The parts of an expansion that depend on what a declaration leaves out.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __op_part {
+    (binding []) => { $crate::expansion::One };
+    (binding [$arity:ident]) => { $crate::expansion::$arity };
+
+    (has_no_shape custom_op) => { false };
+    (has_no_shape $form:ident) => { true };
+
+    (shape custom_op $arguments:tt $shape:expr) => { $shape };
+    (shape configurable_op $arguments:tt) => { $crate::expansion::LikeInputs };
+    (shape op []) => { $crate::expansion::LikeInputs };
+    (shape custom_op $arguments:tt) => { ::core::compile_error!("a `custom_op!` needs a `shape:`") };
+    (shape op $arguments:tt) => { ::core::compile_error!("an op with arguments is a `configurable_op!`") };
+    (shape $($rest:tt)*) => { ::core::compile_error!("an op with a `shape:` is a `custom_op!`") };
+
+    (describe [$type:ty $(, $unused:ty)?]) => {
+        (::core::stringify!($type), <$type as $crate::expansion::ArgType>::WIDTH)
+    };
+    (default_text [$($default:expr)?]) => { $crate::__op_part!(option $(::core::stringify!($default))?) };
+    (option) => { ::core::option::Option::None };
+    (option $value:expr) => { ::core::option::Option::Some($value) };
+
+    (alternative $name:ident []) => { $crate::expansion::Alternative::None };
+    (alternative $name:ident [t]) => { $crate::expansion::Alternative::T };
+    (alternative $name:ident [input]) => { $crate::expansion::Alternative::Input(__Input::$name as usize) };
+
+    (read_for_shape $call:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read_if_known::<$type>($name, $crate::__op_part!(option $($default)?))?
+    };
+    (read_for_body $call:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read::<$type>($name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
+    };
+    ($read:ident $call:ident $name:ident [$(t)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read::<$type>(::core::option::Option::None, $crate::__op_part!(option $($default)?))?
+    };
+
+    (gradient []) => { ::core::option::Option::None };
+    (gradient [$name:ident $takes:tt $of:tt]) => {
+        ::core::option::Option::Some($crate::descriptor::Gradient::new(
+            ::core::stringify!($name),
+            &$crate::__op_part!(gradient_inputs $takes),
+            &$crate::__op_part!(with_respect_to $of),
+        ))
+    };
+    (gradient_inputs []) => {
+        $crate::expansion::default_gradient_inputs::<{ __INPUTS.len() + __OUTPUTS.len() }>(__INPUTS.len())
+    };
+    (gradient_inputs [$($name:ident $(($of:ident))?),+]) => { [$($crate::__op_part!(gradient_input $name $($of)?)),+] };
+    (gradient_input output $name:ident) => { $crate::descriptor::GradientInput::Output(__Output::$name as usize) };
+    (gradient_input upstream $name:ident) => { $crate::descriptor::GradientInput::Upstream(__Output::$name as usize) };
+    (gradient_input $name:ident) => { $crate::descriptor::GradientInput::Input(__Input::$name as usize) };
+    (with_respect_to []) => { $crate::expansion::indices::<{ __INPUTS.len() }>() };
+    (with_respect_to [$($name:ident)+]) => { [$(__Input::$name as usize),+] };
+}

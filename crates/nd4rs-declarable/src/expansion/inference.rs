@@ -1,0 +1,138 @@
+//! What a shape function is given, and what it may return.
+
+use std::iter::RepeatN;
+
+use nd4rs_array::{DType, Shape, SpecRef, require_shape};
+
+use super::Binding;
+use crate::args::ArgReader;
+use crate::check::{Counts, Outputs};
+use crate::descriptor::Arity;
+use crate::{Args, Op, Result};
+
+/// The state of one call's shape function.
+#[derive(Debug)]
+pub struct Inference<'a, 'o> {
+    /// The arguments.
+    pub args: ArgReader<'a>,
+    op: &'static Op,
+    inputs: &'a [SpecRef<'a>],
+    counts: Counts,
+    bound: usize,
+    /// The first input that is not optional.
+    model: Option<(&'static str, SpecRef<'a>)>,
+    outputs: &'a mut Outputs<'o>,
+}
+
+/// The type of an output, from its declared index and its place within a variadic one.
+type TypeRule<'a> = &'a dyn Fn(usize, Option<usize>) -> DType;
+
+impl<'a, 'o> Inference<'a, 'o> {
+    #[inline]
+    pub(crate) fn new(
+        op: &'static Op,
+        inputs: &'a [SpecRef<'a>],
+        args: &'a Args,
+        counts: Counts,
+        outputs: &'a mut Outputs<'o>,
+    ) -> Self {
+        Inference {
+            args: ArgReader::new(op, args),
+            op,
+            inputs,
+            counts,
+            bound: 0,
+            model: None,
+            outputs,
+        }
+    }
+
+    /// The next declared input. With `like_the_others`, all that are not optional need one shape.
+    #[inline]
+    pub fn input<B: Binding>(&mut self, like_the_others: bool) -> Result<B::Specs<'a>> {
+        let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
+        let name = self.op.inputs[self.bound].name;
+        (self.inputs, self.bound) = (rest, self.bound + 1);
+        if like_the_others && B::ARITY != Arity::Optional {
+            for &spec in specs {
+                let (first, model) = *self.model.get_or_insert((name, spec));
+                require_shape!(
+                    spec.has_shape(model.shape()),
+                    "{name} must be shaped like {first} ({name} is {spec}, {first} is {model})"
+                );
+            }
+        }
+        Ok(B::specs(specs))
+    }
+
+    /// Reports the outputs.
+    #[inline]
+    pub fn outputs(&mut self, shapes: impl OutputShapes, types: TypeRule) -> Result {
+        shapes.report(self, types)
+    }
+
+    #[inline]
+    fn push(&mut self, shape: &[usize], types: TypeRule) -> Result {
+        let (declared, place) = self.outputs.position();
+        self.outputs.push(SpecRef::new(types(declared, place), shape))
+    }
+}
+
+/// What a shape function returns: the shape of each output, in order.
+#[diagnostic::on_unimplemented(
+    message = "a shape function cannot return `{Self}`",
+    note = "return a shape or an input, or a tuple, `Option`, `Vec` or `repeat_n` of those"
+)]
+pub trait OutputShapes {
+    /// Hands over each shape.
+    fn report(self, inference: &mut Inference, types: TypeRule) -> Result;
+}
+
+/// The shapes of a configurable op: each output has that of the inputs.
+#[derive(Debug)]
+pub struct LikeInputs;
+
+impl OutputShapes for LikeInputs {
+    #[inline]
+    fn report(self, inference: &mut Inference, types: TypeRule) -> Result {
+        let shape = inference.model.map_or(&[][..], |(_, model)| model.shape());
+        inference.op.outputs.iter().try_for_each(|_| inference.push(shape, types))
+    }
+}
+
+macro_rules! shapes {
+    ($([$($generics:tt)*] $type:ty: |$this:pat_param, $inference:ident, $types:ident| $report:expr;)*) => {$(
+        impl<$($generics)*> OutputShapes for $type {
+            #[inline]
+            fn report(self, $inference: &mut Inference, $types: TypeRule) -> Result {
+                let $this = self;
+                $report
+            }
+        }
+    )*};
+}
+
+shapes! {
+    [] Shape: |shape, to, types| to.push(&shape, types);
+    [] &[usize]: |shape, to, types| to.push(shape, types);
+    [const RANK: usize] [usize; RANK]: |shape, to, types| to.push(&shape, types);
+    [] SpecRef<'_>: |spec, to, types| to.push(spec.shape(), types);
+    [] &[SpecRef<'_>]: |specs, to, types| report_each(specs.iter().copied(), to, types);
+    [T: OutputShapes] Option<T>: |shapes, to, types| report_each(shapes, to, types);
+    [T: OutputShapes] Vec<T>: |shapes, to, types| report_each(shapes, to, types);
+    [T: OutputShapes + Clone] RepeatN<T>: |shapes, to, types| report_each(shapes, to, types);
+    [A: OutputShapes, B: OutputShapes] (A, B):
+        |(a, b), to, types| a.report(to, types).and_then(|()| b.report(to, types));
+    [A: OutputShapes, B: OutputShapes, C: OutputShapes] (A, B, C):
+        |(a, b, c), to, types| ((a, b), c).report(to, types);
+    [A: OutputShapes, B: OutputShapes, C: OutputShapes, D: OutputShapes] (A, B, C, D):
+        |(a, b, c, d), to, types| ((a, b), (c, d)).report(to, types);
+}
+
+fn report_each(
+    all: impl IntoIterator<Item: OutputShapes>,
+    to: &mut Inference,
+    types: TypeRule,
+) -> Result {
+    all.into_iter().try_for_each(|shapes| shapes.report(to, types))
+}

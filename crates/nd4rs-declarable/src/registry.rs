@@ -1,0 +1,49 @@
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use crate::error::Suggestion;
+use crate::{Error, Op, Result};
+
+/// What a declaration submits. It is `None` for an op that the build leaves out.
+#[derive(Debug)]
+pub struct Registration(pub Option<&'static Op>);
+
+inventory::collect!(Registration);
+
+static OPS: LazyLock<Vec<&'static Op>> = LazyLock::new(|| {
+    let mut ops: Vec<_> = inventory::iter::<Registration>().filter_map(|entry| entry.0).collect();
+    ops.sort_by_key(|op| (op.name, op.module));
+    ops
+});
+
+/// Every op that answers to each name.
+static BY_NAME: LazyLock<BTreeMap<&'static str, Vec<&'static Op>>> = LazyLock::new(|| {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for op in all_ops() {
+        for &name in op.synonyms.iter().chain([&op.name]) {
+            by_name.entry(name).or_default().push(op);
+        }
+    }
+    by_name
+});
+
+/// Finds an op by its name or a synonym, which are case-sensitive. Look it up once and keep it.
+///
+/// The linker drops the ops of a crate that nothing refers to. `use that_crate as _;` keeps them.
+pub fn op(name: &str) -> Result<&'static Op> {
+    match BY_NAME.get_key_value(name).map(|(name, ops)| (name, ops.as_slice())) {
+        Some((_, [op])) => Ok(op),
+        Some((name, [first, second, ..])) => {
+            Err(Error::DuplicateOp { name, modules: [first.module, second.module] })
+        }
+        _ => {
+            let Suggestion(suggestion) = Suggestion::closest(name, BY_NAME.keys().copied());
+            Err(Error::UnknownOp { name: name.to_owned(), suggestion })
+        }
+    }
+}
+
+/// Every registered op, sorted by name.
+pub fn all_ops() -> impl ExactSizeIterator<Item = &'static Op> + Clone {
+    OPS.iter().copied()
+}
