@@ -1,0 +1,23 @@
+//! The op set of nd4rs. Each family is a module and a Cargo feature, and each op a static.
+//!
+//! ```
+//! # #[cfg(feature = "activations")] {
+//! use nd4rs_declarable::{Args, Array, LaunchContext};
+//! use nd4rs_ops::activations::RELU6;
+//!
+//! let x = Array::from_vec(vec![-2, 3, 9], [3])?;
+//! let outputs = RELU6.run(LaunchContext::global(), &[x.view()], &Args::new().t([0.0]))?;
+//! assert_eq!(outputs[0].as_slice::<i32>()?, [0, 3, 6]);
+//! # }
+//! # Ok::<(), nd4rs_declarable::Error>(())
+//! ```
+//!
+//! A program that finds these ops only by name needs `use nd4rs_ops as _;`, or the linker drops
+//! them. The `nd4rs` crate does that for its users.
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "activations")]
+pub mod activations;
+#[cfg(feature = "dense")]
+pub mod dense;

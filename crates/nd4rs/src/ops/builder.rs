@@ -1,0 +1,69 @@
+//! The part of a builder that is the same for every op.
+
+/// Declares the builder that `$function` returns. Its outputs are `1`, a larger number, or `..`.
+macro_rules! builder {
+    ($builder:ident for $function:ident, outputs: $outputs:tt $(, $in_place:ident)?) => {
+        #[doc = concat!("A call of [`", stringify!($function), "()`].")]
+        #[derive(Debug)]
+        #[must_use = "nothing is computed until the call is run"]
+        pub struct $builder<'a, Mode = Separate>(Call<'a, Mode>);
+
+        impl<'a, Mode> $builder<'a, Mode> {
+            /// Runs with `launch`, and not with the global context.
+            #[inline]
+            pub fn on(mut self, launch: &'a $crate::LaunchContext) -> Self {
+                self.0.on(launch);
+                self
+            }
+        }
+
+        impl $builder<'_> {
+            builder!(@run $outputs);
+        }
+
+        $(builder!(@$in_place $builder);)?
+    };
+    (@run 1) => {
+        /// Returns the output in a new array.
+        pub fn run(self) -> Result<$crate::Array, $crate::Error> {
+            self.0.run_fixed().map(|[output]| output)
+        }
+
+        /// Writes the output to an array of its type and shape.
+        #[inline]
+        pub fn run_into<'o>(self, output: impl Into<$crate::ViewMut<'o>>) -> Result<(), $crate::Error> {
+            self.0.run_into(&mut [output.into()])
+        }
+    };
+    (@run ..) => {
+        /// Returns the outputs in new arrays.
+        pub fn run(self) -> Result<Vec<$crate::Array>, $crate::Error> {
+            self.0.run()
+        }
+
+        /// Writes the outputs to arrays of their types and shapes.
+        pub fn run_into(self, outputs: &mut [$crate::ViewMut]) -> Result<(), $crate::Error> {
+            self.0.run_into(outputs)
+        }
+    };
+    (@run $count:literal) => {
+        /// Returns the outputs in new arrays.
+        pub fn run(self) -> Result<[$crate::Array; $count], $crate::Error> {
+            self.0.run_fixed()
+        }
+
+        /// Writes the outputs to arrays of their types and shapes.
+        pub fn run_into<'o>(self, outputs: [impl Into<$crate::ViewMut<'o>>; $count]) -> Result<(), $crate::Error> {
+            self.0.run_into(&mut outputs.map(Into::into))
+        }
+    };
+    (@in_place $builder:ident) => {
+        impl $builder<'_, $crate::ops::InPlace> {
+            /// Overwrites what was passed by `&mut` with its output.
+            #[inline]
+            pub fn run_in_place(mut self) -> Result<(), $crate::Error> {
+                self.0.run_in_place()
+            }
+        }
+    };
+}
