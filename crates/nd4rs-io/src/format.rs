@@ -28,6 +28,11 @@ impl Format {
     }
 }
 
+/// Whether the format of `path` holds any number of arrays, by name. The file need not exist.
+pub fn is_archive(path: impl AsRef<Path>) -> Result<bool, IoError> {
+    Ok(matches!(Format::of(path.as_ref())?, Format::Npz | Format::Safetensors))
+}
+
 /// An open file, whose arrays are read only when asked for.
 pub(crate) trait Source {
     /// Reads the array that has `position` in the [`Index`] that came with this source.

@@ -42,6 +42,8 @@ mod staged;
 
 pub use error::IoError;
 #[doc(hidden)]
+pub use format::is_archive;
+#[doc(hidden)]
 pub use json::strict_json;
 pub use literal::{parse_literal, parse_spec};
 pub use load::{load, load_all, load_named, names};

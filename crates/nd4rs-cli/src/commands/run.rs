@@ -1,0 +1,63 @@
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use nd4rs::Array;
+
+use crate::Result;
+use crate::call::Call;
+use crate::destination::Destinations;
+use crate::input::Input;
+use crate::reply::{Reply, output_names, write_line};
+use crate::resources::Resources;
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    call: Call,
+
+    /// Save the next output to FILE or pack.npz:NAME, or all of them to one .npz or .safetensors
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    files: Vec<OsString>,
+
+    /// Print a batch reply, with every value
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    resources: Resources,
+}
+
+impl Run {
+    pub(super) fn execute(self, out: &mut impl Write) -> Result {
+        let launch = self.resources.launch()?;
+        let (op, inputs, args) = self.call.resolve()?;
+        let views: Vec<_> = inputs.iter().map(Input::view).collect::<Result<_>>()?;
+
+        let specs: Vec<_> = inputs.iter().map(Input::spec).collect();
+        let names = output_names(op, op.output_specs(&specs, &args)?.len());
+        let destinations = match self.files.as_slice() {
+            [] => None,
+            files => Some(Destinations::plan(op, files, &names)?),
+        };
+
+        let outputs = op.run(&launch, &views, &args)?;
+        if let Some(destinations) = &destinations {
+            destinations.save(&outputs)?;
+        }
+        if self.json {
+            write_line(out, &Reply { outputs: &outputs })?;
+        } else if destinations.is_none() {
+            print(out, &names, &outputs)?;
+        }
+        Ok(())
+    }
+}
+
+fn print(out: &mut impl Write, names: &[String], outputs: &[Array]) -> io::Result<()> {
+    match outputs {
+        // An empty array needs its heading, because `[]` does not show its shape.
+        [only] if !only.is_empty() => writeln!(out, "{only}"),
+        _ => (names.iter().zip(outputs))
+            .try_for_each(|(name, array)| writeln!(out, "{name}: {}\n{array}", array.spec())),
+    }
+}

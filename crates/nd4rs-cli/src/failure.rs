@@ -1,0 +1,93 @@
+//! What can go wrong, and the kind and exit status that each fault has.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use nd4rs::io::IoError;
+use nd4rs::{EnvError, ErrorKind};
+use serde::Serialize;
+
+/// Why a command, or one request of a batch, failed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Syntax(#[from] clap::Error),
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Request(String),
+    #[error(transparent)]
+    Call(#[from] nd4rs::Error),
+    #[error("{0}")]
+    File(String),
+    #[error(transparent)]
+    Environment(#[from] EnvError),
+    #[error("cannot use standard input or output: {0}")]
+    Stream(#[from] io::Error),
+}
+
+impl Failure {
+    /// The stable word for programs.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Failure::Syntax(_) | Failure::Usage(_) => "usage",
+            Failure::Request(_) => "request",
+            Failure::Call(error) => error.kind().as_str(),
+            Failure::File(_) | Failure::Stream(_) => "file",
+            Failure::Environment(_) => "environment",
+        }
+    }
+
+    /// 2 if the call itself is wrong, and 1 if a file, the memory or the environment let it down.
+    pub(crate) fn status(&self) -> ExitCode {
+        let is_wrong_call = match self {
+            Failure::Syntax(_) | Failure::Usage(_) | Failure::Request(_) => true,
+            Failure::Call(error) => {
+                !matches!(error.kind(), ErrorKind::Memory | ErrorKind::DuplicateOp)
+            }
+            Failure::File(_) | Failure::Environment(_) | Failure::Stream(_) => false,
+        };
+        ExitCode::from(if is_wrong_call { 2 } else { 1 })
+    }
+
+    /// Whether the reader has left, as `head` does once it has enough.
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        matches!(self, Failure::Stream(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    /// Tells a person, on standard error.
+    pub(crate) fn print(&self) -> io::Result<()> {
+        match self {
+            Failure::Syntax(error) => error.print(),
+            _ => writeln!(io::stderr(), "error: {self}"),
+        }
+    }
+
+    /// The error reply of the batch protocol.
+    pub(crate) fn reply(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Reply {
+            error: String,
+            kind: &'static str,
+        }
+
+        let mut error = self.to_string();
+        if let Failure::Syntax(_) = self {
+            // clap adds a label, and paragraphs of advice for people.
+            let fault = error.trim_start_matches("error: ").split("\n\n").next();
+            error = fault.unwrap_or_default().to_owned();
+        }
+        Reply { error, kind: self.kind() }
+    }
+}
+
+impl From<IoError> for Failure {
+    fn from(error: IoError) -> Failure {
+        match error {
+            IoError::Parse { .. } | IoError::UnknownFormat { .. } => {
+                Failure::Usage(error.to_string())
+            }
+            _ => Failure::File(error.to_string()),
+        }
+    }
+}
