@@ -35,6 +35,7 @@ mod literal;
 mod load;
 mod nested_lists;
 mod npy;
+mod npy_dictionary;
 mod npz;
 mod safetensors;
 mod save;

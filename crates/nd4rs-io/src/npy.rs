@@ -3,11 +3,11 @@
 use std::io::{Read, Write};
 
 use nd4rs_array::{Array, DType, SpecRef, View};
-use ndarray_npy::npy::header::{Header, Layout};
 
 use crate::Result;
 use crate::elements::{self, ByteOrder};
 use crate::error::require;
+use crate::npy_dictionary::Dictionary;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -30,9 +30,8 @@ const CODES: [(DType, &str); 12] = [
 /// Reads the array that fills the next `size` bytes.
 pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Array> {
     let mut reader = reader.take(size);
-    let Header { type_descriptor, layout, mut shape } = read_header(&mut reader)?;
-    let descriptor = type_descriptor.as_string().ok_or("the header's `descr` is not a type")?;
-    let (dtype, order) = parse_descriptor(descriptor)?;
+    let Dictionary { descr, fortran_order, mut shape } = read_header(&mut reader)?;
+    let (dtype, order) = parse_descriptor(&descr)?;
 
     let spec = SpecRef::new(dtype, &shape);
     let (needed, present) = (spec.byte_size()? as u64, reader.limit());
@@ -43,7 +42,7 @@ pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Array> {
         present - needed
     );
 
-    if layout.is_fortran() {
+    if fortran_order {
         shape.reverse();
         elements::by_rows(elements::read(&mut reader, dtype, &shape, order)?.into_transposed())
     } else {
@@ -57,17 +56,25 @@ pub(crate) fn write(writer: &mut dyn Write, array: &View<'_>) -> Result<()> {
         return Err(format!("NumPy has no {dtype}; save it as .safetensors").into());
     };
     let order = if dtype.size() == 1 { '|' } else { '<' };
-    let header = Header {
-        type_descriptor: format!("'{order}{code}'").parse()?,
-        layout: Layout::Standard,
-        shape: array.shape().to_vec(),
-    };
-    writer.write_all(&header.to_bytes()?)?;
+    let (descr, shape) = (format!("{order}{code}"), array.shape().to_vec());
+    write_header(writer, &Dictionary { descr, fortran_order: false, shape })?;
     elements::write(writer, array)
 }
 
-/// Vets the header before ndarray-npy sees it, which would allocate any length that it claims.
-fn read_header(reader: &mut dyn Read) -> Result<Header> {
+/// Writes version 1, which has room for any shape within the rank limit.
+fn write_header(writer: &mut dyn Write, dictionary: &Dictionary) -> Result<()> {
+    /// The elements start at a multiple of this, so that they can be mapped into memory.
+    const ALIGNMENT: usize = 64;
+    const VERSION: [u8; 2] = [1, 0];
+    const PREAMBLE: usize = MAGIC.len() + VERSION.len() + size_of::<u16>();
+
+    let text = dictionary.to_string();
+    let length = (PREAMBLE + text.len() + 1).next_multiple_of(ALIGNMENT) - PREAMBLE;
+    writer.write_all(&[MAGIC, &VERSION, &u16::try_from(length)?.to_le_bytes()].concat())?;
+    Ok(writeln!(writer, "{text:padded$}", padded = length - 1)?)
+}
+
+fn read_header(reader: &mut dyn Read) -> Result<Dictionary> {
     /// Only padding, or the fields of a structured type, take more than a kilobyte.
     const LONGEST: u64 = 1 << 20;
 
@@ -82,15 +89,7 @@ fn read_header(reader: &mut dyn Read) -> Result<Header> {
     };
     let length = length_field.iter().rfold(0, |length, &byte| length << 8 | u64::from(byte));
     require!(length <= LONGEST, "the header claims {length} bytes, above the limit of {LONGEST}");
-    let mut dictionary = read_header_part(reader, length)?;
-    check_plain(&dictionary)?;
-    blank_long_suffixes(&mut dictionary);
-
-    let header = [magic, version, length_field, dictionary].concat();
-    // The parser's own message is several lines about its grammar.
-    Header::from_reader(&mut header.as_slice()).map_err(|_| {
-        "the header is not a dictionary of `descr`, `fortran_order` and `shape`".into()
-    })
+    Dictionary::parse(&String::from_utf8_lossy(&read_header_part(reader, length)?))
 }
 
 fn read_up_to(reader: &mut dyn Read, length: u64) -> Result<Vec<u8>> {
@@ -103,28 +102,6 @@ fn read_header_part(reader: &mut dyn Read, length: u64) -> Result<Vec<u8>> {
     let bytes = read_up_to(reader, length)?;
     require!(bytes.len() as u64 == length, "it is cut short in its header");
     Ok(bytes)
-}
-
-/// Refuses what no plain array's header has. The parser takes exponential time over nesting.
-fn check_plain(dictionary: &[u8]) -> Result<()> {
-    const MOST_BRACKETS: usize = 4;
-    const LONGEST_UNPADDED: usize = 4096;
-
-    let has_fields = dictionary.windows(2).any(|pair| pair == b"[(");
-    require!(!has_fields, "structured arrays are not supported; save each field on its own");
-    let brackets = dictionary.iter().filter(|byte| b"([{".contains(byte)).count();
-    require!(brackets <= MOST_BRACKETS, "the header is nested too deeply");
-    require!(dictionary.trim_ascii_end().len() <= LONGEST_UNPADDED, "the header is too long");
-    Ok(())
-}
-
-/// Python 2 wrote shapes such as `(3L, 4L)`, and data sets of that age are still about.
-fn blank_long_suffixes(dictionary: &mut [u8]) {
-    for at in 1..dictionary.len() {
-        if dictionary[at] == b'L' && dictionary[at - 1].is_ascii_digit() {
-            dictionary[at] = b' ';
-        }
-    }
 }
 
 /// Reads a descriptor such as `<f4`.

@@ -5,7 +5,9 @@ use nd4rs_array::{Array, DType, TypeSet, View};
 use nd4rs_io::{load, load_all, save, save_all};
 use proptest::prelude::*;
 
-use crate::support::{EXTENSIONS, Folder, any_array, assert_refused, counting, exactly, seeded};
+use crate::support::{
+    EXTENSIONS, Folder, any_array, assert_refused, counting, exactly, fixture, seeded,
+};
 
 fn extensions_for(dtype: DType) -> impl Iterator<Item = &'static str> {
     EXTENSIONS.into_iter().filter(move |name| dtype != DType::BF16 || !name.starts_with("np"))
@@ -93,4 +95,12 @@ proptest! {
             arrays.retain(|_, array| array.dtype() != DType::BF16);
         }
     }
+}
+
+#[test]
+fn an_npy_header_is_the_one_that_numpy_writes() {
+    let path = fixture("version_1.npy");
+    let folder = Folder::new();
+    save(folder.path("x.npy"), &load(&path).unwrap()).unwrap();
+    assert_eq!(std::fs::read(folder.path("x.npy")).unwrap(), std::fs::read(path).unwrap());
 }
