@@ -19,6 +19,8 @@ pub enum Scalar {
 impl Scalar {
     /// The value as a `T`, unless that would change it by more than a float's rounding.
     ///
+    /// The float −2⁶³ fits no integer type, because it may stand for an integer below `i64::MIN`.
+    ///
     /// ```
     /// use nd4rs_dispatch::Scalar;
     ///
@@ -45,6 +47,8 @@ impl Scalar {
             Scalar::Bool(value) => Some(value.into()),
             Scalar::Int(value) => Some(value.into()),
             Scalar::UInt(value) => Some(value.into()),
+            // JSON readers round the integers just below `i64::MIN` to this float.
+            Scalar::Float(value) if value == i64::MIN as f64 => None,
             Scalar::Float(value) => (value.fract() == 0.0).then_some(value as i128),
         }
     }

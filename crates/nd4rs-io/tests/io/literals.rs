@@ -128,3 +128,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_integer_just_below_the_range_is_not_rounded_into_it() {
+    let least = parse_literal("i64:[-9223372036854775808]").unwrap();
+    assert_eq!(least.as_slice::<i64>().unwrap(), [i64::MIN]);
+    assert_refused(parse_literal("i64:[-9223372036854775809]"), &["does not fit i64"]);
+}
