@@ -1,0 +1,9 @@
+//! The real binary, as a shell or another program uses it.
+
+mod batch;
+mod bench;
+mod calls;
+mod failures;
+mod files;
+mod inspection;
+mod support;
