@@ -1,11 +1,15 @@
 //! The development commands of nd4rs. Each is driven by the registry, so no op is listed here.
 
 mod codegen;
+mod layering;
+mod ulp;
+mod verify;
 
 use std::path::Path;
 
-use clap::Parser;
-use nd4rs_ops as _;
+use anyhow::Result;
+use clap::{Args, Parser};
+use nd4rs_declarable::Op;
 
 /// The development commands of nd4rs.
 #[derive(Parser)]
@@ -17,11 +21,44 @@ enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Checks each op against its declaration and itself, and the layering of the crates.
+    Verify(Selection),
+    /// Checks each declared gradient against central differences.
+    Gradcheck(Selection),
+    /// Measures the error of each activation and gradient, at each SIMD level.
+    Ulp {
+        /// Try all 2^32 f32 inputs, and more f64 ones.
+        #[arg(long)]
+        full: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
 }
 
-fn main() -> anyhow::Result<()> {
+#[derive(Args)]
+struct Selection {
+    /// The ops to check. All of them, if none is named.
+    ops: Vec<String>,
+}
+
+impl Selection {
+    fn ops(&self) -> Result<Vec<&'static Op>> {
+        if self.ops.is_empty() {
+            return Ok(nd4rs_declarable::all_ops().collect());
+        }
+        Ok(self.ops.iter().map(|name| nd4rs_declarable::op(name)).collect::<Result<_, _>>()?)
+    }
+}
+
+fn main() -> Result<()> {
     match Command::parse() {
         Command::Codegen { check } => codegen::run(workspace(), check),
+        Command::Verify(selection) => {
+            layering::check(workspace())?;
+            verify::verify(&selection.ops()?)
+        }
+        Command::Gradcheck(selection) => verify::gradcheck(&selection.ops()?),
+        Command::Ulp { full, selection } => ulp::run(&selection.ops()?, full),
     }
 }
 

@@ -115,6 +115,16 @@ impl<'a> ViewMut<'a> {
 }
 
 impl Array {
+    /// The elements as an `ndarray` view of `T`.
+    pub fn as_ndarray<T: Element>(&self) -> Result<ArrayViewD<'_, T>> {
+        self.view().to_ndarray()
+    }
+
+    /// The elements as an exclusive `ndarray` view of `T`.
+    pub fn as_ndarray_mut<T: Element>(&mut self) -> Result<ArrayViewMutD<'_, T>> {
+        self.view_mut().into_ndarray()
+    }
+
     /// The same elements as an `ndarray` array of `T`, with no copy.
     pub fn into_ndarray<T: Element>(self) -> Result<ArrayD<T>> {
         let (values, offset, layout) = self.into_parts()?;

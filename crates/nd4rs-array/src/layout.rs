@@ -123,10 +123,7 @@ impl Layout {
 
     /// The part of `axis` within `range`, and the offset of its first element.
     pub(crate) fn slice(&self, axis: usize, range: Range<usize>) -> Result<(Layout, isize)> {
-        let Some(&length) = self.shape.get(axis) else {
-            let axis = i64::try_from(axis).unwrap_or(i64::MAX);
-            return Err(ArrayError::Axis { axis, rank: self.shape.len() });
-        };
+        let length = self.length_of(axis)?;
         require_shape!(
             range.start <= range.end && range.end <= length,
             "{range:?} is out of range for axis {axis} of shape {}",
@@ -137,6 +134,31 @@ impl Layout {
         let part = Layout::strided(shape, self.strides.clone());
         let offset = if part.is_empty() { 0 } else { range.start as isize * self.strides[axis] };
         Ok((part, offset))
+    }
+
+    /// Every `step`th element along `axis`, and the offset of the first of them.
+    pub(crate) fn step_by(&self, axis: usize, step: isize) -> Result<(Layout, isize)> {
+        let length = self.length_of(axis)?;
+        if step == 0 {
+            return Err(ArrayError::Value("a step cannot be 0".to_owned()));
+        }
+        let (mut shape, mut strides) = (self.shape.clone(), self.strides.clone());
+        shape[axis] = length.div_ceil(step.unsigned_abs());
+        if self.is_empty() {
+            return Ok((Layout::strided(shape, strides), 0));
+        }
+        let offset = if step < 0 { (length - 1) as isize * strides[axis] } else { 0 };
+        if shape[axis] > 1 {
+            strides[axis] *= step;
+        }
+        Ok((Layout::strided(shape, strides), offset))
+    }
+
+    fn length_of(&self, axis: usize) -> Result<usize> {
+        self.shape.get(axis).copied().ok_or_else(|| {
+            let axis = i64::try_from(axis).unwrap_or(i64::MAX);
+            ArrayError::Axis { axis, rank: self.shape.len() }
+        })
     }
 
     pub(crate) fn broadcast(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {

@@ -77,10 +77,17 @@ impl<'a> Strided<'a> {
     }
 
     pub(crate) fn slice(&self, axis: usize, range: Range<usize>) -> Result<Strided<'a>> {
-        let (layout, offset) = self.layout.slice(axis, range)?;
+        self.layout.slice(axis, range).map(|part| self.part(part))
+    }
+
+    pub(crate) fn step_by(&self, axis: usize, step: isize) -> Result<Strided<'a>> {
+        self.layout.step_by(axis, step).map(|part| self.part(part))
+    }
+
+    fn part(&self, (layout, offset): (Layout, isize)) -> Strided<'a> {
         // SAFETY: the offset is 0, or that of an element of this array.
         let first = unsafe { self.first.offset(offset * self.dtype.size() as isize) };
-        Ok(Strided { first, ..self.with_layout(layout) })
+        Strided { first, ..self.with_layout(layout) }
     }
 
     #[inline]

@@ -67,6 +67,11 @@ impl<'a> View<'a> {
         Ok(self.part(self.inner.slice(axis, range)?))
     }
 
+    /// Every `step`th element along `axis`. A negative step starts from the end.
+    pub fn step_by(&self, axis: usize, step: isize) -> Result<View<'a>> {
+        Ok(self.part(self.inner.step_by(axis, step)?))
+    }
+
     /// The same elements in the same order under another shape. It fails where that needs a copy.
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'a>> {
         Ok(self.part(self.inner.with_layout(self.layout().reshape(self.dtype(), shape.as_ref())?)))

@@ -74,6 +74,11 @@ impl<'a> ViewMut<'a> {
         Ok(ViewMut { inner: self.inner.slice(axis, range)?, ..self })
     }
 
+    /// See [`View::step_by`].
+    pub fn step_by(self, axis: usize, step: isize) -> Result<Self> {
+        Ok(ViewMut { inner: self.inner.step_by(axis, step)?, ..self })
+    }
+
     /// See [`View::reshape`].
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = self.layout().reshape(self.dtype(), shape.as_ref())?;

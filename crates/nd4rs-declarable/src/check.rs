@@ -1,5 +1,7 @@
 //! The one step that enforces a declaration, from specs and arguments alone.
 
+use std::ops::Range;
+
 use nd4rs_array::{ArrayError, Spec, SpecRef, ViewMut};
 use smallvec::SmallVec;
 
@@ -31,6 +33,18 @@ impl Op {
             .and_then(|()| outputs.finish())
             .map_err(|error| error.within(self.name))?;
         Ok(counts)
+    }
+
+    /// Which of `count` inputs each declared input stands for.
+    #[doc(hidden)]
+    pub fn input_ranges(&self, count: usize) -> Result<Vec<Range<usize>>> {
+        let (mut counts, mut end) = (Counts::new(self, count)?, 0);
+        let ranges = self.inputs.iter().map(|input| {
+            let start = end;
+            end += counts.next(input.arity);
+            start..end
+        });
+        Ok(ranges.collect())
     }
 
     #[inline]

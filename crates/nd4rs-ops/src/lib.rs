@@ -21,3 +21,21 @@
 pub mod activations;
 #[cfg(feature = "dense")]
 pub mod dense;
+
+/// The valid calls of `op` that its family supplies. A gradient op's follow from its forward op's.
+#[cfg(feature = "samples")]
+pub fn samples(op: &nd4rs_declarable::Op) -> Vec<nd4rs_verify::Sample> {
+    let has_it_as_gradient = |other: &&nd4rs_declarable::Op| {
+        other.gradient().is_some_and(|gradient| gradient.name() == op.name())
+    };
+    if let Some(forward) = nd4rs_declarable::all_ops().find(has_it_as_gradient) {
+        return nd4rs_verify::gradient_samples(forward, &samples(forward));
+    }
+    match op.family() {
+        #[cfg(feature = "activations")]
+        "activations" => activations::samples::of(op),
+        #[cfg(feature = "dense")]
+        "dense" => dense::samples::of(op),
+        _ => Vec::new(),
+    }
+}

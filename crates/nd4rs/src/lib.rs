@@ -37,6 +37,7 @@
 //! | `activations`, `dense` | one family |
 //! | `io` | `nd4rs::io`: npy, npz, safetensors and JSON files |
 //! | `serde` | the serde forms of arrays, specs, arguments and descriptors |
+//! | `verify` | `nd4rs::verify`: the checks that an op of your own should pass |
 
 #![forbid(unsafe_code)]
 
@@ -56,6 +57,8 @@ pub use nd4rs_helpers as helpers;
 #[cfg(feature = "io")]
 pub use nd4rs_io as io;
 pub use nd4rs_loops as loops;
+#[cfg(feature = "verify")]
+pub use nd4rs_verify as verify;
 
 // Without a reference to it, the linker would drop the registrations of the op set.
 use nd4rs_ops as _;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nd4rs_array::{ArrayError, SpecRef};
 
-use super::{ArgType, Args, Value};
+use super::{ArgType, ArgValue, Args, Value};
 use crate::descriptor::ArgumentKind;
 use crate::error::{Counted, Suggestion};
 use crate::expansion::Alternative;
@@ -33,6 +33,20 @@ impl Args {
             Some((name, _)) => Err(unknown(op, name)),
             None => Ok(()),
         }
+    }
+}
+
+impl Op {
+    /// Each declared argument's value in `args`, whether it is there by position or by name.
+    #[doc(hidden)]
+    pub fn given_arguments(&'static self, args: &Args) -> Vec<Option<ArgValue>> {
+        let mut reader = ArgReader::new(self, args);
+        let given = self.arguments.iter().map(|argument| {
+            let (kind, positions) = reader.advance();
+            let by_position = ArgValue::of(positions.map(|position| args.at(kind, position)));
+            by_position.or_else(|| args.by_name(argument.name).cloned())
+        });
+        given.collect()
     }
 }
 

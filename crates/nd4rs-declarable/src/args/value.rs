@@ -18,6 +18,18 @@ pub(super) enum Stored {
 }
 
 impl ArgValue {
+    /// `None` for no values.
+    pub(super) fn of(values: impl Iterator<Item = Value<'static>>) -> Option<ArgValue> {
+        let mut list = SmallVec::new();
+        for value in values {
+            match value {
+                Value::Scalar(scalar) => list.push(scalar),
+                Value::Word(word) => return Some(word.into()),
+            }
+        }
+        (!list.is_empty()).then_some(ArgValue(Stored::List(list)))
+    }
+
     #[inline]
     pub(super) fn values(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
         let len = if let Stored::List(list) = &self.0 { list.len() } else { 1 };
@@ -121,6 +133,19 @@ impl fmt::Display for Value<'_> {
         match self {
             Value::Scalar(scalar) => scalar.fmt(f),
             Value::Word(word) => write!(f, "`{word}`"),
+        }
+    }
+}
+
+/// Writes what `parse` reads.
+impl fmt::Display for ArgValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Stored::Scalar(scalar) => scalar.fmt(f),
+            Stored::List(list) => {
+                write!(f, "[{}]", list.iter().map(Scalar::to_string).collect::<Vec<_>>().join(","))
+            }
+            Stored::Word(word) => word.fmt(f),
         }
     }
 }

@@ -7,6 +7,8 @@ mod exponential;
 mod identity;
 mod piecewise;
 mod polynomial;
+#[cfg(feature = "samples")]
+pub(crate) mod samples;
 mod shaped;
 mod sigmoidal;
 

@@ -1,5 +1,8 @@
 //! Dense layers.
 
+#[cfg(feature = "samples")]
+pub(crate) mod samples;
+
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Dense;
 

@@ -58,7 +58,7 @@ impl Network {
         let step = rate / images.nrows() as f32;
         let Network { w1, b1, w2, b2 } = self;
         for (weights, gradient) in [(w1, dw1), (b1, db1), (w2, dw2), (b2, db2)] {
-            weights.view_mut().into_ndarray()?.scaled_add(-step, &gradient.into_ndarray()?);
+            weights.as_ndarray_mut()?.scaled_add(-step, &gradient.into_ndarray()?);
         }
         Ok(loss)
     }

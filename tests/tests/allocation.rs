@@ -1,0 +1,101 @@
+//! A small call into the caller's output allocates nothing.
+
+#![allow(unsafe_code, reason = "a global allocator is an unsafe trait")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use nd4rs::ndarray::{Array6, s};
+use nd4rs::{Args, Array, DType, LaunchContext, TypeSet, ops};
+
+struct Counting;
+
+thread_local! {
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+// SAFETY: it passes every request on to the system allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get() + layout.size());
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn bytes_allocated_by(call: impl FnOnce()) -> usize {
+    let before = ALLOCATED.get();
+    call();
+    ALLOCATED.get() - before
+}
+
+/// The first call may start the global context and reserve scratch memory.
+fn bytes_allocated_when_warm(mut call: impl FnMut()) -> usize {
+    call();
+    bytes_allocated_by(call)
+}
+
+#[test]
+fn the_counter_sees_a_new_output() {
+    let x = Array::zeros(DType::F32, [1000]).unwrap();
+    assert!(bytes_allocated_when_warm(|| drop(ops::tanh(&x).run())) >= 4000);
+}
+
+#[test]
+fn no_op_allocates_in_a_small_call_by_name() {
+    let launch = LaunchContext::global();
+    for (op, dtype) in
+        nd4rs::all_ops().flat_map(|op| TypeSet::FLOATS.iter().map(move |dtype| (op, dtype)))
+    {
+        let shape_of = |input: &str| match input {
+            "b" | "alpha" => vec![5],
+            "g" if op.name() == "crelu_bp" => vec![5, 10],
+            _ => vec![5, 5],
+        };
+        let inputs: Vec<_> = op
+            .inputs()
+            .iter()
+            .map(|input| Array::zeros(dtype, shape_of(input.name())).unwrap())
+            .collect();
+        let inputs: Vec<_> = inputs.iter().map(Array::view).collect();
+        let args = Args::new().t((op.name() == "relu6").then_some(0.0));
+        let mut outputs = op.run(launch, &inputs, &args).unwrap();
+        let mut outputs: Vec<_> = outputs.iter_mut().map(Array::view_mut).collect();
+        let bytes = bytes_allocated_when_warm(|| {
+            op.run_into(launch, &inputs, &args, &mut outputs).unwrap();
+        });
+        assert_eq!(bytes, 0, "{} in {dtype}", op.name());
+    }
+}
+
+#[test]
+fn nor_does_a_typed_call_on_strided_arrays_of_rank_6() {
+    let (x, mut z) = (Array6::<f32>::ones([2; 6]), Array6::<f32>::ones([2; 6]));
+    let bytes = bytes_allocated_when_warm(|| {
+        ops::lrelu(x.t()).alpha(0.2).run_into(z.slice_mut(s![..;-1, .., .., .., .., ..])).unwrap();
+        ops::relu6(&mut z, 0.0).run_in_place().unwrap();
+    });
+    assert_eq!(bytes, 0);
+}
+
+#[test]
+fn a_large_element_wise_call_makes_no_temporary() {
+    let launch = LaunchContext::default().with_threads(1);
+    let [x, g, mut dx] =
+        [DType::I32, DType::F16, DType::F16].map(|dtype| Array::zeros(dtype, [700, 700]).unwrap());
+    assert_eq!(
+        bytes_allocated_by(|| ops::tanh_bp(x.view().transpose(), &g)
+            .on(&launch)
+            .run_into(&mut dx)
+            .unwrap()),
+        0
+    );
+}

@@ -1,0 +1,167 @@
+//! Runs an op over many inputs at every SIMD level, and keeps its worst error.
+
+use anyhow::Result;
+use nd4rs_array::{DType, Element, View, ViewMut};
+use nd4rs_declarable::{Args, Op};
+use nd4rs_execution::{LaunchContext, SimdLevel};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
+
+use super::real::Wide;
+use super::reference::Reference;
+
+const CHUNK: u64 = 1 << 12;
+/// Stands for an infinite input: past every `f32`, with room for its seventh power.
+const LIMIT: f64 = 1e40;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Worst {
+    pub(super) ulps: f64,
+    pub(super) x: f64,
+    pub(super) level: SimdLevel,
+}
+
+impl Worst {
+    const NONE: Worst = Worst { ulps: 0.0, x: 0.0, level: SimdLevel::Baseline };
+
+    fn or(self, other: Worst) -> Worst {
+        if other.ulps > self.ulps { other } else { self }
+    }
+}
+
+pub(super) struct Subject {
+    pub(super) op: &'static Op,
+    pub(super) args: Args,
+    pub(super) reference: Reference,
+}
+
+impl Subject {
+    /// Tries every `stride`th of `patterns` bit patterns, against the `f64` reference.
+    pub(super) fn sweep<T: Element>(
+        &self,
+        patterns: u64,
+        stride: u64,
+        from_bits: impl Fn(u64) -> T + Sync,
+    ) -> Result<Worst> {
+        let (format, count) = (Format::of(T::DTYPE), patterns.div_ceil(stride));
+        in_chunks(count.div_ceil(CHUNK), |chunk| {
+            let inputs: Vec<T> = (chunk * CHUNK..count.min((chunk + 1) * CHUNK))
+                .map(|index| from_bits(index * stride))
+                .collect();
+            let exact = |x: f64| match x {
+                _ if x.is_nan() => x,
+                _ if x.is_infinite() => format.limit((self.reference.in_f64)(LIMIT.copysign(x))),
+                _ => (self.reference.in_f64)(x),
+            };
+            let exact: Vec<f64> = inputs.iter().map(|x| exact(x.cast())).collect();
+            self.worst(&inputs, |index, found| format.error(found, exact[index]))
+        })
+    }
+
+    /// Tries seeded random inputs against the wide reference: of every size, and where ops bend.
+    pub(super) fn sample_f64(&self, count: u64) -> Result<Worst> {
+        let format = Format::of(DType::F64);
+        in_chunks(count / CHUNK, |chunk| {
+            let mut random = SmallRng::seed_from_u64(chunk);
+            let mut draw = |index| match index % 4 {
+                0 => {
+                    f64::from_bits(random.random_range(0..f64::INFINITY.to_bits()))
+                        * random.random_range(-1.0..1.0)
+                }
+                1 => random.random_range(-760.0..760.0),
+                2 => random.random_range(-20.0..20.0),
+                _ => random.random_range(-1.5..1.5),
+            };
+            let inputs: Vec<f64> = (0..CHUNK).map(&mut draw).collect();
+            // The nearest f64, and how many of its ULPs the exact value lies beyond it.
+            let split = |exact: Wide| match exact.to_f64() {
+                nearest if nearest.is_infinite() => (nearest, 0.0),
+                nearest => {
+                    (nearest, ((exact - nearest.into()) / format.ulp(nearest).into()).to_f64())
+                }
+            };
+            let exact: Vec<_> = inputs.iter().map(|&x| split((self.reference.wide)(x))).collect();
+            self.worst(&inputs, |index, found| match exact[index] {
+                (nearest, beyond) if nearest == found => beyond.abs(),
+                (nearest, beyond) => ((found - nearest) / format.ulp(nearest) - beyond).abs(),
+            })
+        })
+    }
+
+    /// `error` is given the index of an input and the op's result. A gradient gets `g = 1`.
+    fn worst<T: Element>(&self, inputs: &[T], error: impl Fn(usize, f64) -> f64) -> Result<Worst> {
+        let (shape, ones) = ([inputs.len()], vec![1.cast::<T>(); inputs.len()]);
+        let operands = [View::from_slice(inputs, shape)?, View::from_slice(&ones, shape)?];
+        let operands = &operands[..self.op.inputs().len()];
+        let (mut results, mut worst) = (ones.clone(), Worst::NONE);
+        for level in SimdLevel::available() {
+            let launch = LaunchContext::default().with_simd(level);
+            self.op.run_into(
+                &launch,
+                operands,
+                &self.args,
+                &mut [ViewMut::from_slice(&mut results, shape)?],
+            )?;
+            for (index, (x, found)) in inputs.iter().zip(&results).enumerate() {
+                let (x, found) = (x.cast::<f64>(), found.cast::<f64>());
+                let ulps = match (x.is_nan(), found.is_nan()) {
+                    (false, false) => error(index, found),
+                    // Only a forward op promises NaN for NaN.
+                    (true, is_nan) if is_nan || operands.len() > 1 => 0.0,
+                    _ => f64::INFINITY,
+                };
+                worst = worst.or(Worst {
+                    ulps: if ulps.is_nan() { f64::INFINITY } else { ulps },
+                    x,
+                    level,
+                });
+            }
+        }
+        Ok(worst)
+    }
+}
+
+fn in_chunks(chunks: u64, measure: impl Fn(u64) -> Result<Worst> + Sync + Send) -> Result<Worst> {
+    (0..chunks).into_par_iter().map(measure).try_reduce(|| Worst::NONE, |a, b| Ok(a.or(b)))
+}
+
+/// The spacing of a float type.
+#[derive(Clone, Copy)]
+struct Format {
+    epsilon: f64,
+    smallest_normal: f64,
+    /// The power of two that an infinity counts as.
+    overflow: f64,
+}
+
+impl Format {
+    fn of(dtype: DType) -> Format {
+        let (digits, largest_exponent) = match dtype {
+            DType::F16 => (11, 15),
+            DType::BF16 => (8, 127),
+            DType::F32 => (24, 127),
+            _ => (53, 1023),
+        };
+        let [epsilon, smallest_normal, overflow] =
+            [1 - digits, 1 - largest_exponent, largest_exponent + 1]
+                .map(|exponent| f64::from(exponent).exp2());
+        Format { epsilon, smallest_normal, overflow }
+    }
+
+    /// The distance between neighbours near `value`. Subnormals all have that of the smallest.
+    fn ulp(self, value: f64) -> f64 {
+        let power_of_two = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+        power_of_two.max(self.smallest_normal) * self.epsilon
+    }
+
+    fn error(self, found: f64, exact: f64) -> f64 {
+        let [found, exact] = [found, exact].map(|value| value.clamp(-self.overflow, self.overflow));
+        (found - exact).abs() / self.ulp(exact)
+    }
+
+    /// What a value at [`LIMIT`] says of the limit: one that is still growing there has none.
+    fn limit(self, value: f64) -> f64 {
+        if value.abs() > LIMIT.sqrt() { self.overflow.copysign(value) } else { value }
+    }
+}
