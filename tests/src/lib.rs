@@ -2,3 +2,19 @@
 
 pub mod random;
 pub mod reference;
+
+/// The Rust in the README and the manual runs as doctests.
+macro_rules! pages {
+    ($($page:ident = $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $page {}
+    )*};
+}
+
+pages! {
+    readme = "README.md",
+    adding_an_op = "docs/adding-an-op.md",
+    embedding = "docs/embedding.md",
+    performance = "docs/performance.md",
+}

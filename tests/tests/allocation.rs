@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code, reason = "a global allocator is an unsafe trait")]
 
+#[path = "../../crates/nd4rs/examples/graph/graph.rs"]
+mod graph;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
@@ -98,4 +101,24 @@ fn a_large_element_wise_call_makes_no_temporary() {
             .unwrap()),
         0
     );
+}
+
+#[test]
+fn the_graph_example_serves_several_threads_with_no_allocation_per_run() {
+    let graph =
+        graph::Graph::plan(include_str!("../../crates/nd4rs/examples/graph/xor.json")).unwrap();
+    let serve = |request: [f32; 2], expected: f32| {
+        let mut buffers = graph.allocate().unwrap();
+        buffers[0].as_slice_mut().unwrap().copy_from_slice(&request);
+        let bytes = bytes_allocated_when_warm(|| {
+            let answer = graph.run(LaunchContext::global(), &mut buffers).unwrap();
+            assert_eq!(answer.as_slice::<f32>().unwrap(), [expected]);
+        });
+        assert_eq!(bytes, 0);
+    };
+    std::thread::scope(|scope| {
+        for (request, expected) in [([0.0, 0.0], 0.0), ([0.0, 1.0], 1.0), ([1.0, 1.0], 0.0)] {
+            scope.spawn(move || serve(request, expected));
+        }
+    });
 }

@@ -14,6 +14,8 @@
 //!
 //! A program that finds these ops only by name needs `use nd4rs_ops as _;`, or the linker drops
 //! them. The `nd4rs` crate does that for its users.
+//!
+//! Building with `ND4RS_OPS=relu6,hardtanh` in the environment registers only those ops.
 
 #![forbid(unsafe_code)]
 
@@ -21,6 +23,10 @@
 pub mod activations;
 #[cfg(feature = "dense")]
 pub mod dense;
+mod selection;
+
+#[doc(hidden)]
+pub use selection::IS_SELECTED;
 
 /// The valid calls of `op` that its family supplies. A gradient op's follow from its forward op's.
 #[cfg(feature = "samples")]

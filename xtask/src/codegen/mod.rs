@@ -19,6 +19,7 @@ struct Folder {
 }
 
 pub(crate) fn run(root: &Path, check: bool) -> Result<()> {
+    ensure!(!nd4rs_ops::IS_SELECTED, "unset ND4RS_OPS: the generated files must cover every op");
     let mut families = Families::new();
     for op in nd4rs_declarable::all_ops().filter(|op| op.module().starts_with("nd4rs_ops::")) {
         families.entry(op.family()).or_default().push(op);
