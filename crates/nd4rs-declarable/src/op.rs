@@ -6,7 +6,7 @@ use crate::expansion::{Inference, Launch};
 
 /// A declared op: what it takes and gives, and the means to call it.
 ///
-/// Get one from [`op`](crate::op), or use the static that its declaration makes. It prints as its
+/// Get one from [`op`](crate::op()), or use the static that its declaration makes. It prints as its
 /// signature: `lrelu(x, alpha = 0.01) -> z`.
 pub struct Op {
     pub(crate) name: &'static str,
