@@ -1,5 +1,7 @@
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 use std::ptr::NonNull;
 
 use nd4rs_dispatch::match_dtype;
@@ -15,8 +17,12 @@ use crate::{Array, DType, Element, RawView, Result, Scalar, ViewMut};
 #[derive(Clone)]
 pub struct View<'a> {
     pub(crate) inner: Strided<'a>,
+    hint: Option<&'a Hint>,
     borrow: PhantomData<&'a [u8]>,
 }
+
+/// Something that a kernel has worked out ahead about a view's values, such as their packed form.
+type Hint = dyn Any + Send + Sync + RefUnwindSafe;
 
 impl<'a> View<'a> {
     /// # Safety
@@ -24,7 +30,7 @@ impl<'a> View<'a> {
     /// The elements must stay alive and unchanged for `'a`.
     #[inline]
     pub(crate) unsafe fn new(inner: Strided<'a>) -> Self {
-        View { inner, borrow: PhantomData }
+        View { inner, hint: None, borrow: PhantomData }
     }
 
     /// Views a slice as an array of `shape`, last index fastest.
@@ -48,13 +54,13 @@ impl<'a> View<'a> {
     /// The same view, for a shorter time. Unlike `clone`, it allocates at no rank.
     #[inline]
     pub fn view(&self) -> View<'_> {
-        View { inner: self.inner.reborrow(), borrow: PhantomData }
+        View { inner: self.inner.reborrow(), hint: self.hint, borrow: PhantomData }
     }
 
     /// The axes in reverse order.
     #[must_use]
     pub fn transpose(&self) -> View<'a> {
-        self.part(self.inner.with_layout(self.layout().transpose()))
+        View { hint: self.hint, ..self.part(self.inner.with_layout(self.layout().transpose())) }
     }
 
     /// The axes reordered: axis `i` of the result is axis `axes[i]` of this view.
@@ -84,7 +90,7 @@ impl<'a> View<'a> {
     }
 
     fn part(&self, inner: Strided<'a>) -> View<'a> {
-        View { inner, borrow: self.borrow }
+        View { inner, hint: None, borrow: self.borrow }
     }
 
     /// The elements of a contiguous view of `T`.
@@ -131,6 +137,19 @@ impl<'a> View<'a> {
     /// A contiguous copy.
     pub fn to_array(&self) -> Result<Array> {
         match_dtype!(self.dtype(), T => Array::from_vec(self.to_vec::<T>()?, self.shape()))
+    }
+
+    /// Every other rearrangement but `transpose` drops the hint.
+    #[doc(hidden)]
+    #[inline]
+    pub fn with_hint(self, hint: &'a Hint) -> View<'a> {
+        View { hint: Some(hint), ..self }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn hint<T: Any>(&self) -> Option<&'a T> {
+        (self.hint? as &dyn Any).downcast_ref()
     }
 
     #[doc(hidden)]

@@ -5,7 +5,7 @@ use nd4rs_array::{ArrayError, DType, Spec};
 use rayon::ThreadPool;
 
 use crate::pool::Pool;
-use crate::{Charge, EnvError, Scratch, SimdLevel, environment};
+use crate::{Charge, EnvError, Scratch, SimdLevel, cache, environment};
 
 /// The threads, SIMD level and memory limit that a call runs with.
 ///
@@ -16,6 +16,7 @@ pub struct LaunchContext {
     simd: SimdLevel,
     pool: Arc<Pool>,
     memory_limit: usize,
+    l2_cache_bytes: usize,
 }
 
 impl LaunchContext {
@@ -46,6 +47,7 @@ impl LaunchContext {
             simd: simd.map_or_else(SimdLevel::best, SimdLevel::or_lower),
             pool: Arc::new(Pool::new(threads.unwrap_or_else(cores))),
             memory_limit: usize::MAX,
+            l2_cache_bytes: cache::l2_bytes(),
         }
     }
 
@@ -105,6 +107,13 @@ impl LaunchContext {
     #[inline]
     pub fn charge(&self, bytes: usize) -> Result<Charge, ArrayError> {
         Charge::new(bytes, self.memory_limit)
+    }
+
+    /// The size of one core's L2 cache.
+    #[doc(hidden)]
+    #[inline]
+    pub fn l2_cache_bytes(&self) -> usize {
+        self.l2_cache_bytes
     }
 
     /// The pool that helps a caller, if there is one.

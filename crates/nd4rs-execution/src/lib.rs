@@ -17,6 +17,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
 mod context;
 mod environment;
 mod memory;

@@ -37,5 +37,6 @@ pub use dense::Dense;
 pub use losses::*;
 pub use nd4rs_array::{Array, ArrayError, DType, InOut, View, ViewMut};
 pub use nd4rs_execution::LaunchContext;
+pub use nd4rs_loops::PackedWeights;
 
 type Result<T = ()> = std::result::Result<T, ArrayError>;

@@ -15,6 +15,7 @@ pub(crate) type Pointers = [*mut u8; MAX_OPERANDS];
 
 /// The most bytes that a kernel takes from an operand at a time.
 const STEP_BYTES: usize = 64;
+const WORTH_ALIGNING: usize = 4096;
 
 /// A loop with its types erased, so that the drivers are compiled once.
 #[derive(Clone, Copy)]
@@ -55,20 +56,32 @@ impl<'a> Kernel<'a> {
         operands: usize,
         len: usize,
     ) {
-        let whole = len & !(self.step - 1);
-        // SAFETY: the caller's promise, for two parts of the values.
+        // A long run starts at a step's boundary in the output, so that no store splits a cache line.
+        let size = self.dtype.size();
+        let to_boundary = || (pointers[0].addr().wrapping_neg() / size) & (self.step - 1);
+        let head = if len >= WORTH_ALIGNING { to_boundary() } else { 0 };
+        let whole = (len - head) & !(self.step - 1);
+        // SAFETY: the caller's promise, for three parts of the values.
         unsafe {
-            if whole > 0 {
-                self.body.run(launch, self.dtype, pointers, whole);
+            if head > 0 {
+                self.run_padded(launch, &pointers[..operands], 0, head);
             }
-            if whole < len {
-                self.run_rest(launch, &pointers[..operands], whole, len - whole);
+            if whole > 0 {
+                self.body.run(
+                    launch,
+                    self.dtype,
+                    &pointers.map(|first| first.wrapping_add(head * size)),
+                    whole,
+                );
+            }
+            if head + whole < len {
+                self.run_padded(launch, &pointers[..operands], head + whole, len - head - whole);
             }
         }
     }
 
-    /// Pads the last values to a step. An overlapping step would be applied twice in place.
-    unsafe fn run_rest(
+    /// Pads a few values to a step. An overlapping step would be applied twice in place.
+    unsafe fn run_padded(
         self,
         launch: &LaunchContext,
         operands: &[*mut u8],

@@ -38,7 +38,7 @@ mod strided;
 pub use copy::{copy, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip3};
 pub use formula::Formula;
-pub use matmul::Matmul;
+pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{Fold, reduce};
 pub use simd::{Mask, Vector};
 

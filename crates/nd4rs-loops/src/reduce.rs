@@ -1,13 +1,12 @@
 //! The reduction driver: a formula over broadcast inputs, folded along some of their axes.
 
-use std::ops::Add;
-
 use nd4rs_array::{DType, Element, RawView, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
 use crate::elementwise::VALUES_PER_THREAD;
 use crate::kernel::{Kernel, Vectorized, work_type};
 use crate::parallel::{for_each_task, workers_for};
+use crate::simd::Work;
 use crate::strided::{Axes, Axis, Block, Extent, MAX_OPERANDS, TILE, Tile, evaluate};
 use crate::{Formula, Result, copy};
 
@@ -29,7 +28,7 @@ impl Fold {
         }
     }
 
-    fn combine<T: Number>(self, totals: &mut [T], values: &[T]) {
+    fn combine<T: Work>(self, totals: &mut [T], values: &[T]) {
         let pairs = totals.iter_mut().zip(values);
         match self {
             Fold::Sum => pairs.for_each(|(total, &value)| *total = *total + value),
@@ -135,7 +134,7 @@ impl<'a> Reduction<'a> {
     }
 
     /// Computes `width` neighbouring results.
-    fn fold_group<T: Number>(&self, start: [isize; MAX_OPERANDS], width: usize) {
+    fn fold_group<T: Work>(&self, start: [isize; MAX_OPERANDS], width: usize) {
         let mut tile = Tile::new();
         let tile = Block::dense(tile.as_mut_ptr(), T::DTYPE, width);
         // Several rows share one row of totals where they fit, to fill the vectors.
@@ -166,11 +165,6 @@ impl<'a> Reduction<'a> {
     }
 }
 
-trait Number: Element + Add<Output = Self> {}
-
-impl Number for f32 {}
-impl Number for f64 {}
-
 /// Rows of running totals. Each takes [`Self::FAN_IN`] rows, and is then added to the next.
 struct Cascade<T> {
     fold: Fold,
@@ -181,7 +175,7 @@ struct Cascade<T> {
 
 const LEVELS: usize = 5;
 
-impl<T: Number> Cascade<T> {
+impl<T: Work> Cascade<T> {
     const FAN_IN: usize = 32;
 
     fn new(fold: Fold, width: usize) -> Self {

@@ -57,6 +57,7 @@ pub use nd4rs_helpers as helpers;
 #[cfg(feature = "io")]
 pub use nd4rs_io as io;
 pub use nd4rs_loops as loops;
+pub use nd4rs_loops::PackedWeights;
 #[cfg(feature = "verify")]
 pub use nd4rs_verify as verify;
 

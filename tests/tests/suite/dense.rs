@@ -1,7 +1,7 @@
 //! The dense layers against a triple loop.
 
 use nd4rs::ndarray::{Array2, ArrayD, Axis};
-use nd4rs::{Array, DType, LaunchContext, TypeSet, View, f16, ops};
+use nd4rs::{Array, DType, LaunchContext, PackedWeights, TypeSet, View, f16, ops};
 use nd4rs_tests::random::{config, draw, dtype, launch, to_f64};
 use nd4rs_tests::reference::assert_near_at_scale;
 use proptest::prelude::*;
@@ -13,6 +13,8 @@ fn sizes() -> impl Strategy<Value = (usize, usize, usize)> {
         4 => (0..15_usize, 0..20_usize, 0..140_usize),
         2 => (1..15_usize, 1..40_usize, (1..9_usize).prop_map(|vectors| vectors * 16)),
         2 => (1..20_usize, 250..600_usize, 1..80_usize),
+        2 => (1..5_usize, 1000..1100_usize, 1..12_usize),
+        1 => (1..4_usize, 100..200_usize, Just(2064)),
         1 => (1..30_usize, 30..70_usize, 250..600_usize),
         1 => (1000..1100_usize, 1..20_usize, 1..40_usize),
     ]
@@ -91,6 +93,23 @@ proptest! {
     }
 
     #[test]
+    fn packed_weights_give_the_same_layer(
+        (rows, inputs, outputs) in sizes(), transposed: bool, dtype in dtype(TypeSet::FLOATS),
+        x_type in prop::option::weighted(0.2, dtype(TypeSet::FLOATS)),
+        launch in launch(), packing in prop::option::weighted(0.2, launch()), mut draw in draw(),
+    ) {
+        let (x, w, b) = (draw.operand(x_type.unwrap_or(dtype), &[rows, inputs]), draw.operand(dtype, &[inputs, outputs]), draw.operand(dtype, &[outputs]));
+        let (xs, ws, bs) = (matrix(&x.view(), rows, inputs), matrix(&w.view(), inputs, outputs), matrix(&b.view(), 1, outputs));
+        let packing = packing.as_ref().unwrap_or(&launch);
+        let packed = match transposed {
+            true => PackedWeights::transposed(packing, w.view().transpose()),
+            false => PackedWeights::new(packing, w.view()),
+        };
+        let z = ops::xw_plus_b(x.view(), &packed.unwrap(), b.view()).transposed(transposed).on(&launch).run().unwrap();
+        assert_sums(&z.view(), product(&xs, &ws) + &bs, product(&xs.abs(), &ws.abs()) + bs.abs());
+    }
+
+    #[test]
     fn threads_change_no_bit((rows, inputs, outputs) in sizes(), dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw()) {
         let [x, w, b, g] = [&[rows, inputs][..], &[inputs, outputs], &[outputs], &[rows, outputs]].map(|shape| draw.operand(dtype, shape));
         let run = |launch: &LaunchContext| {
@@ -148,5 +167,30 @@ fn each_check_has_its_own_message() {
     assert_eq!(
         message([&[32, 784], &[128, 784], &[784]]),
         "relu_layer: x has 784 columns but w has 128 rows (x is f32[32,784], w is f32[128,784])"
+    );
+}
+
+#[test]
+fn packed_weights_are_used_by_name_and_only_as_they_were_packed() {
+    let launch = LaunchContext::default().with_threads(1);
+    let w = Array2::from_shape_fn((256, 256), |(row, column)| (row * 2 + column) as f32);
+    let (x, b) = (Array2::<f32>::eye(256), Array::zeros(DType::F32, [256]).unwrap());
+    let packed = PackedWeights::new(&launch, &w).unwrap();
+    let layer = |w: View, launch: &LaunchContext| {
+        let mut z = Array2::<f32>::zeros((256, 256));
+        let (inputs, outputs) = ([View::from(&x), w, b.view()], &mut [(&mut z).into()]);
+        nd4rs::op("xw_plus_b")?.run_into(launch, &inputs, &nd4rs::Args::new(), outputs)?;
+        Ok::<_, nd4rs::Error>(outputs[0].view().to_ndarray::<f32>()?.into_owned())
+    };
+    // There is no room here to pack anything.
+    let frugal = launch.clone().with_memory_limit(16 << 10);
+    assert_eq!(layer(packed.view(), &frugal).unwrap(), w.view().into_dyn());
+    assert!(layer(View::from(&w), &frugal).is_err());
+
+    assert_eq!(layer(packed.view().transpose(), &launch).unwrap(), w.t().into_dyn());
+    let reversed = packed.view().step_by(0, -1).unwrap();
+    assert_eq!(
+        layer(reversed, &launch).unwrap(),
+        w.slice(nd4rs::ndarray::s![..;-1, ..]).into_dyn()
     );
 }

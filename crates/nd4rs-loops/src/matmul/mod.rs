@@ -1,33 +1,29 @@
 //! Matrix multiplication, with a bias and a lower bound applied as the result is stored.
 //!
-//! The product is cut into parts, one for each task. For each [`DEPTH`] steps of the sum, a task
-//! packs its columns of `b` into panels that stay in the L2 cache, and runs a few rows of `a` at a
-//! time, which stay in L1, across all of them. Every result is summed in the same order, however
-//! the product is cut.
+//! The product is cut into parts, one for each task. A task takes the sum a block of steps at a
+//! time. It packs its columns of `b` into panels that stay in the L2 cache, and runs a few rows of
+//! `a`, which stay in L1, across all of them. Where `a` has only a few rows, `b` is read as it lies.
+//! The order of each sum does not depend on how the product is cut.
 
+mod dots;
+mod packed;
+mod panels;
 mod part;
+mod plan;
 mod tile;
 
 use std::marker::PhantomData;
 
-use nd4rs_array::{DType, TypeSet, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
-use crate::Result;
-use crate::kernel::work_type;
-use crate::parallel::{for_each_task, workers_for};
-use crate::simd::{Level, vectorize};
-use crate::strided::{Block, Extent};
-use part::Buffers;
+pub use packed::PackedWeights;
 
-/// The steps of the sum that are taken in registers before they are added to the result.
-const DEPTH: usize = 256;
-/// The packed columns of one task: a part of any L2 cache.
-const PACKED_BYTES: usize = 256 << 10;
-/// Bounds the buffer of a task whose output cannot take partial sums.
-const MOST_ROWS: usize = 1024;
-/// Below this many multiplications a thread, waking one costs more than it saves.
-const PRODUCTS_PER_THREAD: usize = 1 << 18;
+use crate::Result;
+use crate::parallel::for_each_task;
+use crate::strided::Block;
+use part::Buffers;
+use plan::Plan;
 
 /// `c = max(a·b + bias, floor)`, checked and with its scratch memory reserved, so that
 /// [`run`](Self::run) cannot fail.
@@ -64,18 +60,11 @@ struct Product<'a> {
     c: Block,
     bias: Option<Block>,
     floor: f64,
-    /// The type of the sums.
-    dtype: DType,
-    size: Extent,
-    depth: usize,
-    /// The size of the result that fits the registers.
-    tile: Extent,
-    /// The size of one task's result.
-    part: Extent,
+    plan: Plan,
 }
 
 impl<'a> Matmul<'a> {
-    /// Prepares `c = a·b`.
+    /// Prepares `c = a·b`. `b` may be a view of [`PackedWeights`].
     pub fn new(
         launch: &'a LaunchContext,
         a: &'a View,
@@ -84,7 +73,7 @@ impl<'a> Matmul<'a> {
     ) -> Result<Self> {
         let (&[rows, depth], &[b_rows, columns]) = (a.shape(), b.shape()) else {
             let (a, b) = (a.spec(), b.spec());
-            return Err(nd4rs_array::ArrayError::Shape(format!(
+            return Err(ArrayError::Shape(format!(
                 "a and b must be matrices, but are {a} and {b}"
             )));
         };
@@ -92,23 +81,16 @@ impl<'a> Matmul<'a> {
         c.spec().require_shape("c", &[rows, columns])?;
         c.spec().require_type("c", TypeSet::FLOATS)?;
 
-        let dtype = work_type(&[a.raw(), b.raw(), c.raw()]);
-        let (tile_rows, tile_vectors) = vectorize!(launch, L => L::PRODUCT_TILE);
-        let tile = Extent { rows: tile_rows, columns: tile_vectors * 64 / dtype.size() };
-        let size = Extent { rows, columns };
-        let workers = workers_for(launch, size.len().saturating_mul(depth), PRODUCTS_PER_THREAD);
+        let plan = Plan::new(launch, a, b, c);
         let [a, b, c] = [a.raw(), b.raw(), c.raw()].map(Block::of_matrix);
-        let part = cut(size, tile, dtype, workers);
-        let floor = f64::NEG_INFINITY;
-        let product =
-            Product { launch, a, b, c, bias: None, floor, dtype, size, depth, tile, part };
-        let scratch = launch.scratch(dtype, [workers, Buffers::len(&product)])?;
+        let product = Product { launch, a, b, c, bias: None, floor: f64::NEG_INFINITY, plan };
+        let scratch = launch.scratch(plan.format.sums, [plan.workers, Buffers::len(&plan)])?;
         Ok(Matmul { product, scratch, borrow: PhantomData })
     }
 
     /// Adds `bias`, shaped `[n]` or `[1, n]`, to each row. It is cast to the type of the sums.
     pub fn bias(mut self, bias: &'a View) -> Result<Self> {
-        bias.spec().require_broadcasts_to("the bias", &[1, self.product.size.columns])?;
+        bias.spec().require_broadcasts_to("the bias", &[1, self.product.plan.size.columns])?;
         self.product.bias = Some(Block::of_matrix(bias.raw()));
         Ok(self)
     }
@@ -122,9 +104,8 @@ impl<'a> Matmul<'a> {
     /// Computes `c`.
     pub fn run(mut self) {
         let product = &self.product;
-        let Product { size, part, .. } = *product;
-        let scratch = self.scratch.view_mut();
-        let (workers, scratch) = (scratch.shape()[0], Block::of_matrix(scratch.raw()));
+        let Plan { size, part, workers, .. } = product.plan;
+        let scratch = Block::of_matrix(self.scratch.view_mut().raw());
         let down = size.rows.div_ceil(part.rows);
         let tasks = down * size.columns.div_ceil(part.columns);
         for_each_task(product.launch, workers, tasks, &|worker, task| {
@@ -133,19 +114,5 @@ impl<'a> Matmul<'a> {
             // worker has this row of the scratch memory.
             unsafe { product.compute_part(row, column, scratch.from(worker, 0).first) };
         });
-    }
-}
-
-/// The size of a task's result: whole tiles, in a number of parts that `workers` divides.
-///
-/// Columns are cut before rows, because tasks with the same columns each pack them.
-fn cut(size: Extent, tile: Extent, dtype: DType, workers: usize) -> Extent {
-    let panels = size.columns.div_ceil(tile.columns).max(1);
-    let most_panels = PACKED_BYTES / (DEPTH * tile.columns * dtype.size());
-    let across = panels.div_ceil(most_panels).next_multiple_of(workers).min(panels);
-    let down = size.rows.div_ceil(MOST_ROWS).max(workers.div_ceil(across));
-    Extent {
-        rows: size.rows.div_ceil(down).max(1).next_multiple_of(tile.rows),
-        columns: panels.div_ceil(across) * tile.columns,
     }
 }

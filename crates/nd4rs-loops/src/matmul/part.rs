@@ -1,18 +1,20 @@
-//! One task's part of a product: packing its operands, and walking its tiles.
+//! One task's part of a product.
 
 use nd4rs_array::DType;
 
+use super::Product;
+use super::dots::dots;
+use super::plan::{Path, Plan};
 use super::tile::{Sweep, sweep};
-use super::{DEPTH, Product};
 use crate::strided::{Block, Extent};
 
 /// A worker's scratch memory, in the type of the sums.
 pub(super) struct Buffers {
     /// The part's bias, as one row.
     bias: Block,
-    /// The columns of `b`, one panel after another. A panel is as wide as a tile.
+    /// One block of the part's panels, where they are not packed ahead.
     panels: Block,
-    /// A tile's rows of `a`, where they cannot be read as they lie.
+    /// One block of a strip of `a`, where it cannot be read as it lies.
     strip: Block,
     /// The part's sums, where `c` cannot hold them.
     sums: Block,
@@ -20,42 +22,49 @@ pub(super) struct Buffers {
 
 impl Buffers {
     /// Each is a whole number of cache lines.
-    fn lengths(product: &Product) -> [usize; 4] {
-        let (part, depth) = (product.part, product.depth.min(DEPTH));
-        let sums = if product.sums_in_place() { 0 } else { part.len() };
-        [part.columns, depth * part.columns, product.tile.rows * DEPTH, sums]
+    fn lengths(plan: &Plan) -> [usize; 4] {
+        let Plan { format, part, block, .. } = *plan;
+        let panels = if let Path::Pack = plan.path {
+            format.panel_rows(plan.depth.min(block)) * part.columns
+        } else {
+            0
+        };
+        let sums = if plan.sums_in_place { 0 } else { part.len() };
+        [part.columns, panels, plan.strip_rows() * format.panel_rows(block), sums]
     }
 
-    pub(super) fn len(product: &Product) -> usize {
-        Self::lengths(product).iter().sum()
+    pub(super) fn len(plan: &Plan) -> usize {
+        Self::lengths(plan).iter().sum()
     }
 
-    fn at(product: &Product, mut next: *mut u8) -> Buffers {
-        let [bias, panels, strip, sums] = Self::lengths(product).map(|len| {
+    fn at(plan: &Plan, mut next: *mut u8) -> Buffers {
+        let format = plan.format;
+        let [bias, panels, strip, sums] = Self::lengths(plan).map(|len| {
             let first = next;
-            next = next.wrapping_add(len * product.dtype.size());
-            move |columns| Block::dense(first, product.dtype, columns)
+            next = next.wrapping_add(len * format.sums.size());
+            first
         });
         Buffers {
-            bias: Block { row_stride: 0, ..bias(0) },
-            panels: panels(product.tile.columns),
-            strip: strip(DEPTH),
-            sums: sums(product.part.columns),
+            bias: Block::dense(bias, format.sums, 0),
+            panels: Block::dense(panels, format.sums, format.tile.columns),
+            strip: Block::dense(
+                strip,
+                if format.has_pairs { DType::BF16 } else { format.sums },
+                plan.block,
+            ),
+            sums: Block::dense(sums, format.sums, plan.part.columns),
         }
     }
 }
 
+impl Plan {
+    /// The rows of `a` that cross `b` together.
+    fn strip_rows(&self) -> usize {
+        if let Path::Columns = self.path { self.size.rows.max(1) } else { self.format.tile.rows }
+    }
+}
+
 impl Product<'_> {
-    /// Whether `block` has whole vectors of the sums' type along its rows.
-    fn has_whole_vectors(&self, block: Block) -> bool {
-        let row_bytes = self.size.columns * self.dtype.size();
-        block.dtype == self.dtype && block.column_stride == 1 && row_bytes.is_multiple_of(64)
-    }
-
-    fn sums_in_place(&self) -> bool {
-        self.has_whole_vectors(self.c)
-    }
-
     /// Computes the part of `c` that starts at `row` and `column`.
     ///
     /// # Safety
@@ -63,82 +72,102 @@ impl Product<'_> {
     /// The operands must be borrowed. That part of `c`, and [`Buffers::len`] values at `scratch`,
     /// must be the caller's alone.
     pub(super) unsafe fn compute_part(&self, row: usize, column: usize, scratch: *mut u8) {
-        let rows = self.part.rows.min(self.size.rows - row);
-        let columns = self.part.columns.min(self.size.columns - column);
-        let buffers = Buffers::at(self, scratch);
+        let Product { launch, plan, .. } = self;
+        let rows = plan.part.rows.min(plan.size.rows - row);
+        let columns = plan.part.columns.min(plan.size.columns - column);
+        let buffers = Buffers::at(plan, scratch);
         let output = self.c.from(row, column);
-        let sums = if self.sums_in_place() { output } else { buffers.sums };
-        // A single strip would read each packed value only once.
-        let packs = rows > self.tile.rows || !self.has_whole_vectors(self.b);
+        let sums = if plan.sums_in_place { output } else { buffers.sums };
 
         // SAFETY: every extent lies within its operand and its buffer.
         unsafe {
-            self.zero(buffers.bias, self.part.columns);
+            buffers.bias.first.write_bytes(0, plan.part.columns * plan.format.sums.size());
             if let Some(bias) = self.bias {
-                bias.from(0, column).copy_to(
-                    self.launch,
-                    buffers.bias,
-                    Extent { rows: 1, columns },
-                );
+                bias.from(0, column).copy_to(launch, buffers.bias, Extent { rows: 1, columns });
             }
-            for start in (0..self.depth.max(1)).step_by(DEPTH) {
-                let depth = DEPTH.min(self.depth - start);
-                let b = self.b.from(start, column);
-                let (b, panel_stride) = if packs {
-                    self.pack(b, buffers.panels, Extent { rows: depth, columns });
-                    (buffers.panels, depth * self.tile.columns)
-                } else {
-                    (b, self.tile.columns)
-                };
-                let floor =
-                    if start + depth == self.depth { self.floor } else { f64::NEG_INFINITY };
-                for first in (0..rows).step_by(self.tile.rows) {
-                    let rows = self.tile.rows.min(rows - first);
-                    let a = self.a.from(row + first, start);
-                    let a = self.readable(a, buffers.strip, Extent { rows, columns: depth });
-                    let c = sums.from(first, 0);
-                    let addend = if start == 0 { buffers.bias } else { c };
-                    let extent = Extent { rows, columns };
-                    let strip = Sweep { a, b, panel_stride, addend, c, floor, extent, depth };
-                    match self.dtype {
-                        DType::F64 => sweep::<f64>(self.launch, &strip),
-                        _ => sweep::<f32>(self.launch, &strip),
+            for start in (0..plan.depth.max(1)).step_by(plan.block) {
+                let steps = plan.block.min(plan.depth - start);
+                let is_last = start + steps == plan.depth;
+                let (b, panel_stride) =
+                    self.block_of_b(start, column, Extent { rows: steps, columns }, buffers.panels);
+                for (first, rows) in strips(rows, plan.strip_rows()) {
+                    let (c, extent) = (sums.from(first, 0), Extent { rows, columns });
+                    let strip = Sweep {
+                        a: self.strip_of_a(
+                            row + first,
+                            start,
+                            Extent { rows, columns: steps },
+                            buffers.strip,
+                        ),
+                        b,
+                        panel_stride,
+                        addend: if start == 0 { buffers.bias } else { c },
+                        c,
+                        floor: if is_last { self.floor } else { f64::NEG_INFINITY },
+                        extent,
+                        depth: plan.format.panel_rows(steps),
+                    };
+                    match plan.path {
+                        Path::Columns => dots(launch, &strip),
+                        _ => sweep(launch, &strip, plan.format.has_pairs),
+                    }
+                    if is_last && !plan.sums_in_place {
+                        c.copy_to(launch, output.from(first, 0), extent);
                     }
                 }
             }
-            if !self.sums_in_place() {
-                sums.copy_to(self.launch, output, Extent { rows, columns });
+        }
+    }
+
+    /// The first panel of a block of `b`, and the distance to the next.
+    unsafe fn block_of_b(
+        &self,
+        start: usize,
+        column: usize,
+        extent: Extent,
+        buffer: Block,
+    ) -> (Block, usize) {
+        let (format, b) = (self.plan.format, self.b.from(start, column));
+        let width = format.tile.columns;
+        match self.plan.path {
+            Path::Rows | Path::Columns => (b, width),
+            Path::Packed(first) => {
+                let rows = format.panel_rows(self.plan.depth);
+                (first.from(column / width * rows + format.panel_rows(start), 0), rows * width)
+            }
+            Path::Pack => {
+                // SAFETY: the caller passes a block within `b`, whose panels fit the buffer.
+                unsafe { format.pack(self.launch, b, extent, buffer.first) };
+                (buffer, format.panel_rows(extent.rows) * width)
             }
         }
     }
 
-    /// Copies `b` into panels. The last is padded with zeros: stale values might be subnormal.
-    unsafe fn pack(&self, b: Block, panels: Block, Extent { rows, columns }: Extent) {
-        for (index, first) in (0..columns).step_by(self.tile.columns).enumerate() {
-            let panel = panels.from(index * rows, 0);
-            let columns = self.tile.columns.min(columns - first);
-            // SAFETY: the caller passes a readable `b`, and room for its panels.
-            unsafe {
-                if columns < self.tile.columns {
-                    self.zero(panel, rows * self.tile.columns);
-                }
-                b.from(0, first).copy_to(self.launch, panel, Extent { rows, columns });
-            }
-        }
-    }
-
-    /// `a` itself if its rows are contiguous and in the sums' type, and otherwise a copy in `strip`.
-    unsafe fn readable(&self, a: Block, strip: Block, extent: Extent) -> Block {
-        if a.dtype == self.dtype && a.has_contiguous_rows(extent) {
+    /// Rows of `a` as they lie if the inner loop can read them so, and otherwise a copy in `buffer`.
+    unsafe fn strip_of_a(&self, row: usize, start: usize, extent: Extent, buffer: Block) -> Block {
+        let a = self.a.from(row, start);
+        let lacks_half_a_pair = self.plan.format.has_pairs && extent.columns % 2 == 1;
+        if a.dtype == buffer.dtype && a.has_contiguous_rows(extent) && !lacks_half_a_pair {
             return a;
         }
-        // SAFETY: the caller passes a readable `a` that fits the strip.
-        unsafe { a.copy_to(self.launch, strip, extent) };
-        strip
+        // SAFETY: the caller passes a strip within `a`. The buffer has an even length, so it holds
+        // the strip and any missing half.
+        unsafe {
+            a.copy_to(self.launch, buffer, extent);
+            for row in (0..extent.rows).filter(|_| lacks_half_a_pair) {
+                buffer.from(row, extent.columns).first.cast::<u16>().write(0);
+            }
+        }
+        buffer
     }
+}
 
-    unsafe fn zero(&self, buffer: Block, len: usize) {
-        // SAFETY: the caller passes a buffer of `len` values.
-        unsafe { buffer.first.write_bytes(0, len * self.dtype.size()) };
-    }
+/// The first row and the height of each strip. They are as even as can be, because a strip of one or
+/// two rows has too few sums to keep the multipliers busy.
+fn strips(rows: usize, tallest: usize) -> impl Iterator<Item = (usize, usize)> {
+    let count = rows.div_ceil(tallest);
+    let (height, taller) = (rows / count, rows % count);
+    (0..count).map(move |index| {
+        (index * height + index.min(taller), height + usize::from(index < taller))
+    })
 }

@@ -1,5 +1,7 @@
 //! Moves each float type between memory and vectors.
 
+use std::ops::{Add, Mul};
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8, u16x16, u32x16};
 use nd4rs_array::{Element, bf16, f16};
@@ -9,30 +11,50 @@ use super::{Level, Vector};
 
 /// A float type in memory. The half types are widened to `f32` vectors.
 pub(crate) trait Float: Element {
-    type Vector<L: Level>: Vector;
+    /// The type that it is computed in.
+    type Work: Work;
 
     const LANES: usize;
 
     /// # Safety
     ///
     /// `LANES` values must be readable at `from`.
-    unsafe fn load<L: Level>(from: *const Self) -> Self::Vector<L>;
+    unsafe fn load<L: Level>(from: *const Self) -> VectorOf<Self, L>;
 
     /// # Safety
     ///
     /// `LANES` values must be writable at `to`.
-    unsafe fn store<L: Level>(to: *mut Self, vector: Self::Vector<L>);
+    unsafe fn store<L: Level>(to: *mut Self, vector: VectorOf<Self, L>);
 }
 
 /// A type that is computed in: `f32` or `f64`.
-pub(crate) trait Work: Float {
+pub(crate) trait Work: Float<Work = Self> + Add<Output = Self> + Mul<Output = Self> {
+    type Vector<L: Level>: Vector;
+
     fn splat<L: Level>(self) -> Self::Vector<L>;
+
+    fn sum_of<L: Level>(vector: Self::Vector<L>) -> Self;
+
+    /// Adds the products of the two `bf16` values in each lane of `a` with those in `b` to `sums`.
+    ///
+    /// # Safety
+    ///
+    /// The type must be `f32`, the level AVX-512, and the CPU must have AVX-512 BF16.
+    unsafe fn add_pair_products<L: Level>(
+        _a: Self::Vector<L>,
+        _b: Self::Vector<L>,
+        _sums: Self::Vector<L>,
+    ) -> Self::Vector<L> {
+        unreachable!("only f32 lanes hold pairs")
+    }
 }
 
+pub(crate) type VectorOf<T, L> = <<T as Float>::Work as Work>::Vector<L>;
+
 macro_rules! float {
-    ($type:ty, $lanes:literal x $stored:ty, $vector:ident, |$loaded:ident| $widen:expr, |$wide:ident| $narrow:expr) => {
+    ($type:ty, $lanes:literal x $stored:ty, $work:ty, $vector:ident, |$loaded:ident| $widen:expr, |$wide:ident| $narrow:expr) => {
         impl Float for $type {
-            type Vector<L: Level> = $vector<L>;
+            type Work = $work;
 
             const LANES: usize = $lanes;
 
@@ -52,12 +74,25 @@ macro_rules! float {
     };
 }
 
-float!(f32, 16 x f32, F32s, |values| f32x16::load_array(L::proof(), values), |wide| wide);
-float!(f64, 8 x f64, F64s, |values| f64x8::load_array(L::proof(), values), |wide| wide);
-float!(f16, 16 x u16, F32s, |bits| L::widen_f16(u16x16::load_array(L::proof(), bits)), |wide| L::narrow_f16(wide));
-float!(bf16, 16 x u16, F32s, |bits| widen_bf16(u16x16::load_array(L::proof(), bits)), |wide| narrow_bf16(wide));
+float!(f32, 16 x f32, f32, F32s, |values| f32x16::load_array(L::proof(), values), |wide| wide);
+float!(f64, 8 x f64, f64, F64s, |values| f64x8::load_array(L::proof(), values), |wide| wide);
+float!(f16, 16 x u16, f32, F32s, |bits| L::widen_f16(u16x16::load_array(L::proof(), bits)), |wide| L::narrow_f16(wide));
+float!(bf16, 16 x u16, f32, F32s, |bits| widen_bf16(u16x16::load_array(L::proof(), bits)), |wide| narrow_bf16(wide));
 
 impl Work for f32 {
+    type Vector<L: Level> = F32s<L>;
+
+    #[inline(always)]
+    fn sum_of<L: Level>(vector: F32s<L>) -> f32 {
+        vector.0.reduce_sum()
+    }
+
+    #[inline(always)]
+    unsafe fn add_pair_products<L: Level>(a: F32s<L>, b: F32s<L>, sums: F32s<L>) -> F32s<L> {
+        // SAFETY: the caller's promise.
+        F32s(unsafe { L::add_pair_products(a.0, b.0, sums.0) })
+    }
+
     #[inline(always)]
     fn splat<L: Level>(self) -> F32s<L> {
         F32s(f32x16::splat(L::proof(), self))
@@ -65,6 +100,13 @@ impl Work for f32 {
 }
 
 impl Work for f64 {
+    type Vector<L: Level> = F64s<L>;
+
+    #[inline(always)]
+    fn sum_of<L: Level>(vector: F64s<L>) -> f64 {
+        vector.0.reduce_sum()
+    }
+
     #[inline(always)]
     fn splat<L: Level>(self) -> F64s<L> {
         F64s(f64x8::splat(L::proof(), self))

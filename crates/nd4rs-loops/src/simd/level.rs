@@ -14,6 +14,15 @@ pub(crate) trait Level: Simd {
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
 
+    /// See [`Work::add_pair_products`](super::Work::add_pair_products).
+    unsafe fn add_pair_products(
+        _a: f32x16<Self>,
+        _b: f32x16<Self>,
+        _sums: f32x16<Self>,
+    ) -> f32x16<Self> {
+        unreachable!("only AVX-512 multiplies pairs")
+    }
+
     #[inline(always)]
     fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
         let mut wide = [0.0; 16];
@@ -115,6 +124,16 @@ mod x86 {
         }
 
         #[inline(always)]
+        unsafe fn add_pair_products(
+            a: f32x16<Self>,
+            b: f32x16<Self>,
+            sums: f32x16<Self>,
+        ) -> f32x16<Self> {
+            // SAFETY: the caller's promise.
+            unsafe { vdpbf16ps(a.into(), b.into(), sums.into()) }.simd_into(a.simd)
+        }
+
+        #[inline(always)]
         fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
             // SAFETY: this level includes AVX-512F.
             unsafe { _mm512_cvtph_ps(halves.into()) }.simd_into(halves.simd)
@@ -125,6 +144,20 @@ mod x86 {
             // SAFETY: this level includes AVX-512F.
             unsafe { _mm512_cvtps_ph::<NEAREST>(wide.into()) }.simd_into(wide.simd)
         }
+    }
+
+    /// The intrinsic could be inlined only into a whole level of its own.
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn vdpbf16ps(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
+        // SAFETY: the caller has seen that the CPU has the instruction, which touches no memory.
+        unsafe {
+            std::arch::asm!(
+                "vdpbf16ps {}, {}, {}", inout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        sums
     }
 
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;

@@ -6,6 +6,6 @@ mod level;
 mod registers;
 mod vector;
 
-pub(crate) use float::{Float, Work};
+pub(crate) use float::{Float, VectorOf, Work};
 pub(crate) use level::{Level, vectorize};
 pub use vector::{Mask, Vector};

@@ -2,10 +2,11 @@ use nd4rs_array::{DType, RawView};
 use nd4rs_execution::LaunchContext;
 
 use super::convert::convert;
+use super::transpose::transpose_squares;
 use super::{Axis, TILE, Tile};
 
 /// The size of a [`Block`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Extent {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
@@ -14,6 +15,10 @@ pub(crate) struct Extent {
 impl Extent {
     pub(crate) fn len(self) -> usize {
         self.rows * self.columns
+    }
+
+    fn transposed(self) -> Extent {
+        Extent { rows: self.columns, columns: self.rows }
     }
 }
 
@@ -106,13 +111,39 @@ impl Block {
                 }
             } else if self.dtype != target.dtype {
                 self.convert_in_tiles(launch, target, extent);
+            } else if self.row_stride == 1 && target.column_stride == 1 {
+                self.cross_to(launch, target, extent);
+            } else if self.column_stride == 1 && target.row_stride == 1 {
+                self.transposed().cross_to(launch, target.transposed(), extent.transposed());
             } else {
-                match self.dtype.size() {
-                    1 => self.move_to::<u8>(target, extent),
-                    2 => self.move_to::<u16>(target, extent),
-                    4 => self.move_to::<u32>(target, extent),
-                    _ => self.move_to::<u64>(target, extent),
-                }
+                self.move_to(target, extent);
+            }
+        }
+    }
+
+    /// Moves contiguous columns to contiguous rows: whole squares by vectors, then the two edges.
+    unsafe fn cross_to(self, launch: &LaunchContext, target: Block, extent: Extent) {
+        // SAFETY: the squares and the edges cover the extent once.
+        unsafe {
+            let Extent { rows, columns } = transpose_squares(launch, self, target, extent);
+            self.from(0, columns).move_to(
+                target.from(0, columns),
+                Extent { rows, columns: extent.columns - columns },
+            );
+            self.from(rows, 0)
+                .move_to(target.from(rows, 0), Extent { rows: extent.rows - rows, ..extent });
+        }
+    }
+
+    unsafe fn move_to(self, target: Block, extent: Extent) {
+        // SAFETY: the caller passes two blocks of one type.
+        unsafe {
+            match self.dtype.size() {
+                _ if extent.len() == 0 => {}
+                1 => self.move_each::<u8>(target, extent),
+                2 => self.move_each::<u16>(target, extent),
+                4 => self.move_each::<u32>(target, extent),
+                _ => self.move_each::<u64>(target, extent),
             }
         }
     }
@@ -139,7 +170,7 @@ impl Block {
         }
     }
 
-    unsafe fn move_to<T: Copy>(self, target: Block, extent: Extent) {
+    unsafe fn move_each<T: Copy>(self, target: Block, extent: Extent) {
         // Reading along the denser axis uses up each cache line at once, before a stride of a
         // power of two can evict it. Very short rows are better walked across, too.
         let reads_down =
@@ -158,6 +189,7 @@ impl Block {
                 match (source.column_stride, target.column_stride) {
                     (0, 1) => move_line(from, 0, to, 1, len),
                     (-1, 1) => move_line(from, -1, to, 1, len),
+                    (2, 1) => move_line(from, 2, to, 1, len),
                     (from_step, 1) => move_line(from, from_step, to, 1, len),
                     (from_step, to_step) => move_line(from, from_step, to, to_step, len),
                 }

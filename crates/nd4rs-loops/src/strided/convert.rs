@@ -18,10 +18,18 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
     unsafe {
         match (source.dtype, target.dtype) {
             (same, other) if same == other => to.copy_from_nonoverlapping(from, len * same.size()),
-            (DType::F16, DType::F32) => vectorize!(launch, L => widen::<L, f16>(from, to, len)),
-            (DType::BF16, DType::F32) => vectorize!(launch, L => widen::<L, bf16>(from, to, len)),
-            (DType::F32, DType::F16) => vectorize!(launch, L => narrow::<L, f16>(from, to, len)),
-            (DType::F32, DType::BF16) => vectorize!(launch, L => narrow::<L, bf16>(from, to, len)),
+            (DType::F16, DType::F32) => {
+                vectorize!(launch, L => by_vectors::<L, f16, f32>(from, to, len))
+            }
+            (DType::BF16, DType::F32) => {
+                vectorize!(launch, L => by_vectors::<L, bf16, f32>(from, to, len))
+            }
+            (DType::F32, DType::F16) => {
+                vectorize!(launch, L => by_vectors::<L, f32, f16>(from, to, len))
+            }
+            (DType::F32, DType::BF16) => {
+                vectorize!(launch, L => by_vectors::<L, f32, bf16>(from, to, len))
+            }
             (source, target) => match_dtype!(source, S => match_dtype!(target, T => {
                 cast_each::<S, T>(from.cast(), to.cast(), 0, len);
             })),
@@ -29,33 +37,22 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
     }
 }
 
-/// A half type, whose vectors are those of `f32`.
-trait Half<L: Level>: Float<Vector<L> = <f32 as Float>::Vector<L>> {}
-
-impl<L: Level> Half<L> for f16 {}
-impl<L: Level> Half<L> for bf16 {}
-
+/// Casts between two float types that are computed in the same type.
 #[inline(always)]
-unsafe fn widen<L: Level, H: Half<L>>(from: *const u8, to: *mut u8, len: usize) {
-    let (from, to, whole) = (from.cast::<H>(), to.cast::<f32>(), len - len % H::LANES);
+unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+) {
+    let (from, to, whole) = (from.cast::<S>(), to.cast::<T>(), len - len % S::LANES);
     // SAFETY: whole vectors, then single values, all below `len`.
     unsafe {
-        for at in (0..whole).step_by(H::LANES) {
-            f32::store::<L>(to.add(at), H::load::<L>(from.add(at)));
+        for at in (0..whole).step_by(S::LANES) {
+            T::store::<L>(to.add(at), S::load::<L>(from.add(at)));
         }
-        cast_each(from, to, whole, len);
-    }
-}
-
-#[inline(always)]
-unsafe fn narrow<L: Level, H: Half<L>>(from: *const u8, to: *mut u8, len: usize) {
-    let (from, to, whole) = (from.cast::<f32>(), to.cast::<H>(), len - len % H::LANES);
-    // SAFETY: whole vectors, then single values, all below `len`.
-    unsafe {
-        for at in (0..whole).step_by(H::LANES) {
-            H::store::<L>(to.add(at), f32::load::<L>(from.add(at)));
+        if whole < len {
+            cast_each(from, to, whole, len);
         }
-        cast_each(from, to, whole, len);
     }
 }
 

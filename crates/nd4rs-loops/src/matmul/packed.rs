@@ -1,0 +1,115 @@
+use std::fmt;
+
+use nd4rs_array::{Array, DType, TypeSet, View, require_shape};
+use nd4rs_execution::LaunchContext;
+
+use super::panels::Format;
+use crate::strided::{Block, Extent};
+use crate::{Result, copy};
+
+/// The weights of a dense layer, packed once into the form that the kernel reads.
+///
+/// Its [`view`](Self::view) is an ordinary view of the weights, so any op takes it, by name too. The
+/// dense layers see that it is packed. A slice of it, a call at another SIMD level, or one that is
+/// computed in another type, uses the plain values, which are kept beside the packed ones.
+///
+/// ```
+/// use nd4rs_array::{Array, DType};
+/// use nd4rs_execution::LaunchContext;
+/// use nd4rs_loops::{Matmul, PackedWeights};
+///
+/// let launch = LaunchContext::global();
+/// let w = PackedWeights::new(launch, &Array::from_vec(vec![2.0_f32, 3.0], [1, 2])?)?;
+///
+/// let (x, mut z) = (Array::from_vec(vec![10.0_f32], [1, 1])?, Array::zeros(DType::F32, [1, 2])?);
+/// Matmul::new(launch, &x.view(), &w.view(), &mut z.view_mut())?.run();
+/// assert_eq!(z.as_slice::<f32>()?, [20.0, 30.0]);
+/// # Ok::<(), nd4rs_array::ArrayError>(())
+/// ```
+pub struct PackedWeights {
+    weights: Array,
+    is_transposed: bool,
+    format: Format,
+    /// The panels, and room to align them.
+    buffer: Array,
+}
+
+const ALIGNMENT: usize = 64;
+
+impl PackedWeights {
+    /// Packs a float matrix `[inputs, outputs]` for the SIMD level of `launch`.
+    pub fn new<'a>(launch: &LaunchContext, w: impl Into<View<'a>>) -> Result<PackedWeights> {
+        PackedWeights::pack(launch, &w.into(), false)
+    }
+
+    /// Packs a float matrix `[outputs, inputs]`, as PyTorch stores it, for calls with `transposed`.
+    pub fn transposed<'a>(launch: &LaunchContext, w: impl Into<View<'a>>) -> Result<PackedWeights> {
+        PackedWeights::pack(launch, &w.into(), true)
+    }
+
+    /// The weights, in the shape that they were given in.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        self.weights.view().with_hint(self)
+    }
+
+    fn pack(launch: &LaunchContext, w: &View, is_transposed: bool) -> Result<PackedWeights> {
+        w.spec().require_type("w", TypeSet::FLOATS)?;
+        require_shape!(w.rank() == 2, "w must be a matrix, but is {}", w.spec());
+        let b = if is_transposed { w.transpose() } else { w.view() };
+        let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
+        let sums = if w.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        let format = Format::new(launch, sums, [w.dtype(); 2]);
+
+        let shape =
+            [format.panel_rows(extent.rows), extent.columns.next_multiple_of(format.tile.columns)];
+        let size = nd4rs_array::SpecRef::new(sums, &shape).byte_size()?;
+        let _charge = launch.charge(size.saturating_add(w.spec().byte_size()?))?;
+        let mut weights = Array::zeros(w.dtype(), w.shape())?;
+        copy(launch, w, &mut weights.view_mut())?;
+        let mut buffer = Array::zeros(DType::U8, [size + ALIGNMENT])?;
+        if !w.is_empty() {
+            let first = aligned(buffer.view_mut().raw().first);
+            // SAFETY: `b` is borrowed, and the buffer has room for its panels.
+            unsafe { format.pack(launch, Block::of_matrix(b.raw()), extent, first) };
+        }
+        Ok(PackedWeights { weights, is_transposed, format, buffer })
+    }
+
+    /// The first panel, if `b` is the whole of weights that were packed in `format`.
+    pub(super) fn panels_of(b: &View, format: Format) -> Option<Block> {
+        let packed = b.hint::<PackedWeights>().filter(|packed| packed.format == format)?;
+        let own = if packed.is_transposed {
+            packed.weights.view().transpose()
+        } else {
+            packed.weights.view()
+        };
+        let is_same = own.raw().first == b.raw().first
+            && own.shape() == b.shape()
+            && own.layout().strides() == b.layout().strides();
+        is_same.then(|| {
+            Block::dense(
+                aligned(packed.buffer.view().raw().first),
+                format.sums,
+                format.tile.columns,
+            )
+        })
+    }
+}
+
+fn aligned(start: *mut u8) -> *mut u8 {
+    start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT)
+}
+
+impl<'a> From<&'a PackedWeights> for View<'a> {
+    #[inline]
+    fn from(packed: &'a PackedWeights) -> View<'a> {
+        packed.view()
+    }
+}
+
+impl fmt::Debug for PackedWeights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PackedWeights").field(&self.weights.spec()).finish()
+    }
+}

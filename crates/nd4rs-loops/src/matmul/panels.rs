@@ -1,0 +1,160 @@
+//! Panels: columns of `b`, as many as a tile has, with their rows one after another.
+
+use nd4rs_array::{DType, bf16, f16};
+use nd4rs_execution::LaunchContext;
+
+use crate::simd::{Float, Level, vectorize};
+use crate::strided::{Block, Extent, TILE, Tile};
+
+/// The rows of a panel that one block of the sum takes.
+const BLOCK: usize = 256;
+
+/// What the inner loop multiplies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Format {
+    /// The type of the sums, and of a panel's values.
+    pub(super) sums: DType,
+    /// Whether each value holds the bits of two `bf16`, from two steps of the sum.
+    pub(super) has_pairs: bool,
+    /// The size of the result that fits the registers.
+    pub(super) tile: Extent,
+}
+
+impl Format {
+    pub(super) fn new(launch: &LaunchContext, sums: DType, factors: [DType; 2]) -> Format {
+        let (rows, vectors) = vectorize!(launch, L => L::PRODUCT_TILE);
+        let has_pairs =
+            sums == DType::F32 && factors == [DType::BF16; 2] && multiplies_pairs(launch);
+        Format { sums, has_pairs, tile: Extent { rows, columns: vectors * 64 / sums.size() } }
+    }
+
+    pub(super) fn without_pairs(self) -> Format {
+        Format { has_pairs: false, ..self }
+    }
+
+    /// The steps of the sum in one block.
+    pub(super) fn block(self) -> usize {
+        BLOCK << usize::from(self.has_pairs)
+    }
+
+    /// The rows that a panel needs for `steps` steps of the sum.
+    pub(super) fn panel_rows(self, steps: usize) -> usize {
+        if self.has_pairs { steps.div_ceil(2) } else { steps }
+    }
+
+    /// Copies `b` into consecutive panels from `first` on, and pads them with zeros.
+    ///
+    /// # Safety
+    ///
+    /// `b` must be readable within `extent`, and its panels writable.
+    pub(super) unsafe fn pack(
+        self,
+        launch: &LaunchContext,
+        b: Block,
+        extent: Extent,
+        first: *mut u8,
+    ) {
+        let (width, rows) = (self.tile.columns, self.panel_rows(extent.rows));
+        let panels = Block::dense(first, self.sums, width);
+        let whole = if b.column_stride == 1 { extent.columns / width } else { 0 };
+        let by_vectors = Extent { columns: whole, ..extent };
+        // SAFETY: the caller's promise. The panels that vectors leave are packed one by one.
+        unsafe {
+            let done = vectorize!(launch, L => match (b.dtype, self.sums) {
+                _ if self.has_pairs => pack_pairs(b, panels, by_vectors),
+                (DType::F64, DType::F64) => pack_rows::<L, f64>(b, panels, by_vectors),
+                (DType::F32, DType::F32) => pack_rows::<L, f32>(b, panels, by_vectors),
+                (DType::F16, DType::F32) => pack_rows::<L, f16>(b, panels, by_vectors),
+                (DType::BF16, DType::F32) => pack_rows::<L, bf16>(b, panels, by_vectors),
+                _ => 0,
+            });
+            for index in done..extent.columns.div_ceil(width) {
+                let (source, panel) = (b.from(0, index * width), panels.from(index * rows, 0));
+                let part = Extent { columns: width.min(extent.columns - index * width), ..extent };
+                if self.has_pairs {
+                    gather_pairs(launch, source, panel, part);
+                    continue;
+                }
+                if part.columns < width {
+                    // Stale values would not reach the result, but subnormal ones are slow.
+                    panel.first.write_bytes(0, rows * width * self.sums.size());
+                }
+                source.copy_to(launch, panel, part);
+            }
+        }
+    }
+}
+
+fn multiplies_pairs(launch: &LaunchContext) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512bf16") {
+        return launch.simd() == nd4rs_execution::SimdLevel::Avx512;
+    }
+    _ = launch;
+    false
+}
+
+/// Packs `extent.columns` whole panels, reading `b` in the order of its memory, and returns that count.
+#[inline(always)]
+unsafe fn pack_rows<L: Level, T: Float>(b: Block, panels: Block, extent: Extent) -> usize {
+    let width = L::PRODUCT_TILE.1 * T::LANES;
+    for row in 0..extent.rows {
+        let (from, to) =
+            (b.from(row, 0).first.cast::<T>(), panels.from(row, 0).first.cast::<T::Work>());
+        for panel in 0..extent.columns {
+            for at in (0..width).step_by(T::LANES) {
+                // SAFETY: this is a vector of a whole panel, in `b` and in the buffer.
+                unsafe {
+                    let vector = T::load::<L>(from.add(panel * width + at));
+                    T::Work::store::<L>(to.add(panel * extent.rows * width + at), vector);
+                }
+            }
+        }
+    }
+    extent.columns
+}
+
+/// The columns of a panel of pairs.
+const PAIRS_WIDTH: usize = 64;
+
+/// As [`pack_rows`], with each two rows joined. An odd last row is joined with zeros.
+#[inline(always)]
+unsafe fn pack_pairs(b: Block, panels: Block, extent: Extent) -> usize {
+    let rows = extent.rows.div_ceil(2);
+    for row in 0..rows {
+        for panel in 0..extent.columns {
+            let line = |step| b.from(step, panel * PAIRS_WIDTH).first.cast::<[u16; PAIRS_WIDTH]>();
+            // SAFETY: these are rows of a whole panel, in `b` and in the buffer.
+            unsafe {
+                let low = &*line(2 * row);
+                let high =
+                    if 2 * row + 1 < extent.rows { &*line(2 * row + 1) } else { &[0; PAIRS_WIDTH] };
+                join(low, high, &mut *panels.from(panel * rows + row, 0).first.cast());
+            }
+        }
+    }
+    extent.columns
+}
+
+#[inline(always)]
+fn join(low: &[u16; PAIRS_WIDTH], high: &[u16; PAIRS_WIDTH], pairs: &mut [u32; PAIRS_WIDTH]) {
+    for ((pair, &low), &high) in pairs.iter_mut().zip(low).zip(high) {
+        *pair = u32::from(high) << 16 | u32::from(low);
+    }
+}
+
+/// Packs one panel of pairs, of any strides and width, by way of a tile.
+unsafe fn gather_pairs(launch: &LaunchContext, b: Block, panel: Block, extent: Extent) {
+    const ROWS: usize = TILE / PAIRS_WIDTH;
+    let mut tile = Tile::new();
+    let tile = Block::dense(tile.as_mut_ptr(), DType::BF16, PAIRS_WIDTH);
+    // SAFETY: each part lies within the extent, and fits the tile, whose other columns stay zero.
+    unsafe {
+        tile.first.write_bytes(0, TILE * size_of::<bf16>());
+        for start in (0..extent.rows).step_by(ROWS) {
+            let rows = ROWS.min(extent.rows - start);
+            b.from(start, 0).copy_to(launch, tile, Extent { rows, ..extent });
+            vectorize!(launch, L => pack_pairs(tile, panel.from(start / 2, 0), Extent { rows, columns: 1 }));
+        }
+    }
+}
