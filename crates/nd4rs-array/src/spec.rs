@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use crate::layout::broadcasts_to;
 use crate::shape::{checked_len, same_shape};
-use crate::{Array, ArrayError, DType, RawView, Result, Shape, TypeSet, View, require_shape};
+use crate::{Array, ArrayError, DType, RawView, Result, Shape, TypeSet, View};
 
 /// The type and shape of an array that need not exist. It prints as `f32[32,784]`.
 ///
@@ -144,23 +144,22 @@ impl<'a> SpecRef<'a> {
     /// Refuses any shape but `shape`, naming `operand`.
     #[inline]
     pub fn require_shape(self, operand: &str, shape: &[usize]) -> Result<()> {
-        require_shape!(
-            self.has_shape(shape),
-            "{operand} must have shape {}, but is {self}",
-            Shape::from(shape)
-        );
-        Ok(())
+        if self.has_shape(shape) { Ok(()) } else { Err(self.misfit(operand, "have shape", shape)) }
     }
 
     /// Refuses a shape that does not broadcast to `shape`, naming `operand`.
     #[inline]
     pub fn require_broadcasts_to(self, operand: &str, shape: &[usize]) -> Result<()> {
-        require_shape!(
-            broadcasts_to(self.shape, shape),
-            "{operand} must broadcast to {}, but is {self}",
-            Shape::from(shape)
-        );
-        Ok(())
+        if broadcasts_to(self.shape, shape) {
+            Ok(())
+        } else {
+            Err(self.misfit(operand, "broadcast to", shape))
+        }
+    }
+
+    #[cold]
+    fn misfit(self, operand: &str, must: &str, shape: &[usize]) -> ArrayError {
+        ArrayError::Shape(format!("{operand} must {must} {}, but is {self}", Shape::from(shape)))
     }
 }
 

@@ -18,7 +18,7 @@ impl Op {
         args: &Args,
     ) -> Result<Vec<Array>> {
         let mut specs = SmallVec::new();
-        let counts = self.check(&specs_of(inputs), args, Target::Collect(&mut specs))?;
+        let counts = self.check_views(inputs, args, Target::Collect(&mut specs))?;
         let allocate = || {
             let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
             let charge = launch.charge(sizes.fold(0, usize::saturating_add))?;
@@ -42,7 +42,7 @@ impl Op {
         args: &Args,
         outputs: &mut [ViewMut],
     ) -> Result {
-        let counts = self.check(&specs_of(inputs), args, Target::Compare(outputs))?;
+        let counts = self.check_views(inputs, args, Target::Compare(outputs))?;
         self.launch(launch, inputs, args, outputs, counts, false)
     }
 
@@ -72,6 +72,16 @@ impl Op {
             Target::Collect(&mut specs),
         )?;
         Ok(specs.into_vec())
+    }
+
+    #[inline]
+    fn check_views(&'static self, inputs: &[View], args: &Args, target: Target) -> Result<Counts> {
+        // Moving a `SmallVec` of specs would be a tenth of a small call.
+        match inputs {
+            [x] => self.check(&[x.spec()], args, target),
+            [x, y] => self.check(&[x.spec(), y.spec()], args, target),
+            _ => self.check(&inputs.iter().map(View::spec).collect::<Specs>(), args, target),
+        }
     }
 
     #[inline]
@@ -115,11 +125,4 @@ impl Op {
         }
         Ok(specs)
     }
-}
-
-#[inline]
-fn specs_of<'a>(inputs: &'a [View]) -> Specs<'a> {
-    let mut specs = Specs::new();
-    inputs.iter().for_each(|input| specs.push(input.spec()));
-    specs
 }

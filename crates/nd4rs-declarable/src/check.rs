@@ -71,7 +71,7 @@ pub(crate) struct Counts {
 impl Counts {
     #[inline]
     pub(crate) fn new(op: &Op, found: usize) -> Result<Counts> {
-        let [one, optional, variadic] = arities(op);
+        let [one, optional, variadic] = op.tally.inputs;
         match found.checked_sub(one) {
             Some(rest) if variadic == 0 && rest <= optional => {
                 Ok(Counts { optional_left: rest, per_variadic: 0 })
@@ -98,16 +98,9 @@ impl Counts {
     }
 }
 
-#[inline]
-fn arities(op: &Op) -> [usize; 3] {
-    let mut counts = [0; 3];
-    op.inputs.iter().for_each(|input| counts[input.arity as usize] += 1);
-    counts
-}
-
 #[cold]
 fn wrong_count(op: &Op, found: usize) -> Error {
-    let count = match arities(op) {
+    let count = match op.tally.inputs {
         [one, 0, 0] => Counted(one, "input").to_string(),
         [one, optional, 0] => format!("{one} to {} inputs", one + optional),
         [one, _, 1] => format!("at least {}", Counted(one + 1, "input")),

@@ -19,9 +19,21 @@ pub struct Op {
     /// Indices of an input and an output.
     pub(crate) in_place: &'static [(usize, usize)],
     pub(crate) gradient: Option<Gradient>,
+    pub(crate) tally: Tally,
     /// Reads the arguments, and reports the spec of each output.
     pub(crate) infer: fn(&mut Inference) -> Result,
     pub(crate) body: fn(Launch) -> Result,
+}
+
+/// What a declaration adds up to, worked out at compile time so that a call need not.
+#[derive(Clone, Copy)]
+pub(crate) struct Tally {
+    /// The inputs of each `Arity`.
+    pub(crate) inputs: [usize; 3],
+    /// The fixed positions of each `ArgumentKind`.
+    pub(crate) positions: [usize; 4],
+    /// The lists of each `ArgumentKind`.
+    pub(crate) lists: [usize; 4],
 }
 
 impl Op {

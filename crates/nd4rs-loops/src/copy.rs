@@ -18,7 +18,7 @@ pub fn mutable_copy<'a>(launch: &LaunchContext, x_z: InOut<'a>) -> Result<ViewMu
     let (x, z) = x_z.raw();
     if !x_z.is_in_place() && !z.layout.is_empty() {
         let workers = workers_for(launch, z.layout.len(), VALUES_PER_THREAD);
-        for_each_block(launch, workers, &[z, x], &|blocks, extent| {
+        for_each_block(launch, workers, &[z, x], z.dtype, &|blocks, extent| {
             // SAFETY: the blocks lie within two arrays, and no other task touches the output's.
             unsafe { blocks[1].copy_to(launch, blocks[0], extent) }
         });

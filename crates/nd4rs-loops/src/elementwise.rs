@@ -1,10 +1,11 @@
 //! The element-wise drivers. Each input broadcasts to the shape of the output.
 
-use nd4rs_array::{Element, InOut, RawView, SpecRef, TypeSet, View};
+use nd4rs_array::{DType, Element, InOut, RawView, SpecRef, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::kernel::{Kernel, PerValue, Vectorized, work_type};
 use crate::parallel::{for_each_task, workers_for};
+use crate::simd::{Level, at_level};
 use crate::strided::{evaluate, for_each_block};
 use crate::{Formula, Result};
 
@@ -71,10 +72,20 @@ fn apply<F: Formula<N>, const N: usize>(
     operands: &[RawView],
     formula: &Vectorized<F, N>,
 ) {
-    // A half type that all operands share is widened in registers, and needs no tile.
-    let uniform = operands.iter().all(|operand| operand.dtype == operands[0].dtype);
-    let dtype = if uniform { operands[0].dtype } else { work_type(operands) };
+    let dtype = kernel_type(launch, operands);
     run(launch, operands, Kernel::vectorized(formula, dtype));
+}
+
+/// A half type that all operands share needs no tile, at the levels that widen it in registers.
+#[inline]
+fn kernel_type(launch: &LaunchContext, operands: &[RawView]) -> DType {
+    let dtype = operands[0].dtype;
+    let is_shared = operands.iter().all(|operand| operand.dtype == dtype);
+    if is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
+        dtype
+    } else {
+        work_type(operands)
+    }
 }
 
 /// `operands` are a borrowed output, then borrowed inputs that broadcast to it.
@@ -100,7 +111,7 @@ fn run(launch: &LaunchContext, operands: &[RawView], kernel: Kernel) {
             run_part(start, VALUES_PER_TASK.min(len - start));
         }),
         (false, _) if len == 0 => {}
-        (false, _) => for_each_block(launch, workers, operands, &|blocks, extent| {
+        (false, _) => for_each_block(launch, workers, operands, kernel.dtype, &|blocks, extent| {
             // SAFETY: the blocks lie within the operands, and no other task touches the output's.
             unsafe { evaluate(launch, kernel, blocks, extent) }
         }),

@@ -14,17 +14,9 @@ impl Args {
     /// Refuses arguments that `op` has no place for.
     #[inline]
     pub(crate) fn check_against(&self, op: &Op) -> Result {
-        let (mut room, mut lists) = ([0; 4], [0; 4]);
-        for argument in op.arguments {
-            match argument.width {
-                Some(width) => room[argument.kind as usize] += width,
-                None => lists[argument.kind as usize] += 1,
-            }
-            room[ArgumentKind::T as usize] += usize::from(argument.alternative == Alternative::T);
-        }
         for kind in ArgumentKind::ALL {
-            let (room, lists) = (room[kind as usize], lists[kind as usize]);
-            if !self.count(kind).saturating_sub(room).is_multiple_of(lists) {
+            let (room, lists) = (op.tally.positions[kind as usize], op.tally.lists[kind as usize]);
+            if self.count(kind) > room && !(self.count(kind) - room).is_multiple_of(lists) {
                 return Err(surplus(op, kind, room, lists, self.count(kind)));
             }
         }
@@ -89,7 +81,28 @@ impl<'a> ArgReader<'a> {
     }
 
     /// The next argument. `input` is the optional input that can stand in for it, if it was given.
+    #[inline(always)]
     pub fn read<T: ArgType + ?Sized>(
+        &mut self,
+        kind: ArgumentKind,
+        input: Option<SpecRef>,
+        default: Option<T::Default>,
+    ) -> Result<T::Read> {
+        // One valid value by position is the usual case, and takes a few instructions.
+        let position = self.taken[kind as usize];
+        if T::WIDTH == Some(1)
+            && position < self.args.count(kind)
+            && input.is_none()
+            && self.args.named.is_empty()
+            && let Ok(value) = T::read(&mut std::iter::once(self.args.at(kind, position)))
+        {
+            (self.next, self.taken[kind as usize]) = (self.next + 1, position + 1);
+            return Ok(value);
+        }
+        self.read_from_anywhere::<T>(input, default)
+    }
+
+    fn read_from_anywhere<T: ArgType + ?Sized>(
         &mut self,
         input: Option<SpecRef>,
         default: Option<T::Default>,
@@ -116,11 +129,12 @@ impl<'a> ArgReader<'a> {
     /// [`read`](Self::read), where unknown values are an error only for a shape that needs them.
     pub fn read_if_known<T: ArgType + ?Sized>(
         &mut self,
+        kind: ArgumentKind,
         input: Option<SpecRef>,
         default: Option<T::Default>,
     ) -> Result<std::result::Result<T::Read, ArrayError>> {
         let name = self.op.arguments[self.next].name;
-        match (self.read::<T>(input, default), T::WIDTH.zip(input)) {
+        match (self.read::<T>(kind, input, default), T::WIDTH.zip(input)) {
             (Err(Error::Array(_)), Some((width, input))) if input.len() != width => Err(invalid(
                 self.op,
                 name,

@@ -36,15 +36,21 @@ pub trait ArgType {
     fn from_default(default: Self::Default) -> Self::Read;
 }
 
-#[inline]
+#[inline(always)]
 fn read_one<T>(
     values: Values,
     expected: &str,
     convert: impl FnOnce(Value) -> Option<T>,
 ) -> Reading<T> {
-    match (values.len(), values.next()) {
-        (1, Some(value)) => convert(value).ok_or_else(|| format!("be {expected}, but is {value}")),
-        (count, _) => Err(format!("be {expected}, but has {}", Counted(count, "value"))),
+    let (count, first) = (values.len(), values.next());
+    first.filter(|_| count == 1).and_then(convert).ok_or_else(|| unexpected(expected, count, first))
+}
+
+#[cold]
+fn unexpected(expected: &str, count: usize, first: Option<Value>) -> String {
+    match (count, first) {
+        (1, Some(value)) => format!("be {expected}, but is {value}"),
+        _ => format!("be {expected}, but has {}", Counted(count, "value")),
     }
 }
 
@@ -69,7 +75,7 @@ macro_rules! single {
             type Read = Self;
             type Default = Self;
 
-            #[inline]
+            #[inline(always)]
             fn read(values: Values) -> Reading<Self> {
                 read_one(values, $expected, |value| if let $value = value { $convert } else { None })
             }

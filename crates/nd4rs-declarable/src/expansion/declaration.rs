@@ -1,7 +1,8 @@
 //! The parts of a declaration that are worked out, and checked, at compile time.
 
 use super::{Inference, Launch};
-use crate::descriptor::{Argument, Arity, Gradient, GradientInput, Input, Output};
+use crate::descriptor::{Argument, ArgumentKind, Arity, Gradient, GradientInput, Input, Output};
+use crate::op::Tally;
 use crate::{Op, Result};
 
 /// Where else an argument can be given.
@@ -46,8 +47,8 @@ macro_rules! each {
 impl Declaration {
     /// The op. A declaration that the framework could not serve does not compile.
     pub const fn build(self) -> Op {
-        self.check_operands();
-        self.check_arguments();
+        self.check_outputs();
+        let tally = self.tally();
         let Declaration {
             name,
             module,
@@ -71,16 +72,13 @@ impl Declaration {
             arguments,
             in_place,
             gradient,
+            tally,
             infer,
             body,
         }
     }
 
-    const fn check_operands(&self) {
-        let mut seen = [false; 3];
-        each!(input in self.inputs => { seen[input.arity as usize] = true; });
-        assert!(!(seen[1] && seen[2]), "an op cannot have both optional and variadic inputs");
-
+    const fn check_outputs(&self) {
         let mut previous = Arity::One;
         each!(output in self.outputs => {
             assert!(
@@ -99,13 +97,23 @@ impl Declaration {
         });
     }
 
-    const fn check_arguments(&self) {
-        let mut after_list = [false; 4];
+    const fn tally(&self) -> Tally {
+        let (mut inputs, mut positions, mut lists) = ([0; 3], [0; 4], [0; 4]);
+        each!(input in self.inputs => { inputs[input.arity as usize] += 1; });
+        assert!(
+            matches!(inputs, [_, 0, _] | [_, _, 0]),
+            "an op cannot have both optional and variadic inputs"
+        );
         each!(argument in self.arguments => {
-            let is_list = argument.width.is_none();
-            assert!(is_list || !after_list[argument.kind as usize], "lists must be the last arguments of their kind");
-            after_list[argument.kind as usize] = is_list;
+            let kind = argument.kind as usize;
+            match argument.width {
+                Some(_) if lists[kind] > 0 => panic!("lists must be the last arguments of their kind"),
+                Some(width) => positions[kind] += width,
+                None => lists[kind] += 1,
+            }
+            positions[ArgumentKind::T as usize] += matches!(argument.alternative, Alternative::T) as usize;
         });
+        Tally { inputs, positions, lists }
     }
 }
 

@@ -76,7 +76,7 @@ macro_rules! __expand_op {
             fn __infer(call: &mut __nd4rs::Inference) -> ::core::result::Result<(), $crate::Error> {
                 let like_inputs = $crate::__op_part!(has_no_shape $form);
                 $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>(like_inputs)?;)*
-                $(let $argument = $crate::__op_part!(read_for_shape call $argument $or $type $default);)*
+                $(let $argument = $crate::__op_part!(read_for_shape call $kind $argument $or $type $default);)*
                 let types = |output: usize, place| {
                     #[allow(unused_imports)]
                     use __nd4rs::types::*;
@@ -100,7 +100,7 @@ macro_rules! __expand_op {
                 )*
                 $(let $input = $input.bind();)*
                 $(let $output = $output.bind();)+
-                $(let $argument = $crate::__op_part!(read_for_body call $argument $or $type $default);)*
+                $(let $argument = $crate::__op_part!(read_for_body call $kind $argument $or $type $default);)*
                 let $launch = call.context;
                 __nd4rs::Outcome($body).into_result()
             }
@@ -194,14 +194,14 @@ macro_rules! __op_part {
     (alternative $name:ident [t]) => { $crate::expansion::Alternative::T };
     (alternative $name:ident [input]) => { $crate::expansion::Alternative::Input(__Input::$name as usize) };
 
-    (read_for_shape $call:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read_if_known::<$type>($name, $crate::__op_part!(option $($default)?))?
+    (read_for_shape $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read_if_known::<$type>($crate::descriptor::ArgumentKind::$kind, $name, $crate::__op_part!(option $($default)?))?
     };
-    (read_for_body $call:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>($name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
+    (read_for_body $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
     };
-    ($read:ident $call:ident $name:ident [$(t)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>(::core::option::Option::None, $crate::__op_part!(option $($default)?))?
+    ($read:ident $call:ident $kind:ident $name:ident [$(t)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, ::core::option::Option::None, $crate::__op_part!(option $($default)?))?
     };
 
     (gradient []) => { ::core::option::Option::None };

@@ -2,13 +2,13 @@
 
 use std::iter::RepeatN;
 
-use nd4rs_array::{DType, Shape, SpecRef, require_shape};
+use nd4rs_array::{ArrayError, DType, Shape, SpecRef};
 
 use super::Binding;
 use crate::args::ArgReader;
 use crate::check::{Counts, Outputs};
 use crate::descriptor::Arity;
-use crate::{Args, Op, Result};
+use crate::{Args, Error, Op, Result};
 
 /// The state of one call's shape function.
 #[derive(Debug)]
@@ -48,7 +48,7 @@ impl<'a, 'o> Inference<'a, 'o> {
     }
 
     /// The next declared input. With `like_the_others`, all that are not optional need one shape.
-    #[inline]
+    #[inline(always)]
     pub fn input<B: Binding>(&mut self, like_the_others: bool) -> Result<B::Specs<'a>> {
         let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
         let name = self.op.inputs[self.bound].name;
@@ -56,10 +56,9 @@ impl<'a, 'o> Inference<'a, 'o> {
         if like_the_others && B::ARITY != Arity::Optional {
             for &spec in specs {
                 let (first, model) = *self.model.get_or_insert((name, spec));
-                require_shape!(
-                    spec.has_shape(model.shape()),
-                    "{name} must be shaped like {first} ({name} is {spec}, {first} is {model})"
-                );
+                if !spec.has_shape(model.shape()) {
+                    return Err(unlike(name, spec, first, model));
+                }
             }
         }
         Ok(B::specs(specs))
@@ -76,6 +75,13 @@ impl<'a, 'o> Inference<'a, 'o> {
         let (declared, place) = self.outputs.position();
         self.outputs.push(SpecRef::new(types(declared, place), shape))
     }
+}
+
+#[cold]
+fn unlike(name: &str, spec: SpecRef, first: &str, model: SpecRef) -> Error {
+    let message =
+        format!("{name} must be shaped like {first} ({name} is {spec}, {first} is {model})");
+    ArrayError::Shape(message).into()
 }
 
 /// What a shape function returns: the shape of each output, in order.

@@ -10,6 +10,7 @@ mod packed;
 mod panels;
 mod part;
 mod plan;
+mod single_row;
 mod tile;
 
 use std::marker::PhantomData;

@@ -3,7 +3,7 @@
 use nd4rs_array::{DType, bf16, f16};
 use nd4rs_execution::LaunchContext;
 
-use crate::simd::{Float, Level, vectorize};
+use crate::simd::{Float, Level, at_level, vectorize};
 use crate::strided::{Block, Extent, TILE, Tile};
 
 /// The rows of a panel that one block of the sum takes.
@@ -22,7 +22,7 @@ pub(super) struct Format {
 
 impl Format {
     pub(super) fn new(launch: &LaunchContext, sums: DType, factors: [DType; 2]) -> Format {
-        let (rows, vectors) = vectorize!(launch, L => L::PRODUCT_TILE);
+        let (rows, vectors) = at_level!(launch, L => L::PRODUCT_TILE);
         let has_pairs =
             sums == DType::F32 && factors == [DType::BF16; 2] && multiplies_pairs(launch);
         Format { sums, has_pairs, tile: Extent { rows, columns: vectors * 64 / sums.size() } }
@@ -88,7 +88,7 @@ impl Format {
 fn multiplies_pairs(launch: &LaunchContext) -> bool {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512bf16") {
-        return launch.simd() == nd4rs_execution::SimdLevel::Avx512;
+        return at_level!(launch, L => L::MAY_MULTIPLY_PAIRS);
     }
     _ = launch;
     false

@@ -5,6 +5,7 @@ use nd4rs_array::DType;
 use super::Product;
 use super::dots::dots;
 use super::plan::{Path, Plan};
+use super::single_row::single_row;
 use super::tile::{Sweep, sweep};
 use crate::strided::{Block, Extent};
 
@@ -24,7 +25,7 @@ impl Buffers {
     /// Each is a whole number of cache lines.
     fn lengths(plan: &Plan) -> [usize; 4] {
         let Plan { format, part, block, .. } = *plan;
-        let panels = if let Path::Pack = plan.path {
+        let panels = if let Path::Pack | Path::PackInPassing = plan.path {
             format.panel_rows(plan.depth.min(block)) * part.columns
         } else {
             0
@@ -88,10 +89,18 @@ impl Product<'_> {
             for start in (0..plan.depth.max(1)).step_by(plan.block) {
                 let steps = plan.block.min(plan.depth - start);
                 let is_last = start + steps == plan.depth;
-                let (b, panel_stride) =
-                    self.block_of_b(start, column, Extent { rows: steps, columns }, buffers.panels);
+                let as_it_lies = (self.b.from(start, column), plan.format.tile.columns);
+                let panels =
+                    self.panels(start, column, Extent { rows: steps, columns }, buffers.panels);
                 for (first, rows) in strips(rows, plan.strip_rows()) {
                     let (c, extent) = (sums.from(first, 0), Extent { rows, columns });
+                    let ((b, panel_stride), packs_to) = match plan.path {
+                        Path::SingleRow | Path::Rows | Path::Columns => (as_it_lies, None),
+                        Path::PackInPassing if first == 0 => {
+                            (as_it_lies, Some(buffers.panels.first))
+                        }
+                        _ => (panels, None),
+                    };
                     let strip = Sweep {
                         a: self.strip_of_a(
                             row + first,
@@ -101,6 +110,7 @@ impl Product<'_> {
                         ),
                         b,
                         panel_stride,
+                        packs_to,
                         addend: if start == 0 { buffers.bias } else { c },
                         c,
                         floor: if is_last { self.floor } else { f64::NEG_INFINITY },
@@ -108,6 +118,7 @@ impl Product<'_> {
                         depth: plan.format.panel_rows(steps),
                     };
                     match plan.path {
+                        Path::SingleRow => single_row(launch, &strip),
                         Path::Columns => dots(launch, &strip),
                         _ => sweep(launch, &strip, plan.format.has_pairs),
                     }
@@ -120,27 +131,29 @@ impl Product<'_> {
     }
 
     /// The first panel of a block of `b`, and the distance to the next.
-    unsafe fn block_of_b(
+    unsafe fn panels(
         &self,
         start: usize,
         column: usize,
         extent: Extent,
         buffer: Block,
     ) -> (Block, usize) {
-        let (format, b) = (self.plan.format, self.b.from(start, column));
-        let width = format.tile.columns;
+        let (format, width) = (self.plan.format, self.plan.format.tile.columns);
         match self.plan.path {
-            Path::Rows | Path::Columns => (b, width),
             Path::Packed(first) => {
                 let rows = format.panel_rows(self.plan.depth);
-                (first.from(column / width * rows + format.panel_rows(start), 0), rows * width)
+                return (
+                    first.from(column / width * rows + format.panel_rows(start), 0),
+                    rows * width,
+                );
             }
-            Path::Pack => {
-                // SAFETY: the caller passes a block within `b`, whose panels fit the buffer.
-                unsafe { format.pack(self.launch, b, extent, buffer.first) };
-                (buffer, format.panel_rows(extent.rows) * width)
-            }
+            // SAFETY: the caller passes a block within `b`, whose panels fit the buffer.
+            Path::Pack => unsafe {
+                format.pack(self.launch, self.b.from(start, column), extent, buffer.first)
+            },
+            _ => {}
         }
+        (buffer, format.panel_rows(extent.rows) * width)
     }
 
     /// Rows of `a` as they lie if the inner loop can read them so, and otherwise a copy in `buffer`.

@@ -5,6 +5,7 @@ use nd4rs_execution::LaunchContext;
 
 use super::packed::PackedWeights;
 use super::panels::Format;
+use super::single_row;
 use crate::kernel::work_type;
 use crate::parallel::workers_for;
 use crate::strided::{Block, Extent};
@@ -21,8 +22,12 @@ const STREAMED_SUMS_BYTES: usize = 16 << 10;
 pub(super) enum Path {
     /// Each task packs its panels, a block at a time.
     Pack,
+    /// As `Pack`, by the first strip of `a` as it reads them, which hides the time that takes.
+    PackInPassing,
     /// The panels were packed ahead, each over the whole depth. This is the first.
     Packed(Block),
+    /// As `Rows`, for one row of `a`.
+    SingleRow,
     /// A few rows of `b` at a time are read as they lie.
     Rows,
     /// The columns of `b` are read as they lie, in dot products.
@@ -51,34 +56,31 @@ impl Plan {
         let (size, depth) = (Extent { rows: c.shape()[0], columns: c.shape()[1] }, a.shape()[1]);
         let sums = work_type(&[a.raw(), b.raw(), c.raw()]);
         let in_panels = Format::new(launch, sums, [a.dtype(), b.dtype()]);
-        let (as_it_lies, c) = (Block::of_matrix(b.raw()), Block::of_matrix(c.raw()));
-
         let has_whole_vectors = |block: Block| {
             block.column_stride == 1 && (size.columns * sums.size()).is_multiple_of(64)
         };
+        let as_it_lies = Block::of_matrix(b.raw());
         let is_loadable = b.dtype() == sums || (sums == DType::F32 && b.dtype().is_float());
-        // With only a few rows, each packed value would be used only a few times.
-        let (path, format, block) = match PackedWeights::panels_of(b, in_panels) {
-            Some(first) => (Path::Packed(first), in_panels, in_panels.block()),
-            None if is_loadable
-                && size.rows <= in_panels.tile.rows
-                && has_whole_vectors(as_it_lies) =>
-            {
-                (Path::Rows, in_panels.without_pairs(), 16)
-            }
-            None if is_loadable && size.rows <= 4 && as_it_lies.row_stride == 1 && depth >= 64 => {
-                (Path::Columns, in_panels.without_pairs(), 1024)
-            }
-            None => (Path::Pack, in_panels, in_panels.block()),
+        // With only a few rows in `a`, each packed value would be used only a few times.
+        let path = match (PackedWeights::panels_of(b, in_panels), size.rows) {
+            (Some(first), _) => Path::Packed(first),
+            _ if !is_loadable => Path::Pack,
+            (_, 1) if has_whole_vectors(as_it_lies) => Path::SingleRow,
+            (_, rows) if rows <= in_panels.tile.rows && has_whole_vectors(as_it_lies) => Path::Rows,
+            (_, ..=4) if as_it_lies.row_stride == 1 && depth >= 64 => Path::Columns,
+            _ if has_whole_vectors(as_it_lies) && !in_panels.has_pairs => Path::PackInPassing,
+            _ => Path::Pack,
         };
-
-        let most_columns = match path {
-            Path::Rows | Path::Columns => STREAMED_SUMS_BYTES / (size.rows.max(1) * sums.size()),
+        let plain = in_panels.without_pairs();
+        let (format, block, most_bytes) = match path {
+            Path::SingleRow => (plain, plain.block(), single_row::MOST_BYTES),
+            // More rows of `b` than the L1 cache has ways would evict each other.
+            Path::Rows => (plain, 8, STREAMED_SUMS_BYTES / size.rows.max(1)),
+            Path::Columns => (plain, 1024, STREAMED_SUMS_BYTES / size.rows.max(1)),
             // The panels take half of the L2 cache, and leave the rest to `a` and `c` as they pass.
-            Path::Pack | Path::Packed(_) => {
-                launch.l2_cache_bytes() / 2 / (format.panel_rows(block) * sums.size())
-            }
+            _ => (in_panels, in_panels.block(), launch.l2_cache_bytes() / 2 / plain.block()),
         };
+        let (most_columns, c) = (most_bytes / sums.size(), Block::of_matrix(c.raw()));
         let workers = workers_for(launch, size.len().saturating_mul(depth), PRODUCTS_PER_THREAD);
         let part = cut(size, format.tile, most_columns, workers);
         let sums_in_place = c.dtype == sums && has_whole_vectors(c);

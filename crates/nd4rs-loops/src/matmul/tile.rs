@@ -4,7 +4,7 @@ use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 
 use crate::Vector;
-use crate::simd::{Float, Level, VectorOf, Work, vectorize};
+use crate::simd::{Float, Level, VectorOf, Work, prefetch, vectorize};
 use crate::strided::{Block, Extent};
 
 /// `c = max(a·b + addend, floor)` for one strip of `a` and one block of the sum.
@@ -15,6 +15,8 @@ pub(super) struct Sweep {
     pub(super) b: Block,
     /// From one panel to the next, in elements.
     pub(super) panel_stride: usize,
+    /// Where to pack the panels while they are read.
+    pub(super) packs_to: Option<*mut u8>,
     pub(super) addend: Block,
     pub(super) c: Block,
     pub(super) floor: f64,
@@ -30,12 +32,12 @@ pub(super) struct Sweep {
 /// vectors. `b` is a float, and the others have the type it is computed in, except that with
 /// `has_pairs`, which the CPU must support, `a` is `bf16`.
 pub(super) unsafe fn sweep(launch: &LaunchContext, strip: &Sweep, has_pairs: bool) {
-    #[cfg(target_arch = "x86_64")]
     if has_pairs {
-        // SAFETY: the caller's promise.
-        return vectorize!(@at Avx512, L, unsafe { any_height::<L, f32, true>(strip) });
+        return vectorize!(launch, L => if const { L::MAY_MULTIPLY_PAIRS } {
+            // SAFETY: the caller's promise.
+            unsafe { any_height::<L, f32, true>(strip) }
+        });
     }
-    debug_assert!(!has_pairs);
     match_dtype!(strip.b.dtype, B in FLOATS => {
         // SAFETY: the caller's promise.
         vectorize!(launch, L => unsafe { any_height::<L, B, false>(strip) })
@@ -44,6 +46,8 @@ pub(super) unsafe fn sweep(launch: &LaunchContext, strip: &Sweep, has_pairs: boo
 
 #[inline(always)]
 unsafe fn any_height<L: Level, B: Float, const PAIRS: bool>(strip: &Sweep) {
+    // The compiler cannot tell that stores to `c` leave the original as it is.
+    let strip = &{ *strip };
     // SAFETY: the caller's promise.
     unsafe {
         // The constant conditions keep a level from compiling tiles that it never uses.
@@ -86,41 +90,22 @@ unsafe fn panels<L: Level, B: Float, const PAIRS: bool, const ROWS: usize>(strip
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
 unsafe fn tile<L: Level, B: Float, const PAIRS: bool, const ROWS: usize, const VECTORS: usize>(
     strip: &Sweep,
-    mut b: *const B,
+    b: *const B,
     column: usize,
 ) {
     let row_of = |block: &Block, row: usize| {
         block.first.cast::<B::Work>().wrapping_offset(row as isize * block.row_stride)
     };
-    let a_stride = strip.a.row_stride * if PAIRS { 2 } else { size_of::<B::Work>() as isize };
-    let zero = VectorOf::<B, L>::from(0.0);
-    let mut sums = [[zero; VECTORS]; ROWS];
+    let mut sums = [[VectorOf::<B, L>::from(0.0); VECTORS]; ROWS];
     // SAFETY: the caller passes a tile within the sweep.
     unsafe {
-        for step in 0..strip.depth {
-            let mut factors = [zero; VECTORS];
-            for vector in 0..VECTORS {
-                factors[vector] = B::load::<L>(b.add(vector * B::LANES));
+        // Each arm is a loop of its own. Pairs are always packed beforehand.
+        match strip.packs_to {
+            Some(panels) if const { !PAIRS } => {
+                let panel = panels.cast::<B::Work>().add(column * strip.depth);
+                add_products::<L, B, PAIRS, ROWS, VECTORS>(strip, b, Some(panel), &mut sums);
             }
-            b = b.wrapping_offset(strip.b.row_stride);
-            for row in 0..ROWS {
-                // A pair is aligned only as its halves are.
-                let a = strip
-                    .a
-                    .first
-                    .offset(row as isize * a_stride)
-                    .cast::<B::Work>()
-                    .add(step)
-                    .read_unaligned()
-                    .splat::<L>();
-                for (sum, factor) in sums[row].iter_mut().zip(factors) {
-                    *sum = if PAIRS {
-                        B::Work::add_pair_products::<L>(a, factor, *sum)
-                    } else {
-                        a.mul_add(factor, *sum)
-                    };
-                }
-            }
+            _ => add_products::<L, B, PAIRS, ROWS, VECTORS>(strip, b, None, &mut sums),
         }
         let (addend, c, floor) = (strip.addend, strip.c, VectorOf::<B, L>::from(strip.floor));
         for row in 0..ROWS {
@@ -128,6 +113,51 @@ unsafe fn tile<L: Level, B: Float, const PAIRS: bool, const ROWS: usize, const V
                 let at = column + vector * B::LANES;
                 let sum = sums[row][vector] + B::Work::load::<L>(row_of(&addend, row).add(at));
                 B::Work::store::<L>(row_of(&c, row).add(at), sum.max(floor));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
+unsafe fn add_products<
+    L: Level,
+    B: Float,
+    const PAIRS: bool,
+    const ROWS: usize,
+    const VECTORS: usize,
+>(
+    &Sweep { a, b: Block { row_stride, .. }, depth, .. }: &Sweep,
+    mut b: *const B,
+    packs_to: Option<*mut B::Work>,
+    sums: &mut [[VectorOf<B, L>; VECTORS]; ROWS],
+) {
+    let width = L::PRODUCT_TILE.1 * B::LANES;
+    let a_stride = a.row_stride * if PAIRS { 2 } else { size_of::<B::Work>() as isize };
+    // SAFETY: the caller passes a tile within the sweep, and room for its panel.
+    unsafe {
+        for step in 0..depth {
+            let mut factors = sums[0];
+            for vector in 0..VECTORS {
+                let at = vector * B::LANES;
+                factors[vector] = B::load::<L>(b.add(at));
+                if let Some(panel) = packs_to {
+                    B::Work::store::<L>(panel.add(step * width + at), factors[vector]);
+                    // The CPU does not foresee reads that lie a page apart, so fetch the next panel.
+                    prefetch(b.wrapping_add(width + at + B::LANES - 1));
+                }
+            }
+            b = b.wrapping_offset(row_stride);
+            for row in 0..ROWS {
+                // A pair is aligned only as its halves are.
+                let a = a.first.offset(row as isize * a_stride).cast::<B::Work>().add(step);
+                let a = a.read_unaligned().splat::<L>();
+                for (sum, factor) in sums[row].iter_mut().zip(factors) {
+                    *sum = match PAIRS {
+                        true => B::Work::add_pair_products::<L>(a, factor, *sum),
+                        false => a.mul_add(factor, *sum),
+                    };
+                }
             }
         }
     }

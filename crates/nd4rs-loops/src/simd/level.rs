@@ -4,10 +4,16 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u16x16};
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
-/// A SIMD level as a type. Only [`vectorize!`] may name one, so the CPU has it wherever it is used.
+/// A SIMD level as a type. Only [`at_level!`] may name one, so the CPU has it wherever it is used.
 pub(crate) trait Level: Simd {
     /// Whether the `max` and `min` instructions give NaN where their second operand is NaN.
     const MAX_KEEPS_SECOND_NAN: bool = true;
+    /// Whether a formula is compiled for the half types too, and not run on tiles of `f32`.
+    const WIDENS_IN_REGISTERS: bool = false;
+    /// Whether a vector is one register, so that a formula needs several to keep the CPU busy.
+    const INTERLEAVES: bool = false;
+    /// Whether it has [`Self::add_pair_products`], on the CPUs with AVX-512 BF16.
+    const MAY_MULTIPLY_PAIRS: bool = false;
     /// The rows and vectors of a product that fit the registers beside their operands.
     const PRODUCT_TILE: (usize, usize);
 
@@ -38,34 +44,50 @@ pub(crate) trait Level: Simd {
     }
 }
 
-/// Evaluates an expression, compiled for the level `L` that a `LaunchContext` has chosen.
-macro_rules! vectorize {
+/// Evaluates an expression with `L` as the level that a `LaunchContext` has chosen.
+macro_rules! at_level {
     ($launch:expr, $L:ident => $body:expr) => {
         match $launch.simd() {
             #[cfg(target_arch = "x86_64")]
-            nd4rs_execution::SimdLevel::Avx512 => vectorize!(@at Avx512, $L, $body),
+            nd4rs_execution::SimdLevel::Avx512 => $crate::simd::at_level!(Avx512 as $L, $body),
             #[cfg(target_arch = "x86_64")]
-            nd4rs_execution::SimdLevel::Avx2 => vectorize!(@at Avx2, $L, $body),
+            nd4rs_execution::SimdLevel::Avx2 => $crate::simd::at_level!(Avx2 as $L, $body),
             #[cfg(target_arch = "x86_64")]
-            _ => vectorize!(@at Sse2, $L, $body),
+            _ => $crate::simd::at_level!(Sse2 as $L, $body),
             // Every AArch64 CPU has NEON, so it is the baseline too.
             #[cfg(target_arch = "aarch64")]
-            _ => vectorize!(@at Neon, $L, $body),
+            _ => $crate::simd::at_level!(Neon as $L, $body),
             #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-            _ => vectorize!(@at Fallback, $L, $body),
+            _ => $crate::simd::at_level!(Fallback as $L, $body),
         }
     };
-    (@at $level:ident, $L:ident, $body:expr) => {{
+    ($level:ident as $L:ident, $body:expr) => {{
         type $L = fearless_simd::$level;
-        fearless_simd::Simd::vectorize(
-            <$L as $crate::simd::Level>::proof(),
-            #[inline(always)]
-            || $body,
-        )
+        $body
     }};
 }
 
-pub(crate) use vectorize;
+/// [`at_level!`], with the expression compiled for the instructions of that level.
+macro_rules! vectorize {
+    ($launch:expr, $L:ident => $body:expr) => {
+        $crate::simd::at_level!($launch, $L => {
+            fearless_simd::Simd::vectorize(<$L as $crate::simd::Level>::proof(), #[inline(always)] || $body)
+        })
+    };
+}
+
+pub(crate) use {at_level, vectorize};
+
+/// Asks for the cache line at `address`, which need not be valid, to be brought to the L2 cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    _ = address;
+}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
@@ -86,6 +108,7 @@ mod x86 {
     }
 
     impl Level for Avx2 {
+        const WIDENS_IN_REGISTERS: bool = true;
         const PRODUCT_TILE: (usize, usize) = (6, 1);
 
         #[inline(always)]
@@ -115,6 +138,9 @@ mod x86 {
     }
 
     impl Level for Avx512 {
+        const WIDENS_IN_REGISTERS: bool = true;
+        const INTERLEAVES: bool = true;
+        const MAY_MULTIPLY_PAIRS: bool = true;
         const PRODUCT_TILE: (usize, usize) = (6, 4);
 
         #[inline(always)]

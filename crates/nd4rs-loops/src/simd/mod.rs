@@ -4,8 +4,10 @@
 mod float;
 mod level;
 mod registers;
+mod several;
 mod vector;
 
 pub(crate) use float::{Float, VectorOf, Work};
-pub(crate) use level::{Level, vectorize};
+pub(crate) use level::{Level, at_level, prefetch, vectorize};
+pub(crate) use several::Several;
 pub use vector::{Mask, Vector};

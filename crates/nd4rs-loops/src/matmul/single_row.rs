@@ -1,0 +1,108 @@
+//! The inner loop for one row of `a` and a `b` whose rows are contiguous.
+//!
+//! Its speed is that of reading `b`, so it reads a few whole rows at a time, which the CPU can
+//! foresee, and in whole cache lines. The sums wait in the L1 cache.
+
+use nd4rs_dispatch::match_dtype;
+use nd4rs_execution::LaunchContext;
+
+use super::tile::Sweep;
+use crate::Vector;
+use crate::simd::{Float, Level, VectorOf, Work, vectorize};
+use crate::strided::Tile;
+
+/// The most bytes of sums. A tile holds them and the vector that aligning adds.
+pub(super) const MOST_BYTES: usize = size_of::<Tile>() / 2;
+
+/// # Safety
+///
+/// The blocks must reach the extent, whose columns fill at least a vector and at most
+/// [`MOST_BYTES`]. `b` is a float, and the others have the type it is computed in.
+pub(super) unsafe fn single_row(launch: &LaunchContext, strip: &Sweep) {
+    let mut sums = Tile::new();
+    match_dtype!(strip.b.dtype, B in FLOATS => {
+        // SAFETY: the caller's promise.
+        vectorize!(launch, L => unsafe { Row::<L, B>::new(strip, &mut sums).compute(strip) })
+    }, _ => unreachable!("b is a float"));
+}
+
+/// The vectors start at multiples of their size in `b`. The first and the last are moved inwards,
+/// and so overlap their neighbours.
+struct Row<L: Level, B: Float> {
+    sums: *mut VectorOf<B, L>,
+    vectors: usize,
+    /// The values of `b` between a vector's boundary and its first column.
+    misalignment: usize,
+    last_column: usize,
+}
+
+impl<L: Level, B: Float> Row<L, B> {
+    #[inline(always)]
+    fn new(strip: &Sweep, sums: &mut Tile) -> Self {
+        let misalignment = strip.b.first.addr() / size_of::<B>() % B::LANES;
+        let vectors = (strip.extent.columns + misalignment).div_ceil(B::LANES);
+        Row {
+            sums: sums.as_mut_ptr().cast(),
+            vectors,
+            misalignment,
+            last_column: strip.extent.columns - B::LANES,
+        }
+    }
+
+    #[inline(always)]
+    fn column(&self, vector: usize) -> usize {
+        (vector * B::LANES).saturating_sub(self.misalignment).min(self.last_column)
+    }
+
+    #[inline(always)]
+    unsafe fn compute(&self, strip: &Sweep) {
+        let (addend, c) = (strip.addend.first.cast::<B::Work>(), strip.c.first.cast::<B::Work>());
+        // Narrow values leave time for more rows, which spares loads and stores of the sums.
+        let together = if size_of::<B>() == 2 { 8 } else { 4 };
+        let whole = strip.depth - strip.depth % together;
+        // SAFETY: every column is within the extent, and every sum within the tile.
+        unsafe {
+            self.sums.write_bytes(0, self.vectors);
+            for step in (0..whole).step_by(together) {
+                if const { size_of::<B>() == 2 } {
+                    self.add::<8>(strip, step)
+                } else {
+                    self.add::<4>(strip, step)
+                }
+            }
+            for step in whole..strip.depth {
+                self.add::<1>(strip, step);
+            }
+            // `c` may be the addend, so all of that is read before any is written.
+            for vector in 0..self.vectors {
+                let sum = self.sums.add(vector);
+                *sum = *sum + B::Work::load::<L>(addend.add(self.column(vector)));
+            }
+            for vector in 0..self.vectors {
+                B::Work::store::<L>(
+                    c.add(self.column(vector)),
+                    (*self.sums.add(vector)).max(strip.floor),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn add<const STEPS: usize>(&self, strip: &Sweep, first: usize) {
+        let mut steps = [(VectorOf::<B, L>::from(0.0), std::ptr::null::<B>()); STEPS];
+        // SAFETY: the caller passes steps within the depth.
+        unsafe {
+            for (index, step) in steps.iter_mut().enumerate() {
+                let factor = strip.a.first.cast::<B::Work>().add(first + index).read();
+                *step = (factor.splat::<L>(), strip.b.from(first + index, 0).first.cast());
+            }
+            for vector in 0..self.vectors {
+                let (column, mut sum) = (self.column(vector), *self.sums.add(vector));
+                for (factor, b) in steps {
+                    sum = factor.mul_add(B::load::<L>(b.add(column)), sum);
+                }
+                *self.sums.add(vector) = sum;
+            }
+        }
+    }
+}
