@@ -1,5 +1,6 @@
 //! The development commands of nd4rs. Each is driven by the registry, so no op is listed here.
 
+mod bench;
 mod codegen;
 mod layering;
 mod ulp;
@@ -33,6 +34,14 @@ enum Command {
         #[command(flatten)]
         selection: Selection,
     },
+    /// Times the kernels on one thread and on two.
+    Bench {
+        /// Install the peers and time them too. With no words, write docs/performance.md.
+        #[arg(long)]
+        peers: bool,
+        /// Time only the rows with all of these words, such as `tanh f32,f64 t1`.
+        words: Vec<String>,
+    },
 }
 
 #[derive(Args)]
@@ -59,6 +68,7 @@ fn main() -> Result<()> {
         }
         Command::Gradcheck(selection) => verify::gradcheck(&selection.ops()?),
         Command::Ulp { full, selection } => ulp::run(&selection.ops()?, full),
+        Command::Bench { peers, words } => bench::run(workspace(), peers, &words),
     }
 }
 

@@ -55,7 +55,7 @@ impl Subject {
                 _ => (self.reference.in_f64)(x),
             };
             let exact: Vec<f64> = inputs.iter().map(|x| exact(x.cast())).collect();
-            self.worst(&inputs, |index, found| format.error(found, exact[index]))
+            self.worst(&inputs, &exact, |found, exact| format.error(found, exact))
         })
     }
 
@@ -82,19 +82,35 @@ impl Subject {
                 }
             };
             let exact: Vec<_> = inputs.iter().map(|&x| split((self.reference.wide)(x))).collect();
-            self.worst(&inputs, |index, found| match exact[index] {
-                (nearest, beyond) if nearest == found => beyond.abs(),
-                (nearest, beyond) => ((found - nearest) / format.ulp(nearest) - beyond).abs(),
+            self.worst(&inputs, &exact, |found, (nearest, beyond)| match nearest == found {
+                true => beyond.abs(),
+                false => ((found - nearest) / format.ulp(nearest) - beyond).abs(),
             })
         })
     }
 
-    /// `error` is given the index of an input and the op's result. A gradient gets `g = 1`.
-    fn worst<T: Element>(&self, inputs: &[T], error: impl Fn(usize, f64) -> f64) -> Result<Worst> {
+    /// `error` is given the op's result and the exact one. A gradient gets `g = 1`.
+    fn worst<T: Element, E: Copy>(
+        &self,
+        inputs: &[T],
+        exact: &[E],
+        error: impl Fn(f64, E) -> f64,
+    ) -> Result<Worst> {
         let (shape, ones) = ([inputs.len()], vec![1.cast::<T>(); inputs.len()]);
         let operands = [View::from_slice(inputs, shape)?, View::from_slice(&ones, shape)?];
         let operands = &operands[..self.op.inputs().len()];
-        let (mut results, mut worst) = (ones.clone(), Worst::NONE);
+        // Only a forward op promises NaN for NaN.
+        let ignores_nan = operands.len() > 1;
+        let ulps = |((x, found), &exact): ((&T, &T), &E)| {
+            let (x, found) = (x.cast::<f64>(), found.cast::<f64>());
+            let ulps = if x.is_nan() && (found.is_nan() || ignores_nan) {
+                0.0
+            } else {
+                error(found, exact)
+            };
+            if ulps.is_nan() { f64::INFINITY } else { ulps }
+        };
+        let (mut results, mut earlier, mut worst) = (ones.clone(), Vec::new(), Worst::NONE);
         for level in SimdLevel::available() {
             let launch = LaunchContext::default().with_simd(level);
             self.op.run_into(
@@ -103,19 +119,16 @@ impl Subject {
                 &self.args,
                 &mut [ViewMut::from_slice(&mut results, shape)?],
             )?;
-            for (index, (x, found)) in inputs.iter().zip(&results).enumerate() {
-                let (x, found) = (x.cast::<f64>(), found.cast::<f64>());
-                let ulps = match (x.is_nan(), found.is_nan()) {
-                    (false, false) => error(index, found),
-                    // Only a forward op promises NaN for NaN.
-                    (true, is_nan) if is_nan || operands.len() > 1 => 0.0,
-                    _ => f64::INFINITY,
-                };
-                worst = worst.or(Worst {
-                    ulps: if ulps.is_nan() { f64::INFINITY } else { ulps },
-                    x,
-                    level,
-                });
+            // Levels mostly agree, and then have the same error.
+            if View::from_slice(&results, shape)?.as_bytes()? == earlier {
+                continue;
+            }
+            earlier = View::from_slice(&results, shape)?.as_bytes()?.to_vec();
+            let errors: Vec<f64> = inputs.iter().zip(&results).zip(exact).map(ulps).collect();
+            for (&ulps, x) in errors.iter().zip(inputs) {
+                if ulps > worst.ulps {
+                    worst = Worst { ulps, x: x.cast(), level };
+                }
             }
         }
         Ok(worst)

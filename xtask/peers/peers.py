@@ -1,0 +1,161 @@
+"""Serves the benchmark's requests for PyTorch and ONNX Runtime.
+
+xtask/src/bench/host.rs has the protocol.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnxruntime
+import torch
+from onnxruntime.capi import onnxruntime_pybind11_state as refusals
+
+Json = dict[str, Any]
+# What to call, and the tensor that it fills.
+Call = tuple[Callable[[], object], Any]
+
+THREADS = int(os.environ["OMP_NUM_THREADS"])
+DTYPES = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+}
+
+
+def load(work: Json) -> list[Any]:
+    tensors = []
+    for given in work["inputs"]:
+        data = bytearray(Path(given["path"]).read_bytes())
+        # The clone is aligned as PyTorch likes it.
+        tensor = torch.frombuffer(data, dtype=DTYPES[work["dtype"]]).clone()
+        tensor = tensor.reshape(given["shape"])
+        if given["view"] == "transposed":
+            tensor = tensor.T
+        elif given["view"] == "sliced":
+            tensor = tensor[:, 8:-16]
+        elif given["view"] == "stepped":
+            tensor = tensor[:, ::2]
+        tensors.append(tensor)
+    return tensors
+
+
+def new_output(work: Json, inputs: list[Any]) -> Any:
+    x = inputs[0]
+    shape = (x.shape[0], inputs[1].shape[1]) if work["op"] == "relu_layer" else x.shape
+    return torch.zeros(shape, dtype=x.dtype)
+
+
+def pytorch(work: Json) -> Call | None:
+    inputs = load(work)
+    x, g, z = inputs[0], inputs[-1], new_output(work, inputs)
+    nn, aten = torch._C._nn, torch.ops.aten
+    hardtanh_bp = aten.hardtanh_backward.grad_input
+    elu_bp = aten.elu_backward.grad_input
+    # These two take the forward result, so that is part of their work.
+    tanh_bp = aten.tanh_backward.grad_input
+    sigmoid_bp = aten.sigmoid_backward.grad_input
+    calls: dict[str, Callable[[], object]] = {
+        "relu6": lambda: torch.clamp(x, 0, 6, out=z),
+        "hardtanh": lambda: torch.clamp(x, -1, 1, out=z),
+        "tanh": lambda: torch.tanh(x, out=z),
+        "sigmoid": lambda: torch.sigmoid(x, out=z),
+        "elu": lambda: nn.elu(x, out=z),
+        "softplus": lambda: nn.softplus(x, out=z),
+        "relu6_bp": lambda: hardtanh_bp(g, x, 0, 6, grad_input=z),
+        "elu_bp": lambda: elu_bp(g, 1, 1, 1, False, x, grad_input=z),
+        "tanh_bp": lambda: tanh_bp(g, torch.tanh(x, out=z), grad_input=z),
+        "sigmoid_bp": lambda: sigmoid_bp(g, torch.sigmoid(x, out=z), grad_input=z),
+        "relu_layer": lambda: torch.addmm(inputs[2], x, inputs[1], out=z).relu_(),
+    }
+    return calls[work["op"]], z
+
+
+def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
+    """The graph, with `x0`, `x1`, ... as its inputs. None if there is no such op."""
+    node, constant = onnx.helper.make_node, onnx.numpy_helper.from_array
+    bounds = {"relu6": (0, 6), "hardtanh": (-1, 1)}
+    fed = dict(enumerate(inputs))
+    constants = []
+    if work["op"] in bounds:
+        nodes = [node("Clip", ["x0", "low", "high"], ["z"])]
+        for name, bound in zip(["low", "high"], bounds[work["op"]], strict=True):
+            constants.append(constant(torch.tensor(bound, dtype=z.dtype).numpy(), name))
+    elif work["op"] == "relu_layer":
+        nodes = [node("Gemm", ["x0", "x1", "x2"], ["y"]), node("Relu", ["y"], ["z"])]
+        if work["packed"]:
+            constants = [constant(fed.pop(at).numpy(), f"x{at}") for at in (1, 2)]
+    elif work["op"].endswith("_bp"):
+        return None
+    else:
+        nodes = [node(work["op"].capitalize(), ["x0"], ["z"])]
+
+    dtype = onnx.helper.np_dtype_to_tensor_dtype(z.numpy().dtype)
+    value = onnx.helper.make_tensor_value_info
+    values = [value(f"x{at}", dtype, tensor.shape) for at, tensor in fed.items()]
+    outputs = [value("z", dtype, z.shape)]
+    return onnx.helper.make_graph(nodes, "work", values, outputs, constants)
+
+
+def onnx_runtime(work: Json) -> Call | None:
+    is_strided = any(given["view"] != "plain" for given in work["inputs"])
+    if work["dtype"] == "bf16" or is_strided:
+        return None
+    inputs = load(work)
+    z = new_output(work, inputs)
+    if (graph := onnx_graph(work, inputs, z)) is None:
+        return None
+    opsets = [onnx.helper.make_opsetid("", 20)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    options.log_severity_level = 4
+    try:
+        runtime = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    except refusals.NotImplemented:
+        return None
+
+    binding, share = runtime.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy
+    bound = {
+        value.name: share(inputs[int(value.name[1])].numpy()) for value in graph.input
+    }
+    for name, value in bound.items():
+        binding.bind_ortvalue_input(name, value)
+    binding.bind_ortvalue_output("z", share(z.numpy()))
+    # The default argument keeps the inputs alive.
+    return (lambda _=bound: runtime.run_with_iobinding(binding)), z  # type: ignore[misc]
+
+
+def seconds_for(call: Callable[[], object], calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    torch.set_num_threads(THREADS)
+    peers = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime}
+    prepared: dict[str, Callable[[], object]] = {}
+    for line in sys.stdin:
+        ((kind, request),) = json.loads(line).items()
+        peer, seconds = request["peer"], None
+        if kind == "time":
+            seconds = seconds_for(prepared[peer], request["calls"])
+        elif call := peers[peer](request["work"]):
+            prepared[peer], output = call
+            seconds = seconds_for(prepared[peer], 1)
+            data = output.view(torch.uint8).numpy().tobytes()
+            Path(request["work"]["output"]).write_bytes(data)
+        print(json.dumps(seconds), flush=True)
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        main()

@@ -1,0 +1,94 @@
+//! Our side of a row: the default portable build, called by name into a ready output.
+
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use nd4rs_array::{Array, DType, View};
+use nd4rs_declarable::{Args, Op};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::PackedWeights;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use rand_distr::{Distribution, StandardNormal};
+use serde_json::{Value, json};
+
+use super::rows::{Look, Row};
+use super::timing::Contender;
+
+pub(super) struct Ours {
+    op: &'static Op,
+    launch: LaunchContext,
+    args: Args,
+    inputs: Vec<(Array, Look)>,
+    packed: Option<PackedWeights>,
+    output: Array,
+}
+
+impl Ours {
+    pub(super) fn prepare(row: &Row, launch: &LaunchContext) -> Result<Ours> {
+        let mut random = SmallRng::seed_from_u64(0);
+        let inputs = row
+            .inputs
+            .iter()
+            .map(|(shape, look)| Ok((normal(row.dtype, shape, &mut random)?, *look)));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let packed =
+            row.is_packed().then(|| PackedWeights::new(launch, &inputs[1].0)).transpose()?;
+        let (op, args) =
+            (nd4rs_declarable::op(row.op)?, Args::new().t((row.op == "relu6").then_some(0.0)));
+        let output = op.run(launch, &views(&inputs, &packed)?, &args)?.remove(0);
+        Ok(Ours { op, launch: launch.clone(), args, inputs, packed, output })
+    }
+
+    pub(super) fn output(&self) -> &Array {
+        &self.output
+    }
+
+    /// Saves the inputs in `folder`, and describes the work for a peer.
+    pub(super) fn describe(&self, row: &Row, folder: &Path) -> Result<Value> {
+        let mut inputs = Vec::new();
+        for (index, (array, look)) in self.inputs.iter().enumerate() {
+            let path = folder.join(index.to_string());
+            fs::write(&path, array.view().as_bytes()?)?;
+            inputs.push(json!({"path": path, "shape": array.shape(), "view": format!("{look:?}").to_lowercase()}));
+        }
+        let (dtype, output) = (row.dtype.name(), folder.join("output"));
+        Ok(
+            json!({"op": row.op, "dtype": dtype, "inputs": inputs, "packed": row.is_packed(), "output": output}),
+        )
+    }
+}
+
+impl Contender for Ours {
+    fn seconds_for(&mut self, calls: u32) -> Result<f64> {
+        let (inputs, mut outputs) = (views(&self.inputs, &self.packed)?, [self.output.view_mut()]);
+        let start = Instant::now();
+        for _ in 0..calls {
+            self.op.run_into(&self.launch, &inputs, &self.args, &mut outputs)?;
+        }
+        Ok(start.elapsed().as_secs_f64())
+    }
+}
+
+fn views<'a>(
+    inputs: &'a [(Array, Look)],
+    packed: &'a Option<PackedWeights>,
+) -> Result<Vec<View<'a>>> {
+    let mut views =
+        inputs.iter().map(|(array, look)| look.at(array.view())).collect::<Result<Vec<_>, _>>()?;
+    if let Some(packed) = packed {
+        views[1] = packed.view();
+    }
+    Ok(views)
+}
+
+fn normal(dtype: DType, shape: &[usize], random: &mut SmallRng) -> Result<Array> {
+    let values: Vec<f64> =
+        StandardNormal.sample_iter(random).take(shape.iter().product()).collect();
+    let mut array = Array::zeros(dtype, shape)?;
+    let one_thread = LaunchContext::default().with_threads(1);
+    nd4rs_loops::copy(&one_thread, &View::from_slice(&values, shape)?, &mut array.view_mut())?;
+    Ok(array)
+}

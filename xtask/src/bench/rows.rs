@@ -1,0 +1,153 @@
+//! What is measured, and the targets.
+
+use nd4rs_array::{ArrayError, DType, View};
+
+/// Rows that share a table and a target.
+pub(super) struct Group {
+    /// Selects it on the command line.
+    pub(super) key: &'static str,
+    pub(super) title: &'static str,
+    /// The peer that the target names. Otherwise each row's fastest counts.
+    pub(super) only_rival: Option<&'static str>,
+    /// The least ratio of any row, and of their geometric mean.
+    pub(super) least: (f64, f64),
+}
+
+pub(super) const GROUPS: [&Group; 6] = [&ACTIVATIONS, &DENSE, &HALF_DENSE, &PACKED, &VIEWS, &SMALL];
+
+const ACTIVATIONS: Group =
+    Group { key: "activations", title: "Activations", only_rival: None, least: (0.9, 2.0) };
+pub(super) const DENSE: Group =
+    Group { key: "dense", title: "relu_layer", only_rival: None, least: (0.95, 1.05) };
+pub(super) const HALF_DENSE: Group = Group {
+    key: "half",
+    title: "relu_layer in half types",
+    only_rival: Some("PyTorch"),
+    least: (0.8, 0.8),
+};
+const PACKED: Group = Group {
+    key: "packed",
+    title: "relu_layer on packed weights",
+    only_rival: Some("ONNX Runtime"),
+    least: (1.0, 1.0),
+};
+const VIEWS: Group = Group {
+    key: "views",
+    title: "Strided operands",
+    only_rival: Some("PyTorch"),
+    least: (1.0, 1.0),
+};
+const SMALL: Group =
+    Group { key: "small", title: "A small call", only_rival: Some("candle"), least: (1.0, 1.0) };
+
+pub(super) struct Row {
+    pub(super) group: &'static Group,
+    pub(super) label: String,
+    pub(super) op: &'static str,
+    pub(super) dtype: DType,
+    /// The shape that each input is stored in, and the view of it that the op gets.
+    pub(super) inputs: Vec<(Vec<usize>, Look)>,
+}
+
+impl Row {
+    pub(super) fn is_packed(&self) -> bool {
+        self.group.key == PACKED.key
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Look {
+    Plain,
+    Transposed,
+    /// Without its first 8 and last 16 columns.
+    Sliced,
+    /// Every other column.
+    Stepped,
+}
+
+impl Look {
+    pub(super) fn at(self, view: View<'_>) -> Result<View<'_>, ArrayError> {
+        match self {
+            Look::Plain => Ok(view),
+            Look::Transposed => Ok(view.transpose()),
+            Look::Sliced => view.slice(1, 8..view.shape()[1] - 16),
+            Look::Stepped => view.step_by(1, 2),
+        }
+    }
+}
+
+const ELEMENT_WISE: [&str; 10] = [
+    "relu6",
+    "hardtanh",
+    "tanh",
+    "sigmoid",
+    "elu",
+    "softplus",
+    "relu6_bp",
+    "elu_bp",
+    "tanh_bp",
+    "sigmoid_bp",
+];
+const LAYERS: [[usize; 3]; 5] =
+    [[1, 1024, 1024], [32, 784, 256], [128, 384, 1536], [256, 1024, 1024], [1024, 1024, 1024]];
+
+pub(super) fn all() -> Vec<Row> {
+    use DType::{BF16, F16, F32, F64};
+    use Look::*;
+    let mut rows = Vec::new();
+    for (op, len) in ELEMENT_WISE.into_iter().flat_map(|op| [(op, 1 << 16), (op, 1 << 20)]) {
+        rows.extend(
+            [F32, F64, F16, BF16]
+                .map(|dtype| element_wise(&ACTIVATIONS, op, dtype, vec![len], Plain, len)),
+        );
+    }
+    for (group, dtypes) in
+        [(&DENSE, &[F32, F64][..]), (&HALF_DENSE, &[F16, BF16]), (&PACKED, &[F32])]
+    {
+        rows.extend(LAYERS.iter().flat_map(|sizes| {
+            dtypes.iter().map(|&dtype| layer(group, *sizes, dtype, [Plain; 2], ""))
+        }));
+    }
+    for op in ["relu6", "tanh", "relu6_bp"] {
+        for (look, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
+            rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], look, name));
+        }
+    }
+    rows.extend(
+        [LAYERS[0], LAYERS[1], LAYERS[3]]
+            .map(|sizes| layer(&VIEWS, sizes, F32, [Plain, Transposed], " transposed w")),
+    );
+    rows.push(layer(&VIEWS, LAYERS[3], F32, [Transposed, Plain], " transposed x"));
+    rows.push(layer(&VIEWS, LAYERS[3], F32, [Sliced, Sliced], " sliced"));
+    rows.push(element_wise(&SMALL, "relu6", F32, vec![16], Plain, 16));
+    rows
+}
+
+fn element_wise(
+    group: &'static Group,
+    op: &'static str,
+    dtype: DType,
+    shape: Vec<usize>,
+    look: Look,
+    detail: impl ToString,
+) -> Row {
+    let inputs = vec![(shape, look); if op.ends_with("_bp") { 2 } else { 1 }];
+    Row { group, label: format!("{op} {}", detail.to_string()), op, dtype, inputs }
+}
+
+fn layer(
+    group: &'static Group,
+    [m, k, n]: [usize; 3],
+    dtype: DType,
+    [x, w]: [Look; 2],
+    detail: &str,
+) -> Row {
+    let stored = |rows, columns, look| match look {
+        Look::Plain => (vec![rows, columns], look),
+        Look::Transposed => (vec![columns, rows], look),
+        Look::Sliced => (vec![rows, columns + 24], look),
+        Look::Stepped => (vec![rows, columns * 2], look),
+    };
+    let inputs = vec![stored(m, k, x), stored(k, n, w), (vec![n], Look::Plain)];
+    Row { group, label: format!("{m}x{k}x{n}{detail}"), op: "relu_layer", dtype, inputs }
+}
