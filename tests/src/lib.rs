@@ -16,5 +16,4 @@ pages! {
     readme = "README.md",
     adding_an_op = "docs/adding-an-op.md",
     embedding = "docs/embedding.md",
-    performance = "docs/performance.md",
 }

@@ -129,7 +129,7 @@ def onnx_runtime(work: Json) -> Call | None:
         binding.bind_ortvalue_input(name, value)
     binding.bind_ortvalue_output("z", share(z.numpy()))
     # The default argument keeps the inputs alive.
-    return (lambda _=bound: runtime.run_with_iobinding(binding)), z  # type: ignore[misc]
+    return (lambda _=bound: runtime.run_with_iobinding(binding)), z
 
 
 def seconds_for(call: Callable[[], object], calls: int) -> float:
