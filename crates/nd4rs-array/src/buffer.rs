@@ -29,7 +29,7 @@ impl Buffer {
         } else {
             // SAFETY: the size is not zero.
             let start = unsafe { alloc::alloc_zeroed(memory) };
-            NonNull::new(start).ok_or(ArrayError::OutOfMemory(memory.size()))?
+            NonNull::new(start).ok_or(ArrayError::OutOfMemory { bytes: memory.size() })?
         };
         Ok(Buffer { start, len, capacity: len, dtype })
     }
@@ -89,6 +89,6 @@ pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     match values.try_reserve_exact(len) {
         Ok(()) => Ok(values),
-        Err(_) => Err(ArrayError::OutOfMemory(len.saturating_mul(size_of::<T>()))),
+        Err(_) => Err(ArrayError::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }),
     }
 }

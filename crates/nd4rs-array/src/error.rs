@@ -19,8 +19,12 @@ pub enum ArrayError {
     #[error("{0}")]
     Shape(String),
     /// A shape has more than [`MAX_RANK`] axes.
-    #[error("rank {0} is above the limit of {MAX_RANK}")]
-    Rank(usize),
+    #[error("rank {rank} is above the limit of {MAX_RANK}")]
+    #[non_exhaustive]
+    Rank {
+        /// The rank.
+        rank: usize,
+    },
     /// An axis does not exist.
     #[error("axis {axis} is out of range for rank {rank}")]
     #[non_exhaustive]
@@ -37,14 +41,26 @@ pub enum ArrayError {
     #[error("{0}")]
     Value(String),
     /// A shape depends on the values of the named operand, and its [`Spec`] carries none.
-    #[error("the result's shape depends on the values of {0}, which were not given")]
-    UnknownValues(&'static str),
+    #[error("the result's shape depends on the values of {operand}, which were not given")]
+    #[non_exhaustive]
+    UnknownValues {
+        /// The operand's name.
+        operand: &'static str,
+    },
     /// The array would be larger than the address space.
-    #[error("{0} is too large to allocate")]
-    TooLarge(String),
-    /// The allocator refused this many bytes.
-    #[error("out of memory: could not allocate {0} bytes")]
-    OutOfMemory(usize),
+    #[error("{spec} is too large to allocate")]
+    #[non_exhaustive]
+    TooLarge {
+        /// Its type and shape.
+        spec: String,
+    },
+    /// The allocator refused.
+    #[error("out of memory: could not allocate {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size asked for.
+        bytes: usize,
+    },
     /// The call needs more memory than its launch context allows.
     #[error("the call needs {needed} bytes, but the memory limit is {limit}")]
     #[non_exhaustive]
@@ -69,7 +85,7 @@ impl ArrayError {
 
     #[cold]
     pub(crate) fn too_large(dtype: DType, shape: &[usize]) -> Self {
-        Self::TooLarge(Spec::new(dtype, shape).to_string())
+        Self::TooLarge { spec: Spec::new(dtype, shape).to_string() }
     }
 
     #[doc(hidden)]

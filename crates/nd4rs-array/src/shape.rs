@@ -170,7 +170,7 @@ pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
 #[inline]
 pub(crate) fn checked_len(dtype: DType, shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
-        return Err(ArrayError::Rank(shape.len()));
+        return Err(ArrayError::Rank { rank: shape.len() });
     }
     let bytes =
         shape.iter().try_fold(dtype.size(), |bytes, &length| bytes.checked_mul(length.max(1)));

@@ -124,7 +124,7 @@ impl<'a> SpecRef<'a> {
     /// The values, or an error that names `operand` if they are not known.
     #[inline]
     pub fn values(self, operand: &'static str) -> Result<View<'a>> {
-        let values = self.values.ok_or(ArrayError::UnknownValues(operand))?;
+        let values = self.values.ok_or(ArrayError::UnknownValues { operand })?;
         // SAFETY: the array that lent this spec is borrowed for `'a`.
         Ok(unsafe { View::new(values.into()) })
     }

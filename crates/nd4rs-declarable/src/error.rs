@@ -155,9 +155,9 @@ impl Error {
             Error::Nested { cause, .. } => cause.kind(),
             Error::Operand { cause, .. } | Error::Array(cause) => match cause {
                 Type { .. } => ErrorKind::Type,
-                Shape(_) | Rank(_) | Axis { .. } | Layout(_) => ErrorKind::Shape,
-                UnknownValues(_) => ErrorKind::UnknownValues,
-                TooLarge(_) | OutOfMemory(_) | MemoryLimit { .. } => ErrorKind::Memory,
+                Shape(_) | Rank { .. } | Axis { .. } | Layout(_) => ErrorKind::Shape,
+                UnknownValues { .. } => ErrorKind::UnknownValues,
+                TooLarge { .. } | OutOfMemory { .. } | MemoryLimit { .. } => ErrorKind::Memory,
                 _ => ErrorKind::Value,
             },
         }

@@ -39,7 +39,9 @@ mod registry;
 
 pub use args::{ArgValue, Args};
 pub use error::{Error, ErrorKind};
-pub use nd4rs_array::{Array, ArrayError, DType, Spec, View, ViewMut};
+pub use nd4rs_array::{
+    Array, ArrayError, DType, InOut, Shape, Spec, SpecRef, View, ViewMut, require_shape,
+};
 pub use nd4rs_execution::LaunchContext;
 pub use op::Op;
 pub use registry::{all_ops, op};

@@ -72,6 +72,8 @@ impl LaunchContext {
     }
 
     /// Refuses a call whose new outputs and scratch memory take more than `bytes` together.
+    ///
+    /// Any [`Scratch`] that the calling thread already holds counts as part of the call.
     #[must_use]
     pub fn with_memory_limit(self, bytes: usize) -> LaunchContext {
         LaunchContext { memory_limit: bytes, ..self }
@@ -116,10 +118,10 @@ impl LaunchContext {
         self.l2_cache_bytes
     }
 
-    /// The pool that helps a caller, if there is one.
+    /// Has a thread of the pool run `job` some time, or drops it if there is none to be had.
     #[doc(hidden)]
-    pub fn workers(&self) -> Option<&ThreadPool> {
-        self.pool.workers()
+    pub fn offer(&self, job: impl FnOnce() + Send + 'static) {
+        self.pool.offer(job);
     }
 }
 
@@ -133,21 +135,6 @@ impl Default for LaunchContext {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn one_thread_starts_no_pool() {
-        for threads in [0, 1] {
-            let launch = LaunchContext::default().with_threads(threads);
-            assert_eq!(launch.threads(), 1);
-            assert!(launch.workers().is_none());
-        }
-    }
-
-    #[test]
-    fn the_caller_is_one_of_the_threads() {
-        let launch = LaunchContext::default().with_threads(3);
-        assert_eq!(launch.workers().map(ThreadPool::current_num_threads), Some(2));
-    }
 
     #[test]
     fn a_level_is_always_one_that_the_cpu_has() {

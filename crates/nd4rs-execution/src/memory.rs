@@ -160,8 +160,11 @@ mod tests {
         let launch = LaunchContext::global();
         assert!(matches!(
             launch.scratch(DType::F64, [usize::MAX, 2]),
-            Err(ArrayError::TooLarge(_))
+            Err(ArrayError::TooLarge { .. })
         ));
-        assert!(matches!(launch.scratch(DType::U8, [1 << 60]), Err(ArrayError::OutOfMemory(_))));
+        assert!(matches!(
+            launch.scratch(DType::U8, [1 << 60]),
+            Err(ArrayError::OutOfMemory { .. })
+        ));
     }
 }

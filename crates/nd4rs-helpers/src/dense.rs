@@ -141,13 +141,21 @@ impl Dense {
         g: &View,
         cutoff: f64,
     ) -> Result<Scratch> {
-        let is_double = [x, w, g].iter().any(|operand| operand.dtype() == DType::F64);
-        let mut sums =
-            launch.scratch(if is_double { DType::F64 } else { DType::F32 }, g.shape())?;
+        // The sums are taken in the type that the forward op uses, so that the two agree on each.
+        let result = x.dtype().promote(w.dtype()).promote(b.dtype());
+        let dtype = if [result, w.dtype()].contains(&DType::F64) { DType::F64 } else { DType::F32 };
+        let mut sums = launch.scratch(dtype, g.shape())?;
         self.forward(launch, x, w, b, &mut sums.view_mut())?;
-        let gate = formula!([cutoff] | sum, g | sum.gt(cutoff).select(g, 0.0));
-        zip(launch, InOut::in_place(&mut sums.view_mut()), g, gate)?;
-        Ok(sums)
+        let gate_at = |cutoff: f64| formula!([cutoff] | sum, g | sum.gt(cutoff).select(g, 0.0));
+        if g.dtype().size() <= dtype.size() {
+            zip(launch, InOut::in_place(&mut sums.view_mut()), g, gate_at(cutoff))?;
+            return Ok(sums);
+        }
+        // The forward op compared with the cutoff as an f32.
+        let cutoff = f64::from(cutoff as f32);
+        let mut gated = launch.scratch(g.dtype(), g.shape())?;
+        zip(launch, InOut::new(&sums.view(), &mut gated.view_mut()), g, gate_at(cutoff))?;
+        Ok(gated)
     }
 
     fn sizes(self, x: SpecRef, w: SpecRef, b: SpecRef) -> Result<Sizes> {

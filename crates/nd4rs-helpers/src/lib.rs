@@ -35,7 +35,7 @@ mod reshaped;
 pub use activations::*;
 pub use dense::Dense;
 pub use losses::*;
-pub use nd4rs_array::{Array, ArrayError, DType, InOut, View, ViewMut};
+pub use nd4rs_array::{Array, ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut};
 pub use nd4rs_execution::LaunchContext;
 pub use nd4rs_loops::PackedWeights;
 

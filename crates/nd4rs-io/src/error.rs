@@ -90,7 +90,7 @@ pub(crate) fn in_array(name: &str, cause: Cause) -> Cause {
 /// Gives `cause` a kind that programs can match, and keeps the crates behind it out of the API.
 fn classify(cause: Cause) -> io::Error {
     let kind = match cause.downcast_ref() {
-        Some(ArrayError::OutOfMemory(_)) => ErrorKind::OutOfMemory,
+        Some(ArrayError::OutOfMemory { .. }) => ErrorKind::OutOfMemory,
         _ => ErrorKind::InvalidData,
     };
     cause.downcast().map_or_else(|other| io::Error::new(kind, other.to_string()), |error| *error)

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::path::Path;
 
-use nd4rs_array::{ArrayError, MAX_RANK, View};
+use nd4rs_array::View;
 
 use crate::error::require;
 use crate::format::{Format, by_unique_name, default_name};
@@ -51,8 +51,8 @@ fn write(
     arrays: &BTreeMap<String, View<'_>>,
 ) -> Result<()> {
     // An ndarray view can have more axes than could be loaded again.
-    if let Some(array) = arrays.values().find(|array| array.rank() > MAX_RANK) {
-        return Err(ArrayError::Rank(array.rank()).into());
+    for array in arrays.values() {
+        array.spec().byte_size()?;
     }
     match format {
         Format::Npy => npy::write(file, only(arrays)?),

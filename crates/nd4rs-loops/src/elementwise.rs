@@ -47,6 +47,7 @@ pub fn zip3(
 }
 
 /// `z = function(x)` value by value, for integers. An operand that is not of `T` is cast.
+#[doc(hidden)]
 pub fn map_values<T: Element>(
     launch: &LaunchContext,
     x_z: InOut,

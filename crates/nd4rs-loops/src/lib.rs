@@ -20,7 +20,8 @@
 //! # Types
 //!
 //! Operands may differ in type. A formula or a product is computed in `f64` if any operand is
-//! `f64`, and in `f32` otherwise, and is rounded once to the type of the output.
+//! `f64`, and in `f32` otherwise, and is rounded once to the type of the output. A product's bias
+//! has no say in that.
 
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 

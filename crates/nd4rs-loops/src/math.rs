@@ -118,6 +118,7 @@ pub fn polynomial<V: Vector>(x: V, coefficients: &[f64]) -> V {
 /// A [`polynomial`] in about twice the precision: its value, and what rounding took from that.
 ///
 /// Each coefficient is such a pair too.
+#[doc(hidden)]
 #[inline(always)]
 pub fn compensated_polynomial<V: Vector>(x: V, coefficients: &[(f64, f64)]) -> (V, V) {
     let [highest, rest @ ..] = coefficients else { return (V::from(0.0), V::from(0.0)) };

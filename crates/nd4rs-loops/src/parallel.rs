@@ -41,11 +41,9 @@ fn share(launch: &LaunchContext, workers: usize, tasks: usize, body: &Body) {
         unfinished: tasks.into(),
         panic: Mutex::new(None),
     });
-    if let Some(pool) = launch.workers() {
-        for worker in 1..workers {
-            let job = Arc::clone(&job);
-            pool.spawn(move || job.work(worker));
-        }
+    for worker in 1..workers {
+        let job = Arc::clone(&job);
+        launch.offer(move || job.work(worker));
     }
     job.work(0);
     job.wait();
@@ -131,7 +129,7 @@ mod tests {
     fn a_call_does_not_wait_for_a_busy_pool() {
         let launch = LaunchContext::default().with_threads(2);
         let (release, blocked) = mpsc::channel::<()>();
-        launch.workers().unwrap().spawn(move || _ = blocked.recv());
+        launch.offer(move || _ = blocked.recv());
         let sum = AtomicUsize::new(0);
         for_each_task(&launch, 2, 10, &|_, task| _ = sum.fetch_add(task, Relaxed));
         assert_eq!(sum.into_inner(), 45);

@@ -82,3 +82,46 @@ fn a_result_too_large_to_allocate_is_refused() {
         "tanh: rank 33 is above the limit of 32"
     );
 }
+
+#[test]
+fn a_small_gradient_keeps_a_large_slope_finite() {
+    let dx = ops::cube_bp(&array![1e20_f32, 1e20], &array![1e-10_f32, 0.0]).run().unwrap();
+    assert_near(&dx.view(), &array![3e30, 0.0].into_dyn());
+}
+
+#[test]
+fn relu_layer_and_its_gradient_agree_on_what_is_cut_off() {
+    let db = |x: View, w: View, b: View, g: View| {
+        let [.., db] = ops::relu_layer_bp(x, w, b, g).run().unwrap();
+        f64::from_scalar(db.view().scalars().next().unwrap())
+    };
+    // In f32 this sum is 0, and an f64 gradient does not change that.
+    let (x, w) = (array![[1.0_f32, 1.0]], array![[1.0_f32], [1e-10]]);
+    assert_eq!(
+        db((&x).into(), (&w).into(), (&array![-1.0_f32]).into(), (&array![[0.1]]).into()),
+        0.0
+    );
+    assert_eq!(
+        db((&x).into(), (&w).into(), (&array![0.0_f32]).into(), (&array![[0.1]]).into()),
+        0.1
+    );
+    // An f64 bias makes a layer of integers f64, where this sum is 1.
+    let (x, w) = (array![[16_777_217]], array![[1]]);
+    assert_eq!(
+        db((&x).into(), (&w).into(), (&array![-16_777_216.0]).into(), (&array![[1.0_f32]]).into()),
+        1.0
+    );
+}
+
+#[test]
+fn a_bf16_nan_has_the_same_bits_however_the_work_is_cut() {
+    let x = Array::from_vec(vec![nd4rs::bf16::INFINITY; 120 * 64], [120, 64]).unwrap();
+    let [w, b] = [&[64, 72][..], &[72]].map(|shape| Array::zeros(DType::BF16, shape).unwrap());
+    let [one, two] = [1, 2].map(|threads| {
+        ops::xw_plus_b(&x, &w, &b)
+            .on(&LaunchContext::default().with_threads(threads))
+            .run()
+            .unwrap()
+    });
+    assert!(one.view().as_bytes() == two.view().as_bytes());
+}

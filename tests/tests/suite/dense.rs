@@ -70,7 +70,7 @@ proptest! {
 
         let [mut dx, mut dw, mut db] = [&x_shape[..], &w_shape, &[outputs]].map(|shape| draw.operand(dtype, shape));
         let call = ops::xw_plus_b_bp(x.view(), w.view(), b.view(), g.view()).transposed(transposed);
-        call.on(&launch).run_into([dx.view_mut(), dw.view_mut(), db.view_mut()]).unwrap();
+        call.on(&launch).run_into(dx.view_mut(), dw.view_mut(), db.view_mut()).unwrap();
         assert_gradients([dx.view(), by_input(dw.view()).view(), db.view()], [xs, ws, matrix(&g.view(), batch * rows, outputs)]);
     }
 

@@ -129,9 +129,10 @@ impl Function {
         writeln!(out, "    {builder}(call)\n}}\n")?;
 
         let is_fixed = op.outputs().iter().all(|output| output.arity() == Arity::One);
-        let outputs = if is_fixed { op.outputs().len().to_string() } else { "..".to_owned() };
+        let names: Vec<_> = op.outputs().iter().map(|output| identifier(output.name())).collect();
+        let outputs = if is_fixed { names.join(", ") } else { "..".to_owned() };
         let in_place = if *in_place { ", in_place" } else { "" };
-        writeln!(out, "builder!({builder} for {name}, outputs: {outputs}{in_place});")?;
+        writeln!(out, "builder!({builder} for {name}, outputs: [{outputs}]{in_place});")?;
         self.write_options(&builder, out)
     }
 

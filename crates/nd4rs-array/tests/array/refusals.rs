@@ -102,9 +102,12 @@ fn the_rank_limit_is_32() {
 fn a_size_that_overflows_is_refused_even_in_an_empty_array() {
     let one = View::from_slice(&[0_f32], []).unwrap();
     for shape in [[usize::MAX / 4, 1, 1], [usize::MAX / 2 + 1, 2, 1], [0, usize::MAX / 16, 16]] {
-        assert!(matches!(Array::zeros(DType::F32, shape), Err(ArrayError::TooLarge(_))));
-        assert!(matches!(one.broadcast(shape), Err(ArrayError::TooLarge(_))));
-        assert!(matches!(Spec::new(DType::F32, shape).byte_size(), Err(ArrayError::TooLarge(_))));
+        assert!(matches!(Array::zeros(DType::F32, shape), Err(ArrayError::TooLarge { .. })));
+        assert!(matches!(one.broadcast(shape), Err(ArrayError::TooLarge { .. })));
+        assert!(matches!(
+            Spec::new(DType::F32, shape).byte_size(),
+            Err(ArrayError::TooLarge { .. })
+        ));
     }
 }
 
@@ -113,8 +116,11 @@ fn a_size_that_overflows_is_refused_even_in_an_empty_array() {
 fn memory_that_is_not_to_be_had_is_an_error() {
     const VAST: usize = 1 << 62;
     let repeated = View::from_slice(&[0_u8], []).unwrap().broadcast([VAST]).unwrap();
-    assert_eq!(Array::zeros(DType::U8, [VAST]), Err(ArrayError::OutOfMemory(VAST)));
-    assert_eq!(repeated.to_array(), Err(ArrayError::OutOfMemory(VAST)));
+    assert!(matches!(
+        Array::zeros(DType::U8, [VAST]),
+        Err(ArrayError::OutOfMemory { bytes: VAST, .. })
+    ));
+    assert!(matches!(repeated.to_array(), Err(ArrayError::OutOfMemory { bytes: VAST, .. })));
 }
 
 #[test]
@@ -127,6 +133,6 @@ fn a_specs_checks_name_the_operand() {
         refusal(x.require_broadcasts_to("x", &[4, 3])),
         "x must broadcast to [4,3], but is i8[2,3]"
     );
-    assert_eq!(x.values("x"), Err(ArrayError::UnknownValues("x")));
+    assert!(matches!(x.values("x"), Err(ArrayError::UnknownValues { operand: "x", .. })));
     assert_eq!(Spec::with_values(matrix()).spec().values("x"), Ok(matrix().view()));
 }

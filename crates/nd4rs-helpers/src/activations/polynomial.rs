@@ -19,7 +19,8 @@ pub fn cube(launch: &LaunchContext, x_z: InOut) -> Result {
 /// `3x²·g`.
 #[doc(alias = "cubeDerivative")]
 pub fn cube_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
-    backward(launch, x, g_dx, formula!(|g, x| x * 3.0 * x * g))
+    // In this order, no step overflows or underflows unless the result does.
+    backward(launch, x, g_dx, formula!(|g, x| g * x * 3.0 * x))
 }
 
 const AMPLITUDE: f64 = 1.7159;
@@ -43,11 +44,12 @@ const SLOPE_NUMERATOR: [(f64, f64); 4] = [
 /// `1.7159·tanh(d)`.
 pub fn rational_tanh(launch: &LaunchContext, x_z: InOut) -> Result {
     let value = formula!(|x| {
-        let [(quartic, _), _, (quadratic, _), (linear, _), _] = DENOMINATOR;
+        let [(quartic, _), _, (quadratic, _), ..] = DENOMINATOR;
         let size = x.abs().min(1e6);
-        // With q = p − 1, the bracket is q/(1 + q), which does not cancel near 0.
-        let q = (size * size).mul_add(quartic, quadratic).mul_add(size, linear) * size;
-        (q / (q + 1.0) * AMPLITUDE).copysign(x)
+        let square = size * size;
+        // With q = 1.5(p − 1), the bracket is q/(q + 1.5), and q's leading term is exact.
+        let q = square.mul_add(1.5 * quartic, 1.5 * quadratic).mul_add(square, size);
+        (q / (q + 1.5) * AMPLITUDE).copysign(x)
     });
     forward(launch, x_z, value)
 }

@@ -11,7 +11,7 @@ use crate::{Result, copy};
 ///
 /// Its [`view`](Self::view) is an ordinary view of the weights, so any op takes it, by name too. The
 /// dense layers see that it is packed. A slice of it, a call at another SIMD level, or one that is
-/// computed in another type, uses the plain values, which are kept beside the packed ones.
+/// computed in another type (as `bf16` weights with an `f32` input can be), uses the plain values, which are kept beside the packed ones.
 ///
 /// ```
 /// use nd4rs_array::{Array, DType};

@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8, mask32x16, mask64x8};
 
-use super::vector::Bits;
+use super::vector::{Bits, Flags};
 use super::{Level, Mask, Vector};
 
 macro_rules! operators {
@@ -56,6 +56,8 @@ macro_rules! vector {
                 $mask(!self.0)
             }
         }
+
+        impl<L: Level> Flags for $mask<L> {}
 
         impl<L: Level> Mask<$vector<L>> for $mask<L> {
             #[inline(always)]

@@ -3,7 +3,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use super::vector::Bits;
+use super::vector::{Bits, Flags};
 use super::{Mask, Vector};
 
 #[derive(Clone, Copy)]
@@ -64,6 +64,8 @@ impl<V: Vector, const K: usize> From<f64> for Several<V, K> {
         Several([V::from(value); K])
     }
 }
+
+impl<M: Flags, const K: usize> Flags for Several<M, K> {}
 
 impl<V: Vector, const K: usize> Mask<Several<V, K>> for Several<V::Mask, K> {
     #[inline(always)]

@@ -60,15 +60,17 @@ pub trait Vector:
 
 /// A truth value for each lane of a `V`. A comparison with NaN is false.
 pub trait Mask<V>:
-    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+    Flags + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
 {
     /// `if_true` in the lanes that are true, and `if_false` in the others.
     fn select(self, if_true: impl Into<V>, if_false: impl Into<V>) -> V;
 }
 
-pub(super) use sealed::Bits;
+pub(super) use sealed::{Bits, Flags};
 
 mod sealed {
+    pub trait Flags: Copy {}
+
     /// What the vector maths needs of a float's representation.
     pub trait Bits: Copy {
         /// 1.5 times the power of two at which a float's last bit is worth 1. Adding it rounds a

@@ -31,7 +31,7 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
                 vectorize!(launch, L => by_vectors::<L, f32, bf16>(from, to, len))
             }
             (source, target) => match_dtype!(source, S => match_dtype!(target, T => {
-                cast_each::<S, T>(from.cast(), to.cast(), 0, len);
+                cast_each::<S, T>(from.cast(), to.cast(), len);
             })),
         }
     }
@@ -45,21 +45,25 @@ unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
     len: usize,
 ) {
     let (from, to, whole) = (from.cast::<S>(), to.cast::<T>(), len - len % S::LANES);
-    // SAFETY: whole vectors, then single values, all below `len`.
+    // SAFETY: whole vectors below `len`, then one of padded copies.
     unsafe {
         for at in (0..whole).step_by(S::LANES) {
             T::store::<L>(to.add(at), S::load::<L>(from.add(at)));
         }
         if whole < len {
-            cast_each(from, to, whole, len);
+            // A cast of single values would give NaN other bits, and so would show where work was cut.
+            let (mut source, mut target) = ([S::default(); 16], [T::default(); 16]);
+            source.as_mut_ptr().copy_from_nonoverlapping(from.add(whole), len - whole);
+            T::store::<L>(target.as_mut_ptr(), S::load::<L>(source.as_ptr()));
+            to.add(whole).copy_from_nonoverlapping(target.as_ptr(), len - whole);
         }
     }
 }
 
 #[inline(never)]
-unsafe fn cast_each<S: Element, T: Element>(from: *const S, to: *mut T, start: usize, end: usize) {
-    for at in start..end {
-        // SAFETY: the caller passes `end` values.
+unsafe fn cast_each<S: Element, T: Element>(from: *const S, to: *mut T, len: usize) {
+    for at in 0..len {
+        // SAFETY: the caller passes `len` values.
         unsafe { to.add(at).write(from.add(at).read().cast()) };
     }
 }

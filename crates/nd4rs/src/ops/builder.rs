@@ -1,6 +1,6 @@
 //! The part of a builder that is the same for every op.
 
-/// Declares the builder that `$function` returns. Its outputs are `1`, a larger number, or `..`.
+/// Declares the builder that `$function` returns. Its outputs are named, or are `[..]`.
 macro_rules! builder {
     ($builder:ident for $function:ident, outputs: $outputs:tt $(, $in_place:ident)?) => {
         #[doc = concat!("A call of [`", stringify!($function), "()`].")]
@@ -23,19 +23,7 @@ macro_rules! builder {
 
         $(builder!(@$in_place $builder);)?
     };
-    (@run 1) => {
-        /// Returns the output in a new array.
-        pub fn run(self) -> Result<$crate::Array, $crate::Error> {
-            self.0.run_fixed().map(|[output]| output)
-        }
-
-        /// Writes the output to an array of its type and shape.
-        #[inline]
-        pub fn run_into<'o>(self, output: impl Into<$crate::ViewMut<'o>>) -> Result<(), $crate::Error> {
-            self.0.run_into(&mut [output.into()])
-        }
-    };
-    (@run ..) => {
+    (@run [..]) => {
         /// Returns the outputs in new arrays.
         pub fn run(self) -> Result<Vec<$crate::Array>, $crate::Error> {
             self.0.run()
@@ -46,15 +34,27 @@ macro_rules! builder {
             self.0.run_into(outputs)
         }
     };
-    (@run $count:literal) => {
+    (@run [$output:ident]) => {
+        /// Returns the output in a new array.
+        pub fn run(self) -> Result<$crate::Array, $crate::Error> {
+            self.0.run_fixed().map(|[output]| output)
+        }
+
+        builder!(@run_into $output);
+    };
+    (@run [$($output:ident),+]) => {
         /// Returns the outputs in new arrays.
-        pub fn run(self) -> Result<[$crate::Array; $count], $crate::Error> {
+        pub fn run(self) -> Result<[$crate::Array; [$(stringify!($output)),+].len()], $crate::Error> {
             self.0.run_fixed()
         }
 
-        /// Writes the outputs to arrays of their types and shapes.
-        pub fn run_into<'o>(self, outputs: [impl Into<$crate::ViewMut<'o>>; $count]) -> Result<(), $crate::Error> {
-            self.0.run_into(&mut outputs.map(Into::into))
+        builder!(@run_into $($output)+);
+    };
+    (@run_into $($output:ident)+) => {
+        /// Writes each output to an array of its type and shape.
+        #[inline]
+        pub fn run_into<'o>(self, $($output: impl Into<$crate::ViewMut<'o>>),+) -> Result<(), $crate::Error> {
+            self.0.run_into(&mut [$($output.into()),+])
         }
     };
     (@in_place $builder:ident) => {

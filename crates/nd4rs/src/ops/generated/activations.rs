@@ -14,7 +14,7 @@ pub fn crelu<'a>(x: impl Into<crate::View<'a>>) -> Crelu<'a> {
     Crelu(call)
 }
 
-builder!(Crelu for crelu, outputs: 1);
+builder!(Crelu for crelu, outputs: [z]);
 
 /// The gradient of `crelu`: the first half of `g` where `x > 0`, minus the second where `x < 0`.
 ///
@@ -27,7 +27,7 @@ pub fn crelu_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>
     CreluBp(call)
 }
 
-builder!(CreluBp for crelu_bp, outputs: 1);
+builder!(CreluBp for crelu_bp, outputs: [dx]);
 
 /// The third power: `x³`. Integers wrap.
 ///
@@ -39,7 +39,7 @@ pub fn cube<'a, Mode>(x: impl Operand<'a, Mode>) -> Cube<'a, Mode> {
     Cube(call)
 }
 
-builder!(Cube for cube, outputs: 1, in_place);
+builder!(Cube for cube, outputs: [z], in_place);
 
 /// The gradient of `cube`: `3x²·g`.
 ///
@@ -52,7 +52,7 @@ pub fn cube_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     CubeBp(call)
 }
 
-builder!(CubeBp for cube_bp, outputs: 1, in_place);
+builder!(CubeBp for cube_bp, outputs: [dx], in_place);
 
 /// The exponential linear unit: `alpha·(eˣ − 1)` where `x < 0`, else `x`.
 ///
@@ -64,7 +64,7 @@ pub fn elu<'a, Mode>(x: impl Operand<'a, Mode>) -> Elu<'a, Mode> {
     Elu(call)
 }
 
-builder!(Elu for elu, outputs: 1, in_place);
+builder!(Elu for elu, outputs: [z], in_place);
 
 impl<Mode> Elu<'_, Mode> {
     /// Sets `alpha`, which is `1.0` by default.
@@ -86,7 +86,7 @@ pub fn elu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     EluBp(call)
 }
 
-builder!(EluBp for elu_bp, outputs: 1, in_place);
+builder!(EluBp for elu_bp, outputs: [dx], in_place);
 
 impl<Mode> EluBp<'_, Mode> {
     /// Sets `alpha`, which is `1.0` by default.
@@ -107,7 +107,7 @@ pub fn hardsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardsigmoid<'a, Mode>
     Hardsigmoid(call)
 }
 
-builder!(Hardsigmoid for hardsigmoid, outputs: 1, in_place);
+builder!(Hardsigmoid for hardsigmoid, outputs: [z], in_place);
 
 /// The gradient of `hardsigmoid`: `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
 ///
@@ -120,7 +120,7 @@ pub fn hardsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
     HardsigmoidBp(call)
 }
 
-builder!(HardsigmoidBp for hardsigmoid_bp, outputs: 1, in_place);
+builder!(HardsigmoidBp for hardsigmoid_bp, outputs: [dx], in_place);
 
 /// Clamps `x` to `[−1, 1]`.
 ///
@@ -132,7 +132,7 @@ pub fn hardtanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardtanh<'a, Mode> {
     Hardtanh(call)
 }
 
-builder!(Hardtanh for hardtanh, outputs: 1, in_place);
+builder!(Hardtanh for hardtanh, outputs: [z], in_place);
 
 /// The gradient of `hardtanh`: `g` where `−1 ≤ x ≤ 1`, else 0.
 ///
@@ -145,7 +145,7 @@ pub fn hardtanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     HardtanhBp(call)
 }
 
-builder!(HardtanhBp for hardtanh_bp, outputs: 1, in_place);
+builder!(HardtanhBp for hardtanh_bp, outputs: [dx], in_place);
 
 /// A copy of `x`.
 ///
@@ -158,7 +158,7 @@ pub fn identity<'a, Mode>(x: impl Operand<'a, Mode>) -> Identity<'a, Mode> {
     Identity(call)
 }
 
-builder!(Identity for identity, outputs: 1, in_place);
+builder!(Identity for identity, outputs: [z], in_place);
 
 /// The gradient of `identity`: a copy of `g`.
 ///
@@ -172,7 +172,7 @@ pub fn identity_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     IdentityBp(call)
 }
 
-builder!(IdentityBp for identity_bp, outputs: 1, in_place);
+builder!(IdentityBp for identity_bp, outputs: [dx], in_place);
 
 /// A copy of each input.
 ///
@@ -184,7 +184,7 @@ pub fn identity_n<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Ide
     IdentityN(call)
 }
 
-builder!(IdentityN for identity_n, outputs: ..);
+builder!(IdentityN for identity_n, outputs: [..]);
 
 /// The leaky rectifier: `alpha·x` where `x < 0`, else `x`.
 ///
@@ -196,7 +196,7 @@ pub fn lrelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Lrelu<'a, Mode> {
     Lrelu(call)
 }
 
-builder!(Lrelu for lrelu, outputs: 1, in_place);
+builder!(Lrelu for lrelu, outputs: [z], in_place);
 
 impl<Mode> Lrelu<'_, Mode> {
     /// Sets `alpha`, which is `0.01` by default.
@@ -218,7 +218,7 @@ pub fn lrelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     LreluBp(call)
 }
 
-builder!(LreluBp for lrelu_bp, outputs: 1, in_place);
+builder!(LreluBp for lrelu_bp, outputs: [dx], in_place);
 
 impl<Mode> LreluBp<'_, Mode> {
     /// Sets `alpha`, which is `0.01` by default.
@@ -244,7 +244,7 @@ pub fn prelu<'a, Mode>(x: impl Operand<'a, Mode>, alpha: impl Into<crate::View<'
     Prelu(call)
 }
 
-builder!(Prelu for prelu, outputs: 1, in_place);
+builder!(Prelu for prelu, outputs: [z], in_place);
 
 impl<Mode> Prelu<'_, Mode> {
     /// Sets `shared_axes`, which is `[]` by default.
@@ -267,7 +267,7 @@ pub fn prelu_bp<'a>(x: impl Into<crate::View<'a>>, alpha: impl Into<crate::View<
     PreluBp(call)
 }
 
-builder!(PreluBp for prelu_bp, outputs: 2);
+builder!(PreluBp for prelu_bp, outputs: [dx, dalpha]);
 
 impl<Mode> PreluBp<'_, Mode> {
     /// Sets `shared_axes`, which is `[]` by default.
@@ -290,7 +290,7 @@ pub fn rationaltanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Rationaltanh<'a, Mod
     Rationaltanh(call)
 }
 
-builder!(Rationaltanh for rationaltanh, outputs: 1, in_place);
+builder!(Rationaltanh for rationaltanh, outputs: [z], in_place);
 
 /// The gradient of `rationaltanh`: `g` times its derivative.
 ///
@@ -303,7 +303,7 @@ pub fn rationaltanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<
     RationaltanhBp(call)
 }
 
-builder!(RationaltanhBp for rationaltanh_bp, outputs: 1, in_place);
+builder!(RationaltanhBp for rationaltanh_bp, outputs: [dx], in_place);
 
 /// The positive half of tanh: `max(0, tanh x)`.
 ///
@@ -315,7 +315,7 @@ pub fn rectifiedtanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Rectifiedtanh<'a, M
     Rectifiedtanh(call)
 }
 
-builder!(Rectifiedtanh for rectifiedtanh, outputs: 1, in_place);
+builder!(Rectifiedtanh for rectifiedtanh, outputs: [z], in_place);
 
 /// The gradient of `rectifiedtanh`: `g·(1 − tanh²x)` where `x > 0`, else 0.
 ///
@@ -328,7 +328,7 @@ pub fn rectifiedtanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand
     RectifiedtanhBp(call)
 }
 
-builder!(RectifiedtanhBp for rectifiedtanh_bp, outputs: 1, in_place);
+builder!(RectifiedtanhBp for rectifiedtanh_bp, outputs: [dx], in_place);
 
 /// The rectifier: `max(x, cutoff)`.
 ///
@@ -340,7 +340,7 @@ pub fn relu<'a, Mode>(x: impl Operand<'a, Mode>) -> Relu<'a, Mode> {
     Relu(call)
 }
 
-builder!(Relu for relu, outputs: 1, in_place);
+builder!(Relu for relu, outputs: [z], in_place);
 
 impl<Mode> Relu<'_, Mode> {
     /// Sets `cutoff`, which is `0.0` by default.
@@ -362,7 +362,7 @@ pub fn relu6<'a, Mode>(x: impl Operand<'a, Mode>, cutoff: f64) -> Relu6<'a, Mode
     Relu6(call)
 }
 
-builder!(Relu6 for relu6, outputs: 1, in_place);
+builder!(Relu6 for relu6, outputs: [z], in_place);
 
 /// The gradient of `relu6`: `g` where `cutoff < x < 6`, else 0.
 ///
@@ -375,7 +375,7 @@ pub fn relu6_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     Relu6Bp(call)
 }
 
-builder!(Relu6Bp for relu6_bp, outputs: 1, in_place);
+builder!(Relu6Bp for relu6_bp, outputs: [dx], in_place);
 
 impl<Mode> Relu6Bp<'_, Mode> {
     /// Sets `cutoff`, which is `0.0` by default.
@@ -398,7 +398,7 @@ pub fn relu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     ReluBp(call)
 }
 
-builder!(ReluBp for relu_bp, outputs: 1, in_place);
+builder!(ReluBp for relu_bp, outputs: [dx], in_place);
 
 impl<Mode> ReluBp<'_, Mode> {
     /// Sets `cutoff`, which is `0.0` by default.
@@ -421,7 +421,7 @@ pub fn selu<'a, Mode>(x: impl Operand<'a, Mode>) -> Selu<'a, Mode> {
     Selu(call)
 }
 
-builder!(Selu for selu, outputs: 1, in_place);
+builder!(Selu for selu, outputs: [z], in_place);
 
 /// The gradient of `selu`: `gλ` where `x > 0`, else `gλαeˣ`.
 ///
@@ -434,7 +434,7 @@ pub fn selu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     SeluBp(call)
 }
 
-builder!(SeluBp for selu_bp, outputs: 1, in_place);
+builder!(SeluBp for selu_bp, outputs: [dx], in_place);
 
 /// The logistic function: `1 / (1 + e⁻ˣ)`.
 ///
@@ -446,7 +446,7 @@ pub fn sigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Sigmoid<'a, Mode> {
     Sigmoid(call)
 }
 
-builder!(Sigmoid for sigmoid, outputs: 1, in_place);
+builder!(Sigmoid for sigmoid, outputs: [z], in_place);
 
 /// The gradient of `sigmoid`: `g·sigmoid(x)·sigmoid(−x)`.
 ///
@@ -459,7 +459,7 @@ pub fn sigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
     SigmoidBp(call)
 }
 
-builder!(SigmoidBp for sigmoid_bp, outputs: 1, in_place);
+builder!(SigmoidBp for sigmoid_bp, outputs: [dx], in_place);
 
 /// The smooth rectifier: `ln(1 + eˣ)`.
 ///
@@ -471,7 +471,7 @@ pub fn softplus<'a, Mode>(x: impl Operand<'a, Mode>) -> Softplus<'a, Mode> {
     Softplus(call)
 }
 
-builder!(Softplus for softplus, outputs: 1, in_place);
+builder!(Softplus for softplus, outputs: [z], in_place);
 
 /// The gradient of `softplus`: `g·sigmoid(x)`.
 ///
@@ -485,7 +485,7 @@ pub fn softplus_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     SoftplusBp(call)
 }
 
-builder!(SoftplusBp for softplus_bp, outputs: 1, in_place);
+builder!(SoftplusBp for softplus_bp, outputs: [dx], in_place);
 
 /// A slowly saturating sign: `x / (1 + abs(x))`.
 ///
@@ -497,7 +497,7 @@ pub fn softsign<'a, Mode>(x: impl Operand<'a, Mode>) -> Softsign<'a, Mode> {
     Softsign(call)
 }
 
-builder!(Softsign for softsign, outputs: 1, in_place);
+builder!(Softsign for softsign, outputs: [z], in_place);
 
 /// The gradient of `softsign`: `g / (1 + abs(x))²`.
 ///
@@ -511,7 +511,7 @@ pub fn softsign_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     SoftsignBp(call)
 }
 
-builder!(SoftsignBp for softsign_bp, outputs: 1, in_place);
+builder!(SoftsignBp for softsign_bp, outputs: [dx], in_place);
 
 /// The hyperbolic tangent.
 ///
@@ -523,7 +523,7 @@ pub fn tanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Tanh<'a, Mode> {
     Tanh(call)
 }
 
-builder!(Tanh for tanh, outputs: 1, in_place);
+builder!(Tanh for tanh, outputs: [z], in_place);
 
 /// The gradient of `tanh`: `g·(1 − tanh²x)`.
 ///
@@ -537,7 +537,7 @@ pub fn tanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     TanhBp(call)
 }
 
-builder!(TanhBp for tanh_bp, outputs: 1, in_place);
+builder!(TanhBp for tanh_bp, outputs: [dx], in_place);
 
 /// The thresholded rectifier: 0 where `x ≤ theta`, else `x`.
 ///
@@ -549,7 +549,7 @@ pub fn thresholdedrelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Thresholdedrelu<'
     Thresholdedrelu(call)
 }
 
-builder!(Thresholdedrelu for thresholdedrelu, outputs: 1, in_place);
+builder!(Thresholdedrelu for thresholdedrelu, outputs: [z], in_place);
 
 impl<Mode> Thresholdedrelu<'_, Mode> {
     /// Sets `theta`, which is `0.0` by default.
@@ -571,7 +571,7 @@ pub fn thresholdedrelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Opera
     ThresholdedreluBp(call)
 }
 
-builder!(ThresholdedreluBp for thresholdedrelu_bp, outputs: 1, in_place);
+builder!(ThresholdedreluBp for thresholdedrelu_bp, outputs: [dx], in_place);
 
 impl<Mode> ThresholdedreluBp<'_, Mode> {
     /// Sets `theta`, which is `0.0` by default.

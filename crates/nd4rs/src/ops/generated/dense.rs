@@ -18,7 +18,7 @@ pub fn relu_layer<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a
     ReluLayer(call)
 }
 
-builder!(ReluLayer for relu_layer, outputs: 1);
+builder!(ReluLayer for relu_layer, outputs: [z]);
 
 impl<Mode> ReluLayer<'_, Mode> {
     /// Sets `cutoff`, which is `0.0` by default.
@@ -42,7 +42,7 @@ pub fn relu_layer_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View
     ReluLayerBp(call)
 }
 
-builder!(ReluLayerBp for relu_layer_bp, outputs: 3);
+builder!(ReluLayerBp for relu_layer_bp, outputs: [dx, dw, db]);
 
 impl<Mode> ReluLayerBp<'_, Mode> {
     /// Sets `cutoff`, which is `0.0` by default.
@@ -68,7 +68,7 @@ pub fn xw_plus_b<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
     XwPlusB(call)
 }
 
-builder!(XwPlusB for xw_plus_b, outputs: 1);
+builder!(XwPlusB for xw_plus_b, outputs: [z]);
 
 impl<Mode> XwPlusB<'_, Mode> {
     /// Sets `transposed`, which is `false` by default.
@@ -92,7 +92,7 @@ pub fn xw_plus_b_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<
     XwPlusBBp(call)
 }
 
-builder!(XwPlusBBp for xw_plus_b_bp, outputs: 3);
+builder!(XwPlusBBp for xw_plus_b_bp, outputs: [dx, dw, db]);
 
 impl<Mode> XwPlusBBp<'_, Mode> {
     /// Sets `transposed`, which is `false` by default.
