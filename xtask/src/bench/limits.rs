@@ -36,9 +36,10 @@ pub(super) fn fma_peak() -> Result<f64> {
         (LaunchContext::default().with_threads(1), Array::zeros(DType::F32, [LEN])?);
     let seconds = race(&mut [&mut Repeated(|| {
         let x = &mut x.view_mut();
-        // Enough chains to hide the latency, and few enough for the level's registers.
+        // Enough chains to hide the latency, and few enough for the level's registers. At
+        // AVX-512 the driver interleaves four of each.
         Ok(match launch.simd() {
-            SimdLevel::Avx512 => map(&launch, InOut::in_place(x), Chains::<12>),
+            SimdLevel::Avx512 => map(&launch, InOut::in_place(x), Chains::<3>),
             _ => map(&launch, InOut::in_place(x), Chains::<6>),
         }?)
     })])?[0];

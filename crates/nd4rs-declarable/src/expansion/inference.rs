@@ -55,9 +55,10 @@ impl<'a, 'o> Inference<'a, 'o> {
         (self.inputs, self.bound) = (rest, self.bound + 1);
         if like_the_others && B::ARITY != Arity::Optional {
             for &spec in specs {
-                let (first, model) = *self.model.get_or_insert((name, spec));
-                if !spec.has_shape(model.shape()) {
-                    return Err(unlike(name, spec, first, model));
+                match self.model {
+                    None => self.model = Some((name, spec)),
+                    Some((_, model)) if spec.has_shape(model.shape()) => {}
+                    Some((first, model)) => return Err(unlike(name, spec, first, model)),
                 }
             }
         }

@@ -7,6 +7,9 @@ use crate::Vector;
 use crate::simd::{Float, Level, VectorOf, Work, prefetch, vectorize};
 use crate::strided::{Block, Extent};
 
+/// The depth from which a tile takes long enough for a fetch to arrive.
+const WORTH_FETCHING: usize = 32;
+
 /// `c = max(a·b + addend, floor)` for one strip of `a` and one block of the sum.
 #[derive(Clone, Copy)]
 pub(super) struct Sweep {
@@ -97,6 +100,12 @@ unsafe fn tile<L: Level, B: Float, const PAIRS: bool, const ROWS: usize, const V
         block.first.cast::<B::Work>().wrapping_offset(row as isize * block.row_stride)
     };
     let mut sums = [[VectorOf::<B, L>::from(0.0); VECTORS]; ROWS];
+    // A large `c` has left the cache since the last block, and is needed only after the loop.
+    for row in (0..ROWS).filter(|_| strip.depth >= WORTH_FETCHING) {
+        for vector in 0..=VECTORS {
+            prefetch(row_of(&strip.c, row).wrapping_add(column + vector * B::LANES));
+        }
+    }
     // SAFETY: the caller passes a tile within the sweep.
     unsafe {
         // Each arm is a loop of its own. Pairs are always packed beforehand.
