@@ -98,7 +98,7 @@ configurable_op! {
 
 op! {
     /// A keyword as a name, and a body that calls another op.
-    mod { inputs: [x: ANY], outputs: [z: of(F64)], synonyms: [Mod] }
+    type { inputs: [x: ANY], outputs: [z: of(F64)], synonyms: [Type] }
     |launch| ops::tanh(x).on(launch).run_into(z)
 }
 
@@ -228,11 +228,11 @@ fn adam_updater() {
 
 #[test]
 fn a_nested_error_names_both_ops() {
-    let modulo = nd4rs::op("Mod").unwrap();
-    assert_eq!(run(modulo, &[&vector(&[0.0])], Args::new()), Ok(vec![vector(&[0.0])]));
+    let keyword = nd4rs::op("Type").unwrap();
+    assert_eq!(run(keyword, &[&vector(&[0.0])], Args::new()), Ok(vec![vector(&[0.0])]));
     assert_eq!(
-        outcome(modulo, &[&zeros(&[1])], Args::new()),
-        "mod: tanh: z must be f32, but is f64"
+        outcome(keyword, &[&zeros(&[1])], Args::new()),
+        "type: tanh: z must be f32, but is f64"
     );
 }
 

@@ -1,8 +1,8 @@
 //! Dense layers, forward and backward.
 
-use nd4rs_array::{DType, InOut, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
+use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, Matmul, formula, reduce, zip};
+use nd4rs_loops::{Fold, Matmul, fold, formula, work_type, zip};
 
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -127,7 +127,7 @@ impl Dense {
                 Matmul::new(launch, &dw_factors[0], &dw_factors[1], dw)?,
             ];
             products.into_iter().for_each(Matmul::run);
-            reduce(launch, Fold::Sum, [&g], &mut db.view_mut(), formula!(|g| g))?;
+            fold(launch, Fold::Sum, &g, &mut db.view_mut())?;
         }
         dx.finish(launch)?;
         db.finish(launch)
@@ -143,7 +143,7 @@ impl Dense {
     ) -> Result<Scratch> {
         // The sums are taken in the type that the forward op uses, so that the two agree on each.
         let result = x.dtype().promote(w.dtype()).promote(b.dtype());
-        let dtype = if [result, w.dtype()].contains(&DType::F64) { DType::F64 } else { DType::F32 };
+        let dtype = work_type([result, w.dtype()]);
         let mut sums = launch.scratch(dtype, g.shape())?;
         self.forward(launch, x, w, b, &mut sums.view_mut())?;
         let gate_at = |cutoff: f64| formula!([cutoff] | sum, g | sum.gt(cutoff).select(g, 0.0));

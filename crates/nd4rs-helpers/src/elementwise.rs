@@ -49,10 +49,10 @@ macro_rules! keeping_type {
             $crate::elementwise::require_same_shape(&$x_z)?;
             nd4rs_dispatch::match_dtype!(
                 dtype,
-                $T in INTEGERS => nd4rs_loops::map_values::<$T>($launch, $x_z, $function),
+                $T in INTEGERS => nd4rs_loops::map_values::<$T, $T>($launch, $x_z, $function),
                 _ => {
                     type $T = u8;
-                    nd4rs_loops::map_values::<$T>($launch, $x_z, $function)
+                    nd4rs_loops::map_values::<$T, $T>($launch, $x_z, $function)
                 }
             )
         }

@@ -22,21 +22,47 @@
 //!   function says that it keeps integers.
 //! - A function that returns an error has written nothing.
 //!
-//! Each function of libnd4j's `legacy_helpers.h` is here, and a search for its name finds it.
+//! Each family of kernels is a Cargo feature, and all are on by default. `activations` has each
+//! function of libnd4j's `legacy_helpers.h`, and a search for its name finds it.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(feature = "all"),
+    allow(unused, reason = "each family uses a part of what they share")
+)]
 
+#[cfg(feature = "activations")]
 mod activations;
+#[doc(hidden)]
+pub mod broadcast;
+#[cfg(feature = "dense")]
 mod dense;
+#[cfg(feature = "elementary")]
+#[doc(hidden)]
+pub mod elementary;
 mod elementwise;
-mod losses;
+#[cfg(feature = "activations")]
+mod legacy;
+#[cfg(feature = "losses")]
+pub mod losses;
+#[cfg(feature = "normalization")]
+pub mod normalization;
+#[cfg(feature = "products")]
+pub mod products;
+mod reduction;
+#[cfg(feature = "reductions")]
+pub mod reductions;
 mod reshaped;
 
+#[cfg(feature = "activations")]
 pub use activations::*;
+#[cfg(feature = "dense")]
 pub use dense::Dense;
-pub use losses::*;
+#[cfg(feature = "activations")]
+pub use legacy::*;
 pub use nd4rs_array::{Array, ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut};
 pub use nd4rs_execution::LaunchContext;
 pub use nd4rs_loops::PackedWeights;
+pub use reduction::Reduction;
 
 type Result<T = ()> = std::result::Result<T, ArrayError>;

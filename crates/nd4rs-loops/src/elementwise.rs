@@ -1,33 +1,31 @@
 //! The element-wise drivers. Each input broadcasts to the shape of the output.
 
-use nd4rs_array::{DType, Element, InOut, RawView, SpecRef, TypeSet, View};
+use nd4rs_array::{DType, Element, InOut, RawView, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
-use crate::kernel::{Kernel, PerValue, Vectorized, work_type};
-use crate::parallel::{for_each_task, workers_for};
+use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned};
+use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::{Level, at_level};
-use crate::strided::{evaluate, for_each_block};
-use crate::{Formula, Result};
+use crate::strided::{MAX_OPERANDS, evaluate, for_each_block};
+use crate::{Formula, Result, work_type};
 
-/// Below this many values a thread, waking one costs more than it saves.
-pub(crate) const VALUES_PER_THREAD: usize = 1 << 15;
 const VALUES_PER_TASK: usize = 1 << 13;
 
 /// `z = formula(x)`. `x` may have any type, and `z` is a float.
 #[inline]
 pub fn map(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
-    check(&x_z, &[])?;
+    check_floats(&x_z, &[])?;
     let (x, z) = x_z.raw();
-    apply(launch, &[z, x], &Vectorized(formula));
+    run_tuned(launch, &[z, x], formula);
     Ok(())
 }
 
 /// `z = formula(x, y)`. The inputs may have any types, and `z` is a float.
 #[inline]
 pub fn zip(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    check(&x_z, &[y.spec()])?;
+    check_floats(&x_z, &[y])?;
     let (x, z) = x_z.raw();
-    apply(launch, &[z, x, y.raw()], &Vectorized(formula));
+    run_tuned(launch, &[z, x, y.raw()], formula);
     Ok(())
 }
 
@@ -40,80 +38,140 @@ pub fn zip3(
     w: &View,
     formula: impl Formula<3>,
 ) -> Result {
-    check(&x_z, &[y.spec(), w.spec()])?;
+    check_floats(&x_z, &[y, w])?;
     let (x, z) = x_z.raw();
-    apply(launch, &[z, x, y.raw(), w.raw()], &Vectorized(formula));
+    run_tuned(launch, &[z, x, y.raw(), w.raw()], formula);
     Ok(())
 }
 
-/// `z = function(x)` value by value, for integers. An operand that is not of `T` is cast.
+/// Writes several float outputs of one shape in one pass. The formula takes the input of each
+/// pair and then the `others`, and gives the output of each pair.
+///
+/// It compiles to about half the code that [`map`], [`zip`] and [`zip3`] do, because `f16` and
+/// `bf16` are widened in a pass of their own. A long formula hardly notices.
+#[inline]
+pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
+    launch: &LaunchContext,
+    pairs: [InOut; M],
+    others: [&View; OTHERS],
+    formula: impl Formula<N, M>,
+) -> Result {
+    const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
+    let (operands, dtype) = gather(&pairs, &others)?;
+    run(launch, &operands[..N + M], &Kernel::vectorized(&Compact::of(formula), dtype));
+    Ok(())
+}
+
+/// The operands of [`zip_many`], checked and in a kernel's order, and the type to compute in.
+fn gather<'a>(
+    pairs: &'a [InOut],
+    others: &[&'a View],
+) -> Result<([RawView<'a>; MAX_OPERANDS], DType)> {
+    for pair in pairs {
+        pair.output_spec().require_shape("each output", pairs[0].output_spec().shape())?;
+        check_floats(pair, others)?;
+    }
+    let (outputs, inputs) =
+        (pairs.iter().map(|pair| pair.raw().1), pairs.iter().map(|pair| pair.raw().0));
+    let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
+    let operands = std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
+    Ok((operands, work_type(operands.map(|operand| operand.dtype))))
+}
+
+/// `z = function(x)` value by value. An operand that is not of the function's type is cast.
 #[doc(hidden)]
-pub fn map_values<T: Element>(
+pub fn map_values<A: Element, Z: Element>(
     launch: &LaunchContext,
     x_z: InOut,
-    function: impl Fn(T) -> T + Sync,
+    function: impl Fn(A) -> Z + Sync,
 ) -> Result {
-    x_z.input_spec().require_broadcasts_to("the input", x_z.output_spec().shape())?;
+    run_per_value(launch, x_z, &[], &Kernel::unary(&Inputs::of(function)))
+}
+
+/// [`map_values`] for two inputs.
+#[doc(hidden)]
+pub fn zip_values<A: Element, B: Element, Z: Element>(
+    launch: &LaunchContext,
+    x_z: InOut,
+    y: &View,
+    function: impl Fn(A, B) -> Z + Sync,
+) -> Result {
+    run_per_value(launch, x_z, &[y], &Kernel::binary(&Inputs::of(function)))
+}
+
+/// [`map_values`] for three inputs.
+#[doc(hidden)]
+pub fn zip3_values<A: Element, B: Element, C: Element, Z: Element>(
+    launch: &LaunchContext,
+    x_z: InOut,
+    y: &View,
+    w: &View,
+    function: impl Fn(A, B, C) -> Z + Sync,
+) -> Result {
+    run_per_value(launch, x_z, &[y, w], &Kernel::ternary(&Inputs::of(function)))
+}
+
+fn run_per_value(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &Kernel) -> Result {
+    check_shapes(&x_z, others)?;
     let (x, z) = x_z.raw();
-    run(launch, &[z, x], Kernel::per_value(&PerValue::new(function)));
+    let other = |index: usize| others.get(index).map_or(x, |other| other.raw());
+    run(launch, &[z, x, other(0), other(1)][..2 + others.len()], kernel);
     Ok(())
 }
 
 #[inline]
-fn check(x_z: &InOut, others: &[SpecRef]) -> Result {
-    let z = x_z.output_spec();
-    z.require_type("the output", TypeSet::FLOATS)?;
-    x_z.input_spec().require_broadcasts_to("an input", z.shape())?;
-    others.iter().try_for_each(|input| input.require_broadcasts_to("an input", z.shape()))
+fn check_floats(x_z: &InOut, others: &[&View]) -> Result {
+    x_z.output_spec().require_type("the output", TypeSet::FLOATS)?;
+    check_shapes(x_z, others)
 }
 
 #[inline]
-fn apply<F: Formula<N>, const N: usize>(
-    launch: &LaunchContext,
-    operands: &[RawView],
-    formula: &Vectorized<F, N>,
-) {
-    let dtype = kernel_type(launch, operands);
-    run(launch, operands, Kernel::vectorized(formula, dtype));
+fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
+    let shape = x_z.output_spec().shape();
+    x_z.input_spec().require_broadcasts_to("an input", shape)?;
+    others.iter().try_for_each(|input| input.spec().require_broadcasts_to("an input", shape))
 }
 
 /// A half type that all operands share needs no tile, at the levels that widen it in registers.
 #[inline]
-fn kernel_type(launch: &LaunchContext, operands: &[RawView]) -> DType {
-    let dtype = operands[0].dtype;
-    let is_shared = operands.iter().all(|operand| operand.dtype == dtype);
-    if is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
-        dtype
-    } else {
-        work_type(operands)
-    }
+fn run_tuned<const N: usize>(
+    launch: &LaunchContext,
+    operands: &[RawView],
+    formula: impl Formula<N>,
+) {
+    let first = operands[0].dtype;
+    let is_shared = operands.iter().all(|operand| operand.dtype == first);
+    let dtype = match is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
+        true => first,
+        false => work_type(operands.iter().map(|operand| operand.dtype)),
+    };
+    run(launch, operands, &Kernel::vectorized(&Tuned::of(formula), dtype));
 }
 
-/// `operands` are a borrowed output, then borrowed inputs that broadcast to it.
-fn run(launch: &LaunchContext, operands: &[RawView], kernel: Kernel) {
+/// `operands` are borrowed outputs of one shape, then borrowed inputs that broadcast to it.
+pub(crate) fn run(launch: &LaunchContext, operands: &[RawView], kernel: &Kernel) {
     let len = operands[0].layout.len();
     let workers = workers_for(launch, len, VALUES_PER_THREAD);
-    let is_slice = |operand: &RawView| {
-        operand.dtype == kernel.dtype
-            && operand.layout.is_contiguous()
-            && operand.layout.len() == len
+    let is_slice = |(operand, dtype): (&RawView, DType)| {
+        operand.dtype == dtype && operand.layout.is_contiguous() && operand.layout.len() == len
     };
     let run_part = |start: usize, len: usize| {
-        let at = |operand: &RawView| operand.first.wrapping_add(start * kernel.dtype.size());
-        let pointers =
-            std::array::from_fn(|index| operands.get(index).map_or(std::ptr::null_mut(), at));
+        let mut at = Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: 0 };
+        for (first, operand) in at.first.iter_mut().zip(operands) {
+            *first = operand.first.wrapping_add(start * operand.dtype.size());
+        }
         // SAFETY: every operand is a slice that holds this part, which no other task touches.
-        unsafe { kernel.run(launch, &pointers, operands.len(), len) };
+        unsafe { kernel.run(launch, &at, len) };
     };
-    match (operands.iter().all(is_slice), workers) {
+    match (operands.iter().zip(kernel.types).all(is_slice), workers) {
         (true, 1) => run_part(0, len),
         (true, _) => for_each_task(launch, workers, len.div_ceil(VALUES_PER_TASK), &|_, task| {
             let start = task * VALUES_PER_TASK;
             run_part(start, VALUES_PER_TASK.min(len - start));
         }),
         (false, _) if len == 0 => {}
-        (false, _) => for_each_block(launch, workers, operands, kernel.dtype, &|blocks, extent| {
-            // SAFETY: the blocks lie within the operands, and no other task touches the output's.
+        (false, _) => for_each_block(launch, workers, operands, &|blocks, extent| {
+            // SAFETY: the blocks lie within the operands, and no other task touches the outputs'.
             unsafe { evaluate(launch, kernel, blocks, extent) }
         }),
     }

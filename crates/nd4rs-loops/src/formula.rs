@@ -1,9 +1,10 @@
 use crate::Vector;
 
-/// An element-wise function of `N` operands. [`formula!`](crate::formula) writes one in line.
-pub trait Formula<const N: usize>: Copy + Sync {
-    /// The result for one vector of each operand. Mark it `#[inline(always)]`.
-    fn apply<V: Vector>(self, operands: [V; N]) -> V;
+/// An element-wise function of `N` operands with `M` results. [`formula!`](crate::formula) writes
+/// one in line.
+pub trait Formula<const N: usize, const M: usize = 1>: Copy + Sync {
+    /// The results for one vector of each operand. Mark it `#[inline(always)]`.
+    fn apply<V: Vector>(self, operands: [V; N]) -> [V; M];
 }
 
 /// A [`Formula`], written like a closure whose parameters are [`Vector`]s of the type `V`.
@@ -19,18 +20,22 @@ pub trait Formula<const N: usize>: Copy + Sync {
 ///         distance.le(delta).select(distance * distance * 0.5, (distance - 0.5 * delta) * delta)
 ///     })
 /// }
+///
+/// fn sum_and_difference() -> impl Formula<2, 2> {
+///     formula!(|x, y| -> [V; 2] { [x + y, x - y] })
+/// }
 /// ```
 #[macro_export]
 macro_rules! formula {
-    ($([$($variable:ident),+])? |$($operand:ident),+| $body:expr) => {{
+    ($([$($variable:ident),+])? |$($operand:ident),+| -> [V; $results:literal] $body:block) => {{
         const OPERANDS: usize = [$(stringify!($operand)),+].len();
 
         #[derive(Clone, Copy)]
         struct Inline { $($($variable: f64),+)? }
 
-        impl $crate::Formula<OPERANDS> for Inline {
+        impl $crate::Formula<OPERANDS, $results> for Inline {
             #[inline(always)]
-            fn apply<V: $crate::Vector>(self, [$($operand),+]: [V; OPERANDS]) -> V {
+            fn apply<V: $crate::Vector>(self, [$($operand),+]: [V; OPERANDS]) -> [V; $results] {
                 #[allow(unused_imports)]
                 use $crate::Mask as _;
                 let Inline { $($($variable),+)? } = self;
@@ -40,4 +45,7 @@ macro_rules! formula {
 
         Inline { $($($variable),+)? }
     }};
+    ($([$($variable:ident),+])? |$($operand:ident),+| $body:expr) => {
+        $crate::formula!($([$($variable),+])? |$($operand),+| -> [V; 1] { [$body] })
+    };
 }

@@ -29,6 +29,7 @@ mod copy;
 mod elementwise;
 mod formula;
 mod kernel;
+mod lanes;
 pub mod math;
 mod matmul;
 mod parallel;
@@ -36,11 +37,13 @@ mod reduce;
 mod simd;
 mod strided;
 
-pub use copy::{copy, mutable_copy};
-pub use elementwise::{map, map_values, zip, zip3};
+pub use copy::{copy, fill, mutable_copy};
+pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
 pub use formula::Formula;
+pub use kernel::work_type;
+pub use lanes::{Fold, Group, Lanes, Operand};
 pub use matmul::{Matmul, PackedWeights};
-pub use reduce::{Fold, reduce};
+pub use reduce::{Extreme, fold, reduce, reduce_values, search};
 pub use simd::{Mask, Vector};
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;

@@ -79,6 +79,13 @@ pub fn tanh<V: Vector>(x: V) -> V {
     (growth / (growth + 2.0)).copysign(x)
 }
 
+/// The logistic function, `1 / (1 + e⁻ˣ)`.
+#[inline(always)]
+pub fn sigmoid<V: Vector>(x: V) -> V {
+    let decay = exp_nonpositive(-x.abs());
+    x.lt(0.0).select(decay, 1.0) / (decay + 1.0)
+}
+
 /// `ln(1 + x)`.
 #[inline(always)]
 pub fn log1p<V: Vector>(x: V) -> V {

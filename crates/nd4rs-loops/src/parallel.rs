@@ -11,6 +11,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nd4rs_execution::LaunchContext;
 
+/// Below this many values a thread, waking one costs more than it saves.
+pub(crate) const VALUES_PER_THREAD: usize = 1 << 15;
+
 /// Does one task. It is given the number of the worker, then that of the task.
 type Body<'a> = dyn Fn(usize, usize) + Sync + 'a;
 

@@ -18,12 +18,47 @@
 //! Building with `ND4RS_OPS=relu6,hardtanh` in the environment registers only those ops.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(feature = "all"),
+    allow(unused, reason = "each family uses a part of what they share")
+)]
+
+#[macro_use]
+mod forms;
+#[cfg(feature = "samples")]
+mod sampling;
+mod selection;
 
 #[cfg(feature = "activations")]
 pub mod activations;
+#[cfg(feature = "arithmetic")]
+pub mod arithmetic;
+#[cfg(feature = "bitwise")]
+pub mod bitwise;
+#[cfg(feature = "conversions")]
+pub mod conversions;
+#[cfg(feature = "creation")]
+pub mod creation;
 #[cfg(feature = "dense")]
 pub mod dense;
-mod selection;
+#[cfg(feature = "elementary")]
+pub mod elementary;
+#[cfg(feature = "indexing")]
+pub mod indexing;
+#[cfg(feature = "logic")]
+pub mod logic;
+#[cfg(feature = "losses")]
+pub mod losses;
+#[cfg(feature = "normalization")]
+pub mod normalization;
+#[cfg(feature = "products")]
+pub mod products;
+#[cfg(feature = "random")]
+pub mod random;
+#[cfg(feature = "reductions")]
+pub mod reductions;
+#[cfg(feature = "updaters")]
+pub mod updaters;
 
 #[doc(hidden)]
 pub use selection::IS_SELECTED;
@@ -37,11 +72,39 @@ pub fn samples(op: &nd4rs_declarable::Op) -> Vec<nd4rs_verify::Sample> {
     if let Some(forward) = nd4rs_declarable::all_ops().find(has_it_as_gradient) {
         return nd4rs_verify::gradient_samples(forward, &samples(forward));
     }
-    match op.family() {
-        #[cfg(feature = "activations")]
-        "activations" => activations::samples::of(op),
-        #[cfg(feature = "dense")]
-        "dense" => dense::samples::of(op),
-        _ => Vec::new(),
-    }
+    samples_of_family(op)
+}
+
+macro_rules! families {
+    ($($family:ident $feature:literal,)*) => {
+        mod every_op {
+            $(#[cfg(feature = $feature)] #[allow(unused_imports)] pub(crate) use crate::$family::*;)*
+        }
+
+        #[cfg(feature = "samples")]
+        fn samples_of_family(op: &nd4rs_declarable::Op) -> Vec<nd4rs_verify::Sample> {
+            match op.family() {
+                $(#[cfg(feature = $feature)] $feature => $family::samples::of(op),)*
+                _ => Vec::new(),
+            }
+        }
+    };
+}
+
+families! {
+    activations "activations",
+    arithmetic "arithmetic",
+    bitwise "bitwise",
+    conversions "conversions",
+    creation "creation",
+    dense "dense",
+    elementary "elementary",
+    indexing "indexing",
+    logic "logic",
+    losses "losses",
+    normalization "normalization",
+    products "products",
+    random "random",
+    reductions "reductions",
+    updaters "updaters",
 }

@@ -5,13 +5,6 @@
 /// Whether `ND4RS_OPS` chose the ops of this build.
 pub const IS_SELECTED: bool = option_env!("ND4RS_SELECTED_OPS").is_some();
 
-mod every_op {
-    #[cfg(feature = "activations")]
-    pub(super) use crate::activations::*;
-    #[cfg(feature = "dense")]
-    pub(super) use crate::dense::*;
-}
-
 struct NoOp;
 
 impl NoOp {
@@ -26,7 +19,7 @@ macro_rules! require_op {
             // The op's own static shadows this, if there is one.
             const $static: NoOp = NoOp;
             {
-                use every_op::*;
+                use crate::every_op::*;
                 assert!(
                     nd4rs_declarable::expansion::is_selected(
                         Some(concat!($name, ",")),

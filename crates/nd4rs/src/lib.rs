@@ -34,7 +34,7 @@
 //! | Feature | What it adds |
 //! |---|---|
 //! | `all-ops`, the default | every family of ops |
-//! | `activations`, `dense` | one family |
+//! | `activations`, `arithmetic` and so on | one family: the op reference lists them |
 //! | `io` | `nd4rs::io`: npy, npz, safetensors and JSON files |
 //! | `serde` | the serde forms of arrays, specs, arguments and descriptors |
 //! | `verify` | `nd4rs::verify`: the checks that an op of your own should pass |

@@ -16,7 +16,7 @@ impl<F: FnMut() -> Result<()>> Contender for Repeated<F> {
     fn seconds_for(&mut self, calls: u32) -> Result<f64> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| self.0())?;
-        Ok(start.elapsed().as_secs_f64())
+        [Ok(start.elapsed().as_secs_f64())]
     }
 }
 
@@ -54,7 +54,7 @@ struct Chains<const N: usize>;
 
 impl<const N: usize> Formula<1> for Chains<N> {
     #[inline(always)]
-    fn apply<V: Vector>(self, [x]: [V; 1]) -> V {
+    fn apply<V: Vector>(self, [x]: [V; 1]) -> [V; 1] {
         let mut chains = [x; N];
         for (index, chain) in chains.iter_mut().enumerate() {
             *chain = x + index as f64;
@@ -68,6 +68,6 @@ impl<const N: usize> Formula<1> for Chains<N> {
         for chain in chains {
             total = total + chain;
         }
-        total
+        [total]
     }
 }

@@ -1,8 +1,9 @@
 //! The typed functions in `nd4rs::ops`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use nd4rs_declarable::Op;
 use nd4rs_declarable::descriptor::{Argument, Arity};
@@ -16,15 +17,20 @@ const KEYWORDS: [&str; 9] =
 pub(super) fn folder(families: &Families) -> Result<Folder> {
     let mut folder = Folder { path: "crates/nd4rs/src/ops/generated", files: Default::default() };
     let mut index = HEADER.to_owned();
-    for (family, ops) in families {
+    let mut modules: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &op in families.values().flatten() {
+        let module = op.module().trim_start_matches("nd4rs_ops::").replace("::", "_");
+        modules.entry((op.family(), module)).or_default().push(op);
+    }
+    for ((family, module), ops) in modules {
         let gate = format!("#[cfg(feature = \"{family}\")]");
-        write!(index, "\n{gate}\nmod {family};\n{gate}\npub use {family}::*;\n")?;
+        write!(index, "\n{gate}\nmod {module};\n{gate}\npub use {module}::*;\n")?;
         let mut text =
             format!("{HEADER}\nuse nd4rs_ops::{family} as family;\n\nuse crate::ops::call::*;\n");
         for op in ops {
-            Function::of(op)?.write(&mut text)?;
+            Function::of(op).write(&mut text)?;
         }
-        folder.files.insert(format!("{family}.rs"), text);
+        folder.files.insert(format!("{module}.rs"), text);
     }
     folder.files.insert("mod.rs".to_owned(), index);
     Ok(folder)
@@ -73,17 +79,19 @@ fn rust_type(declared: &str) -> String {
 struct Function {
     op: &'static Op,
     parameters: Vec<Parameter>,
+    /// The builder's methods, as `option!` takes them.
+    options: Vec<String>,
     /// Whether every output can overwrite an input, and in the order of the inputs.
     in_place: bool,
 }
 
 impl Function {
-    fn of(op: &'static Op) -> Result<Function> {
+    fn of(op: &'static Op) -> Function {
         let pairs = op.in_place();
         let in_place = pairs.iter().map(|pair| pair.1).eq(0..op.outputs().len())
             && pairs.is_sorted()
             && op.outputs().iter().all(|output| output.arity() == Arity::One);
-        let mut parameters = Vec::new();
+        let (mut parameters, mut options, mut kept_inputs) = (Vec::new(), Vec::new(), 0);
         for (index, input) in op.inputs().iter().enumerate() {
             let (r#type, method) = match input.arity() {
                 _ if in_place && pairs.iter().any(|pair| pair.0 == index) => {
@@ -95,17 +103,28 @@ impl Function {
                 _ if op.arguments().iter().any(|argument| argument.or_input() == Some(index)) => {
                     continue;
                 }
-                _ => bail!("{}: typed functions have no form for the input `{input}`", op.name()),
+                _ => {
+                    let (name, earlier) = (identifier(input.name()), options.len());
+                    options
+                        .push(format!("input {name} after {kept_inputs} and {earlier} optional"));
+                    continue;
+                }
             };
+            kept_inputs += usize::from(method == "input");
             parameters.push(Parameter::input(input.name(), r#type, method));
         }
         let required = op.arguments().iter().filter(|argument| argument.default().is_none());
         parameters.extend(required.map(Parameter::argument));
-        Ok(Function { op, parameters, in_place })
+        options.extend(op.arguments().iter().filter_map(|argument| {
+            let (declaration, default) =
+                (Parameter::argument(argument).declaration, argument.default()?);
+            Some(format!("argument {declaration} = {:?} as {:?}", default, argument.name()))
+        }));
+        Function { op, parameters, options, in_place }
     }
 
     fn write(&self, out: &mut String) -> std::fmt::Result {
-        let Function { op, parameters, in_place } = self;
+        let Function { op, parameters, options, in_place } = self;
         let (name, builder) = (function_name(op), op.name().to_upper_camel_case());
         let generics = if *in_place { "<'a, Mode>" } else { "<'a>" };
         writeln!(out)?;
@@ -133,22 +152,6 @@ impl Function {
         let outputs = if is_fixed { names.join(", ") } else { "..".to_owned() };
         let in_place = if *in_place { ", in_place" } else { "" };
         writeln!(out, "builder!({builder} for {name}, outputs: [{outputs}]{in_place});")?;
-        self.write_options(&builder, out)
-    }
-
-    fn write_options(&self, builder: &str, out: &mut String) -> std::fmt::Result {
-        let options = self.op.arguments().iter().filter_map(|argument| {
-            let (name, default) = (argument.name(), argument.default()?);
-            let Parameter { declaration, statement } = Parameter::argument(argument);
-            Some(format!(
-                "    /// Sets `{name}`, which is `{default}` by default.\n    #[inline]\n    \
-                 pub fn {}(mut self, {declaration}) -> Self {{\n        self.0.{statement};\n        self\n    }}\n",
-                identifier(name)
-            ))
-        });
-        match options.collect::<Vec<_>>().join("\n") {
-            methods if methods.is_empty() => Ok(()),
-            methods => writeln!(out, "\nimpl<Mode> {builder}<'_, Mode> {{\n{methods}}}"),
-        }
+        options.iter().try_for_each(|option| writeln!(out, "option!({builder}: {option});"))
     }
 }

@@ -3,9 +3,8 @@
 use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::formula;
-use nd4rs_loops::math::{exp_nonpositive, expm1_nonpositive, log1p_unit};
+use nd4rs_loops::math::{exp_nonpositive, expm1_nonpositive, log1p_unit, sigmoid};
 
-use super::sigmoidal::logistic;
 use crate::Result;
 use crate::elementwise::{backward, forward};
 
@@ -47,5 +46,5 @@ pub fn softplus(launch: &LaunchContext, x_z: InOut) -> Result {
 /// `g·sigmoid(x)`.
 #[doc(alias = "softPlusDerivative")]
 pub fn softplus_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
-    backward(launch, x, g_dx, formula!(|g, x| g * logistic(x)))
+    backward(launch, x, g_dx, formula!(|g, x| g * sigmoid(x)))
 }

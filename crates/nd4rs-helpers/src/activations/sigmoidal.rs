@@ -3,14 +3,14 @@
 use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{self, exp_nonpositive};
-use nd4rs_loops::{Mask, Vector, formula};
+use nd4rs_loops::{Vector, formula};
 
 use crate::Result;
 use crate::elementwise::{backward, forward};
 
 /// `1 / (1 + e⁻ˣ)`.
 pub fn sigmoid(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| logistic(x)))
+    forward(launch, x_z, formula!(|x| math::sigmoid(x)))
 }
 
 /// `g·sigmoid(x)·sigmoid(−x)`.
@@ -59,12 +59,6 @@ pub fn softsign_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Res
     let slope =
         formula!(|g, x| g * (V::from(SCALE) / (x.abs() * SCALE).mul_add(x.abs() + 2.0, SCALE)));
     backward(launch, x, g_dx, slope)
-}
-
-#[inline(always)]
-pub(crate) fn logistic<V: Vector>(x: V) -> V {
-    let decay = exp_nonpositive(-x.abs());
-    x.lt(0.0).select(decay, 1.0) / (decay + 1.0)
 }
 
 #[inline(always)]

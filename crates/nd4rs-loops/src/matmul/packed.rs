@@ -58,7 +58,7 @@ impl PackedWeights {
         require_shape!(w.rank() == 2, "w must be a matrix, but is {}", w.spec());
         let b = if is_transposed { w.transpose() } else { w.view() };
         let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
-        let sums = if w.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        let sums = crate::work_type([w.dtype()]);
         let format = Format::new(launch, sums, [w.dtype(); 2]);
 
         let shape =

@@ -6,9 +6,9 @@ use nd4rs_execution::LaunchContext;
 use super::packed::PackedWeights;
 use super::panels::Format;
 use super::single_row;
-use crate::kernel::work_type;
 use crate::parallel::workers_for;
 use crate::strided::{Block, Extent};
+use crate::work_type;
 
 /// Bounds the buffer of a task whose output cannot take partial sums.
 const MOST_ROWS: usize = 1024;
@@ -54,7 +54,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(launch: &LaunchContext, a: &View, b: &View, c: &ViewMut) -> Plan {
         let (size, depth) = (Extent { rows: c.shape()[0], columns: c.shape()[1] }, a.shape()[1]);
-        let sums = work_type(&[a.raw(), b.raw(), c.raw()]);
+        let sums = work_type([a.dtype(), b.dtype(), c.dtype()]);
         let in_panels = Format::new(launch, sums, [a.dtype(), b.dtype()]);
         let has_whole_vectors = |block: Block| {
             block.column_stride == 1 && (size.columns * sums.size()).is_multiple_of(64)

@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x8, mask32x16, mask64x8};
 
-use super::vector::{Bits, Flags};
+use super::vector::{AtLevel, Bits, step};
 use super::{Level, Mask, Vector};
 
 macro_rules! operators {
@@ -15,8 +15,30 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Other) -> Self {
-                $type($trait::$method(self.0, other.into().0))
+                let other: Self = other.into();
+                $type(step!($trait::$method(self.0, other.0)))
             }
+        }
+    )*};
+}
+
+macro_rules! at_level {
+    ($($type:ident),*) => {$(
+        impl<L: Level> AtLevel for $type<L> {
+            #[inline(always)]
+            fn at_level<R>(operation: impl FnOnce() -> R) -> R {
+                L::proof().vectorize(operation)
+            }
+        }
+    )*};
+}
+
+/// Methods that fearless_simd has under the same name.
+macro_rules! unary {
+    ($($method:ident),*) => {$(
+        #[inline(always)]
+        fn $method(self) -> Self {
+            Self(step!(self.0.$method()))
         }
     )*};
 }
@@ -35,7 +57,7 @@ macro_rules! vector {
         impl<L: Level> From<f64> for $vector<L> {
             #[inline(always)]
             fn from(value: f64) -> Self {
-                $vector($inner::load_array(L::proof(), [value as $float; $lanes]))
+                $vector(step!($inner::load_array(L::proof(), [value as $float; $lanes])))
             }
         }
 
@@ -44,7 +66,7 @@ macro_rules! vector {
 
             #[inline(always)]
             fn neg(self) -> Self {
-                $vector(-self.0)
+                $vector(step!(-self.0))
             }
         }
 
@@ -53,11 +75,11 @@ macro_rules! vector {
 
             #[inline(always)]
             fn not(self) -> Self {
-                $mask(!self.0)
+                $mask(step!(!self.0))
             }
         }
 
-        impl<L: Level> Flags for $mask<L> {}
+        at_level!($vector, $mask);
 
         impl<L: Level> Mask<$vector<L>> for $mask<L> {
             #[inline(always)]
@@ -66,7 +88,8 @@ macro_rules! vector {
                 if_true: impl Into<$vector<L>>,
                 if_false: impl Into<$vector<L>>,
             ) -> $vector<L> {
-                $vector(self.0.select(if_true.into().0, if_false.into().0))
+                let (if_true, if_false) = (if_true.into().0, if_false.into().0);
+                $vector(step!(self.0.select(if_true, if_false)))
             }
         }
 
@@ -76,18 +99,20 @@ macro_rules! vector {
 
             #[inline(always)]
             fn low_bits_as_exponent(self) -> Self {
-                $vector($inner::from_bits(self.0.to_bits() << ($float::MANTISSA_DIGITS - 1)))
+                $vector(step!($inner::from_bits(self.0.to_bits() << ($float::MANTISSA_DIGITS - 1))))
             }
 
             #[inline(always)]
             fn exponent_as_low_bits(self) -> Self {
-                let exponent = self.0.to_bits() >> ($float::MANTISSA_DIGITS - 1);
-                $vector($inner::from_bits(exponent | (Self::ROUNDER as $float).to_bits()))
+                $vector(step!({
+                    let exponent = self.0.to_bits() >> ($float::MANTISSA_DIGITS - 1);
+                    $inner::from_bits(exponent | (Self::ROUNDER as $float).to_bits())
+                }))
             }
 
             #[inline(always)]
             fn product_error(self, factor: Self, product: Self) -> Self {
-                $vector(self.0.mul_sub_precise(factor.0, product.0))
+                $vector(step!(self.0.mul_sub_precise(factor.0, product.0)))
             }
         }
 
@@ -96,31 +121,24 @@ macro_rules! vector {
 
             const IS_F64: bool = size_of::<$float>() == 8;
 
-            #[inline(always)]
-            fn abs(self) -> Self {
-                $vector(self.0.abs())
-            }
-
-            #[inline(always)]
-            fn sqrt(self) -> Self {
-                $vector(self.0.sqrt())
-            }
+            unary!(abs, sqrt, floor, ceil, trunc, round_ties_even);
 
             #[inline(always)]
             fn copysign(self, sign: Self) -> Self {
-                $vector(self.0.copysign(sign.0))
+                $vector(step!(self.0.copysign(sign.0)))
             }
 
             #[inline(always)]
             fn mul_add(self, factor: impl Into<Self>, addend: impl Into<Self>) -> Self {
-                $vector(self.0.mul_add(factor.into().0, addend.into().0))
+                let (factor, addend) = (factor.into().0, addend.into().0);
+                $vector(step!(self.0.mul_add(factor, addend)))
             }
 
             #[inline(always)]
             fn max(self, bound: impl Into<Self>) -> Self {
                 let bound = bound.into();
                 if L::MAX_KEEPS_SECOND_NAN {
-                    $vector(bound.0.max(self.0))
+                    $vector(step!(bound.0.max(self.0)))
                 } else {
                     self.lt(bound).select(bound, self)
                 }
@@ -130,7 +148,7 @@ macro_rules! vector {
             fn min(self, bound: impl Into<Self>) -> Self {
                 let bound = bound.into();
                 if L::MAX_KEEPS_SECOND_NAN {
-                    $vector(bound.0.min(self.0))
+                    $vector(step!(bound.0.min(self.0)))
                 } else {
                     self.gt(bound).select(bound, self)
                 }
@@ -138,17 +156,20 @@ macro_rules! vector {
 
             #[inline(always)]
             fn eq(self, other: impl Into<Self>) -> $mask<L> {
-                $mask(self.0.simd_eq(other.into().0))
+                let other = other.into().0;
+                $mask(step!(self.0.simd_eq(other)))
             }
 
             #[inline(always)]
             fn lt(self, other: impl Into<Self>) -> $mask<L> {
-                $mask(self.0.simd_lt(other.into().0))
+                let other = other.into().0;
+                $mask(step!(self.0.simd_lt(other)))
             }
 
             #[inline(always)]
             fn le(self, other: impl Into<Self>) -> $mask<L> {
-                $mask(self.0.simd_le(other.into().0))
+                let other = other.into().0;
+                $mask(step!(self.0.simd_le(other)))
             }
         }
     };

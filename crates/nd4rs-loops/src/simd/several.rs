@@ -3,7 +3,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use super::vector::{Bits, Flags};
+use super::vector::{AtLevel, Bits, step};
 use super::{Mask, Vector};
 
 #[derive(Clone, Copy)]
@@ -13,18 +13,20 @@ pub(crate) struct Several<V, const K: usize>(pub(crate) [V; K]);
 macro_rules! each {
     ($($operand:ident = $source:expr),+ => $result:expr) => {{
         $(let $operand: Several<_, K> = $source;)+
-        let mut results = [{ $(let $operand = $operand.0[0];)+ $result }; K];
-        for index in 1..K {
-            $(let $operand = $operand.0[index];)+
-            results[index] = $result;
-        }
-        Several(results)
+        step!({
+            let mut results = [{ $(let $operand = $operand.0[0];)+ $result }; K];
+            for index in 1..K {
+                $(let $operand = $operand.0[index];)+
+                results[index] = $result;
+            }
+            Several(results)
+        })
     }};
 }
 
 macro_rules! operators {
     (binary: $($trait:ident $method:ident),*) => {$(
-        impl<V: $trait<Output = V> + Copy, Other: Into<Self>, const K: usize> $trait<Other> for Several<V, K> {
+        impl<V: $trait<Output = V> + AtLevel, Other: Into<Self>, const K: usize> $trait<Other> for Several<V, K> {
             type Output = Self;
 
             #[inline(always)]
@@ -34,7 +36,7 @@ macro_rules! operators {
         }
     )*};
     ($($trait:ident $method:ident),*) => {$(
-        impl<V: $trait<Output = V> + Copy, const K: usize> $trait for Several<V, K> {
+        impl<V: $trait<Output = V> + AtLevel, const K: usize> $trait for Several<V, K> {
             type Output = Self;
 
             #[inline(always)]
@@ -61,11 +63,16 @@ macro_rules! forward {
 impl<V: Vector, const K: usize> From<f64> for Several<V, K> {
     #[inline(always)]
     fn from(value: f64) -> Self {
-        Several([V::from(value); K])
+        step!(Several([V::from(value); K]))
     }
 }
 
-impl<M: Flags, const K: usize> Flags for Several<M, K> {}
+impl<V: AtLevel, const K: usize> AtLevel for Several<V, K> {
+    #[inline(always)]
+    fn at_level<R>(operation: impl FnOnce() -> R) -> R {
+        V::at_level(operation)
+    }
+}
 
 impl<V: Vector, const K: usize> Mask<Several<V, K>> for Several<V::Mask, K> {
     #[inline(always)]
@@ -97,6 +104,10 @@ impl<V: Vector, const K: usize> Vector for Several<V, K> {
     forward! {
         abs() -> Self;
         sqrt() -> Self;
+        floor() -> Self;
+        ceil() -> Self;
+        trunc() -> Self;
+        round_ties_even() -> Self;
         copysign(sign: Self) -> Self;
         mul_add(factor: impl Into<Self>, addend: impl Into<Self>) -> Self;
         max(bound: impl Into<Self>) -> Self;

@@ -30,6 +30,14 @@ pub trait Vector:
     fn abs(self) -> Self;
     /// The square root.
     fn sqrt(self) -> Self;
+    /// The nearest whole number at or below.
+    fn floor(self) -> Self;
+    /// The nearest whole number at or above.
+    fn ceil(self) -> Self;
+    /// The nearest whole number towards 0.
+    fn trunc(self) -> Self;
+    /// The nearest whole number, and the even one of two.
+    fn round_ties_even(self) -> Self;
     /// This magnitude with the sign of `sign`.
     fn copysign(self, sign: Self) -> Self;
     /// `self * factor + addend`, with one rounding at every level but `baseline`.
@@ -44,6 +52,12 @@ pub trait Vector:
     fn lt(self, other: impl Into<Self>) -> Self::Mask;
     /// Where `self <= other`.
     fn le(self, other: impl Into<Self>) -> Self::Mask;
+
+    /// Where `self` is NaN.
+    #[inline(always)]
+    fn is_nan(self) -> Self::Mask {
+        !self.eq(self)
+    }
 
     /// Where `self > other`.
     #[inline(always)]
@@ -60,19 +74,34 @@ pub trait Vector:
 
 /// A truth value for each lane of a `V`. A comparison with NaN is false.
 pub trait Mask<V>:
-    Flags + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+    AtLevel + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
 {
     /// `if_true` in the lanes that are true, and `if_false` in the others.
     fn select(self, if_true: impl Into<V>, if_false: impl Into<V>) -> V;
 }
 
-pub(super) use sealed::{Bits, Flags};
+/// Compiles an operation as a small function of the level of `Self`, which the optimiser tidies
+/// once and then inlines. Expanded anew in each formula, it would take several times as long.
+macro_rules! step {
+    ($operation:expr) => {
+        <Self as $crate::simd::vector::AtLevel>::at_level(
+            #[inline(always)]
+            move || $operation,
+        )
+    };
+}
+
+pub(super) use sealed::{AtLevel, Bits};
+pub(super) use step;
 
 mod sealed {
-    pub trait Flags: Copy {}
+    pub trait AtLevel: Copy {
+        /// Runs `operation` in a function that has the instructions of this type's level.
+        fn at_level<R>(operation: impl FnOnce() -> R) -> R;
+    }
 
     /// What the vector maths needs of a float's representation.
-    pub trait Bits: Copy {
+    pub trait Bits: AtLevel {
         /// 1.5 times the power of two at which a float's last bit is worth 1. Adding it rounds a
         /// value to an integer, and leaves that integer in the low bits.
         const ROUNDER: f64;

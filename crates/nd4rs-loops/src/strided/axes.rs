@@ -33,20 +33,18 @@ impl Axis {
 pub(crate) struct Axes(SmallVec<[Axis; 6]>);
 
 impl Axes {
-    /// The axes of a non-empty `shape` that are longer than 1, with `operands` broadcast to it.
-    pub(crate) fn of(shape: &[usize], operands: &[RawView]) -> Axes {
-        let long = shape.iter().enumerate().filter(|(_, len)| **len > 1);
+    /// The chosen axes of `shape`, but for those of length 1, with `operands` broadcast to it.
+    pub(crate) fn of(
+        shape: &[usize],
+        operands: &[RawView],
+        is_chosen: impl Fn(usize) -> bool,
+    ) -> Axes {
+        let long = shape.iter().enumerate().filter(|&(axis, &len)| len != 1 && is_chosen(axis));
         let axes = long.map(|(axis, &len)| {
             let stride = |operand: &RawView| operand.layout.broadcast_stride(axis, shape.len());
             Axis { len, strides: std::array::from_fn(|at| operands.get(at).map_or(0, stride)) }
         });
         Axes(axes.collect())
-    }
-
-    /// The axes that satisfy `test`, and the others.
-    pub(crate) fn partition(self, test: impl Fn(&Axis) -> bool) -> (Axes, Axes) {
-        let (matching, others) = self.0.into_iter().partition(test);
-        (Axes(matching), Axes(others))
     }
 
     /// Follows the memory order of one operand, and merges the axes that every operand allows.
@@ -55,6 +53,11 @@ impl Axes {
         self.0.sort_by_key(|axis| {
             std::cmp::Reverse(axis.strides[operand].unsigned_abs().wrapping_sub(1))
         });
+        self.merged()
+    }
+
+    /// Merges the neighbouring axes that every operand allows.
+    pub(crate) fn merged(mut self) -> Axes {
         self.0.dedup_by(|inner, outer| {
             let merges = outer.continues(inner);
             if merges {
@@ -68,6 +71,15 @@ impl Axes {
     /// Removes the innermost axis. With none left, that is one of length 1.
     pub(crate) fn take_innermost(&mut self) -> Axis {
         self.0.pop().unwrap_or(Axis::SINGLE)
+    }
+
+    /// Exchanges `axis` for the longest of these, if that is longer.
+    pub(crate) fn swap_for_longest(&mut self, axis: &mut Axis) {
+        if let Some(longest) = self.0.iter_mut().max_by_key(|other| other.len)
+            && longest.len > axis.len
+        {
+            std::mem::swap(longest, axis);
+        }
     }
 
     /// Removes the axis along which `operand` is densest, if it is denser there than `than`.

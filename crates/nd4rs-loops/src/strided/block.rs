@@ -3,7 +3,7 @@ use nd4rs_execution::LaunchContext;
 
 use super::convert::convert;
 use super::transpose::transpose_squares;
-use super::{Axis, TILE, Tile};
+use super::{Axis, CROSSED_ROWS, TILE, Tile};
 
 /// The size of a [`Block`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,8 +17,27 @@ impl Extent {
         self.rows * self.columns
     }
 
-    fn transposed(self) -> Extent {
+    pub(crate) fn transposed(self) -> Extent {
         Extent { rows: self.columns, columns: self.rows }
+    }
+
+    /// Parts that each fit a tile, with the row and column at which they start. They are as wide
+    /// as can be, unless an operand `is_crossed`.
+    pub(crate) fn tiles(self, is_crossed: bool) -> impl Iterator<Item = (usize, usize, Extent)> {
+        let least_rows =
+            if is_crossed { self.rows.min(CROSSED_ROWS).next_power_of_two() } else { 1 };
+        let most_columns = self.columns.clamp(1, TILE / least_rows);
+        let most_rows = TILE / most_columns;
+        let (mut row, mut column) = (0, 0);
+        std::iter::from_fn(move || {
+            if column >= self.columns {
+                (row, column) = (row + most_rows, 0);
+            }
+            let rows = most_rows.min(self.rows.saturating_sub(row));
+            let part = Extent { rows, columns: most_columns.min(self.columns - column) };
+            column += most_columns;
+            (part.len() > 0).then_some((row, column - most_columns, part))
+        })
     }
 }
 
@@ -79,6 +98,12 @@ impl Block {
         Block { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
     }
 
+    /// Whether its values lie closer together down the columns than along the rows.
+    #[inline]
+    pub(crate) fn is_crossed(self) -> bool {
+        (1..self.column_stride.unsigned_abs()).contains(&self.row_stride.unsigned_abs())
+    }
+
     /// Whether each row is contiguous.
     #[inline]
     pub(crate) fn has_contiguous_rows(self, extent: Extent) -> bool {
@@ -109,6 +134,12 @@ impl Block {
                 for row in 0..extent.rows {
                     convert(launch, self.from(row, 0), target.from(row, 0), extent.columns);
                 }
+            } else if self.dtype != target.dtype && self.row_stride == 0 && self.column_stride == 0
+            {
+                let mut value = 0_u64;
+                let value = Block { first: (&raw mut value).cast(), dtype: target.dtype, ..self };
+                convert(launch, self, value, 1);
+                value.move_to(target, extent);
             } else if self.dtype != target.dtype {
                 self.convert_in_tiles(launch, target, extent);
             } else if self.row_stride == 1 && target.column_stride == 1 {
@@ -152,20 +183,14 @@ impl Block {
     #[inline(never)]
     unsafe fn convert_in_tiles(self, launch: &LaunchContext, target: Block, extent: Extent) {
         let (mut gathered, mut converted) = (Tile::new(), Tile::new());
-        let most_columns = extent.columns.clamp(1, TILE / extent.rows.clamp(1, 32));
-        let most_rows = TILE / most_columns;
-        for row in (0..extent.rows).step_by(most_rows) {
-            for column in (0..extent.columns).step_by(most_columns) {
-                let rows = most_rows.min(extent.rows - row);
-                let part = Extent { rows, columns: most_columns.min(extent.columns - column) };
-                let gathered = Block::dense(gathered.as_mut_ptr(), self.dtype, part.columns);
-                let converted = Block::dense(converted.as_mut_ptr(), target.dtype, part.columns);
-                // SAFETY: the part lies within the extent, and fits a tile.
-                unsafe {
-                    self.from(row, column).copy_to(launch, gathered, part);
-                    convert(launch, gathered, converted, part.len());
-                    converted.copy_to(launch, target.from(row, column), part);
-                }
+        for (row, column, part) in extent.tiles(self.is_crossed() || target.is_crossed()) {
+            let gathered = Block::dense(gathered.as_mut_ptr(), self.dtype, part.columns);
+            let converted = Block::dense(converted.as_mut_ptr(), target.dtype, part.columns);
+            // SAFETY: the part lies within the extent, and fits a tile.
+            unsafe {
+                self.from(row, column).copy_to(launch, gathered, part);
+                convert(launch, gathered, converted, part.len());
+                converted.copy_to(launch, target.from(row, column), part);
             }
         }
     }
@@ -173,8 +198,7 @@ impl Block {
     unsafe fn move_each<T: Copy>(self, target: Block, extent: Extent) {
         // Reading along the denser axis uses up each cache line at once, before a stride of a
         // power of two can evict it. Very short rows are better walked across, too.
-        let reads_down =
-            (1..self.column_stride.unsigned_abs()).contains(&self.row_stride.unsigned_abs());
+        let reads_down = self.is_crossed();
         let (source, target, lines, len) = if (reads_down && extent.rows >= 8) || extent.columns < 4
         {
             (self.transposed(), target.transposed(), extent.columns, extent.rows)

@@ -1,62 +1,135 @@
+use std::mem::MaybeUninit;
+
 use nd4rs_execution::LaunchContext;
 
+use super::convert::convert;
 use super::{Block, Extent, MAX_OPERANDS, Tile};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Pointers, REPEATED_BYTES};
 
 /// From this length on, running the kernel on each row costs less than gathering the rows.
-pub(super) const LONG_ROW: usize = 64;
+const LONG_ROW: usize = 64;
 
 /// Runs `kernel` over one block of each operand. Those that it cannot use as they lie go through
 /// a tile.
 ///
 /// # Safety
 ///
-/// `extent` must fit a tile, unless every block has long, contiguous rows of the kernel's type.
-/// Within it `blocks[0]` must be writable and the others readable. An
-/// input may be the output, but may not overlap it otherwise.
+/// Within `extent` the outputs must be writable and the inputs readable. An output may be one of
+/// the inputs, but may not overlap any operand otherwise.
 pub(crate) unsafe fn evaluate(
     launch: &LaunchContext,
-    kernel: Kernel,
+    kernel: &Kernel,
     blocks: &[Block],
     extent: Extent,
 ) {
-    let fits = |block: &Block| block.dtype == kernel.dtype && block.has_contiguous_rows(extent);
-    let by_rows = extent.columns >= LONG_ROW
-        && blocks.iter().any(|block| fits(block) && !block.is_contiguous(extent));
-    let is_usable = |block: &Block| fits(block) && (by_rows || block.is_contiguous(extent));
-    let (runs, len) = if by_rows { (extent.rows, extent.columns) } else { (1, extent.len()) };
-    let run = |blocks: &[Block]| {
-        for row in 0..runs {
-            let pointers = std::array::from_fn(|at| {
-                blocks.get(at).map_or(std::ptr::null_mut(), |block| block.from(row, 0).first)
-            });
-            // SAFETY: each operand has `len` contiguous values of the kernel's type here.
-            unsafe { kernel.run(launch, &pointers, blocks.len(), len) };
-        }
-    };
-    if blocks.iter().all(is_usable) {
-        return run(blocks);
-    }
-    with_tiles(|tiles| {
-        let mut usable = [blocks[0]; MAX_OPERANDS];
-        for (index, (block, tile)) in blocks.iter().zip(tiles).enumerate() {
-            let tile = Block::dense(tile.as_mut_ptr(), kernel.dtype, extent.columns);
-            usable[index] = if is_usable(block) { *block } else { tile };
-            if index > 0 && !is_usable(block) {
-                // SAFETY: the caller's promise.
-                unsafe { block.copy_to(launch, tile, extent) };
+    let mut pass = Pass { launch, kernel, by_rows: false, repeated: 0, tiled: 0 };
+    let has_long_rows = extent.columns >= LONG_ROW;
+    for (index, block) in blocks.iter().enumerate() {
+        let may_repeat = kernel.is_vectorized() && index >= kernel.outputs;
+        let is_constant = block.row_stride == 0 || extent.rows == 1;
+        if may_repeat && block.column_stride == 0 && (is_constant || has_long_rows) {
+            pass.repeated |= 1 << index;
+            pass.by_rows |= !is_constant;
+        } else if block.dtype != kernel.types[index] {
+            pass.tiled |= 1 << index;
+        } else if !block.is_contiguous(extent) {
+            match has_long_rows && block.column_stride == 1 {
+                true => pass.by_rows = true,
+                false => pass.tiled |= 1 << index,
             }
         }
-        run(&usable[..blocks.len()]);
-        if !is_usable(&blocks[0]) {
-            // SAFETY: the caller's promise, and the kernel has filled the tile.
-            unsafe { usable[0].copy_to(launch, blocks[0], extent) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match pass.tiled.count_ones() {
+            0 => pass.run(blocks, extent),
+            1..=3 => pass.run_on_tiles::<3>(blocks, extent),
+            _ => pass.run_on_tiles::<MAX_OPERANDS>(blocks, extent),
         }
-    });
+    }
 }
 
-/// A frame this large is probed page by page, so it is entered only where it is needed.
-#[inline(never)]
-fn with_tiles(body: impl FnOnce(&mut [Tile; MAX_OPERANDS])) {
-    body(&mut [const { Tile::new() }; MAX_OPERANDS]);
+/// How each operand reaches the kernel. The sets have a bit for each.
+struct Pass<'a> {
+    launch: &'a LaunchContext,
+    kernel: &'a Kernel<'a>,
+    /// Whether the kernel runs on each row, and not on all of them at once.
+    by_rows: bool,
+    /// The inputs that are one value throughout a run.
+    repeated: u8,
+    tiled: u8,
+}
+
+#[repr(align(64))]
+struct Repeated(MaybeUninit<[u64; REPEATED_BYTES / 8]>);
+
+impl Pass<'_> {
+    /// A frame this large is probed page by page, so it is entered only where it is needed.
+    #[inline(never)]
+    unsafe fn run_on_tiles<const TILES: usize>(&self, blocks: &[Block], extent: Extent) {
+        let mut tiles = [const { Tile::new() }; TILES];
+        let tiled = || (0..blocks.len()).filter(|index| self.tiled >> index & 1 == 1);
+        for (row, column, part) in extent.tiles(tiled().any(|index| blocks[index].is_crossed())) {
+            let mut usable = [blocks[0]; MAX_OPERANDS];
+            for (usable, block) in usable.iter_mut().zip(blocks) {
+                *usable = block.from(row, column);
+            }
+            // SAFETY: the part lies within the blocks and fits a tile. The kernel fills the outputs'.
+            unsafe {
+                for (index, tile) in tiled().zip(&mut tiles) {
+                    let tile =
+                        Block::dense(tile.as_mut_ptr(), self.kernel.types[index], part.columns);
+                    if index >= self.kernel.outputs {
+                        usable[index].copy_to(self.launch, tile, part);
+                    }
+                    usable[index] = tile;
+                }
+                self.run(&usable[..blocks.len()], part);
+                for output in tiled().take_while(|&index| index < self.kernel.outputs) {
+                    usable[output].copy_to(self.launch, blocks[output].from(row, column), part);
+                }
+            }
+        }
+    }
+
+    /// Each block that is not repeated must have its kernel's type, and be contiguous in a run.
+    #[inline]
+    unsafe fn run(&self, blocks: &[Block], extent: Extent) {
+        let (runs, len) =
+            if self.by_rows { (extent.rows, extent.columns) } else { (1, extent.len()) };
+        let mut buffers = [const { Repeated(MaybeUninit::uninit()) }; MAX_OPERANDS];
+        let mut at =
+            Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: self.repeated };
+        for row in 0..runs {
+            for (index, (block, buffer)) in blocks.iter().zip(&mut buffers).enumerate() {
+                if self.repeated >> index & 1 == 0 {
+                    at.first[index] = block.from(row, 0).first;
+                } else if row == 0 || block.row_stride != 0 {
+                    // SAFETY: the row has a first value.
+                    at.first[index] = unsafe { self.repeat(block.from(row, 0), buffer) };
+                }
+            }
+            // SAFETY: each operand has `len` contiguous values of its type here, or is repeated.
+            unsafe { self.kernel.run(self.launch, &at, len) };
+        }
+    }
+
+    /// Fills `buffer` with the first value of `block`, in the kernel's type.
+    #[inline]
+    unsafe fn repeat(&self, mut block: Block, buffer: &mut Repeated) -> *mut u8 {
+        let (dtype, first) = (self.kernel.types[0], buffer.0.as_mut_ptr().cast::<u8>());
+        // SAFETY: the caller passes one value, and the buffer has room for one of any type.
+        let pattern = unsafe {
+            if block.dtype != dtype {
+                convert(self.launch, block, Block::dense(first, dtype, 1), 1);
+                block.first = first;
+            }
+            match dtype.size() {
+                2 => u64::from(block.first.cast::<u16>().read()) * 0x0001_0001_0001_0001,
+                4 => u64::from(block.first.cast::<u32>().read()) * 0x0000_0001_0000_0001,
+                _ => block.first.cast::<u64>().read(),
+            }
+        };
+        buffer.0.write([pattern; _]).as_mut_ptr().cast()
+    }
 }

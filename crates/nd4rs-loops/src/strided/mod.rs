@@ -9,16 +9,19 @@ mod transpose;
 
 use std::mem::MaybeUninit;
 
-pub(crate) use axes::{Axes, Axis};
+pub(crate) use axes::{Axes, Axis, Offsets};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
 pub(crate) use evaluate::evaluate;
 
-/// The most arrays in one loop: an output and its inputs.
-pub(crate) const MAX_OPERANDS: usize = 4;
+/// The most arrays in one loop, outputs and inputs together.
+pub(crate) const MAX_OPERANDS: usize = 8;
 
 /// The most values in a [`Tile`]. The tiles of three `f32` operands stay in a 32 KiB L1 cache.
 pub(crate) const TILE: usize = 2048;
+
+/// The rows of a block in which one operand lies by rows and another by columns.
+const CROSSED_ROWS: usize = 32;
 
 /// Stack space for [`TILE`] values of any type.
 #[repr(align(64))]

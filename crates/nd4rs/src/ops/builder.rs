@@ -67,3 +67,27 @@ macro_rules! builder {
         }
     };
 }
+
+/// Adds the method that sets an optional argument or input.
+macro_rules! option {
+    ($builder:ident: argument $method:ident: $type:ty = $default:literal as $name:literal) => {
+        impl<Mode> $builder<'_, Mode> {
+            #[doc = concat!("Sets `", $name, "`, which is `", $default, "` by default.")]
+            #[inline]
+            pub fn $method(mut self, $method: $type) -> Self {
+                self.0.argument($name, $method);
+                self
+            }
+        }
+    };
+    ($builder:ident: input $method:ident after $required:literal and $optional:literal optional) => {
+        impl<'a, Mode> $builder<'a, Mode> {
+            #[doc = concat!("Gives the optional input `", stringify!($method), "`.")]
+            #[inline]
+            pub fn $method(mut self, $method: impl Into<$crate::View<'a>>) -> Self {
+                self.0.optional_input($required, $optional, $method.into());
+                self
+            }
+        }
+    };
+}

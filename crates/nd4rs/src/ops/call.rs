@@ -46,6 +46,8 @@ pub(super) struct Call<'a, Mode> {
     op: &'static Op,
     launch: Option<&'a LaunchContext>,
     operands: Operands<'a>,
+    /// A bit for each optional input that has been given.
+    given: u32,
     args: Args,
     mode: PhantomData<Mode>,
 }
@@ -57,6 +59,7 @@ impl<'a, Mode> Call<'a, Mode> {
             op,
             launch: None,
             operands: Operands::default(),
+            given: 0,
             args: Args::new(),
             mode: PhantomData,
         }
@@ -70,6 +73,18 @@ impl<'a, Mode> Call<'a, Mode> {
     #[inline]
     pub(super) fn inputs(&mut self, inputs: impl IntoIterator<Item: Into<View<'a>>>) {
         self.operands.inputs.extend(inputs.into_iter().map(Into::into));
+    }
+
+    /// Sets the optional input that is declared after so many `required` and `optional` ones.
+    pub(super) fn optional_input(&mut self, required: usize, optional: u32, input: View<'a>) {
+        let (bit, inputs) = (1 << optional, &mut self.operands.inputs);
+        let position = required + (self.given & (bit - 1)).count_ones() as usize;
+        if self.given & bit == 0 {
+            inputs.insert(position, input);
+        } else {
+            inputs[position] = input;
+        }
+        self.given |= bit;
     }
 
     #[inline]

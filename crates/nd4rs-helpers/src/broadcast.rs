@@ -1,0 +1,23 @@
+//! The checks of the ops whose inputs broadcast to each other.
+
+use nd4rs_array::{ArrayError, Shape, SpecRef};
+
+use crate::Result;
+
+/// The shape that `x` and `y` broadcast to.
+#[inline]
+pub fn shape(x: SpecRef, y: SpecRef) -> Result<Shape> {
+    Shape::broadcast(x.shape(), y.shape()).map_err(|_| {
+        ArrayError::Shape(format!("x and y do not broadcast to one shape (x is {x}, y is {y})"))
+    })
+}
+
+/// The shapes of the gradients for `x` and `y`, once `g` is seen to be shaped like the result.
+pub fn gradient_shapes<'a>(
+    x: SpecRef<'a>,
+    y: SpecRef<'a>,
+    g: SpecRef,
+) -> Result<(SpecRef<'a>, SpecRef<'a>)> {
+    g.require_shape("g", &shape(x, y)?)?;
+    Ok((x, y))
+}

@@ -1,0 +1,86 @@
+//! The geometry that everything along axes shares.
+
+use nd4rs_array::{Shape, SpecRef, TypeSet, View, ViewMut, require_shape, resolve_axis};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::Lanes;
+
+use crate::Result;
+
+/// A shape, and the axes of it that are reduced.
+///
+/// ```
+/// use nd4rs_helpers::{DType, Reduction, SpecRef};
+///
+/// let rows = Reduction::new(SpecRef::new(DType::F32, &[32, 10]), &[-1])?;
+/// assert_eq!((&*rows.shape(false), &*rows.shape(true)), (&[32][..], &[32, 1][..]));
+/// # Ok::<(), nd4rs_helpers::ArrayError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reduction {
+    whole: Shape,
+    /// A bit for each axis.
+    reduced: u64,
+}
+
+impl Reduction {
+    /// Reduces `axes` of `x`, or all its axes if there are none. An axis may count from the end, and
+    /// may be given twice.
+    pub fn new(x: SpecRef, axes: &[i64]) -> Result<Reduction> {
+        x.byte_size()?;
+        let mut reduced = if axes.is_empty() { u64::MAX } else { 0 };
+        for &axis in axes {
+            reduced |= 1 << resolve_axis(axis, x.rank())?;
+        }
+        Ok(Reduction { whole: x.shape().into(), reduced })
+    }
+
+    /// The shape of the result: with 1 for each reduced axis if `keep_dims`, and else without them.
+    pub fn shape(&self, keep_dims: bool) -> Shape {
+        let length =
+            |(axis, &len)| if self.reduces(axis) { keep_dims.then_some(1) } else { Some(len) };
+        self.whole.iter().enumerate().filter_map(length).collect()
+    }
+
+    /// The number of values that go into each result.
+    pub fn count(&self) -> usize {
+        (0..self.whole.len())
+            .filter(|&axis| self.reduces(axis))
+            .map(|axis| self.whole[axis])
+            .product()
+    }
+
+    /// Whether `axis`, which counts from 0, is reduced.
+    pub fn reduces(&self, axis: usize) -> bool {
+        axis < self.whole.len() && self.reduced >> axis & 1 == 1
+    }
+
+    /// One lane for each result.
+    pub fn lanes<'a>(&self, launch: &'a LaunchContext) -> Result<Lanes<'a>> {
+        Lanes::new(launch, &self.whole, &self.shape(true))
+    }
+
+    /// An array of either [`shape`](Self::shape), in the one that broadcasts to the whole.
+    pub(crate) fn per_lane<'a>(&self, name: &str, array: &View<'a>) -> Result<View<'a>> {
+        array.reshape(self.fit(name, array.spec())?)
+    }
+
+    /// [`per_lane`](Self::per_lane) for the float result `z`.
+    pub(crate) fn per_lane_mut<'a>(&self, z: &'a mut ViewMut) -> Result<ViewMut<'a>> {
+        z.spec().require_type("z", TypeSet::FLOATS)?;
+        self.per_lane_of_any_type(z)
+    }
+
+    pub(crate) fn per_lane_of_any_type<'a>(&self, z: &'a mut ViewMut) -> Result<ViewMut<'a>> {
+        let shape = self.fit("z", z.spec())?;
+        z.view_mut().reshape(shape)
+    }
+
+    fn fit(&self, name: &str, array: SpecRef) -> Result<Shape> {
+        let (dropped, kept) = (self.shape(false), self.shape(true));
+        require_shape!(
+            array.has_shape(&kept) || array.has_shape(&dropped),
+            "{name} must have shape {dropped} or {kept}, but is {array}"
+        );
+        Ok(kept)
+    }
+}

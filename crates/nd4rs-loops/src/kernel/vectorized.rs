@@ -1,0 +1,128 @@
+//! The loop of a [`Formula`].
+
+use std::ops::Range;
+
+use nd4rs_array::DType;
+use nd4rs_dispatch::match_dtype;
+use nd4rs_execution::LaunchContext;
+
+use super::{Kernel, Loop, Pointers};
+use crate::Formula;
+use crate::simd::{Float, Level, Several, VectorOf, vectorize};
+use crate::strided::MAX_OPERANDS;
+
+/// How a formula of `N` operands and `M` results is compiled.
+///
+/// A loop is the pair of a formula and this. rustc compiles the methods of a tuple with the module
+/// of its first member, so formulas build in parallel, and an edit rebuilds only its own file's.
+pub(crate) struct Build<const N: usize, const M: usize, const FOR_HALVES: bool>;
+
+/// For `f32` and `f64`. The half types pass through tiles of `f32`.
+pub(crate) type Compact<const N: usize, const M: usize> = Build<N, M, false>;
+/// For the half types too, at the levels that widen them in registers.
+pub(crate) type Tuned<const N: usize> = Build<N, 1, true>;
+
+impl<'a> Kernel<'a> {
+    /// `dtype` must be one that the formula is compiled for.
+    #[inline]
+    pub(crate) fn vectorized<F: Formula<N, M>, const N: usize, const M: usize, const H: bool>(
+        body: &'a (F, Build<N, M, H>),
+        dtype: DType,
+    ) -> Self {
+        const { assert!(N + M <= MAX_OPERANDS, "a formula has 8 operands and results at most") };
+        let step = match_dtype!(dtype, T in FLOATS => T::LANES, _ => unreachable!("{dtype}"));
+        Kernel { types: [dtype; MAX_OPERANDS], outputs: M, operands: N + M, step, body }
+    }
+}
+
+impl<const N: usize, const M: usize, const H: bool> Build<N, M, H> {
+    #[inline]
+    pub(crate) fn of<F: Formula<N, M>>(formula: F) -> (F, Self) {
+        (formula, Build)
+    }
+}
+
+impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (F, Build<N, M, H>) {
+    unsafe fn run(&self, launch: &LaunchContext, dtype: DType, at: &Pointers, part: Range<usize>) {
+        match_dtype!(dtype, T in FLOATS => vectorize!(launch, L => {
+            if const { size_of::<T>() == 2 && !(H && L::WIDENS_IN_REGISTERS) } {
+                unreachable!("half types run on tiles here");
+            } else {
+                let mut done = part.start;
+                // SAFETY: the caller's promise.
+                unsafe {
+                    if const { L::INTERLEAVES } {
+                        done = apply::<L, T, F, N, M, 4>(self.0, *at, done..part.end);
+                    }
+                    apply::<L, T, F, N, M, 1>(self.0, *at, done..part.end);
+                }
+            }
+        }), _ => unreachable!("{dtype}"));
+    }
+}
+
+/// Takes `K` vectors at a time, and returns where it had to stop.
+#[inline(always)]
+unsafe fn apply<L, T, F, const N: usize, const M: usize, const K: usize>(
+    formula: F,
+    pointers: Pointers,
+    Range { start: mut at, end }: Range<usize>,
+) -> usize
+where
+    L: Level,
+    T: Float,
+    F: Formula<N, M>,
+{
+    // The last single vector moves back to end with the values.
+    while if K == 1 { at < end } else { end - at >= K * T::LANES } {
+        at = at.min(end - K * T::LANES);
+        // SAFETY: `K` vectors remain at `at`.
+        unsafe {
+            let results = formula.apply(load::<L, T, N, M, K>(pointers, at));
+            store::<L, T, M, K>(pointers, at, results);
+        }
+        at += K * T::LANES;
+    }
+    at
+}
+
+type Vectors<T, L, const K: usize> = Several<VectorOf<T, L>, K>;
+
+// These two are functions of their level, so that all formulas share the work of optimising them.
+
+#[inline(always)]
+unsafe fn load<L: Level, T: Float, const N: usize, const M: usize, const K: usize>(
+    pointers: Pointers,
+    at: usize,
+) -> [Vectors<T, L, K>; N] {
+    L::proof().vectorize(
+        #[inline(always)]
+        move || {
+            let mut operands = [0.0.into(); N];
+            for (input, operand) in (M..).zip(&mut operands) {
+                let at = at & usize::from(pointers.is_repeated(input)).wrapping_sub(1);
+                // SAFETY: the caller's promise.
+                *operand =
+                    unsafe { T::load_several::<L, K>(pointers.first[input].cast::<T>().add(at)) };
+            }
+            operands
+        },
+    )
+}
+
+#[inline(always)]
+unsafe fn store<L: Level, T: Float, const M: usize, const K: usize>(
+    pointers: Pointers,
+    at: usize,
+    results: [Vectors<T, L, K>; M],
+) {
+    L::proof().vectorize(
+        #[inline(always)]
+        move || {
+            for (output, result) in pointers.first.iter().zip(&results) {
+                // SAFETY: the caller's promise.
+                unsafe { T::store_several::<L, K>(output.cast::<T>().add(at), *result) };
+            }
+        },
+    );
+}

@@ -1,0 +1,4 @@
+//! Operations on the bits of integers.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Conversions from one element type to another.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Ops that make arrays.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

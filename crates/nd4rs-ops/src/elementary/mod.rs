@@ -1,0 +1,4 @@
+//! Elementary and special functions, value by value.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,52 @@
+//! The forms of declaration that several families share.
+
+/// Declares an op of two inputs that broadcast to each other. The body gets `x` and the output as
+/// one pair, which can be one array where they have one type and shape.
+macro_rules! broadcastable_op {
+    (
+        $(#[doc = $doc:expr])*
+        $name:ident($types:ident) -> $rule:ident $(, gradient: $gradient:ident)? $(, synonyms: $synonyms:tt)?;
+        |$launch:ident, $x_z:ident, $y:ident| $body:expr
+    ) => {
+        nd4rs_declarable::custom_op! {
+            $(#[doc = $doc])*
+            $name {
+                inputs: [x: $types, $y: $types], outputs: [z: $rule(x, $y)],
+                shape: nd4rs_helpers::broadcast::shape(x, $y)?,
+                in_place: [x -> z as $x_z], $(gradient: $gradient,)? $(synonyms: $synonyms,)?
+            }
+            |$launch| $body
+        }
+    };
+}
+
+/// Declares the gradient of a [`broadcastable_op!`] from each operand's share of it, which is
+/// summed back to that operand's shape. A share is `g`, `0`, or a formula of `g` and other inputs.
+macro_rules! broadcast_gradient {
+    (
+        $(#[doc = $doc:expr])*
+        $name:ident($types:ident; $x:ident, $y:ident, $g:ident) { dx: $dx:tt, dy: $dy:tt $(,)? }
+    ) => {
+        nd4rs_declarable::custom_op! {
+            $(#[doc = $doc])*
+            $name {
+                inputs: [$x: $types, $y: $types, $g: FLOATS], outputs: [dx: same_as($g), dy: same_as($g)],
+                shape: nd4rs_helpers::broadcast::gradient_shapes($x, $y, $g)?,
+            }
+            |launch| {
+                broadcast_gradient!(@sum launch, dx, $dx)?;
+                broadcast_gradient!(@sum launch, dy, $dy)
+            }
+        }
+    };
+    (@sum $launch:ident, $gradient:ident, 0) => {
+        nd4rs_loops::fill($launch, $gradient, 0)
+    };
+    (@sum $launch:ident, $gradient:ident, $g:ident) => {
+        nd4rs_loops::fold($launch, nd4rs_loops::Fold::Sum, $g, $gradient)
+    };
+    (@sum $launch:ident, $gradient:ident, (|$($input:ident),+| $share:expr)) => {{
+        let share = nd4rs_loops::formula!(|$($input),+| $share);
+        nd4rs_loops::reduce($launch, nd4rs_loops::Fold::Sum, [$($input),+], $gradient, share)
+    }};
+}

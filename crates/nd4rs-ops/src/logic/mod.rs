@@ -1,0 +1,4 @@
+//! Comparisons, truth values, and choices by a condition.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

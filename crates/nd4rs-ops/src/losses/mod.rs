@@ -1,0 +1,4 @@
+//! Losses.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

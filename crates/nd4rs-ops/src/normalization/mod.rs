@@ -1,0 +1,4 @@
+//! Softmax and the normalisations.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Products of matrices and tensors.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Random arrays from a seed.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Reductions along axes.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

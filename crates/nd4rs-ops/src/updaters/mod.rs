@@ -1,0 +1,4 @@
+//! The optimisers.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;
