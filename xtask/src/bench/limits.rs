@@ -16,7 +16,7 @@ impl<F: FnMut() -> Result<()>> Contender for Repeated<F> {
     fn seconds_for(&mut self, calls: u32) -> Result<f64> {
         let start = Instant::now();
         (0..calls).try_for_each(|_| self.0())?;
-        [Ok(start.elapsed().as_secs_f64())]
+        Ok(start.elapsed().as_secs_f64())
     }
 }
 
