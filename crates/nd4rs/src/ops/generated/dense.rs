@@ -19,15 +19,7 @@ pub fn relu_layer<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a
 }
 
 builder!(ReluLayer for relu_layer, outputs: [z]);
-
-impl<Mode> ReluLayer<'_, Mode> {
-    /// Sets `cutoff`, which is `0.0` by default.
-    #[inline]
-    pub fn cutoff(mut self, cutoff: f64) -> Self {
-        self.0.argument("cutoff", cutoff);
-        self
-    }
-}
+option!(ReluLayer: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// The gradients of `relu_layer` for `x`, `w` and `b`.
 ///
@@ -43,15 +35,7 @@ pub fn relu_layer_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View
 }
 
 builder!(ReluLayerBp for relu_layer_bp, outputs: [dx, dw, db]);
-
-impl<Mode> ReluLayerBp<'_, Mode> {
-    /// Sets `cutoff`, which is `0.0` by default.
-    #[inline]
-    pub fn cutoff(mut self, cutoff: f64) -> Self {
-        self.0.argument("cutoff", cutoff);
-        self
-    }
-}
+option!(ReluLayerBp: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// A dense layer: `x·w + b`.
 ///
@@ -69,15 +53,7 @@ pub fn xw_plus_b<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
 }
 
 builder!(XwPlusB for xw_plus_b, outputs: [z]);
-
-impl<Mode> XwPlusB<'_, Mode> {
-    /// Sets `transposed`, which is `false` by default.
-    #[inline]
-    pub fn transposed(mut self, transposed: bool) -> Self {
-        self.0.argument("transposed", transposed);
-        self
-    }
-}
+option!(XwPlusB: argument transposed: bool = "false" as "transposed");
 
 /// The gradients of `xw_plus_b` for `x`, `w` and `b`.
 ///
@@ -93,12 +69,4 @@ pub fn xw_plus_b_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<
 }
 
 builder!(XwPlusBBp for xw_plus_b_bp, outputs: [dx, dw, db]);
-
-impl<Mode> XwPlusBBp<'_, Mode> {
-    /// Sets `transposed`, which is `false` by default.
-    #[inline]
-    pub fn transposed(mut self, transposed: bool) -> Self {
-        self.0.argument("transposed", transposed);
-        self
-    }
-}
+option!(XwPlusBBp: argument transposed: bool = "false" as "transposed");
