@@ -64,7 +64,8 @@ macro_rules! configurable_op {
 ///
 /// `axes or input` can also be given as the optional input named `axes`. `shape` sees it as a
 /// `Result`, which is an error where the input's values are not known. `keep_dims or t` can also be
-/// given as the T argument after the declared ones.
+/// given as the T argument after the declared ones, and `dtype or d` as such a D argument. A `DType`
+/// is given by its name, or by libnd4j's number for it.
 ///
 /// # Shape
 ///

@@ -35,20 +35,33 @@
 mod activations;
 #[doc(hidden)]
 pub mod broadcast;
+mod contiguous;
+#[cfg(feature = "conversions")]
+pub mod conversions;
 #[cfg(feature = "dense")]
 mod dense;
 #[cfg(feature = "elementary")]
 #[doc(hidden)]
 pub mod elementary;
 mod elementwise;
+mod exponentials;
+#[cfg(feature = "indexing")]
+pub mod indexing;
+mod indices;
+mod keys;
 #[cfg(feature = "activations")]
 mod legacy;
+#[cfg(feature = "logic")]
+pub mod logic;
 #[cfg(feature = "losses")]
 pub mod losses;
+mod moments;
 #[cfg(feature = "normalization")]
 pub mod normalization;
 #[cfg(feature = "products")]
 pub mod products;
+#[cfg(feature = "random")]
+pub mod random;
 mod reduction;
 #[cfg(feature = "reductions")]
 pub mod reductions;

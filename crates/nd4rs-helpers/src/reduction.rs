@@ -34,6 +34,21 @@ impl Reduction {
         Ok(Reduction { whole: x.shape().into(), reduced })
     }
 
+    /// [`new`](Self::new) for a result that no values would leave undefined.
+    pub fn of_some(x: SpecRef, axes: &[i64]) -> Result<Reduction> {
+        let reduction = Reduction::new(x, axes)?;
+        require_shape!(
+            reduction.count() > 0,
+            "x must have values along the reduced axes, but is {x}"
+        );
+        Ok(reduction)
+    }
+
+    /// Refuses an `array` that has neither [`shape`](Self::shape), and names it.
+    pub fn require_result(&self, name: &str, array: SpecRef) -> Result {
+        self.fit(name, array).map(drop)
+    }
+
     /// The shape of the result: with 1 for each reduced axis if `keep_dims`, and else without them.
     pub fn shape(&self, keep_dims: bool) -> Shape {
         let length =

@@ -27,7 +27,7 @@ pub trait Formula<const N: usize, const M: usize = 1>: Copy + Sync {
 /// ```
 #[macro_export]
 macro_rules! formula {
-    ($([$($variable:ident),+])? |$($operand:ident),+| -> [V; $results:literal] $body:block) => {{
+    ($([$($variable:ident),+ $(,)?])? |$($operand:ident),+| -> [V; $results:literal] $body:block) => {{
         const OPERANDS: usize = [$(stringify!($operand)),+].len();
 
         #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ macro_rules! formula {
 
         Inline { $($($variable),+)? }
     }};
-    ($([$($variable:ident),+])? |$($operand:ident),+| $body:expr) => {
+    ($([$($variable:ident),+ $(,)?])? |$($operand:ident),+| $body:expr) => {
         $crate::formula!($([$($variable),+])? |$($operand),+| -> [V; 1] { [$body] })
     };
 }

@@ -25,25 +25,33 @@
 
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
+mod chunks;
 mod copy;
 mod elementwise;
 mod formula;
+mod generate;
 mod kernel;
 mod lanes;
 pub mod math;
 mod matmul;
 mod parallel;
 mod reduce;
+mod search;
 mod simd;
 mod strided;
+mod take;
 
+pub use chunks::for_each_chunk;
 pub use copy::{copy, fill, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
 pub use formula::Formula;
+pub use generate::generate;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand};
 pub use matmul::{Matmul, PackedWeights};
-pub use reduce::{Extreme, fold, reduce, reduce_values, search};
+pub use reduce::{fold, reduce, reduce_values};
+pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
+pub use take::take;
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;

@@ -3,7 +3,7 @@
 //! The inputs broadcast to a common shape. The output `z` must broadcast to that shape too: the
 //! axes along which it would be repeated are the ones that are reduced.
 
-use nd4rs_array::{DType, Element, Shape, TypeSet, View, ViewMut};
+use nd4rs_array::{Element, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
@@ -55,46 +55,6 @@ pub fn reduce_values<A: Element, Z: Element>(
     reduce_kernel(launch, fold, &[x], z, &Kernel::unary(&Inputs::of(function)))
 }
 
-/// What [`search`] looks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Extreme {
-    /// The largest value.
-    Largest,
-    /// The smallest value.
-    Smallest,
-    /// The value farthest from 0.
-    LargestMagnitude,
-    /// The value nearest to 0.
-    SmallestMagnitude,
-}
-
-/// Writes to `z` where each extreme of `x` first is, along the axes in which `z` broadcasts to `x`.
-///
-/// Positions count through those axes, last index fastest. A NaN counts as any extreme.
-pub fn search(launch: &LaunchContext, extreme: Extreme, x: &View, z: &mut ViewMut) -> Result {
-    let largest = matches!(extreme, Extreme::Largest | Extreme::LargestMagnitude);
-    let lanes = Lanes::new(launch, x.shape(), z.shape())?.in_order();
-    let search = |kernel: Option<&Kernel>| {
-        run(lanes, &[x], z, &|group, inputs| group.search(largest, Terms { kernel, inputs }))
-    };
-    macro_rules! by_magnitude {
-        ($function:expr) => {
-            search(Some(&Kernel::unary(&Inputs::of($function))))
-        };
-    }
-    match x.dtype() {
-        _ if matches!(extreme, Extreme::Largest | Extreme::Smallest) => search(None),
-        DType::I8 => by_magnitude!(i8::unsigned_abs),
-        DType::I16 => by_magnitude!(i16::unsigned_abs),
-        DType::I32 => by_magnitude!(i32::unsigned_abs),
-        DType::I64 => by_magnitude!(i64::unsigned_abs),
-        DType::F64 => by_magnitude!(f64::abs),
-        dtype if dtype.is_float() => by_magnitude!(f32::abs),
-        _ => search(None),
-    }
-}
-
 fn reduce_kernel(
     launch: &LaunchContext,
     fold: Fold,
@@ -116,7 +76,7 @@ fn reduce_kernel(
     })
 }
 
-fn run<'a>(
+pub(crate) fn run<'a>(
     mut lanes: Lanes<'a>,
     inputs: &[&'a View],
     z: &'a mut ViewMut,

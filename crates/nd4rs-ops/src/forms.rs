@@ -22,21 +22,31 @@ macro_rules! broadcastable_op {
 
 /// Declares the gradient of a [`broadcastable_op!`] from each operand's share of it, which is
 /// summed back to that operand's shape. A share is `g`, `0`, or a formula of `g` and other inputs.
+/// Gradients that have one in common take a body instead.
 macro_rules! broadcast_gradient {
     (
         $(#[doc = $doc:expr])*
         $name:ident($types:ident; $x:ident, $y:ident, $g:ident) { dx: $dx:tt, dy: $dy:tt $(,)? }
     ) => {
-        nd4rs_declarable::custom_op! {
+        broadcast_gradient! {
             $(#[doc = $doc])*
-            $name {
-                inputs: [$x: $types, $y: $types, $g: FLOATS], outputs: [dx: same_as($g), dy: same_as($g)],
-                shape: nd4rs_helpers::broadcast::gradient_shapes($x, $y, $g)?,
-            }
-            |launch| {
+            $name($types; $x, $y, $g) |launch, dx, dy| {
                 broadcast_gradient!(@sum launch, dx, $dx)?;
                 broadcast_gradient!(@sum launch, dy, $dy)
             }
+        }
+    };
+    (
+        $(#[doc = $doc:expr])*
+        $name:ident($types:ident; $x:ident, $y:ident, $g:ident) |$launch:ident, $dx:ident, $dy:ident| $body:expr
+    ) => {
+        nd4rs_declarable::custom_op! {
+            $(#[doc = $doc])*
+            $name {
+                inputs: [$x: $types, $y: $types, $g: FLOATS], outputs: [$dx: same_as($g), $dy: same_as($g)],
+                shape: nd4rs_helpers::broadcast::gradient_shapes($x, $y, $g)?,
+            }
+            |$launch| $body
         }
     };
     (@sum $launch:ident, $gradient:ident, 0) => {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use nd4rs_array::Array;
 use nd4rs_verify::Sample;
 
 /// A scalar, a single value, a tail, whole vectors, rows with tails, and enough for threads.
@@ -26,4 +27,9 @@ pub(crate) fn broadcast_pairs(x: Range<f64>, y: Range<f64>) -> Vec<Sample> {
     let sample =
         |(first, second)| Sample::new().input_in(first, x.clone()).input_in(second, y.clone());
     shapes.map(sample).to_vec()
+}
+
+/// A vector of axes, lengths or indices.
+pub(crate) fn integers(values: &[i64]) -> Array {
+    Array::from_vec(values.to_vec(), [values.len()]).expect("a vector has its length")
 }

@@ -157,9 +157,7 @@ impl<'a> ArgReader<'a> {
         });
         let positions = self.take(kind, width);
         match alternative {
-            Alternative::T if positions.is_empty() => {
-                (ArgumentKind::T, self.take(ArgumentKind::T, 1))
-            }
+            Alternative::Kind(other) if positions.is_empty() => (other, self.take(other, 1)),
             _ => (kind, positions),
         }
     }

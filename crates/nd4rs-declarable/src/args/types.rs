@@ -77,7 +77,11 @@ macro_rules! single {
 
             #[inline(always)]
             fn read(values: Values) -> Reading<Self> {
-                read_one(values, $expected, |value| if let $value = value { $convert } else { None })
+                read_one(values, $expected, |value| match value {
+                    $value => $convert,
+                    #[allow(unreachable_patterns)]
+                    _ => None,
+                })
             }
 
             #[inline]
@@ -94,7 +98,33 @@ single! {
     u64, "an integer from 0 up", Value::Scalar(scalar) => scalar.fit();
     usize, "an integer from 0 up", Value::Scalar(scalar) => scalar.fit::<u64>()?.try_into().ok();
     bool, "true or false (1 or 0)", Value::Scalar(scalar) => scalar.fit();
-    DType, "the name of a type", Value::Word(word) => word.parse().ok();
+    DType, "the name of a type, or libnd4j's number for it", value => dtype(value);
+}
+
+fn dtype(value: Value) -> Option<DType> {
+    use DType::*;
+    const NUMBERS: [(i64, DType); 13] = [
+        (1, Bool),
+        (3, F16),
+        (5, F32),
+        (6, F64),
+        (7, I8),
+        (8, I16),
+        (9, I32),
+        (10, I64),
+        (11, U8),
+        (12, U16),
+        (13, U32),
+        (14, U64),
+        (17, BF16),
+    ];
+    match value {
+        Value::Word(word) => word.parse().ok(),
+        Value::Scalar(scalar) => {
+            let given = number(scalar)?.fit::<i64>()?;
+            NUMBERS.iter().find(|(number, _)| *number == given).map(|&(_, dtype)| dtype)
+        }
+    }
 }
 
 #[inline]

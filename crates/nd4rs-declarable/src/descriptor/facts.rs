@@ -64,8 +64,11 @@ impl Op {
         match argument.alternative {
             Alternative::None => own,
             Alternative::Input(input) => format!("{own}, or input {input}"),
-            Alternative::T => {
-                format!("{own}, or T argument {}", self.fixed_width(ArgumentKind::T, index))
+            Alternative::Kind(other) => {
+                let earlier = self.arguments[..index].iter();
+                let before =
+                    earlier.filter(|earlier| earlier.alternative == argument.alternative).count();
+                format!("{own}, or {other} argument {}", self.fixed_width(other, index) + before)
             }
         }
     }

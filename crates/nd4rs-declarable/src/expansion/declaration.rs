@@ -12,8 +12,8 @@ pub enum Alternative {
     None,
     /// In the optional input with this index.
     Input(usize),
-    /// As the T argument after the declared ones.
-    T,
+    /// As the argument of this other kind after the declared ones.
+    Kind(ArgumentKind),
 }
 
 /// The fields of an [`Op`], which a macro in another crate cannot name.
@@ -111,7 +111,9 @@ impl Declaration {
                 Some(width) => positions[kind] += width,
                 None => lists[kind] += 1,
             }
-            positions[ArgumentKind::T as usize] += matches!(argument.alternative, Alternative::T) as usize;
+            if let Alternative::Kind(other) = argument.alternative {
+                positions[other as usize] += 1;
+            }
         });
         Tally { inputs, positions, lists }
     }

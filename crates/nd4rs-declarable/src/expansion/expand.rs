@@ -191,7 +191,8 @@ macro_rules! __op_part {
     (option $value:expr) => { ::core::option::Option::Some($value) };
 
     (alternative $name:ident []) => { $crate::expansion::Alternative::None };
-    (alternative $name:ident [t]) => { $crate::expansion::Alternative::T };
+    (alternative $name:ident [t]) => { $crate::expansion::Alternative::Kind($crate::descriptor::ArgumentKind::T) };
+    (alternative $name:ident [d]) => { $crate::expansion::Alternative::Kind($crate::descriptor::ArgumentKind::D) };
     (alternative $name:ident [input]) => { $crate::expansion::Alternative::Input(__Input::$name as usize) };
 
     (read_for_shape $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
@@ -200,7 +201,7 @@ macro_rules! __op_part {
     (read_for_body $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
         $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
     };
-    ($read:ident $call:ident $kind:ident $name:ident [$(t)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
+    ($read:ident $call:ident $kind:ident $name:ident [$(t)? $(d)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
         $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, ::core::option::Option::None, $crate::__op_part!(option $($default)?))?
     };
 

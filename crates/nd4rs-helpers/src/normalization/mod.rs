@@ -1,1 +1,38 @@
 //! Softmax and the normalisations.
+
+mod batch;
+mod layer;
+mod local_response;
+mod softmax;
+
+pub use batch::{BatchNorm, normalize_batch};
+pub use layer::{LayerNorm, standardize, standardize_derivative};
+pub use local_response::LocalResponseNorm;
+pub use softmax::{log_softmax, log_softmax_derivative, softmax, softmax_derivative};
+
+use nd4rs_array::{ArrayError, InOut, Shape, SpecRef, TypeSet, resolve_axis};
+
+use crate::Result;
+use crate::elementwise::require_same_shape;
+
+fn require_float_result(x_z: &InOut) -> Result {
+    x_z.output_spec().require_type("the output", TypeSet::FLOATS)?;
+    require_same_shape(x_z)
+}
+
+fn require_epsilon(epsilon: f64) -> Result {
+    match epsilon >= 0.0 {
+        true => Ok(()),
+        false => Err(ArrayError::Value(format!("epsilon must not be negative, but is {epsilon}"))),
+    }
+}
+
+/// The shape of `x` with 1 for all but `axes`: that in which parameters along them broadcast.
+fn shape_along(x: SpecRef, axes: &[i64]) -> Result<Shape> {
+    let mut shape: Shape = x.shape().iter().map(|_| 1).collect();
+    for &axis in axes {
+        let axis = resolve_axis(axis, x.rank())?;
+        shape[axis] = x.shape()[axis];
+    }
+    Ok(shape)
+}

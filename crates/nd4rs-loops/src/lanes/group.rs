@@ -9,7 +9,7 @@ use super::fold::{Folder, Totals};
 use super::walk::{MOST_LANES, Walk};
 use super::{Fold, Operand, Place, Role};
 use crate::kernel::{Compact, Kernel};
-use crate::strided::{Block, Offsets};
+use crate::strided::{Block, Extent, Offsets};
 use crate::{Formula, work_type};
 
 const SLOTS: usize = 12;
@@ -123,6 +123,39 @@ impl Group<'_> {
     /// `output = input`, cast to its type.
     pub fn copy(&mut self, output: Operand, input: Operand) {
         self.write_output(output, Terms { kernel: None, inputs: &[input] });
+    }
+
+    /// Whether `x` is other than 0 in any lane. Of a whole lane it takes the first value.
+    ///
+    /// It lets a program skip passes that would change nothing. No lane's result should depend on
+    /// it, because which lanes share a group is unspecified.
+    pub fn any(&mut self, x: Operand) -> bool {
+        let terms = Terms { kernel: None, inputs: &[x] };
+        self.check(terms);
+        let truths = self.take_slot(DType::Bool);
+        self.write_per_lane(truths, terms);
+        let first = self.first_of(truths).cast::<bool>();
+        self.slots_used -= 1;
+        // SAFETY: the slot has just been filled.
+        unsafe { std::slice::from_raw_parts(first, self.width) }.contains(&true)
+    }
+
+    /// Writes one of `values` into each lane of the whole `output`, at what a search has found.
+    pub(crate) fn put(&mut self, output: Operand, positions: Operand, values: Operand) {
+        let (positions, values) =
+            (self.first_of(positions).cast::<i64>(), self.block(values, &self.start));
+        for lane in 0..self.width {
+            // SAFETY: a search gives a position within each lane, and the lanes are the group's alone.
+            unsafe {
+                let place = self.walk.step(self.start, positions.add(lane).read() as usize);
+                let target = self.block(output, &place).from(lane, 0);
+                values.from(lane, 0).copy_to(
+                    self.walk.launch,
+                    target,
+                    Extent { rows: 1, columns: 1 },
+                );
+            }
+        }
     }
 
     pub(crate) fn fold_terms(&mut self, fold: Fold, dtype: DType, terms: Terms) -> Operand {

@@ -149,6 +149,12 @@ impl<'a> Walk<'a> {
         })
     }
 
+    /// The place that is `position` steps along the lanes from `start`.
+    pub(super) fn step(&self, start: Offsets, position: usize) -> Offsets {
+        let row = self.outer_along.advance(start, position / self.along.len);
+        self.along.advance(row, position % self.along.len)
+    }
+
     /// The block of an array from `start` on, with a row for each lane.
     #[inline]
     pub(super) fn rows_of(&self, array: usize, start: &Offsets) -> Block {

@@ -5,12 +5,14 @@
 
 mod division;
 mod extremes;
+mod floored;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod sums;
 
 pub use division::*;
 pub use extremes::*;
+pub use floored::*;
 pub use sums::*;
 
 /// Computes a float result by `floats`, and any other by the function that `integers` gives, with

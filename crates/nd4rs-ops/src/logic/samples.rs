@@ -1,6 +1,31 @@
-use nd4rs_declarable::Op;
+use nd4rs_declarable::{Args, Op};
 use nd4rs_verify::Sample;
 
-pub(crate) fn of(_: &Op) -> Vec<Sample> {
-    Vec::new()
+use crate::sampling::{SHAPES, broadcast_pairs, unary};
+
+pub(crate) fn of(op: &Op) -> Vec<Sample> {
+    // As an integer or a bool, a third of these are 0.
+    let truths = -1.0..2.0;
+    let conditions = || unary(truths.clone()).into_iter();
+    let choices = || {
+        let by_rows = Sample::new().input_in([3], truths.clone()).input([3, 5]).input([3, 5]);
+        conditions()
+            .zip(SHAPES)
+            .map(|(sample, shape)| sample.input(shape).input(shape))
+            .chain([by_rows])
+    };
+    match op.name() {
+        "select" => choices().collect(),
+        "Where" | "where_np" => choices().chain(conditions().skip(1)).collect(),
+        "choose" => {
+            let against_bound =
+                unary(-8.0..8.0).into_iter().map(|sample| sample.args(Args::new().t([1.5]).i([3])));
+            against_bound
+                .chain([Sample::new().input([2, 5]).input([10]).args(Args::new().i([6]))])
+                .collect()
+        }
+        name if name.ends_with("_scalar") => vec![Sample::new().input([]).input([1]).largest()],
+        _ if op.inputs().len() == 1 => conditions().collect(),
+        _ => broadcast_pairs(truths.clone(), truths),
+    }
 }

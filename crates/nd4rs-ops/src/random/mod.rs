@@ -1,4 +1,36 @@
 //! Random arrays from a seed.
+//!
+//! Each value is a function of the seed and of its index alone, so it is the same for any number of
+//! threads. They are not fit for secrets.
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::random;
+
+custom_op! {
+    /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.
+    ///
+    /// A seed gives the same values for any number of threads.
+    randomuniform {
+        inputs: [shape?: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: of(dtype)],
+        t_args: [min or input = 0.0, max or input = 1.0],
+        i_args: [dtype or d: DType = DType::F32, seed: i64, shape or input: [usize]],
+        shape: &shape?[..],
+    }
+    |launch| random::uniform(launch, z, seed as u64, [min, max])
+}
+
+custom_op! {
+    /// Normally distributed values.
+    ///
+    /// A seed gives the same values for any number of threads.
+    random_normal {
+        inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
+        t_args: [mean = 0.0, deviation = 1.0], i_args: [seed: i64, shape or input: [usize]],
+        d_args: [dtype = DType::F32],
+        shape: &shape?[..], synonyms: [randomnormal],
+    }
+    |launch| random::normal(launch, z, seed as u64, mean, deviation)
+}

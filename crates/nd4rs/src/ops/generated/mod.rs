@@ -31,16 +31,131 @@ mod activations_sigmoidal;
 pub use activations_sigmoidal::*;
 
 #[cfg(feature = "arithmetic")]
+mod arithmetic_division;
+#[cfg(feature = "arithmetic")]
+pub use arithmetic_division::*;
+
+#[cfg(feature = "arithmetic")]
 mod arithmetic_extremes;
 #[cfg(feature = "arithmetic")]
 pub use arithmetic_extremes::*;
+
+#[cfg(feature = "arithmetic")]
+mod arithmetic_floored;
+#[cfg(feature = "arithmetic")]
+pub use arithmetic_floored::*;
 
 #[cfg(feature = "arithmetic")]
 mod arithmetic_sums;
 #[cfg(feature = "arithmetic")]
 pub use arithmetic_sums::*;
 
+#[cfg(feature = "bitwise")]
+mod bitwise;
+#[cfg(feature = "bitwise")]
+pub use bitwise::*;
+
+#[cfg(feature = "conversions")]
+mod conversions;
+#[cfg(feature = "conversions")]
+pub use conversions::*;
+
+#[cfg(feature = "creation")]
+mod creation_grid;
+#[cfg(feature = "creation")]
+pub use creation_grid::*;
+
 #[cfg(feature = "dense")]
 mod dense;
 #[cfg(feature = "dense")]
 pub use dense::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_gather;
+#[cfg(feature = "indexing")]
+pub use indexing_gather::*;
+
+#[cfg(feature = "logic")]
+mod logic_choose;
+#[cfg(feature = "logic")]
+pub use logic_choose::*;
+
+#[cfg(feature = "logic")]
+mod logic_comparisons;
+#[cfg(feature = "logic")]
+pub use logic_comparisons::*;
+
+#[cfg(feature = "logic")]
+mod logic_selection;
+#[cfg(feature = "logic")]
+pub use logic_selection::*;
+
+#[cfg(feature = "logic")]
+mod logic_truths;
+#[cfg(feature = "logic")]
+pub use logic_truths::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_batch;
+#[cfg(feature = "normalization")]
+pub use normalization_batch::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_layer;
+#[cfg(feature = "normalization")]
+pub use normalization_layer::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_local_response;
+#[cfg(feature = "normalization")]
+pub use normalization_local_response::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_softmax;
+#[cfg(feature = "normalization")]
+pub use normalization_softmax::*;
+
+#[cfg(feature = "random")]
+mod random;
+#[cfg(feature = "random")]
+pub use random::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_counts;
+#[cfg(feature = "reductions")]
+pub use reductions_counts::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_measures;
+#[cfg(feature = "reductions")]
+pub use reductions_measures::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_norms;
+#[cfg(feature = "reductions")]
+pub use reductions_norms::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_order;
+#[cfg(feature = "reductions")]
+pub use reductions_order::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_statistics;
+#[cfg(feature = "reductions")]
+pub use reductions_statistics::*;
+
+#[cfg(feature = "updaters")]
+mod updaters_adaptive;
+#[cfg(feature = "updaters")]
+pub use updaters_adaptive::*;
+
+#[cfg(feature = "updaters")]
+mod updaters_moments;
+#[cfg(feature = "updaters")]
+pub use updaters_moments::*;
+
+#[cfg(feature = "updaters")]
+mod updaters_plain;
+#[cfg(feature = "updaters")]
+pub use updaters_plain::*;

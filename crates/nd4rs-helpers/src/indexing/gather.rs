@@ -1,0 +1,61 @@
+use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{copy, take};
+
+use crate::Result;
+use crate::indices::Indices;
+use crate::reshaped::ReshapedMut;
+
+/// The shape of `x` with the shape of `indices` in place of `axis`.
+pub fn gather_shape(x: SpecRef, indices: SpecRef, axis: i64) -> Result<Shape> {
+    let axis = resolve_axis(axis, x.rank())?;
+    Ok(x.shape()[..axis]
+        .iter()
+        .chain(indices.shape())
+        .chain(&x.shape()[axis + 1..])
+        .copied()
+        .collect())
+}
+
+/// The slices of `x` along `axis` at `indices`.
+pub fn gather(
+    launch: &LaunchContext,
+    x: &View,
+    indices: &View,
+    axis: i64,
+    z: &mut ViewMut,
+) -> Result {
+    z.spec().require_shape("z", &gather_shape(x.spec(), indices.spec(), axis)?)?;
+    let (axis, mut shape) = (resolve_axis(axis, x.rank())?, Shape::from(x.shape()));
+    let available = std::mem::replace(&mut shape[axis], indices.len());
+    let indices = Indices::new(launch, "indices", indices, available)?;
+    let mut z = ReshapedMut::new(launch, z, &shape)?;
+    take(launch, x, axis, indices.as_slice(), &mut z.view_mut())?;
+    z.finish(launch)
+}
+
+/// The shape of a stack of one of `arrays`, which have one shape, for each index.
+pub fn pick_shape<'a>(
+    arrays: impl IntoIterator<Item = SpecRef<'a>>,
+    indices: SpecRef,
+) -> Result<Shape> {
+    let mut arrays = arrays.into_iter().peekable();
+    let shape = arrays.peek().map_or(&[][..], |first| first.shape());
+    for (position, array) in arrays.enumerate() {
+        require_shape!(
+            array.has_shape(shape),
+            "array {position} must have shape {}, like the first, but is {array}",
+            Shape::from(shape)
+        );
+    }
+    Ok([indices.len()].iter().chain(shape).copied().collect())
+}
+
+/// Stacks the one of `arrays` at each of `indices`.
+pub fn pick(launch: &LaunchContext, arrays: &[View], indices: &View, z: &mut ViewMut) -> Result {
+    z.spec().require_shape("z", &pick_shape(arrays.iter().map(View::spec), indices.spec())?)?;
+    let indices = Indices::new(launch, "indices", indices, arrays.len())?;
+    indices.as_slice().iter().enumerate().try_for_each(|(row, &index)| {
+        copy(launch, &arrays[index as usize], &mut z.view_mut().slice(0, row..row + 1)?)
+    })
+}

@@ -1,0 +1,65 @@
+//! Unsigned keys that sort as values of any type do, so that each sort is compiled only twice.
+
+use nd4rs_array::{DType, InOut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::map_values;
+
+use crate::Result;
+
+/// `u32` or `u64`.
+pub(crate) fn key_type(dtype: DType) -> DType {
+    if dtype.size() == 8 { DType::U64 } else { DType::U32 }
+}
+
+macro_rules! keys {
+    ($($key:ident $signed:ident $float:ident $encode:ident $decode:ident;)*) => {$(
+        /// Every NaN has the largest key, and −0 that of 0.
+        fn $encode(launch: &LaunchContext, values_keys: InOut) -> Result {
+            const SIGN: $key = 1 << ($key::BITS - 1);
+            match values_keys.input_spec().dtype() {
+                dtype if dtype.is_float() => map_values(launch, values_keys, |value: $float| {
+                    let bits = (value + 0.0).to_bits();
+                    if value.is_nan() { $key::MAX } else if bits < SIGN { bits | SIGN } else { !bits }
+                }),
+                dtype if is_signed(dtype) => map_values(launch, values_keys, |value: $signed| value as $key ^ SIGN),
+                _ => nd4rs_loops::mutable_copy(launch, values_keys).map(drop),
+            }
+        }
+
+        fn $decode(launch: &LaunchContext, keys_values: InOut) -> Result {
+            const SIGN: $key = 1 << ($key::BITS - 1);
+            match keys_values.output_spec().dtype() {
+                dtype if dtype.is_float() => map_values(launch, keys_values, |key: $key| {
+                    $float::from_bits(if key < SIGN { !key } else { key ^ SIGN })
+                }),
+                dtype if is_signed(dtype) => map_values(launch, keys_values, |key: $key| (key ^ SIGN) as $signed),
+                _ => nd4rs_loops::mutable_copy(launch, keys_values).map(drop),
+            }
+        }
+    )*};
+}
+
+keys! {
+    u32 i32 f32 encode_narrow decode_narrow;
+    u64 i64 f64 encode_wide decode_wide;
+}
+
+/// Writes the key of each value to an output of the [`key_type`].
+pub(crate) fn encode(launch: &LaunchContext, values_keys: InOut) -> Result {
+    match values_keys.output_spec().dtype() {
+        DType::U64 => encode_wide(launch, values_keys),
+        _ => encode_narrow(launch, values_keys),
+    }
+}
+
+/// Undoes [`encode`], into an output of the type that the values had.
+pub(crate) fn decode(launch: &LaunchContext, keys_values: InOut) -> Result {
+    match keys_values.input_spec().dtype() {
+        DType::U64 => decode_wide(launch, keys_values),
+        _ => decode_narrow(launch, keys_values),
+    }
+}
+
+pub(crate) fn is_signed(dtype: DType) -> bool {
+    matches!(dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64)
+}

@@ -1,0 +1,75 @@
+use nd4rs_array::{ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_dispatch::match_dtype;
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{copy, zip3_values};
+
+use crate::Result;
+use crate::reshaped::{Reshaped, ReshapedMut};
+
+/// Checks the operands of [`select`], and gives the shape in which `condition` broadcasts to them.
+///
+/// `x` and `y` have one shape. `condition` has that too, or one value for each index of their first
+/// axis, or one value.
+pub fn select_condition_shape(condition: SpecRef, x: SpecRef, y: SpecRef) -> Result<Shape> {
+    require_shape!(y.has_shape(x.shape()), "y must be shaped like x (y is {y}, x is {x})");
+    if condition.has_shape(x.shape()) {
+        return Ok(x.shape().into());
+    }
+    require_shape!(
+        condition.len() == 1 || Some(&condition.len()) == x.shape().first(),
+        "condition must be shaped like x, or have one value for each of its rows, or one value \
+         (condition is {condition}, x is {x})"
+    );
+    Ok((0..x.rank()).map(|axis| if axis == 0 { condition.len() } else { 1 }).collect())
+}
+
+/// `x` where `condition` is true, and `y` elsewhere.
+pub fn select(launch: &LaunchContext, condition: &View, x_z: InOut, y: &View) -> Result {
+    let shape = select_condition_shape(condition.spec(), x_z.input_spec(), y.spec())?;
+    x_z.output_spec().require_shape("the output", y.shape())?;
+    let condition = Reshaped::new(launch, condition, &shape)?;
+    match_dtype!(x_z.output_spec().dtype(), T => {
+        zip3_values(launch, x_z, y, &condition.view(), |x: T, y: T, is_true: bool| if is_true { x } else { y })
+    })
+}
+
+/// `x`, with the next of `values` wherever `condition`, of the same shape, is true. A single value
+/// serves for all.
+pub fn place(
+    launch: &LaunchContext,
+    condition: &View,
+    x: &View,
+    values: &View,
+    z: &mut ViewMut,
+) -> Result {
+    condition.spec().require_shape("condition", x.shape())?;
+    z.spec().require_shape("z", x.shape())?;
+    if values.len() == 1 {
+        return select(
+            launch,
+            condition,
+            InOut::new(&values.reshape([])?.broadcast(x.shape())?, z),
+            x,
+        );
+    }
+    let dtype = z.dtype();
+    let (condition, values) = (
+        Reshaped::contiguous(launch, condition, DType::Bool)?,
+        Reshaped::contiguous(launch, values, dtype)?,
+    );
+    let (truths, values) = (condition.view().as_slice::<bool>()?, values.view());
+    let needed = truths.iter().filter(|&&is_true| is_true).count();
+    if needed > values.len() {
+        return Err(ArrayError::Value(format!(
+            "condition is true {needed} times, but there are {} values",
+            values.len()
+        )));
+    }
+    let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
+    copy(launch, x, &mut z.view_mut())?;
+    match_dtype!(dtype, T => {
+        let places = z.view_mut().into_slice::<T>()?.iter_mut().zip(truths).filter(|(_, is_true)| **is_true);
+        places.zip(values.as_slice::<T>()?).for_each(|((place, _), &value)| *place = value);
+    });
+    z.finish(launch)
+}

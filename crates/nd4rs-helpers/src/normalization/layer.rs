@@ -1,0 +1,215 @@
+//! Standardisation along axes, with or without a gain and a bias.
+
+use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, Group, Lanes, Operand, fold, formula, reduce, work_type};
+
+use super::{require_epsilon, require_float_result, shape_along};
+use crate::elementwise::require_gradient;
+use crate::moments::{Centre, sum_of_products};
+use crate::{Reduction, Result};
+
+/// `(x − mean) / √(variance + epsilon)` along `axes`, or along all if there are none.
+///
+/// A constant lane gives exactly 0.
+pub fn standardize(launch: &LaunchContext, x_z: InOut, axes: &[i64], epsilon: f64) -> Result {
+    let [gain, bias] = [View::from_slice(&[1_f32], [])?, View::from_slice(&[0_f32], [])?];
+    forward(launch, x_z, [&gain, &bias], axes, epsilon)
+}
+
+/// The gradient of [`standardize`]. That of a constant lane is 0 if `epsilon` is.
+pub fn standardize_derivative(
+    launch: &LaunchContext,
+    x: &View,
+    g_dx: InOut,
+    axes: &[i64],
+    epsilon: f64,
+) -> Result {
+    let gain = View::from_slice(&[1_f32], [])?;
+    backward(launch, [x, &gain], g_dx, None, axes, epsilon)
+}
+
+/// [`standardize`], then a gain and a bias for each channel, in one pass over memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LayerNorm<'a> {
+    axes: &'a [i64],
+    channel_axis: i64,
+    epsilon: f64,
+}
+
+impl<'a> LayerNorm<'a> {
+    /// Standardises along `axes`. The gain and the bias are vectors along `channel_axis`.
+    pub const fn new(axes: &'a [i64], channel_axis: i64, epsilon: f64) -> Self {
+        LayerNorm { axes, channel_axis, epsilon }
+    }
+
+    /// Checks the operands, and gives the shape in which the gain and the bias broadcast to `x`.
+    pub fn parameter_shape(
+        self,
+        x: SpecRef,
+        gain: SpecRef,
+        bias: Option<SpecRef>,
+    ) -> Result<Shape> {
+        require_epsilon(self.epsilon)?;
+        Reduction::new(x, self.axes)?;
+        let shape = shape_along(x, &[self.channel_axis])?;
+        let channels = [shape.iter().product()];
+        gain.require_shape("gain", &channels)?;
+        bias.map_or(Ok(()), |bias| bias.require_shape("bias", &channels))?;
+        Ok(shape)
+    }
+
+    /// Writes the normalised `x`.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        x_z: InOut,
+        gain: &View,
+        bias: Option<&View>,
+    ) -> Result {
+        let shape = self.parameter_shape(x_z.input_spec(), gain.spec(), bias.map(View::spec))?;
+        let bias = bias.map_or(View::from_slice(&[0_f32], []), |bias| bias.reshape(&shape))?;
+        forward(launch, x_z, [&gain.reshape(&shape)?, &bias], self.axes, self.epsilon)
+    }
+
+    /// Writes the gradients for `x`, the gain and the bias, given the gradient `g` of the result.
+    pub fn backward(
+        self,
+        launch: &LaunchContext,
+        [x, gain]: [&View; 2],
+        g: &View,
+        [dx, dgain]: [&mut ViewMut; 2],
+        dbias: Option<&mut ViewMut>,
+    ) -> Result {
+        let shape =
+            self.parameter_shape(x.spec(), gain.spec(), dbias.as_ref().map(|dbias| dbias.spec()))?;
+        dgain.spec().require_shape("dgain", gain.shape())?;
+        dgain.spec().require_type("dgain", TypeSet::FLOATS)?;
+        let per_lane = Reduction::new(x.spec(), self.axes)?.shape(true);
+        let scratch = || {
+            launch.scratch(work_type([x.dtype(), gain.dtype(), g.dtype(), dx.dtype()]), &per_lane)
+        };
+        let mut moments = [scratch()?, scratch()?, scratch()?];
+
+        let mut kept = moments.each_mut().map(|moment| moment.view_mut());
+        backward(
+            launch,
+            [x, &gain.reshape(&shape)?],
+            InOut::new(g, dx),
+            Some(&mut kept),
+            self.axes,
+            self.epsilon,
+        )?;
+        let [first, rest, scale] = kept.each_ref().map(ViewMut::view);
+        let share = formula!(|x, g, first, rest, scale| (x - first - rest) * scale * g);
+        reduce(
+            launch,
+            Fold::Sum,
+            [x, g, &first, &rest, &scale],
+            &mut dgain.view_mut().reshape(&shape)?,
+            share,
+        )?;
+        dbias.map_or(Ok(()), |dbias| {
+            fold(launch, Fold::Sum, g, &mut dbias.view_mut().reshape(&shape)?)
+        })
+    }
+}
+
+/// What standardising does to a lane.
+#[derive(Clone, Copy)]
+pub(super) struct Standard {
+    pub(super) centre: Centre,
+    pub(super) squares: Operand,
+    /// One over the deviation, or 0 where that is 0.
+    scale: Operand,
+}
+
+impl Standard {
+    pub(super) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Standard {
+        let centre = Centre::of(group, x, count);
+        let squares = centre.squares(group, x);
+        let scale = formula!(
+            [count, epsilon] | squares | {
+                let variance = squares / count + epsilon;
+                variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
+            }
+        );
+        Standard { centre, squares, scale: group.derive([squares], scale) }
+    }
+
+    pub(super) fn apply(self, group: &mut Group, z: Operand, [x, gain, bias]: [Operand; 3]) {
+        let result =
+            formula!(|x, first, rest, scale, gain, bias| ((x - first - rest) * scale)
+                .mul_add(gain, bias));
+        group.map(z, [x, self.centre.first, self.centre.rest, self.scale, gain, bias], result);
+    }
+}
+
+fn lanes_of<'a>(
+    launch: &'a LaunchContext,
+    x_z: &InOut,
+    axes: &[i64],
+    epsilon: f64,
+) -> Result<(Lanes<'a>, f64)> {
+    require_float_result(x_z)?;
+    require_epsilon(epsilon)?;
+    let reduction = Reduction::new(x_z.input_spec(), axes)?;
+    Ok((reduction.lanes(launch)?, reduction.count() as f64))
+}
+
+fn forward(
+    launch: &LaunchContext,
+    x_z: InOut,
+    [gain, bias]: [&View; 2],
+    axes: &[i64],
+    epsilon: f64,
+) -> Result {
+    let (mut lanes, count) = lanes_of(launch, &x_z, axes, epsilon)?;
+    let ((x, z), gain, bias) = (lanes.in_out(x_z)?, lanes.input(gain)?, lanes.input(bias)?);
+    lanes.run(|group| Standard::of(group, x, count, epsilon).apply(group, z, [x, gain, bias]));
+    Ok(())
+}
+
+/// `kept` receives each lane's centre and scale.
+fn backward(
+    launch: &LaunchContext,
+    [x, gain]: [&View; 2],
+    g_dx: InOut,
+    kept: Option<&mut [ViewMut; 3]>,
+    axes: &[i64],
+    epsilon: f64,
+) -> Result {
+    require_gradient(&g_dx, x.shape())?;
+    let (mut lanes, count) = lanes_of(launch, &g_dx, axes, epsilon)?;
+    let (x, gain, (g, dx)) = (lanes.input(x)?, lanes.input(gain)?, lanes.in_out(g_dx)?);
+    let kept = match kept {
+        Some([first, rest, scale]) => {
+            Some([lanes.output(first)?, lanes.output(rest)?, lanes.output(scale)?])
+        }
+        None => None,
+    };
+    lanes.run(|group| {
+        let Standard { centre: Centre { first, rest }, scale, .. } =
+            Standard::of(group, x, count, epsilon);
+        for (output, moment) in kept.into_iter().flatten().zip([first, rest, scale]) {
+            group.copy(output, moment);
+        }
+        // With h = g·gain and the result y, the gradient is scale·(h − mean(h) − y·mean(hy)).
+        let sum = sum_of_products(group, g, gain);
+        let term = formula!(|x, g, gain, first, rest| (x - first - rest) * g * gain);
+        let moment = group.reduce(Fold::Sum, [x, g, gain, first, rest], term);
+        let slope = group.derive(
+            [moment, scale],
+            formula!([count] | moment, scale | moment * scale * scale / count),
+        );
+        let offset = group.derive(
+            [sum, slope, rest],
+            formula!([count] | sum, slope, rest | sum / count - slope * rest),
+        );
+        let share = formula!(|x, g, gain, first, scale, slope, offset| {
+            scale.eq(0.0).select(0.0, (g * gain - (x - first).mul_add(slope, offset)) * scale)
+        });
+        group.map(dx, [x, g, gain, first, scale, slope, offset], share);
+    });
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Softmax and its logarithm.
+
+use nd4rs_array::{DType, InOut, View};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::math::{exp_nonpositive, log1p};
+use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
+
+use super::require_float_result;
+use crate::elementwise::require_gradient;
+use crate::exponentials::{Exponentials, below, exponential, reciprocal, weight};
+use crate::{Reduction, Result};
+
+/// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
+pub fn softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
+    let types: [DType; 2] = [x_z.input_spec().dtype(), x_z.output_spec().dtype()];
+    if types[1] != work_type(types) {
+        return forward(launch, x_z, axis, &|group, x, z| {
+            Exponentials::of(group, x).write_shares(group, z, x, None)
+        });
+    }
+    // The output can hold the exponentials without rounding them, so they are taken only once.
+    forward(launch, x_z, axis, &|group, x, z| {
+        let peak = group.fold(Fold::Max, x);
+        group.map(z, [x, peak], exponential());
+        let sum = group.fold(Fold::Sum, z);
+        let scale = reciprocal(group, sum);
+        group.map(z, [z, scale], formula!(|weight, scale| weight * scale));
+    })
+}
+
+/// `y·(g − Σgy)`, where `y` is the [`softmax`] of `x`.
+pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i64) -> Result {
+    backward(launch, x, g_dx, axis, &|group, [x, g, dx]| {
+        let Exponentials { peak, sum } = Exponentials::of(group, x);
+        let scale = reciprocal(group, sum);
+        let term = formula!(|x, g, peak, scale| weight(x, peak) * scale * g);
+        let mean = group.reduce(Fold::Sum, [x, g, peak, scale], term);
+        let share = formula!(|x, g, peak, scale, mean| weight(x, peak) * scale * (g - mean));
+        group.map(dx, [x, g, peak, scale, mean], share);
+    })
+}
+
+/// `x − ln Σeˣ` along `axis`.
+pub fn log_softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
+    forward(launch, x_z, axis, &|group, x, z| {
+        // The peaks are counted apart, so that the small result of a confident one is not rounded away.
+        let peak = group.fold(Fold::Max, x);
+        let peaks =
+            group.reduce(Fold::Sum, [x, peak], formula!(|x, peak| x.eq(peak).select(1.0, 0.0)));
+        let term = formula!(|x, peak| x.eq(peak).select(0.0, exp_nonpositive(x - peak)));
+        let others = group.reduce(Fold::Sum, [x, peak], term);
+        let log_sum =
+            group.derive([peaks, others], formula!(|peaks, others| log1p(peaks - 1.0 + others)));
+        group.map(z, [x, peak, log_sum], formula!(|x, peak, log_sum| below(x, peak) - log_sum));
+    })
+}
+
+/// `g − y·Σg`, where `y` is the [`softmax`] of `x`.
+pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i64) -> Result {
+    backward(launch, x, g_dx, axis, &|group, [x, g, dx]| {
+        let Exponentials { peak, sum } = Exponentials::of(group, x);
+        let total = group.fold(Fold::Sum, g);
+        let scale = group.derive([total, sum], formula!(|total, sum| total / sum));
+        group.map(
+            dx,
+            [x, g, peak, scale],
+            formula!(|x, g, peak, scale| g - weight(x, peak) * scale),
+        );
+    })
+}
+
+fn forward(
+    launch: &LaunchContext,
+    x_z: InOut,
+    axis: i64,
+    program: &(dyn Fn(&mut Group, Operand, Operand) + Sync),
+) -> Result {
+    require_float_result(&x_z)?;
+    let mut lanes = Reduction::new(x_z.input_spec(), &[axis])?.lanes(launch)?;
+    let (x, z) = lanes.in_out(x_z)?;
+    lanes.run(|group| program(group, x, z));
+    Ok(())
+}
+
+fn backward(
+    launch: &LaunchContext,
+    x: &View,
+    g_dx: InOut,
+    axis: i64,
+    program: &(dyn Fn(&mut Group, [Operand; 3]) + Sync),
+) -> Result {
+    require_gradient(&g_dx, x.shape())?;
+    require_float_result(&g_dx)?;
+    let mut lanes = Reduction::new(x.spec(), &[axis])?.lanes(launch)?;
+    let (x, (g, dx)) = (lanes.input(x)?, lanes.in_out(g_dx)?);
+    lanes.run(|group| program(group, [x, g, dx]));
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! The reductions of one array.
+
+use nd4rs_array::{ArrayError, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::math::{exp_nonpositive, log};
+use nd4rs_loops::{Fold, Group, Operand, fold, formula, math};
+
+use super::measures::{Program, reduce_pair};
+use crate::moments::{Centre, distance, divide, sum_of_products};
+use crate::{Reduction, Result, log_sum_exp};
+
+/// What a reduction of one array computes.
+///
+/// ```
+/// use nd4rs_helpers::reductions::Statistic;
+/// use nd4rs_helpers::{Array, DType, LaunchContext};
+///
+/// let x = Array::from_vec(vec![3.0_f32, 4.0, 0.0, -2.0], [2, 2])?;
+/// let mut z = Array::zeros(DType::F32, [2])?;
+/// Statistic::Norm2.forward(LaunchContext::global(), &x.view(), &[1], &mut z.view_mut())?;
+/// assert_eq!(z.as_slice::<f32>()?, [5.0, 2.0]);
+/// # Ok::<(), nd4rs_helpers::ArrayError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Statistic {
+    /// `Σx`. It keeps integers, which wrap.
+    Sum,
+    /// `Πx`. It keeps integers, which wrap.
+    Product,
+    /// The largest value. It keeps integers.
+    Max,
+    /// The smallest value. It keeps integers.
+    Min,
+    /// `Σx / n`.
+    Mean,
+    /// `Σ|x|`.
+    Norm1,
+    /// `√Σx²`.
+    Norm2,
+    /// `Σx²`.
+    SquaredNorm,
+    /// The largest magnitude.
+    NormMax,
+    /// `ln Σeˣ`.
+    LogSumExp,
+    /// `Σ(x − mean)² / n`.
+    Variance {
+        /// Whether to divide by `n − 1`, or by 1 for a single value.
+        bias_corrected: bool,
+    },
+    /// The square root of the variance.
+    Deviation {
+        /// As for the variance.
+        bias_corrected: bool,
+    },
+}
+
+impl Statistic {
+    /// Writes the statistic of `x` along `axes` to `z`.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        x: &View,
+        axes: &[i64],
+        z: &mut ViewMut,
+    ) -> Result {
+        let reduction = Reduction::new(x.spec(), axes)?;
+        let how = match self {
+            Statistic::Sum => Fold::Sum,
+            Statistic::Product => Fold::Product,
+            Statistic::Max => Fold::Max,
+            Statistic::Min => Fold::Min,
+            Statistic::LogSumExp => return log_sum_exp(launch, x, axes, z),
+            _ => {
+                let count = reduction.count();
+                return against_zero(launch, &reduction, x, z, &|group, x, zero| {
+                    self.of(group, x, zero, count)
+                });
+            }
+        };
+        fold(launch, how, x, &mut reduction.per_lane_of_any_type(z)?)
+    }
+
+    /// The statistics that are more than a fold.
+    pub(super) fn of(self, group: &mut Group, x: Operand, zero: Operand, count: usize) -> Operand {
+        match self {
+            Statistic::Norm1 => group.reduce(Fold::Sum, [x], formula!(|x| x.abs())),
+            Statistic::Norm2 => distance(group, x, zero),
+            Statistic::SquaredNorm => sum_of_products(group, x, x),
+            Statistic::NormMax => largest_magnitude(group, x),
+            Statistic::Variance { .. } | Statistic::Deviation { .. } => {
+                let squares = Centre::of(group, x, count as f64).squares(group, x);
+                let variance = divide(group, squares, self.divisor(count));
+                match self {
+                    Statistic::Variance { .. } => variance,
+                    _ => group.derive([variance], formula!(|variance| variance.sqrt())),
+                }
+            }
+            _ => {
+                let sum = group.fold(Fold::Sum, x);
+                divide(group, sum, self.divisor(count))
+            }
+        }
+    }
+
+    /// What a sum of `count` terms is divided by.
+    pub(super) fn divisor(self, count: usize) -> f64 {
+        match self {
+            Statistic::Variance { bias_corrected } | Statistic::Deviation { bias_corrected } => {
+                (count - usize::from(bias_corrected && count > 1)) as f64
+            }
+            Statistic::Mean => count as f64,
+            _ => 1.0,
+        }
+    }
+}
+
+/// `(Σ|x|ᵖ)^(1/p)`, for a finite `p` above 0.
+pub fn p_norm(launch: &LaunchContext, x: &View, axes: &[i64], p: f64, z: &mut ViewMut) -> Result {
+    if !(p > 0.0 && p.is_finite()) {
+        return Err(ArrayError::Value(format!("p must be finite and above 0, but is {p}")));
+    }
+    against_zero(launch, &Reduction::new(x.spec(), axes)?, x, z, &|group, x, _| {
+        let peak = largest_magnitude(group, x);
+        let term = formula!([p] | x, peak | exp_nonpositive(log(x.abs() / peak) * p));
+        let sum = group.reduce(Fold::Sum, [x, peak], term);
+        let norm = formula!(
+            [p] | sum,
+            peak | {
+                (peak.gt(0.0) & peak.lt(f64::INFINITY)).select(peak * math::exp(log(sum) / p), peak)
+            }
+        );
+        group.derive([sum, peak], norm)
+    })
+}
+
+/// That of no values is 0.
+fn largest_magnitude(group: &mut Group, x: Operand) -> Operand {
+    let peak = group.reduce(Fold::Max, [x], formula!(|x| x.abs()));
+    group.derive([peak], formula!(|peak| peak.max(0.0)))
+}
+
+fn against_zero(
+    launch: &LaunchContext,
+    reduction: &Reduction,
+    x: &View,
+    z: &mut ViewMut,
+    program: &Program,
+) -> Result {
+    reduce_pair(launch, reduction, [x, &View::from_slice(&[0_f32], [])?], z, program)
+}

@@ -1,0 +1,41 @@
+//! Coordinates on a grid.
+
+use std::iter::repeat_n;
+
+use nd4rs_array::{ArrayError, Shape, View, ViewMut};
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::LaunchContext;
+use nd4rs_loops::copy;
+
+custom_op! {
+    /// For each input, its values repeated over the grid that has an axis for each.
+    ///
+    /// An input of any shape counts as a vector. With `cartesian`, the first two axes change places,
+    /// so that the first input runs along the rows.
+    meshgrid {
+        inputs: [xs..: ANY], outputs: [zs..: same_as(xs)], i_args: [cartesian: bool = true],
+        shape: repeat_n((0..xs.len()).map(|axis| xs[partner(axis, xs.len(), cartesian)].len()).collect::<Shape>(), xs.len()),
+    }
+    |launch| xs.iter().zip(zs).enumerate().try_for_each(|(input, (x, z))| {
+        spread(launch, x, partner(input, xs.len(), cartesian), z)
+    })
+}
+
+/// The axis of an input, or the input of an axis.
+fn partner(index: usize, rank: usize, cartesian: bool) -> usize {
+    if cartesian && rank > 1 && index < 2 { 1 - index } else { index }
+}
+
+/// Lays `x` along `axis` of `z`, and repeats it along the others.
+fn spread(
+    launch: &LaunchContext,
+    x: &View,
+    axis: usize,
+    z: &mut ViewMut,
+) -> Result<(), ArrayError> {
+    let mut order: Shape = (0..z.rank()).collect();
+    order.swap(axis, z.rank() - 1);
+    let (before, z) = (z.rank() - 1, z.view_mut().permute(order)?);
+    let split: Shape = z.shape()[..before].iter().chain(x.shape()).copied().collect();
+    copy(launch, x, &mut z.reshape(split)?)
+}

@@ -1,0 +1,78 @@
+//! Norms.
+
+use nd4rs_array::{ArrayError, Shape, SpecRef, require_shape};
+use nd4rs_declarable::{choice, custom_op};
+use nd4rs_helpers::Reduction;
+use nd4rs_helpers::reductions::{Statistic, p_norm};
+
+use super::statistic;
+
+statistic! {
+    /// `Σ|x|` along `axes`, or along all.
+    reduce_norm1 -> float_of = Norm1;
+    /// The gradient of `reduce_norm1`: `g` times the sign of `x`.
+    reduce_norm1_bp;
+
+    /// `√Σx²` along `axes`, or along all. It is right where the squares would overflow or underflow.
+    reduce_norm2 -> float_of = Norm2;
+    /// The gradient of `reduce_norm2`. That of a zero norm is 0.
+    reduce_norm2_bp;
+
+    /// `Σx²` along `axes`, or along all.
+    reduce_sqnorm -> float_of = SquaredNorm;
+    /// The gradient of `reduce_sqnorm`: `2xg`.
+    reduce_sqnorm_bp;
+
+    /// The largest magnitude along `axes`, or along all.
+    reduce_norm_max -> float_of = NormMax;
+    /// The gradient of `reduce_norm_max`: `g` times the sign of the first largest magnitude, and 0 elsewhere.
+    reduce_norm_max_bp;
+}
+
+choice! {
+    /// Which norm `norm` takes.
+    pub enum NormKind {
+        /// `√Σx²`, over two axes.
+        Frobenius = 0,
+        /// `√Σx²`.
+        Euclidean = 1,
+        /// `Σ|x|`.
+        One = 2,
+        /// `√Σx²`.
+        Two = 3,
+        /// The largest magnitude.
+        Max = 4,
+        /// `(Σ|x|ᵖ)^(1/p)`.
+        P = 5,
+    }
+}
+
+custom_op! {
+    /// The norm of one `kind` along `axes`, or along all. Only the kind `p` reads `p`.
+    norm {
+        inputs: [x: ANY, axes?: NUMERIC], outputs: [z: float_of(x)],
+        t_args: [kind: NormKind, p = 2.0], i_args: [axes or input: [i64] = []], b_args: [keep_dims = false],
+        shape: norm_shape(x, &axes?, kind, keep_dims)?,
+    }
+    |launch| match kind {
+        NormKind::One => Statistic::Norm1.forward(launch, x, &axes, z),
+        NormKind::Max => Statistic::NormMax.forward(launch, x, &axes, z),
+        NormKind::P => p_norm(launch, x, &axes, p, z),
+        _ => Statistic::Norm2.forward(launch, x, &axes, z),
+    }
+}
+
+fn norm_shape(
+    x: SpecRef,
+    axes: &[i64],
+    kind: NormKind,
+    keep_dims: bool,
+) -> Result<Shape, ArrayError> {
+    let reduction = Reduction::new(x, axes)?;
+    let reduced = x.rank() - reduction.shape(false).len();
+    require_shape!(
+        kind != NormKind::Frobenius || reduced == 2,
+        "the Frobenius norm is over 2 axes, not {reduced}"
+    );
+    Ok(reduction.shape(keep_dims))
+}
