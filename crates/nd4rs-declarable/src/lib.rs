@@ -37,7 +37,7 @@ mod macros;
 mod op;
 mod registry;
 
-pub use args::{ArgValue, Args};
+pub use args::{ArgValue, Args, CountedList};
 pub use error::{Error, ErrorKind};
 pub use nd4rs_array::{
     Array, ArrayError, DType, InOut, Shape, Spec, SpecRef, View, ViewMut, require_shape,

@@ -60,7 +60,8 @@ macro_rules! configurable_op {
 /// An argument is `name: Type = default`. Without a default it is required. Without a type it is an
 /// `f64`, `i64`, `bool` or `DType`, by its kind. Other types are `usize`, `u64`, a
 /// [`choice!`](crate::choice), `[T; N]`, `Option<T>`, and the list `[T]`. Lists come last in their
-/// kind, and share the remaining positions equally. An `f64` refuses NaN.
+/// kind, and share the remaining positions equally. A [`CountedList`](crate::CountedList) has its
+/// length in the first of its positions. An `f64` refuses NaN.
 ///
 /// `axes or input` can also be given as the optional input named `axes`. `shape` sees it as a
 /// `Result`, which is an error where the input's values are not known. `keep_dims or t` can also be

@@ -48,8 +48,8 @@ pub use nd4rs_array::{
     TypeSet, View, ViewMut, bf16, f16, ndarray, require_shape, resolve_axis,
 };
 pub use nd4rs_declarable::{
-    ArgValue, Args, Error, ErrorKind, Op, all_ops, choice, configurable_op, custom_op, descriptor,
-    op,
+    ArgValue, Args, CountedList, Error, ErrorKind, Op, all_ops, choice, configurable_op, custom_op,
+    descriptor, op,
 };
 pub use nd4rs_dispatch::match_dtype;
 pub use nd4rs_execution::{EnvError, LaunchContext, Scratch, SimdLevel, rayon};

@@ -67,8 +67,9 @@ impl Parameter {
 }
 
 fn rust_type(declared: &str) -> String {
-    match declared.strip_prefix("Option<").and_then(|rest| rest.strip_suffix('>')) {
-        Some(inner) => rust_type(inner),
+    match declared.strip_suffix('>').and_then(|generic| generic.split_once('<')) {
+        Some(("CountedList", inner)) => format!("&[{inner}]"),
+        Some((_option, inner)) => rust_type(inner),
         None if declared == "DType" => "crate::DType".to_owned(),
         None if declared.starts_with(char::is_uppercase) => format!("family::{declared}"),
         None if declared.starts_with('[') && !declared.contains(';') => format!("&{declared}"),

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use crate::descriptor::ArgumentKind;
 pub use reader::ArgReader;
-pub use types::{ArgType, List, read_choice};
+pub use types::{ArgType, CountedList, List, read_choice};
 pub use value::{ArgValue, Value, Values};
 
 /// The arguments of a call: libnd4j's four lists, by position, and any argument by name.

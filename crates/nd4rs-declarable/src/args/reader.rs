@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nd4rs_array::{ArrayError, SpecRef};
 
+use super::types::take_count;
 use super::{ArgType, ArgValue, Args, Value};
 use crate::descriptor::ArgumentKind;
 use crate::error::{Counted, Suggestion};
@@ -35,7 +36,9 @@ impl Op {
         let mut reader = ArgReader::new(self, args);
         let given = self.arguments.iter().map(|argument| {
             let (kind, positions) = reader.advance();
-            let by_position = ArgValue::of(positions.map(|position| args.at(kind, position)));
+            let mut values = positions.map(|position| args.at(kind, position));
+            let count = argument.is_counted.then(|| values.next()).flatten();
+            let by_position = ArgValue::of(values).or(count.map(|_| [0; 0].into()));
             by_position.or_else(|| args.by_name(argument.name).cloned())
         });
         given.collect()
@@ -115,7 +118,9 @@ impl<'a> ArgReader<'a> {
                 return default.map(T::from_default).ok_or_else(|| missing(op, index));
             }
             (false, None, None) => {
-                T::read(&mut positions.map(|position| self.args.at(kind, position)))
+                let values = &mut positions.map(|position| self.args.at(kind, position));
+                let count = if T::IS_COUNTED { take_count(values) } else { Ok(()) };
+                count.and_then(|()| T::read(values))
             }
             (true, Some(value), None) => T::read(&mut value.values()),
             (true, None, Some(input)) => {

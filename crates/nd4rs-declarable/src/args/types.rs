@@ -1,5 +1,7 @@
 //! The Rust types that an argument can be declared with.
 
+use std::marker::PhantomData;
+
 use nd4rs_array::{DType, Scalar};
 use smallvec::SmallVec;
 
@@ -28,6 +30,9 @@ pub trait ArgType {
 
     /// The positions that it takes, or `None` for all that remain.
     const WIDTH: Option<usize> = Some(1);
+
+    /// Whether, by position, its values follow their count.
+    const IS_COUNTED: bool = false;
 
     /// Reads the values that were given.
     fn read(values: Values) -> Reading<Self::Read>;
@@ -142,11 +147,41 @@ impl<T: ArgType<Read = T>> ArgType for [T] {
     }
 }
 
+/// The type of a list argument whose values, by position, follow their count. By name it is a
+/// plain list, and that is what the op sees.
+#[derive(Debug)]
+pub struct CountedList<T>(PhantomData<T>);
+
+impl<T: ArgType<Read = T>> ArgType for CountedList<T> {
+    type Read = List<T>;
+    type Default = [T; 0];
+
+    const WIDTH: Option<usize> = None;
+    const IS_COUNTED: bool = true;
+
+    fn read(values: Values) -> Reading<List<T>> {
+        <[T]>::read(values)
+    }
+
+    fn from_default(default: [T; 0]) -> List<T> {
+        <[T]>::from_default(default)
+    }
+}
+
+/// Takes the first of `values`, which must count the others.
+pub(super) fn take_count(values: Values) -> Reading<()> {
+    match (values.next(), values.len()) {
+        (Some(Value::Scalar(count)), len) if count.fit() == Some(len as u64) => Ok(()),
+        _ => Err("follow its length, and be as long as the other lists".to_owned()),
+    }
+}
+
 impl<T: ArgType> ArgType for Option<T> {
     type Read = Option<T::Read>;
     type Default = Option<T::Read>;
 
     const WIDTH: Option<usize> = T::WIDTH;
+    const IS_COUNTED: bool = T::IS_COUNTED;
 
     fn read(values: Values) -> Reading<Self::Read> {
         T::read(values).map(Some)

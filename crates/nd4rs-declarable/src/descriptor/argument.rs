@@ -32,6 +32,7 @@ pub struct Argument {
     pub(crate) kind: ArgumentKind,
     type_name: &'static str,
     pub(crate) width: Option<usize>,
+    pub(crate) is_counted: bool,
     default: Option<&'static str>,
     pub(crate) alternative: Alternative,
 }
@@ -41,11 +42,11 @@ impl Argument {
     pub const fn new(
         name: &'static str,
         kind: ArgumentKind,
-        (type_name, width): (&'static str, Option<usize>),
+        (type_name, width, is_counted): (&'static str, Option<usize>, bool),
         default: Option<&'static str>,
         alternative: Alternative,
     ) -> Argument {
-        Argument { name, kind, type_name, width, default, alternative }
+        Argument { name, kind, type_name, width, is_counted, default, alternative }
     }
 
     /// The name.

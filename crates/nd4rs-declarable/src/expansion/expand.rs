@@ -184,7 +184,11 @@ macro_rules! __op_part {
     (shape $($rest:tt)*) => { ::core::compile_error!("an op with a `shape:` is a `custom_op!`") };
 
     (describe [$type:ty $(, $unused:ty)?]) => {
-        (::core::stringify!($type), <$type as $crate::expansion::ArgType>::WIDTH)
+        (
+            ::core::stringify!($type),
+            <$type as $crate::expansion::ArgType>::WIDTH,
+            <$type as $crate::expansion::ArgType>::IS_COUNTED,
+        )
     };
     (default_text [$($default:expr)?]) => { $crate::__op_part!(option $(::core::stringify!($default))?) };
     (option) => { ::core::option::Option::None };
