@@ -1,35 +1,49 @@
-//! Matrix multiplication, with a bias and a lower bound applied as the result is stored.
+//! Matrix multiplication in batches, with a bias, a lower bound and a scale applied to the result.
 //!
-//! The product is cut into parts, one for each task. A task takes the sum a block of steps at a
+//! Each product is cut into parts, one for each task. A task takes the sum a block of steps at a
 //! time. It packs its columns of `b` into panels that stay in the L2 cache, and runs a few rows of
 //! `a`, which stay in L1, across all of them. Where `a` has only a few rows, `b` is read as it lies.
+//! Many tiny products are computed side by side instead, one in each lane of a vector.
 //! The order of each sum does not depend on how the product is cut.
 
 mod dots;
+mod geometry;
+mod integers;
+mod number;
 mod packed;
 mod panels;
 mod part;
 mod plan;
 mod single_row;
 mod tile;
+mod tiny;
 
 use std::marker::PhantomData;
 
-use nd4rs_array::{ArrayError, TypeSet, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, DType, Scalar, TypeSet, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 
 pub use packed::PackedWeights;
 
-use crate::Result;
-use crate::parallel::for_each_task;
+use crate::parallel::workers_for;
 use crate::strided::Block;
+use crate::{Result, work_type};
+use geometry::Geometry;
 use part::Buffers;
 use plan::Plan;
 
-/// `c = max(a·b + bias, floor)`, checked and with its scratch memory reserved, so that
+/// Below this many multiplications a thread, waking one costs more than it saves.
+const PRODUCTS_PER_THREAD: usize = 1 << 18;
+
+/// `c = scale·max(a·b + bias, floor)`, checked and with its scratch memory reserved, so that
 /// [`run`](Self::run) cannot fail.
 ///
-/// The operands are matrices with any strides and types, and `c` is a float.
+/// The last two axes of each operand are a matrix, and the others a batch. The three batches
+/// broadcast to each other. Along an axis in which `c` would be repeated, the products are summed,
+/// as the gradient of a broadcast operand needs.
+///
+/// The operands have any strides and types. An integer `c` needs integer factors, and is exact
+/// but for wrapping.
 ///
 /// ```
 /// use nd4rs_array::{Array, DType};
@@ -47,21 +61,31 @@ use plan::Plan;
 #[must_use = "nothing is computed until `run`"]
 pub struct Matmul<'a> {
     product: Product<'a>,
-    /// One row for each worker.
-    scratch: Scratch,
+    method: Method,
+    /// Those of the caller's `c`, which the geometry may have transposed.
+    columns: usize,
     borrow: PhantomData<&'a mut [u8]>,
+}
+
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a small call must not allocate")]
+enum Method {
+    /// The scratch memory has one row for each worker.
+    InParts(Plan, Scratch),
+    SideBySide,
 }
 
 /// What the tasks share.
 #[derive(Debug)]
 struct Product<'a> {
     launch: &'a LaunchContext,
-    a: Block,
-    b: Block,
-    c: Block,
+    geometry: Geometry,
+    /// The type that it is computed in.
+    sums: DType,
+    workers: usize,
     bias: Option<Block>,
     floor: f64,
-    plan: Plan,
+    scale: Option<Scalar>,
 }
 
 impl<'a> Matmul<'a> {
@@ -72,48 +96,71 @@ impl<'a> Matmul<'a> {
         b: &'a View,
         c: &'a mut ViewMut,
     ) -> Result<Self> {
-        let (&[rows, depth], &[b_rows, columns]) = (a.shape(), b.shape()) else {
-            let (a, b) = (a.spec(), b.spec());
-            return Err(ArrayError::Shape(format!(
-                "a and b must be matrices, but are {a} and {b}"
-            )));
+        let geometry = Geometry::new(a, b, c)?;
+        let sums = type_of_sums(a, b, c)?;
+        let workers = workers_for(launch, geometry.work(), PRODUCTS_PER_THREAD);
+        let method = if geometry.is_tiny {
+            Method::SideBySide
+        } else {
+            let plan = Plan::new(launch, &geometry, sums, b.hint(), workers);
+            Method::InParts(plan, launch.scratch(sums, [workers, Buffers::len(&plan)])?)
         };
-        require_shape!(depth == b_rows, "a has {depth} columns but b has {b_rows} rows");
-        c.spec().require_shape("c", &[rows, columns])?;
-        c.spec().require_type("c", TypeSet::FLOATS)?;
-
-        let plan = Plan::new(launch, a, b, c);
-        let [a, b, c] = [a.raw(), b.raw(), c.raw()].map(Block::of_matrix);
-        let product = Product { launch, a, b, c, bias: None, floor: f64::NEG_INFINITY, plan };
-        let scratch = launch.scratch(plan.format.sums, [plan.workers, Buffers::len(&plan)])?;
-        Ok(Matmul { product, scratch, borrow: PhantomData })
+        let floor = f64::NEG_INFINITY;
+        let product = Product { launch, geometry, sums, workers, bias: None, floor, scale: None };
+        Ok(Matmul { product, method, columns: c.shape()[c.rank() - 1], borrow: PhantomData })
     }
 
     /// Adds `bias`, shaped `[n]` or `[1, n]`, to each row. It is cast to the type of the sums.
+    #[inline]
     pub fn bias(mut self, bias: &'a View) -> Result<Self> {
-        bias.spec().require_broadcasts_to("the bias", &[1, self.product.plan.size.columns])?;
+        bias.spec().require_broadcasts_to("the bias", &[1, self.columns])?;
         self.product.bias = Some(Block::of_matrix(bias.raw()));
         Ok(self)
     }
 
-    /// Raises each result to at least `floor`. With 0, that is a ReLU. NaN stays NaN.
+    /// Raises each float result to at least `floor`. With 0, that is a ReLU. NaN stays NaN, and
+    /// integers stay as they are.
+    #[inline]
     pub fn floor(mut self, floor: f64) -> Self {
-        self.product.floor = floor;
+        if self.product.sums.is_float() {
+            self.product.floor = floor;
+        }
         self
     }
 
-    /// Computes `c`.
-    pub fn run(mut self) {
-        let product = &self.product;
-        let Plan { size, part, workers, .. } = product.plan;
-        let scratch = Block::of_matrix(self.scratch.view_mut().raw());
-        let down = size.rows.div_ceil(part.rows);
-        let tasks = down * size.columns.div_ceil(part.columns);
-        for_each_task(product.launch, workers, tasks, &|worker, task| {
-            let (row, column) = (task % down * part.rows, task / down * part.columns);
-            // SAFETY: the operands are borrowed, no other task has this part of `c`, and no other
-            // worker has this row of the scratch memory.
-            unsafe { product.compute_part(row, column, scratch.from(worker, 0).first) };
-        });
+    /// Multiplies each result by `scale` before it is rounded. Integers need a whole number.
+    #[inline]
+    pub fn scale(mut self, scale: f64) -> Result<Self> {
+        let exact = match Scalar::Float(scale) {
+            scale if self.product.sums.is_float() => scale,
+            scale => Scalar::Int(scale.fit().ok_or_else(|| {
+                ArrayError::Value(format!("the scale of integers must be whole, but is {scale}"))
+            })?),
+        };
+        self.product.scale = (scale != 1.0).then_some(exact);
+        Ok(self)
     }
+
+    /// Computes `c`.
+    #[inline]
+    pub fn run(mut self) {
+        // SAFETY: `self` borrows the operands.
+        unsafe {
+            match &mut self.method {
+                Method::InParts(plan, scratch) => part::compute_parts(&self.product, plan, scratch),
+                Method::SideBySide => tiny::compute(&self.product),
+            }
+        }
+    }
+}
+
+/// Wrapping keeps the low bits right, whatever the sign, so two integer types serve all eight.
+fn type_of_sums(a: &View, b: &View, c: &ViewMut) -> Result<DType> {
+    if c.dtype().is_float() {
+        return Ok(work_type([a.dtype(), b.dtype(), c.dtype()]));
+    }
+    c.spec().require_type("c", TypeSet::NUMERIC)?;
+    a.spec().require_type("a", TypeSet::INTEGERS)?;
+    b.spec().require_type("b", TypeSet::INTEGERS)?;
+    Ok(if c.dtype().size() == 8 { DType::I64 } else { DType::I32 })
 }

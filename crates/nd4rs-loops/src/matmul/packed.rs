@@ -10,8 +10,9 @@ use crate::{Result, copy};
 /// The weights of a dense layer, packed once into the form that the kernel reads.
 ///
 /// Its [`view`](Self::view) is an ordinary view of the weights, so any op takes it, by name too. The
-/// dense layers see that it is packed. A slice of it, a call at another SIMD level, or one that is
-/// computed in another type (as `bf16` weights with an `f32` input can be), uses the plain values, which are kept beside the packed ones.
+/// dense layers and `matmul` see that it is packed. A slice of it, a call at another SIMD level, or
+/// one that is computed in another type (as `bf16` weights with an `f32` input can be), uses the
+/// plain values, which are kept beside the packed ones.
 ///
 /// ```
 /// use nd4rs_array::{Array, DType};
@@ -76,23 +77,16 @@ impl PackedWeights {
         Ok(PackedWeights { weights, is_transposed, format, buffer })
     }
 
-    /// The first panel, if `b` is the whole of weights that were packed in `format`.
-    pub(super) fn panels_of(b: &View, format: Format) -> Option<Block> {
-        let packed = b.hint::<PackedWeights>().filter(|packed| packed.format == format)?;
-        let own = if packed.is_transposed {
-            packed.weights.view().transpose()
-        } else {
-            packed.weights.view()
-        };
-        let is_same = own.raw().first == b.raw().first
-            && own.shape() == b.shape()
-            && own.layout().strides() == b.layout().strides();
-        is_same.then(|| {
-            Block::dense(
-                aligned(packed.buffer.view().raw().first),
-                format.sums,
-                format.tile.columns,
-            )
+    /// The first panel, if `b` is the whole of these weights, and they were packed in `format`.
+    pub(super) fn panels(&self, b: Block, extent: Extent, format: Format) -> Option<Block> {
+        let weights = self.weights.view();
+        let weights = if self.is_transposed { weights.transpose() } else { weights };
+        let own = Block::of_matrix(weights.raw());
+        let is_same = weights.shape() == [extent.rows, extent.columns]
+            && (own.first, own.row_stride, own.column_stride)
+                == (b.first, b.row_stride, b.column_stride);
+        (is_same && self.format == format).then(|| {
+            Block::dense(aligned(self.buffer.view().raw().first), format.sums, format.tile.columns)
         })
     }
 }

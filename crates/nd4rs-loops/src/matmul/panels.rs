@@ -23,6 +23,7 @@ pub(super) struct Format {
 impl Format {
     pub(super) fn new(launch: &LaunchContext, sums: DType, factors: [DType; 2]) -> Format {
         let (rows, vectors) = at_level!(launch, L => L::PRODUCT_TILE);
+        let vectors = if sums.is_float() { vectors } else { 1 };
         let has_pairs =
             sums == DType::F32 && factors == [DType::BF16; 2] && multiplies_pairs(launch);
         Format { sums, has_pairs, tile: Extent { rows, columns: vectors * 64 / sums.size() } }

@@ -1,12 +1,16 @@
 //! One task's part of a product.
 
-use nd4rs_array::DType;
+use std::ops::Range;
 
-use super::Product;
+use nd4rs_array::DType;
+use nd4rs_execution::{LaunchContext, Scratch};
+
 use super::dots::dots;
-use super::plan::{Path, Plan};
+use super::plan::{Path, Plan, Sums};
 use super::single_row::single_row;
-use super::tile::{Sweep, sweep};
+use super::tile::{Sweep, strip_height, sweep};
+use super::{Product, integers, number};
+use crate::parallel::for_each_task;
 use crate::strided::{Block, Extent};
 
 /// A worker's scratch memory, in the type of the sums.
@@ -30,7 +34,11 @@ impl Buffers {
         } else {
             0
         };
-        let sums = if plan.sums_in_place { 0 } else { part.len() };
+        let sums = match plan.sums {
+            Sums::InPlace => 0,
+            Sums::Strip => plan.strip_rows() * part.columns,
+            Sums::Part => part.len(),
+        };
         [part.columns, panels, plan.strip_rows() * format.panel_rows(block), sums]
     }
 
@@ -63,124 +71,200 @@ impl Plan {
     fn strip_rows(&self) -> usize {
         if let Path::Columns = self.path { self.size.rows.max(1) } else { self.format.tile.rows }
     }
+
+    /// Runs the inner loop that this plan laid `strip` out for.
+    #[inline(always)]
+    unsafe fn multiply(&self, launch: &LaunchContext, strip: &Sweep) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.path {
+                Path::SingleRow => single_row(launch, strip),
+                Path::Columns => dots(launch, strip),
+                _ if self.format.sums.is_float() => sweep(launch, strip, self.format.has_pairs),
+                _ => integers::sweep(launch, strip),
+            }
+        }
+    }
 }
 
-impl Product<'_> {
-    /// Computes the part of `c` that starts at `row` and `column`.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be borrowed. That part of `c`, and [`Buffers::len`] values at `scratch`,
-    /// must be the caller's alone.
-    pub(super) unsafe fn compute_part(&self, row: usize, column: usize, scratch: *mut u8) {
-        let Product { launch, plan, .. } = self;
-        let rows = plan.part.rows.min(plan.size.rows - row);
-        let columns = plan.part.columns.min(plan.size.columns - column);
-        let buffers = Buffers::at(plan, scratch);
-        let output = self.c.from(row, column);
-        let sums = if plan.sums_in_place { output } else { buffers.sums };
+/// Computes every part of every item. `scratch` has [`Buffers::len`] values for each worker.
+///
+/// # Safety
+///
+/// The operands must be borrowed.
+pub(super) unsafe fn compute_parts(product: &Product, plan: &Plan, scratch: &mut Scratch) {
+    let (Product { launch, geometry, workers, .. }, Plan { size, part, .. }) = (product, plan);
+    let scratch = Block::of_matrix(scratch.view_mut().raw());
+    let down = size.rows.div_ceil(part.rows);
+    let parts = down * size.columns.div_ceil(part.columns);
+    for_each_task(launch, *workers, geometry.items.len() * parts, &|worker, task| {
+        let (item, index) = (task / parts, task % parts);
+        let (row, column) = (index % down * part.rows, index / down * part.columns);
+        let [a, b, c] = geometry.items.advance(geometry.matrices, item);
+        let part = Part {
+            product,
+            plan,
+            buffers: Buffers::at(plan, scratch.from(worker, 0).first),
+            matrices: [a.from(row, 0), b.from(0, column), c.from(row, column)],
+            column,
+            extent: Extent {
+                rows: part.rows.min(size.rows - row),
+                columns: part.columns.min(size.columns - column),
+            },
+        };
+        // SAFETY: no other task has this part of `c`, and no other worker these buffers.
+        unsafe { part.compute() };
+    });
+}
 
-        // SAFETY: every extent lies within its operand and its buffer.
+/// One task. Its methods need the operands borrowed, and its buffers and its `c` to itself.
+struct Part<'a> {
+    product: &'a Product<'a>,
+    plan: &'a Plan,
+    buffers: Buffers,
+    /// Its rows of `a`, its columns of `b`, and its `c`.
+    matrices: [Block; 3],
+    /// Where its columns start among all of them.
+    column: usize,
+    /// The size of its `c`.
+    extent: Extent,
+}
+
+impl Part<'_> {
+    unsafe fn compute(&self) {
+        let Part { product: Product { launch, geometry, bias, .. }, plan, buffers, .. } = self;
+        let terms = geometry.terms.len();
+        // SAFETY: the buffer holds a row of the part, and the blocks cover each term once.
         unsafe {
             buffers.bias.first.write_bytes(0, plan.part.columns * plan.format.sums.size());
-            if let Some(bias) = self.bias {
-                bias.from(0, column).copy_to(launch, buffers.bias, Extent { rows: 1, columns });
+            if let Some(bias) = bias {
+                let row = Extent { rows: 1, ..self.extent };
+                bias.from(0, self.column).copy_to(launch, buffers.bias, row);
             }
-            for start in (0..plan.depth.max(1)).step_by(plan.block) {
-                let steps = plan.block.min(plan.depth - start);
-                let is_last = start + steps == plan.depth;
-                let as_it_lies = (self.b.from(start, column), plan.format.tile.columns);
-                let panels =
-                    self.panels(start, column, Extent { rows: steps, columns }, buffers.panels);
-                for (first, rows) in strips(rows, plan.strip_rows()) {
-                    let (c, extent) = (sums.from(first, 0), Extent { rows, columns });
-                    let ((b, panel_stride), packs_to) = match plan.path {
-                        Path::SingleRow | Path::Rows | Path::Columns => (as_it_lies, None),
-                        Path::PackInPassing if first == 0 => {
-                            (as_it_lies, Some(buffers.panels.first))
-                        }
-                        _ => (panels, None),
-                    };
-                    let strip = Sweep {
-                        a: self.strip_of_a(
-                            row + first,
-                            start,
-                            Extent { rows, columns: steps },
-                            buffers.strip,
-                        ),
-                        b,
-                        panel_stride,
-                        packs_to,
-                        addend: if start == 0 { buffers.bias } else { c },
-                        c,
-                        floor: if is_last { self.floor } else { f64::NEG_INFINITY },
-                        extent,
-                        depth: plan.format.panel_rows(steps),
-                    };
-                    match plan.path {
-                        Path::SingleRow => single_row(launch, &strip),
-                        Path::Columns => dots(launch, &strip),
-                        _ => sweep(launch, &strip, plan.format.has_pairs),
-                    }
-                    if is_last && !plan.sums_in_place {
-                        c.copy_to(launch, output.from(first, 0), extent);
-                    }
+            for term in 0..terms {
+                let matrices = geometry.terms.advance(self.matrices, term);
+                for start in (0..plan.depth.max(1)).step_by(plan.block) {
+                    let steps = start..plan.depth.min(start + plan.block);
+                    let is_last = term + 1 == terms && steps.end == plan.depth;
+                    self.add_block(matrices, steps, term == 0 && start == 0, is_last);
                 }
             }
         }
     }
 
-    /// The first panel of a block of `b`, and the distance to the next.
-    unsafe fn panels(
+    /// Adds some steps to every sum. The first block starts from the bias, and the last writes `c`.
+    #[inline(always)]
+    unsafe fn add_block(
         &self,
-        start: usize,
-        column: usize,
-        extent: Extent,
-        buffer: Block,
-    ) -> (Block, usize) {
-        let (format, width) = (self.plan.format, self.plan.format.tile.columns);
-        match self.plan.path {
-            Path::Packed(first) => {
-                let rows = format.panel_rows(self.plan.depth);
-                return (
-                    first.from(column / width * rows + format.panel_rows(start), 0),
-                    rows * width,
-                );
+        [a, b, c]: [Block; 3],
+        steps: Range<usize>,
+        is_first: bool,
+        is_last: bool,
+    ) {
+        let Part { product, plan, buffers, .. } = self;
+        let Product { launch, floor, scale, .. } = **product;
+        // Where nothing is done between strips, those after the first are one sweep. A shallow
+        // product would otherwise spend much of its time on starting them.
+        let is_one_sweep = plan.sums == Sums::InPlace
+            && plan.format.sums.is_float()
+            && scale.is_none()
+            && self.is_readable(a, steps.len());
+        let mut first = 0;
+        while first < self.extent.rows {
+            let rows = match self.extent.rows - first {
+                left if is_one_sweep && first > 0 => left,
+                left => strip_height(left, plan.strip_rows()),
+            };
+            let (c, extent) = (c.from(first, 0), Extent { rows, ..self.extent });
+            let sums = match plan.sums {
+                Sums::InPlace => c,
+                Sums::Strip => buffers.sums,
+                Sums::Part => buffers.sums.from(first, 0),
+            };
+            // SAFETY: every extent lies within its operand and its buffer.
+            unsafe {
+                let (b, panel_stride, packs_to) = self.source_of_b(b, &steps, first == 0);
+                let of_a = Extent { rows, columns: steps.len() };
+                let strip = Sweep {
+                    a: self.strip_of_a(a.from(first, steps.start), of_a),
+                    b,
+                    panel_stride,
+                    packs_to,
+                    addend: if is_first { buffers.bias } else { sums },
+                    c: sums,
+                    floor: if is_last { floor } else { f64::NEG_INFINITY },
+                    extent,
+                    depth: plan.format.panel_rows(steps.len()),
+                };
+                plan.multiply(launch, &strip);
+                if is_last && let Some(scale) = scale {
+                    number::scale(launch, sums, extent, scale);
+                }
+                if is_last && plan.sums != Sums::InPlace {
+                    sums.copy_to(launch, c, extent);
+                }
             }
-            // SAFETY: the caller passes a block within `b`, whose panels fit the buffer.
-            Path::Pack => unsafe {
-                format.pack(self.launch, self.b.from(start, column), extent, buffer.first)
-            },
-            _ => {}
+            first += rows;
         }
-        (buffer, format.panel_rows(extent.rows) * width)
     }
 
-    /// Rows of `a` as they lie if the inner loop can read them so, and otherwise a copy in `buffer`.
-    unsafe fn strip_of_a(&self, row: usize, start: usize, extent: Extent, buffer: Block) -> Block {
-        let a = self.a.from(row, start);
-        let lacks_half_a_pair = self.plan.format.has_pairs && extent.columns % 2 == 1;
-        if a.dtype == buffer.dtype && a.has_contiguous_rows(extent) && !lacks_half_a_pair {
+    /// Where a strip reads these steps of `b`: the first panel, the distance to the next, and where
+    /// the strip is to pack them. The first strip of a block finds the buffer stale.
+    #[inline(always)]
+    unsafe fn source_of_b(
+        &self,
+        b: Block,
+        steps: &Range<usize>,
+        is_first_strip: bool,
+    ) -> (Block, usize, Option<*mut u8>) {
+        let (format, width) = (self.plan.format, self.plan.format.tile.columns);
+        let (b, buffer) = (b.from(steps.start, 0), self.buffers.panels);
+        let in_buffer = (buffer, format.panel_rows(steps.len()) * width, None);
+        match self.plan.path {
+            Path::SingleRow | Path::Rows | Path::Columns => (b, width, None),
+            Path::Pack | Path::PackInPassing if !is_first_strip => in_buffer,
+            Path::PackInPassing => (b, width, Some(buffer.first)),
+            Path::Pack => {
+                let extent = Extent { rows: steps.len(), ..self.extent };
+                // SAFETY: the caller passes steps within `b`, whose panels fit the buffer.
+                unsafe { format.pack(self.product.launch, b, extent, buffer.first) };
+                in_buffer
+            }
+            Path::Packed(first) => {
+                let rows = format.panel_rows(self.plan.depth);
+                (first.from(format.panel_rows(steps.start), self.column * rows), rows * width, None)
+            }
+        }
+    }
+
+    /// Whether the inner loop can read that many steps of `a` as they lie.
+    #[inline(always)]
+    fn is_readable(&self, a: Block, steps: usize) -> bool {
+        a.dtype == self.buffers.strip.dtype
+            && a.has_contiguous_rows(Extent { rows: 1, columns: steps })
+            && !self.lacks_half_a_pair(steps)
+    }
+
+    #[inline(always)]
+    fn lacks_half_a_pair(&self, steps: usize) -> bool {
+        self.plan.format.has_pairs && steps % 2 == 1
+    }
+
+    /// Rows of `a` as they lie if they are readable so, and otherwise a copy.
+    #[inline(always)]
+    unsafe fn strip_of_a(&self, a: Block, extent: Extent) -> Block {
+        if self.is_readable(a, extent.columns) {
             return a;
         }
+        let buffer = self.buffers.strip;
         // SAFETY: the caller passes a strip within `a`. The buffer has an even length, so it holds
         // the strip and any missing half.
         unsafe {
-            a.copy_to(self.launch, buffer, extent);
-            for row in (0..extent.rows).filter(|_| lacks_half_a_pair) {
+            a.copy_to(self.product.launch, buffer, extent);
+            for row in (0..extent.rows).filter(|_| self.lacks_half_a_pair(extent.columns)) {
                 buffer.from(row, extent.columns).first.cast::<u16>().write(0);
             }
         }
         buffer
     }
-}
-
-/// The first row and the height of each strip. They are as even as can be, because a strip of one or
-/// two rows has too few sums to keep the multipliers busy.
-fn strips(rows: usize, tallest: usize) -> impl Iterator<Item = (usize, usize)> {
-    let count = rows.div_ceil(tallest);
-    let (height, taller) = (rows / count, rows % count);
-    (0..count).map(move |index| {
-        (index * height + index.min(taller), height + usize::from(index < taller))
-    })
 }

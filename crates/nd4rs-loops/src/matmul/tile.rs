@@ -1,5 +1,6 @@
 //! The inner loops of a product: tiles whose sums stay in registers.
 
+use nd4rs_array::{DType, Element};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 
@@ -10,7 +11,7 @@ use crate::strided::{Block, Extent};
 /// The depth from which a tile takes long enough for a fetch to arrive.
 const WORTH_FETCHING: usize = 32;
 
-/// `c = max(a·b + addend, floor)` for one strip of `a` and one block of the sum.
+/// `c = max(a·b + addend, floor)` for some rows of `a` and one block of the sum.
 #[derive(Clone, Copy)]
 pub(super) struct Sweep {
     pub(super) a: Block,
@@ -18,7 +19,7 @@ pub(super) struct Sweep {
     pub(super) b: Block,
     /// From one panel to the next, in elements.
     pub(super) panel_stride: usize,
-    /// Where to pack the panels while they are read.
+    /// Where to pack the panels while they are read, by a sweep of one strip.
     pub(super) packs_to: Option<*mut u8>,
     pub(super) addend: Block,
     pub(super) c: Block,
@@ -38,19 +39,46 @@ pub(super) unsafe fn sweep(launch: &LaunchContext, strip: &Sweep, has_pairs: boo
     if has_pairs {
         return vectorize!(launch, L => if const { L::MAY_MULTIPLY_PAIRS } {
             // SAFETY: the caller's promise.
-            unsafe { any_height::<L, f32, true>(strip) }
+            unsafe { strips::<L, f32, true>(strip) }
         });
     }
     match_dtype!(strip.b.dtype, B in FLOATS => {
         // SAFETY: the caller's promise.
-        vectorize!(launch, L => unsafe { any_height::<L, B, false>(strip) })
+        vectorize!(launch, L => unsafe { strips::<L, B, false>(strip) })
     }, _ => unreachable!("b is a float"));
+}
+
+/// The rows in the first strip of `rows`. Strips are as even as can be, because one of one or two
+/// rows has too few sums to keep the multipliers busy.
+#[inline(always)]
+pub(super) fn strip_height(rows: usize, tallest: usize) -> usize {
+    match rows {
+        _ if rows <= tallest => rows,
+        _ if rows >= tallest * tallest => tallest,
+        _ => rows.div_ceil(rows.div_ceil(tallest)),
+    }
+}
+
+#[inline(always)]
+unsafe fn strips<L: Level, B: Float, const PAIRS: bool>(sweep: &Sweep) {
+    // The compiler cannot tell that stores to `c` leave the original as it is.
+    let (mut strip, mut rows_left) = (*sweep, sweep.extent.rows);
+    let dtype = <B::Work as Element>::DTYPE;
+    // Constant types make the steps below cheap.
+    (strip.a.dtype, strip.addend.dtype, strip.c.dtype) =
+        (if PAIRS { DType::BF16 } else { dtype }, dtype, dtype);
+    while rows_left > 0 {
+        let rows = strip_height(rows_left, L::PRODUCT_TILE.0);
+        (strip.extent.rows, rows_left) = (rows, rows_left - rows);
+        // SAFETY: the strip lies within the sweep.
+        unsafe { any_height::<L, B, PAIRS>(&strip) };
+        (strip.a, strip.addend, strip.c) =
+            (strip.a.from(rows, 0), strip.addend.from(rows, 0), strip.c.from(rows, 0));
+    }
 }
 
 #[inline(always)]
 unsafe fn any_height<L: Level, B: Float, const PAIRS: bool>(strip: &Sweep) {
-    // The compiler cannot tell that stores to `c` leave the original as it is.
-    let strip = &{ *strip };
     // SAFETY: the caller's promise.
     unsafe {
         // The constant conditions keep a level from compiling tiles that it never uses.
