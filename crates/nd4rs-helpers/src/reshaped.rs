@@ -14,6 +14,9 @@ pub(crate) enum Reshaped<'a> {
 
 impl<'a> Reshaped<'a> {
     pub(crate) fn new(launch: &LaunchContext, input: &View<'a>, shape: &[usize]) -> Result<Self> {
+        if input.spec().has_shape(shape) {
+            return Ok(Reshaped::View(input.clone()));
+        }
         if let Ok(view) = input.reshape(shape) {
             return Ok(Reshaped::View(view));
         }
@@ -42,6 +45,9 @@ impl<'a> ReshapedMut<'a> {
         output: &'a mut ViewMut,
         shape: &[usize],
     ) -> Result<Self> {
+        if output.spec().has_shape(shape) {
+            return Ok(ReshapedMut::View(output.view_mut()));
+        }
         if output.view().reshape(shape).is_ok() {
             return Ok(ReshapedMut::View(output.view_mut().reshape(shape)?));
         }
