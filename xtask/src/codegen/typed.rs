@@ -135,6 +135,9 @@ impl Function {
         for alias in op.synonyms().iter().chain([&op.name()]).filter(|alias| **alias != name) {
             writeln!(out, "#[doc(alias = \"{alias}\")]")?;
         }
+        if parameters.len() > 7 {
+            writeln!(out, "#[allow(clippy::too_many_arguments)]")?;
+        }
         let declarations: Vec<_> =
             parameters.iter().map(|parameter| &*parameter.declaration).collect();
         writeln!(
