@@ -33,6 +33,8 @@
 
 #[cfg(feature = "activations")]
 mod activations;
+#[cfg(feature = "dense")]
+mod bias;
 #[doc(hidden)]
 pub mod broadcast;
 #[cfg(feature = "dense")]
@@ -56,6 +58,8 @@ mod reshaped;
 
 #[cfg(feature = "activations")]
 pub use activations::*;
+#[cfg(feature = "dense")]
+pub use bias::{bias_add, bias_add_derivative, bias_shape};
 #[cfg(feature = "dense")]
 pub use dense::Dense;
 #[cfg(feature = "activations")]

@@ -1,10 +1,13 @@
 //! Dense layers.
 
+mod bias;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Dense;
+
+pub use bias::*;
 
 custom_op! {
     /// A dense layer: `x·w + b`.

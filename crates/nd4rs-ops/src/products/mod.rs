@@ -2,3 +2,101 @@
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+use std::iter::repeat_n;
+
+use nd4rs_declarable::{CountedList, configurable_op, custom_op};
+use nd4rs_helpers::products::{Contraction, GemmList, MatrixProduct};
+use nd4rs_loops::{formula, zip_many};
+
+custom_op! {
+    /// The matrix product `alpha·x·y`.
+    ///
+    /// The last two axes of an operand are a matrix, and the others a batch, which broadcasts by
+    /// NumPy's rule. A vector is a row on the left and a column on the right, and leaves no axis in
+    /// the result. `transpose_x`, `transpose_y` and `transpose_z` transpose the matrices of that
+    /// operand, and do nothing to a vector.
+    ///
+    /// Integers stay exact and wrap, and need a whole `alpha`. `beta` has no effect: it would scale
+    /// what `z` held before, and that counts as 0.
+    matmul {
+        inputs: [x: NUMERIC, y: NUMERIC], outputs: [z: same_as(x, y)],
+        t_args: [alpha = 1.0, beta = 0.0],
+        i_args: [transpose_x: bool = false, transpose_y: bool = false, transpose_z: bool = false],
+        shape: product(alpha, [transpose_x, transpose_y, transpose_z]).output_shape(x, y)?,
+        gradient: matmul_bp, synonyms: [mMul, mmul, gemm, gemv, dot],
+    }
+    |launch| product(alpha, [transpose_x, transpose_y, transpose_z]).forward(launch, x, y, z)
+}
+
+custom_op! {
+    /// The gradients of `matmul` for `x` and `y`, each summed back to its operand's shape.
+    matmul_bp {
+        inputs: [x: FLOATS, y: FLOATS, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
+        t_args: [alpha = 1.0, beta = 0.0],
+        i_args: [transpose_x: bool = false, transpose_y: bool = false, transpose_z: bool = false],
+        shape: product(alpha, [transpose_x, transpose_y, transpose_z]).gradient_shapes(x, y, g)?,
+    }
+    |launch| {
+        let product = product(alpha, [transpose_x, transpose_y, transpose_z]);
+        product.backward(launch, [x, y], g, [dx, dy])
+    }
+}
+
+fn product(alpha: f64, transposed: [bool; 3]) -> MatrixProduct {
+    MatrixProduct::scaled(alpha).transposed(transposed)
+}
+
+custom_op! {
+    /// Sums the products of `x` and `y` over pairs of axes, as NumPy's `tensordot` does.
+    ///
+    /// Each of `x_axes` pairs with the one at its place in `y_axes`. The result has the other axes
+    /// of `x`, and then those of `y`. With no pairs, it is the outer product.
+    ///
+    /// By position, each list follows its length: `1, 2, 1, 0` pairs axis 2 of `x` with axis 0 of `y`.
+    tensormmul {
+        inputs: [x: FLOATS, y: FLOATS], outputs: [z: same_as(x, y)],
+        i_args: [x_axes: CountedList<i64>, y_axes: CountedList<i64>],
+        shape: Contraction::over(&x_axes, &y_axes).output_shape(x, y)?,
+        gradient: tensormmul_bp, synonyms: [tensordot],
+    }
+    |launch| Contraction::over(&x_axes, &y_axes).forward(launch, x, y, z)
+}
+
+custom_op! {
+    /// The gradients of `tensormmul` for `x` and `y`.
+    tensormmul_bp {
+        inputs: [x: FLOATS, y: FLOATS, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
+        i_args: [x_axes: CountedList<i64>, y_axes: CountedList<i64>],
+        shape: Contraction::over(&x_axes, &y_axes).gradient_shapes(x, y, g)?,
+    }
+    |launch| Contraction::over(&x_axes, &y_axes).backward(launch, [x, y], g, [dx, dy])
+}
+
+custom_op! {
+    /// `count` matrix products: `c[i] = alphas[i]·a[i]·b[i]`.
+    ///
+    /// `sizes` is `[m, n, k]`: each `a` is `[m, k]`, and each `b` is `[k, n]`. `alphas` and `betas`
+    /// have a value for each product. `betas` have no effect: they would scale what `c` held before,
+    /// and that counts as 0.
+    ///
+    /// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS how the matrices lie in memory.
+    /// Here each array knows that itself, so they have no effect either. For matrices that lie in one
+    /// array, `matmul` is faster.
+    batched_gemm {
+        inputs: [alphas: FLOATS, betas: FLOATS, a..: FLOATS, b..: FLOATS],
+        outputs: [c..: same_as(a, b)],
+        i_args: [orders: [i64; 2], sizes: [usize; 3], leading_dimensions: [usize; 3], count: usize],
+        shape: repeat_n(GemmList { orders, sizes, count }.output_shape([alphas, betas], a, b)?, count),
+    }
+    |launch| GemmList::multiply(launch, alphas, [a, b], c)
+}
+
+configurable_op! {
+    /// `alpha·x + y`.
+    axpy {
+        inputs: [x: FLOATS, y: FLOATS, alpha?: NUMERIC], outputs: [z: same_as(x, y)],
+        t_args: [alpha or input = 1.0], in_place: [y -> z as y_z],
+    }
+    |launch| zip_many(launch, [y_z], [x], formula!([alpha] |y, x| x.mul_add(alpha, y)))
+}

@@ -1,6 +1,58 @@
-use nd4rs_declarable::Op;
+use nd4rs_array::Array;
+use nd4rs_declarable::{Args, Op};
 use nd4rs_verify::Sample;
 
-pub(crate) fn of(_: &Op) -> Vec<Sample> {
-    Vec::new()
+use crate::sampling::SHAPES;
+
+pub(crate) fn of(op: &Op) -> Vec<Sample> {
+    match op.name() {
+        "matmul" => matmul(),
+        "tensormmul" => tensormmul(),
+        "batched_gemm" => vec![gemms(1, [1, 1, 1]), gemms(2, [3, 19, 5]), gemms(2, [451, 9, 301])],
+        _ => axpy(),
+    }
+}
+
+fn pair(x: &[usize], y: &[usize]) -> Sample {
+    Sample::new().input(x).input_in(y, -1.0..1.0)
+}
+
+fn matmul() -> Vec<Sample> {
+    vec![
+        pair(&[7, 5], &[5, 19]),
+        pair(&[4], &[4]),
+        pair(&[4], &[2, 4, 3]),
+        pair(&[2, 3, 70], &[70]),
+        pair(&[2, 0], &[3, 0, 3]),
+        pair(&[2, 1, 3, 4], &[3, 4, 16]).args(Args::new().t([2.0, 0.0])),
+        pair(&[5, 3], &[2, 5, 4]).args(Args::new().i([1, 0, 1])),
+        pair(&[2, 9, 3, 2], &[9, 4, 2]).args(Args::new().t([-3.0]).i([0, 1])),
+        pair(&[3, 151, 301], &[3, 301, 67]),
+        pair(&[15001, 3, 3], &[15001, 3, 3]),
+    ]
+}
+
+fn tensormmul() -> Vec<Sample> {
+    let over = |axes: &[i64]| Args::new().i(axes.iter().copied());
+    vec![
+        pair(&[2, 3, 4], &[4, 5]).args(over(&[1, -1, 1, 0])),
+        pair(&[2, 3, 4], &[4, 5, 2]).args(over(&[2, 2, 0, 2, 0, 2])),
+        pair(&[2, 3], &[3, 2]).args(over(&[2, 0, 1, 2, 1, 0])),
+        pair(&[2, 3], &[4]).args(over(&[0, 0])),
+        pair(&[21, 81, 81], &[13, 81]).args(over(&[1, 1, 1, 1])),
+    ]
+}
+
+fn gemms(count: usize, [m, n, k]: [usize; 3]) -> Sample {
+    let factors = Sample::new().input([count]).input([count]);
+    let with_a = (0..count).fold(factors, |sample, _| sample.input([m, k]));
+    let with_b = (0..count).fold(with_a, |sample, _| sample.input([k, n]));
+    with_b.args(Args::new().i([112, 112, m, n, k, k, n, m, count].map(|value| value as i64)))
+}
+
+fn axpy() -> Vec<Sample> {
+    let mut samples = SHAPES.map(|shape| pair(shape, shape).args(Args::new().t([1.5]))).to_vec();
+    samples.push(pair(&[5], &[5]));
+    samples.extend(Array::from_vec(vec![-2.0], []).map(|alpha| pair(&[5], &[5]).values(alpha)));
+    samples
 }

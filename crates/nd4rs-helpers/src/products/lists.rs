@@ -1,0 +1,64 @@
+//! Products of two lists of matrices, as BLAS describes them.
+
+use nd4rs_array::{ArrayError, Element, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::Matmul;
+
+use crate::Result;
+
+/// What the arguments of `batched_gemm` say of its lists.
+#[derive(Clone, Copy, Debug)]
+pub struct GemmList {
+    /// BLAS's codes for how the factors lie in memory.
+    pub orders: [i64; 2],
+    /// The rows and columns of each result, and the length of its sums.
+    pub sizes: [usize; 3],
+    /// The number of products.
+    pub count: usize,
+}
+
+impl GemmList {
+    /// Checks the operands, and gives the shape of each result.
+    pub fn output_shape(
+        self,
+        [alphas, betas]: [SpecRef; 2],
+        a: &[SpecRef],
+        b: &[SpecRef],
+    ) -> Result<[usize; 2]> {
+        let GemmList { orders, sizes: [rows, columns, depth], count } = self;
+        if let Some(order) = orders.iter().find(|order| !matches!(order, 0 | 1 | 111 | 112)) {
+            return Err(ArrayError::Value(format!("an order is 0, 1, 111 or 112, not {order}")));
+        }
+        require_shape!(a.len() == count, "count is {count}, but a and b each have {}", a.len());
+        for (name, factors) in [("alphas", alphas), ("betas", betas)] {
+            require_shape!(
+                factors.len() == count,
+                "{name} must have a value for each of {count} products, but is {factors}"
+            );
+        }
+        for (a, b) in a.iter().zip(b) {
+            a.require_shape("each a", &[rows, depth])?;
+            b.require_shape("each b", &[depth, columns])?;
+        }
+        Ok([rows, columns])
+    }
+
+    /// `c[i] = alphas[i]·a[i]·b[i]`, for operands that [`output_shape`](Self::output_shape) took.
+    pub fn multiply(
+        launch: &LaunchContext,
+        alphas: &View,
+        [a, b]: [&[View]; 2],
+        c: &mut [ViewMut],
+    ) -> Result {
+        // A rehearsal finds any refusal before the first write, and holds one product's memory.
+        for is_rehearsal in [true, false] {
+            for (((a, b), c), alpha) in a.iter().zip(b).zip(&mut *c).zip(alphas.scalars()) {
+                let product = Matmul::new(launch, a, b, c)?.scale(f64::from_scalar(alpha))?;
+                if !is_rehearsal {
+                    product.run();
+                }
+            }
+        }
+        Ok(())
+    }
+}
