@@ -86,6 +86,20 @@ pub fn sigmoid<V: Vector>(x: V) -> V {
     x.lt(0.0).select(decay, 1.0) / (decay + 1.0)
 }
 
+/// The natural logarithm: −∞ at 0, and NaN below.
+#[inline(always)]
+pub fn log<V: Vector>(x: V) -> V {
+    // A step of 2^±64 towards 1 makes subnormal values normal, and keeps 2⁻ᵏ normal.
+    let small = x.lt(1.0);
+    let scaled = x * small.select(TWO_TO_THE_64, 1.0 / TWO_TO_THE_64);
+    // scaled = 2ᵏ·(1 + f), with 1 + f between √½ and √2.
+    let k = (scaled * SQRT_2).exponent_as_low_bits() - (V::ROUNDER + V::BIAS);
+    let f = scaled.mul_add((-k + (V::ROUNDER + V::BIAS)).low_bits_as_exponent(), -1.0);
+    let result = (k + small.select(-64.0, 64.0)).mul_add(LN_2, log1p_unit(f));
+    let beyond = x.eq(0.0).select(f64::NEG_INFINITY, x.gt(0.0).select(x, f64::NAN));
+    (x.gt(0.0) & x.lt(f64::INFINITY)).select(result, beyond)
+}
+
 /// `ln(1 + x)`.
 #[inline(always)]
 pub fn log1p<V: Vector>(x: V) -> V {
