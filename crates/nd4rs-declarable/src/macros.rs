@@ -82,7 +82,8 @@ macro_rules! configurable_op {
 ///
 /// By default the gradient op takes every input and then the upstream gradient of each output, and
 /// returns a gradient for every input. Otherwise say what it takes and what it differentiates:
-/// `gradient: name_bp(x, output(z), upstream(z)) -> [x]`.
+/// `gradient: name_bp(x, output(z), upstream(z)) -> [x]`. A gradient that takes no upstream
+/// gradient for an output, such as `loss_grad(x, labels)`, is that of the output's sum.
 ///
 /// # Body
 ///

@@ -8,7 +8,7 @@ use rand::rngs::SmallRng;
 
 use crate::call::{Call, output_range};
 use crate::checks::SMALL;
-use crate::sample::Input;
+use crate::sample::{Input, from_fn};
 use crate::supervisor::{Outcome, Steps, require, supervise};
 use crate::{Failure, Sample};
 
@@ -76,8 +76,14 @@ fn check(call: &Call, gradient: &Gradient, steps: &Steps) -> Outcome<usize> {
     steps.begin(format_args!("taking the gradient of {call}"));
     let outputs = call.run()?;
     let mut random = SmallRng::seed_from_u64(5);
-    let upstream =
-        outputs.iter().map(|output| upstream_for(output).generate(DType::F64, &mut random));
+    let last_declared = call.op.outputs().len() - 1;
+    let upstream = outputs.iter().enumerate().map(|(index, output)| {
+        match gradient.inputs().contains(&GradientInput::Upstream(index.min(last_declared))) {
+            true => upstream_for(output).generate(DType::F64, &mut random),
+            // The gradient is then that of the output's sum.
+            false => from_fn(DType::F64, output.shape(), || 1.0),
+        }
+    });
     let upstream = upstream.collect::<Result<Vec<_>, _>>()?;
     let inputs = gather(call.op, gradient, [&call.inputs, &outputs, &upstream])?;
     let slopes = Call { op: gradient.op()?, inputs, args: call.args.clone() }.run()?;

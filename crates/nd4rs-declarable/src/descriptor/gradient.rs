@@ -1,6 +1,9 @@
 use crate::{Op, Result};
 
 /// How to call the gradient of an op. It takes the forward op's arguments.
+///
+/// Where it takes no [upstream gradient](GradientInput::Upstream) for an output, as that of a loss
+/// does not, it is the gradient of that output's sum.
 #[derive(Clone, Copy, Debug)]
 pub struct Gradient {
     pub(crate) name: &'static str,
