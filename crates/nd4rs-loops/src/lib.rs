@@ -36,6 +36,7 @@ mod parallel;
 mod reduce;
 mod simd;
 mod strided;
+mod tasks;
 
 pub use copy::{copy, fill, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
@@ -45,5 +46,7 @@ pub use lanes::{Fold, Group, Lanes, Operand};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{Extreme, fold, reduce, reduce_values, search};
 pub use simd::{Mask, Vector};
+#[doc(hidden)]
+pub use tasks::Tasks;
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;
