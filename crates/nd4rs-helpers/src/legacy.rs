@@ -17,23 +17,27 @@ pub fn reduce_norm1(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
 /// The cross-entropy of `sigmoid(x)` against `y`: `max(x, 0) − xy + ln(1 + e^−|x|)`.
 #[doc(alias = "sigmCrossEntropy", alias = "sxeLossWithLogits")]
 pub fn sigmoid_cross_entropy(launch: &LaunchContext, x_z: InOut, y: &View) -> Result {
-    let loss = formula!(|x, y| {
-        let miss = x.gt(0.0).select(V::from(1.0) - y, y);
-        // An infinite logit on the right side costs nothing.
-        miss.eq(0.0).select(0.0, miss * x.abs()) + log1p_unit(exp_nonpositive(-x.abs()))
-    });
-    with_labels(launch, x_z, y, loss)
+    with_labels(launch, x_z, y, formula!(|x, y| logistic_loss(x, y)))
 }
 
 /// `sigmoid(x) − y`: the gradient of [`sigmoid_cross_entropy`] for `x`.
 #[doc(alias = "sigmCrossEntropyGrad")]
 pub fn sigmoid_cross_entropy_gradient(launch: &LaunchContext, x_z: InOut, y: &View) -> Result {
-    let gradient = formula!(|x, y| {
-        // Working from the nearer end keeps a confident, right answer's small gradient.
-        let tail = sigmoid(-x.abs());
-        x.gt(0.0).select(V::from(1.0) - y - tail, tail - y)
-    });
-    with_labels(launch, x_z, y, gradient)
+    with_labels(launch, x_z, y, formula!(|x, y| logistic_loss_slope(x, y)))
+}
+
+#[inline(always)]
+pub(crate) fn logistic_loss<V: Vector>(x: V, y: V) -> V {
+    let miss = x.gt(0.0).select(V::from(1.0) - y, y);
+    // An infinite logit on the right side costs nothing.
+    miss.eq(0.0).select(0.0, miss * x.abs()) + log1p_unit(exp_nonpositive(-x.abs()))
+}
+
+#[inline(always)]
+pub(crate) fn logistic_loss_slope<V: Vector>(x: V, y: V) -> V {
+    // Working from the nearer end keeps a confident, right answer's small gradient.
+    let tail = sigmoid(-x.abs());
+    x.gt(0.0).select(V::from(1.0) - y - tail, tail - y)
 }
 
 fn with_labels(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {

@@ -6,4 +6,5 @@ mod corners;
 mod dense;
 mod helpers;
 mod loops;
+mod losses;
 mod requests;

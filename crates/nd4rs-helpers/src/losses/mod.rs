@@ -1,1 +1,41 @@
-//! Losses.
+//! Losses, and their gradients.
+//!
+//! Most are a [`Loss`], which [`Weighted`] weighs and reduces. No gradient here takes an upstream
+//! gradient: each is that of the sum of the loss's results.
+//!
+//! An infinite loss or slope that is weighted by 0 counts as 0. NaN stays NaN.
+
+mod ctc;
+mod indices;
+mod per_lane;
+mod per_value;
+mod softmax;
+mod softmax_entropy;
+mod sparse;
+mod terms;
+mod weighted;
+mod weighted_entropy;
+
+pub use ctc::Ctc;
+use nd4rs_array::{SpecRef, TypeSet};
+use nd4rs_loops::{Mask, Vector};
+pub use per_lane::{cosine_distance, pairwise_squared_error};
+pub use per_value::*;
+pub use softmax_entropy::*;
+pub use sparse::*;
+pub use terms::Loss;
+pub use weighted::{Mode, Weighted};
+pub use weighted_entropy::*;
+
+use crate::Result;
+
+/// `factor·value`, where 0 times an infinity is 0.
+#[inline(always)]
+fn times<V: Vector>(factor: V, value: V) -> V {
+    (factor.eq(0.0) & !value.is_nan()).select(0.0, factor * value)
+}
+
+fn require_output(name: &'static str, output: SpecRef, shape: &[usize]) -> Result {
+    output.require_type(name, TypeSet::FLOATS)?;
+    output.require_shape(name, shape)
+}

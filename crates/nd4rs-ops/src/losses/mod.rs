@@ -1,4 +1,38 @@
 //! Losses.
+//!
+//! `NAME_grad` takes the inputs and arguments of `NAME` and no upstream gradient: it returns the
+//! gradients of the sum of that op's result.
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+mod unweighted;
+mod weighted;
+
+use nd4rs_helpers::losses::Mode;
+pub use unweighted::*;
+pub use weighted::*;
+
+nd4rs_declarable::choice! {
+    /// What becomes of the weighted terms of a loss. A quotient whose divisor is 0 is 0.
+    pub enum LossReduction {
+        /// They are the result.
+        None = 0,
+        /// Their sum.
+        Sum = 1,
+        /// Their sum over that of their weights.
+        WeightedMean = 2,
+        /// Their sum over the number of them whose weight is not 0.
+        SumByNonzeroWeights = 3,
+    }
+}
+
+impl LossReduction {
+    fn mode(self) -> Mode {
+        match self {
+            LossReduction::None => Mode::Unreduced,
+            LossReduction::Sum => Mode::Sum,
+            LossReduction::WeightedMean => Mode::WeightedMean,
+            LossReduction::SumByNonzeroWeights => Mode::SumByNonzeroWeights,
+        }
+    }
+}

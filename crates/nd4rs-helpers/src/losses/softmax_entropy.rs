@@ -1,0 +1,158 @@
+//! The cross-entropy of a softmax against a distribution of labels.
+
+use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, Group, Operand, formula};
+
+use super::per_lane::{Lane, LaneSlopes, by_lanes};
+use super::softmax::{Softmax, excess, surprise};
+use super::terms::{Operands, Shapes, Slopes, Terms};
+use super::{Loss, require_output, times};
+use crate::{Reduction, Result};
+
+/// `−Σ y·ln softmax(x)` along the last axis, against labels that `smoothing` has moved towards the
+/// uniform distribution: `y·(1 − smoothing) + smoothing/classes`.
+///
+/// The terms, and the weights, are shaped without that axis. As in libnd4j, unreduced terms of less
+/// than two axes come as a column, and weights for one axis may be a column or a row.
+pub fn softmax_cross_entropy(smoothing: f64) -> impl Loss {
+    SoftmaxCrossEntropy { smoothing }
+}
+
+struct SoftmaxCrossEntropy {
+    smoothing: f64,
+}
+
+impl Loss for SoftmaxCrossEntropy {
+    fn shapes(&self, logits: SpecRef, weights: SpecRef) -> Result<Shapes> {
+        require_shape!(logits.rank() > 0, "logits must have an axis of classes, but is {logits}");
+        let classes = Reduction::new(logits, &[-1])?;
+        let examples = classes.shape(false);
+        let weights = match (weights.shape(), &*examples) {
+            (&[1, len], &[_]) => Shape::from([len, 1]),
+            (shape, _) if shape.len() < logits.rank() => shape.iter().copied().chain([1]).collect(),
+            (shape, _) => shape.into(),
+        };
+        let unreduced = match *examples {
+            [] => Shape::from([1, 1]),
+            [len] => Shape::from([len, 1]),
+            _ => examples,
+        };
+        Ok(Shapes { terms: classes.shape(true), weights, unreduced })
+    }
+
+    fn evaluate(&self, operands: &Operands, slopes: Option<Slopes>) -> Result<Terms<'_>> {
+        by_lanes(operands, slopes, &|group, Lane { x, y, len, slopes }| {
+            let entropy = Entropy::of(group, x, y, [1.0 - self.smoothing, self.smoothing / len]);
+            if let Some(slopes) = slopes {
+                entropy.write_slopes(group, slopes);
+            }
+            entropy.term(group)
+        })
+    }
+}
+
+/// Checks the inputs of [`softmax_cross_entropy_along`], and gives the shape of its result.
+pub fn softmax_cross_entropy_along_shape(
+    logits: SpecRef,
+    labels: SpecRef,
+    axis: i64,
+) -> Result<Shape> {
+    Ok(classes(logits, labels, axis)?.shape(false))
+}
+
+/// `−Σ labels·ln softmax(logits)` along `axis`, which `z` lacks.
+pub fn softmax_cross_entropy_along(
+    launch: &LaunchContext,
+    [logits, labels]: [&View; 2],
+    axis: i64,
+    z: &mut ViewMut,
+) -> Result {
+    let classes = classes(logits.spec(), labels.spec(), axis)?;
+    let mut z = classes.per_lane_mut(z)?;
+    let mut lanes = classes.lanes(launch)?;
+    let (x, y, z) = (lanes.input(logits)?, lanes.input(labels)?, lanes.output(&mut z)?);
+    lanes.run(|group| {
+        let term = Entropy::of(group, x, y, UNSMOOTHED).term(group);
+        group.copy(z, term);
+    });
+    Ok(())
+}
+
+/// The gradients of [`softmax_cross_entropy_along`] for the logits and the labels.
+pub fn softmax_cross_entropy_along_gradient(
+    launch: &LaunchContext,
+    [logits, labels]: [&View; 2],
+    axis: i64,
+    [dlogits, dlabels]: [&mut ViewMut; 2],
+) -> Result {
+    let classes = classes(logits.spec(), labels.spec(), axis)?;
+    require_output("dlogits", dlogits.spec(), logits.shape())?;
+    require_output("dlabels", dlabels.spec(), labels.shape())?;
+    let one = View::from_slice(&[1_f32], [])?;
+    let mut lanes = classes.lanes(launch)?;
+    let (x, y, factor) = (lanes.input(logits)?, lanes.input(labels)?, lanes.input(&one)?);
+    let slopes = LaneSlopes { factor, dx: lanes.output(dlogits)?, dy: lanes.output(dlabels)? };
+    lanes.run(|group| Entropy::of(group, x, y, UNSMOOTHED).write_slopes(group, slopes));
+    Ok(())
+}
+
+fn classes(logits: SpecRef, labels: SpecRef, axis: i64) -> Result<Reduction> {
+    labels.require_shape("labels", logits.shape())?;
+    Reduction::new(logits, &[axis])
+}
+
+/// `[kept, spread]`, for labels that count as `y·kept + spread`.
+type Smoothing = [f64; 2];
+
+const UNSMOOTHED: Smoothing = [1.0, 0.0];
+
+/// What the term of a lane and its slopes both need.
+struct Entropy {
+    x: Operand,
+    y: Operand,
+    smoothing: Smoothing,
+    softmax: Softmax,
+    log_sum: Operand,
+}
+
+impl Entropy {
+    fn of(group: &mut Group, x: Operand, y: Operand, smoothing: Smoothing) -> Entropy {
+        let softmax = Softmax::of(group, x);
+        Entropy { x, y, smoothing, softmax, log_sum: softmax.log_sum(group) }
+    }
+
+    fn term(&self, group: &mut Group) -> Operand {
+        let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
+        let part = formula!(
+            [kept, spread] | x,
+            y,
+            peak,
+            log_sum | { times(y.mul_add(kept, spread), surprise(x, peak, log_sum)) }
+        );
+        group.reduce(Fold::Sum, [x, y, softmax.peak, log_sum], part)
+    }
+
+    fn write_slopes(&self, group: &mut Group, LaneSlopes { factor, dx, dy }: LaneSlopes) {
+        let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
+        let mass =
+            group.reduce(Fold::Sum, [y], formula!([kept, spread] | y | y.mul_add(kept, spread)));
+        let gain = softmax.divide(group, factor);
+        let for_logit = formula!(
+            [kept, spread] | x,
+            y,
+            peak,
+            rest,
+            mass,
+            gain | { excess(x, y.mul_add(kept, spread), peak, rest, mass) * gain }
+        );
+        group.map(dx, [x, y, softmax.peak, softmax.rest, mass, gain], for_logit);
+        let for_label = formula!(
+            [kept] | x,
+            peak,
+            log_sum,
+            factor | { times(factor * kept, surprise(x, peak, log_sum)) }
+        );
+        group.map(dy, [x, softmax.peak, log_sum, factor], for_label);
+    }
+}

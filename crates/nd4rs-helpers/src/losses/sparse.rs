@@ -1,0 +1,100 @@
+//! The cross-entropy of a softmax against the number of the right class.
+
+use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
+
+use super::indices::Indices;
+use super::require_output;
+use super::softmax::{Softmax, excess, surprise};
+use crate::{Reduction, Result};
+
+/// Checks the types and shapes of the inputs of [`sparse_softmax_cross_entropy`], and gives the
+/// shape of its result.
+pub fn sparse_softmax_cross_entropy_shape(labels: SpecRef, logits: SpecRef) -> Result<Shape> {
+    Ok(classes(labels, logits)?.shape(false))
+}
+
+/// `−ln softmax(logits)[label]` along the last axis, which `labels` and `z` lack.
+pub fn sparse_softmax_cross_entropy(
+    launch: &LaunchContext,
+    [labels, logits]: [&View; 2],
+    z: &mut ViewMut,
+) -> Result {
+    let classes = classes(labels.spec(), logits.spec())?;
+    let mut z = classes.per_lane_mut(z)?;
+    run(launch, &classes, [labels, logits], &mut z, &|group, [x, class, label, z]| {
+        let softmax = Softmax::of(group, x);
+        let log_sum = softmax.log_sum(group);
+        let pick = formula!(|x, class, label, peak, log_sum| {
+            class.eq(label).select(surprise(x, peak, log_sum), 0.0)
+        });
+        let loss = group.reduce(Fold::Sum, [x, class, label, softmax.peak, log_sum], pick);
+        group.copy(z, loss);
+    })
+}
+
+/// The gradient of [`sparse_softmax_cross_entropy`] for the logits.
+pub fn sparse_softmax_cross_entropy_gradient(
+    launch: &LaunchContext,
+    [labels, logits]: [&View; 2],
+    dlogits: &mut ViewMut,
+) -> Result {
+    let classes = classes(labels.spec(), logits.spec())?;
+    require_output("dlogits", dlogits.spec(), logits.shape())?;
+    run(launch, &classes, [labels, logits], dlogits, &|group, [x, class, label, dx]| {
+        let Softmax { peak, rest } = Softmax::of(group, x);
+        let slope = formula!(|x, class, label, peak, rest| {
+            excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) / (rest + 1.0)
+        });
+        group.map(dx, [x, class, label, peak, rest], slope);
+    })
+}
+
+fn classes(labels: SpecRef, logits: SpecRef) -> Result<Reduction> {
+    labels.require_type("labels", TypeSet::INTEGERS)?;
+    require_shape!(logits.rank() > 0, "logits must have an axis of classes, but is {logits}");
+    let classes = Reduction::new(logits, &[-1])?;
+    labels.require_shape("labels", &classes.shape(false))?;
+    Ok(classes)
+}
+
+/// Checks the labels, and runs `program` on each logit, its class, its lane's label and the output.
+fn run(
+    launch: &LaunchContext,
+    classes: &Reduction,
+    [labels, logits]: [&View; 2],
+    output: &mut ViewMut,
+    program: &(dyn Fn(&mut Group, [Operand; 4]) + Sync),
+) -> Result {
+    if labels.is_empty() {
+        return Ok(());
+    }
+    let count = classes.count();
+    Indices::new(launch, "labels", labels)?
+        .require_below(count, format_args!("{count} classes"))?;
+    // Classes are compared as floats, and `f32` tells only so many apart.
+    let is_narrow = work_type([logits.dtype(), output.dtype()]) == DType::F32
+        && count <= 1 << f32::MANTISSA_DIGITS;
+    let numbers =
+        if is_narrow { numbers::<f32>(launch, count) } else { numbers::<f64>(launch, count) }?;
+    let (numbers, labels) = (numbers.view(), classes.per_lane("labels", labels)?);
+    let mut lanes = classes.lanes(launch)?;
+    let operands = [
+        lanes.input(logits)?,
+        lanes.input(&numbers)?,
+        lanes.input(&labels)?,
+        lanes.output(output)?,
+    ];
+    lanes.run(|group| program(group, operands));
+    Ok(())
+}
+
+/// `0, 1, …`.
+fn numbers<T: Element>(launch: &LaunchContext, count: usize) -> Result<Scratch> {
+    let mut numbers = launch.scratch(T::DTYPE, [count])?;
+    for (slot, number) in numbers.view_mut().into_slice::<T>()?.iter_mut().zip(0_i64..) {
+        *slot = number.cast();
+    }
+    Ok(numbers)
+}

@@ -1,0 +1,167 @@
+//! The weighting and reduction that the losses share.
+
+use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, fill, fold, formula, reduce, work_type};
+
+use super::terms::{Operands, Shapes, Share, Slopes};
+use super::{Loss, require_output};
+use crate::Result;
+
+/// What becomes of the weighted terms of a loss. A quotient whose divisor is 0 is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// They are the result.
+    Unreduced,
+    /// Their sum.
+    Sum,
+    /// Their sum over that of their weights.
+    WeightedMean,
+    /// Their sum over the number of them whose weight is not 0.
+    SumByNonzeroWeights,
+}
+
+/// A [`Loss`] whose terms are weighted and reduced.
+///
+/// Its inputs are `[predictions, weights, labels]`. The labels are shaped like the predictions, and
+/// the weights are one value or broadcast to the terms.
+///
+/// ```
+/// use nd4rs_helpers::losses::{Mode, Weighted, squared_error};
+/// use nd4rs_helpers::{LaunchContext, View, ViewMut};
+///
+/// let predictions = View::from_slice(&[1.0_f32, 5.0], [2])?;
+/// let weights = View::from_slice(&[3.0_f32, 1.0], [2])?;
+/// let labels = View::from_slice(&[0.0_f32, 2.0], [2])?;
+/// let mut loss = [0.0_f32];
+/// Weighted::new(&squared_error(), Mode::WeightedMean).forward(
+///     LaunchContext::global(),
+///     [&predictions, &weights, &labels],
+///     &mut ViewMut::from_slice(&mut loss, [])?,
+/// )?;
+/// assert_eq!(loss, [3.0]);
+/// # Ok::<(), nd4rs_helpers::ArrayError>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Weighted<'a> {
+    loss: &'a dyn Loss,
+    mode: Mode,
+}
+
+impl<'a> Weighted<'a> {
+    /// Reduces `loss` by `mode`.
+    pub fn new(loss: &'a dyn Loss, mode: Mode) -> Self {
+        Weighted { loss, mode }
+    }
+
+    /// Checks the inputs, and gives the shape of the result.
+    pub fn output_shape(self, inputs: [SpecRef; 3]) -> Result<Shape> {
+        Ok(self.result_shape(&self.shapes(inputs)?).into())
+    }
+
+    /// Writes the loss to `z`.
+    pub fn forward(self, launch: &LaunchContext, inputs: [&View; 3], z: &mut ViewMut) -> Result {
+        let shapes = self.shapes(inputs.map(View::spec))?;
+        require_output("z", z.spec(), self.result_shape(&shapes))?;
+        let operands = operands(launch, inputs, &shapes, z.dtype());
+        let weights = inputs[1].reshape(&shapes.weights)?;
+        let terms = self.loss.evaluate(&operands, None)?;
+        let sum = |z: &mut ViewMut| terms.sum(&operands, &weights, Share::WHOLE, z);
+        match self.mode {
+            Mode::Unreduced => sum(&mut z.view_mut().reshape(&shapes.terms)?),
+            _ => fill(launch, z, total(&operands, &sum)? / self.divisor(&operands, &weights)?),
+        }
+    }
+
+    /// Writes the gradient for each input. An unreduced loss has those of its sum.
+    pub fn backward(
+        self,
+        launch: &LaunchContext,
+        inputs: [&View; 3],
+        [dpredictions, dweights, dlabels]: [&mut ViewMut; 3],
+    ) -> Result {
+        let shapes = self.shapes(inputs.map(View::spec))?;
+        require_output("dpredictions", dpredictions.spec(), inputs[0].shape())?;
+        require_output("dweights", dweights.spec(), inputs[1].shape())?;
+        require_output("dlabels", dlabels.spec(), inputs[2].shape())?;
+        let operands = operands(launch, inputs, &shapes, dpredictions.dtype());
+        let weights = &inputs[1].reshape(&shapes.weights)?;
+        let dweights = &mut dweights.view_mut().reshape(&shapes.weights)?;
+
+        let scale = self.divisor(&operands, weights)?.recip();
+        let (dpredictions, dlabels) = (dpredictions.view_mut(), dlabels.view_mut());
+        let slopes = Slopes { weights, scale, dpredictions, dlabels };
+        let terms = self.loss.evaluate(&operands, Some(slopes))?;
+        // A weight pulls a mean towards its terms, by as much as they lie off it.
+        let baseline = match self.mode {
+            Mode::WeightedMean if weights.len() == 1 => return fill(launch, dweights, 0),
+            Mode::WeightedMean => {
+                total(&operands, &|z| terms.sum(&operands, weights, Share::WHOLE, z))? * scale
+            }
+            _ => 0.0,
+        };
+        terms.sum(&operands, &View::from_slice(&[1_f32], [])?, Share { scale, baseline }, dweights)
+    }
+
+    fn shapes(self, [predictions, weights, labels]: [SpecRef; 3]) -> Result<Shapes> {
+        labels.require_shape("labels", predictions.shape())?;
+        let mut shapes = self.loss.shapes(predictions, weights)?;
+        if weights.len() == 1 {
+            shapes.weights = Shape::from([]);
+        }
+        require_shape!(
+            Shape::broadcast(&shapes.weights, &shapes.terms).is_ok_and(|all| all == shapes.terms),
+            "weights must be one value or broadcast to the losses' shape {}, but is {weights}",
+            shapes.unreduced
+        );
+        Ok(shapes)
+    }
+
+    fn result_shape(self, shapes: &Shapes) -> &[usize] {
+        if self.mode == Mode::Unreduced { &shapes.unreduced } else { &[] }
+    }
+
+    /// What the sum is divided by. An infinity stands for 0, and so makes every quotient 0.
+    fn divisor(self, operands: &Operands, weights: &View) -> Result<f64> {
+        let (launch, is_nonzero) = (operands.launch, formula!(|w| w.eq(0.0).select(0.0, 1.0)));
+        let once_each = match self.mode {
+            Mode::Unreduced | Mode::Sum => return Ok(1.0),
+            Mode::WeightedMean => total(operands, &|z| fold(launch, Fold::Sum, weights, z))?,
+            Mode::SumByNonzeroWeights => {
+                total(operands, &|z| reduce(launch, Fold::Sum, [weights], z, is_nonzero))?
+            }
+        };
+        let repeats = operands.terms_shape.iter().product::<usize>() / weights.len().max(1);
+        Ok(if once_each == 0.0 || repeats == 0 {
+            f64::INFINITY
+        } else {
+            once_each * repeats as f64
+        })
+    }
+}
+
+impl std::fmt::Debug for Weighted<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Weighted").field("mode", &self.mode).finish_non_exhaustive()
+    }
+}
+
+fn operands<'a>(
+    launch: &'a LaunchContext,
+    [predictions, weights, labels]: [&'a View; 3],
+    shapes: &'a Shapes,
+    output: DType,
+) -> Operands<'a> {
+    let work_type = work_type([predictions.dtype(), weights.dtype(), labels.dtype(), output]);
+    Operands { launch, predictions, labels, terms_shape: &shapes.terms, work_type }
+}
+
+/// What `sum` writes to a scalar of the work type.
+fn total(operands: &Operands, sum: &dyn Fn(&mut ViewMut) -> Result) -> Result<f64> {
+    let (mut wide, mut narrow) = ([0_f64], [0_f32]);
+    match operands.work_type {
+        DType::F64 => sum(&mut ViewMut::from_slice(&mut wide, [])?).map(|()| wide[0]),
+        _ => sum(&mut ViewMut::from_slice(&mut narrow, [])?).map(|()| narrow[0].into()),
+    }
+}

@@ -1,0 +1,102 @@
+//! The losses that take no reduction.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::losses::{self, Ctc};
+use nd4rs_loops::{Fold, formula, reduce};
+
+custom_op! {
+    /// Half the sum of the squares of `x`.
+    l2_loss { inputs: [x: ANY], outputs: [loss: float_of(x)], shape: [] }
+    |launch| reduce(launch, Fold::Sum, [x], loss, formula!(|x| x * 0.5 * x))
+}
+
+custom_op! {
+    /// The cross-entropy of a softmax: `−Σ labels·ln softmax(logits)` along `axis`, which it drops.
+    ///
+    /// A logit of −∞ with a label of 0 adds nothing.
+    softmax_cross_entropy_loss_with_logits {
+        inputs: [logits: ANY, labels: ANY], outputs: [loss: float_of(logits, labels)],
+        i_args: [axis = -1],
+        shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis)?,
+        gradient: softmax_cross_entropy_loss_with_logits_grad(logits, labels),
+    }
+    |launch| losses::softmax_cross_entropy_along(launch, [logits, labels], axis, loss)
+}
+
+custom_op! {
+    /// The gradients of the sum of `softmax_cross_entropy_loss_with_logits`, for both its inputs.
+    softmax_cross_entropy_loss_with_logits_grad {
+        inputs: [logits: ANY, labels: ANY],
+        outputs: [dlogits: float_of(logits, labels), dlabels: float_of(logits, labels)],
+        i_args: [axis = -1],
+        shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis).map(|_| (logits, labels))?,
+    }
+    |launch| losses::softmax_cross_entropy_along_gradient(launch, [logits, labels], axis, [dlogits, dlabels])
+}
+
+custom_op! {
+    /// The cross-entropy of a softmax against class numbers: `−ln softmax(logits)[label]`.
+    ///
+    /// The classes lie along the last axis of `logits`, which `labels` and the result lack. A label
+    /// that is no class is an error.
+    sparse_softmax_cross_entropy_loss_with_logits {
+        inputs: [labels: INTEGERS, logits: FLOATS], outputs: [loss: same_as(logits)],
+        shape: losses::sparse_softmax_cross_entropy_shape(labels, logits)?,
+        gradient: sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits) -> [logits],
+    }
+    |launch| losses::sparse_softmax_cross_entropy(launch, [labels, logits], loss)
+}
+
+custom_op! {
+    /// The gradient of the sum of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of
+    /// `logits`, less 1 at each label.
+    sparse_softmax_cross_entropy_loss_with_logits_grad {
+        inputs: [labels: INTEGERS, logits: FLOATS], outputs: [dlogits: same_as(logits)],
+        shape: losses::sparse_softmax_cross_entropy_shape(labels, logits).map(|_| logits)?,
+    }
+    |launch| losses::sparse_softmax_cross_entropy_gradient(launch, [labels, logits], dlogits)
+}
+
+custom_op! {
+    /// The binary cross-entropy of `sigmoid(logits)`, with a weight on its positive targets.
+    ///
+    /// For a logit `x` and a target `y` it is `−weight·y·ln sigmoid(x) − (1 − y)·ln sigmoid(−x)`.
+    /// `weights` has one value, or one for each place on the last axis.
+    weighted_cross_entropy_with_logits {
+        inputs: [targets: ANY, logits: ANY, weights: ANY],
+        outputs: [loss: float_of(targets, logits, weights)],
+        shape: losses::weighted_cross_entropy_shape(targets, logits, weights)?,
+        in_place: [targets -> loss as targets_loss],
+    }
+    |launch| losses::weighted_cross_entropy(launch, targets_loss, logits, weights)
+}
+
+custom_op! {
+    /// The loss of connectionist temporal classification, for each example.
+    ///
+    /// It is `−ln` of the probability, under `softmax(logits)`, that the frames spell the labels
+    /// once repeats are merged and the class `blank` is dropped. `labels` is `[batch, labels]`,
+    /// `logits` is `[batch, frames, classes]`, and the lengths are `[batch]`. What lies past a length
+    /// is not used. The loss is infinite where the frames are too few to spell the labels.
+    ///
+    /// A length out of range is an error, and so is a label that is the blank or no class.
+    ctc_loss {
+        inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
+        outputs: [loss: same_as(logits)], i_args: [blank: usize],
+        shape: Ctc::new(blank).output_shape([labels, logits, label_lengths, logit_lengths])?,
+        gradient: ctc_loss_grad(labels, logits, label_lengths, logit_lengths) -> [logits],
+    }
+    |launch| Ctc::new(blank).forward(launch, [labels, logits, label_lengths, logit_lengths], loss)
+}
+
+custom_op! {
+    /// The gradient of the sum of `ctc_loss`, for `logits`.
+    ///
+    /// It is 0 past an example's length, and throughout an example whose loss is infinite.
+    ctc_loss_grad {
+        inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
+        outputs: [dlogits: same_as(logits)], i_args: [blank: usize],
+        shape: Ctc::new(blank).output_shape([labels, logits, label_lengths, logit_lengths]).map(|_| logits)?,
+    }
+    |launch| Ctc::new(blank).backward(launch, [labels, logits, label_lengths, logit_lengths], dlogits)
+}
