@@ -40,6 +40,7 @@ mod search;
 mod simd;
 mod strided;
 mod take;
+mod tasks;
 
 pub use chunks::for_each_chunk;
 pub use copy::{copy, fill, mutable_copy};
@@ -53,5 +54,7 @@ pub use reduce::{fold, reduce, reduce_values};
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
 pub use take::take;
+#[doc(hidden)]
+pub use tasks::Tasks;
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;

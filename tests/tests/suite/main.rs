@@ -6,5 +6,6 @@ mod corners;
 mod dense;
 mod helpers;
 mod loops;
+mod losses;
 mod products;
 mod requests;
