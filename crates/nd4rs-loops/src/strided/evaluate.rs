@@ -84,7 +84,9 @@ impl Pass<'_> {
                     }
                     usable[index] = tile;
                 }
-                self.run(&usable[..blocks.len()], part);
+                // A block that is contiguous as a whole is not so in a part with shorter rows.
+                let by_rows = self.by_rows || part.columns < extent.columns;
+                Pass { by_rows, ..*self }.run(&usable[..blocks.len()], part);
                 for output in tiled().take_while(|&index| index < self.kernel.outputs) {
                     usable[output].copy_to(self.launch, blocks[output].from(row, column), part);
                 }
