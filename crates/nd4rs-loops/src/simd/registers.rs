@@ -91,6 +91,11 @@ macro_rules! vector {
                 let (if_true, if_false) = (if_true.into().0, if_false.into().0);
                 $vector(step!(self.0.select(if_true, if_false)))
             }
+
+            #[inline(always)]
+            fn any(self) -> bool {
+                step!(self.0.any_true())
+            }
         }
 
         impl<L: Level> Bits for $vector<L> {
@@ -113,6 +118,15 @@ macro_rules! vector {
             #[inline(always)]
             fn product_error(self, factor: Self, product: Self) -> Self {
                 $vector(step!(self.0.mul_sub_precise(factor.0, product.0)))
+            }
+
+            #[inline(always)]
+            fn map_lanes(self, function: fn(f64) -> f64) -> Self {
+                #[cold]
+                fn map(lanes: [$float; $lanes], function: fn(f64) -> f64) -> [$float; $lanes] {
+                    lanes.map(|lane| function(lane.into()) as $float)
+                }
+                $vector(step!($inner::load_array(L::proof(), map(self.0.to_array(), function))))
             }
         }
 

@@ -83,6 +83,15 @@ impl<V: Vector, const K: usize> Mask<Several<V, K>> for Several<V::Mask, K> {
     ) -> Several<V, K> {
         each!(mask = self, a = if_true.into(), b = if_false.into() => mask.select(a, b))
     }
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        let mut union = self.0[0];
+        for index in 1..K {
+            union = union | self.0[index];
+        }
+        union.any()
+    }
 }
 
 impl<V: Vector, const K: usize> Bits for Several<V, K> {
@@ -93,6 +102,11 @@ impl<V: Vector, const K: usize> Bits for Several<V, K> {
         low_bits_as_exponent() -> Self;
         exponent_as_low_bits() -> Self;
         product_error(factor: Self, product: Self) -> Self;
+    }
+
+    #[inline(always)]
+    fn map_lanes(self, function: fn(f64) -> f64) -> Self {
+        each!(this = self => this.map_lanes(function))
     }
 }
 

@@ -78,6 +78,11 @@ pub trait Mask<V>:
 {
     /// `if_true` in the lanes that are true, and `if_false` in the others.
     fn select(self, if_true: impl Into<V>, if_false: impl Into<V>) -> V;
+
+    /// Whether any lane is true. Which values share a vector depends on how the work is cut, so a
+    /// lane's result must not depend on the answer.
+    #[doc(hidden)]
+    fn any(self) -> bool;
 }
 
 /// Compiles an operation as a small function of the level of `Self`, which the optimiser tidies
@@ -114,5 +119,7 @@ mod sealed {
         fn exponent_as_low_bits(self) -> Self;
         /// `self * factor - product` with one rounding, at every level.
         fn product_error(self, factor: Self, product: Self) -> Self;
+        /// `function` of each lane, one at a time. It is for cases that are rare.
+        fn map_lanes(self, function: fn(f64) -> f64) -> Self;
     }
 }
