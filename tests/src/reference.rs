@@ -1,5 +1,7 @@
 //! The textbook form of each kernel, one `f64` at a time, and how near a result must come to it.
 
+use std::f64::consts::{PI, SQRT_2};
+
 use nd4rs::ndarray::ArrayD;
 use nd4rs::{DType, Element, View, match_dtype};
 
@@ -12,7 +14,7 @@ const ALPHA: f64 = 1.6732632423543772;
 const LAMBDA: f64 = 1.0507009873554805;
 
 /// Every element-wise activation.
-pub const ACTIVATIONS: [(&str, Curve); 16] = [
+pub const ACTIVATIONS: [(&str, Curve); 20] = [
     ("identity", (|x, _| x, |_, _| 1.0)),
     ("relu", (f64::max, |x, cutoff| f64::from(x > cutoff))),
     ("relu6", (|x, cutoff| x.max(cutoff).min(6.0), |x, cutoff| f64::from(cutoff < x && x < 6.0))),
@@ -47,17 +49,48 @@ pub const ACTIVATIONS: [(&str, Curve); 16] = [
             |x, _| LAMBDA * if x > 0.0 { 1.0 } else { ALPHA * x.exp() },
         ),
     ),
-    ("softplus", (|x, _| if x > 40.0 { x } else { x.exp().ln_1p() }, |x, _| sigmoid(x))),
+    ("softplus", (|x, _| softplus(x), |x, _| sigmoid(x))),
     ("sigmoid", (|x, _| sigmoid(x), |x, _| sigmoid(x) * sigmoid(-x))),
     ("tanh", (|x, _| x.tanh(), |x, _| x.cosh().powi(-2))),
     ("rectifiedtanh", (|x, _| x.tanh().max(0.0), |x, _| f64::from(x > 0.0) / x.cosh().powi(2))),
     ("softsign", (|x, _| x.signum() / (1.0 / x.abs() + 1.0), |x, _| (1.0 + x.abs()).powi(-2))),
     ("rationaltanh", (|x, _| rational_tanh(x).0, |x, _| rational_tanh(x).1)),
+    ("logsigmoid", (|x, _| -softplus(-x), |x, _| sigmoid(-x))),
+    ("gelu", (|x, form| gated(x, gelu_gate(x, form)).0, |x, form| gated(x, gelu_gate(x, form)).1)),
+    ("swish", (|x, _| gated(x, logistic_gate(x, 1.0)).0, |x, _| gated(x, logistic_gate(x, 1.0)).1)),
+    ("mish", (|x, _| gated(x, mish_gate(x)).0, |x, _| gated(x, mish_gate(x)).1)),
 ];
 
 /// The logistic function.
 pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
+}
+
+fn softplus(x: f64) -> f64 {
+    if x > 40.0 { x } else { x.exp().ln_1p() }
+}
+
+/// The value and slope of `x` times a gate, from those of the gate.
+fn gated(x: f64, (gate, slope): (f64, f64)) -> (f64, f64) {
+    (if gate == 0.0 { 0.0 } else { x * gate }, gate + x * slope)
+}
+
+/// `sigmoid(u)` and its slope.
+fn logistic_gate(u: f64, u_slope: f64) -> (f64, f64) {
+    (sigmoid(u), sigmoid(u) * sigmoid(-u) * u_slope)
+}
+
+fn gelu_gate(x: f64, form: f64) -> (f64, f64) {
+    let (factor, quadratic) = ((8.0 / PI).sqrt(), 0.044715 * x * x);
+    match form {
+        0.0 => (libm::erfc(-x / SQRT_2) / 2.0, (-x * x / 2.0).exp() / (2.0 * PI).sqrt()),
+        1.0 => logistic_gate(factor * x * (1.0 + quadratic), factor * (1.0 + 3.0 * quadratic)),
+        _ => logistic_gate(1.702 * x, 1.702),
+    }
+}
+
+fn mish_gate(x: f64) -> (f64, f64) {
+    (softplus(x).tanh(), sigmoid(x) / softplus(x).cosh().powi(2))
 }
 
 fn rational_tanh(x: f64) -> (f64, f64) {

@@ -1,20 +1,39 @@
 //! Each activation against its scalar reference, over random shapes, strides, types and threads.
 
-use nd4rs::ndarray::{ArrayD, Axis, Zip, concatenate};
-use nd4rs::{Args, DType, Op, TypeSet, ops};
+use nd4rs::ndarray::{ArrayD, Axis, Zip, array, concatenate};
+use nd4rs::{Args, DType, LaunchContext, Op, TypeSet, View, ops};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
-use nd4rs_tests::reference::{ACTIVATIONS, assert_near, assert_near_at_scale};
+use nd4rs_tests::reference::{ACTIVATIONS, Curve, assert_near, assert_near_at_scale};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::Rng;
 
 fn args(op: &Op, argument: f64) -> Args {
-    Args::new().t(op.arguments().iter().map(|_| argument))
+    match op.name() {
+        "gelu" | "gelu_bp" => Args::new().i([argument as i64]),
+        _ => Args::new().t(op.arguments().iter().map(|_| argument)),
+    }
 }
 
-/// Values that every float type holds exactly.
-fn argument() -> impl Strategy<Value = f64> {
-    select(vec![-2.0, 0.25, 1.0, 3.0])
+/// An activation with an argument that suits it. Every float type holds that exactly.
+fn activation() -> impl Strategy<Value = (&'static str, Curve, f64)> {
+    select(ACTIVATIONS.to_vec()).prop_flat_map(|(name, curve)| {
+        let arguments =
+            if name == "gelu" { vec![0.0, 1.0, 2.0] } else { vec![-2.0, 0.25, 1.0, 3.0] };
+        select(arguments).prop_map(move |argument| (name, curve, argument))
+    })
+}
+
+/// Holds `found` to `expected`. The gated activations' plain formulas lose digits in the tail and
+/// where the slope crosses 0, so their errors count against `floor` too. `xtask ulp` is stricter.
+#[track_caller]
+fn assert_follows(name: &str, found: &View, expected: &ArrayD<f64>, floor: ArrayD<f64>) {
+    match name {
+        "gelu" | "swish" | "mish" => {
+            assert_near_at_scale(found, expected, &(expected.abs() + floor))
+        }
+        _ => assert_near(found, expected),
+    }
 }
 
 proptest! {
@@ -22,7 +41,7 @@ proptest! {
 
     #[test]
     fn forward(
-        (name, (value, _)) in select(ACTIVATIONS.to_vec()), argument in argument(),
+        (name, (value, _), argument) in activation(),
         dtype in prop_oneof![3 => dtype(TypeSet::FLOATS), 1 => dtype(TypeSet::NUMERIC)],
         shape in shape(), launch in launch(), mut draw in draw(), in_place: bool,
     ) {
@@ -43,20 +62,21 @@ proptest! {
             op.run_into(&launch, &[x.view()], &args, &mut [z.view_mut()]).unwrap();
             z
         };
-        assert_near(&z.view(), &expected);
+        assert_follows(name, &z.view(), &expected, expected.abs() * 20.0);
         prop_assert!(z.has_clean_gaps().unwrap());
     }
 
     #[test]
     fn backward(
-        (name, (_, slope)) in select(ACTIVATIONS.to_vec()), argument in argument(),
+        (name, (_, slope), argument) in activation(),
         g_type in dtype(TypeSet::FLOATS), x_type in prop::option::weighted(0.3, dtype(TypeSet::ANY)),
         shape in shape(), launch in launch(), mut draw in draw(), in_place: bool,
     ) {
         let op = nd4rs::op(name).unwrap().gradient().unwrap().op().unwrap();
         let args = args(op, argument);
         let (x, mut g) = (draw.operand(x_type.unwrap_or(g_type), &shape), draw.operand(g_type, &shape));
-        let expected = to_f64(&x.view()).mapv(|x| slope(x, argument)) * to_f64(&g.view());
+        let upstream = to_f64(&g.view());
+        let expected = to_f64(&x.view()).mapv(|x| slope(x, argument)) * &upstream;
         let mut dx = draw.operand(g_type, &shape);
         if in_place {
             op.run_in_place(&launch, &mut [g.view_mut()], &[x.view()], &args).unwrap();
@@ -64,7 +84,7 @@ proptest! {
         } else {
             op.run_into(&launch, &[x.view(), g.view()], &args, &mut [dx.view_mut()]).unwrap();
         }
-        assert_near(&dx.view(), &expected);
+        assert_follows(name, &dx.view(), &expected, upstream.abs());
     }
 }
 
@@ -108,6 +128,28 @@ proptest! {
         };
         let terms = values.mapv(|x| x.min(0.0)) * upstream;
         assert_near_at_scale(&dalpha.view(), &total(terms.clone()), &total(terms.abs()));
+    }
+}
+
+#[test]
+fn gated_activations_keep_their_tails_and_reach_their_limits() {
+    const INF: f64 = f64::INFINITY;
+    let form = |form: &'static str| Args::new().named("form", form);
+    let at_minus_ten = [
+        ("gelu", Args::new(), -7.619853024160526e-23),
+        ("gelu", form("tanh"), -1.204092348209806e-37),
+        ("gelu", form("sigmoid"), -4.05796129485531e-07),
+        ("swish", Args::new(), -0.00045397868702434395),
+        ("mish", Args::new(), -0.00045398899185674697),
+    ];
+    let (x, g) = (array![-10.0, -INF, INF], array![0.0, 3.0, 3.0]);
+    for (name, args, tail) in at_minus_ten {
+        let (op, launch) = (nd4rs::op(name).unwrap(), LaunchContext::global());
+        let z = op.run(launch, &[(&x).into()], &args).unwrap();
+        assert_near(&z[0].view(), &array![tail, 0.0, INF].into_dyn());
+        let gradient = op.gradient().unwrap().op().unwrap();
+        let dx = gradient.run(launch, &[(&x).into(), (&g).into()], &args).unwrap();
+        assert_eq!(dx[0].as_slice::<f64>().unwrap(), [0.0, 0.0, 3.0], "{name}");
     }
 }
 

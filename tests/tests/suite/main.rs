@@ -4,6 +4,7 @@ mod activations;
 mod calls;
 mod corners;
 mod dense;
+mod elementary;
 mod helpers;
 mod loops;
 mod requests;

@@ -11,6 +11,8 @@ use nd4rs_declarable::{Args, Op};
 use reference::Reference;
 use sweep::{Subject, Worst};
 
+const FAMILIES: [&str; 2] = ["activations", "elementary"];
+
 /// The published bounds.
 const BOUNDS: [(DType, f64); 4] =
     [(DType::F16, 1.0), (DType::BF16, 1.0), (DType::F32, 4.0), (DType::F64, 4.0)];
@@ -18,19 +20,30 @@ const BOUNDS: [(DType, f64); 4] =
 pub(crate) fn run(ops: &[&'static Op], full: bool) -> Result<()> {
     println!("| Op | f16 | bf16 | f32 | f64 |\n|---|--:|--:|--:|--:|");
     let mut faults = Vec::new();
-    for &op in ops.iter().filter(|op| op.family() == "activations" && is_elementwise(op)) {
-        let reference =
-            Reference::of(op.name()).with_context(|| format!("{} has no reference", op.name()))?;
-        let errors = measure(op, reference, full)?;
-        println!(
-            "| {} | {} |",
-            op.name(),
-            errors.map(|worst| format!("{:.2}", worst.ulps)).join(" | ")
-        );
-        faults.extend(beyond_bounds(op, errors));
+    let is_measured = |op: &&&'static Op| FAMILIES.contains(&op.family()) && is_elementwise(op);
+    for &op in ops.iter().filter(is_measured) {
+        for (name, args) in forms(op) {
+            let reference =
+                Reference::of(&name).with_context(|| format!("{name} has no reference"))?;
+            let errors = measure(&Subject { op, args, reference }, full)?;
+            println!(
+                "| {name} | {} |",
+                errors.map(|worst| format!("{:.2}", worst.ulps)).join(" | ")
+            );
+            faults.extend(beyond_bounds(&name, errors));
+        }
     }
     ensure!(faults.is_empty(), "these are beyond their bounds:\n{}", faults.join("\n"));
     Ok(())
+}
+
+/// The name and arguments of each function that `op` can compute.
+fn forms(op: &Op) -> Vec<(String, Args)> {
+    let in_form = |form| (format!("{} {form}", op.name()), Args::new().named("form", form));
+    match op.name() {
+        "gelu" | "gelu_bp" => ["erf", "tanh", "sigmoid"].map(in_form).into(),
+        name => vec![(name.into(), arguments(op))],
+    }
 }
 
 /// The defaults, with 0 for a cutoff that has none.
@@ -39,13 +52,14 @@ fn arguments(op: &Op) -> Args {
     required.fold(Args::new(), |args, argument| args.named(argument.name(), 0.0))
 }
 
+/// Whether it is a function of one value, or the gradient of one.
 fn is_elementwise(op: &'static Op) -> bool {
-    let vector = Spec::new(DType::F32, [3]);
-    op.output_specs(&vec![vector.clone(); op.inputs().len()], &arguments(op)) == Ok(vec![vector])
+    let (vector, inputs) =
+        (Spec::new(DType::F32, [3]), 1 + usize::from(op.name().ends_with("_bp")));
+    op.output_specs(&vec![vector.clone(); inputs], &arguments(op)) == Ok(vec![vector])
 }
 
-fn measure(op: &'static Op, reference: Reference, full: bool) -> Result<[Worst; 4]> {
-    let subject = Subject { op, args: arguments(op), reference };
+fn measure(subject: &Subject, full: bool) -> Result<[Worst; 4]> {
     // An odd stride visits every pattern of the low bits.
     let (f32_stride, f64_samples) = if full { (1, 1 << 17) } else { (1021, 1 << 13) };
     Ok([
@@ -56,10 +70,10 @@ fn measure(op: &'static Op, reference: Reference, full: bool) -> Result<[Worst; 
     ])
 }
 
-fn beyond_bounds(op: &Op, errors: [Worst; 4]) -> Vec<String> {
+fn beyond_bounds(name: &str, errors: [Worst; 4]) -> Vec<String> {
     let beyond = BOUNDS.into_iter().zip(errors).filter(|((_, bound), worst)| worst.ulps > *bound);
     let describe = |((dtype, _), Worst { ulps, x, level })| {
-        format!("{} in {dtype}: {ulps:.2} ULP at x = {x:e}, at the level {level}", op.name())
+        format!("{name} in {dtype}: {ulps:.2} ULP at x = {x:e}, at the level {level}")
     };
     beyond.map(describe).collect()
 }
@@ -83,9 +97,9 @@ mod tests {
 
     #[test]
     fn a_formula_that_cancels_is_caught() {
-        let errors =
-            measure(&CANCELLING_SIGMOID, Reference::of("sigmoid").unwrap(), false).unwrap();
-        let faults = beyond_bounds(&CANCELLING_SIGMOID, errors);
+        let reference = Reference::of("sigmoid").unwrap();
+        let subject = Subject { op: &CANCELLING_SIGMOID, args: Args::new(), reference };
+        let faults = beyond_bounds("cancelling_sigmoid", measure(&subject, false).unwrap());
         // f16 has no results small enough to show it.
         assert_eq!(faults.len(), 3, "{faults:?}");
         assert!(faults[0].starts_with("cancelling_sigmoid in bf16"), "{faults:?}");

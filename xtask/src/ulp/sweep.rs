@@ -8,12 +8,9 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
-use super::real::Wide;
 use super::reference::Reference;
 
 const CHUNK: u64 = 1 << 12;
-/// Stands for an infinite input: past every `f32`, with room for its seventh power.
-const LIMIT: f64 = 1e40;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Worst {
@@ -27,6 +24,24 @@ impl Worst {
 
     fn or(self, other: Worst) -> Worst {
         if other.ulps > self.ulps { other } else { self }
+    }
+}
+
+/// What a result should be.
+struct Target {
+    value: f64,
+    /// How far the exact result lies beyond `value`, in units of `ulp`.
+    beyond: f64,
+    ulp: f64,
+}
+
+impl Target {
+    fn error(&self, found: f64) -> f64 {
+        if found == self.value || (found.is_nan() && self.value.is_nan()) {
+            return self.beyond.abs();
+        }
+        let ulps = ((found - self.value) / self.ulp - self.beyond).abs();
+        if ulps.is_nan() { f64::INFINITY } else { ulps }
     }
 }
 
@@ -51,11 +66,12 @@ impl Subject {
                 .collect();
             let exact = |x: f64| match x {
                 _ if x.is_nan() => x,
-                _ if x.is_infinite() => format.limit((self.reference.in_f64)(LIMIT.copysign(x))),
+                _ if x.is_infinite() => (self.reference.limit)(self.reference.in_f64, x),
                 _ => (self.reference.in_f64)(x),
             };
-            let exact: Vec<f64> = inputs.iter().map(|x| exact(x.cast())).collect();
-            self.worst(&inputs, &exact, |found, exact| format.error(found, exact))
+            let targets: Vec<_> =
+                inputs.iter().map(|x| self.target(format, x.cast(), exact(x.cast()))).collect();
+            self.worst(&inputs, &targets, format)
         })
     }
 
@@ -74,41 +90,39 @@ impl Subject {
                 _ => random.random_range(-1.5..1.5),
             };
             let inputs: Vec<f64> = (0..CHUNK).map(&mut draw).collect();
-            // The nearest f64, and how many of its ULPs the exact value lies beyond it.
-            let split = |exact: Wide| match exact.to_f64() {
-                nearest if nearest.is_infinite() => (nearest, 0.0),
-                nearest => {
-                    (nearest, ((exact - nearest.into()) / format.ulp(nearest).into()).to_f64())
+            let target = |&x: &f64| match (self.reference.in_f64)(x) {
+                // Wide numbers have no NaN and no infinities.
+                rough if !rough.is_finite() => self.target(format, x, rough),
+                _ => {
+                    let exact = (self.reference.wide)(x);
+                    let target = self.target(format, x, exact.to_f64());
+                    let beyond = ((exact - target.value.into()) / target.ulp.into()).to_f64();
+                    Target { beyond, ..target }
                 }
             };
-            let exact: Vec<_> = inputs.iter().map(|&x| split((self.reference.wide)(x))).collect();
-            self.worst(&inputs, &exact, |found, (nearest, beyond)| match nearest == found {
-                true => beyond.abs(),
-                false => ((found - nearest) / format.ulp(nearest) - beyond).abs(),
-            })
+            self.worst(&inputs, &inputs.iter().map(target).collect::<Vec<_>>(), format)
         })
     }
 
-    /// `error` is given the op's result and the exact one. A gradient gets `g = 1`.
-    fn worst<T: Element, E: Copy>(
-        &self,
-        inputs: &[T],
-        exact: &[E],
-        error: impl Fn(f64, E) -> f64,
-    ) -> Result<Worst> {
+    fn target(&self, format: Format, x: f64, value: f64) -> Target {
+        let size = self.reference.scale.map_or(value, |scale| scale(x));
+        Target {
+            value: format.saturate(value),
+            beyond: 0.0,
+            ulp: format.ulp(format.saturate(size)),
+        }
+    }
+
+    /// A gradient gets `g = 1`.
+    fn worst<T: Element>(&self, inputs: &[T], targets: &[Target], format: Format) -> Result<Worst> {
         let (shape, ones) = ([inputs.len()], vec![1.cast::<T>(); inputs.len()]);
         let operands = [View::from_slice(inputs, shape)?, View::from_slice(&ones, shape)?];
         let operands = &operands[..self.op.inputs().len()];
         // Only a forward op promises NaN for NaN.
         let ignores_nan = operands.len() > 1;
-        let ulps = |((x, found), &exact): ((&T, &T), &E)| {
-            let (x, found) = (x.cast::<f64>(), found.cast::<f64>());
-            let ulps = if x.is_nan() && (found.is_nan() || ignores_nan) {
-                0.0
-            } else {
-                error(found, exact)
-            };
-            if ulps.is_nan() { f64::INFINITY } else { ulps }
+        let ulps = |((x, found), target): ((&T, &T), &Target)| match x.cast::<f64>().is_nan() {
+            true if ignores_nan => 0.0,
+            _ => target.error(format.saturate(found.cast())),
         };
         let (mut results, mut earlier, mut worst) = (ones.clone(), Vec::new(), Worst::NONE);
         for level in SimdLevel::available() {
@@ -124,7 +138,7 @@ impl Subject {
                 continue;
             }
             earlier = View::from_slice(&results, shape)?.as_bytes()?.to_vec();
-            let errors: Vec<f64> = inputs.iter().zip(&results).zip(exact).map(ulps).collect();
+            let errors: Vec<f64> = inputs.iter().zip(&results).zip(targets).map(ulps).collect();
             for (&ulps, x) in errors.iter().zip(inputs) {
                 if ulps > worst.ulps {
                     worst = Worst { ulps, x: x.cast(), level };
@@ -168,13 +182,7 @@ impl Format {
         power_of_two.max(self.smallest_normal) * self.epsilon
     }
 
-    fn error(self, found: f64, exact: f64) -> f64 {
-        let [found, exact] = [found, exact].map(|value| value.clamp(-self.overflow, self.overflow));
-        (found - exact).abs() / self.ulp(exact)
-    }
-
-    /// What a value at [`LIMIT`] says of the limit: one that is still growing there has none.
-    fn limit(self, value: f64) -> f64 {
-        if value.abs() > LIMIT.sqrt() { self.overflow.copysign(value) } else { value }
+    fn saturate(self, value: f64) -> f64 {
+        value.clamp(-self.overflow, self.overflow)
     }
 }

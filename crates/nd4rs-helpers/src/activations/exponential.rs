@@ -48,3 +48,13 @@ pub fn softplus(launch: &LaunchContext, x_z: InOut) -> Result {
 pub fn softplus_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
     backward(launch, x, g_dx, formula!(|g, x| g * sigmoid(x)))
 }
+
+/// `ln sigmoid(x)`, which is `−softplus(−x)`.
+pub fn log_sigmoid(launch: &LaunchContext, x_z: InOut) -> Result {
+    forward(launch, x_z, formula!(|x| x.min(0.0) - log1p_unit(exp_nonpositive(-x.abs()))))
+}
+
+/// `g·sigmoid(−x)`.
+pub fn log_sigmoid_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
+    backward(launch, x, g_dx, formula!(|g, x| g * sigmoid(-x)))
+}

@@ -2,6 +2,7 @@
 
 mod crelu;
 mod exponential;
+mod gated;
 mod piecewise;
 mod polynomial;
 mod prelu;
@@ -9,6 +10,7 @@ mod sigmoidal;
 
 pub use crelu::*;
 pub use exponential::*;
+pub use gated::*;
 pub use piecewise::*;
 pub use polynomial::*;
 pub use prelu::*;

@@ -24,3 +24,10 @@ activation! {
     /// The gradient of `softplus`: `g·sigmoid(x)`.
     softplus_bp or SoftplusGrad = softplus_derivative;
 }
+
+activation! {
+    /// The logarithm of the logistic function: `−ln(1 + e⁻ˣ)`.
+    logsigmoid -> float_of = log_sigmoid;
+    /// The gradient of `logsigmoid`: `g·sigmoid(−x)`.
+    logsigmoid_bp = log_sigmoid_derivative;
+}

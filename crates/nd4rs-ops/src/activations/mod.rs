@@ -4,6 +4,7 @@
 //! times the slope. Where the slope is 0 by a condition, so is the result, whatever `g` is.
 
 mod exponential;
+mod gated;
 mod identity;
 mod piecewise;
 mod polynomial;
@@ -13,6 +14,7 @@ mod shaped;
 mod sigmoidal;
 
 pub use exponential::*;
+pub use gated::*;
 pub use identity::*;
 pub use piecewise::*;
 pub use polynomial::*;

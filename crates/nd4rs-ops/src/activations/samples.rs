@@ -22,6 +22,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         ],
         "identity_n" => unary.map(|sample| sample.input([3]).input([0, 2])).to_vec(),
         "crelu" => unary.to_vec(),
+        "gelu" => (0..3)
+            .flat_map(|form| unary.clone().map(|sample| sample.args(Args::new().i([form]))))
+            .collect(),
         _ => {
             let with_argument = Args::new().t(op.arguments().iter().map(|_| 1.5));
             let all = unary.into_iter().chain([Sample::new().input([])]);

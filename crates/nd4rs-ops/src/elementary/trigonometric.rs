@@ -1,0 +1,63 @@
+//! The trigonometric functions and their inverses. Angles are in radians.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::broadcast;
+use nd4rs_loops::{formula, math, zip_many};
+
+use super::unary;
+
+/// Keeps a square finite for as long as its reciprocal is not 0.
+const SCALE: f64 = 1.0 / (1_u128 << 64) as f64;
+
+unary! {
+    /// The sine of `x` radians.
+    sin(x) = math::sin(x);
+    /// The gradient of `sin`: `g·cos x`.
+    sin_bp(x, g) = g * math::cos(x);
+}
+
+unary! {
+    /// The cosine of `x` radians.
+    cos(x) = math::cos(x);
+    /// The gradient of `cos`: `−g·sin x`.
+    cos_bp(x, g) = -g * math::sin(x);
+}
+
+unary! {
+    /// The tangent of `x` radians.
+    tan(x) = math::tan(x);
+    /// The gradient of `tan`: `g / cos²x`.
+    tan_bp(x, g) = g * math::tan_slope(x);
+}
+
+unary! {
+    /// The arcsine, from −π/2 to π/2, for `−1 ≤ x ≤ 1`.
+    asin(x) = math::asin(x);
+    /// The gradient of `asin`: `g / √(1 − x²)`.
+    asin_bp(x, g) = g / ((-x + 1.0) * (x + 1.0)).sqrt();
+}
+
+unary! {
+    /// The arccosine, from 0 to π, for `−1 ≤ x ≤ 1`.
+    acos(x) = math::acos(x);
+    /// The gradient of `acos`: `−g / √(1 − x²)`.
+    acos_bp(x, g) = -g / ((-x + 1.0) * (x + 1.0)).sqrt();
+}
+
+unary! {
+    /// The arctangent, from −π/2 to π/2.
+    atan(x) = math::atan(x);
+    /// The gradient of `atan`: `g / (1 + x²)`.
+    atan_bp(x, g) = g * (V::from(SCALE) / (x * SCALE).mul_add(x, SCALE));
+}
+
+custom_op! {
+    /// The angle of the point `(x, y)`, from −π to π. `y` comes first, and the two broadcast.
+    ///
+    /// Signed zeros and infinities give what C99's `atan2` does.
+    tf_atan2 {
+        inputs: [y: ANY, x: ANY], outputs: [z: float_of(y, x)],
+        shape: broadcast::shape(x, y)?, in_place: [y -> z as y_z],
+    }
+    |launch| zip_many(launch, [y_z], [x], formula!(|y, x| math::atan2(y, x)))
+}
