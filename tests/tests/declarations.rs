@@ -89,9 +89,9 @@ configurable_op! {
         in_place: [g -> update as g_update, u -> new_u as us, m -> new_m as ms],
     }
     |launch| {
-        zip(launch, us, &g_update.input(), formula!([decay] |u, g| u * decay + g * g))?;
-        zip(launch, ms, &g_update.input(), formula!([decay] |m, g| m * decay + g))?;
-        nd4rs::loops::map(launch, g_update, formula!([rate] |g| g * rate))?;
+        zip(launch, us, &g_update.input(), formula!([decay], |u, g| u * decay + g * g))?;
+        zip(launch, ms, &g_update.input(), formula!([decay], |m, g| m * decay + g))?;
+        nd4rs::loops::map(launch, g_update, formula!([rate], |g| g * rate))?;
         Ok(())
     }
 }

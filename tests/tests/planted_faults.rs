@@ -31,7 +31,7 @@ fn square(launch: &LaunchContext, x_z: InOut, scale: f64, fault: Fault) -> Resul
         _ => 0.0,
     };
     let has_nan = x.scalars().any(|value| f64::from_scalar(value).is_nan());
-    map(launch, x_z, formula!([scale, error] | x | x * x * scale + error))?;
+    map(launch, x_z, formula!([scale, error], |x| x * x * scale + error))?;
     match fault {
         Fault::WritesBeforeRefusing if has_nan => Err(ArrayError::Value("planted".into())),
         _ => Ok(()),
@@ -67,13 +67,13 @@ squares! {
 configurable_op! {
     /// `2·scale·x·g`.
     square_bp { inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], t_args: [scale = 1.0] }
-    |launch| zip(launch, InOut::new(x, dx), g, formula!([scale] |x, g| x * g * (2.0 * scale)))
+    |launch| zip(launch, InOut::new(x, dx), g, formula!([scale], |x, g| x * g * (2.0 * scale)))
 }
 
 configurable_op! {
     /// Off by a part in twenty thousand.
     nearly_square_bp { inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], t_args: [scale = 1.0] }
-    |launch| zip(launch, InOut::new(x, dx), g, formula!([scale] |x, g| x * g * (2.0001 * scale)))
+    |launch| zip(launch, InOut::new(x, dx), g, formula!([scale], |x, g| x * g * (2.0001 * scale)))
 }
 
 op! {

@@ -17,8 +17,8 @@ import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as refusals
 
 Json = dict[str, Any]
-# What to call, and the tensor that it fills.
-Call = tuple[Callable[[], object], Any]
+# It returns its output.
+Call = Callable[[], Any]
 
 THREADS = int(os.environ["OMP_NUM_THREADS"])
 DTYPES = {
@@ -26,7 +26,10 @@ DTYPES = {
     "bf16": torch.bfloat16,
     "f32": torch.float32,
     "f64": torch.float64,
+    "i32": torch.int32,
+    "i64": torch.int64,
 }
+LAYER_NORM_EPSILON = 1e-5
 
 
 def load(work: Json) -> list[Any]:
@@ -46,22 +49,36 @@ def load(work: Json) -> list[Any]:
     return tensors
 
 
-def new_output(work: Json, inputs: list[Any]) -> Any:
-    x = inputs[0]
-    shape = (x.shape[0], inputs[1].shape[1]) if work["op"] == "relu_layer" else x.shape
-    return torch.zeros(shape, dtype=x.dtype)
+def new_output(work: Json) -> Any:
+    return torch.zeros(work["output"]["shape"], dtype=DTYPES[work["output"]["dtype"]])
+
+
+def fused_adam(g: Any, v: Any, m: Any, z: Any) -> Call:
+    """The first step, which leaves our update in parameters that start at 0."""
+    steps = [torch.ones(())]
+    settings = {"lr": -1e-3, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8 / 0.001**0.5}
+    flags = {"weight_decay": 0, "amsgrad": False, "maximize": False}
+
+    def call() -> Any:
+        torch._fused_adam_([z], [g], [m], [v], [], steps, **settings, **flags)
+        return z
+
+    return call
 
 
 def pytorch(work: Json) -> Call | None:
     inputs = load(work)
-    x, g, z = inputs[0], inputs[-1], new_output(work, inputs)
+    x, g, z = inputs[0], inputs[-1], new_output(work)
+    if work["op"] == "adam_updater":
+        return fused_adam(x, inputs[1], inputs[2], z)
+    axis = next(iter(work["integers"]), None)
     nn, aten = torch._C._nn, torch.ops.aten
     hardtanh_bp = aten.hardtanh_backward.grad_input
     elu_bp = aten.elu_backward.grad_input
     # These two take the forward result, so that is part of their work.
     tanh_bp = aten.tanh_backward.grad_input
     sigmoid_bp = aten.sigmoid_backward.grad_input
-    calls: dict[str, Callable[[], object]] = {
+    calls: dict[str, Call] = {
         "relu6": lambda: torch.clamp(x, 0, 6, out=z),
         "hardtanh": lambda: torch.clamp(x, -1, 1, out=z),
         "tanh": lambda: torch.tanh(x, out=z),
@@ -73,8 +90,26 @@ def pytorch(work: Json) -> Call | None:
         "tanh_bp": lambda: tanh_bp(g, torch.tanh(x, out=z), grad_input=z),
         "sigmoid_bp": lambda: sigmoid_bp(g, torch.sigmoid(x, out=z), grad_input=z),
         "relu_layer": lambda: torch.addmm(inputs[2], x, inputs[1], out=z).relu_(),
+        "add": lambda: torch.add(x, inputs[1], out=z),
+        "multiply": lambda: torch.mul(x, inputs[1], out=z),
+        "reduce_sum": lambda: torch.sum(x, axis, out=z),
+        "reduce_max": lambda: torch.amax(x, axis, out=z),
+        "argmax": lambda: torch.argmax(x, axis, out=z),
+        "softmax": lambda: torch._softmax(x, axis, False, out=z),
+        "log_softmax": lambda: torch._log_softmax(x, axis, False, out=z),
+        # Given an output, it would allocate one all the same, and copy that.
+        "layer_norm": lambda: torch.layer_norm(
+            x, x.shape[1:], inputs[1], inputs[2], LAYER_NORM_EPSILON
+        ),
+        "matmul": lambda: torch.bmm(x, inputs[1], out=z),
+        "gelu": lambda: nn.gelu(x, out=z),
+        "cast": lambda: z.copy_(x),
     }
-    return calls[work["op"]], z
+    return calls[work["op"]]
+
+
+def onnx_type(tensor: Any) -> Any:
+    return onnx.helper.np_dtype_to_tensor_dtype(tensor.numpy().dtype)
 
 
 def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
@@ -91,15 +126,27 @@ def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
         nodes = [node("Gemm", ["x0", "x1", "x2"], ["y"]), node("Relu", ["y"], ["z"])]
         if work["packed"]:
             constants = [constant(fed.pop(at).numpy(), f"x{at}") for at in (1, 2)]
-    elif work["op"].endswith("_bp"):
+    elif work["op"].startswith("reduce_"):
+        name = work["op"].title().replace("_", "")
+        nodes = [node(name, ["x0", "axes"], ["z"], keepdims=0)]
+        constants = [constant(torch.tensor(work["integers"]).numpy(), "axes")]
+    elif work["op"].endswith(("_bp", "_updater")):
         return None
     else:
-        nodes = [node(work["op"].capitalize(), ["x0"], ["z"])]
+        renamed: dict[str, tuple[str, Json]] = {
+            "multiply": ("Mul", {}),
+            "argmax": ("ArgMax", {"axis": -1, "keepdims": 0}),
+            "log_softmax": ("LogSoftmax", {}),
+            "layer_norm": ("LayerNormalization", {"epsilon": LAYER_NORM_EPSILON}),
+            "matmul": ("MatMul", {}),
+            "cast": ("Cast", {"to": onnx_type(z)}),
+        }
+        name, attributes = renamed.get(work["op"], (work["op"].capitalize(), {}))
+        nodes = [node(name, [f"x{at}" for at in fed], ["z"], **attributes)]
 
-    dtype = onnx.helper.np_dtype_to_tensor_dtype(z.numpy().dtype)
     value = onnx.helper.make_tensor_value_info
-    values = [value(f"x{at}", dtype, tensor.shape) for at, tensor in fed.items()]
-    outputs = [value("z", dtype, z.shape)]
+    values = [value(f"x{at}", onnx_type(x), x.shape) for at, x in fed.items()]
+    outputs = [value("z", onnx_type(z), z.shape)]
     return onnx.helper.make_graph(nodes, "work", values, outputs, constants)
 
 
@@ -108,7 +155,7 @@ def onnx_runtime(work: Json) -> Call | None:
     if work["dtype"] == "bf16" or is_strided:
         return None
     inputs = load(work)
-    z = new_output(work, inputs)
+    z = new_output(work)
     if (graph := onnx_graph(work, inputs, z)) is None:
         return None
     opsets = [onnx.helper.make_opsetid("", 20)]
@@ -129,10 +176,10 @@ def onnx_runtime(work: Json) -> Call | None:
         binding.bind_ortvalue_input(name, value)
     binding.bind_ortvalue_output("z", share(z.numpy()))
     # The default argument keeps the inputs alive.
-    return (lambda _=bound: runtime.run_with_iobinding(binding)), z
+    return lambda _=bound: runtime.run_with_iobinding(binding) or z
 
 
-def seconds_for(call: Callable[[], object], calls: int) -> float:
+def seconds_for(call: Call, calls: int) -> float:
     start = time.perf_counter()
     for _ in range(calls):
         call()
@@ -142,17 +189,16 @@ def seconds_for(call: Callable[[], object], calls: int) -> float:
 def main() -> None:
     torch.set_num_threads(THREADS)
     peers = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime}
-    prepared: dict[str, Callable[[], object]] = {}
+    prepared: dict[str, Call] = {}
     for line in sys.stdin:
         ((kind, request),) = json.loads(line).items()
         peer, seconds = request["peer"], None
         if kind == "time":
             seconds = seconds_for(prepared[peer], request["calls"])
         elif call := peers[peer](request["work"]):
-            prepared[peer], output = call
-            seconds = seconds_for(prepared[peer], 1)
-            data = output.view(torch.uint8).numpy().tobytes()
-            Path(request["work"]["output"]).write_bytes(data)
+            prepared[peer], seconds = call, 0.0
+            data = call().view(torch.uint8).numpy().tobytes()
+            Path(request["work"]["output"]["path"]).write_bytes(data)
         print(json.dumps(seconds), flush=True)
 
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use nd4rs_declarable::Op;
+use nd4rs_execution::rayon::prelude::*;
 use nd4rs_verify::{Failure, Sample};
 
 type Check = fn(&'static Op, &[Sample]) -> Result<(), Failure>;
@@ -21,8 +22,8 @@ pub(crate) fn gradcheck(ops: &[&'static Op]) -> Result<()> {
     run(ops.iter().copied().filter(|op| op.gradient().is_some()), nd4rs_verify::gradcheck)
 }
 
-fn run(ops: impl Iterator<Item = &'static Op>, check: Check) -> Result<()> {
-    let outcomes = ops.map(|op| {
+fn run(ops: impl Iterator<Item = &'static Op> + Send, check: Check) -> Result<()> {
+    let outcomes = ops.par_bridge().map(|op| {
         check(op, &nd4rs_ops::samples(op)).inspect_err(|failure| eprintln!("{failure}\n"))
     });
     let (passed, failed): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);

@@ -124,6 +124,7 @@ macro_rules! choice {
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         $visibility enum $name { $($(#[$option_attribute])* $option = $number),+ }
 
         $crate::expansion::paste! {

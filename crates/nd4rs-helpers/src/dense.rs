@@ -146,7 +146,7 @@ impl Dense {
         let dtype = work_type([result, w.dtype()]);
         let mut sums = launch.scratch(dtype, g.shape())?;
         self.forward(launch, x, w, b, &mut sums.view_mut())?;
-        let gate_at = |cutoff: f64| formula!([cutoff] | sum, g | sum.gt(cutoff).select(g, 0.0));
+        let gate_at = |cutoff: f64| formula!([cutoff], |sum, g| sum.gt(cutoff).select(g, 0.0));
         if g.dtype().size() <= dtype.size() {
             zip(launch, InOut::in_place(&mut sums.view_mut()), g, gate_at(cutoff))?;
             return Ok(sums);

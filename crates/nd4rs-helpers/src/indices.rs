@@ -1,40 +1,57 @@
-//! Indices from users' data, checked before anything is written.
+//! Indices, labels and lengths from users' data, which are checked before anything is written.
 
-use nd4rs_array::{ArrayError, DType, TypeSet, View};
+use std::fmt::Arguments;
+
+use nd4rs_array::{ArrayError, DType, Scalar, Shape, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::reshaped::Reshaped;
 
-/// Indices that are all below a bound, last axis fastest.
-pub(crate) struct Indices<'a>(Reshaped<'a>);
+/// The values of an input of any integer type, last axis fastest.
+pub(crate) struct Indices<'a> {
+    name: &'static str,
+    input: View<'a>,
+    values: Reshaped<'a>,
+}
 
 impl<'a> Indices<'a> {
-    /// An error names the operand, and the first index that is not in `0..bound`.
     pub(crate) fn new(
         launch: &LaunchContext,
         name: &'static str,
-        indices: &View<'a>,
-        bound: usize,
+        input: &View<'a>,
     ) -> Result<Self> {
-        indices.spec().require_type(name, TypeSet::INTEGERS)?;
-        // A negative index wraps to one that is too large.
-        let checked = Indices(match indices.as_slice::<i64>() {
+        input.spec().require_type(name, TypeSet::INTEGERS)?;
+        let values = match input.as_slice::<i64>() {
             Ok(_) => {
-                Reshaped::View(View::from_bytes(indices.as_bytes()?, DType::U64, indices.shape())?)
+                Reshaped::View(View::from_bytes(input.as_bytes()?, DType::U64, input.shape())?)
             }
-            Err(_) => Reshaped::contiguous(launch, indices, DType::U64)?,
-        });
-        let position = checked.as_slice().iter().position(|&index| index >= bound as u64);
-        match position.and_then(|position| Some((position, indices.scalars().nth(position)?))) {
-            Some((position, index)) => Err(ArrayError::Value(format!(
-                "{name} has {index} at position {position}, which is out of range for a length of {bound}"
-            ))),
-            None => Ok(checked),
+            Err(_) => Reshaped::contiguous(launch, input, DType::U64)?,
+        };
+        Ok(Indices { name, input: input.clone(), values })
+    }
+
+    /// A negative value has wrapped to one above any length.
+    pub(crate) fn unchecked(&self) -> &[u64] {
+        self.values.view().as_slice().expect("they were made contiguous in this type")
+    }
+
+    /// Refuses any value from `limit` on. `range` says what they should lie within.
+    pub(crate) fn below(&self, limit: usize, range: Arguments) -> Result<&[u64]> {
+        match self.unchecked().iter().position(|&value| value >= limit as u64) {
+            Some(at) => Err(self.refuse(at, format_args!("out of range for {range}"))),
+            None => Ok(self.unchecked()),
         }
     }
 
-    pub(crate) fn as_slice(&self) -> &[u64] {
-        self.0.view().as_slice().expect("they were made contiguous in this type")
+    /// An error that names the value at a place among the values, and its fault.
+    #[cold]
+    pub(crate) fn refuse(&self, at: usize, fault: Arguments) -> ArrayError {
+        let value = self.input.scalars().nth(at).unwrap_or(Scalar::Int(0));
+        let (mut index, mut outer) = (Shape::from(self.input.shape()), at);
+        for place in index.iter_mut().rev() {
+            (*place, outer) = (outer % *place, outer / *place);
+        }
+        ArrayError::Value(format!("{}{index} is {value}, which is {fault}", self.name))
     }
 }

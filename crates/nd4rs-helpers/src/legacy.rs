@@ -2,10 +2,11 @@
 
 use nd4rs_array::{InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::math::{exp_nonpositive, log1p, log1p_unit, sigmoid};
-use nd4rs_loops::{Fold, Formula, Mask, Vector, formula, zip};
+use nd4rs_loops::math::{exp_nonpositive, log1p_unit, sigmoid};
+use nd4rs_loops::{Formula, Mask, Vector, formula, work_type, zip, zip_many};
 
 use crate::elementwise::{backward, require_same_shape};
+use crate::exponentials::Softmax;
 use crate::{Reduction, Result};
 
 /// `g` where `x > 0`, else `−g`: the gradient of the 1-norm.
@@ -51,10 +52,21 @@ fn with_labels(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formu
 /// `z` has the shape of `x` without those axes, or with 1 for each of them.
 #[doc(alias = "logSumExp")]
 pub fn log_sum_exp(launch: &LaunchContext, x: &View, axes: &[i64], z: &mut ViewMut) -> Result {
-    log_sum_exp_of_difference(launch, x, &View::from_slice(&[0_u8], [])?, axes, z)
+    let reduction = Reduction::new(x.spec(), axes)?;
+    let mut z = reduction.per_lane_mut(z)?;
+    let mut lanes = reduction.lanes(launch)?;
+    let (x, z) = (lanes.input(x)?, lanes.output(&mut z)?);
+    lanes.run(|group| {
+        let softmax = Softmax::of(group, x);
+        let log_sum = softmax.log_sum(group);
+        group.map(z, [softmax.peak, log_sum], formula!(|peak, log_sum| peak + log_sum));
+    });
+    Ok(())
 }
 
 /// [`log_sum_exp`] of `x − subtrahend`, where `subtrahend` broadcasts to `x`.
+///
+/// It takes scratch memory for the difference.
 #[doc(alias = "logSumExp")]
 pub fn log_sum_exp_of_difference(
     launch: &LaunchContext,
@@ -64,24 +76,9 @@ pub fn log_sum_exp_of_difference(
     z: &mut ViewMut,
 ) -> Result {
     subtrahend.spec().require_broadcasts_to("the subtrahend", x.shape())?;
-    let reduction = Reduction::new(x.spec(), axes)?;
-    let mut z = reduction.per_lane_mut(z)?;
-    let mut lanes = reduction.lanes(launch)?;
-    let (x, y, z) = (lanes.input(x)?, lanes.input(subtrahend)?, lanes.output(&mut z)?);
-    lanes.run(|group| {
-        let peak = group.reduce(Fold::Max, [x, y], formula!(|x, y| x - y));
-        let sum = group.reduce(
-            Fold::Sum,
-            [x, y, peak],
-            formula!(|x, y, peak| exp_nonpositive(x - y - peak)),
-        );
-        group.map(z, [peak, sum], formula!(|peak, sum| add_log(peak, sum)));
-    });
-    Ok(())
-}
-
-/// A peak that is not finite is the result, whatever subtracting it made of the sum.
-#[inline(always)]
-fn add_log<V: Vector>(peak: V, sum: V) -> V {
-    peak.abs().lt(f64::INFINITY).select(peak + log1p(sum - 1.0), peak)
+    let dtype = work_type([x.dtype(), subtrahend.dtype(), z.dtype()]);
+    let mut difference = launch.scratch(dtype, x.shape())?;
+    let mut difference = difference.view_mut();
+    zip_many(launch, [InOut::new(x, &mut difference)], [subtrahend], formula!(|x, y| x - y))?;
+    log_sum_exp(launch, &difference.view(), axes, z)
 }

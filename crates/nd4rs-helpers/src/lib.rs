@@ -37,7 +37,6 @@ mod activations;
 mod bias;
 #[doc(hidden)]
 pub mod broadcast;
-mod contiguous;
 #[cfg(feature = "conversions")]
 pub mod conversions;
 #[cfg(feature = "dense")]

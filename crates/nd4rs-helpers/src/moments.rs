@@ -27,7 +27,7 @@ impl Centre {
 }
 
 pub(crate) fn divide(group: &mut Group, sum: Operand, count: f64) -> Operand {
-    group.derive([sum], formula!([count] | sum | sum / count))
+    group.derive([sum], formula!([count], |sum| sum / count))
 }
 
 pub(crate) fn sum_of_products(group: &mut Group, x: Operand, y: Operand) -> Operand {

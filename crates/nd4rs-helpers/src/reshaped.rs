@@ -1,6 +1,6 @@
-//! An operand under another shape: a view where its strides allow, and a copy where they do not.
+//! An operand in another shape or layout: a view where its strides allow, and else a copy.
 
-use nd4rs_array::{View, ViewMut};
+use nd4rs_array::{DType, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::copy;
 
@@ -22,6 +22,20 @@ impl<'a> Reshaped<'a> {
         }
         let mut scratch = launch.scratch(input.dtype(), shape)?;
         copy(launch, input, &mut scratch.view_mut().reshape(input.shape())?)?;
+        Ok(Reshaped::Copy(scratch))
+    }
+
+    /// The values of `input` in `dtype`, contiguous and last index fastest.
+    pub(crate) fn contiguous(
+        launch: &LaunchContext,
+        input: &View<'a>,
+        dtype: DType,
+    ) -> Result<Self> {
+        if input.dtype() == dtype && input.layout().is_contiguous() {
+            return Ok(Reshaped::View(input.clone()));
+        }
+        let mut scratch = launch.scratch(dtype, input.shape())?;
+        copy(launch, input, &mut scratch.view_mut())?;
         Ok(Reshaped::Copy(scratch))
     }
 
@@ -52,6 +66,18 @@ impl<'a> ReshapedMut<'a> {
             return Ok(ReshapedMut::View(output.view_mut().reshape(shape)?));
         }
         Ok(ReshapedMut::Copy(launch.scratch(output.dtype(), shape)?, output.view_mut()))
+    }
+
+    /// Room for the values of `output` in `dtype`, contiguous and last index fastest.
+    pub(crate) fn contiguous(
+        launch: &LaunchContext,
+        output: &'a mut ViewMut,
+        dtype: DType,
+    ) -> Result<Self> {
+        if output.dtype() == dtype && output.layout().is_contiguous() {
+            return Ok(ReshapedMut::View(output.view_mut()));
+        }
+        Ok(ReshapedMut::Copy(launch.scratch(dtype, output.shape())?, output.view_mut()))
     }
 
     pub(crate) fn view_mut(&mut self) -> ViewMut<'_> {

@@ -15,7 +15,7 @@ pub trait Formula<const N: usize, const M: usize = 1>: Copy + Sync {
 /// use nd4rs_loops::{Formula, formula};
 ///
 /// fn huber(delta: f64) -> impl Formula<2> {
-///     formula!([delta] |x, y| {
+///     formula!([delta], |x, y| {
 ///         let distance = (x - y).abs();
 ///         distance.le(delta).select(distance * distance * 0.5, (distance - 0.5 * delta) * delta)
 ///     })
@@ -27,7 +27,7 @@ pub trait Formula<const N: usize, const M: usize = 1>: Copy + Sync {
 /// ```
 #[macro_export]
 macro_rules! formula {
-    ($([$($variable:ident),+ $(,)?])? |$($operand:ident),+| -> [V; $results:literal] $body:block) => {{
+    ($([$($variable:ident),+ $(,)?],)? |$($operand:ident),+| -> [V; $results:literal] $body:block) => {{
         const OPERANDS: usize = [$(stringify!($operand)),+].len();
 
         #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ macro_rules! formula {
 
         Inline { $($($variable),+)? }
     }};
-    ($([$($variable:ident),+ $(,)?])? |$($operand:ident),+| $body:expr) => {
-        $crate::formula!($([$($variable),+])? |$($operand),+| -> [V; 1] { [$body] })
+    ($([$($variable:ident),+ $(,)?],)? |$($operand:ident),+| $body:expr) => {
+        $crate::formula!($([$($variable),+],)? |$($operand),+| -> [V; 1] { [$body] })
     };
 }

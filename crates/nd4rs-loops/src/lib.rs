@@ -11,7 +11,7 @@
 //!
 //! let mut x = Array::from_vec(vec![0.0_f32, 20.0, -20.0], [3])?;
 //! let scale = 3.0;
-//! let scaled_tanh = formula!([scale] |x| math::tanh(x) * scale);
+//! let scaled_tanh = formula!([scale], |x| math::tanh(x) * scale);
 //! map(LaunchContext::global(), InOut::in_place(&mut x.view_mut()), scaled_tanh)?;
 //! assert_eq!(x.as_slice::<f32>()?, [0.0, 3.0, -3.0]);
 //! # Ok::<(), nd4rs_array::ArrayError>(())
@@ -25,7 +25,6 @@
 
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
-mod chunks;
 mod copy;
 mod elementwise;
 mod formula;
@@ -42,7 +41,6 @@ mod strided;
 mod take;
 mod tasks;
 
-pub use chunks::for_each_chunk;
 pub use copy::{copy, fill, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
 pub use formula::Formula;

@@ -1,6 +1,7 @@
 //! Threads for kernels that fit no driver, and cannot use `unsafe` themselves.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use nd4rs_array::ArrayError;
@@ -15,13 +16,16 @@ pub struct Tasks<'a> {
     launch: &'a LaunchContext,
     count: usize,
     workers: usize,
+    /// The tasks that a worker takes at a time.
+    batch: usize,
 }
 
 impl<'a> Tasks<'a> {
     /// `count` tasks, each about as costly as an element-wise op on `values_per_task` values.
     pub fn new(launch: &'a LaunchContext, count: usize, values_per_task: usize) -> Self {
         let workers = workers_for(launch, count.saturating_mul(values_per_task), VALUES_PER_THREAD);
-        Tasks { launch, count, workers: workers.min(count) }
+        let batch = (VALUES_PER_THREAD / 4).div_ceil(values_per_task.max(1));
+        Tasks { launch, count, workers: workers.min(count), batch }
     }
 
     /// The most tasks that run at once, and so the number of parts that the scratch needs.
@@ -44,16 +48,34 @@ impl<'a> Tasks<'a> {
         self.try_each(&|worker, task| unsafe { body(task, output.get(task), scratch.get(worker)) })
     }
 
+    /// [`run`](Self::run) for tasks that need no scratch, and cannot fail.
+    pub fn for_each<T: Send>(self, output: &mut [T], body: impl Fn(usize, &mut [T]) + Sync) {
+        let output = Parts::new(output, self.count);
+        for_each_task(self.launch, self.workers, self.count.div_ceil(self.batch), &|_, batch| {
+            // SAFETY: each task runs once.
+            self.tasks_of(batch).for_each(|task| body(task, unsafe { output.get(task) }));
+        });
+    }
+
+    fn tasks_of(self, batch: usize) -> Range<usize> {
+        batch * self.batch..self.count.min((batch + 1) * self.batch)
+    }
+
     fn try_each(self, body: &(dyn Fn(usize, usize) -> Result + Sync)) -> Result {
         let failure = Mutex::new(None::<(usize, ArrayError)>);
-        for_each_task(self.launch, self.workers, self.count, &|worker, task| {
-            if let Err(error) = body(worker, task) {
-                let mut first = failure.lock().unwrap_or_else(PoisonError::into_inner);
-                if first.as_ref().is_none_or(|(other, _)| task < *other) {
-                    *first = Some((task, error));
+        for_each_task(
+            self.launch,
+            self.workers,
+            self.count.div_ceil(self.batch),
+            &|worker, batch| {
+                if let Err(error) = self.tasks_of(batch).try_for_each(|task| body(worker, task)) {
+                    let mut first = failure.lock().unwrap_or_else(PoisonError::into_inner);
+                    if first.as_ref().is_none_or(|(other, _)| batch < *other) {
+                        *first = Some((batch, error));
+                    }
                 }
-            }
-        });
+            },
+        );
         let failure = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
         failure.map_or(Ok(()), |(_, error)| Err(error))
     }

@@ -77,14 +77,16 @@ impl Arranged {
         let filled = |array: View| from_fn(array.dtype(), array.shape(), || FILLER);
         let mut blanked = self.clone();
         blanked.assign(&filled(self.view())?.view())?;
-        Ok(blanked.storage == filled(self.storage.view())?)
+        Ok(blanked.storage.view().as_bytes()? == filled(self.storage.view())?.view().as_bytes()?)
     }
 
     /// ndarray does this, so that the drivers under test have no part in it.
     fn assign(&mut self, values: &View) -> Result<(), ArrayError> {
         match_dtype!(values.dtype(), T => {
-            let mut target = self.view_mut().into_ndarray::<T>()?;
-            target.iter_mut().zip(values.values::<T>()?).for_each(|(slot, value)| *slot = value);
+            let mut values = values.values::<T>()?;
+            for mut row in self.view_mut().into_ndarray::<T>()?.rows_mut() {
+                row.iter_mut().zip(&mut values).for_each(|(slot, value)| *slot = value);
+            }
         });
         Ok(())
     }

@@ -26,6 +26,9 @@ pub(crate) fn require_alike<'a>(
     for (output, (found, expected)) in found.iter().zip(expected).enumerate() {
         let (spec, expected_spec) = (found.spec().to_string(), expected.spec().to_string());
         require!(spec == expected_spec, "output {output} is {spec}, not {expected_spec}");
+        if found.to_array()?.view().as_bytes()? == expected.view().as_bytes()? {
+            continue;
+        }
         let slack = if likeness == Likeness::Close {
             tolerance(found.dtype()) * scale(expected)
         } else {

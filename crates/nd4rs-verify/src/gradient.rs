@@ -26,7 +26,8 @@ pub fn gradcheck(op: &'static Op, samples: &[Sample]) -> Result<(), Failure> {
         let mut compared = 0;
         for sample in &samples {
             if sample.inputs.iter().all(|input| input.shape().iter().product::<usize>() <= SMALL) {
-                compared += check(&Call::preferring(op, sample, DType::F64)?, gradient, steps)?;
+                let call = Call::preferring(op, sample, DType::F64)?;
+                compared += check(&call, gradient, &sample.unprobed, steps)?;
             }
         }
         steps.begin("counting what was compared");
@@ -72,7 +73,7 @@ fn gather<T: Clone>(
 }
 
 /// Returns the number of slopes that were compared.
-fn check(call: &Call, gradient: &Gradient, steps: &Steps) -> Outcome<usize> {
+fn check(call: &Call, gradient: &Gradient, unprobed: &[usize], steps: &Steps) -> Outcome<usize> {
     steps.begin(format_args!("taking the gradient of {call}"));
     let outputs = call.run()?;
     let mut random = SmallRng::seed_from_u64(5);
@@ -100,11 +101,9 @@ fn check(call: &Call, gradient: &Gradient, steps: &Steps) -> Outcome<usize> {
 
     let probe = Probe { call, outputs: &outputs, upstream: &upstream };
     let mut compared = 0;
-    for (input, slopes) in targets
-        .into_iter()
-        .zip(&slopes)
-        .filter(|(input, _)| call.inputs[*input].dtype() == DType::F64)
-    {
+    let is_probed =
+        |input: usize| call.inputs[input].dtype() == DType::F64 && !unprobed.contains(&input);
+    for (input, slopes) in targets.into_iter().zip(&slopes).filter(|(input, _)| is_probed(*input)) {
         steps.begin(format_args!("probing input {input} of {call}"));
         slopes.spec().require_shape("the gradient", call.inputs[input].shape())?;
         let slopes = slopes.as_slice::<f64>()?;

@@ -20,6 +20,7 @@ pub struct Sample {
     pub(crate) inputs: Vec<Input>,
     pub(crate) args: Args,
     pub(crate) is_largest: bool,
+    pub(crate) unprobed: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,12 @@ impl Sample {
     /// Says that the op has no larger calls, so that none needs to be large enough for threads.
     pub fn largest(self) -> Sample {
         Sample { is_largest: true, ..self }
+    }
+
+    /// Keeps [`gradcheck`](crate::gradcheck) off these inputs, whose gradients are by a convention
+    /// not the op's own slopes.
+    pub fn unprobed(self, inputs: impl IntoIterator<Item = usize>) -> Sample {
+        Sample { unprobed: inputs.into_iter().collect(), ..self }
     }
 }
 

@@ -2,26 +2,41 @@
 
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
+use candle_nn::ops;
 use half::{bf16, f16};
 
-use crate::work::{Call, Work};
+use crate::work::{Call, LAYER_NORM_EPSILON, Work};
 
-type Formula = fn(&[Tensor]) -> candle_core::Result<Tensor>;
+/// It takes the inputs and the I arguments.
+type Formula = fn(&[Tensor], &[usize]) -> candle_core::Result<Tensor>;
 
 struct Candle {
     formula: Formula,
     inputs: Vec<Tensor>,
+    integers: Vec<usize>,
     output: Tensor,
 }
 
 pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
     let formula: Formula = match &*work.op {
-        "relu6" => |x| x[0].clamp(0.0, 6.0),
-        "hardtanh" => |x| x[0].clamp(-1.0, 1.0),
-        "tanh" => |x| x[0].tanh(),
-        "sigmoid" => |x| (x[0].neg()?.exp()? + 1.0)?.recip(),
-        "elu" => |x| x[0].elu(1.0),
-        "relu_layer" => |x| x[0].matmul(&x[1])?.broadcast_add(&x[2])?.relu(),
+        "relu6" => |x, _| x[0].clamp(0.0, 6.0),
+        "hardtanh" => |x, _| x[0].clamp(-1.0, 1.0),
+        "tanh" => |x, _| x[0].tanh(),
+        "sigmoid" => |x, _| (x[0].neg()?.exp()? + 1.0)?.recip(),
+        "elu" => |x, _| x[0].elu(1.0),
+        "relu_layer" => |x, _| x[0].matmul(&x[1])?.broadcast_add(&x[2])?.relu(),
+        "add" => |x, _| x[0].broadcast_add(&x[1]),
+        "multiply" => |x, _| x[0].broadcast_mul(&x[1]),
+        "reduce_sum" => |x, axes| x[0].sum(axes[0]),
+        "reduce_max" => |x, axes| x[0].max(axes[0]),
+        "argmax" => |x, axes| x[0].argmax(axes[0])?.to_dtype(DType::I64),
+        "softmax" => |x, _| ops::softmax_last_dim(&x[0]),
+        "log_softmax" => |x, axes| ops::log_softmax(&x[0], axes[0]),
+        "layer_norm" => |x, _| ops::layer_norm(&x[0], &x[1], &x[2], LAYER_NORM_EPSILON),
+        "matmul" => |x, _| x[0].matmul(&x[1]),
+        "gelu" => |x, _| x[0].gelu_erf(),
+        "cast" if work.output.dtype == "f16" => |x, _| x[0].to_dtype(DType::F16),
+        "cast" => |x, _| x[0].to_dtype(DType::I32),
         _ => return Ok(None),
     };
     let mut inputs = Vec::new();
@@ -34,13 +49,13 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
         )?);
     }
     // It has no bf16 product on the CPU.
-    let Ok(output) = formula(&inputs) else { return Ok(None) };
-    Ok(Some(Box::new(Candle { formula, inputs, output })))
+    let Ok(output) = formula(&inputs, &work.integers) else { return Ok(None) };
+    Ok(Some(Box::new(Candle { formula, inputs, integers: work.integers.clone(), output })))
 }
 
 impl Call for Candle {
     fn run(&mut self) {
-        self.output = (self.formula)(&self.inputs).expect("it has run before");
+        self.output = (self.formula)(&self.inputs, &self.integers).expect("it has run before");
     }
 
     fn output(&self) -> Vec<u8> {
@@ -52,6 +67,8 @@ impl Call for Candle {
             DType::F16 => bytes::<f16>(&self.output),
             DType::BF16 => bytes::<bf16>(&self.output),
             DType::F32 => bytes::<f32>(&self.output),
+            DType::I32 => bytes::<i32>(&self.output),
+            DType::I64 => bytes::<i64>(&self.output),
             _ => bytes::<f64>(&self.output),
         }
     }

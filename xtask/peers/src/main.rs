@@ -29,7 +29,7 @@ fn main() -> Result<()> {
             Request::Prepare { peer, work } => match prepare(&peer, &work)? {
                 Some(mut call) => {
                     let elapsed = time(&mut *call, 1);
-                    std::fs::write(&work.output, call.output())?;
+                    std::fs::write(&work.output.path, call.output())?;
                     prepared.insert(peer, call);
                     Some(elapsed)
                 }

@@ -3,12 +3,19 @@
 use anyhow::Result;
 use bytemuck::Pod;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayViewMut2, NdFloat, Zip};
+use ndarray::{Array1, Array2, ArrayViewMut2, NdFloat, Zip, aview_mut1, aview1};
+use rayon::prelude::*;
 
-use crate::work::{Call, Work, in_chunks, into_buffer};
+use crate::work::{CHUNK, Call, Work, by_rows, in_chunks, in_place, into_buffer};
 
 pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
     match &*work.dtype {
+        "f32" if work.op == "adam_updater" => adam(work),
+        "f32" if work.op == "cast" && work.output.dtype == "i32" => {
+            by_rows(work, |_, x: &[f32], z| {
+                Zip::from(z).and(x).for_each(|z, &x| *z = x as i32);
+            })
+        }
         "f32" => prepare_in(work, 6_f32),
         "f64" => prepare_in(work, 6_f64),
         _ => Ok(None),
@@ -32,6 +39,14 @@ fn prepare_in<T: NdFloat + Pod>(work: &Work, six: T) -> Result<Option<Box<dyn Ca
         "tanh_bp" => zip(work, move |x: T, g| g * (one - x.tanh().powi(2))),
         "sigmoid_bp" => zip(work, move |x, g| g * sigmoid(x) * (one - sigmoid(x))),
         "relu_layer" => relu_layer::<T>(work),
+        "add" => broadcast(work, |x: T, y| x + y),
+        "multiply" => broadcast(work, |x: T, y| x * y),
+        "reduce_sum" if work.integers == [0] => down_columns(work, zero, |x, y| x + y),
+        "reduce_max" if work.integers == [0] => down_columns(work, T::neg_infinity(), T::max),
+        "reduce_sum" => by_rows(work, |_, x: &[T], z| z[0] = aview1(x).sum()),
+        "reduce_max" => {
+            by_rows(work, |_, x: &[T], z| z[0] = aview1(x).fold(x[0], |a, &b| a.max(b)))
+        }
         _ => Ok(None),
     }
 }
@@ -63,5 +78,50 @@ fn relu_layer<T: NdFloat + Pod>(work: &Work) -> Result<Option<Box<dyn Call>>> {
         let mut z = ArrayViewMut2::from_shape((m, n), z).expect("the buffer has this size");
         general_mat_mul(T::one(), &x, &w, T::zero(), &mut z);
         z.zip_mut_with(&b, |z, &b| *z = (*z + b).max(T::zero()));
+    }))
+}
+
+fn broadcast<T: NdFloat + Pod>(
+    work: &Work,
+    formula: impl Fn(T, T) -> T + Copy + Sync + 'static,
+) -> Result<Option<Box<dyn Call>>> {
+    let (y, [rows, columns]) = (work.values::<T>(1)?, work.matrix(1));
+    by_rows(work, move |row, x: &[T], z| {
+        let (pairs, y) = (Zip::from(z).and(x), &y[row % rows * columns..][..columns]);
+        match *y {
+            [y] => pairs.for_each(|z, &x| *z = formula(x, y)),
+            _ => pairs.and(y).for_each(|z, &x, &y| *z = formula(x, y)),
+        }
+    })
+}
+
+/// As `sum_axis` and `fold_axis` do it, but into the output.
+fn down_columns<T: NdFloat + Pod>(
+    work: &Work,
+    start: T,
+    combine: impl Fn(T, T) -> T + 'static,
+) -> Result<Option<Box<dyn Call>>> {
+    let x = Array2::from_shape_vec(work.matrix(0), work.values::<T>(0)?)?;
+    Ok(into_buffer(x.ncols(), move |z| {
+        z.fill(start);
+        for row in x.rows() {
+            aview_mut1(z).zip_mut_with(&row, |z, &x| *z = combine(*z, x));
+        }
+    }))
+}
+
+/// The first step, in place. The output takes the place of the gradient.
+fn adam(work: &Work) -> Result<Option<Box<dyn Call>>> {
+    let step = 1e-3 * 0.001_f32.sqrt() / 0.1;
+    let update = move |((g, v), m): ((&mut [f32], &mut [f32]), &mut [f32])| {
+        Zip::from(g).and(v).and(m).for_each(|g, v, m| {
+            (*v, *m) = (0.999 * *v + 0.001 * *g * *g, 0.9 * *m + 0.1 * *g);
+            *g = step * *m / (v.sqrt() + 1e-8);
+        });
+    };
+    let (mut v, mut m) = (work.values(1)?, work.values(2)?);
+    Ok(in_place(work.values(0)?, move |g| {
+        let (g, v, m) = (g.par_chunks_mut(CHUNK), v.par_chunks_mut(CHUNK), m.par_chunks_mut(CHUNK));
+        g.zip(v).zip(m).for_each(update);
     }))
 }

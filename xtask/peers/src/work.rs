@@ -12,9 +12,22 @@ pub struct Work {
     pub op: String,
     pub dtype: String,
     pub inputs: Vec<Input>,
+    /// The op's I arguments.
+    pub integers: Vec<usize>,
     pub packed: bool,
-    pub output: PathBuf,
+    pub output: Output,
 }
+
+#[derive(Deserialize)]
+pub struct Output {
+    pub path: PathBuf,
+    pub dtype: String,
+    pub shape: Vec<usize>,
+}
+
+pub const LAYER_NORM_EPSILON: f32 = 1e-5;
+/// The values in a task of rten's operators.
+pub const CHUNK: usize = 32 << 10;
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -29,9 +42,20 @@ impl Work {
         Ok(bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
     }
 
-    /// The m, k and n of a dense layer.
+    /// The m, k and n of a product, or of each in a batch.
     pub fn sizes(&self) -> [usize; 3] {
-        [self.inputs[0].shape[0], self.inputs[1].shape[0], self.inputs[1].shape[1]]
+        let [[m, k], [_, n]] = [0, 1].map(|input| self.matrix(input));
+        [m, k, n]
+    }
+
+    /// The last two lengths of an input. A vector is a row.
+    pub fn matrix(&self, input: usize) -> [usize; 2] {
+        let shape = &self.inputs[input].shape;
+        shape.last_chunk().copied().unwrap_or([1, shape[0]])
+    }
+
+    pub fn output_len(&self) -> usize {
+        self.output.shape.iter().product()
     }
 }
 
@@ -57,13 +81,19 @@ pub fn into_buffer<T: Pod>(
     len: usize,
     run: impl FnMut(&mut [T]) + 'static,
 ) -> Option<Box<dyn Call>> {
-    Some(Box::new(IntoBuffer(vec![T::zeroed(); len], run)))
+    in_place(vec![T::zeroed(); len], run)
+}
+
+/// A call that overwrites `values`.
+pub fn in_place<T: Pod>(
+    values: Vec<T>,
+    run: impl FnMut(&mut [T]) + 'static,
+) -> Option<Box<dyn Call>> {
+    Some(Box::new(IntoBuffer(values, run)))
 }
 
 /// Gives each chunk of `output` and its start to `run`, on the pool if that has several threads.
 pub fn in_chunks<T: Send>(output: &mut [T], run: impl Fn(usize, &mut [T]) + Sync) {
-    /// What rten's operators use.
-    const CHUNK: usize = 32 << 10;
     if rayon::current_num_threads() == 1 || output.len() <= CHUNK {
         run(0, output);
     } else {
@@ -72,4 +102,22 @@ pub fn in_chunks<T: Send>(output: &mut [T], run: impl Fn(usize, &mut [T]) + Sync
             .enumerate()
             .for_each(|(index, chunk)| run(index * CHUNK, chunk));
     }
+}
+
+/// A call that works out each row of the output from that of the first input, and its index.
+pub fn by_rows<T: Pod + Sync, Z: Pod + Send>(
+    work: &Work,
+    run: impl Fn(usize, &[T], &mut [Z]) + Sync + 'static,
+) -> Result<Option<Box<dyn Call>>> {
+    let (x, [rows, columns]) = (work.values::<T>(0)?, work.matrix(0));
+    let width = work.output_len() / rows;
+    Ok(into_buffer(work.output_len(), move |z| {
+        let row = |(index, (x, z))| run(index, x, z);
+        if rayon::current_num_threads() == 1 {
+            x.chunks(columns).zip(z.chunks_mut(width)).enumerate().for_each(row);
+        } else {
+            let rows = x.par_chunks(columns).zip(z.par_chunks_mut(width));
+            rows.with_min_len(CHUNK / columns).enumerate().for_each(row);
+        }
+    }))
 }

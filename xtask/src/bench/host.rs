@@ -1,8 +1,8 @@
 //! A process that runs some of the peers.
 //!
 //! It reads a JSON request a line. `{"prepare": {"peer", "work"}}` sets a call up, makes it once and
-//! writes its output. `{"time": {"peer", "calls"}}` repeats it. The reply is the seconds taken, or
-//! `null` if the peer cannot do the work. Arrays travel as files of raw values.
+//! writes its output. `{"time": {"peer", "calls"}}` repeats it. The reply is a number, for
+//! `time` the seconds taken, or `null` if the peer cannot do the work. Arrays travel as files of raw values.
 
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};

@@ -112,7 +112,8 @@ fn require_same_answer(ours: &Array, theirs: &[u8]) -> Result<()> {
         DType::F64 => 1e-9,
         DType::F32 => 1e-5,
         DType::F16 => 1e-2,
-        _ => 3e-2,
+        DType::BF16 => 3e-2,
+        _ => 0.0,
     };
     let tolerance = share * ours_wide.iter().fold(0.0, |scale, value| value.abs().max(scale));
     for (index, (ours, theirs)) in ours_wide.iter().zip(theirs).enumerate() {

@@ -23,7 +23,8 @@ pub(super) struct Ours {
     args: Args,
     inputs: Vec<(Array, Look)>,
     packed: Option<PackedWeights>,
-    output: Array,
+    outputs: Vec<Array>,
+    is_in_place: bool,
 }
 
 impl Ours {
@@ -33,17 +34,33 @@ impl Ours {
             .inputs
             .iter()
             .map(|(shape, look)| Ok((normal(row.dtype, shape, &mut random)?, *look)));
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+        if row.is_update() {
+            nd4rs_ops::elementary::SQUARE.run_in_place(
+                launch,
+                &mut [inputs[1].0.view_mut()],
+                &[],
+                &Args::new(),
+            )?;
+        }
         let packed =
             row.is_packed().then(|| PackedWeights::new(launch, &inputs[1].0)).transpose()?;
         let (op, args) =
-            (nd4rs_declarable::op(row.op)?, Args::new().t((row.op == "relu6").then_some(0.0)));
-        let output = op.run(launch, &views(&inputs, &packed)?, &args)?.remove(0);
-        Ok(Ours { op, launch: launch.clone(), args, inputs, packed, output })
+            (nd4rs_declarable::op(row.op)?, row.args.clone().i(row.integers.iter().copied()));
+        let outputs = op.run(launch, &views(&inputs, &packed)?, &args)?;
+        Ok(Ours {
+            op,
+            launch: launch.clone(),
+            args,
+            inputs,
+            packed,
+            outputs,
+            is_in_place: row.is_update(),
+        })
     }
 
     pub(super) fn output(&self) -> &Array {
-        &self.output
+        &self.outputs[0]
     }
 
     /// Saves the inputs in `folder`, and describes the work for a peer.
@@ -54,19 +71,28 @@ impl Ours {
             fs::write(&path, array.view().as_bytes()?)?;
             inputs.push(json!({"path": path, "shape": array.shape(), "view": format!("{look:?}").to_lowercase()}));
         }
-        let (dtype, output) = (row.dtype.name(), folder.join("output"));
-        Ok(
-            json!({"op": row.op, "dtype": dtype, "inputs": inputs, "packed": row.is_packed(), "output": output}),
-        )
+        let output = self.output();
+        Ok(json!({
+            "op": row.op,
+            "dtype": row.dtype.name(),
+            "inputs": inputs,
+            "integers": row.integers,
+            "packed": row.is_packed(),
+            "output": {"path": folder.join("output"), "dtype": output.dtype().name(), "shape": output.shape()},
+        }))
     }
 }
 
 impl Contender for Ours {
     fn seconds_for(&mut self, calls: u32) -> Result<f64> {
-        let (inputs, mut outputs) = (views(&self.inputs, &self.packed)?, [self.output.view_mut()]);
+        let inputs = views(&self.inputs, &self.packed)?;
+        let mut outputs: Vec<_> = self.outputs.iter_mut().map(Array::view_mut).collect();
         let start = Instant::now();
         for _ in 0..calls {
-            self.op.run_into(&self.launch, &inputs, &self.args, &mut outputs)?;
+            match self.is_in_place {
+                true => self.op.run_in_place(&self.launch, &mut outputs, &[], &self.args)?,
+                false => self.op.run_into(&self.launch, &inputs, &self.args, &mut outputs)?,
+            }
         }
         Ok(start.elapsed().as_secs_f64())
     }

@@ -1,6 +1,7 @@
 //! What is measured, and the targets.
 
 use nd4rs_array::{ArrayError, DType, View};
+use nd4rs_declarable::Args;
 
 /// Rows that share a table and a target.
 pub(super) struct Group {
@@ -13,7 +14,8 @@ pub(super) struct Group {
     pub(super) least: (f64, f64),
 }
 
-pub(super) const GROUPS: [&Group; 6] = [&ACTIVATIONS, &DENSE, &HALF_DENSE, &PACKED, &VIEWS, &SMALL];
+pub(super) const GROUPS: [&Group; 8] =
+    [&ACTIVATIONS, &DENSE, &HALF_DENSE, &PACKED, &MATH, &MORE_MATH, &VIEWS, &SMALL];
 
 const ACTIVATIONS: Group =
     Group { key: "activations", title: "Activations", only_rival: None, least: (0.9, 2.0) };
@@ -31,6 +33,10 @@ const PACKED: Group = Group {
     only_rival: Some("ONNX Runtime"),
     least: (1.0, 1.0),
 };
+const MATH: Group =
+    Group { key: "math", title: "Arithmetic and reductions", only_rival: None, least: (0.9, 1.25) };
+const MORE_MATH: Group =
+    Group { key: "more", title: "gelu, cast and Adam", only_rival: None, least: (0.9, 1.0) };
 const VIEWS: Group = Group {
     key: "views",
     title: "Strided operands",
@@ -47,9 +53,17 @@ pub(super) struct Row {
     pub(super) dtype: DType,
     /// The shape that each input is stored in, and the view of it that the op gets.
     pub(super) inputs: Vec<(Vec<usize>, Look)>,
+    /// The peers have all but the I arguments written in.
+    pub(super) args: Args,
+    pub(super) integers: Vec<i64>,
 }
 
 impl Row {
+    /// Whether it is an optimiser's step. That works in place, and its second input is a mean of squares.
+    pub(super) fn is_update(&self) -> bool {
+        self.op.ends_with("_updater")
+    }
+
     pub(super) fn is_packed(&self) -> bool {
         self.group.key == PACKED.key
     }
@@ -108,6 +122,7 @@ pub(super) fn all() -> Vec<Row> {
             dtypes.iter().map(|&dtype| layer(group, *sizes, dtype, [Plain; 2], ""))
         }));
     }
+    rows.extend(math());
     for op in ["relu6", "tanh", "relu6_bp"] {
         for (look, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
             rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], look, name));
@@ -123,6 +138,50 @@ pub(super) fn all() -> Vec<Row> {
     rows
 }
 
+const SQUARE: &[usize] = &[1024, 1024];
+
+fn math() -> Vec<Row> {
+    let row = |op, detail: &str, shapes: &[&[usize]]| plain(&MATH, op, detail, shapes);
+    let along =
+        |op, axis: i64| Row { integers: vec![axis], ..row(op, &format!("axis {axis}"), &[SQUARE]) };
+    let more = |op, detail, inputs| plain(&MORE_MATH, op, detail, &vec![SQUARE; inputs]);
+    vec![
+        row("add", "", &[SQUARE, SQUARE]),
+        row("multiply", "by a row", &[SQUARE, &[1024]]),
+        row("add", "a column", &[SQUARE, &[1024, 1]]),
+        along("reduce_sum", 0),
+        along("reduce_sum", 1),
+        along("reduce_max", 0),
+        along("reduce_max", 1),
+        along("argmax", 1),
+        along("softmax", 1),
+        along("log_softmax", 1),
+        Row {
+            args: Args::new().t([1e-5]),
+            integers: vec![1],
+            ..row("layer_norm", "", &[SQUARE, &[1024], &[1024]])
+        },
+        row("matmul", "12x128x32x128", &[&[12, 128, 32], &[12, 32, 128]]),
+        more("gelu", "", 1),
+        Row { args: Args::new().d([DType::F16]), ..more("cast", "to f16", 1) },
+        Row { args: Args::new().d([DType::I32]), ..more("cast", "to i32", 1) },
+        Row { args: Args::new().t([1e-3]), ..more("adam_updater", "", 3) },
+    ]
+}
+
+/// A row of contiguous `f32` inputs.
+fn plain(group: &'static Group, op: &'static str, detail: &str, shapes: &[&[usize]]) -> Row {
+    Row {
+        group,
+        label: format!("{op} {detail}").trim_end().to_owned(),
+        op,
+        dtype: DType::F32,
+        inputs: shapes.iter().map(|shape| (shape.to_vec(), Look::Plain)).collect(),
+        args: Args::new(),
+        integers: Vec::new(),
+    }
+}
+
 fn element_wise(
     group: &'static Group,
     op: &'static str,
@@ -132,7 +191,8 @@ fn element_wise(
     detail: impl ToString,
 ) -> Row {
     let inputs = vec![(shape, look); if op.ends_with("_bp") { 2 } else { 1 }];
-    Row { group, label: format!("{op} {}", detail.to_string()), op, dtype, inputs }
+    let args = Args::new().t((op == "relu6").then_some(0.0));
+    Row { dtype, inputs, args, ..plain(group, op, &detail.to_string(), &[]) }
 }
 
 fn layer(
@@ -149,5 +209,10 @@ fn layer(
         Look::Stepped => (vec![rows, columns * 2], look),
     };
     let inputs = vec![stored(m, k, x), stored(k, n, w), (vec![n], Look::Plain)];
-    Row { group, label: format!("{m}x{k}x{n}{detail}"), op: "relu_layer", dtype, inputs }
+    Row {
+        label: format!("{m}x{k}x{n}{detail}"),
+        dtype,
+        inputs,
+        ..plain(group, "relu_layer", "", &[])
+    }
 }

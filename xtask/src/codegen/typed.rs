@@ -1,6 +1,6 @@
 //! The typed functions in `nd4rs::ops`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -27,6 +27,13 @@ pub(super) fn folder(families: &Families) -> Result<Folder> {
         write!(index, "\n{gate}\nmod {module};\n{gate}\npub use {module}::*;\n")?;
         let mut text =
             format!("{HEADER}\nuse nd4rs_ops::{family} as family;\n\nuse crate::ops::call::*;\n");
+        let types = ops
+            .iter()
+            .flat_map(|op| op.arguments())
+            .map(|argument| rust_type(argument.type_name()));
+        for choice in types.filter(|name| name.starts_with("family::")).collect::<BTreeSet<_>>() {
+            write!(text, "\n#[doc(inline)]\npub use {choice};\n")?;
+        }
         for op in ops {
             Function::of(op).write(&mut text)?;
         }
@@ -132,7 +139,8 @@ impl Function {
         for line in format!("{}\n\n`{op}`", op.doc()).lines() {
             writeln!(out, "{}", format!("/// {line}").trim_end())?;
         }
-        for alias in op.synonyms().iter().chain([&op.name()]).filter(|alias| **alias != name) {
+        let is_alias = |other: &&&str| **other != name.trim_start_matches("r#");
+        for alias in op.synonyms().iter().chain([&op.name()]).filter(is_alias) {
             writeln!(out, "#[doc(alias = \"{alias}\")]")?;
         }
         if parameters.len() > 7 {

@@ -13,13 +13,13 @@ const SELU_LAMBDA_ALPHA: f64 = 1.7580993408473766;
 
 /// `alpha·(eˣ − 1)` where `x < 0`, else `x`.
 pub fn elu(launch: &LaunchContext, x_z: InOut, alpha: f64) -> Result {
-    forward(launch, x_z, formula!([alpha] | x | x.lt(0.0).select(expm1_nonpositive(x) * alpha, x)))
+    forward(launch, x_z, formula!([alpha], |x| x.lt(0.0).select(expm1_nonpositive(x) * alpha, x)))
 }
 
 /// `g·alpha·eˣ` where `x < 0`, else `g`.
 #[doc(alias = "eluDerivative")]
 pub fn elu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, alpha: f64) -> Result {
-    let slope = formula!([alpha] | g, x | x.lt(0.0).select(exp_nonpositive(x) * alpha * g, g));
+    let slope = formula!([alpha], |g, x| x.lt(0.0).select(exp_nonpositive(x) * alpha * g, g));
     backward(launch, x, g_dx, slope)
 }
 

@@ -11,7 +11,7 @@ use crate::elementwise::{backward, forward, keeping_type};
 /// `max(x, cutoff)`. It keeps integers, for which `cutoff` is truncated.
 pub fn relu(launch: &LaunchContext, x_z: InOut, cutoff: f64) -> Result {
     keeping_type!(launch, x_z,
-        floats: formula!([cutoff] |x| x.max(cutoff)),
+        floats: formula!([cutoff], |x| x.max(cutoff)),
         integers: |T| { let cutoff = cutoff.cast::<T>(); move |x| x.max(cutoff) },
     )
 }
@@ -19,7 +19,7 @@ pub fn relu(launch: &LaunchContext, x_z: InOut, cutoff: f64) -> Result {
 /// `g` where `x > cutoff`, else 0.
 #[doc(alias = "reluDerivative")]
 pub fn relu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, cutoff: f64) -> Result {
-    backward(launch, x, g_dx, formula!([cutoff] | g, x | x.gt(cutoff).select(g, 0.0)))
+    backward(launch, x, g_dx, formula!([cutoff], |g, x| x.gt(cutoff).select(g, 0.0)))
 }
 
 /// Overwrites `x` with `g` where `x > 0`, else 0: libnd4j's two-array form of [`relu_derivative`].
@@ -33,7 +33,7 @@ pub fn relu_derivative_over_x(launch: &LaunchContext, x: &mut ViewMut, g: &View)
 /// `min(max(x, cutoff), 6)`. It keeps integers, for which `cutoff` is truncated.
 pub fn relu6(launch: &LaunchContext, x_z: InOut, cutoff: f64) -> Result {
     keeping_type!(launch, x_z,
-        floats: formula!([cutoff] |x| x.max(cutoff).min(6.0)),
+        floats: formula!([cutoff], |x| x.max(cutoff).min(6.0)),
         integers: |T| { let cutoff = cutoff.cast::<T>(); move |x| x.max(cutoff).min(6) },
     )
 }
@@ -41,13 +41,13 @@ pub fn relu6(launch: &LaunchContext, x_z: InOut, cutoff: f64) -> Result {
 /// `g` where `cutoff < x < 6`, else 0.
 #[doc(alias = "relu6Derivative")]
 pub fn relu6_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, cutoff: f64) -> Result {
-    backward(launch, x, g_dx, formula!([cutoff] | g, x | (x.gt(cutoff) & x.lt(6.0)).select(g, 0.0)))
+    backward(launch, x, g_dx, formula!([cutoff], |g, x| (x.gt(cutoff) & x.lt(6.0)).select(g, 0.0)))
 }
 
 /// 0 where `x ≤ theta`, else `x`. It keeps integers. Its derivative is [`relu_derivative`].
 pub fn thresholded_relu(launch: &LaunchContext, x_z: InOut, theta: f64) -> Result {
     keeping_type!(launch, x_z,
-        floats: formula!([theta] |x| x.le(theta).select(0.0, x)),
+        floats: formula!([theta], |x| x.le(theta).select(0.0, x)),
         integers: |T| zero_up_to::<T>(theta),
     )
 }
@@ -62,13 +62,13 @@ fn zero_up_to<T: Integer>(theta: f64) -> impl Fn(T) -> T {
 
 /// `alpha·x` where `x < 0`, else `x`.
 pub fn leaky_relu(launch: &LaunchContext, x_z: InOut, alpha: f64) -> Result {
-    forward(launch, x_z, formula!([alpha] | x | leak(x, x, V::from(alpha))))
+    forward(launch, x_z, formula!([alpha], |x| leak(x, x, V::from(alpha))))
 }
 
 /// `alpha·g` where `x < 0`, else `g`.
 #[doc(alias = "leakyReluDerivative")]
 pub fn leaky_relu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, alpha: f64) -> Result {
-    backward(launch, x, g_dx, formula!([alpha] | g, x | leak(x, g, V::from(alpha))))
+    backward(launch, x, g_dx, formula!([alpha], |g, x| leak(x, g, V::from(alpha))))
 }
 
 /// `alpha·value` where `x < 0`, else `value`. An `alpha` of 0 turns an infinity into 0, not NaN.

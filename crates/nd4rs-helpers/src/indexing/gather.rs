@@ -28,9 +28,10 @@ pub fn gather(
     z.spec().require_shape("z", &gather_shape(x.spec(), indices.spec(), axis)?)?;
     let (axis, mut shape) = (resolve_axis(axis, x.rank())?, Shape::from(x.shape()));
     let available = std::mem::replace(&mut shape[axis], indices.len());
-    let indices = Indices::new(launch, "indices", indices, available)?;
+    let indices = Indices::new(launch, "indices", indices)?;
+    let indices = indices.below(available, format_args!("an axis of {available}"))?;
     let mut z = ReshapedMut::new(launch, z, &shape)?;
-    take(launch, x, axis, indices.as_slice(), &mut z.view_mut())?;
+    take(launch, x, axis, indices, &mut z.view_mut())?;
     z.finish(launch)
 }
 
@@ -54,8 +55,9 @@ pub fn pick_shape<'a>(
 /// Stacks the one of `arrays` at each of `indices`.
 pub fn pick(launch: &LaunchContext, arrays: &[View], indices: &View, z: &mut ViewMut) -> Result {
     z.spec().require_shape("z", &pick_shape(arrays.iter().map(View::spec), indices.spec())?)?;
-    let indices = Indices::new(launch, "indices", indices, arrays.len())?;
-    indices.as_slice().iter().enumerate().try_for_each(|(row, &index)| {
+    let indices = Indices::new(launch, "indices", indices)?;
+    let indices = indices.below(arrays.len(), format_args!("{} arrays", arrays.len()))?;
+    indices.iter().enumerate().try_for_each(|(row, &index)| {
         copy(launch, &arrays[index as usize], &mut z.view_mut().slice(0, row..row + 1)?)
     })
 }

@@ -6,10 +6,8 @@
 //! An infinite loss or slope that is weighted by 0 counts as 0. NaN stays NaN.
 
 mod ctc;
-mod indices;
 mod per_lane;
 mod per_value;
-mod softmax;
 mod softmax_entropy;
 mod sparse;
 mod terms;

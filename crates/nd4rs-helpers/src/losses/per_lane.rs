@@ -57,15 +57,15 @@ impl Loss for PairwiseSquaredError {
         by_lanes(operands, slopes, &|group, Lane { x, y, len, slopes }| {
             let share = if len > 1.0 { 4.0 / (len - 1.0) } else { 0.0 };
             let sum = group.reduce(Fold::Sum, [x, y], formula!(|x, y| x - y));
-            let mean = group.derive([sum], formula!([len] | sum | sum / len));
+            let mean = group.derive([sum], formula!([len], |sum| sum / len));
             if let Some(LaneSlopes { factor, dx, dy }) = slopes {
                 for (output, gain) in [(dx, 2.0 * share), (dy, -2.0 * share)] {
                     let slope =
-                        formula!([gain] | x, y, mean, factor | times(factor * gain, x - y - mean));
+                        formula!([gain], |x, y, mean, factor| times(factor * gain, x - y - mean));
                     group.map(output, [x, y, mean, factor], slope);
                 }
             }
-            let square = formula!([share] | x, y, mean | (x - y - mean) * share * (x - y - mean));
+            let square = formula!([share], |x, y, mean| (x - y - mean) * share * (x - y - mean));
             group.reduce(Fold::Sum, [x, y, mean], square)
         })
     }
@@ -112,7 +112,7 @@ pub(super) fn by_lanes(
     let len = lanes.lane_len() as f64;
     lanes.run(|group| {
         let slopes = slopes.map(|(weight, scale, dx, dy)| {
-            let factor = group.derive([weight], formula!([scale] | weight | weight * scale));
+            let factor = group.derive([weight], formula!([scale], |weight| weight * scale));
             LaneSlopes { factor, dx, dy }
         });
         let term = program(group, Lane { x, y, len, slopes });

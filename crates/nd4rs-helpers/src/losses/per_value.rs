@@ -30,15 +30,12 @@ pub fn squared_error() -> impl Loss {
 /// `d²/2` where `d = |x − y|` is at most `delta`, and `delta·(d − delta/2)` beyond.
 pub fn huber(delta: f64) -> impl Loss {
     PerValue {
-        term: formula!(
-            [delta] | x,
-            y | {
-                let distance = (x - y).abs();
-                let linear = times(V::from(delta), distance - 0.5 * delta);
-                distance.gt(delta).select(linear, distance * 0.5 * distance)
-            }
-        ),
-        slopes: formula!([delta] |x, y| -> [V; 2] {
+        term: formula!([delta], |x, y| {
+            let distance = (x - y).abs();
+            let linear = times(V::from(delta), distance - 0.5 * delta);
+            distance.gt(delta).select(linear, distance * 0.5 * distance)
+        }),
+        slopes: formula!([delta], |x, y| -> [V; 2] {
             let slope = (x - y).abs().gt(delta).select(sign(x - y) * delta, x - y);
             [slope, -slope]
         }),
@@ -59,15 +56,12 @@ pub fn hinge() -> impl Loss {
 /// `−y·ln(x + epsilon) − (1 − y)·ln(1 − x + epsilon)`, for probabilities `x`.
 pub fn binary_log(epsilon: f64) -> impl Loss {
     PerValue {
-        term: formula!(
-            [epsilon] | x,
-            y | {
-                let log_yes = refined_log(x + epsilon, x - 1.0 + epsilon);
-                let log_no = refined_log(V::from(1.0) - x + epsilon, -x + epsilon);
-                times(y - 1.0, log_no) - times(y, log_yes)
-            }
-        ),
-        slopes: formula!([epsilon] |x, y| -> [V; 2] {
+        term: formula!([epsilon], |x, y| {
+            let log_yes = refined_log(x + epsilon, x - 1.0 + epsilon);
+            let log_no = refined_log(V::from(1.0) - x + epsilon, -x + epsilon);
+            times(y - 1.0, log_no) - times(y, log_yes)
+        }),
+        slopes: formula!([epsilon], |x, y| -> [V; 2] {
             let one = V::from(1.0);
             let (yes, no) = (x + epsilon, one - x + epsilon);
             [times(one - y, one / no) - times(y, one / yes), log(no / yes)]
@@ -81,19 +75,16 @@ pub fn binary_log(epsilon: f64) -> impl Loss {
 pub fn log_poisson(full: bool) -> impl Loss {
     let full = f64::from(full);
     PerValue {
-        term: formula!(
-            [full] | x,
-            y | {
-                // From here on `eˣ` is infinite, and must outgrow the product.
-                let term = exp(x) - times(y, x.min(1000.0));
-                if full == 0.0 {
-                    term
-                } else {
-                    term + y.eq(0.0).select(0.0, (y + 0.5).mul_add(log(y), -y) + 0.5 * TAU.ln())
-                }
+        term: formula!([full], |x, y| {
+            // From here on `eˣ` is infinite, and must outgrow the product.
+            let term = exp(x) - times(y, x.min(1000.0));
+            if full == 0.0 {
+                term
+            } else {
+                term + y.eq(0.0).select(0.0, (y + 0.5).mul_add(log(y), -y) + 0.5 * TAU.ln())
             }
-        ),
-        slopes: formula!([full] |x, y| -> [V; 2] {
+        }),
+        slopes: formula!([full], |x, y| -> [V; 2] {
             if full == 0.0 {
                 [exp(x) - y, -x]
             } else {
@@ -108,8 +99,8 @@ pub fn log_poisson(full: bool) -> impl Loss {
 pub fn sigmoid_cross_entropy(smoothing: f64) -> impl Loss {
     let (kept, spread) = (1.0 - smoothing, smoothing / 2.0);
     PerValue {
-        term: formula!([kept, spread] | x, y | logistic_loss(x, y.mul_add(kept, spread))),
-        slopes: formula!([kept, spread] |x, y| -> [V; 2] {
+        term: formula!([kept, spread], |x, y| logistic_loss(x, y.mul_add(kept, spread))),
+        slopes: formula!([kept, spread], |x, y| -> [V; 2] {
             [logistic_loss_slope(x, y.mul_add(kept, spread)), times(V::from(-kept), x)]
         }),
     }

@@ -2,12 +2,12 @@
 
 use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Operand, formula};
+use nd4rs_loops::{Fold, Group, Operand, Vector, formula};
 
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
-use super::softmax::{Softmax, excess, surprise};
 use super::terms::{Operands, Shapes, Slopes, Terms};
 use super::{Loss, require_output, times};
+use crate::exponentials::{Softmax, below, weight};
 use crate::{Reduction, Result};
 
 /// `−Σ y·ln softmax(x)` along the last axis, against labels that `smoothing` has moved towards the
@@ -124,35 +124,37 @@ impl Entropy {
 
     fn term(&self, group: &mut Group) -> Operand {
         let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
-        let part = formula!(
-            [kept, spread] | x,
-            y,
-            peak,
-            log_sum | { times(y.mul_add(kept, spread), surprise(x, peak, log_sum)) }
-        );
+        let part = formula!([kept, spread], |x, y, peak, log_sum| {
+            times(y.mul_add(kept, spread), surprise(x, peak, log_sum))
+        });
         group.reduce(Fold::Sum, [x, y, softmax.peak, log_sum], part)
     }
 
     fn write_slopes(&self, group: &mut Group, LaneSlopes { factor, dx, dy }: LaneSlopes) {
         let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
         let mass =
-            group.reduce(Fold::Sum, [y], formula!([kept, spread] | y | y.mul_add(kept, spread)));
+            group.reduce(Fold::Sum, [y], formula!([kept, spread], |y| y.mul_add(kept, spread)));
         let gain = softmax.divide(group, factor);
-        let for_logit = formula!(
-            [kept, spread] | x,
-            y,
-            peak,
-            rest,
-            mass,
-            gain | { excess(x, y.mul_add(kept, spread), peak, rest, mass) * gain }
-        );
+        let for_logit = formula!([kept, spread], |x, y, peak, rest, mass, gain| {
+            excess(x, y.mul_add(kept, spread), peak, rest, mass) * gain
+        });
         group.map(dx, [x, y, softmax.peak, softmax.rest, mass, gain], for_logit);
-        let for_label = formula!(
-            [kept] | x,
-            peak,
-            log_sum,
-            factor | { times(factor * kept, surprise(x, peak, log_sum)) }
-        );
+        let for_label = formula!([kept], |x, peak, log_sum, factor| {
+            times(factor * kept, surprise(x, peak, log_sum))
+        });
         group.map(dy, [x, softmax.peak, log_sum, factor], for_label);
     }
+}
+
+/// `−ln softmax(x)`.
+#[inline(always)]
+pub(super) fn surprise<V: Vector>(x: V, peak: V, log_sum: V) -> V {
+    log_sum - below(x, peak)
+}
+
+/// `1 + rest` times the slope of a cross-entropy, `softmax(x)·mass − y`, where `mass` is the sum of
+/// the labels. For a right answer the first two parts cancel exactly.
+#[inline(always)]
+pub(super) fn excess<V: Vector>(x: V, y: V, peak: V, rest: V, mass: V) -> V {
+    weight(x, peak).mul_add(mass, -y) - y * rest
 }

@@ -4,9 +4,10 @@ use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, requir
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
 
-use super::indices::Indices;
 use super::require_output;
-use super::softmax::{Softmax, excess, surprise};
+use super::softmax_entropy::{excess, surprise};
+use crate::exponentials::Softmax;
+use crate::indices::Indices;
 use crate::{Reduction, Result};
 
 /// Checks the types and shapes of the inputs of [`sparse_softmax_cross_entropy`], and gives the
@@ -71,8 +72,7 @@ fn run(
         return Ok(());
     }
     let count = classes.count();
-    Indices::new(launch, "labels", labels)?
-        .require_below(count, format_args!("{count} classes"))?;
+    Indices::new(launch, "labels", labels)?.below(count, format_args!("{count} classes"))?;
     // Classes are compared as floats, and `f32` tells only so many apart.
     let is_narrow = work_type([logits.dtype(), output.dtype()]) == DType::F32
         && count <= 1 << f32::MANTISSA_DIGITS;

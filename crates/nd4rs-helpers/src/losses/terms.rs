@@ -91,10 +91,9 @@ impl Terms<'_> {
         match self {
             Terms::Formula(term) => term.sum(launch, [predictions, labels, weights], share, z),
             Terms::Stored(terms) => {
-                let share = formula!(
-                    [scale, baseline] | term,
-                    weight | { Share { scale, baseline }.of(term, weight) }
-                );
+                let share = formula!([scale, baseline], |term, weight| {
+                    Share { scale, baseline }.of(term, weight)
+                });
                 reduce(launch, Fold::Sum, [&terms.view(), weights], z, share)
             }
         }

@@ -66,7 +66,7 @@ impl<'a> BatchNorm<'a> {
             [x_z.input_spec().dtype(), x_z.output_spec().dtype(), variance.dtype(), gamma.dtype()];
         let (mut scale, epsilon) = (launch.scratch(work_type(types), &shape)?, self.epsilon);
         let per_channel =
-            formula!([epsilon] | variance, gamma | gamma / (variance + epsilon).sqrt());
+            formula!([epsilon], |variance, gamma| gamma / (variance + epsilon).sqrt());
         zip_many(
             launch,
             [InOut::new(&variance.reshape(&shape)?, &mut scale.view_mut())],
@@ -112,7 +112,7 @@ impl<'a> BatchNorm<'a> {
         lanes.run(|group| {
             let scale = group.derive(
                 [variance],
-                formula!([epsilon] | variance | V::from(1.0) / (variance + epsilon).sqrt()),
+                formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt()),
             );
             let sum = group.fold(Fold::Sum, g);
             let drift = group.reduce(Fold::Sum, [x, mean], formula!(|x, mean| x - mean));
@@ -124,13 +124,11 @@ impl<'a> BatchNorm<'a> {
             for (output, total) in [(dgamma, moment), (dbeta, sum)] {
                 output.inspect(|&output| group.copy(output, total));
             }
-            let slope = group.derive(
-                [moment, scale],
-                formula!([count] | moment, scale | moment * scale / count),
-            );
+            let slope = group
+                .derive([moment, scale], formula!([count], |moment, scale| moment * scale / count));
             let offset = group.derive(
                 [sum, slope, drift],
-                formula!([count] | sum, slope, drift | (sum - slope * drift) / count),
+                formula!([count], |sum, slope, drift| (sum - slope * drift) / count),
             );
             let share = formula!(|x, g, mean, scale, gamma, slope, offset| {
                 (g - (x - mean).mul_add(slope, offset)) * scale * gamma

@@ -128,12 +128,10 @@ impl Standard {
     pub(super) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Standard {
         let centre = Centre::of(group, x, count);
         let squares = centre.squares(group, x);
-        let scale = formula!(
-            [count, epsilon] | squares | {
-                let variance = squares / count + epsilon;
-                variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
-            }
-        );
+        let scale = formula!([count, epsilon], |squares| {
+            let variance = squares / count + epsilon;
+            variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
+        });
         Standard { centre, squares, scale: group.derive([squares], scale) }
     }
 
@@ -200,11 +198,11 @@ fn backward(
         let moment = group.reduce(Fold::Sum, [x, g, gain, first, rest], term);
         let slope = group.derive(
             [moment, scale],
-            formula!([count] | moment, scale | moment * scale * scale / count),
+            formula!([count], |moment, scale| moment * scale * scale / count),
         );
         let offset = group.derive(
             [sum, slope, rest],
-            formula!([count] | sum, slope, rest | sum / count - slope * rest),
+            formula!([count], |sum, slope, rest| sum / count - slope * rest),
         );
         let share = formula!(|x, g, gain, first, scale, slope, offset| {
             scale.eq(0.0).select(0.0, (g * gain - (x - first).mul_add(slope, offset)) * scale)

@@ -31,10 +31,10 @@ impl LocalResponseNorm {
         let LocalResponseNorm { bias, alpha, beta, .. } = self;
         let dtype = work_type([x_z.input_spec().dtype(), x_z.output_spec().dtype()]);
         let [_, squares] = self.sum_squares(launch, &x_z.input(), dtype)?;
-        let result = formula!(
-            [bias, alpha, beta] | x,
-            squares | x * inverse_power(squares.mul_add(alpha, bias), beta)
-        );
+        let result = formula!([bias, alpha, beta], |x, squares| x * inverse_power(
+            squares.mul_add(alpha, bias),
+            beta
+        ));
         zip_many(launch, [x_z], [&squares.view()], result)
     }
 
@@ -47,7 +47,7 @@ impl LocalResponseNorm {
         let mut through_sums = launch.scratch(dtype, x.shape())?;
         let [mut terms, mut squares] = self.sum_squares(launch, x, dtype)?;
         // What reaches `x` directly takes the place of the squares.
-        let both = formula!([bias, alpha, beta] |squares, x, g| -> [V; 2] {
+        let both = formula!([bias, alpha, beta], |squares, x, g| -> [V; 2] {
             let base = squares.mul_add(alpha, bias);
             let direct = g * inverse_power(base, beta);
             [direct, direct * x / base]
@@ -59,11 +59,8 @@ impl LocalResponseNorm {
             both,
         )?;
         self.sum_windows(launch, &terms.view(), &mut through_sums)?;
-        let share = formula!(
-            [alpha, beta] | direct,
-            x,
-            through_sums | direct - x * through_sums * (2.0 * alpha * beta)
-        );
+        let share = formula!([alpha, beta], |direct, x, through_sums| direct
+            - x * through_sums * (2.0 * alpha * beta));
         zip_many(
             launch,
             [InOut::new(&squares.view(), &mut g_dx.into_output())],

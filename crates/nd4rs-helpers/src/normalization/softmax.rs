@@ -2,12 +2,11 @@
 
 use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::math::{exp_nonpositive, log1p};
 use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
 
 use super::require_float_result;
 use crate::elementwise::require_gradient;
-use crate::exponentials::{Exponentials, below, exponential, reciprocal, weight};
+use crate::exponentials::{Exponentials, exponential, reciprocal, weight, write_log_shares};
 use crate::{Reduction, Result};
 
 /// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
@@ -42,17 +41,7 @@ pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i
 
 /// `x − ln Σeˣ` along `axis`.
 pub fn log_softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
-    forward(launch, x_z, axis, &|group, x, z| {
-        // The peaks are counted apart, so that the small result of a confident one is not rounded away.
-        let peak = group.fold(Fold::Max, x);
-        let peaks =
-            group.reduce(Fold::Sum, [x, peak], formula!(|x, peak| x.eq(peak).select(1.0, 0.0)));
-        let term = formula!(|x, peak| x.eq(peak).select(0.0, exp_nonpositive(x - peak)));
-        let others = group.reduce(Fold::Sum, [x, peak], term);
-        let log_sum =
-            group.derive([peaks, others], formula!(|peaks, others| log1p(peaks - 1.0 + others)));
-        group.map(z, [x, peak, log_sum], formula!(|x, peak, log_sum| below(x, peak) - log_sum));
-    })
+    forward(launch, x_z, axis, &write_log_shares)
 }
 
 /// `g − y·Σg`, where `y` is the [`softmax`] of `x`.

@@ -67,12 +67,9 @@ impl Statistic {
                     divide(group, g, divisor / 2.0)
                 } else {
                     let squares = centre.squares(group, x);
-                    let factor = formula!(
-                        [divisor] | g,
-                        squares | {
-                            squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
-                        }
-                    );
+                    let factor = formula!([divisor], |g, squares| {
+                        squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
+                    });
                     group.derive([g, squares], factor)
                 };
                 let share = formula!(|x, first, rest, factor| (x - first - rest) * factor);

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, DType, Element, InOut, Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::for_each_chunk;
+use nd4rs_loops::Tasks;
 
 use crate::keys::{decode, encode, key_type};
 use crate::{Reduction, Result};
@@ -76,7 +76,7 @@ fn select<Key: Element + Ord>(
     rank: usize,
     nan: Option<Key>,
 ) {
-    for_each_chunk(launch, keys, count, |_, lane| {
+    Tasks::new(launch, keys.len() / count, count).for_each(keys, |_, lane| {
         lane[0] = nan
             .filter(|nan| lane.contains(nan))
             .unwrap_or_else(|| *lane.select_nth_unstable(rank).1);

@@ -123,14 +123,11 @@ pub fn p_norm(launch: &LaunchContext, x: &View, axes: &[i64], p: f64, z: &mut Vi
     }
     against_zero(launch, &Reduction::new(x.spec(), axes)?, x, z, &|group, x, _| {
         let peak = largest_magnitude(group, x);
-        let term = formula!([p] | x, peak | exp_nonpositive(log(x.abs() / peak) * p));
+        let term = formula!([p], |x, peak| exp_nonpositive(log(x.abs() / peak) * p));
         let sum = group.reduce(Fold::Sum, [x, peak], term);
-        let norm = formula!(
-            [p] | sum,
-            peak | {
-                (peak.gt(0.0) & peak.lt(f64::INFINITY)).select(peak * math::exp(log(sum) / p), peak)
-            }
-        );
+        let norm = formula!([p], |sum, peak| {
+            (peak.gt(0.0) & peak.lt(f64::INFINITY)).select(peak * math::exp(log(sum) / p), peak)
+        });
         group.derive([sum, peak], norm)
     })
 }

@@ -35,7 +35,11 @@ fn spread(
 ) -> Result<(), ArrayError> {
     let mut order: Shape = (0..z.rank()).collect();
     order.swap(axis, z.rank() - 1);
-    let (before, z) = (z.rank() - 1, z.view_mut().permute(order)?);
-    let split: Shape = z.shape()[..before].iter().chain(x.shape()).copied().collect();
-    copy(launch, x, &mut z.reshape(split)?)
+    let mut z = z.view_mut().permute(order)?;
+    if let Ok(vector) = x.reshape([x.len()]) {
+        return copy(launch, &vector, &mut z);
+    }
+    let mut vector = launch.scratch(x.dtype(), [x.len()])?;
+    copy(launch, x, &mut vector.view_mut().reshape(x.shape())?)?;
+    copy(launch, &vector.view(), &mut z)
 }

@@ -5,7 +5,7 @@ use nd4rs_helpers::indexing;
 
 choice! {
     /// How libnd4j is told that a table is split. It changes no result.
-    pub enum Partition {
+    pub enum Partitioning {
         /// By the remainder of the index.
         Mod = 0,
         /// By its quotient.
@@ -19,7 +19,7 @@ custom_op! {
     /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.
     embedding_lookup {
         inputs: [tables..: ANY, indices: INTEGERS], outputs: [z: same_as(tables)],
-        i_args: [partition: Partition = Partition::Mod],
+        i_args: [partition: Partitioning = Partitioning::Mod],
         shape: match tables {
             [table] => indexing::gather_shape(*table, indices, 0)?,
             rows => indexing::pick_shape(rows.iter().copied(), indices)?,

@@ -8,7 +8,7 @@ use nd4rs_loops::{copy, fill};
 
 choice! {
     /// What `choose` asks of a value `x` and its bound `y`.
-    pub enum Test {
+    pub enum Criterion {
         /// `|x − y| ≤ 10⁻⁵`.
         Near = 0,
         /// `|x − y| > 10⁻⁵`.
@@ -51,7 +51,7 @@ custom_op! {
     /// scalar and `y` is not, the two change places. The result's shape depends on the values.
     choose {
         inputs: [x: FLOATS, y?: FLOATS], outputs: [chosen: same_as(x), count: of(I64)],
-        t_args: [bound = 0.0], i_args: [test: Test],
+        t_args: [bound = 0.0], i_args: [test: Criterion],
         shape: ([Choice::new(x, y, bound, test)?.count()], []),
     }
     |launch| Choice::new(x.spec(), y.map(View::spec), bound, test)?.write(launch, chosen, count)
@@ -61,7 +61,7 @@ struct Choice<'a> {
     values: View<'a>,
     bounds: Option<View<'a>>,
     bound: f64,
-    test: Test,
+    test: Criterion,
 }
 
 impl<'a> Choice<'a> {
@@ -69,7 +69,7 @@ impl<'a> Choice<'a> {
         x: SpecRef<'a>,
         y: Option<SpecRef<'a>>,
         bound: f64,
-        test: Test,
+        test: Criterion,
     ) -> Result<Self, ArrayError> {
         let Some(y) = y else {
             return Ok(Choice { values: x.values("x")?, bounds: None, bound, test });
@@ -119,26 +119,26 @@ impl<'a> Choice<'a> {
     }
 }
 
-impl Test {
+impl Criterion {
     fn passes(self, x: f64, y: f64) -> bool {
         const NEAR: f64 = 1e-5;
         match self {
-            Test::Near => x == y || (x - y).abs() <= NEAR,
-            Test::NotNear => (x - y).abs() > NEAR,
-            Test::Less => x < y,
-            Test::Greater => x > y,
-            Test::LessOrEqual => x <= y,
-            Test::GreaterOrEqual => x >= y,
-            Test::MagnitudeLess => x.abs() < y,
-            Test::MagnitudeGreater => x.abs() > y,
-            Test::Infinite => x.is_infinite(),
-            Test::Nan => x.is_nan(),
-            Test::Equal => x == y,
-            Test::NotEqual => x != y,
-            Test::MagnitudeGreaterOrEqual => x.abs() >= y,
-            Test::MagnitudeLessOrEqual => x.abs() <= y,
-            Test::Finite => x.is_finite(),
-            Test::NotFinite => !x.is_finite(),
+            Criterion::Near => x == y || (x - y).abs() <= NEAR,
+            Criterion::NotNear => (x - y).abs() > NEAR,
+            Criterion::Less => x < y,
+            Criterion::Greater => x > y,
+            Criterion::LessOrEqual => x <= y,
+            Criterion::GreaterOrEqual => x >= y,
+            Criterion::MagnitudeLess => x.abs() < y,
+            Criterion::MagnitudeGreater => x.abs() > y,
+            Criterion::Infinite => x.is_infinite(),
+            Criterion::Nan => x.is_nan(),
+            Criterion::Equal => x == y,
+            Criterion::NotEqual => x != y,
+            Criterion::MagnitudeGreaterOrEqual => x.abs() >= y,
+            Criterion::MagnitudeLessOrEqual => x.abs() <= y,
+            Criterion::Finite => x.is_finite(),
+            Criterion::NotFinite => !x.is_finite(),
         }
     }
 }

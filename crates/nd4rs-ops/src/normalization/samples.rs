@@ -35,12 +35,15 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(&[2, 3, 19], 2, &[19], epsilon().i([-1]).b([false])),
             with(&[401, 401], 2, &[401], epsilon().i([1])),
         ],
-        "batchnorm" => vec![
+        // Its gradient takes the mean and the variance to be functions of `x`.
+        "batchnorm" => [
             with(&[4, 19], 4, &[19], epsilon().i([1, 1])),
             with(&[2, 3, 4], 3, &[2, 1, 4], epsilon().i([0, 1, 0, 2])),
             with(IMAGES[0], 3, &[3], epsilon().i([1, 0, 1])),
             with(IMAGES[1], 2, &[67], epsilon().i([0, 0, 1])),
-        ],
+        ]
+        .map(|sample| sample.unprobed(0..3))
+        .to_vec(),
         "fused_batch_norm" => vec![
             with(IMAGES[0], 4, &[5], Args::new().i([0, 0])),
             with(IMAGES[0], 2, &[3], epsilon().i([1, 1])),

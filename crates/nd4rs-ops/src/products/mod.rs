@@ -98,5 +98,5 @@ configurable_op! {
         inputs: [x: FLOATS, y: FLOATS, alpha?: NUMERIC], outputs: [z: same_as(x, y)],
         t_args: [alpha or input = 1.0], in_place: [y -> z as y_z],
     }
-    |launch| zip_many(launch, [y_z], [x], formula!([alpha] |y, x| x.mul_add(alpha, y)))
+    |launch| zip_many(launch, [y_z], [x], formula!([alpha], |y, x| x.mul_add(alpha, y)))
 }

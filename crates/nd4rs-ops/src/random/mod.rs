@@ -6,6 +6,7 @@
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
+use nd4rs_array::{ArrayError, DType, Shape, SpecRef, TypeSet};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::random;
 
@@ -17,7 +18,7 @@ custom_op! {
         inputs: [shape?: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [min or input = 0.0, max or input = 1.0],
         i_args: [dtype or d: DType = DType::F32, seed: i64, shape or input: [usize]],
-        shape: &shape?[..],
+        shape: of_type(dtype, TypeSet::NUMERIC, &shape?)?,
     }
     |launch| random::uniform(launch, z, seed as u64, [min, max])
 }
@@ -30,7 +31,11 @@ custom_op! {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [mean = 0.0, deviation = 1.0], i_args: [seed: i64, shape or input: [usize]],
         d_args: [dtype = DType::F32],
-        shape: &shape?[..], synonyms: [randomnormal],
+        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, synonyms: [randomnormal],
     }
     |launch| random::normal(launch, z, seed as u64, mean, deviation)
+}
+
+fn of_type(dtype: DType, allowed: TypeSet, shape: &[usize]) -> Result<Shape, ArrayError> {
+    SpecRef::new(dtype, shape).require_type("dtype", allowed).map(|()| shape.into())
 }

@@ -36,7 +36,7 @@ macro_rules! updater {
             |launch| {
                 $(let $derived = $derivation;)?
                 #[allow(unused_variables, reason = "some settings serve only the derived value")]
-                let formula = nd4rs_loops::formula!([$($setting,)+ $($derived)?] |$($input),+| -> [V; $results] $formula);
+                let formula = nd4rs_loops::formula!([$($setting,)+ $($derived)?], |$($input),+| -> [V; $results] $formula);
                 nd4rs_loops::zip_many(launch, [$($pair),+], [], formula)
             }
         }

@@ -28,5 +28,5 @@ configurable_op! {
         inputs: [parameters: FLOATS, g: FLOATS, learning_rate?: NUMERIC], outputs: [z: same_as(parameters)],
         t_args: [learning_rate or input], in_place: [parameters -> z as pair], synonyms: [ApplyGradientDescent],
     }
-    |launch| zip_many(launch, [pair], [g], formula!([learning_rate] |parameters, g| g.mul_add(-learning_rate, parameters)))
+    |launch| zip_many(launch, [pair], [g], formula!([learning_rate], |parameters, g| g.mul_add(-learning_rate, parameters)))
 }

@@ -1,6 +1,6 @@
 //! The images. `README.md` credits their makers.
 
-use nd4rs::ndarray::Array2;
+use nd4rs::Array;
 
 use crate::Result;
 
@@ -11,7 +11,7 @@ const DARKEST: f32 = 16.0;
 pub(crate) struct Digit {
     /// From 0 to 1.
     pixels: Vec<f32>,
-    pub(crate) label: usize,
+    label: u8,
 }
 
 pub(crate) fn digits() -> Result<Vec<Digit>> {
@@ -24,20 +24,19 @@ fn parse(line: &str) -> Result<Digit> {
     Ok(Digit { pixels: pixels.collect::<Result<_>>()?, label: label.parse()? })
 }
 
-/// Digits as matrices, with a row for each.
+/// Digits as arrays, with a row and a label for each.
 pub(crate) struct Batch {
-    pub(crate) images: Array2<f32>,
-    /// 1 in the column of the right class, and 0 in the others.
-    pub(crate) targets: Array2<f32>,
+    pub(crate) images: Array,
+    pub(crate) labels: Array,
 }
 
 impl Batch {
-    pub(crate) fn of(digits: &[Digit]) -> Batch {
-        let pixel = |(row, column): (usize, usize)| digits[row].pixels[column];
-        let target = |(row, class): (usize, usize)| f32::from(digits[row].label == class);
-        Batch {
-            images: Array2::from_shape_fn((digits.len(), PIXELS), pixel),
-            targets: Array2::from_shape_fn((digits.len(), CLASSES), target),
-        }
+    pub(crate) fn of(digits: &[Digit]) -> Result<Batch> {
+        let pixels = digits.iter().flat_map(|digit| &digit.pixels).copied().collect();
+        let labels = digits.iter().map(|digit| digit.label).collect();
+        Ok(Batch {
+            images: Array::from_vec(pixels, [digits.len(), PIXELS])?,
+            labels: Array::from_vec(labels, [digits.len()])?,
+        })
     }
 }

@@ -10,7 +10,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log1p};
 use nd4rs_loops::{formula, zip_many};
 
-use crate::losses::softmax::{Softmax, offset, surprise};
+use crate::exponentials::{below, write_log_shares};
 use crate::{Reduction, Result};
 
 /// A type that is computed in.
@@ -178,8 +178,8 @@ fn add_ways(launch: &LaunchContext, stay_sum: InOut, others: [&View; 3]) -> Resu
     let log_sum_exp = formula!(|stay, step, jump, toll| {
         let (higher, jump) = (stay.max(step), jump + toll);
         let peak = higher.max(jump);
-        let lesser = exp_nonpositive(offset(stay.min(step), peak))
-            + exp_nonpositive(offset(higher.min(jump), peak));
+        let lesser = exp_nonpositive(below(stay.min(step), peak))
+            + exp_nonpositive(below(higher.min(jump), peak));
         peak + log1p(lesser)
     });
     zip_many(launch, [stay_sum], others, log_sum_exp)
@@ -189,12 +189,7 @@ fn add_ways(launch: &LaunchContext, stay_sum: InOut, others: [&View; 3]) -> Resu
 pub(super) fn log_softmax(launch: &LaunchContext, x_z: InOut) -> Result {
     let mut lanes = Reduction::new(x_z.input_spec(), &[-1])?.lanes(launch)?;
     let (x, z) = lanes.in_out(x_z)?;
-    lanes.run(|group| {
-        let softmax = Softmax::of(group, x);
-        let log_sum = softmax.log_sum(group);
-        let value = formula!(|x, peak, log_sum| -surprise(x, peak, log_sum));
-        group.map(z, [x, softmax.peak, log_sum], value);
-    });
+    lanes.run(|group| write_log_shares(group, x, z));
     Ok(())
 }
 

@@ -6,11 +6,12 @@ use nd4rs_array::{
     ArrayError, DType, InOut, Shape, SpecRef, TypeSet, View, ViewMut, require_shape,
 };
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Tasks, copy, work_type};
+use nd4rs_loops::{Tasks, work_type};
 
-use super::indices::Indices;
 use super::require_output;
 use crate::Result;
+use crate::indices::Indices;
+use crate::reshaped::ReshapedMut;
 use lattice::{Lattice, Real, Sizes, log_softmax};
 
 /// The CTC loss: for each example, `−ln` of the probability that its frames spell its labels, once
@@ -89,24 +90,19 @@ impl Ctc {
         let batch = Batch {
             launch,
             logits,
-            labels: labels.values()?,
+            labels: labels.unchecked(),
             width,
-            label_lengths: label_lengths
-                .require_below(width + 1, format_args!("{width} labels"))?,
-            logit_lengths: logit_lengths
-                .require_below(frames + 1, format_args!("{frames} frames"))?,
+            label_lengths: label_lengths.below(width + 1, format_args!("{width} labels"))?,
+            logit_lengths: logit_lengths.below(frames + 1, format_args!("{frames} frames"))?,
             blank: self.blank,
         };
         batch.check_labels(&labels)?;
 
         let dtype = work_type([logits.dtype(), output.dtype()]);
         let run = if dtype == DType::F64 { Batch::run::<f64> } else { Batch::run::<f32> };
-        if output.dtype() == dtype && output.layout().is_contiguous() {
-            return run(&batch, wanted, output);
-        }
-        let mut staged = launch.scratch(dtype, output.shape())?;
-        run(&batch, wanted, &mut staged.view_mut())?;
-        copy(launch, &staged.view(), output)
+        let mut output = ReshapedMut::contiguous(launch, output, dtype)?;
+        run(&batch, wanted, &mut output.view_mut())?;
+        output.finish(launch)
     }
 }
 

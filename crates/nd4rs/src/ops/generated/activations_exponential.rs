@@ -31,6 +31,31 @@ pub fn elu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
 builder!(EluBp for elu_bp, outputs: [dx], in_place);
 option!(EluBp: argument alpha: f64 = "1.0" as "alpha");
 
+/// The logarithm of the logistic function: `−ln(1 + e⁻ˣ)`.
+///
+/// `logsigmoid(x) -> z`
+#[inline]
+pub fn logsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Logsigmoid<'a, Mode> {
+    let mut call = Call::new(&family::LOGSIGMOID);
+    call.operand(x);
+    Logsigmoid(call)
+}
+
+builder!(Logsigmoid for logsigmoid, outputs: [z], in_place);
+
+/// The gradient of `logsigmoid`: `g·sigmoid(−x)`.
+///
+/// `logsigmoid_bp(x, g) -> dx`
+#[inline]
+pub fn logsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> LogsigmoidBp<'a, Mode> {
+    let mut call = Call::new(&family::LOGSIGMOID_BP);
+    call.input(x);
+    call.operand(g);
+    LogsigmoidBp(call)
+}
+
+builder!(LogsigmoidBp for logsigmoid_bp, outputs: [dx], in_place);
+
 /// The self-normalising unit: `λx` where `x > 0`, else `λα(eˣ − 1)`.
 ///
 /// `λ` is 1.0507009873554805 and `α` is 1.6732632423543772.

@@ -61,7 +61,6 @@ builder!(FloormodBp for floormod_bp, outputs: [dx, dy]);
 /// The same as `floormod`.
 ///
 /// `mod(x, y) -> z`
-#[doc(alias = "mod")]
 #[inline]
 pub fn r#mod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Mod<'a, Mode> {
     let mut call = Call::new(&family::MOD);

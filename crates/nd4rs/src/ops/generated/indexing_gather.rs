@@ -4,11 +4,14 @@ use nd4rs_ops::indexing as family;
 
 use crate::ops::call::*;
 
+#[doc(inline)]
+pub use family::Partitioning;
+
 /// The rows of a table at `indices`, whose shape takes the place of the table's first axis.
 ///
 /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.
 ///
-/// `embedding_lookup(tables.., indices, partition = Partition :: Mod) -> z`
+/// `embedding_lookup(tables.., indices, partition = Partitioning :: Mod) -> z`
 #[inline]
 pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>>>, indices: impl Into<crate::View<'a>>) -> EmbeddingLookup<'a> {
     let mut call = Call::new(&family::EMBEDDING_LOOKUP);
@@ -18,4 +21,4 @@ pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>
 }
 
 builder!(EmbeddingLookup for embedding_lookup, outputs: [z]);
-option!(EmbeddingLookup: argument partition: family::Partition = "Partition :: Mod" as "partition");
+option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning :: Mod" as "partition");

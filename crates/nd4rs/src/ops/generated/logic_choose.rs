@@ -4,6 +4,9 @@ use nd4rs_ops::logic as family;
 
 use crate::ops::call::*;
 
+#[doc(inline)]
+pub use family::Criterion;
+
 /// The values of `x` that pass `test`, last index fastest, and their number.
 ///
 /// Each is held to its own value of `y`, to the only one, or without `y` to `bound`. If `x` is a
@@ -11,7 +14,7 @@ use crate::ops::call::*;
 ///
 /// `choose(x, y?, bound = 0.0, test) -> chosen, count`
 #[inline]
-pub fn choose<'a>(x: impl Into<crate::View<'a>>, test: family::Test) -> Choose<'a> {
+pub fn choose<'a>(x: impl Into<crate::View<'a>>, test: family::Criterion) -> Choose<'a> {
     let mut call = Call::new(&family::CHOOSE);
     call.input(x);
     call.argument("test", test);

@@ -6,6 +6,11 @@ mod activations_exponential;
 pub use activations_exponential::*;
 
 #[cfg(feature = "activations")]
+mod activations_gated;
+#[cfg(feature = "activations")]
+pub use activations_gated::*;
+
+#[cfg(feature = "activations")]
 mod activations_identity;
 #[cfg(feature = "activations")]
 pub use activations_identity::*;
@@ -70,6 +75,46 @@ mod dense;
 #[cfg(feature = "dense")]
 pub use dense::*;
 
+#[cfg(feature = "dense")]
+mod dense_bias;
+#[cfg(feature = "dense")]
+pub use dense_bias::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_exponential;
+#[cfg(feature = "elementary")]
+pub use elementary_exponential::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_hyperbolic;
+#[cfg(feature = "elementary")]
+pub use elementary_hyperbolic::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_powers;
+#[cfg(feature = "elementary")]
+pub use elementary_powers::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_rounding;
+#[cfg(feature = "elementary")]
+pub use elementary_rounding::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_signs;
+#[cfg(feature = "elementary")]
+pub use elementary_signs::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_special;
+#[cfg(feature = "elementary")]
+pub use elementary_special::*;
+
+#[cfg(feature = "elementary")]
+mod elementary_trigonometric;
+#[cfg(feature = "elementary")]
+pub use elementary_trigonometric::*;
+
 #[cfg(feature = "indexing")]
 mod indexing_gather;
 #[cfg(feature = "indexing")]
@@ -95,6 +140,16 @@ mod logic_truths;
 #[cfg(feature = "logic")]
 pub use logic_truths::*;
 
+#[cfg(feature = "losses")]
+mod losses_unweighted;
+#[cfg(feature = "losses")]
+pub use losses_unweighted::*;
+
+#[cfg(feature = "losses")]
+mod losses_weighted;
+#[cfg(feature = "losses")]
+pub use losses_weighted::*;
+
 #[cfg(feature = "normalization")]
 mod normalization_batch;
 #[cfg(feature = "normalization")]
@@ -114,6 +169,11 @@ pub use normalization_local_response::*;
 mod normalization_softmax;
 #[cfg(feature = "normalization")]
 pub use normalization_softmax::*;
+
+#[cfg(feature = "products")]
+mod products;
+#[cfg(feature = "products")]
+pub use products::*;
 
 #[cfg(feature = "random")]
 mod random;
