@@ -1,7 +1,7 @@
 //! The sum of exponentials that softmax and its relatives share, in its stable form.
 
-use nd4rs_loops::math::{exp_nonpositive, log1p};
-use nd4rs_loops::{Fold, Formula, Group, Mask, Operand, Vector, formula};
+use nd4rs_loops::math::{exp_nonpositive, lift, lifted_exp, log1p};
+use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Program, Vector, formula};
 
 /// The largest value of each lane, and `Σe^(x − peak)`.
 #[derive(Clone, Copy)]
@@ -13,7 +13,10 @@ pub(crate) struct Exponentials {
 impl Exponentials {
     pub(crate) fn of(group: &mut Group, x: Operand) -> Exponentials {
         let peak = group.fold(Fold::Max, x);
-        Exponentials { peak, sum: group.reduce(Fold::Sum, [x, peak], exponential()) }
+        Exponentials {
+            peak,
+            sum: group.reduce(Fold::Sum, [x, peak], formula!(|x, peak| weight(x, peak))),
+        }
     }
 
     /// `z = softmax(x)`, times a `factor` for each lane.
@@ -42,18 +45,26 @@ pub(crate) struct Softmax {
 }
 
 impl Softmax {
-    pub(crate) fn of(group: &mut Group, x: Operand) -> Softmax {
+    #[inline(always)]
+    pub(crate) fn of(group: &mut impl Passes, x: Operand) -> Softmax {
         let peak = group.fold(Fold::Max, x);
-        let lesser = formula!(|x, peak| x.eq(peak).select(0.0, exp_nonpositive(x - peak)));
-        let lesser = group.reduce(Fold::Sum, [x, peak], lesser);
-        let peaks =
-            group.reduce(Fold::Sum, [x, peak], formula!(|x, peak| x.eq(peak).select(1.0, 0.0)));
-        let rest = group.derive([lesser, peaks], formula!(|lesser, peaks| peaks - 1.0 + lesser));
+        let [lesser, peaks] = group.sum_both(
+            [x, peak],
+            formula!(|x, peak| -> [V; 2] {
+                let is_peak = x.eq(peak);
+                [is_peak.select(0.0, lifted_exp(x - peak)), is_peak.select(1.0, 0.0)]
+            }),
+        );
+        let rest = group.derive(
+            [lesser, peaks],
+            formula!(|lesser, peaks| lesser.mul_add(1.0 / lift::<V>(), peaks - 1.0)),
+        );
         Softmax { peak, rest }
     }
 
     /// `ln(1 + rest)`.
-    pub(crate) fn log_sum(self, group: &mut Group) -> Operand {
+    #[inline(always)]
+    pub(crate) fn log_sum(self, group: &mut impl Passes) -> Operand {
         group.derive([self.rest], formula!(|rest| log1p(rest)))
     }
 
@@ -64,19 +75,25 @@ impl Softmax {
 }
 
 /// `z = ln softmax(x)`.
-pub(crate) fn write_log_shares(group: &mut Group, x: Operand, z: Operand) {
-    let softmax = Softmax::of(group, x);
-    let log_sum = softmax.log_sum(group);
-    group.map(z, [x, softmax.peak, log_sum], formula!(|x, peak, log_sum| below(x, peak) - log_sum));
+#[derive(Clone, Copy)]
+pub(crate) struct LogSoftmax;
+
+impl Program<2> for LogSoftmax {
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x, z]: [Operand; 2]) {
+        let softmax = Softmax::of(lanes, x);
+        let log_sum = softmax.log_sum(lanes);
+        lanes.map(
+            z,
+            [x, softmax.peak, log_sum],
+            formula!(|x, peak, log_sum| below(x, peak) - log_sum),
+        );
+    }
 }
 
-pub(crate) fn reciprocal(group: &mut Group, sum: Operand) -> Operand {
+#[inline(always)]
+pub(crate) fn reciprocal(group: &mut impl Passes, sum: Operand) -> Operand {
     group.derive([sum], formula!(|sum| V::from(1.0) / sum))
-}
-
-/// [`weight`] as a formula, so that it is compiled once.
-pub(crate) fn exponential() -> impl Formula<2> {
-    formula!(|x, peak| weight(x, peak))
 }
 
 /// `e^(x − peak)`.

@@ -3,7 +3,7 @@
 use nd4rs_array::{InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log1p_unit, sigmoid};
-use nd4rs_loops::{Formula, Mask, Vector, formula, work_type, zip, zip_many};
+use nd4rs_loops::{Formula, Mask, Passes, Vector, formula, work_type, zip, zip_many};
 
 use crate::elementwise::{backward, require_same_shape};
 use crate::exponentials::Softmax;

@@ -1,32 +1,41 @@
 //! The statistics of lanes that several families share, in their stable forms.
 
-use nd4rs_loops::{Fold, Group, Operand, Vector, formula};
+use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
 
-/// The mean of each lane, as its first value and the rest.
+/// The mean of each lane, as the nearest float and the rest.
 ///
 /// Subtracting the two in turn loses nothing to a large mean, and leaves exactly 0 of a constant lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Centre {
-    pub(crate) first: Operand,
+    pub(crate) mean: Operand,
     pub(crate) rest: Operand,
 }
 
 impl Centre {
     /// `count` is the length of a lane.
-    pub(crate) fn of(group: &mut Group, x: Operand, count: f64) -> Centre {
+    #[inline(always)]
+    pub(crate) fn of(group: &mut impl Passes, x: Operand, count: f64) -> Centre {
         let first = group.derive([x], formula!(|x| x));
         let sum = group.reduce(Fold::Sum, [x, first], formula!(|x, first| x - first));
-        Centre { first, rest: divide(group, sum, count) }
+        let mean = group.derive([first, sum], formula!([count], |first, sum| first + sum / count));
+        let rest = formula!([count], |first, sum, mean| sum / count - (mean - first));
+        Centre { mean, rest: group.derive([first, sum, mean], rest) }
     }
 
     /// The sum of the squared distances of `x` from the mean.
-    pub(crate) fn squares(self, group: &mut Group, x: Operand) -> Operand {
-        let term = formula!(|x, first, rest| square(x - first - rest));
-        group.reduce(Fold::Sum, [x, self.first, self.rest], term)
+    #[inline(always)]
+    pub(crate) fn squares(self, group: &mut impl Passes, x: Operand, count: f64) -> Operand {
+        let squares = group.reduce(Fold::Sum, [x, self.mean], formula!(|x, mean| square(x - mean)));
+        // No value is nearer to the mean than the nearest float, so this takes half at most.
+        let corrected = formula!([count], |squares, rest| {
+            squares.lt(f64::INFINITY).select((squares - rest * rest * count).max(0.0), squares)
+        });
+        group.derive([squares, self.rest], corrected)
     }
 }
 
-pub(crate) fn divide(group: &mut Group, sum: Operand, count: f64) -> Operand {
+#[inline(always)]
+pub(crate) fn divide(group: &mut impl Passes, sum: Operand, count: f64) -> Operand {
     group.derive([sum], formula!([count], |sum| sum / count))
 }
 

@@ -46,7 +46,7 @@ pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_val
 pub use formula::Formula;
 pub use generate::generate;
 pub use kernel::work_type;
-pub use lanes::{Fold, Group, Lanes, Operand};
+pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
 pub use search::{Extreme, put_at_extremes, search};

@@ -77,11 +77,12 @@ fn reduce_kernel(
 }
 
 pub(crate) fn run<'a>(
-    mut lanes: Lanes<'a>,
+    lanes: Lanes<'a>,
     inputs: &[&'a View],
     z: &'a mut ViewMut,
     pass: &(dyn Fn(&mut Group, &[Operand]) -> Operand + Sync),
 ) -> Result {
+    let mut lanes = lanes.in_one_pass();
     let inputs: SmallVec<[_; MAX_OPERANDS]> =
         inputs.iter().map(|input| lanes.input(input)).collect::<Result<_>>()?;
     let z = lanes.output(z)?;

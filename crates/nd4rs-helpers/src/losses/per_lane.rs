@@ -1,7 +1,7 @@
 //! The losses with a term for each lane of predictions `x` and labels `y`.
 
 use nd4rs_array::{SpecRef, require_shape};
-use nd4rs_loops::{Fold, Group, Lanes, Operand, formula};
+use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, formula};
 
 use super::terms::{Operands, Shapes, Slopes, Terms};
 use super::{Loss, times};

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Operand, Vector, formula};
+use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
 
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
 use super::terms::{Operands, Shapes, Slopes, Terms};

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
+use nd4rs_loops::{Fold, Group, Operand, Passes, formula, work_type};
 
 use super::require_output;
 use super::softmax_entropy::{excess, surprise};

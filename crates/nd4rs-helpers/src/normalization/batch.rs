@@ -2,7 +2,7 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Lanes, formula, work_type, zip_many};
+use nd4rs_loops::{Fold, Lanes, Passes, formula, work_type, zip_many};
 
 use super::layer::Standard;
 use super::{require_epsilon, require_float_result, shape_along};
@@ -169,11 +169,7 @@ pub fn normalize_batch(
     let (mean, variance) = (lanes.output(&mut mean)?, lanes.output(&mut variance)?);
     lanes.run(|group| {
         let standard = Standard::of(group, x, count, epsilon);
-        group.map(
-            mean,
-            [standard.centre.first, standard.centre.rest],
-            formula!(|first, rest| first + rest),
-        );
+        group.copy(mean, standard.centre.mean);
         let corrected =
             divide(group, standard.squares, if count > 1.0 { count - 1.0 } else { count });
         group.copy(variance, corrected);

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Lanes, Operand, fold, formula, reduce, work_type};
+use nd4rs_loops::{Fold, Lanes, Operand, Passes, Program, fold, formula, reduce, work_type};
 
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::elementwise::require_gradient;
@@ -100,12 +100,12 @@ impl<'a> LayerNorm<'a> {
             self.axes,
             self.epsilon,
         )?;
-        let [first, rest, scale] = kept.each_ref().map(ViewMut::view);
-        let share = formula!(|x, g, first, rest, scale| (x - first - rest) * scale * g);
+        let [mean, rest, scale] = kept.each_ref().map(ViewMut::view);
+        let share = formula!(|x, g, mean, rest, scale| (x - mean - rest) * scale * g);
         reduce(
             launch,
             Fold::Sum,
-            [x, g, &first, &rest, &scale],
+            [x, g, &mean, &rest, &scale],
             &mut dgain.view_mut().reshape(&shape)?,
             share,
         )?;
@@ -125,9 +125,10 @@ pub(super) struct Standard {
 }
 
 impl Standard {
-    pub(super) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Standard {
+    #[inline(always)]
+    pub(super) fn of(group: &mut impl Passes, x: Operand, count: f64, epsilon: f64) -> Standard {
         let centre = Centre::of(group, x, count);
-        let squares = centre.squares(group, x);
+        let squares = centre.squares(group, x, count);
         let scale = formula!([count, epsilon], |squares| {
             let variance = squares / count + epsilon;
             variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
@@ -135,11 +136,14 @@ impl Standard {
         Standard { centre, squares, scale: group.derive([squares], scale) }
     }
 
-    pub(super) fn apply(self, group: &mut Group, z: Operand, [x, gain, bias]: [Operand; 3]) {
-        let result =
-            formula!(|x, first, rest, scale, gain, bias| ((x - first - rest) * scale)
-                .mul_add(gain, bias));
-        group.map(z, [x, self.centre.first, self.centre.rest, self.scale, gain, bias], result);
+    #[inline(always)]
+    pub(super) fn apply(self, group: &mut impl Passes, z: Operand, [x, gain, bias]: [Operand; 3]) {
+        let Standard { centre: Centre { mean, rest }, scale, .. } = self;
+        let shift = group.derive([rest, scale], formula!(|rest, scale| -rest * scale));
+        let result = formula!(|x, mean, scale, shift, gain, bias| {
+            (x - mean).mul_add(scale, shift).mul_add(gain, bias)
+        });
+        group.map(z, [x, mean, scale, shift, gain, bias], result);
     }
 }
 
@@ -164,8 +168,21 @@ fn forward(
 ) -> Result {
     let (mut lanes, count) = lanes_of(launch, &x_z, axes, epsilon)?;
     let ((x, z), gain, bias) = (lanes.in_out(x_z)?, lanes.input(gain)?, lanes.input(bias)?);
-    lanes.run(|group| Standard::of(group, x, count, epsilon).apply(group, z, [x, gain, bias]));
+    lanes.run_fused([x, gain, bias, z], Normalize { count, epsilon });
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Normalize {
+    count: f64,
+    epsilon: f64,
+}
+
+impl Program<4> for Normalize {
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x, gain, bias, z]: [Operand; 4]) {
+        Standard::of(lanes, x, self.count, self.epsilon).apply(lanes, z, [x, gain, bias]);
+    }
 }
 
 /// `kept` receives each lane's centre and scale.
@@ -181,21 +198,21 @@ fn backward(
     let (mut lanes, count) = lanes_of(launch, &g_dx, axes, epsilon)?;
     let (x, gain, (g, dx)) = (lanes.input(x)?, lanes.input(gain)?, lanes.in_out(g_dx)?);
     let kept = match kept {
-        Some([first, rest, scale]) => {
-            Some([lanes.output(first)?, lanes.output(rest)?, lanes.output(scale)?])
+        Some([mean, rest, scale]) => {
+            Some([lanes.output(mean)?, lanes.output(rest)?, lanes.output(scale)?])
         }
         None => None,
     };
     lanes.run(|group| {
-        let Standard { centre: Centre { first, rest }, scale, .. } =
+        let Standard { centre: Centre { mean, rest }, scale, .. } =
             Standard::of(group, x, count, epsilon);
-        for (output, moment) in kept.into_iter().flatten().zip([first, rest, scale]) {
+        for (output, moment) in kept.into_iter().flatten().zip([mean, rest, scale]) {
             group.copy(output, moment);
         }
         // With h = g·gain and the result y, the gradient is scale·(h − mean(h) − y·mean(hy)).
         let sum = sum_of_products(group, g, gain);
-        let term = formula!(|x, g, gain, first, rest| (x - first - rest) * g * gain);
-        let moment = group.reduce(Fold::Sum, [x, g, gain, first, rest], term);
+        let term = formula!(|x, g, gain, mean, rest| (x - mean - rest) * g * gain);
+        let moment = group.reduce(Fold::Sum, [x, g, gain, mean, rest], term);
         let slope = group.derive(
             [moment, scale],
             formula!([count], |moment, scale| moment * scale * scale / count),
@@ -204,10 +221,10 @@ fn backward(
             [sum, slope, rest],
             formula!([count], |sum, slope, rest| sum / count - slope * rest),
         );
-        let share = formula!(|x, g, gain, first, scale, slope, offset| {
-            scale.eq(0.0).select(0.0, (g * gain - (x - first).mul_add(slope, offset)) * scale)
+        let share = formula!(|x, g, gain, mean, scale, slope, offset| {
+            scale.eq(0.0).select(0.0, (g * gain - (x - mean).mul_add(slope, offset)) * scale)
         });
-        group.map(dx, [x, g, gain, first, scale, slope, offset], share);
+        group.map(dx, [x, g, gain, mean, scale, slope, offset], share);
     });
     Ok(())
 }

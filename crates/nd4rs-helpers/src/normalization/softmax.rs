@@ -2,29 +2,38 @@
 
 use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Operand, formula, work_type};
+use nd4rs_loops::math::lifted_exp;
+use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, Program, formula, work_type};
 
 use super::require_float_result;
 use crate::elementwise::require_gradient;
-use crate::exponentials::{Exponentials, exponential, reciprocal, weight, write_log_shares};
+use crate::exponentials::{Exponentials, LogSoftmax, below, reciprocal, weight};
 use crate::{Reduction, Result};
 
 /// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
 pub fn softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
     let types: [DType; 2] = [x_z.input_spec().dtype(), x_z.output_spec().dtype()];
-    if types[1] != work_type(types) {
-        return forward(launch, x_z, axis, &|group, x, z| {
-            Exponentials::of(group, x).write_shares(group, z, x, None)
-        });
+    let (lanes, [x, z]) = lanes_of(launch, x_z, axis)?;
+    match types[1] == work_type(types) {
+        true => lanes.run_fused([x, z], ThroughOutput),
+        false => lanes.run(|group| Exponentials::of(group, x).write_shares(group, z, x, None)),
     }
-    // The output can hold the exponentials without rounding them, so they are taken only once.
-    forward(launch, x_z, axis, &|group, x, z| {
-        let peak = group.fold(Fold::Max, x);
-        group.map(z, [x, peak], exponential());
-        let sum = group.fold(Fold::Sum, z);
-        let scale = reciprocal(group, sum);
-        group.map(z, [z, scale], formula!(|weight, scale| weight * scale));
-    })
+    Ok(())
+}
+
+/// The softmax for an output that can hold the exponentials unrounded, so they are taken only once.
+#[derive(Clone, Copy)]
+struct ThroughOutput;
+
+impl Program<2> for ThroughOutput {
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x, z]: [Operand; 2]) {
+        let peak = lanes.fold(Fold::Max, x);
+        lanes.map(z, [x, peak], formula!(|x, peak| lifted_exp(below(x, peak))));
+        let sum = lanes.fold(Fold::Sum, z);
+        let scale = reciprocal(lanes, sum);
+        lanes.map(z, [z, scale], formula!(|weight, scale| weight * scale));
+    }
 }
 
 /// `y·(g − Σgy)`, where `y` is the [`softmax`] of `x`.
@@ -41,7 +50,7 @@ pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i
 
 /// `x − ln Σeˣ` along `axis`.
 pub fn log_softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
-    forward(launch, x_z, axis, &write_log_shares)
+    lanes_of(launch, x_z, axis).map(|(lanes, arrays)| lanes.run_fused(arrays, LogSoftmax))
 }
 
 /// `g − y·Σg`, where `y` is the [`softmax`] of `x`.
@@ -58,17 +67,15 @@ pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axi
     })
 }
 
-fn forward(
-    launch: &LaunchContext,
-    x_z: InOut,
+fn lanes_of<'a>(
+    launch: &'a LaunchContext,
+    x_z: InOut<'a>,
     axis: i64,
-    program: &(dyn Fn(&mut Group, Operand, Operand) + Sync),
-) -> Result {
+) -> Result<(Lanes<'a>, [Operand; 2])> {
     require_float_result(&x_z)?;
     let mut lanes = Reduction::new(x_z.input_spec(), &[axis])?.lanes(launch)?;
-    let (x, z) = lanes.in_out(x_z)?;
-    lanes.run(|group| program(group, x, z));
-    Ok(())
+    let arrays = lanes.in_out(x_z)?;
+    Ok((lanes, arrays.into()))
 }
 
 fn backward(

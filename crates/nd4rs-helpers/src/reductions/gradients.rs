@@ -3,7 +3,7 @@
 use nd4rs_array::{InOut, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{
-    Extreme, Fold, Group, Mask, Operand, Vector, copy, formula, put_at_extremes, zip_many,
+    Extreme, Fold, Group, Mask, Operand, Passes, Vector, copy, formula, put_at_extremes, zip_many,
 };
 
 use super::Statistic;
@@ -66,14 +66,14 @@ impl Statistic {
                 let factor = if let Statistic::Variance { .. } = self {
                     divide(group, g, divisor / 2.0)
                 } else {
-                    let squares = centre.squares(group, x);
+                    let squares = centre.squares(group, x, count as f64);
                     let factor = formula!([divisor], |g, squares| {
                         squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
                     });
                     group.derive([g, squares], factor)
                 };
-                let share = formula!(|x, first, rest, factor| (x - first - rest) * factor);
-                group.map(dx, [x, centre.first, centre.rest, factor], share);
+                let share = formula!(|x, mean, rest, factor| (x - mean - rest) * factor);
+                group.map(dx, [x, centre.mean, centre.rest, factor], share);
             }
             _ => {
                 let share = divide(group, g, divisor);

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Mask, Operand, Vector, formula};
+use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula};
 
 use super::gradients::times_sign;
 use crate::moments::{distance, sum_of_products};

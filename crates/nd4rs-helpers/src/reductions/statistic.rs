@@ -3,7 +3,7 @@
 use nd4rs_array::{ArrayError, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log};
-use nd4rs_loops::{Fold, Group, Operand, fold, formula, math};
+use nd4rs_loops::{Fold, Group, Operand, Passes, fold, formula, math};
 
 use super::measures::{Program, reduce_pair};
 use crate::moments::{Centre, distance, divide, sum_of_products};
@@ -90,7 +90,7 @@ impl Statistic {
             Statistic::SquaredNorm => sum_of_products(group, x, x),
             Statistic::NormMax => largest_magnitude(group, x),
             Statistic::Variance { .. } | Statistic::Deviation { .. } => {
-                let squares = Centre::of(group, x, count as f64).squares(group, x);
+                let squares = Centre::of(group, x, count as f64).squares(group, x, count as f64);
                 let variance = divide(group, squares, self.divisor(count));
                 match self {
                     Statistic::Variance { .. } => variance,

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use nd4rs_execution::LaunchContext;
 
 use super::fold::{Folder, Totals};
-use super::walk::MOST_LANES;
+use super::walk::MOST_LANES_IN_ONE_PASS;
 use crate::strided::{Block, Extent};
 
 const FAN_IN: usize = 8;
@@ -24,7 +24,7 @@ pub(super) struct Cascade<'a> {
     rows: &'a mut Rows,
 }
 
-pub(super) type Rows = MaybeUninit<[[u64; MOST_LANES]; LEVELS]>;
+pub(super) type Rows = MaybeUninit<[[u64; MOST_LANES_IN_ONE_PASS]; LEVELS]>;
 
 impl<'a> Cascade<'a> {
     /// # Safety
@@ -69,7 +69,12 @@ impl<'a> Cascade<'a> {
     /// Level 0 is the running row.
     fn row(&mut self, level: usize) -> *mut u8 {
         match level.checked_sub(1) {
-            Some(row) => self.rows.as_mut_ptr().cast::<u64>().wrapping_add(row * MOST_LANES).cast(),
+            Some(row) => self
+                .rows
+                .as_mut_ptr()
+                .cast::<u64>()
+                .wrapping_add(row * MOST_LANES_IN_ONE_PASS)
+                .cast(),
             None => self.running,
         }
     }

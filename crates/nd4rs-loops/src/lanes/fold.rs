@@ -1,12 +1,9 @@
 //! The loops that combine a block's values into running totals.
-//!
-//! They are plain Rust over arrays, which the compiler vectorises. Their order of operations is the
-//! same at every SIMD level.
 
 use nd4rs_array::{DType, Element, Scalar};
 use nd4rs_execution::LaunchContext;
 
-use crate::simd::vectorize;
+use crate::simd::{Baseline, Float, Level, vectorize};
 use crate::strided::{Block, Extent};
 
 /// How values are combined.
@@ -81,7 +78,7 @@ impl Folder {
     fn of<T: Number, C: Combine>() -> Folder {
         Folder {
             dtype: T::DTYPE,
-            rounds: C::ROUNDS && T::DTYPE.is_float(),
+            rounds: matches!(C::FOLD, Fold::Sum | Fold::Product) && T::DTYPE.is_float(),
             identity: C::identity::<T>().to_scalar(),
             fill: fill::<T>,
             rows: fold_rows::<T, C>,
@@ -114,10 +111,81 @@ trait Number: Element {
     fn is_nan(self) -> bool {
         self != self
     }
+
+    #[inline(always)]
+    fn total_of<L: Level, C: Combine>(values: &[Self]) -> Self {
+        one_by_one::<Self, C>(values)
+    }
+
+    /// The extreme and its first place, where there is a quick way to both.
+    #[inline(always)]
+    fn locate<L: Level, C: Combine>(_values: &[Self]) -> Option<(Self, usize)> {
+        None
+    }
+
+    /// Adds some rows to as many of the `totals` as it can do at once, and returns their number.
+    #[inline(always)]
+    fn add_rows<L: Level, C: Combine, const R: usize>(
+        _totals: &mut [Self],
+        _rows: [&[Self]; R],
+    ) -> usize {
+        0
+    }
+}
+
+#[inline(always)]
+fn one_by_one<T: Number, C: Combine>(values: &[T]) -> T {
+    values.iter().fold(C::identity(), |total, &value| C::combine(total, value))
+}
+
+macro_rules! by_vectors {
+    (false) => {};
+    (true) => {
+        #[inline(always)]
+        fn total_of<L: Level, C: Combine>(values: &[Self]) -> Self {
+            if values.len() < Self::LANES {
+                return one_by_one::<Self, C>(values);
+            }
+            // SAFETY: the fold asks only for whole vectors of the values.
+            unsafe {
+                C::FOLD.along::<L, Self, 1, 4>(
+                    values.len(),
+                    #[inline(always)]
+                    |at| [Self::load_several(values.as_ptr().add(at))],
+                    #[inline(always)]
+                    |at| [Self::load_several(values.as_ptr().add(at))],
+                )[0]
+            }
+        }
+
+        #[inline(always)]
+        fn locate<L: Level, C: Combine>(values: &[Self]) -> Option<(Self, usize)> {
+            C::FOLD.locate::<L, Self>(values)
+        }
+
+        #[inline(always)]
+        fn add_rows<L: Level, C: Combine, const R: usize>(
+            totals: &mut [Self],
+            rows: [&[Self]; R],
+        ) -> usize {
+            let whole = totals.len() - totals.len() % Self::LANES;
+            for at in (0..whole).step_by(Self::LANES) {
+                // SAFETY: the rows are as long as the totals, which have a vector here.
+                unsafe {
+                    let (total, mut vectors) = (totals.as_mut_ptr().add(at), [0.0.into(); R]);
+                    for (vector, row) in vectors.iter_mut().zip(&rows) {
+                        *vector = Self::load::<L>(row.as_ptr().add(at));
+                    }
+                    Self::store::<L>(total, C::FOLD.across(Self::load::<L>(total), vectors));
+                }
+            }
+            whole
+        }
+    };
 }
 
 macro_rules! numbers {
-    ($($type:ident)*: $lowest:expr, $highest:expr, $plus:path, $times:path) => {$(
+    ($($type:ident)*: $lowest:expr, $highest:expr, $plus:path, $times:path, $more:tt) => {$(
         impl Number for $type {
             const LOWEST: Self = $lowest;
             const HIGHEST: Self = $highest;
@@ -131,27 +199,29 @@ macro_rules! numbers {
             fn times(self, other: Self) -> Self {
                 $times(self, other)
             }
+
+            by_vectors!($more);
         }
     )*};
 }
 
-numbers!(i8 i16 i32 i64 u8 u16 u32 u64: Self::MIN, Self::MAX, Self::wrapping_add, Self::wrapping_mul);
-numbers!(f32 f64: Self::NEG_INFINITY, Self::INFINITY, std::ops::Add::add, std::ops::Mul::mul);
-numbers!(bool: false, true, std::ops::BitOr::bitor, std::ops::BitAnd::bitand);
+numbers!(i8 i16 i32 i64 u8 u16 u32 u64: Self::MIN, Self::MAX, Self::wrapping_add, Self::wrapping_mul, false);
+numbers!(f32 f64: Self::NEG_INFINITY, Self::INFINITY, std::ops::Add::add, std::ops::Mul::mul, true);
+numbers!(bool: false, true, std::ops::BitOr::bitor, std::ops::BitAnd::bitand, false);
 
 trait Combine {
-    const ROUNDS: bool;
+    const FOLD: Fold;
 
     fn identity<T: Number>() -> T;
     fn combine<T: Number>(a: T, b: T) -> T;
 }
 
 macro_rules! combiners {
-    ($($name:ident: $rounds:literal, $identity:expr, |$a:ident, $b:ident| $combine:expr;)*) => {$(
+    ($($name:ident: $identity:expr, |$a:ident, $b:ident| $combine:expr;)*) => {$(
         struct $name;
 
         impl Combine for $name {
-            const ROUNDS: bool = $rounds;
+            const FOLD: Fold = Fold::$name;
 
             #[inline(always)]
             fn identity<T: Number>() -> T {
@@ -167,10 +237,10 @@ macro_rules! combiners {
 }
 
 combiners! {
-    Sum: true, T::default(), |a, b| a.plus(b);
-    Product: true, 1.cast(), |a, b| a.times(b);
-    Max: false, T::LOWEST, |a, b| unless_nan(a, if a > b { a } else { b });
-    Min: false, T::HIGHEST, |a, b| unless_nan(a, if a < b { a } else { b });
+    Sum: T::default(), |a, b| a.plus(b);
+    Product: 1.cast(), |a, b| a.times(b);
+    Max: T::LOWEST, |a, b| unless_nan(a, if a > b { a } else { b });
+    Min: T::HIGHEST, |a, b| unless_nan(a, if a < b { a } else { b });
 }
 
 #[inline(always)]
@@ -180,8 +250,13 @@ fn unless_nan<T: Number>(value: T, otherwise: T) -> T {
 
 /// Compiles an expression at every SIMD level for floats, and at the baseline for other types.
 macro_rules! vectorize_floats {
-    ($launch:ident, $T:ident => $body:expr) => {
-        if const { $T::DTYPE.is_float() } { vectorize!($launch, L => $body) } else { $body }
+    ($launch:ident, $T:ident, $L:ident => $body:expr) => {
+        if const { $T::DTYPE.is_float() } {
+            vectorize!($launch, $L => $body)
+        } else {
+            type $L = Baseline;
+            $body
+        }
     };
 }
 
@@ -208,49 +283,10 @@ unsafe fn fold_rows<T: Number, C: Combine>(
 ) {
     // SAFETY: there is a total for each row.
     let totals = unsafe { std::slice::from_raw_parts_mut(totals.values.cast::<T>(), extent.rows) };
-    vectorize_floats!(launch, T => for (index, total) in totals.iter_mut().enumerate() {
+    vectorize_floats!(launch, T, L => for (index, total) in totals.iter_mut().enumerate() {
         // SAFETY: the caller passes this row.
-        *total = C::combine(*total, total_of::<T, C>(unsafe { row(block, index, extent) }));
+        *total = C::combine(*total, T::total_of::<L, C>(unsafe { row(block, index, extent) }));
     });
-}
-
-/// Keeps many totals side by side, so that none waits for the last, and then halves their number.
-#[inline(always)]
-fn total_of<T: Number, C: Combine>(values: &[T]) -> T {
-    if const { !T::DTYPE.is_float() } {
-        return values.iter().fold(C::identity(), |total, &value| C::combine(total, value));
-    }
-    let (wide, rest) = values.as_chunks::<64>();
-    let (narrow, rest) = rest.as_chunks::<8>();
-    let mut total = C::identity();
-    if values.len() >= 8 {
-        let mut eight = [total; 8];
-        if !wide.is_empty() {
-            let mut totals = [total; 32];
-            for chunk in wide {
-                totals = pairs::<T, C, 32>(&totals, &pairs::<T, C, 32>(chunk, &chunk[32..]));
-            }
-            let sixteen = pairs::<T, C, 16>(&totals, &totals[16..]);
-            eight = pairs::<T, C, 8>(&sixteen, &sixteen[8..]);
-        }
-        for chunk in narrow {
-            eight = pairs::<T, C, 8>(&eight, chunk);
-        }
-        // Without this fence the compiler shapes all the vectors above after the last two values.
-        let eight = std::hint::black_box(eight);
-        let four = pairs::<T, C, 4>(&eight, &eight[4..]);
-        total = C::combine(C::combine(four[0], four[2]), C::combine(four[1], four[3]));
-    }
-    rest.iter().fold(total, |total, &value| C::combine(total, value))
-}
-
-#[inline(always)]
-fn pairs<T: Number, C: Combine, const N: usize>(a: &[T], b: &[T]) -> [T; N] {
-    let mut results = [T::default(); N];
-    for ((result, &a), &b) in results.iter_mut().zip(&a[..N]).zip(&b[..N]) {
-        *result = C::combine(a, b);
-    }
-    results
 }
 
 unsafe fn fold_columns<T: Number, C: Combine>(
@@ -266,16 +302,18 @@ unsafe fn fold_columns<T: Number, C: Combine>(
             row::<T>(block, index, extent)
         })
     };
-    vectorize_floats!(launch, T => {
+    vectorize_floats!(launch, T, L => {
         let fours = if const { T::DTYPE.is_float() } { extent.rows - extent.rows % 4 } else { 0 };
         for first in (0..fours).step_by(4) {
-            let (a, b, c, d) = (row(first), row(first + 1), row(first + 2), row(first + 3));
-            for (at, total) in totals.iter_mut().enumerate() {
+            let [a, b, c, d] = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+            let done = T::add_rows::<L, C, 4>(totals, [a, b, c, d]);
+            for (at, total) in totals.iter_mut().enumerate().skip(done) {
                 *total = C::combine(*total, C::combine(C::combine(a[at], b[at]), C::combine(c[at], d[at])));
             }
         }
         for index in fours..extent.rows {
-            for (total, &value) in totals.iter_mut().zip(row(index)) {
+            let done = T::add_rows::<L, C, 1>(totals, [row(index)]);
+            for (total, &value) in totals[done..].iter_mut().zip(&row(index)[done..]) {
                 *total = C::combine(*total, value);
             }
         }
@@ -310,12 +348,16 @@ unsafe fn search_rows<T: Number, C: Combine>(
     position: usize,
 ) {
     // SAFETY: there is a total for each row, and the caller passes each row.
-    vectorize_floats!(launch, T => for (index, (best, found)) in unsafe { bests::<T>(totals, extent.rows) }.enumerate() {
+    vectorize_floats!(launch, T, L => for (index, (best, found)) in unsafe { bests::<T>(totals, extent.rows) }.enumerate() {
         // SAFETY: as above.
         let values = unsafe { row::<T>(block, index, extent) };
-        let extreme = total_of::<T, C>(values);
+        let (extreme, place) = match T::locate::<L, C>(values) {
+            Some((extreme, place)) => (extreme, Some(place)),
+            None => (T::total_of::<L, C>(values), None),
+        };
         if beats::<T, C>(extreme, *best) {
-            (*best, *found) = (extreme, (position + first_place_of(extreme, values)) as i64);
+            let place = place.unwrap_or_else(|| first_place_of(extreme, values));
+            (*best, *found) = (extreme, (position + place) as i64);
         }
     });
 }
@@ -342,7 +384,7 @@ unsafe fn search_columns<T: Number, C: Combine>(
     totals: Totals,
     position: usize,
 ) {
-    vectorize_floats!(launch, T => for index in 0..extent.rows {
+    vectorize_floats!(launch, T, _L => for index in 0..extent.rows {
         // SAFETY: there is a total for each column, and the caller passes this row.
         let (bests, values) = unsafe { (bests::<T>(totals, extent.columns), row::<T>(block, index, extent)) };
         for ((best, found), &value) in bests.zip(values) {

@@ -6,24 +6,22 @@ use std::ops::Range;
 use nd4rs_array::DType;
 
 use super::fold::{Folder, Totals};
+use super::program::Sealed;
 use super::walk::{MOST_LANES, Walk};
-use super::{Fold, Operand, Place, Role};
+use super::{Fold, Operand, Passes, Place, Role};
 use crate::kernel::{Compact, Kernel};
 use crate::strided::{Block, Extent, Offsets};
 use crate::{Formula, work_type};
 
-const SLOTS: usize = 12;
+pub(super) const SLOTS: usize = 12;
 
 #[repr(align(64))]
 struct Slots(MaybeUninit<[[u64; MOST_LANES]; SLOTS]>);
 
-/// Some neighbouring lanes. Each method is one pass over them.
-///
-/// A program can work out twelve values for each lane. It panics if it asks for more, if it writes
-/// to an operand that is no output, or if it uses one of other [`Lanes`](super::Lanes).
+/// Some neighbouring lanes. Each of its [`Passes`] goes over all of them.
 pub struct Group<'a> {
     pub(super) walk: &'a Walk<'a>,
-    work_type: DType,
+    pub(super) work_type: DType,
     /// The threads that share each pass.
     pub(super) workers: usize,
     pub(super) start: Offsets,
@@ -66,58 +64,6 @@ impl Group<'_> {
                 slots_used: 0,
             });
         }
-    }
-
-    /// Folds each lane of `x`, in the type that formulas are computed in.
-    pub fn fold(&mut self, fold: Fold, x: Operand) -> Operand {
-        self.fold_terms(fold, self.work_type, Terms { kernel: None, inputs: &[x] })
-    }
-
-    /// Folds `formula(inputs)` along each lane.
-    #[inline]
-    pub fn reduce<const N: usize>(
-        &mut self,
-        fold: Fold,
-        inputs: [Operand; N],
-        formula: impl Formula<N>,
-    ) -> Operand {
-        let (body, dtype) = (Compact::of(formula), self.work_type);
-        self.fold_terms(
-            fold,
-            dtype,
-            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
-        )
-    }
-
-    /// `formula(inputs)`, once for each lane. Of a whole lane it takes the first value, or 0.
-    #[inline]
-    pub fn derive<const N: usize>(
-        &mut self,
-        inputs: [Operand; N],
-        formula: impl Formula<N>,
-    ) -> Operand {
-        self.derive_terms(Terms {
-            kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
-            inputs: &inputs,
-        })
-    }
-
-    /// `output = formula(inputs)`. An output of one value for each lane is written as by
-    /// [`derive`](Self::derive).
-    #[inline]
-    pub fn map<const N: usize>(
-        &mut self,
-        output: Operand,
-        inputs: [Operand; N],
-        formula: impl Formula<N>,
-    ) {
-        self.write_output(
-            output,
-            Terms {
-                kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
-                inputs: &inputs,
-            },
-        );
     }
 
     /// `output = input`, cast to its type.
@@ -213,6 +159,7 @@ impl Group<'_> {
 
     fn take_slot(&mut self, dtype: DType) -> Operand {
         assert!(self.slots_used < SLOTS, "a program can work out {SLOTS} values for each lane");
+        assert!((self.slots_used + 1) * self.walk.width.next_multiple_of(8) <= SLOTS * MOST_LANES);
         self.slot_types[self.slots_used] = dtype;
         self.slots_used += 1;
         Operand(Place::Slot(self.slots_used - 1))
@@ -234,10 +181,62 @@ impl Group<'_> {
             }
             Place::Array(at) => self.walk.rows_of(at, start),
             Place::Slot(at) => {
-                let first = self.slots.wrapping_add(at * MOST_LANES).cast();
+                let first =
+                    self.slots.wrapping_add(at * self.walk.width.next_multiple_of(8)).cast();
                 Block { first, dtype: self.slot_types[at], row_stride: 1, column_stride: 0 }
             }
         }
+    }
+}
+
+impl Sealed for Group<'_> {}
+
+impl Passes for Group<'_> {
+    fn fold(&mut self, fold: Fold, x: Operand) -> Operand {
+        self.fold_terms(fold, self.work_type, Terms { kernel: None, inputs: &[x] })
+    }
+
+    #[inline]
+    fn reduce<const N: usize>(
+        &mut self,
+        fold: Fold,
+        inputs: [Operand; N],
+        formula: impl Formula<N>,
+    ) -> Operand {
+        let (body, dtype) = (Compact::of(formula), self.work_type);
+        self.fold_terms(
+            fold,
+            dtype,
+            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+        )
+    }
+
+    #[inline]
+    fn derive<const N: usize>(
+        &mut self,
+        inputs: [Operand; N],
+        formula: impl Formula<N>,
+    ) -> Operand {
+        self.derive_terms(Terms {
+            kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
+            inputs: &inputs,
+        })
+    }
+
+    #[inline]
+    fn map<const N: usize>(
+        &mut self,
+        output: Operand,
+        inputs: [Operand; N],
+        formula: impl Formula<N>,
+    ) {
+        self.write_output(
+            output,
+            Terms {
+                kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
+                inputs: &inputs,
+            },
+        );
     }
 }
 

@@ -4,6 +4,9 @@ mod cascade;
 mod fold;
 mod group;
 mod passes;
+mod program;
+mod row;
+mod vectors;
 mod walk;
 
 use std::marker::PhantomData;
@@ -17,11 +20,12 @@ use smallvec::SmallVec;
 pub use fold::Fold;
 pub use group::Group;
 pub(crate) use group::Terms;
+pub use program::{Passes, Program};
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::strided::MAX_OPERANDS;
-use walk::Walk;
+use walk::{Grouping, Walk};
 
 const VALUES_PER_TASK: usize = 1 << 14;
 
@@ -33,7 +37,7 @@ const VALUES_PER_TASK: usize = 1 << 14;
 /// ```
 /// use nd4rs_array::{Array, InOut};
 /// use nd4rs_execution::LaunchContext;
-/// use nd4rs_loops::{Fold, Lanes, formula};
+/// use nd4rs_loops::{Fold, Lanes, Passes, formula};
 ///
 /// let mut array = Array::from_vec(vec![3.0_f32, 4.0, 0.0, 2.0], [2, 2])?;
 /// let mut rows = array.view_mut();
@@ -56,6 +60,7 @@ pub struct Lanes<'a> {
     arrays: SmallVec<[RawView<'a>; MAX_OPERANDS]>,
     roles: SmallVec<[Role; MAX_OPERANDS]>,
     keeps_order: bool,
+    grouping: Grouping,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -96,6 +101,7 @@ impl<'a> Lanes<'a> {
             arrays: SmallVec::new(),
             roles: SmallVec::new(),
             keeps_order: false,
+            grouping: Grouping::Cached,
             borrow: PhantomData,
         })
     }
@@ -143,9 +149,23 @@ impl<'a> Lanes<'a> {
         Lanes { keeps_order: true, ..self }
     }
 
+    /// For a program that reads its lanes once, and takes two slots at most.
+    pub(crate) fn in_one_pass(self) -> Self {
+        Lanes { grouping: Grouping::OnePass, ..self }
+    }
+
     /// Runs `program` on every group of lanes.
     pub fn run(self, program: impl Fn(&mut Group) + Sync) {
         self.run_dyn(&program);
+    }
+
+    /// [`run`](Self::run), with all the passes compiled into one function too, for contiguous lanes
+    /// of `f32` or `f64`. That is up to twice as fast, and takes as long again to build.
+    ///
+    /// The first and the last of `arrays` are fetched ahead, so make those the large ones.
+    #[inline]
+    pub fn run_fused<const N: usize>(self, arrays: [Operand; N], program: impl Program<N>) {
+        Lanes { grouping: Grouping::Fused, ..self }.run(|group| group.run_fused(arrays, program));
     }
 
     fn run_dyn(&self, program: &(dyn Fn(&mut Group) + Sync)) {

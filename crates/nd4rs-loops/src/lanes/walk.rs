@@ -12,8 +12,11 @@ use crate::strided::{Axes, Axis, Block, Extent, Offsets, TILE};
 
 /// The most lanes in a group.
 pub(super) const MOST_LANES: usize = 512;
+/// The same for a program of one pass. The CPU reads on past a part of a row, and so a part of
+/// 512 values costs half as much again.
+pub(super) const MOST_LANES_IN_ONE_PASS: usize = 2 * MOST_LANES;
 /// The most segments times lanes.
-pub(super) const MOST_PARTIALS: usize = 2 * TILE;
+pub(super) const MOST_PARTIALS: usize = 8 * MOST_LANES_IN_ONE_PASS;
 const MOST_SEGMENTS: usize = 64;
 /// The values of a group whose lanes are rows. An input and an output stay in the L1 cache.
 const VALUES_PER_GROUP: usize = 4096;
@@ -23,6 +26,16 @@ const ROWS_PER_BLOCK: usize = 32;
 const FEW_LANES: usize = 8;
 /// A block of fewer values than this costs more to find than to compute.
 const SMALL_BLOCK: usize = 64;
+
+/// What a program needs of the size of a group. A larger one costs less to set up.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Grouping {
+    /// Each pass goes over the whole group, which should stay in the cache.
+    Cached,
+    /// As a rule, all the passes go over one lane before the next.
+    Fused,
+    OnePass,
+}
 
 pub(super) struct Walk<'a> {
     pub(super) launch: &'a LaunchContext,
@@ -37,7 +50,7 @@ pub(super) struct Walk<'a> {
     /// Whether the lanes are the columns of a block, and not its rows.
     pub(super) by_columns: bool,
     /// The most lanes in a group.
-    width: usize,
+    pub(super) width: usize,
     /// The most steps in a block.
     reach: usize,
     /// The parts of a pass over a group, which can run at once.
@@ -79,10 +92,15 @@ impl<'a> Walk<'a> {
         let by_columns =
             across.len >= FEW_LANES && (along.len == 1 || stride(&across) < stride(&along));
         let lane_len = outer_along.len() * along.len;
+        let (per_group, most_columns) = match lanes.grouping {
+            Grouping::Cached => (VALUES_PER_GROUP, MOST_LANES),
+            Grouping::Fused => (4 * VALUES_PER_GROUP, MOST_LANES),
+            Grouping::OnePass => (VALUES_PER_THREAD, MOST_LANES_IN_ONE_PASS),
+        };
         let (width, reach) = match by_columns {
-            true => (MOST_LANES, ROWS_PER_BLOCK),
+            true => (most_columns, ROWS_PER_BLOCK),
             // Lanes whose rows are short share the cache lines and the cost of each block.
-            false => ((VALUES_PER_GROUP / along.len.max(1)).clamp(1, MOST_LANES), TILE),
+            false => ((per_group / along.len.max(1)).clamp(1, MOST_LANES), TILE),
         };
         // Lanes that are interleaved stay together, so that each cache line is fetched once.
         let width = if !by_columns && stride(&across) < stride(&along) {
@@ -115,6 +133,11 @@ impl<'a> Walk<'a> {
 
     pub(super) fn values_per_group(&self) -> usize {
         self.width * self.outer_along.len() * self.along.len
+    }
+
+    /// The length of the lanes, if each is one row.
+    pub(super) fn row_len(&self) -> Option<usize> {
+        (!self.by_columns && self.outer_along.len() == 1).then_some(self.along.len)
     }
 
     /// Where a group starts, and the number of its lanes.

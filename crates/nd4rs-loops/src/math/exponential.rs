@@ -1,8 +1,8 @@
 //! The exponential function, in the forms that its users need.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LN_2, LOG2_E};
 
-use super::{Extended, TWO_TO_THE_64, by_type, polynomial};
+use super::{Extended, TWO_TO_THE_64, by_type, polynomial, polynomial_by_pairs};
 use crate::{Mask, Vector};
 
 /// `(eʳ − 1 − r) / r²` for `|r| ≤ ln(2)/2`.
@@ -33,6 +33,26 @@ pub fn exp<V: Vector>(x: V) -> V {
 pub fn exp_nonpositive<V: Vector>(x: V) -> V {
     let (power, fraction) = split_exp(x.max(by_type::<V, _>(-107.0, -748.0)), V::from(64.0));
     fraction.mul_add(1.0 / TWO_TO_THE_64, 1.0 / TWO_TO_THE_64) * power
+}
+
+/// `eˣ` for `x ≤ 0`, times the [`lift`]. It is never subnormal, and takes the fewest steps: so few
+/// that it is off by about as much as half a unit in the last place of `x` would make it.
+#[doc(hidden)]
+#[inline(always)]
+pub fn lifted_exp<V: Vector>(x: V) -> V {
+    let (floor, shift) = by_type::<V, _>((-130.0, 64.0), (-790.0, 128.0));
+    let x = x.max(floor);
+    let (power, n, _) = nearest_power(x, V::from(shift));
+    let r = n.mul_add(-LN_2, x);
+    let (square, coefficients) = (r * r, by_type::<V, &[f64]>(&EXPM1_F32, &EXPM1_F64));
+    square.mul_add(polynomial_by_pairs(r, square, coefficients), r).mul_add(power, power)
+}
+
+/// The factor in [`lifted_exp`]. Any number of its least results sum to 0 once that is taken out.
+#[doc(hidden)]
+#[inline(always)]
+pub fn lift<V: Vector>() -> f64 {
+    by_type::<V, _>(TWO_TO_THE_64, TWO_TO_THE_64 * TWO_TO_THE_64)
 }
 
 /// `eˣ − 1`.

@@ -27,3 +27,17 @@ pub fn compensated_polynomial<V: Vector>(x: V, coefficients: &[(f64, f64)]) -> (
     }
     (sum.high, sum.low)
 }
+
+/// [`polynomial`] in as many steps, but with half of them side by side. `square` is `x²`.
+#[inline(always)]
+pub(super) fn polynomial_by_pairs<V: Vector>(x: V, square: V, coefficients: &[f64]) -> V {
+    let (odd, pairs) = coefficients.as_rchunks::<2>();
+    let (mut sum, pairs) = match *odd {
+        [first] => (V::from(first), pairs),
+        _ => (x.mul_add(pairs[0][0], pairs[0][1]), &pairs[1..]),
+    };
+    for &[slope, offset] in pairs {
+        sum = sum.mul_add(square, x.mul_add(slope, offset));
+    }
+    sum
+}

@@ -58,7 +58,20 @@ pub(crate) trait Work: Float<Work = Self> + Add<Output = Self> + Mul<Output = Se
 
     fn splat<L: Level>(self) -> Self::Vector<L>;
 
+    #[inline(always)]
+    fn first_of<L: Level>(vector: Self::Vector<L>) -> Self {
+        let mut lanes = [Self::default(); 16];
+        // SAFETY: no vector has more lanes.
+        unsafe { Self::store::<L>(lanes.as_mut_ptr(), vector) };
+        lanes[0]
+    }
+
     fn sum_of<L: Level>(vector: Self::Vector<L>) -> Self;
+    fn product_of<L: Level>(vector: Self::Vector<L>) -> Self;
+    /// No lane may be NaN.
+    fn max_of<L: Level>(vector: Self::Vector<L>) -> Self;
+    /// No lane may be NaN.
+    fn min_of<L: Level>(vector: Self::Vector<L>) -> Self;
 
     /// Adds the products of the two `bf16` values in each lane of `a` with those in `b` to `sums`.
     ///
@@ -141,13 +154,22 @@ float!(
 
 const UPPER_HALF: u32 = 0xffff_0000;
 
+macro_rules! totals {
+    () => {
+        totals!(sum_of reduce_sum, product_of reduce_product, max_of reduce_max, min_of reduce_min);
+    };
+    ($($method:ident $reduce:ident),*) => {$(
+        #[inline(always)]
+        fn $method<L: Level>(vector: Self::Vector<L>) -> Self {
+            vector.0.$reduce()
+        }
+    )*};
+}
+
 impl Work for f32 {
     type Vector<L: Level> = F32s<L>;
 
-    #[inline(always)]
-    fn sum_of<L: Level>(vector: F32s<L>) -> f32 {
-        vector.0.reduce_sum()
-    }
+    totals!();
 
     #[inline(always)]
     unsafe fn add_pair_products<L: Level>(a: F32s<L>, b: F32s<L>, sums: F32s<L>) -> F32s<L> {
@@ -164,10 +186,7 @@ impl Work for f32 {
 impl Work for f64 {
     type Vector<L: Level> = F64s<L>;
 
-    #[inline(always)]
-    fn sum_of<L: Level>(vector: F64s<L>) -> f64 {
-        vector.0.reduce_sum()
-    }
+    totals!();
 
     #[inline(always)]
     fn splat<L: Level>(self) -> F64s<L> {

@@ -44,6 +44,14 @@ pub(crate) trait Level: Simd {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) type Baseline = fearless_simd::Sse2;
+/// Every AArch64 CPU has NEON.
+#[cfg(target_arch = "aarch64")]
+pub(crate) type Baseline = fearless_simd::Neon;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(crate) type Baseline = fearless_simd::Fallback;
+
 /// Evaluates an expression with `L` as the level that a `LaunchContext` has chosen.
 macro_rules! at_level {
     ($launch:expr, $L:ident => $body:expr) => {
@@ -52,13 +60,10 @@ macro_rules! at_level {
             nd4rs_execution::SimdLevel::Avx512 => $crate::simd::at_level!(Avx512 as $L, $body),
             #[cfg(target_arch = "x86_64")]
             nd4rs_execution::SimdLevel::Avx2 => $crate::simd::at_level!(Avx2 as $L, $body),
-            #[cfg(target_arch = "x86_64")]
-            _ => $crate::simd::at_level!(Sse2 as $L, $body),
-            // Every AArch64 CPU has NEON, so it is the baseline too.
-            #[cfg(target_arch = "aarch64")]
-            _ => $crate::simd::at_level!(Neon as $L, $body),
-            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-            _ => $crate::simd::at_level!(Fallback as $L, $body),
+            _ => {
+                type $L = $crate::simd::Baseline;
+                $body
+            }
         }
     };
     ($level:ident as $L:ident, $body:expr) => {{

@@ -8,6 +8,6 @@ mod several;
 mod vector;
 
 pub(crate) use float::{Float, VectorOf, Work};
-pub(crate) use level::{Level, at_level, prefetch, vectorize};
+pub(crate) use level::{Baseline, Level, at_level, prefetch, vectorize};
 pub(crate) use several::Several;
 pub use vector::{Mask, Vector};

@@ -1,11 +1,15 @@
 //! Casts contiguous values from one type to another.
 
+use std::mem::MaybeUninit;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16};
 use nd4rs_array::{DType, Element, bf16, f16};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 
 use super::Block;
-use crate::simd::{Float, Level, vectorize};
+use crate::simd::{Float, Level, prefetch, vectorize};
 
 /// # Safety
 ///
@@ -30,6 +34,12 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
             (DType::F32, DType::BF16) => {
                 vectorize!(launch, L => by_vectors::<L, f32, bf16>(from, to, len))
             }
+            (DType::F32, DType::I32) => {
+                vectorize!(launch, L => truncate::<L>(from.cast(), to.cast(), len, [i32::MIN, i32::MAX]))
+            }
+            (DType::F32, DType::I16) => truncate_narrow::<i16>(launch, from.cast(), to.cast(), len),
+            (DType::F32, DType::I8) => truncate_narrow::<i8>(launch, from.cast(), to.cast(), len),
+            (DType::F32, DType::U8) => truncate_narrow::<u8>(launch, from.cast(), to.cast(), len),
             (source, target) => match_dtype!(source, S => match_dtype!(target, T => {
                 cast_each::<S, T>(from.cast(), to.cast(), len);
             })),
@@ -48,6 +58,8 @@ unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
     // SAFETY: whole vectors below `len`, then one of padded copies.
     unsafe {
         for at in (0..whole).step_by(S::LANES) {
+            // Narrow stores keep too few cache lines on their way.
+            prefetch(to.wrapping_add(at + 512));
             T::store::<L>(to.add(at), S::load::<L>(from.add(at)));
         }
         if whole < len {
@@ -56,6 +68,42 @@ unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
             source.as_mut_ptr().copy_from_nonoverlapping(from.add(whole), len - whole);
             T::store::<L>(target.as_mut_ptr(), S::load::<L>(source.as_ptr()));
             to.add(whole).copy_from_nonoverlapping(target.as_ptr(), len - whole);
+        }
+    }
+}
+
+/// Casts `f32` to `i32` within bounds. The compiler does not vectorise a plain `as`.
+#[inline(always)]
+unsafe fn truncate<L: Level>(from: *const f32, to: *mut i32, len: usize, [low, high]: [i32; 2]) {
+    let whole = len - len % 16;
+    // SAFETY: the caller passes `len` values.
+    unsafe {
+        for at in (0..whole).step_by(16) {
+            let floats = f32x16::load_array(L::proof(), from.add(at).cast::<[f32; 16]>().read());
+            let integers = floats.to_int_precise::<i32x16<L>>().max(low).min(high);
+            to.add(at).cast::<[i32; 16]>().write(integers.to_array());
+        }
+        for at in whole..len {
+            to.add(at).write((from.add(at).read() as i32).clamp(low, high));
+        }
+    }
+}
+
+unsafe fn truncate_narrow<T: Element>(
+    launch: &LaunchContext,
+    from: *const f32,
+    to: *mut T,
+    len: usize,
+) {
+    const CHUNK: usize = 256;
+    let bounds = [f32::MIN, f32::MAX].map(|end| end.cast::<T>().cast());
+    let mut room = MaybeUninit::<[i32; CHUNK]>::uninit();
+    for start in (0..len).step_by(CHUNK) {
+        let (wide, len) = (room.as_mut_ptr().cast(), CHUNK.min(len - start));
+        // SAFETY: the caller passes these values, and they fit the room.
+        unsafe {
+            vectorize!(launch, L => truncate::<L>(from.add(start), wide, len, bounds));
+            cast_each(wide, to.add(start), len);
         }
     }
 }

@@ -5,6 +5,7 @@ use nd4rs_execution::LaunchContext;
 use super::convert::convert;
 use super::{Block, Extent, MAX_OPERANDS, Tile};
 use crate::kernel::{Kernel, Pointers, REPEATED_BYTES};
+use crate::simd::{Float, Work, vectorize};
 
 /// From this length on, running the kernel on each row costs less than gathering the rows.
 const LONG_ROW: usize = 64;
@@ -132,6 +133,11 @@ impl Pass<'_> {
                 _ => block.first.cast::<u64>().read(),
             }
         };
-        buffer.0.write([pattern; _]).as_mut_ptr().cast()
+        // A load could not take its value from narrower stores, and would wait for the last row's.
+        vectorize!(self.launch, L => for at in (0..REPEATED_BYTES / 8).step_by(f64::LANES) {
+            // SAFETY: the buffer is whole vectors.
+            unsafe { f64::store::<L>(first.cast::<f64>().add(at), f64::from_bits(pattern).splat()) }
+        });
+        first
     }
 }

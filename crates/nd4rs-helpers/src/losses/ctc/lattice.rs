@@ -10,7 +10,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log1p};
 use nd4rs_loops::{formula, zip_many};
 
-use crate::exponentials::{below, write_log_shares};
+use crate::exponentials::{LogSoftmax, below};
 use crate::{Reduction, Result};
 
 /// A type that is computed in.
@@ -189,7 +189,7 @@ fn add_ways(launch: &LaunchContext, stay_sum: InOut, others: [&View; 3]) -> Resu
 pub(super) fn log_softmax(launch: &LaunchContext, x_z: InOut) -> Result {
     let mut lanes = Reduction::new(x_z.input_spec(), &[-1])?.lanes(launch)?;
     let (x, z) = lanes.in_out(x_z)?;
-    lanes.run(|group| write_log_shares(group, x, z));
+    lanes.run_fused([x, z], LogSoftmax);
     Ok(())
 }
 

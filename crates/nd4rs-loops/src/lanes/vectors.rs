@@ -1,0 +1,133 @@
+//! Folds of floats, a vector at a time. Their order of operations is the same at every SIMD level.
+
+use nd4rs_array::Element;
+
+use super::Fold;
+use crate::simd::{Level, Several, Work};
+use crate::{Mask, Vector};
+
+impl Fold {
+    #[inline(always)]
+    fn identity(self) -> f64 {
+        match self {
+            Fold::Sum => 0.0,
+            Fold::Product => 1.0,
+            Fold::Max => f64::NEG_INFINITY,
+            Fold::Min => f64::INFINITY,
+        }
+    }
+
+    /// A NaN in `b` may be lost.
+    #[inline(always)]
+    fn combine_numbers<V: Vector>(self, a: V, b: V) -> V {
+        match self {
+            Fold::Sum => a + b,
+            Fold::Product => a * b,
+            Fold::Max => a.max(b),
+            Fold::Min => a.min(b),
+        }
+    }
+
+    /// Folds one, two or four more vectors into `total`, lane by lane.
+    #[inline(always)]
+    pub(super) fn across<V: Vector, const R: usize>(self, total: V, vectors: [V; R]) -> V {
+        let (more, has_no_nan) = match vectors[..] {
+            [a, b, c, d] => (
+                self.combine_numbers(self.combine_numbers(a, b), self.combine_numbers(c, d)),
+                a.eq(a) & b.eq(b) & c.eq(c) & d.eq(d),
+            ),
+            [a, b] => (self.combine_numbers(a, b), a.eq(a) & b.eq(b)),
+            [a] => (a, a.eq(a)),
+            _ => unreachable!("{R} vectors"),
+        };
+        match self {
+            Fold::Sum | Fold::Product => self.combine_numbers(total, more),
+            _ => has_no_nan.select(self.combine_numbers(total, more), f64::NAN),
+        }
+    }
+
+    /// Folds `M` series of `len` values, at least a vector's worth. `several` gives `K` vectors of
+    /// each from any place on, and `single` gives one.
+    #[inline(always)]
+    pub(super) fn along<L: Level, T: Work, const M: usize, const K: usize>(
+        self,
+        len: usize,
+        several: impl Fn(usize) -> [Several<T::Vector<L>, K>; M],
+        single: impl Fn(usize) -> [Several<T::Vector<L>, 1>; M],
+    ) -> [T; M] {
+        let (mut totals, mut at) = ([T::Vector::<L>::from(self.identity()); M], 0);
+        while len - at >= K * T::LANES {
+            for (total, values) in totals.iter_mut().zip(&several(at)) {
+                *total = self.across(*total, values.0);
+            }
+            at += K * T::LANES;
+        }
+        while at < len {
+            // The last vector moves back to end with the values, and drops what it sees again.
+            let repeated = T::LANES - T::LANES.min(len - at);
+            let is_repeated = numbered::<L, T>().lt(repeated as i32 as f64);
+            for (total, values) in totals.iter_mut().zip(&single(at - repeated)) {
+                *total = self.across(*total, [is_repeated.select(self.identity(), values.0[0])]);
+            }
+            at += T::LANES;
+        }
+        let mut results = [f64::NAN.cast(); M];
+        for (result, &total) in results.iter_mut().zip(&totals) {
+            if matches!(self, Fold::Sum | Fold::Product) || !total.is_nan().any() {
+                *result = self.within::<L, T>(total);
+            }
+        }
+        results
+    }
+
+    /// The extreme of `values` and its first place, unless they are few or have a NaN.
+    #[inline(always)]
+    pub(super) fn locate<L: Level, T: Work>(self, values: &[T]) -> Option<(T, usize)> {
+        let last = values.len().checked_sub(4 * T::LANES)?;
+        // Each lane of the vector notes the chunk in which it last changed.
+        let (mut best, mut chunks) = (T::Vector::<L>::from(self.identity()), 0.0.into());
+        for at in (0..values.len()).step_by(4 * T::LANES) {
+            let (at, before) = (at.min(last), best);
+            best = self.across(best, four_at::<L, T>(values, at));
+            chunks = best.eq(before).select(chunks, at as i32 as f64);
+        }
+        if best.is_nan().any() {
+            return None;
+        }
+        let extreme = self.within::<L, T>(best);
+        let chunk = T::min_of::<L>(best.eq(extreme.splat::<L>()).select(chunks, f64::INFINITY))
+            .cast::<i32>() as usize;
+        let mut places = T::Vector::<L>::from(f64::INFINITY);
+        for (index, vector) in four_at::<L, T>(values, chunk).iter().enumerate().rev() {
+            places = vector
+                .eq(extreme.splat::<L>())
+                .select(numbered::<L, T>() + (index * T::LANES) as f64, places);
+        }
+        Some((extreme, chunk + T::min_of(places).cast::<i32>() as usize))
+    }
+
+    /// Folds the lanes of one vector.
+    #[inline(always)]
+    fn within<L: Level, T: Work>(self, vector: T::Vector<L>) -> T {
+        match self {
+            Fold::Sum => T::sum_of(vector),
+            Fold::Product => T::product_of(vector),
+            Fold::Max => T::max_of(vector),
+            Fold::Min => T::min_of(vector),
+        }
+    }
+}
+
+/// `0, 1, 2, …`.
+#[inline(always)]
+fn numbered<L: Level, T: Work>() -> T::Vector<L> {
+    let numbers: [T; 16] = std::array::from_fn(|lane| (lane as u8).cast());
+    // SAFETY: no vector has more lanes.
+    unsafe { T::load::<L>(numbers.as_ptr()) }
+}
+
+#[inline(always)]
+fn four_at<L: Level, T: Work>(values: &[T], at: usize) -> [T::Vector<L>; 4] {
+    // SAFETY: the slice is that long.
+    unsafe { T::load_several::<L, 4>(values[at..][..4 * T::LANES].as_ptr()) }.0
+}
