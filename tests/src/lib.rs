@@ -1,5 +1,7 @@
 //! What the tests share: seeded random operands in random layouts, and plain scalar references.
 
+pub mod cases;
+pub mod lanes;
 pub mod random;
 pub mod reference;
 

@@ -52,21 +52,21 @@ macro_rules! squares {
 }
 
 squares! {
-    sound: None, square_bp;
+    sound: None, scaled_square_bp;
     has_a_wrong_gradient: None, nearly_square_bp;
-    writes_nothing: WritesNothing, square_bp;
-    ignores_strides: IgnoresStrides, square_bp;
-    differs_in_place: DiffersInPlace, square_bp;
-    differs_with_threads: DiffersWithThreads, square_bp;
-    refuses_bf16: RefusesBf16, square_bp;
-    panics_when_empty: PanicsWhenEmpty, square_bp;
-    checks_only_when_run: ChecksOnlyWhenRun, square_bp;
-    writes_before_refusing: WritesBeforeRefusing, square_bp;
+    writes_nothing: WritesNothing, scaled_square_bp;
+    ignores_strides: IgnoresStrides, scaled_square_bp;
+    differs_in_place: DiffersInPlace, scaled_square_bp;
+    differs_with_threads: DiffersWithThreads, scaled_square_bp;
+    refuses_bf16: RefusesBf16, scaled_square_bp;
+    panics_when_empty: PanicsWhenEmpty, scaled_square_bp;
+    checks_only_when_run: ChecksOnlyWhenRun, scaled_square_bp;
+    writes_before_refusing: WritesBeforeRefusing, scaled_square_bp;
 }
 
 configurable_op! {
     /// `2·scale·x·g`.
-    square_bp { inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], t_args: [scale = 1.0] }
+    scaled_square_bp { inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], t_args: [scale = 1.0] }
     |launch| zip(launch, InOut::new(x, dx), g, formula!([scale], |x, g| x * g * (2.0 * scale)))
 }
 

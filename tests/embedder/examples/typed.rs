@@ -1,7 +1,9 @@
 //! Calls an op through its typed function, and says whether it is also registered.
 
+use nd4rs::ndarray::array;
+
 fn main() -> Result<(), nd4rs::Error> {
-    let z = nd4rs::ops::cube(&nd4rs::ndarray::array![2]).run()?;
-    println!("{z} {}", nd4rs::op("cube").is_ok());
+    let z = nd4rs::ops::biasadd(&array![[2.0]], &array![6.0]).run()?;
+    println!("{} {}", z.view().reshape([1])?, nd4rs::op("biasadd").is_ok());
     Ok(())
 }

@@ -1,12 +1,19 @@
 //! The tests that share one registry and one allocator, built as one program to save link time.
 
 mod activations;
+mod arithmetic;
 mod calls;
+mod conversions;
 mod corners;
 mod dense;
 mod elementary;
 mod helpers;
+mod logic;
 mod loops;
 mod losses;
+mod normalization;
 mod products;
+mod random;
+mod reductions;
 mod requests;
+mod updaters;

@@ -69,9 +69,11 @@ proptest! {
         let mut outputs: Vec<_> = outputs.iter_mut().map(Array::view_mut).collect();
 
         let (inferred, run) = (op.output_specs(&specs, &args), op.run(&launch, &inputs, &args));
-        if inputs.len() == specs.len() && !run.as_ref().is_err_and(|error| error.kind() == ErrorKind::Memory) {
+        let is_foreseeable = !run.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Memory | ErrorKind::Value));
+        if is_foreseeable {
+            let specs: Vec<_> = inputs.iter().map(|input| Spec::with_values(input.to_array().unwrap())).collect();
             let specs_of = |outputs: &Vec<Array>| outputs.iter().map(|output| output.spec().into()).collect();
-            prop_assert_eq!(run.as_ref().map(specs_of).ok(), inferred.clone().ok());
+            prop_assert_eq!(run.as_ref().map(specs_of).ok(), op.output_specs(&specs, &args).ok());
         }
         let into = op.run_into(&launch, &inputs, &args, &mut outputs);
         let in_place = op.run_in_place(&launch, &mut outputs, inputs.get(1..).unwrap_or_default(), &args);

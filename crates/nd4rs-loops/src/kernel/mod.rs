@@ -16,6 +16,8 @@ pub(crate) use vectorized::{Compact, Tuned};
 const LINE: usize = 64;
 /// From this many values on, stores that split cache lines cost more than padding the edges.
 const WORTH_ALIGNING: usize = 4096;
+/// From this many on, they cost more than computing the first few twice.
+const WORTH_OVERLAPPING: usize = 512;
 /// The bytes that a loop may read of a repeated input: four vectors.
 pub(crate) const REPEATED_BYTES: usize = 4 * LINE;
 
@@ -86,17 +88,28 @@ impl Kernel<'_> {
                 true if len >= WORTH_ALIGNING || !needs_no_padding() => {
                     self.run_aligned(launch, at, len)
                 }
+                true if len >= WORTH_OVERLAPPING && !is_in_place() => {
+                    let start = self.values_to_line(at);
+                    if start > 0 {
+                        self.body.run(launch, self.types[0], at, 0..start.max(self.step));
+                    }
+                    self.body.run(launch, self.types[0], at, start..len);
+                }
                 false if is_in_place() => self.run_buffered(launch, at, len),
                 _ => self.body.run(launch, self.types[0], at, 0..len),
             }
         }
     }
 
+    /// The values of the first output that come before a cache line starts.
+    #[inline]
+    fn values_to_line(&self, at: &Pointers) -> usize {
+        (at.first[0].addr().wrapping_neg() % LINE) >> self.types[0].size().trailing_zeros()
+    }
+
     /// Runs whole steps from a cache line of the output on, and the values before and after them.
     unsafe fn run_aligned(&self, launch: &LaunchContext, at: &Pointers, len: usize) {
-        let size = self.types[0].size();
-        let to_line = (at.first[0].addr().wrapping_neg() % LINE) >> size.trailing_zeros();
-        let start = if len >= WORTH_ALIGNING { to_line } else { 0 };
+        let start = if len >= WORTH_ALIGNING { self.values_to_line(at) } else { 0 };
         let end = len - ((len - start) & (self.step - 1));
         // SAFETY: the caller's promise. Either edge is less than a cache line.
         unsafe {

@@ -145,6 +145,8 @@ macro_rules! by_vectors {
         fn total_of<L: Level, C: Combine>(values: &[Self]) -> Self {
             if values.len() < Self::LANES {
                 return one_by_one::<Self, C>(values);
+            } else if let Some(extreme) = C::FOLD.extreme::<L, Self>(values) {
+                return extreme;
             }
             // SAFETY: the fold asks only for whole vectors of the values.
             unsafe {

@@ -160,12 +160,11 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
 
     #[inline(always)]
     fn totals<const M: usize, const R: usize>(
-        &mut self,
+        &self,
         fold: Fold,
         inputs: [Operand; M],
         formula: impl Formula<M, R>,
     ) -> [T; R] {
-        self.passes += 1;
         fold.along::<L, T, R, WIDE>(
             self.len,
             #[inline(always)]
@@ -188,7 +187,21 @@ impl<L: Level, T: Work, const N: usize> Sealed for Row<'_, L, T, N> {}
 impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
     #[inline(always)]
     fn fold(&mut self, fold: Fold, x: Operand) -> Operand {
-        self.reduce(fold, [x], formula!(|x| x))
+        let quick = match x.0 {
+            Place::Array(array) if self.blocks[array].column_stride == 1 => {
+                // SAFETY: the lane is contiguous, and nothing writes to it meanwhile.
+                fold.extreme::<L, T>(unsafe {
+                    std::slice::from_raw_parts(self.first(array, 0), self.len)
+                })
+            }
+            _ => None,
+        };
+        self.passes += 1;
+        let total = match quick {
+            Some(extreme) => extreme,
+            None => self.totals(fold, [x], formula!(|x| x))[0],
+        };
+        self.keep(total)
     }
 
     #[inline(always)]
@@ -198,6 +211,7 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M>,
     ) -> Operand {
+        self.passes += 1;
         let [total] = self.totals(fold, inputs, formula);
         self.keep(total)
     }
@@ -208,6 +222,7 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M, 2>,
     ) -> [Operand; 2] {
+        self.passes += 1;
         let [first, second] = self.totals(Fold::Sum, inputs, formula);
         [self.keep(first), self.keep(second)]
     }

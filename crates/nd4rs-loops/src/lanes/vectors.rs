@@ -80,30 +80,52 @@ impl Fold {
         results
     }
 
-    /// The extreme of `values` and its first place, unless they are few or have a NaN.
+    /// The largest or the smallest of `values`, if [`scan`](Self::scan) can tell.
     #[inline(always)]
-    pub(super) fn locate<L: Level, T: Work>(self, values: &[T]) -> Option<(T, usize)> {
+    pub(super) fn extreme<L: Level, T: Work>(self, values: &[T]) -> Option<T> {
+        match self {
+            Fold::Max | Fold::Min => Some(self.within::<L, T>(self.scan::<L, T>(values)?.0)),
+            _ => None,
+        }
+    }
+
+    /// The extreme of each lane of a vector, and the start of the first chunk that has it.
+    ///
+    /// It gives up on few values, and on any whose sum is NaN, which is the cheapest test for one.
+    #[inline(always)]
+    fn scan<L: Level, T: Work>(self, values: &[T]) -> Option<(T::Vector<L>, T::Vector<L>)> {
         let last = values.len().checked_sub(4 * T::LANES)?;
-        // Each lane of the vector notes the chunk in which it last changed.
-        let (mut best, mut chunks) = (T::Vector::<L>::from(self.identity()), 0.0.into());
+        let [mut best, mut chunks, mut sum] =
+            [self.identity().into(), 0.0.into(), T::Vector::<L>::from(0.0)];
         for at in (0..values.len()).step_by(4 * T::LANES) {
             let (at, before) = (at.min(last), best);
-            best = self.across(best, four_at::<L, T>(values, at));
+            let [a, b, c, d] = four_at::<L, T>(values, at);
+            best = self.combine_numbers(
+                best,
+                self.combine_numbers(self.combine_numbers(a, b), self.combine_numbers(c, d)),
+            );
             chunks = best.eq(before).select(chunks, at as i32 as f64);
+            sum = Fold::Sum.across(sum, [a, b, c, d]);
         }
-        if best.is_nan().any() {
-            return None;
-        }
+        if sum.is_nan().any() { None } else { Some((best, chunks)) }
+    }
+
+    /// The [`extreme`](Self::extreme) and its first place, of no more values than `f32` can count.
+    #[inline(always)]
+    pub(super) fn locate<L: Level, T: Work>(self, values: &[T]) -> Option<(T, usize)> {
+        let (best, chunks) = self.scan::<L, T>(values)?;
         let extreme = self.within::<L, T>(best);
-        let chunk = T::min_of::<L>(best.eq(extreme.splat::<L>()).select(chunks, f64::INFINITY))
-            .cast::<i32>() as usize;
+        let chunks = best.eq(extreme.splat::<L>()).select(chunks, f64::INFINITY);
+        // SAFETY: some lane has the extreme, so both are places among the values.
+        let whole = |place: T| unsafe { place.cast::<f32>().to_int_unchecked::<i32>() } as usize;
+        let chunk = whole(T::min_of::<L>(chunks));
         let mut places = T::Vector::<L>::from(f64::INFINITY);
         for (index, vector) in four_at::<L, T>(values, chunk).iter().enumerate().rev() {
             places = vector
                 .eq(extreme.splat::<L>())
                 .select(numbered::<L, T>() + (index * T::LANES) as f64, places);
         }
-        Some((extreme, chunk + T::min_of(places).cast::<i32>() as usize))
+        Some((extreme, chunk + whole(T::min_of(places))))
     }
 
     /// Folds the lanes of one vector.

@@ -1,0 +1,89 @@
+//! Arithmetic and bits, where the types and the signs matter.
+
+use nd4rs::Args;
+use nd4rs_tests::cases::{check, refuse};
+
+#[track_caller]
+fn binary(op: &str, x: &str, y: &str, z: &str) {
+    check(op, &[x, y], &Args::new(), &[z]);
+}
+
+#[test]
+fn integers_stay_exact_and_wrap() {
+    binary("add", "i64:[9007199254740993]", "i64:2", "i64:[9007199254740995]");
+    binary("subtract", "u64:[0]", "u64:1", "u64:[18446744073709551615]");
+    binary("multiply", "i8:[127,-128]", "i8:[2,-1]", "i8:[-2,-128]");
+    binary(
+        "maximum",
+        "u64:[18446744073709551614]",
+        "u64:18446744073709551615",
+        "u64:[18446744073709551615]",
+    );
+    for op in ["divide", "floordiv", "truncatediv"] {
+        binary(op, "i32:[-2147483648]", "i32:-1", "i32:[-2147483648]");
+    }
+    binary("floormod", "i32:[-2147483648]", "i32:-1", "i32:[0]");
+}
+
+#[test]
+fn the_first_type_wins_unless_a_float_meets_an_integer() {
+    binary("add", "i8:[1]", "i64:[2]", "i8:[3]");
+    binary("add", "i64:[1]", "f16:[0.5]", "f16:[1.5]");
+    binary("add", "f32:[1]", "f64:[0.5]", "f32:[1.5]");
+    binary("realdiv", "i32:[1]", "i32:[2]", "f32:[0.5]");
+}
+
+#[test]
+fn each_division_rounds_its_own_way() {
+    for dtype in ["i64", "f32"] {
+        let literal = |values: &str| format!("{dtype}:{values}");
+        let (x, y) = (&literal("[7,-7,7,-7]"), &literal("[2,2,-2,-2]"));
+        binary("truncatediv", x, y, &literal("[3,-3,-3,3]"));
+        binary("floordiv", x, y, &literal("[3,-4,-4,3]"));
+        binary("floormod", x, y, &literal("[1,1,-1,-1]"));
+        binary("mod", x, y, &literal("[1,1,-1,-1]"));
+        binary("reversemod", y, x, &literal("[1,1,-1,-1]"));
+    }
+    binary("floormod", "[1e30]", "7", &format!("[{}]", 1e30_f32 % 7.0));
+}
+
+#[test]
+fn an_integer_divisor_cannot_be_zero() {
+    for op in ["divide", "floordiv", "truncatediv", "floormod", "mod"] {
+        refuse(op, &["i32:[1,2]", "i32:[1,0]"], &Args::new(), "zero");
+        // It is the divisor in the result's type that counts.
+        refuse(op, &["u8:[1]", "i32:[256]"], &Args::new(), "zero");
+    }
+    refuse("reversedivide", &["i32:[0]", "i32:[1]"], &Args::new(), "zero");
+    binary("divide_no_nan", "i32:[6,6]", "i32:[0,3]", "i32:[0,2]");
+    binary("divide", "[1,0]", "0", "[Infinity,NaN]");
+}
+
+#[test]
+fn an_extreme_keeps_a_nan_from_either_side() {
+    binary("maximum", "[NaN,1,1]", "[1,NaN,2]", "[NaN,NaN,2]");
+    binary("minimum", "[NaN,1,1]", "[1,NaN,2]", "[NaN,NaN,1]");
+}
+
+#[test]
+fn a_gradient_is_summed_back_to_its_operand() {
+    let args = Args::new();
+    check(
+        "multiply_bp",
+        &["[[1],[2]]", "[3,4,5]", "[[1,1,1],[1,0,2]]"],
+        &args,
+        &["[[12],[13]]", "[3,1,5]"],
+    );
+    check("mod_bp", &["[7,-7]", "2", "[1,10]"], &args, &["[1,10]", "37"]);
+    check("reversemod_bp", &["2", "[7,-7]", "[1,10]"], &args, &["37", "[1,10]"]);
+    refuse("add_bp", &["[1,2]", "1", "1"], &args, "g must have shape [2]");
+}
+
+#[test]
+fn a_shift_past_the_width_shifts_all_out() {
+    binary("shift_bits", "i8:[1,1,1,1]", "i8:[6,7,8,-1]", "i8:[64,-128,0,0]");
+    binary("rshift_bits", "i8:[-128,-128,64]", "i8:[1,8,8]", "i8:[-64,-1,0]");
+    binary("cyclic_shift_bits", "u8:[129,129]", "u8:[1,9]", "u8:[3,3]");
+    binary("cyclic_rshift_bits", "i8:[3,3]", "i8:[1,-1]", "i8:[-127,6]");
+    binary("bits_hamming_distance", "i8:[-1,0]", "i8:[0,1]", "i64:9");
+}
