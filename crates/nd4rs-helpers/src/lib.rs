@@ -37,10 +37,18 @@ mod activations;
 mod bias;
 #[doc(hidden)]
 pub mod broadcast;
+#[cfg(feature = "clipping")]
+pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
+#[cfg(feature = "counting")]
+pub mod counting;
+#[cfg(feature = "creation")]
+pub mod creation;
 #[cfg(feature = "dense")]
 mod dense;
+#[cfg(feature = "detection")]
+pub mod detection;
 #[cfg(feature = "elementary")]
 #[doc(hidden)]
 pub mod elementary;
@@ -59,14 +67,26 @@ pub mod losses;
 mod moments;
 #[cfg(feature = "normalization")]
 pub mod normalization;
+#[cfg(feature = "ordering")]
+pub mod ordering;
 #[cfg(feature = "products")]
 pub mod products;
 #[cfg(feature = "random")]
 pub mod random;
+#[cfg(feature = "rearranging")]
+pub mod rearranging;
 mod reduction;
 #[cfg(feature = "reductions")]
 pub mod reductions;
 mod reshaped;
+#[cfg(feature = "scans")]
+pub mod scans;
+#[cfg(feature = "segments")]
+pub mod segments;
+#[cfg(feature = "shapes")]
+pub mod shapes;
+#[cfg(feature = "slicing")]
+pub mod slicing;
 
 #[cfg(feature = "activations")]
 pub use activations::*;

@@ -35,12 +35,18 @@ pub mod activations;
 pub mod arithmetic;
 #[cfg(feature = "bitwise")]
 pub mod bitwise;
+#[cfg(feature = "clipping")]
+pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
+#[cfg(feature = "counting")]
+pub mod counting;
 #[cfg(feature = "creation")]
 pub mod creation;
 #[cfg(feature = "dense")]
 pub mod dense;
+#[cfg(feature = "detection")]
+pub mod detection;
 #[cfg(feature = "elementary")]
 pub mod elementary;
 #[cfg(feature = "indexing")]
@@ -51,12 +57,26 @@ pub mod logic;
 pub mod losses;
 #[cfg(feature = "normalization")]
 pub mod normalization;
+#[cfg(feature = "ordering")]
+pub mod ordering;
 #[cfg(feature = "products")]
 pub mod products;
+#[cfg(feature = "quantization")]
+pub mod quantization;
 #[cfg(feature = "random")]
 pub mod random;
+#[cfg(feature = "rearranging")]
+pub mod rearranging;
 #[cfg(feature = "reductions")]
 pub mod reductions;
+#[cfg(feature = "scans")]
+pub mod scans;
+#[cfg(feature = "segments")]
+pub mod segments;
+#[cfg(feature = "shapes")]
+pub mod shapes;
+#[cfg(feature = "slicing")]
+pub mod slicing;
 #[cfg(feature = "updaters")]
 pub mod updaters;
 
@@ -95,16 +115,26 @@ families! {
     activations "activations",
     arithmetic "arithmetic",
     bitwise "bitwise",
+    clipping "clipping",
     conversions "conversions",
+    counting "counting",
     creation "creation",
     dense "dense",
+    detection "detection",
     elementary "elementary",
     indexing "indexing",
     logic "logic",
     losses "losses",
     normalization "normalization",
+    ordering "ordering",
     products "products",
+    quantization "quantization",
     random "random",
+    rearranging "rearranging",
     reductions "reductions",
+    scans "scans",
+    segments "segments",
+    shapes "shapes",
+    slicing "slicing",
     updaters "updaters",
 }

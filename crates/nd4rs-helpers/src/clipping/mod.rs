@@ -1,0 +1,1 @@
+//! Ops that bound values or norms.

@@ -1,0 +1,1 @@
+//! Ops that rank values, or find the distinct ones.

@@ -1,0 +1,1 @@
+//! Ops that repeat, reverse, pad or shuffle the values of an array.

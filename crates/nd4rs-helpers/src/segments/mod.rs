@@ -1,0 +1,1 @@
+//! Reductions of the slices that share a number.

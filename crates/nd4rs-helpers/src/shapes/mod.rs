@@ -1,0 +1,1 @@
+//! Ops that give the same values another shape, or tell of a shape.

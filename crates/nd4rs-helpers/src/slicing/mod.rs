@@ -1,0 +1,1 @@
+//! Ops that cut arrays into parts, or join them.

@@ -1,0 +1,4 @@
+//! Ops that bound values or norms.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

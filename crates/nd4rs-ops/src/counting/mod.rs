@@ -1,0 +1,4 @@
+//! Histograms and other counts.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

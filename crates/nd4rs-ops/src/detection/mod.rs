@@ -1,0 +1,4 @@
+//! Non-maximum suppression.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

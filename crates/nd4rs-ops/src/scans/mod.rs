@@ -1,0 +1,4 @@
+//! Running sums and products.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;

@@ -1,0 +1,4 @@
+//! Reductions of the slices that share a number.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;
