@@ -37,7 +37,7 @@ def load(work: Json) -> list[Any]:
     for given in work["inputs"]:
         data = bytearray(Path(given["path"]).read_bytes())
         # The clone is aligned as PyTorch likes it.
-        tensor = torch.frombuffer(data, dtype=DTYPES[work["dtype"]]).clone()
+        tensor = torch.frombuffer(data, dtype=DTYPES[given["dtype"]]).clone()
         tensor = tensor.reshape(given["shape"])
         if given["view"] == "transposed":
             tensor = tensor.T
@@ -72,6 +72,7 @@ def pytorch(work: Json) -> Call | None:
     if work["op"] == "adam_updater":
         return fused_adam(x, inputs[1], inputs[2], z)
     axis = next(iter(work["integers"]), None)
+    places = torch.zeros(z.shape, dtype=torch.int64)
     nn, aten = torch._C._nn, torch.ops.aten
     hardtanh_bp = aten.hardtanh_backward.grad_input
     elu_bp = aten.elu_backward.grad_input
@@ -104,12 +105,40 @@ def pytorch(work: Json) -> Call | None:
         "matmul": lambda: torch.bmm(x, inputs[1], out=z),
         "gelu": lambda: nn.gelu(x, out=z),
         "cast": lambda: z.copy_(x),
+        "transpose": lambda: z.copy_(x.T),
+        "concat": lambda: torch.cat(inputs, axis, out=z),
+        "cumsum": lambda: torch.cumsum(x, 1, out=z),
+        "top_k": lambda: torch.topk(x, z.shape[1], out=(z, places))[0],
+        "gather": lambda: torch.index_select(x, 0, inputs[1], out=z),
+        "strided_slice": lambda: z.copy_(x[::2, 1::2]),
+        "scatter_add": lambda: torch.index_add(x, 0, inputs[1], inputs[2], out=z),
     }
     return calls[work["op"]]
 
 
 def onnx_type(tensor: Any) -> Any:
     return onnx.helper.np_dtype_to_tensor_dtype(tensor.numpy().dtype)
+
+
+def onnx_op(work: Json, z: Any) -> tuple[str, Json, list[Any]]:
+    """The name of an op, its attributes, and the constant inputs after ours."""
+    integers = work["integers"]
+    ops: dict[str, tuple[str, Json, list[Any]]] = {
+        "multiply": ("Mul", {}, []),
+        "reduce_sum": ("ReduceSum", {"keepdims": 0}, [integers]),
+        "reduce_max": ("ReduceMax", {"keepdims": 0}, [integers]),
+        "argmax": ("ArgMax", {"axis": -1, "keepdims": 0}, []),
+        "log_softmax": ("LogSoftmax", {}, []),
+        "layer_norm": ("LayerNormalization", {"epsilon": LAYER_NORM_EPSILON}, []),
+        "matmul": ("MatMul", {}, []),
+        "cast": ("Cast", {"to": onnx_type(z)}, []),
+        "concat": ("Concat", {"axis": 1}, []),
+        "cumsum": ("CumSum", {}, [1]),
+        "top_k": ("TopK", {}, [integers]),
+        "strided_slice": ("Slice", {}, [integers[5:7], integers[7:9], [0, 1], [2, 2]]),
+        "scatter_add": ("ScatterND", {"reduction": "add"}, []),
+    }
+    return ops.get(work["op"], (work["op"].capitalize(), {}, []))
 
 
 def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
@@ -126,23 +155,15 @@ def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
         nodes = [node("Gemm", ["x0", "x1", "x2"], ["y"]), node("Relu", ["y"], ["z"])]
         if work["packed"]:
             constants = [constant(fed.pop(at).numpy(), f"x{at}") for at in (1, 2)]
-    elif work["op"].startswith("reduce_"):
-        name = work["op"].title().replace("_", "")
-        nodes = [node(name, ["x0", "axes"], ["z"], keepdims=0)]
-        constants = [constant(torch.tensor(work["integers"]).numpy(), "axes")]
     elif work["op"].endswith(("_bp", "_updater")):
         return None
     else:
-        renamed: dict[str, tuple[str, Json]] = {
-            "multiply": ("Mul", {}),
-            "argmax": ("ArgMax", {"axis": -1, "keepdims": 0}),
-            "log_softmax": ("LogSoftmax", {}),
-            "layer_norm": ("LayerNormalization", {"epsilon": LAYER_NORM_EPSILON}),
-            "matmul": ("MatMul", {}),
-            "cast": ("Cast", {"to": onnx_type(z)}),
-        }
-        name, attributes = renamed.get(work["op"], (work["op"].capitalize(), {}))
-        nodes = [node(name, [f"x{at}" for at in fed], ["z"], **attributes)]
+        name, attributes, settings = onnx_op(work, z)
+        for at, setting in enumerate(settings, len(inputs)):
+            constants.append(constant(torch.tensor(setting).numpy(), f"x{at}"))
+        names = [f"x{at}" for at in range(len(inputs) + len(settings))]
+        results = ["z", "places"] if name == "TopK" else ["z"]
+        nodes = [node(name, names, results, **attributes)]
 
     value = onnx.helper.make_tensor_value_info
     values = [value(f"x{at}", onnx_type(x), x.shape) for at, x in fed.items()]
@@ -156,6 +177,8 @@ def onnx_runtime(work: Json) -> Call | None:
         return None
     inputs = load(work)
     z = new_output(work)
+    if work["op"] == "scatter_add":
+        inputs[1] = inputs[1][:, None]
     if (graph := onnx_graph(work, inputs, z)) is None:
         return None
     opsets = [onnx.helper.make_opsetid("", 20)]

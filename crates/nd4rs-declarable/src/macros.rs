@@ -53,7 +53,8 @@ macro_rules! configurable_op {
 ///
 /// - `same_as(x, y)`: the first one's type, except that an integer with a float gives the float;
 /// - `float_of(x, y)`: that type if it is a float, and `f32` otherwise;
-/// - `of(I64)`, `of(dtype, x)`: the first that is given, of types, arguments and inputs.
+/// - `of(I64)`, `of(dtype, x)`: the first that is given, of types, arguments and inputs. A
+///   `Scalar` counts as `f32`, `bool`, or the first of `i32`, `i64` and `u64` that holds it.
 ///
 /// # Arguments
 ///
@@ -62,6 +63,9 @@ macro_rules! configurable_op {
 /// [`choice!`](crate::choice), `[T; N]`, `Option<T>`, and the list `[T]`. Lists come last in their
 /// kind, and share the remaining positions equally. A [`CountedList`](crate::CountedList) has its
 /// length in the first of its positions. An `f64` refuses NaN.
+///
+/// A T argument of the type `Scalar` is any one value, kept exactly. It can be given as an I or a B
+/// argument instead, so such an op has none of those.
 ///
 /// `axes or input` can also be given as the optional input named `axes`. `shape` sees it as a
 /// `Result`, which is an error where the input's values are not known. `keep_dims or t` can also be

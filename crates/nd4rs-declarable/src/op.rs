@@ -34,6 +34,8 @@ pub(crate) struct Tally {
     pub(crate) positions: [usize; 4],
     /// The lists of each `ArgumentKind`.
     pub(crate) lists: [usize; 4],
+    /// Whether an argument is a `Scalar`.
+    pub(crate) takes_any_number: bool,
 }
 
 impl Op {

@@ -97,7 +97,7 @@ pub use dense::Dense;
 #[cfg(feature = "activations")]
 pub use legacy::*;
 pub use nd4rs_array::{Array, ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut};
-pub use nd4rs_execution::LaunchContext;
+pub use nd4rs_execution::{LaunchContext, Scratch};
 pub use nd4rs_loops::PackedWeights;
 pub use reduction::Reduction;
 

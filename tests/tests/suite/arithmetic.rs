@@ -87,3 +87,16 @@ fn a_shift_past_the_width_shifts_all_out() {
     binary("cyclic_rshift_bits", "i8:[3,3]", "i8:[1,-1]", "i8:[-127,6]");
     binary("bits_hamming_distance", "i8:[-1,0]", "i8:[0,1]", "i64:9");
 }
+
+#[test]
+fn many_arrays_merge() {
+    let none = Args::new();
+    check("mergeadd", &["f16:[2048]", "f16:[1]", "f16:[1]"], &none, &["f16:[2050]"]);
+    check("mergeadd", &["i64:[9007199254740993]", "i64:[2]"], &none, &["i64:[9007199254740995]"]);
+    check("mergeavg", &["f16:[60000]", "f16:[60000]"], &none, &["f16:[60000]"]);
+    let rivals = ["[1,5,2]", "[3,5,NaN]", "[3,0,9]"];
+    check("mergemax", &rivals, &none, &["[3,5,NaN]"]);
+    check("mergemaxindex", &rivals, &none, &["i32:[1,0,1]"]);
+    check("mergemax_bp", &["[1,5]", "[3,5]", "[7,8]"], &none, &["[0,8]", "[7,0]"]);
+    refuse("mergemaxindex", &["[1,2]", "[[1,2]]"], &none, "must have shape [2]");
+}

@@ -50,3 +50,12 @@ fn a_selection_moves_values_unchanged() {
     check("select", &inputs, &Args::new(), &["i64:[[9007199254740993],[-9007199254740993]]"]);
     refuse("embedding_lookup", &["[[1],[2]]", "i32:[1,-1]"], &Args::new(), "indices[1] is -1");
 }
+
+#[test]
+fn an_assertion_passes_its_input_on_or_names_the_fault() {
+    let none = Args::new();
+    check("Assert", &["i8:[1,-1]"], &none, &["i8:[1,-1]"]);
+    refuse("Assert", &["[true,false]"], &none, "value 1 of x is false");
+    check("check_numerics", &["f64:[1e300]"], &none, &["f64:[1e300]"]);
+    refuse("check_numerics", &["f16:[0,NaN]", "u8:[111,104]"], &none, "value 1 of x is NaN: oh");
+}

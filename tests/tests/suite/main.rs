@@ -3,8 +3,10 @@
 mod activations;
 mod arithmetic;
 mod calls;
+mod clipping;
 mod conversions;
 mod corners;
+mod creation;
 mod dense;
 mod elementary;
 mod helpers;
@@ -13,6 +15,7 @@ mod loops;
 mod losses;
 mod normalization;
 mod products;
+mod quantization;
 mod random;
 mod reductions;
 mod requests;

@@ -35,6 +35,12 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
         "layer_norm" => |x, _| ops::layer_norm(&x[0], &x[1], &x[2], LAYER_NORM_EPSILON),
         "matmul" => |x, _| x[0].matmul(&x[1]),
         "gelu" => |x, _| x[0].gelu_erf(),
+        "transpose" => |x, _| x[0].t()?.contiguous(),
+        "concat" => |x, axes| Tensor::cat(x, axes[0]),
+        "cumsum" => |x, _| x[0].cumsum(1),
+        "top_k" => |x, k| x[0].sort_last_dim(false)?.0.narrow(1, 0, k[0])?.contiguous(),
+        "gather" => |x, _| x[0].index_select(&x[1], 0),
+        "scatter_add" => |x, _| x[0].index_add(&x[1], &x[2], 0),
         "cast" if work.output.dtype == "f16" => |x, _| x[0].to_dtype(DType::F16),
         "cast" => |x, _| x[0].to_dtype(DType::I32),
         _ => return Ok(None),
@@ -43,7 +49,7 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
     for input in &work.inputs {
         inputs.push(Tensor::from_raw_buffer(
             &std::fs::read(&input.path)?,
-            work.dtype.parse()?,
+            input.dtype.parse()?,
             &input.shape,
             &Device::Cpu,
         )?);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytemuck::Pod;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayViewMut2, NdFloat, Zip, aview_mut1, aview1};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, NdFloat, Zip, aview_mut1, aview1, s};
 use rayon::prelude::*;
 
 use crate::work::{CHUNK, Call, Work, by_rows, in_chunks, in_place, into_buffer};
@@ -39,6 +39,21 @@ fn prepare_in<T: NdFloat + Pod>(work: &Work, six: T) -> Result<Option<Box<dyn Ca
         "tanh_bp" => zip(work, move |x: T, g| g * (one - x.tanh().powi(2))),
         "sigmoid_bp" => zip(work, move |x, g| g * sigmoid(x) * (one - sigmoid(x))),
         "relu_layer" => relu_layer::<T>(work),
+        "transpose" => assign(work, |x: &Array2<T>| x.t()),
+        "strided_slice" => assign(work, |x: &Array2<T>| x.slice(s![..;2, 1..;2])),
+        "concat" => {
+            let y = work.values::<T>(1)?;
+            by_rows(work, move |row, x: &[T], z| {
+                z[..x.len()].copy_from_slice(x);
+                z[x.len()..].copy_from_slice(&y[row * x.len()..][..x.len()]);
+            })
+        }
+        "cumsum" => by_rows(work, move |_, x: &[T], z| {
+            Zip::from(z).and(x).fold(zero, |sum, z, &x| {
+                *z = sum + x;
+                *z
+            });
+        }),
         "add" => broadcast(work, |x: T, y| x + y),
         "multiply" => broadcast(work, |x: T, y| x * y),
         "reduce_sum" if work.integers == [0] => down_columns(work, zero, |x, y| x + y),
@@ -93,6 +108,19 @@ fn broadcast<T: NdFloat + Pod>(
             _ => pairs.and(y).for_each(|z, &x, &y| *z = formula(x, y)),
         }
     })
+}
+
+fn assign<T: NdFloat + Pod>(
+    work: &Work,
+    look: fn(&Array2<T>) -> ArrayView2<T>,
+) -> Result<Option<Box<dyn Call>>> {
+    let x = Array2::from_shape_vec(work.matrix(0), work.values::<T>(0)?)?;
+    Ok(into_buffer(work.output_len(), move |z| {
+        let view = look(&x);
+        ArrayViewMut2::from_shape(view.raw_dim(), z)
+            .expect("the buffer has this size")
+            .assign(&view);
+    }))
 }
 
 /// As `sum_axis` and `fold_axis` do it, but into the output.

@@ -32,6 +32,7 @@ pub const CHUNK: usize = 32 << 10;
 #[derive(Deserialize)]
 pub struct Input {
     pub path: PathBuf,
+    pub dtype: String,
     pub shape: Vec<usize>,
     pub view: String,
 }

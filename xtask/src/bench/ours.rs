@@ -9,8 +9,8 @@ use nd4rs_array::{Array, DType, View};
 use nd4rs_declarable::{Args, Op};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::PackedWeights;
-use rand::SeedableRng;
 use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 use serde_json::{Value, json};
 
@@ -35,6 +35,11 @@ impl Ours {
             .iter()
             .map(|(shape, look)| Ok((normal(row.dtype, shape, &mut random)?, *look)));
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+        if row.has_indices() {
+            let (rows, count) = (inputs[0].0.shape()[0] as i64, inputs[1].0.len());
+            let indices = (0..count).map(|_| random.random_range(0..rows)).collect();
+            inputs[1].0 = Array::from_vec(indices, [count])?;
+        }
         if row.is_update() {
             nd4rs_ops::elementary::SQUARE.run_in_place(
                 launch,
@@ -69,7 +74,9 @@ impl Ours {
         for (index, (array, look)) in self.inputs.iter().enumerate() {
             let path = folder.join(index.to_string());
             fs::write(&path, array.view().as_bytes()?)?;
-            inputs.push(json!({"path": path, "shape": array.shape(), "view": format!("{look:?}").to_lowercase()}));
+            let (dtype, view) = (array.dtype().name(), format!("{look:?}").to_lowercase());
+            inputs
+                .push(json!({"path": path, "dtype": dtype, "shape": array.shape(), "view": view}));
         }
         let output = self.output();
         Ok(json!({

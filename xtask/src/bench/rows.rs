@@ -14,8 +14,18 @@ pub(super) struct Group {
     pub(super) least: (f64, f64),
 }
 
-pub(super) const GROUPS: [&Group; 8] =
-    [&ACTIVATIONS, &DENSE, &HALF_DENSE, &PACKED, &MATH, &MORE_MATH, &VIEWS, &SMALL];
+pub(super) const GROUPS: [&Group; 10] = [
+    &ACTIVATIONS,
+    &DENSE,
+    &HALF_DENSE,
+    &PACKED,
+    &MATH,
+    &MORE_MATH,
+    &DATA,
+    &INDEXED,
+    &VIEWS,
+    &SMALL,
+];
 
 const ACTIVATIONS: Group =
     Group { key: "activations", title: "Activations", only_rival: None, least: (0.9, 2.0) };
@@ -37,6 +47,18 @@ const MATH: Group =
     Group { key: "math", title: "Arithmetic and reductions", only_rival: None, least: (0.9, 1.25) };
 const MORE_MATH: Group =
     Group { key: "more", title: "gelu, cast and Adam", only_rival: None, least: (0.9, 1.0) };
+const DATA: Group = Group {
+    key: "data",
+    title: "Moving, scanning and ranking",
+    only_rival: None,
+    least: (0.9, 1.5),
+};
+const INDEXED: Group = Group {
+    key: "indexed",
+    title: "Gather, slice and scatter",
+    only_rival: None,
+    least: (0.9, 1.0),
+};
 const VIEWS: Group = Group {
     key: "views",
     title: "Strided operands",
@@ -62,6 +84,11 @@ impl Row {
     /// Whether it is an optimiser's step. That works in place, and its second input is a mean of squares.
     pub(super) fn is_update(&self) -> bool {
         self.op.ends_with("_updater")
+    }
+
+    /// Whether its second input is random numbers of rows of its first.
+    pub(super) fn has_indices(&self) -> bool {
+        matches!(self.op, "gather" | "scatter_add")
     }
 
     pub(super) fn is_packed(&self) -> bool {
@@ -123,6 +150,7 @@ pub(super) fn all() -> Vec<Row> {
         }));
     }
     rows.extend(math());
+    rows.extend(data());
     for op in ["relu6", "tanh", "relu6_bp"] {
         for (look, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
             rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], look, name));
@@ -166,6 +194,23 @@ fn math() -> Vec<Row> {
         Row { args: Args::new().d([DType::F16]), ..more("cast", "to f16", 1) },
         Row { args: Args::new().d([DType::I32]), ..more("cast", "to i32", 1) },
         Row { args: Args::new().t([1e-3]), ..more("adam_updater", "", 3) },
+    ]
+}
+
+fn data() -> Vec<Row> {
+    let row = |group, op, detail, shapes: &[&[usize]], integers: &[i64]| Row {
+        integers: integers.into(),
+        ..plain(group, op, detail, shapes)
+    };
+    let every_other = [0, 0, 0, 0, 0, 0, 1, 1024, 1024, 2, 2];
+    vec![
+        row(&DATA, "transpose", "", &[SQUARE], &[]),
+        row(&DATA, "concat", "axis 1", &[SQUARE, SQUARE], &[1]),
+        row(&DATA, "cumsum", "axis 1", &[SQUARE], &[0, 0, 1]),
+        row(&DATA, "top_k", "of 10", &[SQUARE], &[10]),
+        row(&INDEXED, "gather", "1024 rows", &[SQUARE, &[1024]], &[0]),
+        row(&INDEXED, "strided_slice", "[::2, 1::2]", &[SQUARE], &every_other),
+        row(&INDEXED, "scatter_add", "1024 rows", &[SQUARE, &[1024], SQUARE], &[]),
     ]
 }
 

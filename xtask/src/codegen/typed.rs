@@ -77,6 +77,7 @@ fn rust_type(declared: &str) -> String {
     match declared.strip_suffix('>').and_then(|generic| generic.split_once('<')) {
         Some(("CountedList", inner)) => format!("&[{inner}]"),
         Some((_option, inner)) => rust_type(inner),
+        None if declared == "Scalar" => "impl Into<crate::ArgValue>".to_owned(),
         None if declared == "DType" => "crate::DType".to_owned(),
         None if declared.starts_with(char::is_uppercase) => format!("family::{declared}"),
         None if declared.starts_with('[') && !declared.contains(';') => format!("&{declared}"),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{ArrayError, SpecRef};
+use nd4rs_array::{ArrayError, DType, SpecRef};
 
 use super::types::take_count;
 use super::{ArgType, ArgValue, Args, Value};
@@ -20,6 +20,15 @@ impl Args {
             if self.count(kind) > room && !(self.count(kind) - room).is_multiple_of(lists) {
                 return Err(surplus(op, kind, room, lists, self.count(kind)));
             }
+        }
+        let kinds =
+            [ArgumentKind::T, ArgumentKind::I, ArgumentKind::B].map(|kind| self.count(kind).min(1));
+        if op.tally.takes_any_number && kinds.iter().sum::<usize>() > 1 {
+            return Err(invalid(
+                op,
+                op.arguments[0].name,
+                "be given as a T, an I or a B argument, not as several",
+            ));
         }
         let is_known = |name: &str| op.arguments.iter().any(|argument| argument.name == name);
         match self.named.iter().find(|(name, _)| !is_known(name)) {
@@ -132,14 +141,16 @@ impl<'a> ArgReader<'a> {
     }
 
     /// [`read`](Self::read), where unknown values are an error only for a shape that needs them.
+    /// It comes after the type that the argument gives to an output.
+    #[allow(clippy::type_complexity, reason = "the macros take the pair apart at once")]
     pub fn read_if_known<T: ArgType + ?Sized>(
         &mut self,
         kind: ArgumentKind,
         input: Option<SpecRef>,
         default: Option<T::Default>,
-    ) -> Result<std::result::Result<T::Read, ArrayError>> {
+    ) -> Result<(Option<DType>, std::result::Result<T::Read, ArrayError>)> {
         let name = self.op.arguments[self.next].name;
-        match (self.read::<T>(kind, input, default), T::WIDTH.zip(input)) {
+        let value = match (self.read::<T>(kind, input, default), T::WIDTH.zip(input)) {
             (Err(Error::Array(_)), Some((width, input))) if input.len() != width => Err(invalid(
                 self.op,
                 name,
@@ -147,7 +158,8 @@ impl<'a> ArgReader<'a> {
             )),
             (Err(Error::Array(unknown)), _) => Ok(Err(unknown)),
             (reading, _) => reading.map(Ok),
-        }
+        }?;
+        Ok((input.map(SpecRef::dtype).or_else(|| T::dtype(value.as_ref().ok()?)), value))
     }
 
     /// Where the next argument was given by position. The range is empty if it was not.
@@ -160,7 +172,14 @@ impl<'a> ArgReader<'a> {
             let lists = later.iter().filter(|argument| argument.kind == kind).count();
             self.args.count(kind).saturating_sub(self.taken[kind as usize]) / lists
         });
-        let positions = self.take(kind, width);
+        let mut positions = (kind, self.take(kind, width));
+        for other in
+            [ArgumentKind::I, ArgumentKind::B].into_iter().filter(|_| later[0].is_any_number)
+        {
+            let others = self.take(other, 1);
+            positions = if others.is_empty() { positions } else { (other, others) };
+        }
+        let (kind, positions) = positions;
         match alternative {
             Alternative::Kind(other) if positions.is_empty() => (other, self.take(other, 1)),
             _ => (kind, positions),

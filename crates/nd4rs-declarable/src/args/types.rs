@@ -20,7 +20,7 @@ type Reading<T> = Result<T, String>;
 /// A type that an argument can be declared with.
 #[diagnostic::on_unimplemented(
     message = "an argument cannot have the type `{Self}`",
-    note = "use f64, i64, u64, usize, bool, DType, a `choice!`, or `[T; N]`, `[T]` or `Option<T>` of those"
+    note = "use f64, i64, u64, usize, bool, Scalar, DType, a `choice!`, or `[T; N]`, `[T]` or `Option<T>` of those"
 )]
 pub trait ArgType {
     /// What the shape function and the body get.
@@ -33,6 +33,14 @@ pub trait ArgType {
 
     /// Whether, by position, its values follow their count.
     const IS_COUNTED: bool = false;
+
+    /// Whether, by position, it can be a T, an I or a B argument.
+    const IS_ANY_NUMBER: bool = false;
+
+    /// The type that a value gives to an output whose rule names it.
+    fn dtype(_: &Self::Read) -> Option<DType> {
+        None
+    }
 
     /// Reads the values that were given.
     fn read(values: Values) -> Reading<Self::Read>;
@@ -104,6 +112,34 @@ single! {
     usize, "an integer from 0 up", Value::Scalar(scalar) => scalar.fit::<u64>()?.try_into().ok();
     bool, "true or false (1 or 0)", Value::Scalar(scalar) => scalar.fit();
     DType, "the name of a type, or libnd4j's number for it", value => dtype(value);
+}
+
+impl ArgType for Scalar {
+    type Read = Self;
+    type Default = Self;
+
+    const IS_ANY_NUMBER: bool = true;
+
+    fn dtype(value: &Scalar) -> Option<DType> {
+        Some(match value {
+            Scalar::Bool(_) => DType::Bool,
+            Scalar::Int(_) if value.fit::<i32>().is_some() => DType::I32,
+            Scalar::Int(_) => DType::I64,
+            Scalar::UInt(_) => DType::U64,
+            _ => DType::F32,
+        })
+    }
+
+    fn read(values: Values) -> Reading<Self> {
+        read_one(values, "one number or truth value", |value| match value {
+            Value::Scalar(scalar) => Some(scalar),
+            Value::Word(_) => None,
+        })
+    }
+
+    fn from_default(default: Self) -> Self {
+        default
+    }
 }
 
 fn dtype(value: Value) -> Option<DType> {
@@ -212,6 +248,11 @@ impl<T: ArgType> ArgType for Option<T> {
 
     const WIDTH: Option<usize> = T::WIDTH;
     const IS_COUNTED: bool = T::IS_COUNTED;
+    const IS_ANY_NUMBER: bool = T::IS_ANY_NUMBER;
+
+    fn dtype(value: &Self::Read) -> Option<DType> {
+        T::dtype(value.as_ref()?)
+    }
 
     fn read(values: Values) -> Reading<Self::Read> {
         T::read(values).map(Some)

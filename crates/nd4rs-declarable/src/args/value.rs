@@ -77,6 +77,12 @@ fn normal(value: impl Element) -> Scalar {
     }
 }
 
+impl From<Scalar> for ArgValue {
+    fn from(value: Scalar) -> ArgValue {
+        ArgValue(Stored::Scalar(value))
+    }
+}
+
 impl From<DType> for ArgValue {
     fn from(dtype: DType) -> ArgValue {
         dtype.name().into()

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::expansion::Alternative;
+use crate::expansion::{Alternative, ArgType};
 
 /// Which of libnd4j's four lists of arguments one is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,20 +33,22 @@ pub struct Argument {
     type_name: &'static str,
     pub(crate) width: Option<usize>,
     pub(crate) is_counted: bool,
+    pub(crate) is_any_number: bool,
     default: Option<&'static str>,
     pub(crate) alternative: Alternative,
 }
 
 impl Argument {
     #[doc(hidden)]
-    pub const fn new(
+    pub const fn new<T: ArgType + ?Sized>(
         name: &'static str,
         kind: ArgumentKind,
-        (type_name, width, is_counted): (&'static str, Option<usize>, bool),
+        type_name: &'static str,
         default: Option<&'static str>,
         alternative: Alternative,
     ) -> Argument {
-        Argument { name, kind, type_name, width, is_counted, default, alternative }
+        let (width, is_counted, is_any_number) = (T::WIDTH, T::IS_COUNTED, T::IS_ANY_NUMBER);
+        Argument { name, kind, type_name, width, is_counted, is_any_number, default, alternative }
     }
 
     /// The name.

@@ -57,6 +57,7 @@ impl Op {
         let argument = &self.arguments[index];
         let (kind, first) = (argument.kind, self.fixed_width(argument.kind, index));
         let own = match argument.width {
+            Some(1) if argument.is_any_number => format!("T, I or B argument {first}"),
             Some(1) => format!("{kind} argument {first}"),
             Some(width) => format!("{kind} arguments {first} to {}", first + width - 1),
             None => format!("{kind} arguments from {first} on"),

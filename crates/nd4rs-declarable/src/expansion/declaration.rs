@@ -104,6 +104,7 @@ impl Declaration {
             matches!(inputs, [_, 0, _] | [_, _, 0]),
             "an op cannot have both optional and variadic inputs"
         );
+        let mut takes_any_number = false;
         each!(argument in self.arguments => {
             let kind = argument.kind as usize;
             match argument.width {
@@ -114,8 +115,17 @@ impl Declaration {
             if let Alternative::Kind(other) = argument.alternative {
                 positions[other as usize] += 1;
             }
+            if argument.is_any_number {
+                takes_any_number = true;
+                positions[ArgumentKind::I as usize] += 1;
+                positions[ArgumentKind::B as usize] += 1;
+            }
+            assert!(
+                !takes_any_number || matches!(argument.kind, ArgumentKind::T | ArgumentKind::D),
+                "a `Scalar` is declared as a T argument, and leaves no place for I or B arguments"
+            );
         });
-        Tally { inputs, positions, lists }
+        Tally { inputs, positions, lists, takes_any_number }
     }
 }
 

@@ -77,14 +77,18 @@ macro_rules! __expand_op {
                 let like_inputs = $crate::__op_part!(has_no_shape $form);
                 $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>(like_inputs)?;)*
                 $(let $argument = $crate::__op_part!(read_for_shape call $kind $argument $or $type $default);)*
-                let types = |output: usize, place| {
-                    #[allow(unused_imports)]
-                    use __nd4rs::types::*;
-                    $(if output == __Output::$output as usize {
-                        return __nd4rs::rules::$rule(&[$(&$operand),+], place);
-                    })+
-                    ::core::unreachable!()
+                let types = {
+                    $($crate::__op_part!(keep_part 0 $argument $or);)*
+                    move |output: usize, place| {
+                        #[allow(unused_imports)]
+                        use __nd4rs::types::*;
+                        $(if output == __Output::$output as usize {
+                            return __nd4rs::rules::$rule(&[$(&$operand),+], place);
+                        })+
+                        ::core::unreachable!()
+                    }
                 };
+                $($crate::__op_part!(keep_part 1 $argument $or);)*
                 call.outputs($crate::__op_part!(shape $form [$($argument)*] $($shape)?), &types)
             }
 
@@ -126,13 +130,7 @@ macro_rules! __expand_op {
                 synonyms: &[$(::core::stringify!($synonym)),*],
                 inputs: __INPUTS,
                 outputs: __OUTPUTS,
-                arguments: &[$($crate::descriptor::Argument::new(
-                    ::core::stringify!($argument),
-                    $crate::descriptor::ArgumentKind::$kind,
-                    $crate::__op_part!(describe $type),
-                    $crate::__op_part!(default_text $default),
-                    $crate::__op_part!(alternative $argument $or),
-                )),*],
+                arguments: &[$($crate::__op_part!(describe $argument $kind $or $type $default)),*],
                 in_place: &[$((__Input::$from as usize, __Output::$to as usize)),*],
                 gradient: $crate::__op_part!(gradient $gradient),
                 infer: __infer,
@@ -183,11 +181,13 @@ macro_rules! __op_part {
     (shape op $arguments:tt) => { ::core::compile_error!("an op with arguments is a `configurable_op!`") };
     (shape $($rest:tt)*) => { ::core::compile_error!("an op with a `shape:` is a `custom_op!`") };
 
-    (describe [$type:ty $(, $unused:ty)?]) => {
-        (
+    (describe $name:ident $kind:ident $or:tt [$type:ty $(, $unused:ty)?] $default:tt) => {
+        $crate::descriptor::Argument::new::<$type>(
+            ::core::stringify!($name),
+            $crate::descriptor::ArgumentKind::$kind,
             ::core::stringify!($type),
-            <$type as $crate::expansion::ArgType>::WIDTH,
-            <$type as $crate::expansion::ArgType>::IS_COUNTED,
+            $crate::__op_part!(default_text $default),
+            $crate::__op_part!(alternative $name $or),
         )
     };
     (default_text [$($default:expr)?]) => { $crate::__op_part!(option $(::core::stringify!($default))?) };
@@ -202,6 +202,9 @@ macro_rules! __op_part {
     (read_for_shape $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
         $call.args.read_if_known::<$type>($crate::descriptor::ArgumentKind::$kind, $name, $crate::__op_part!(option $($default)?))?
     };
+    // An argument that can be an input is read as its type, for the rules, and its value.
+    (keep_part $part:tt $name:ident [input]) => { let $name = $name.$part; };
+    (keep_part $($rest:tt)*) => {};
     (read_for_body $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
         $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
     };

@@ -29,3 +29,9 @@ custom_op! {
     }
     |launch| pairs.try_for_each(|x_z| mutable_copy(launch, x_z).map(drop))
 }
+
+op! {
+    /// A copy of `x` that has no gradient.
+    stop_gradient { inputs: [x: ANY], outputs: [z: same_as(x)], in_place: [x -> z as x_z], synonyms: [StopGradient] }
+    |launch| mutable_copy(launch, x_z).map(drop)
+}

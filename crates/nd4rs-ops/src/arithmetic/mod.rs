@@ -6,6 +6,7 @@
 mod division;
 mod extremes;
 mod floored;
+mod merging;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod sums;
@@ -13,6 +14,7 @@ mod sums;
 pub use division::*;
 pub use extremes::*;
 pub use floored::*;
+pub use merging::*;
 pub use sums::*;
 
 /// Computes a float result by `floats`, and any other by the function that `integers` gives, with

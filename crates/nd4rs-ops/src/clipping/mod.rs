@@ -2,3 +2,75 @@
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+use nd4rs_array::{ArrayError, InOut, View, ViewMut};
+use nd4rs_declarable::{configurable_op, custom_op};
+use nd4rs_helpers::LaunchContext;
+use nd4rs_helpers::clipping::{NormClip, global_norm};
+use nd4rs_loops::{fill, formula, zip_many};
+
+configurable_op! {
+    /// `x` clamped to `[min, max]`, where `min` is below `max`.
+    clipbyvalue {
+        inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [min, max],
+        in_place: [x -> z as x_z], synonyms: [ClipByValue],
+    }
+    |launch| match min < max {
+        true => zip_many(launch, [x_z], [], formula!([min, max], |x| x.max(min).min(max))),
+        false => Err(ArrayError::Value(format!("min must be below max, but they are {min} and {max}"))),
+    }
+}
+
+macro_rules! norm_clips {
+    ($($(#[doc = $doc:expr])* $name:ident, $gradient:ident $(.$variant:ident())?;)*) => {$(
+        custom_op! {
+            $(#[doc = $doc])*
+            $name {
+                inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [limit], i_args: [axes: [i64] = []],
+                shape: NormClip::new(x, &axes, limit).map(|_| x)?, in_place: [x -> z as x_z], gradient: $gradient,
+            }
+            |launch| NormClip::new(x_z.input_spec(), &axes, limit)?$(.$variant())?.forward(launch, x_z)
+        }
+
+        custom_op! {
+            #[doc = concat!(" The gradient of `", stringify!($name), "`.")]
+            $gradient {
+                inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], t_args: [limit], i_args: [axes: [i64] = []],
+                shape: NormClip::new(x, &axes, limit).and(g.require_shape("g", x.shape())).map(|()| x)?,
+                in_place: [g -> dx as g_dx],
+            }
+            |launch| NormClip::new(x.spec(), &axes, limit)?$(.$variant())?.backward(launch, x, g_dx)
+        }
+    )*};
+}
+
+norm_clips! {
+    /// `x`, scaled down wherever its Euclidean norm along `axes`, or along all, is above `limit`.
+    clipbynorm, clipbynorm_bp;
+    /// As `clipbynorm`, for the norm divided by the number of its values.
+    clipbyavgnorm, clipbyavgnorm_bp.per_value();
+}
+
+custom_op! {
+    /// Each input, scaled down by one factor if the Euclidean norm of them all is above `limit`.
+    ///
+    /// One more output follows theirs: that norm, as it was.
+    clip_by_global_norm {
+        inputs: [xs..: ANY], outputs: [zs..: float_of(xs, xs[0])], t_args: [limit],
+        shape: (xs, []),
+    }
+    |launch| clip_together(launch, xs, limit, zs)
+}
+
+fn clip_together(
+    launch: &LaunchContext,
+    xs: &[View],
+    limit: f64,
+    zs: &mut [ViewMut],
+) -> Result<(), ArrayError> {
+    let [norm, factor] = global_norm(launch, xs, limit)?;
+    for (x, z) in xs.iter().zip(&mut *zs) {
+        zip_many(launch, [InOut::new(x, z)], [], formula!([factor], |x| x * factor))?;
+    }
+    fill(launch, &mut zs[xs.len()], norm)
+}

@@ -15,6 +15,10 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             .chain([by_rows])
     };
     match op.name() {
+        "Assert" => unary(1.0..8.0),
+        "check_numerics" => {
+            [unary(-8.0..8.0), vec![Sample::new().input([3]).input_in([5], 97.0..123.0)]].concat()
+        }
         "select" => choices().collect(),
         "Where" | "where_np" => choices().chain(conditions().skip(1)).collect(),
         "choose" => {

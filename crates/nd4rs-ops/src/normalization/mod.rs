@@ -3,6 +3,7 @@
 mod batch;
 mod layer;
 mod local_response;
+mod moments;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod softmax;
@@ -10,4 +11,5 @@ mod softmax;
 pub use batch::*;
 pub use layer::*;
 pub use local_response::*;
+pub use moments::*;
 pub use softmax::*;

@@ -49,6 +49,11 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(IMAGES[0], 2, &[3], epsilon().i([1, 1])),
             with(IMAGES[1], 2, &[23], epsilon().i([0, 1])),
         ],
+        "normalize_moments" => [&[3, 67][..], &[401, 401]]
+            .map(|shape| {
+                Sample::new().input_in([], 2.0..9.0).input(shape).input(shape).args(epsilon())
+            })
+            .to_vec(),
         "lrn" => IMAGES.map(|x| with(x, 0, &[], Args::new().t([1.0, 0.5, 0.75]).i([2]))).to_vec(),
         _ => CUTS.map(along).to_vec(),
     }

@@ -2,3 +2,9 @@
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+mod bits;
+mod fake;
+
+pub use bits::*;
+pub use fake::*;

@@ -4,7 +4,7 @@ use super::{Real, square};
 
 pub(super) fn formula<R: Real>(op: &str) -> Option<fn(f64) -> R> {
     Some(match op {
-        "identity" | "identity_n" => R::from,
+        "identity" | "identity_n" | "stop_gradient" => R::from,
         "identity_bp" => |_| R::from(1.0),
         "relu" | "thresholdedrelu" => |x| R::from(x.max(0.0)),
         "relu_bp" | "thresholdedrelu_bp" => |x| one_where(x > 0.0),

@@ -1,0 +1,70 @@
+//! Arrays of one value.
+
+use nd4rs_array::{ArrayError, Scalar, ViewMut};
+use nd4rs_declarable::{choice, configurable_op, custom_op};
+use nd4rs_helpers::LaunchContext;
+use nd4rs_loops::fill;
+
+custom_op! {
+    /// An array of `value`.
+    ///
+    /// Without a `dtype`, it has the type of `value`: that of an input, or else `f32`, `i32` or `bool`.
+    /// An integer that needs 64 bits gets them.
+    fill {
+        inputs: [shape?: NUMERIC, value?: ANY], outputs: [z: of(dtype, value)],
+        t_args: [value or input: Scalar, shape or input: [usize]], d_args: [dtype: Option<DType> = None],
+        shape: &shape?[..],
+    }
+    |launch| fill_with(launch, z, value)
+}
+
+configurable_op! {
+    /// An array of `value`, with the type and the shape of `x`.
+    fill_as {
+        inputs: [x: ANY, value?: ANY], outputs: [z: same_as(x)], t_args: [value or input: Scalar],
+        in_place: [x -> z as x_z], synonyms: [filllike, fill_like],
+    }
+    |launch| fill_with(launch, &mut x_z.into_output(), value)
+}
+
+fn fill_with(launch: &LaunchContext, z: &mut ViewMut, value: Scalar) -> Result<(), ArrayError> {
+    nd4rs_dispatch::match_dtype!(z.dtype(), T => fill(launch, z, <T as nd4rs_array::Element>::from_scalar(value)))
+}
+
+configurable_op! {
+    /// Zeros in the shape of `x`, and by default in its type.
+    zeros_as {
+        inputs: [x: ANY], outputs: [z: of(dtype, x)], d_args: [dtype: Option<DType> = None],
+        in_place: [x -> z as x_z], synonyms: [zeroslike, zeros_like],
+    }
+    |launch| fill(launch, &mut x_z.into_output(), 0)
+}
+
+configurable_op! {
+    /// Ones in the shape of `x`, and by default in its type.
+    ones_as {
+        inputs: [x: ANY], outputs: [z: of(dtype, x)], d_args: [dtype: Option<DType> = None],
+        in_place: [x -> z as x_z],
+    }
+    |launch| fill(launch, &mut x_z.into_output(), 1)
+}
+
+choice! {
+    /// An order of the values of an array, by the code of its letter.
+    pub enum MemoryOrder {
+        /// The last index runs fastest.
+        C = 99,
+        /// The first index runs fastest.
+        F = 102,
+    }
+}
+
+custom_op! {
+    /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
+    create {
+        inputs: [shape?: INTEGERS], outputs: [z: of(dtype)],
+        i_args: [order: MemoryOrder = MemoryOrder::C, dtype or d: DType, shape or input: [usize]], b_args: [zeroed = true],
+        shape: &shape?[..],
+    }
+    |launch| fill(launch, z, 0)
+}

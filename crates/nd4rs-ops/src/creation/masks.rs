@@ -1,0 +1,30 @@
+//! Arrays that mark places along a new axis.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::creation;
+
+custom_op! {
+    /// `on_value` at each of `indices` along a new `axis` of length `depth`, and `off_value` elsewhere.
+    ///
+    /// An index out of range gives a lane that is all `off_value`.
+    onehot {
+        inputs: [indices: ANY, depth?: NUMERIC, on_value?: NUMERIC, off_value?: NUMERIC], outputs: [z: of(dtype)],
+        t_args: [on_value or input = 1.0, off_value or input = 0.0], i_args: [axis = -1, depth or input: usize],
+        d_args: [dtype = DType::F32],
+        shape: creation::one_hot_shape(indices, axis, depth?)?,
+    }
+    |launch| creation::one_hot(launch, indices, axis, [on_value, off_value], z)
+}
+
+custom_op! {
+    /// For each of `lengths`, a row that is true in its first so many places.
+    ///
+    /// The rows have `width` places, or those of the longest if that is more, so the result's shape
+    /// depends on the values.
+    sequence_mask {
+        inputs: [lengths: INTEGERS, width?: INTEGERS], outputs: [z: of(dtype)],
+        i_args: [width or input: usize = 0, dtype or d: DType = DType::Bool],
+        shape: creation::sequence_mask_shape(lengths, width?)?,
+    }
+    |launch| creation::sequence_mask(launch, lengths, z)
+}
