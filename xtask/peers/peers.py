@@ -198,8 +198,13 @@ def onnx_runtime(work: Json) -> Call | None:
     for name, value in bound.items():
         binding.bind_ortvalue_input(name, value)
     binding.bind_ortvalue_output("z", share(z.numpy()))
+
     # The default argument keeps the inputs alive.
-    return lambda _=bound: runtime.run_with_iobinding(binding) or z
+    def call(_: object = bound) -> Any:
+        runtime.run_with_iobinding(binding)
+        return z
+
+    return call
 
 
 def seconds_for(call: Call, calls: int) -> float:
