@@ -33,6 +33,8 @@
 
 #[cfg(feature = "activations")]
 mod activations;
+#[cfg(feature = "attention")]
+pub mod attention;
 #[cfg(feature = "dense")]
 mod bias;
 #[doc(hidden)]
@@ -41,6 +43,8 @@ pub mod broadcast;
 pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
+#[cfg(feature = "convolution")]
+pub mod convolution;
 #[cfg(feature = "counting")]
 pub mod counting;
 #[cfg(feature = "creation")]
@@ -69,6 +73,8 @@ mod moments;
 pub mod normalization;
 #[cfg(feature = "ordering")]
 pub mod ordering;
+#[cfg(feature = "pooling")]
+pub mod pooling;
 #[cfg(feature = "products")]
 pub mod products;
 #[cfg(feature = "random")]

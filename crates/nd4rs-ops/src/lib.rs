@@ -33,12 +33,16 @@ mod selection;
 pub mod activations;
 #[cfg(feature = "arithmetic")]
 pub mod arithmetic;
+#[cfg(feature = "attention")]
+pub mod attention;
 #[cfg(feature = "bitwise")]
 pub mod bitwise;
 #[cfg(feature = "clipping")]
 pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
+#[cfg(feature = "convolution")]
+pub mod convolution;
 #[cfg(feature = "counting")]
 pub mod counting;
 #[cfg(feature = "creation")]
@@ -59,6 +63,8 @@ pub mod losses;
 pub mod normalization;
 #[cfg(feature = "ordering")]
 pub mod ordering;
+#[cfg(feature = "pooling")]
+pub mod pooling;
 #[cfg(feature = "products")]
 pub mod products;
 #[cfg(feature = "quantization")]
@@ -114,9 +120,11 @@ macro_rules! families {
 families! {
     activations "activations",
     arithmetic "arithmetic",
+    attention "attention",
     bitwise "bitwise",
     clipping "clipping",
     conversions "conversions",
+    convolution "convolution",
     counting "counting",
     creation "creation",
     dense "dense",
@@ -127,6 +135,7 @@ families! {
     losses "losses",
     normalization "normalization",
     ordering "ordering",
+    pooling "pooling",
     products "products",
     quantization "quantization",
     random "random",

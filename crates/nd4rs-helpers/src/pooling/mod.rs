@@ -1,0 +1,1 @@
+//! Pooling, and the other ops that resample images.

@@ -1,0 +1,4 @@
+//! Attention.
+
+#[cfg(feature = "samples")]
+pub(crate) mod samples;
