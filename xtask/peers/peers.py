@@ -8,9 +8,11 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import models
 import onnx
 import onnxruntime
 import torch
@@ -69,9 +71,12 @@ def fused_adam(g: Any, v: Any, m: Any, z: Any) -> Call:
 def pytorch(work: Json) -> Call | None:
     inputs = load(work)
     x, g, z = inputs[0], inputs[-1], new_output(work)
+    if work["op"] in models.NAMES:
+        return partial(models.load(work["op"]), x)
     if work["op"] == "adam_updater":
         return fused_adam(x, inputs[1], inputs[2], z)
     axis = next(iter(work["integers"]), None)
+    kernel, stride, padding = (work["integers"][at : at + 2] for at in (0, 2, 4))
     places = torch.zeros(z.shape, dtype=torch.int64)
     nn, aten = torch._C._nn, torch.ops.aten
     hardtanh_bp = aten.hardtanh_backward.grad_input
@@ -105,6 +110,8 @@ def pytorch(work: Json) -> Call | None:
         "matmul": lambda: torch.bmm(x, inputs[1], out=z),
         "gelu": lambda: nn.gelu(x, out=z),
         "cast": lambda: z.copy_(x),
+        "conv2d": lambda: torch.conv2d(x, inputs[1], None, stride, padding),
+        "maxpool2d": lambda: torch.max_pool2d(x, kernel, stride, padding),
         "transpose": lambda: z.copy_(x.T),
         "concat": lambda: torch.cat(inputs, axis, out=z),
         "cumsum": lambda: torch.cumsum(x, 1, out=z),
@@ -123,6 +130,11 @@ def onnx_type(tensor: Any) -> Any:
 def onnx_op(work: Json, z: Any) -> tuple[str, Json, list[Any]]:
     """The name of an op, its attributes, and the constant inputs after ours."""
     integers = work["integers"]
+    window = {
+        "kernel_shape": integers[:2],
+        "strides": integers[2:4],
+        "pads": integers[4:6] * 2,
+    }
     ops: dict[str, tuple[str, Json, list[Any]]] = {
         "multiply": ("Mul", {}, []),
         "reduce_sum": ("ReduceSum", {"keepdims": 0}, [integers]),
@@ -132,6 +144,8 @@ def onnx_op(work: Json, z: Any) -> tuple[str, Json, list[Any]]:
         "layer_norm": ("LayerNormalization", {"epsilon": LAYER_NORM_EPSILON}, []),
         "matmul": ("MatMul", {}, []),
         "cast": ("Cast", {"to": onnx_type(z)}, []),
+        "conv2d": ("Conv", window, []),
+        "maxpool2d": ("MaxPool", window, []),
         "concat": ("Concat", {"axis": 1}, []),
         "cumsum": ("CumSum", {}, [1]),
         "top_k": ("TopK", {}, [integers]),
@@ -161,6 +175,8 @@ def onnx_graph(work: Json, inputs: list[Any], z: Any) -> Any:
         name, attributes, settings = onnx_op(work, z)
         for at, setting in enumerate(settings, len(inputs)):
             constants.append(constant(torch.tensor(setting).numpy(), f"x{at}"))
+        if name == "Conv":
+            constants.append(constant(fed.pop(1).numpy(), "x1"))
         names = [f"x{at}" for at in range(len(inputs) + len(settings))]
         results = ["z", "places"] if name == "TopK" else ["z"]
         nodes = [node(name, names, results, **attributes)]
@@ -179,22 +195,25 @@ def onnx_runtime(work: Json) -> Call | None:
     z = new_output(work)
     if work["op"] == "scatter_add":
         inputs[1] = inputs[1][:, None]
-    if (graph := onnx_graph(work, inputs, z)) is None:
+    if work["op"] in models.NAMES:
+        model = models.export(work["op"], inputs[0])
+    elif graph := onnx_graph(work, inputs, z):
+        versions = {"opset_imports": [onnx.helper.make_opsetid("", 20)]}
+        whole = onnx.helper.make_model(graph, ir_version=10, **versions)
+        model = whole.SerializeToString()
+    else:
         return None
-    opsets = [onnx.helper.make_opsetid("", 20)]
-    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
     options.log_severity_level = 4
     try:
-        runtime = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        runtime = onnxruntime.InferenceSession(model, options)
     except refusals.NotImplemented:
         return None
 
     binding, share = runtime.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy
-    bound = {
-        value.name: share(inputs[int(value.name[1])].numpy()) for value in graph.input
-    }
+    names = [value.name for value in runtime.get_inputs()]
+    bound = {name: share(inputs[int(name[1])].numpy()) for name in names}
     for name, value in bound.items():
         binding.bind_ortvalue_input(name, value)
     binding.bind_ortvalue_output("z", share(z.numpy()))

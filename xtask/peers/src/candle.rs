@@ -5,19 +5,22 @@ use candle_core::{DType, Device, Tensor};
 use candle_nn::ops;
 use half::{bf16, f16};
 
+use crate::candle_models;
 use crate::work::{Call, LAYER_NORM_EPSILON, Work};
 
 /// It takes the inputs and the I arguments.
 type Formula = fn(&[Tensor], &[usize]) -> candle_core::Result<Tensor>;
 
-struct Candle {
-    formula: Formula,
-    inputs: Vec<Tensor>,
-    integers: Vec<usize>,
+struct Candle<F> {
+    compute: F,
     output: Tensor,
 }
 
 pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
+    if let Some(model) = candle_models::load(&work.op)? {
+        let inputs = load(work)?;
+        return Ok(call(move || inputs[0].apply(&model)));
+    }
     let formula: Formula = match &*work.op {
         "relu6" => |x, _| x[0].clamp(0.0, 6.0),
         "hardtanh" => |x, _| x[0].clamp(-1.0, 1.0),
@@ -35,6 +38,8 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
         "layer_norm" => |x, _| ops::layer_norm(&x[0], &x[1], &x[2], LAYER_NORM_EPSILON),
         "matmul" => |x, _| x[0].matmul(&x[1]),
         "gelu" => |x, _| x[0].gelu_erf(),
+        "conv2d" => |x, window| x[0].conv2d(&x[1], window[4], window[2], 1, 1),
+        "maxpool2d" => |x, _| candle_models::pool(&x[0]),
         "transpose" => |x, _| x[0].t()?.contiguous(),
         "concat" => |x, axes| Tensor::cat(x, axes[0]),
         "cumsum" => |x, _| x[0].cumsum(1),
@@ -45,6 +50,17 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
         "cast" => |x, _| x[0].to_dtype(DType::I32),
         _ => return Ok(None),
     };
+    let (inputs, integers) = (load(work)?, work.integers.clone());
+    Ok(call(move || formula(&inputs, &integers)))
+}
+
+/// `None` if it fails: candle has no bf16 product on the CPU.
+fn call(compute: impl Fn() -> candle_core::Result<Tensor> + 'static) -> Option<Box<dyn Call>> {
+    let output = compute().ok()?;
+    Some(Box::new(Candle { compute, output }))
+}
+
+fn load(work: &Work) -> Result<Vec<Tensor>> {
     let mut inputs = Vec::new();
     for input in &work.inputs {
         inputs.push(Tensor::from_raw_buffer(
@@ -54,14 +70,12 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
             &Device::Cpu,
         )?);
     }
-    // It has no bf16 product on the CPU.
-    let Ok(output) = formula(&inputs, &work.integers) else { return Ok(None) };
-    Ok(Some(Box::new(Candle { formula, inputs, integers: work.integers.clone(), output })))
+    Ok(inputs)
 }
 
-impl Call for Candle {
+impl<F: Fn() -> candle_core::Result<Tensor>> Call for Candle<F> {
     fn run(&mut self) {
-        self.output = (self.formula)(&self.inputs, &self.integers).expect("it has run before");
+        self.output = (self.compute)().expect("it has run before");
     }
 
     fn output(&self) -> Vec<u8> {

@@ -1,6 +1,7 @@
 //! Serves the benchmark's requests for the Rust peers. `xtask/src/bench/host.rs` has the protocol.
 
 mod candle;
+mod candle_models;
 mod gemm;
 mod ndarray;
 mod rten;

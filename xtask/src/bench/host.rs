@@ -30,9 +30,13 @@ impl Host {
         peers: &'static [&'static str],
         threads: usize,
     ) -> Result<Host> {
-        for variable in
-            ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS", "MATMUL_NUM_THREADS"]
-        {
+        for variable in [
+            "ND4RS_THREADS",
+            "OMP_NUM_THREADS",
+            "MKL_NUM_THREADS",
+            "RAYON_NUM_THREADS",
+            "MATMUL_NUM_THREADS",
+        ] {
             command.env(variable, threads.to_string());
         }
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;

@@ -1,19 +1,16 @@
 //! Our side of a row: the default portable build, called by name into a ready output.
 
-use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use nd4rs_array::{Array, DType, View};
+use nd4rs_array::{Array, View};
 use nd4rs_declarable::{Args, Op};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::PackedWeights;
-use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
-use rand_distr::{Distribution, StandardNormal};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::inputs;
 use super::rows::{Look, Row};
 use super::timing::Contender;
 
@@ -29,25 +26,7 @@ pub(super) struct Ours {
 
 impl Ours {
     pub(super) fn prepare(row: &Row, launch: &LaunchContext) -> Result<Ours> {
-        let mut random = SmallRng::seed_from_u64(0);
-        let inputs = row
-            .inputs
-            .iter()
-            .map(|(shape, look)| Ok((normal(row.dtype, shape, &mut random)?, *look)));
-        let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
-        if row.has_indices() {
-            let (rows, count) = (inputs[0].0.shape()[0] as i64, inputs[1].0.len());
-            let indices = (0..count).map(|_| random.random_range(0..rows)).collect();
-            inputs[1].0 = Array::from_vec(indices, [count])?;
-        }
-        if row.is_update() {
-            nd4rs_ops::elementary::SQUARE.run_in_place(
-                launch,
-                &mut [inputs[1].0.view_mut()],
-                &[],
-                &Args::new(),
-            )?;
-        }
+        let inputs = inputs::draw(row)?;
         let packed =
             row.is_packed().then(|| PackedWeights::new(launch, &inputs[1].0)).transpose()?;
         let (op, args) =
@@ -70,23 +49,7 @@ impl Ours {
 
     /// Saves the inputs in `folder`, and describes the work for a peer.
     pub(super) fn describe(&self, row: &Row, folder: &Path) -> Result<Value> {
-        let mut inputs = Vec::new();
-        for (index, (array, look)) in self.inputs.iter().enumerate() {
-            let path = folder.join(index.to_string());
-            fs::write(&path, array.view().as_bytes()?)?;
-            let (dtype, view) = (array.dtype().name(), format!("{look:?}").to_lowercase());
-            inputs
-                .push(json!({"path": path, "dtype": dtype, "shape": array.shape(), "view": view}));
-        }
-        let output = self.output();
-        Ok(json!({
-            "op": row.op,
-            "dtype": row.dtype.name(),
-            "inputs": inputs,
-            "integers": row.integers,
-            "packed": row.is_packed(),
-            "output": {"path": folder.join("output"), "dtype": output.dtype().name(), "shape": output.shape()},
-        }))
+        inputs::describe(row, &self.inputs, self.output().spec(), folder)
     }
 }
 
@@ -115,13 +78,4 @@ fn views<'a>(
         views[1] = packed.view();
     }
     Ok(views)
-}
-
-fn normal(dtype: DType, shape: &[usize], random: &mut SmallRng) -> Result<Array> {
-    let values: Vec<f64> =
-        StandardNormal.sample_iter(random).take(shape.iter().product()).collect();
-    let mut array = Array::zeros(dtype, shape)?;
-    let one_thread = LaunchContext::default().with_threads(1);
-    nd4rs_loops::copy(&one_thread, &View::from_slice(&values, shape)?, &mut array.view_mut())?;
-    Ok(array)
 }

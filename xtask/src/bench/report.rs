@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use nd4rs_execution::LaunchContext;
 
-use super::rows::{DENSE, GROUPS, Group, HALF_DENSE};
+use super::rows::{DENSE, GROUPS, Group, HALF_DENSE, MODELS};
 use super::{Measured, THREADS, chart, limits};
 
 const MARKER: &str = "<!-- `cargo xtask bench --peers` writes the rest of this page. -->\n";
@@ -135,7 +135,13 @@ fn table(group: &Group, results: &[Measured]) -> String {
 fn cell(result: &Measured) -> String {
     let against =
         result.rival().map(|(name, seconds)| format!(", {:.2}× {name}", seconds / result.ours));
-    duration(result.ours) + &against.unwrap_or_default()
+    let others = result
+        .peers
+        .iter()
+        .filter(|peer| result.row.group.key == MODELS.key && Some(**peer) != result.rival());
+    let others: String =
+        others.map(|(name, seconds)| format!(", {:.2}× {name}", seconds / result.ours)).collect();
+    duration(result.ours) + &against.unwrap_or_default() + &others
 }
 
 /// A row's result with every peer's time, for the terminal.

@@ -14,7 +14,7 @@ pub(super) struct Group {
     pub(super) least: (f64, f64),
 }
 
-pub(super) const GROUPS: [&Group; 10] = [
+pub(super) const GROUPS: [&Group; 12] = [
     &ACTIVATIONS,
     &DENSE,
     &HALF_DENSE,
@@ -23,6 +23,8 @@ pub(super) const GROUPS: [&Group; 10] = [
     &MORE_MATH,
     &DATA,
     &INDEXED,
+    &IMAGES,
+    &MODELS,
     &VIEWS,
     &SMALL,
 ];
@@ -59,6 +61,10 @@ const INDEXED: Group = Group {
     only_rival: None,
     least: (0.9, 1.0),
 };
+const IMAGES: Group =
+    Group { key: "images", title: "Convolution and pooling", only_rival: None, least: (0.9, 1.1) };
+pub(super) const MODELS: Group =
+    Group { key: "models", title: "Whole models", only_rival: Some("PyTorch"), least: (1.0, 1.0) };
 const VIEWS: Group = Group {
     key: "views",
     title: "Strided operands",
@@ -78,6 +84,8 @@ pub(super) struct Row {
     /// The peers have all but the I arguments written in.
     pub(super) args: Args,
     pub(super) integers: Vec<i64>,
+    /// An input that is random indices, and their bound.
+    pub(super) indices: Option<(usize, i64)>,
 }
 
 impl Row {
@@ -86,9 +94,13 @@ impl Row {
         self.op.ends_with("_updater")
     }
 
-    /// Whether its second input is random numbers of rows of its first.
-    pub(super) fn has_indices(&self) -> bool {
-        matches!(self.op, "gather" | "scatter_add")
+    /// The shape of the result, if it is a whole model's forward pass.
+    pub(super) fn model_output(&self) -> Option<&'static [usize]> {
+        match self.op {
+            "minilm" => Some(&[384]),
+            "resnet18" => Some(&[1, 1000]),
+            _ => None,
+        }
     }
 
     pub(super) fn is_packed(&self) -> bool {
@@ -151,6 +163,12 @@ pub(super) fn all() -> Vec<Row> {
     }
     rows.extend(math());
     rows.extend(data());
+    rows.extend(images());
+    rows.push(Row {
+        indices: Some((0, 30_000)),
+        ..plain(&MODELS, "minilm", "128 tokens", &[&[128]])
+    });
+    rows.push(plain(&MODELS, "resnet18", "224x224", &[&[1, 3, 224, 224]]));
     for op in ["relu6", "tanh", "relu6_bp"] {
         for (look, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
             rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], look, name));
@@ -202,15 +220,42 @@ fn data() -> Vec<Row> {
         integers: integers.into(),
         ..plain(group, op, detail, shapes)
     };
+    let indices = Some((1, 1024));
     let every_other = [0, 0, 0, 0, 0, 0, 1, 1024, 1024, 2, 2];
     vec![
         row(&DATA, "transpose", "", &[SQUARE], &[]),
         row(&DATA, "concat", "axis 1", &[SQUARE, SQUARE], &[1]),
         row(&DATA, "cumsum", "axis 1", &[SQUARE], &[0, 0, 1]),
         row(&DATA, "top_k", "of 10", &[SQUARE], &[10]),
-        row(&INDEXED, "gather", "1024 rows", &[SQUARE, &[1024]], &[0]),
+        Row { indices, ..row(&INDEXED, "gather", "1024 rows", &[SQUARE, &[1024]], &[0]) },
         row(&INDEXED, "strided_slice", "[::2, 1::2]", &[SQUARE], &every_other),
-        row(&INDEXED, "scatter_add", "1024 rows", &[SQUARE, &[1024], SQUARE], &[]),
+        Row {
+            indices,
+            ..row(&INDEXED, "scatter_add", "1024 rows", &[SQUARE, &[1024], SQUARE], &[])
+        },
+    ]
+}
+
+/// One NCHW image, padded by half the kernel, and filters as PyTorch stores them.
+fn images() -> Vec<Row> {
+    let window = |kernel: usize, stride, last: i64| {
+        let (kernel, padding) = (kernel as i64, kernel as i64 / 2);
+        vec![kernel, kernel, stride, stride, padding, padding, 1, 1, 0, 0, last]
+    };
+    let convolution = |inputs, outputs, kernel, stride, side| {
+        let detail = format!("{inputs}→{outputs} {kernel}x{kernel}/{stride} on {side}x{side}");
+        let shapes: [&[usize]; 2] = [&[1, inputs, side, side], &[outputs, inputs, kernel, kernel]];
+        Row { integers: window(kernel, stride, 1), ..plain(&IMAGES, "conv2d", &detail, &shapes) }
+    };
+    vec![
+        convolution(3, 64, 7, 2, 224),
+        convolution(64, 64, 3, 1, 56),
+        convolution(256, 256, 3, 1, 14),
+        convolution(256, 512, 1, 1, 14),
+        Row {
+            integers: window(3, 2, 0),
+            ..plain(&IMAGES, "maxpool2d", "3x3/2 on 64x112x112", &[&[1, 64, 112, 112]])
+        },
     ]
 }
 
@@ -224,6 +269,7 @@ fn plain(group: &'static Group, op: &'static str, detail: &str, shapes: &[&[usiz
         inputs: shapes.iter().map(|shape| (shape.to_vec(), Look::Plain)).collect(),
         args: Args::new(),
         integers: Vec::new(),
+        indices: None,
     }
 }
 

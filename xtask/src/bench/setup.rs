@@ -31,6 +31,13 @@ impl Peers {
         output(
             peers.cargo().args(["build", "--release"]).env("RUSTFLAGS", "-C target-cpu=native"),
         )?;
+        output(
+            peers
+                .cargo()
+                .args(["build", "--release", "--example=serve"])
+                .env("CARGO_TARGET_DIR", peers.target.join("models"))
+                .current_dir(root.join("crates/nd4rs-models")),
+        )?;
         Ok(peers)
     }
 
@@ -40,6 +47,15 @@ impl Peers {
             Host::start(self.python().arg("peers.py"), &["PyTorch", "ONNX Runtime"], threads)?,
             Host::start(&mut rust, &["rten", "candle", "gemm", "ndarray"], threads)?,
         ])
+    }
+
+    /// Our own models, in the default portable build.
+    pub(super) fn start_models(&self, threads: usize) -> Result<Host> {
+        Host::start(
+            &mut Command::new(self.target.join("models/release/examples/serve")),
+            &[],
+            threads,
+        )
     }
 
     /// Such as `torch 2.9.0, gemm 0.19.0`.

@@ -9,12 +9,12 @@ use nd4rs_loops::fill;
 custom_op! {
     /// `(x − mean) / √(variance + epsilon) · gamma + beta`.
     ///
-    /// `apply_scale` and `apply_offset` say which of `gamma` and `beta` are given. Each parameter is
-    /// a vector along the one of `axes`, by default the last. For several, it has the rank of `x`, with
-    /// 1 for each other axis.
+    /// Each parameter is a vector along the one of `axes`, by default the last. For several, it has
+    /// the rank of `x`, with 1 for each other axis. If only one of `gamma` and `beta` is given,
+    /// `apply_scale` and `apply_offset` must say which.
     batchnorm {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS], outputs: [z: same_as(x)],
-        t_args: [epsilon], i_args: [apply_scale: bool, apply_offset: bool, axes: [i64] = []],
+        t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
         shape: check(BatchNorm::new(&axes, epsilon), x, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)?,
         in_place: [x -> z as x_z], gradient: batchnorm_bp,
     }
@@ -28,7 +28,7 @@ custom_op! {
     batchnorm_bp {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS, g: FLOATS],
         outputs: [dx: same_as(g), dmean: same_as(g), dvariance: same_as(g), dgamma?: same_as(g), dbeta?: same_as(g)],
-        t_args: [epsilon], i_args: [apply_scale: bool, apply_offset: bool, axes: [i64] = []],
+        t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
         shape: {
             check(BatchNorm::new(&axes, epsilon), x, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)?;
             g.require_shape("g", x.shape())?;
@@ -36,7 +36,7 @@ custom_op! {
         },
     }
     |launch| {
-        let (gamma, gradients) = (gamma.filter(|_| apply_scale), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
+        let (gamma, gradients) = (gamma.filter(|_| apply_scale != Some(false)), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
         BatchNorm::new(&axes, epsilon).backward(launch, [x, mean, variance], gamma, InOut::new(g, dx), gradients)?;
         fill(launch, dmean, 0).and(fill(launch, dvariance, 0))
     }
@@ -45,8 +45,9 @@ custom_op! {
 /// Optional operands are dealt out in order, so a lone `beta` arrives in the place of `gamma`.
 fn sort<T>(
     [first, second]: [Option<T>; 2],
-    [has_gamma, has_beta]: [bool; 2],
+    flags: [Option<bool>; 2],
 ) -> Result<[Option<T>; 2], ArrayError> {
+    let [has_gamma, has_beta] = flags.map(|flag| flag.unwrap_or(second.is_some()));
     let (given, announced) =
         (first.iter().chain(&second).count(), usize::from(has_gamma) + usize::from(has_beta));
     require_shape!(

@@ -1,0 +1,41 @@
+//! Where a model's files come from.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use hf_hub::api::sync::ApiBuilder;
+
+/// A folder, or a repository on Hugging Face.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A folder that has the repository's files.
+    Folder(PathBuf),
+    /// A name such as `timm/resnet18.a1_in1k`.
+    Hub(&'static str),
+}
+
+impl Source {
+    /// The `folder` if there is one, and else the repository.
+    pub fn new(folder: Option<PathBuf>, repository: &'static str) -> Source {
+        folder.map_or(Source::Hub(repository), Source::Folder)
+    }
+
+    /// The path of a file. One from the hub is downloaded once, with a progress bar, to the cache
+    /// that Hugging Face's own tools use.
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        match self {
+            Source::Folder(folder) => {
+                ensure!(folder.join(name).is_file(), "{} has no {name}", folder.display());
+                Ok(folder.join(name))
+            }
+            Source::Hub(repository) => ApiBuilder::from_env()
+                .build()
+                .and_then(|hub| hub.model(repository.to_string()).get(name))
+                .with_context(|| {
+                    format!(
+                        "cannot download {name} of {repository}; `--model` takes a folder instead"
+                    )
+                }),
+        }
+    }
+}
