@@ -59,6 +59,15 @@ impl<'a> InOut<'a> {
         unsafe { ViewMut::new(self.output.into()) }
     }
 
+    /// The input, unless it is the output, and the output.
+    #[doc(hidden)]
+    #[inline]
+    pub fn into_views(self) -> (Option<View<'a>>, ViewMut<'a>) {
+        // SAFETY: an input that is not the output came from a `View` that is borrowed for `'a`.
+        let input = (!self.in_place).then(|| unsafe { View::new(self.input.into()) });
+        (input, self.into_output())
+    }
+
     #[doc(hidden)]
     #[inline]
     pub fn raw(&self) -> (RawView<'a>, RawView<'a>) {

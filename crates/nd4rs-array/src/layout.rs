@@ -101,7 +101,7 @@ impl Layout {
     }
 
     pub(crate) fn transpose(&self) -> Layout {
-        self.select_axes(|axis| self.shape.len() - 1 - axis)
+        self.select_axes(self.shape.len(), |axis| self.shape.len() - 1 - axis)
     }
 
     pub(crate) fn permute(&self, axes: &[usize]) -> Result<Layout> {
@@ -112,11 +112,10 @@ impl Layout {
             Shape::from(axes),
             self.shape
         );
-        Ok(self.select_axes(|axis| axes[axis]))
+        Ok(self.select_axes(rank, |axis| axes[axis]))
     }
 
-    fn select_axes(&self, source: impl Fn(usize) -> usize) -> Layout {
-        let rank = self.shape.len();
+    fn select_axes(&self, rank: usize, source: impl Fn(usize) -> usize) -> Layout {
         let shape = PerAxis::from_fn(rank, |axis| self.shape[source(axis)]);
         Layout::strided(Shape(shape), PerAxis::from_fn(rank, |axis| self.strides[source(axis)]))
     }
@@ -134,6 +133,24 @@ impl Layout {
         let part = Layout::strided(shape, self.strides.clone());
         let offset = if part.is_empty() { 0 } else { range.start as isize * self.strides[axis] };
         Ok((part, offset))
+    }
+
+    /// The elements at `index` along `axis`, without that axis, and the offset of the first.
+    pub(crate) fn index_axis(&self, axis: usize, index: usize) -> Result<(Layout, isize)> {
+        require_shape!(
+            index < self.length_of(axis)?,
+            "index {index} is out of range for axis {axis} of shape {}",
+            self.shape
+        );
+        let part = self.select_axes(self.shape.len() - 1, |kept| kept + usize::from(kept >= axis));
+        let offset = if part.is_empty() { 0 } else { index as isize * self.strides[axis] };
+        Ok((part, offset))
+    }
+
+    pub(crate) fn insert_axis(&self, dtype: DType, axis: usize) -> Result<Layout> {
+        let rank = self.shape.len();
+        let (before, after) = self.shape.split_at_checked(axis).ok_or(no_axis(axis, rank + 1))?;
+        self.reshape(dtype, &before.iter().chain(&[1]).chain(after).copied().collect::<Shape>())
     }
 
     /// Every `step`th element along `axis`, and the offset of the first of them.
@@ -155,10 +172,7 @@ impl Layout {
     }
 
     fn length_of(&self, axis: usize) -> Result<usize> {
-        self.shape.get(axis).copied().ok_or_else(|| {
-            let axis = i64::try_from(axis).unwrap_or(i64::MAX);
-            ArrayError::Axis { axis, rank: self.shape.len() }
-        })
+        self.shape.get(axis).copied().ok_or_else(|| no_axis(axis, self.shape.len()))
     }
 
     pub(crate) fn broadcast(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
@@ -228,6 +242,10 @@ impl fmt::Debug for Layout {
             .field("strides", &self.strides())
             .finish()
     }
+}
+
+fn no_axis(axis: usize, rank: usize) -> ArrayError {
+    ArrayError::Axis { axis: i64::try_from(axis).unwrap_or(i64::MAX), rank }
 }
 
 #[inline]

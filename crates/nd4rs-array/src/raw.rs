@@ -80,6 +80,10 @@ impl<'a> Strided<'a> {
         self.layout.slice(axis, range).map(|part| self.part(part))
     }
 
+    pub(crate) fn index_axis(&self, axis: usize, index: usize) -> Result<Strided<'a>> {
+        self.layout.index_axis(axis, index).map(|part| self.part(part))
+    }
+
     pub(crate) fn step_by(&self, axis: usize, step: isize) -> Result<Strided<'a>> {
         self.layout.step_by(axis, step).map(|part| self.part(part))
     }

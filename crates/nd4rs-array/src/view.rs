@@ -73,6 +73,18 @@ impl<'a> View<'a> {
         Ok(self.part(self.inner.slice(axis, range)?))
     }
 
+    /// The elements at `index` along `axis`, without that axis.
+    #[doc(alias = "squeeze", alias = "select")]
+    pub fn index_axis(&self, axis: usize, index: usize) -> Result<View<'a>> {
+        Ok(self.part(self.inner.index_axis(axis, index)?))
+    }
+
+    /// The same elements, with a new `axis` of length 1.
+    #[doc(alias = "unsqueeze", alias = "expand_dims")]
+    pub fn insert_axis(&self, axis: usize) -> Result<View<'a>> {
+        Ok(self.part(self.inner.with_layout(self.layout().insert_axis(self.dtype(), axis)?)))
+    }
+
     /// Every `step`th element along `axis`. A negative step starts from the end.
     pub fn step_by(&self, axis: usize, step: isize) -> Result<View<'a>> {
         Ok(self.part(self.inner.step_by(axis, step)?))

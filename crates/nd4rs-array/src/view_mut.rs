@@ -74,6 +74,24 @@ impl<'a> ViewMut<'a> {
         Ok(ViewMut { inner: self.inner.slice(axis, range)?, ..self })
     }
 
+    /// The elements before `index` along `axis`, and those from it on.
+    pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        let before = ViewMut { inner: self.inner.slice(axis, 0..index)?, ..self };
+        let end = self.shape()[axis];
+        Ok((before, self.slice(axis, index..end)?))
+    }
+
+    /// See [`View::index_axis`].
+    pub fn index_axis(self, axis: usize, index: usize) -> Result<Self> {
+        Ok(ViewMut { inner: self.inner.index_axis(axis, index)?, ..self })
+    }
+
+    /// See [`View::insert_axis`].
+    pub fn insert_axis(self, axis: usize) -> Result<Self> {
+        let layout = self.layout().insert_axis(self.dtype(), axis)?;
+        Ok(ViewMut { inner: self.inner.with_layout(layout), ..self })
+    }
+
     /// See [`View::step_by`].
     pub fn step_by(self, axis: usize, step: isize) -> Result<Self> {
         Ok(ViewMut { inner: self.inner.step_by(axis, step)?, ..self })

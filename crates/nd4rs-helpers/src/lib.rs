@@ -87,6 +87,7 @@ pub mod segments;
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+mod views;
 
 #[cfg(feature = "activations")]
 pub use activations::*;

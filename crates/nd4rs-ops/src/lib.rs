@@ -25,6 +25,7 @@
 
 #[macro_use]
 mod forms;
+mod known;
 #[cfg(feature = "samples")]
 mod sampling;
 mod selection;

@@ -9,11 +9,11 @@
 //!
 //! custom_op! {
 //!     /// The number of axes of `x`.
-//!     rank { inputs: [x: ANY], outputs: [z: of(I32)], shape: [0; 0] }
+//!     count_axes { inputs: [x: ANY], outputs: [z: of(I32)], shape: [0; 0] }
 //!     |_launch| z.as_slice_mut().map(|z| z[0] = x.rank() as i32)
 //! }
 //!
-//! verify(&RANK, &[Sample::new().input([2, 3]), Sample::new().input([401, 401])])?;
+//! verify(&COUNT_AXES, &[Sample::new().input([2, 3]), Sample::new().input([401, 401])])?;
 //! # Ok::<(), nd4rs_verify::Failure>(())
 //! ```
 

@@ -82,6 +82,38 @@ proptest! {
     }
 
     #[test]
+    fn an_axis_is_indexed_and_inserted(arrangement in Arrangement::any(), picks: [Index; 3]) {
+        let mut theirs = arrangement.of(counting(&arrangement.shape));
+        let (axis, rank) = (picks[0].index(theirs.ndim() + 1), theirs.ndim());
+        let ours = View::from(&theirs);
+        assert_same(&ours.insert_axis(axis).unwrap(), &theirs.view().insert_axis(Axis(axis)));
+        prop_assert!(ours.insert_axis(rank + 1).is_err() && ours.index_axis(rank, 0).is_err());
+
+        let Some((axis, range)) = pick_slice(theirs.shape(), picks) else { return Ok(()) };
+        prop_assert!(ours.index_axis(axis, ours.shape()[axis]).is_err());
+        if !range.is_empty() {
+            let expected = theirs.index_axis(Axis(axis), range.start).to_owned();
+            let part = ours.index_axis(axis, range.start).unwrap();
+            prop_assert_eq!(part, View::from(&expected));
+            let part = ViewMut::from(&mut theirs).index_axis(axis, range.start).unwrap();
+            let (part, expected) = (part.insert_axis(0).unwrap(), expected.insert_axis(Axis(0)));
+            prop_assert_eq!(part.view(), View::from(&expected));
+        }
+    }
+
+    #[test]
+    fn a_view_mut_splits_in_two(arrangement in Arrangement::any(), picks: [Index; 3]) {
+        let theirs = arrangement.of(counting(&arrangement.shape));
+        let Some((axis, range)) = pick_slice(theirs.shape(), picks) else { return Ok(()) };
+        let mut memory = arrangement.of(counting(&arrangement.shape));
+        prop_assert!(ViewMut::from(&mut memory).split_at(axis, theirs.shape()[axis] + 1).is_err());
+        let (before, after) = ViewMut::from(&mut memory).split_at(axis, range.start).unwrap();
+        let expected = theirs.view().split_at(Axis(axis), range.start);
+        assert_same(&before.view(), &expected.0);
+        assert_same(&after.view(), &expected.1);
+    }
+
+    #[test]
     fn broadcast(
         from in prop::collection::vec(0..3_usize, 0..3),
         to in prop::collection::vec(0..3_usize, 0..5),

@@ -107,6 +107,10 @@ impl OutputShapes for LikeInputs {
     }
 }
 
+/// The shapes of a variadic output, with no list of them in memory.
+#[derive(Debug)]
+pub struct Each<I>(pub I);
+
 macro_rules! shapes {
     ($([$($generics:tt)*] $type:ty: |$this:pat_param, $inference:ident, $types:ident| $report:expr;)*) => {$(
         impl<$($generics)*> OutputShapes for $type {
@@ -128,6 +132,7 @@ shapes! {
     [T: OutputShapes] Option<T>: |shapes, to, types| report_each(shapes, to, types);
     [T: OutputShapes] Vec<T>: |shapes, to, types| report_each(shapes, to, types);
     [T: OutputShapes + Clone] RepeatN<T>: |shapes, to, types| report_each(shapes, to, types);
+    [I: Iterator<Item: OutputShapes>] Each<I>: |Each(shapes), to, types| report_each(shapes, to, types);
     [A: OutputShapes, B: OutputShapes] (A, B):
         |(a, b), to, types| a.report(to, types).and_then(|()| b.report(to, types));
     [A: OutputShapes, B: OutputShapes, C: OutputShapes] (A, B, C):

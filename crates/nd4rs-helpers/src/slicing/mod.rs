@@ -1,1 +1,11 @@
-//! Ops that cut arrays into parts, or join them.
+//! Parts of arrays, and arrays made of parts.
+
+#![doc(hidden)]
+
+mod parts;
+mod selection;
+
+pub use parts::{
+    concat_shape, equal_part_shape, join, part_shapes, separate, stack_shape, unstacked_shape,
+};
+pub use selection::{Masks, Selection};

@@ -1,7 +1,7 @@
 use nd4rs_array::RawView;
 use nd4rs_execution::LaunchContext;
 
-use super::{Axes, Block, CROSSED_ROWS, Extent, MAX_OPERANDS, TILE};
+use super::{Axes, Block, Extent, MAX_OPERANDS, SQUARE_SIDE, TILE};
 use crate::parallel::for_each_task;
 
 const VALUES_PER_TASK: usize = 8 * TILE;
@@ -19,7 +19,7 @@ pub(crate) fn for_each_block(
         (1..operands.len()).find_map(|input| outer.take_denser(input, columns.strides[input]));
     let rows = crossing.unwrap_or_else(|| outer.take_innermost());
     let least_rows =
-        if crossing.is_some() { rows.len.min(CROSSED_ROWS).next_power_of_two() } else { 1 };
+        if crossing.is_some() { rows.len.min(SQUARE_SIDE).next_power_of_two() } else { 1 };
 
     let most_columns = columns.len.min(VALUES_PER_TASK / least_rows);
     let most_rows = rows.len.min(VALUES_PER_TASK / most_columns);

@@ -20,7 +20,10 @@ pub(crate) const MAX_OPERANDS: usize = 8;
 /// The most values in a [`Tile`]. The tiles of three `f32` operands stay in a 32 KiB L1 cache.
 pub(crate) const TILE: usize = 2048;
 
-/// The rows of a block in which one operand lies by rows and another by columns.
+/// The side of the square that one task takes, where one operand lies by rows and another by columns.
+const SQUARE_SIDE: usize = 128;
+
+/// The rows of a tile in which one operand lies by rows and another by columns.
 const CROSSED_ROWS: usize = 32;
 
 /// Stack space for [`TILE`] values of any type.

@@ -1,11 +1,21 @@
 //! Transposes squares of values in registers.
 
+use std::mem::MaybeUninit;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u16x16, u32x8, u32x16, u64x4, u64x8};
 use nd4rs_execution::LaunchContext;
 
-use super::{Block, Extent};
+use super::{Block, CROSSED_ROWS, Extent, SQUARE_SIDE};
 use crate::simd::{Level, vectorize};
+
+/// Rows that are a multiple of this apart share a few cache sets, and evict each other half written.
+/// Their squares are collected on a stage, and go from there in whole rows: that is twice as fast.
+const CROWDED_BYTES: usize = 2048;
+/// The most that the stage holds of one row.
+const STAGED_ROW_BYTES: usize = 512;
+/// The room for that. The margin keeps the stage itself from crowding.
+const STAGED_PITCH: usize = STAGED_ROW_BYTES + 8;
 
 /// Copies as many whole squares as fit `extent`, and returns the part that they cover.
 ///
@@ -19,16 +29,47 @@ pub(super) unsafe fn transpose_squares(
     target: Block,
     extent: Extent,
 ) -> Extent {
+    let row_bytes = target.row_stride.unsigned_abs() * target.dtype.size();
+    let is_crowded =
+        row_bytes.is_multiple_of(CROWDED_BYTES) && extent.rows.min(extent.columns) >= CROSSED_ROWS;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if is_crowded {
+            by_stage(launch, source, target, extent)
+        } else {
+            by_size(launch, source, target, extent, None)
+        }
+    }
+}
+
+/// A frame this large is probed page by page, so it is entered only where it is needed.
+#[inline(never)]
+unsafe fn by_stage(launch: &LaunchContext, source: Block, target: Block, extent: Extent) -> Extent {
+    #[repr(align(64))]
+    struct Stage(MaybeUninit<[u8; SQUARE_SIDE * STAGED_PITCH]>);
+
+    let mut stage = Stage(MaybeUninit::uninit());
+    // SAFETY: the caller's promise.
+    unsafe { by_size(launch, source, target, extent, Some(stage.0.as_mut_ptr().cast())) }
+}
+
+unsafe fn by_size(
+    launch: &LaunchContext,
+    source: Block,
+    target: Block,
+    extent: Extent,
+    stage: Option<*mut u8>,
+) -> Extent {
     // SAFETY: the caller's promise, and each vector has elements of the blocks' size.
     vectorize!(launch, L => unsafe {
         // A square of whole cache lines needs registers of that size.
         match source.dtype.size() {
-            1 => squares::<L, u8x16<L>, 16>(source, target, extent),
-            2 => squares::<L, u16x16<L>, 16>(source, target, extent),
-            4 if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u32x16<L>, 16>(source, target, extent),
-            4 => squares::<L, u32x8<L>, 8>(source, target, extent),
-            _ if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u64x8<L>, 8>(source, target, extent),
-            _ => squares::<L, u64x4<L>, 4>(source, target, extent),
+            1 => squares::<L, u8x16<L>, 16>(source, target, extent, stage),
+            2 => squares::<L, u16x16<L>, 16>(source, target, extent, stage),
+            4 if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u32x16<L>, 16>(source, target, extent, stage),
+            4 => squares::<L, u32x8<L>, 8>(source, target, extent, stage),
+            _ if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u64x8<L>, 8>(source, target, extent, stage),
+            _ => squares::<L, u64x4<L>, 4>(source, target, extent, stage),
         }
     })
 }
@@ -38,18 +79,69 @@ unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
     source: Block,
     target: Block,
     extent: Extent,
+    stage: Option<*mut u8>,
 ) -> Extent {
     let covered = Extent { rows: extent.rows / N * N, columns: extent.columns / N * N };
-    for column in (0..covered.columns).step_by(N) {
-        for row in (0..covered.rows).step_by(N) {
+    let (most_rows, most_columns) = match stage {
+        Some(_) => (SQUARE_SIDE, SQUARE_SIDE.min(STAGED_ROW_BYTES / size_of::<V::Element>())),
+        None => (CROSSED_ROWS, covered.columns.max(1)),
+    };
+    for row in (0..covered.rows).step_by(most_rows) {
+        for column in (0..covered.columns).step_by(most_columns) {
+            let (down, across) = (
+                most_rows.min(covered.rows - row) / N,
+                most_columns.min(covered.columns - column) / N,
+            );
             let from = source.from(row, column).first.cast::<V::Element>();
             let to = target.from(row, column).first.cast::<V::Element>();
+            let (side, band) = (N as isize, (STAGED_PITCH * N / size_of::<V::Element>()) as isize);
+            let (first, steps) = match stage {
+                Some(stage) => {
+                    (stage.cast(), Steps { line: side, down: band, across: side * side })
+                }
+                None => (
+                    to,
+                    Steps { line: target.row_stride, down: side * target.row_stride, across: side },
+                ),
+            };
+            // SAFETY: the squares lie within the extent, and fit the stage.
+            unsafe {
+                turn::<L, V, N>(from, source.column_stride, first, steps, [down, across]);
+                if stage.is_some() {
+                    unstage::<L, V, N>(first, steps, to, target.row_stride, [down, across]);
+                }
+            }
+        }
+    }
+    covered
+}
+
+/// From one line of a square to the next, and from one square to those below and beside it.
+#[derive(Clone, Copy)]
+struct Steps {
+    line: isize,
+    down: isize,
+    across: isize,
+}
+
+/// Transposes `down` times `across` squares, whose columns are `stride` apart.
+#[inline(always)]
+unsafe fn turn<L: Level, V: SimdBase<L>, const N: usize>(
+    source: *const V::Element,
+    stride: isize,
+    target: *mut V::Element,
+    steps: Steps,
+    [down, across]: [usize; 2],
+) {
+    for column in 0..across as isize {
+        let mut from = source.wrapping_offset(column * N as isize * stride);
+        let mut to = target.wrapping_offset(column * steps.across);
+        for _ in 0..down {
             let mut lines = [V::splat(L::proof(), Default::default()); N];
             for (index, line) in lines.iter_mut().enumerate() {
-                // SAFETY: this is one column of a square within the extent.
-                let values = unsafe {
-                    from.offset(index as isize * source.column_stride).cast::<V::Array>().read()
-                };
+                // SAFETY: this is one column of a square.
+                let values =
+                    unsafe { from.offset(index as isize * stride).cast::<V::Array>().read() };
                 *line = V::load_array(L::proof(), values);
             }
             // Each perfect shuffle turns the bits of an index by one place.
@@ -63,14 +155,31 @@ unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
             for (index, line) in lines.into_iter().enumerate() {
                 // SAFETY: this is one row of that square.
                 unsafe {
-                    to.offset(index as isize * target.row_stride)
-                        .cast::<V::Array>()
-                        .write(line.to_array())
+                    to.offset(index as isize * steps.line).cast::<V::Array>().write(line.to_array())
                 };
             }
+            (from, to) = (from.wrapping_add(N), to.wrapping_offset(steps.down));
         }
     }
-    covered
+}
+
+/// Copies squares to the rows of `target`, which are `stride` apart, one whole row at a time.
+#[inline(always)]
+unsafe fn unstage<L: Level, V: SimdBase<L>, const N: usize>(
+    stage: *const V::Element,
+    steps: Steps,
+    target: *mut V::Element,
+    stride: isize,
+    [down, across]: [usize; 2],
+) {
+    for row in 0..down * N {
+        let from = stage.wrapping_offset((row / N) as isize * steps.down).wrapping_add(row % N * N);
+        let to = target.wrapping_offset(row as isize * stride);
+        for square in 0..across {
+            // SAFETY: this is one row of a square.
+            unsafe { to.add(square * N).copy_from_nonoverlapping(from.add(square * N * N), N) };
+        }
+    }
 }
 
 #[inline(always)]

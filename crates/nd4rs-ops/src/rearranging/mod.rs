@@ -1,4 +1,13 @@
-//! Ops that repeat, reverse, pad or shuffle the values of an array.
+//! Ops that repeat, pad or reorder the values of an array.
 
+mod blocks;
+mod padding;
+mod reorder;
+mod repetition;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+pub use blocks::*;
+pub use padding::*;
+pub use reorder::*;
+pub use repetition::*;

@@ -1,0 +1,128 @@
+use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::copy;
+
+use crate::Result;
+
+/// What surrounds a padded array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Border {
+    /// One value.
+    Constant,
+    /// The mirror image, without the edge.
+    Reflect,
+    /// The mirror image, with the edge.
+    Symmetric,
+}
+
+/// A part of an array, placed within another.
+#[derive(Clone, Debug)]
+pub struct Padding {
+    border: Border,
+    /// Where the part starts in the input.
+    cropped: Shape,
+    /// Where it starts in the result.
+    before: Shape,
+    part: Shape,
+    shape: Shape,
+}
+
+impl Padding {
+    /// `paddings` has a row for each axis of `x`: the widths before it and after it.
+    pub fn new(x: SpecRef, paddings: SpecRef, border: Border) -> Result<Padding> {
+        if x.rank() == 1 {
+            require_shape!(paddings.len() == 2, "paddings must have 2 values, but is {paddings}");
+        } else {
+            paddings.require_shape("paddings", &[x.rank(), 2])?;
+        }
+        let mut padding = Padding::none(x.shape(), border);
+        for (at, width) in paddings.values("paddings")?.scalars().enumerate() {
+            let (axis, side) = (at / 2, at % 2);
+            let (length, left) = (x.shape()[axis] as i64, padding.part[axis] as i64);
+            let allowed = match border {
+                Border::Constant => -left..=i64::MAX,
+                Border::Reflect => 0..=(length - 1).max(0),
+                Border::Symmetric => 0..=length,
+            };
+            let width = width.fit().filter(|width| allowed.contains(width)).ok_or_else(|| {
+                let (least, most) = allowed.clone().into_inner();
+                let fault = format!("must be from {least} to {most}, but is {width} (x is {x})");
+                ArrayError::Value(format!("paddings[{axis},{side}] {fault}"))
+            })?;
+            let size = usize::try_from(width.unsigned_abs()).unwrap_or(usize::MAX);
+            if width < 0 { padding.crop(axis, side, size) } else { padding.widen(axis, side, size) }
+        }
+        SpecRef::new(x.dtype(), &padding.shape).byte_size()?;
+        Ok(padding)
+    }
+
+    pub(super) fn none(shape: &[usize], border: Border) -> Padding {
+        let zeros: Shape = shape.iter().map(|_| 0).collect();
+        Padding {
+            border,
+            cropped: zeros.clone(),
+            before: zeros,
+            part: shape.into(),
+            shape: shape.into(),
+        }
+    }
+
+    /// Adds `width` before `axis` if `side` is 0, and else after it.
+    pub(super) fn widen(&mut self, axis: usize, side: usize, width: usize) {
+        self.shape[axis] = self.shape[axis].saturating_add(width);
+        self.before[axis] += if side == 0 { width } else { 0 };
+    }
+
+    /// Removes `width`, which the part must have.
+    pub(super) fn crop(&mut self, axis: usize, side: usize, width: usize) {
+        self.shape[axis] -= width;
+        self.part[axis] -= width;
+        self.cropped[axis] += if side == 0 { width } else { 0 };
+    }
+
+    /// The shape of the result.
+    pub fn shape(&self) -> Shape {
+        self.shape.clone()
+    }
+
+    /// Writes `x` and its border to `z`. A constant border is of the single `value`.
+    pub fn apply(&self, launch: &LaunchContext, x: &View, value: &View, z: &mut ViewMut) -> Result {
+        let (value, mut x) = (value.reshape([])?, x.reshape(self.shape_of(x))?);
+        for (axis, (&start, &length)) in self.cropped.iter().zip(&*self.part).enumerate() {
+            x = x.slice(axis, start..start + length)?;
+        }
+        self.apply_from(launch, 0, &x, &value, z)
+    }
+
+    /// A scalar that is padded counts as a vector.
+    fn shape_of<'a>(&self, x: &'a View) -> &'a [usize] {
+        if x.rank() < self.shape.len() { &[1] } else { x.shape() }
+    }
+
+    /// The inner axes come first, so that a mirror image includes their borders.
+    fn apply_from(
+        &self,
+        launch: &LaunchContext,
+        first: usize,
+        x: &View,
+        value: &View,
+        z: &mut ViewMut,
+    ) -> Result {
+        let Some(axis) = (first..z.rank()).find(|&axis| self.shape[axis] > self.part[axis]) else {
+            return copy(launch, x, z);
+        };
+        let length = self.part[axis];
+        let (mut before, rest) = z.view_mut().split_at(axis, self.before[axis])?;
+        let (mut middle, mut after) = rest.split_at(axis, length)?;
+        self.apply_from(launch, axis + 1, x, value, &mut middle)?;
+        if self.border == Border::Constant {
+            copy(launch, value, &mut before)?;
+            return copy(launch, value, &mut after);
+        }
+        let (image, edge) =
+            (middle.view().step_by(axis, -1)?, usize::from(self.border == Border::Reflect));
+        let (leading, trailing) = (before.shape()[axis], after.shape()[axis]);
+        copy(launch, &image.slice(axis, length - edge - leading..length - edge)?, &mut before)?;
+        copy(launch, &image.slice(axis, edge..edge + trailing)?, &mut after)
+    }
+}

@@ -1,0 +1,13 @@
+//! For shapes that do not depend on the values that their checks read.
+
+use nd4rs_array::ArrayError;
+
+/// Runs `check`, and passes over values that it needs and that are not known.
+pub(crate) fn check_if_known<T>(
+    check: impl FnOnce() -> Result<T, ArrayError>,
+) -> Result<(), ArrayError> {
+    match check() {
+        Ok(_) | Err(ArrayError::UnknownValues { .. }) => Ok(()),
+        Err(error) => Err(error),
+    }
+}

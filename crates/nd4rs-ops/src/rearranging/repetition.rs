@@ -1,0 +1,59 @@
+//! Repeated values.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::rearranging::{Repetition, Tiling, broadcast_shape};
+use nd4rs_loops::{Fold, copy, fold};
+
+use crate::known::check_if_known;
+
+custom_op! {
+    /// The whole of `x`, `repeats[i]` times along each axis `i`. Each count is at least 1.
+    ///
+    /// Where `repeats` is an input, the result's shape depends on its values.
+    tile {
+        inputs: [x: ANY, repeats?: INTEGERS], outputs: [z: same_as(x)], i_args: [repeats or input: [i64]],
+        shape: Tiling::new(x, &repeats?)?.shape(), gradient: tile_bp(x, repeats, upstream(z)) -> [x],
+    }
+    |launch| Tiling::new(x.spec(), &repeats)?.forward(launch, x, z)
+}
+
+custom_op! {
+    /// The sum of the tiles of `g`.
+    tile_bp {
+        inputs: [x: ANY, repeats?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [repeats or input: [i64]],
+        shape: check_if_known(|| g.require_shape("g", &Tiling::new(x, &repeats?)?.shape())).map(|()| x)?,
+    }
+    |launch| Tiling::new(x.spec(), &repeats)?.backward(launch, g, dx)
+}
+
+custom_op! {
+    /// `x` repeated to fill `shape`, by NumPy's rule for broadcasting.
+    tile_to_shape {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [shape: [i64]],
+        shape: broadcast_shape(x, &shape)?, gradient: tile_to_shape_bp,
+    }
+    |launch| copy(launch, x, z)
+}
+
+custom_op! {
+    /// `g` summed to the shape of `x`. With no `shape`, that is the shape of `g`.
+    tile_to_shape_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [shape: [i64] = []],
+        shape: match *shape {
+            [] => x.require_broadcasts_to("x", g.shape()),
+            _ => g.require_shape("g", &broadcast_shape(x, &shape)?),
+        }.map(|()| x)?,
+    }
+    |launch| fold(launch, Fold::Sum, g, dx)
+}
+
+custom_op! {
+    /// Each slice of `x` along an axis, several times in a row.
+    ///
+    /// `counts_then_axis` has one count for all the slices or one for each, and then the axis.
+    repeat {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [counts_then_axis: [i64]],
+        shape: Repetition::new(x, &counts_then_axis)?.shape(),
+    }
+    |launch| Repetition::new(x.spec(), &counts_then_axis)?.apply(launch, x, z)
+}

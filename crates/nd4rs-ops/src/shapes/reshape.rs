@@ -1,0 +1,109 @@
+//! The same values in another shape.
+
+use nd4rs_declarable::{choice, custom_op};
+use nd4rs_helpers::shapes;
+use nd4rs_loops::copy;
+
+custom_op! {
+    /// The values of `x`, last index fastest, in `shape`. One length may be −1, for whatever fits.
+    ///
+    /// A leading −99 or −102 is libnd4j's choice of a memory layout, and changes no value. Where
+    /// `shape` is an input, the result's shape depends on its values.
+    reshape {
+        inputs: [x: ANY, shape?: INTEGERS], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
+        shape: shapes::reshaped_shape(x, &shape?)?,
+    }
+    |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// The values of `x`, last index fastest, in the shape of `like`.
+    reshapeas {
+        inputs: [x: ANY, like: ANY], outputs: [z: same_as(x)],
+        shape: shapes::reshaped_like(x, like)?, synonyms: [reshape_as],
+    }
+    |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// `x` with a new `axis` of length 1.
+    ///
+    /// Where `axis` is an input, the result's shape depends on its value.
+    expand_dims {
+        inputs: [x: ANY, axis?: NUMERIC], outputs: [z: same_as(x)], i_args: [axis or input],
+        shape: shapes::expanded_shape(x, axis?)?,
+    }
+    |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// `x` without those of `axes` that have length 1. With no `axes`, all of that length go.
+    ///
+    /// Where `axes` is an input, the result's shape depends on its values.
+    squeeze {
+        inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
+        shape: shapes::squeezed_shape(x, &axes?)?,
+    }
+    |launch| shapes::reshape(launch, x, z)
+}
+
+choice! {
+    /// The order in which `flatten` reads an array.
+    pub enum FlattenOrder {
+        /// Last index fastest. Its number is the letter `c`.
+        Rows = 99,
+        /// First index fastest. Its number is the letter `f`.
+        Columns = 102,
+    }
+}
+
+custom_op! {
+    /// The values of each of `xs` in turn, as one vector.
+    flatten {
+        inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [order: FlattenOrder = FlattenOrder::Rows],
+        shape: [xs.iter().map(|x| x.len()).fold(0, usize::saturating_add)],
+    }
+    |launch| shapes::flatten(launch, xs, order == FlattenOrder::Columns, z)
+}
+
+custom_op! {
+    /// `x` as a matrix: the axes before `axis` count its rows, and the others its columns.
+    flatten_2d {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axis = 1],
+        shape: shapes::matrix_shape(x, axis)?,
+    }
+    |launch| shapes::reshape(launch, x, z)
+}
+
+macro_rules! permutations {
+    ($($(#[doc = $doc:expr])* $name:ident;)*) => {$(
+        custom_op! {
+            $(#[doc = $doc])*
+            ///
+            /// Where `axes` is an input, the result's shape depends on its values.
+            $name {
+                inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
+                shape: shapes::permuted_shape(x, &axes?)?,
+            }
+            |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
+        }
+    )*};
+}
+
+permutations! {
+    /// `x` with its axis `axes[i]` as axis `i`. With no `axes`, their order is reversed.
+    permute;
+    /// `x` with its axes in reverse order. With `axes`, it is `permute`.
+    transpose;
+}
+
+custom_op! {
+    /// `x` repeated to fill `shape`, by NumPy's rule.
+    ///
+    /// Where `shape` is an input, the result's shape depends on its values.
+    broadcast_to {
+        inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
+        shape: shapes::broadcast_shape(x, &shape?)?,
+    }
+    |launch| copy(launch, x, z)
+}

@@ -1,0 +1,81 @@
+//! Evenly spaced parts of an array.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::slicing::{Masks, Selection};
+
+use crate::known::check_if_known;
+
+custom_op! {
+    /// Along each axis of `x`, `size` indices from `begin` on. A size of −1 takes all that remain.
+    ///
+    /// Where `begin` and `size` are inputs, the result's shape depends on their values.
+    slice {
+        inputs: [x: ANY, begin?: NUMERIC, size?: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [begin or input: [i64], size or input: [i64]],
+        shape: Selection::block(x, &begin?, &size?)?.shape(),
+        gradient: slice_bp(x, begin, size, upstream(z)) -> [x],
+    }
+    |launch| Selection::block(x.spec(), &begin, &size)?.read(launch, x, z)
+}
+
+custom_op! {
+    /// `g` where `slice` takes its values from, and 0 elsewhere.
+    slice_bp {
+        inputs: [x: ANY, begin?: NUMERIC, size?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [begin or input: [i64], size or input: [i64]],
+        shape: check_if_known(|| g.require_shape("g", &Selection::block(x, &begin?, &size?)?.shape())).map(|()| x)?,
+    }
+    |launch| Selection::block(x.spec(), &begin, &size)?.spread(launch, g, dx)
+}
+
+/// The masks in the order of the arguments.
+fn masks([begin, ellipsis, end, new_axis, shrink_axis]: [i64; 5]) -> Masks {
+    Masks { begin, ellipsis, end, new_axis, shrink_axis }
+}
+
+custom_op! {
+    /// NumPy's `x[begin[0]:end[0]:strides[0], …]`. With no `strides`, each is 1.
+    ///
+    /// A negative bound counts from the end, bounds are clamped, and axes that are left are taken
+    /// whole. Bit `i` of a mask changes entry `i`: `begin_mask` and `end_mask` leave a bound open,
+    /// `ellipsis_mask` makes it `...`, `new_axis_mask` a new axis of length 1, and `shrink_axis_mask`
+    /// the single index `begin[i]`, which drops its axis. Where the lists are inputs, the result's
+    /// shape depends on their values.
+    strided_slice {
+        inputs: [x: ANY, begin?: NUMERIC, end?: NUMERIC, strides?: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [
+            begin_mask = 0, ellipsis_mask = 0, end_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0,
+            begin or input: [i64], end or input: [i64], strides or input: [i64] = [],
+        ],
+        shape: {
+            let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
+            Selection::strided(x, [&begin?, &end?, &strides?], masks)?.shape()
+        },
+        gradient: strided_slice_bp(x, upstream(z), begin, end, strides) -> [x],
+        synonyms: [stridedslice],
+    }
+    |launch| {
+        let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
+        Selection::strided(x.spec(), [&begin, &end, &strides], masks)?.read(launch, x, z)
+    }
+}
+
+custom_op! {
+    /// `g` where `strided_slice` takes its values from, and 0 elsewhere.
+    strided_slice_bp {
+        inputs: [x: ANY, g: FLOATS, begin?: NUMERIC, end?: NUMERIC, strides?: NUMERIC], outputs: [dx: same_as(g)],
+        i_args: [
+            begin_mask = 0, ellipsis_mask = 0, end_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0,
+            begin or input: [i64], end or input: [i64], strides or input: [i64] = [],
+        ],
+        shape: {
+            let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
+            let selection = || Selection::strided(x, [&begin?, &end?, &strides?], masks);
+            check_if_known(|| g.require_shape("g", &selection()?.shape())).map(|()| x)?
+        },
+    }
+    |launch| {
+        let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
+        Selection::strided(x.spec(), [&begin, &end, &strides], masks)?.spread(launch, g, dx)
+    }
+}

@@ -1,0 +1,65 @@
+//! An array in parts.
+
+use std::iter::repeat_n;
+
+use nd4rs_array::{ArrayError, SpecRef};
+use nd4rs_declarable::custom_op;
+use nd4rs_declarable::expansion::Each;
+use nd4rs_helpers::slicing::{equal_part_shape, part_shapes, separate, unstacked_shape};
+
+use super::axis_in;
+
+custom_op! {
+    /// `x` in `count` equal parts along `axis`, which is 0 unless it is given.
+    ///
+    /// The axis can also be a second input, after `x` or before it. The results' shapes then depend
+    /// on its value.
+    split {
+        inputs: [x: ANY, axis_input?: ANY], outputs: [parts..: same_as(whole_and_axis(x, axis_input).0)],
+        i_args: [count: usize, axis: Option<i64> = None],
+        shape: {
+            let (x, axis_input) = whole_and_axis(x, axis_input);
+            repeat_n(equal_part_shape(x, count, axis_of(axis, axis_input)?)?, count)
+        },
+    }
+    |launch| {
+        let (x, axis_input) = whole_and_axis(x.spec(), axis_input.map(|input| input.spec()));
+        separate(launch, &x.values("x")?, axis_of(axis, axis_input)?, parts)
+    }
+}
+
+/// A single value before an array that has axes is the axis.
+fn whole_and_axis<'a>(
+    first: SpecRef<'a>,
+    second: Option<SpecRef<'a>>,
+) -> (SpecRef<'a>, Option<SpecRef<'a>>) {
+    match second {
+        Some(second) if first.len() == 1 && second.rank() > 0 => (second, Some(first)),
+        _ => (first, second),
+    }
+}
+
+fn axis_of(argument: Option<i64>, input: Option<SpecRef>) -> Result<i64, ArrayError> {
+    argument.map(Ok).or_else(|| input.map(axis_in)).unwrap_or(Ok(0))
+}
+
+custom_op! {
+    /// Successive parts of `x` that have `sizes` along `axis`. One size may be −1, for what is left.
+    ///
+    /// Where `sizes` or `axis` is an input, the results' shapes depend on its values.
+    split_v {
+        inputs: [x: ANY, sizes?: INTEGERS, axis?: INTEGERS], outputs: [parts..: same_as(x)],
+        i_args: [axis or input = 0, sizes or input: [i64]],
+        shape: Each(part_shapes(x, sizes.as_deref().map_err(Clone::clone)?, axis?)?),
+    }
+    |launch| separate(launch, x, axis, parts)
+}
+
+custom_op! {
+    /// The slices of `x` at each index along `axis`, without that axis.
+    unstack {
+        inputs: [x: ANY], outputs: [slices..: same_as(x)], i_args: [axis = 0],
+        shape: unstacked_shape(x, axis).map(|(shape, count)| repeat_n(shape, count))?, synonyms: [unpack],
+    }
+    |launch| separate(launch, x, axis, slices)
+}
