@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod lanes;
+pub mod moves;
 pub mod random;
 pub mod reference;
 

@@ -3,6 +3,7 @@
 use nd4rs_array::{ArrayError, Shape, SpecRef};
 
 use crate::Result;
+use crate::views::lengths;
 
 /// The shape that `x` and `y` broadcast to.
 #[inline]
@@ -20,4 +21,11 @@ pub fn gradient_shapes<'a>(
 ) -> Result<(SpecRef<'a>, SpecRef<'a>)> {
     g.require_shape("g", &shape(x, y)?)?;
     Ok((x, y))
+}
+
+/// The lengths in `shape`, which `x` must broadcast to.
+pub fn target_shape(x: SpecRef, shape: &[i64]) -> Result<Shape> {
+    let shape = lengths("shape", shape, 0)?;
+    x.require_broadcasts_to("x", &shape)?;
+    Ok(shape)
 }

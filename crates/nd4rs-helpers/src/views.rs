@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{ArrayError, Scalar, Shape, SpecRef, View, ViewMut};
+use nd4rs_array::{ArrayError, Scalar, Shape, View, ViewMut};
 
 use crate::Result;
 
@@ -70,11 +70,4 @@ pub(crate) fn with_length(shape: &[usize], axis: usize, length: usize) -> Shape 
 /// `shape` with a new axis.
 pub(crate) fn with_axis(shape: &[usize], axis: usize, length: usize) -> Shape {
     shape[..axis].iter().chain([&length]).chain(&shape[axis..]).copied().collect()
-}
-
-/// The lengths in `shape`, which `x` must broadcast to.
-pub fn broadcast_shape(x: SpecRef, shape: &[i64]) -> Result<Shape> {
-    let shape = lengths("shape", shape, 0)?;
-    x.require_broadcasts_to("x", &shape)?;
-    Ok(shape)
 }

@@ -11,5 +11,3 @@ pub use blocks::{BatchBlocks, DepthBlocks, block_lengths, square_blocks};
 pub use padding::{Border, Padding};
 pub use reorder::{Roll, Sequences, reverse, reversed_axes};
 pub use repetition::{Repetition, Tiling};
-
-pub use crate::views::broadcast_shape;

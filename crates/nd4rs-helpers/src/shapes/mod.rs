@@ -10,5 +10,3 @@ pub use reshape::{
     expanded_shape, flatten, matrix_shape, permutation, permuted_shape, reshape, reshaped_like,
     reshaped_shape, squeezed_shape,
 };
-
-pub use crate::views::broadcast_shape;

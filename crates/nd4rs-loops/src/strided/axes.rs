@@ -73,6 +73,14 @@ impl Axes {
         self.0.pop().unwrap_or(Axis::SINGLE)
     }
 
+    /// Removes the innermost axis of at least `len`, or with none such, the innermost.
+    pub(crate) fn take_innermost_from(&mut self, len: usize) -> Axis {
+        match self.0.iter().rposition(|axis| axis.len >= len) {
+            Some(at) => self.0.remove(at),
+            None => self.take_innermost(),
+        }
+    }
+
     /// Exchanges `axis` for the longest of these, if that is longer.
     pub(crate) fn swap_for_longest(&mut self, axis: &mut Axis) {
         if let Some(longest) = self.0.iter_mut().max_by_key(|other| other.len)

@@ -166,19 +166,6 @@ impl Block {
         }
     }
 
-    unsafe fn move_to(self, target: Block, extent: Extent) {
-        // SAFETY: the caller passes two blocks of one type.
-        unsafe {
-            match self.dtype.size() {
-                _ if extent.len() == 0 => {}
-                1 => self.move_each::<u8>(target, extent),
-                2 => self.move_each::<u16>(target, extent),
-                4 => self.move_each::<u32>(target, extent),
-                _ => self.move_each::<u64>(target, extent),
-            }
-        }
-    }
-
     /// Gathers, converts and scatters, so that only contiguous values are converted.
     #[inline(never)]
     unsafe fn convert_in_tiles(self, launch: &LaunchContext, target: Block, extent: Extent) {
@@ -193,46 +180,5 @@ impl Block {
                 converted.copy_to(launch, target.from(row, column), part);
             }
         }
-    }
-
-    unsafe fn move_each<T: Copy>(self, target: Block, extent: Extent) {
-        // Reading along the denser axis uses up each cache line at once, before a stride of a
-        // power of two can evict it. Very short rows are better walked across, too.
-        let reads_down = self.is_crossed();
-        let (source, target, lines, len) = if (reads_down && extent.rows >= 8) || extent.columns < 4
-        {
-            (self.transposed(), target.transposed(), extent.columns, extent.rows)
-        } else {
-            (self, target, extent.rows, extent.columns)
-        };
-        for line in 0..lines as isize {
-            // SAFETY: every offset is that of a value within the extent.
-            unsafe {
-                let from = source.first.cast::<T>().wrapping_offset(line * source.row_stride);
-                let to = target.first.cast::<T>().wrapping_offset(line * target.row_stride);
-                match (source.column_stride, target.column_stride) {
-                    (0, 1) => move_line(from, 0, to, 1, len),
-                    (-1, 1) => move_line(from, -1, to, 1, len),
-                    (2, 1) => move_line(from, 2, to, 1, len),
-                    (from_step, 1) => move_line(from, from_step, to, 1, len),
-                    (from_step, to_step) => move_line(from, from_step, to, to_step, len),
-                }
-            }
-        }
-    }
-}
-
-/// Inlined so that constant steps are vectorised.
-#[inline(always)]
-unsafe fn move_line<T: Copy>(
-    from: *const T,
-    from_step: isize,
-    to: *mut T,
-    to_step: isize,
-    len: usize,
-) {
-    for at in 0..len as isize {
-        // SAFETY: the caller passes two lines of `len` values.
-        unsafe { to.offset(at * to_step).write(from.offset(at * from_step).read()) };
     }
 }

@@ -5,6 +5,8 @@ use super::{Axes, Block, Extent, MAX_OPERANDS, SQUARE_SIDE, TILE};
 use crate::parallel::for_each_task;
 
 const VALUES_PER_TASK: usize = 8 * TILE;
+/// With fewer values than this, finding a block costs more than moving it.
+const SMALL_BLOCK: usize = 128;
 
 /// Covers the non-empty `operands[0]`, and the others broadcast to it, with blocks.
 pub(crate) fn for_each_block(
@@ -17,7 +19,8 @@ pub(crate) fn for_each_block(
     let columns = outer.take_innermost();
     let crossing =
         (1..operands.len()).find_map(|input| outer.take_denser(input, columns.strides[input]));
-    let rows = crossing.unwrap_or_else(|| outer.take_innermost());
+    let rows =
+        crossing.unwrap_or_else(|| outer.take_innermost_from(SMALL_BLOCK.div_ceil(columns.len)));
     let least_rows =
         if crossing.is_some() { rows.len.min(SQUARE_SIDE).next_power_of_two() } else { 1 };
 

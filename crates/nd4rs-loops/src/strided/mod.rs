@@ -5,6 +5,7 @@ mod block;
 mod blocks;
 mod convert;
 mod evaluate;
+mod moves;
 mod transpose;
 
 use std::mem::MaybeUninit;

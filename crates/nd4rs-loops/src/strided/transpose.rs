@@ -152,7 +152,7 @@ unsafe fn turn<L: Level, V: SimdBase<L>, const N: usize>(
             if N >= 16 {
                 lines = shuffle(lines);
             }
-            for (index, line) in lines.into_iter().enumerate() {
+            for (index, line) in lines.iter().enumerate() {
                 // SAFETY: this is one row of that square.
                 unsafe {
                     to.offset(index as isize * steps.line).cast::<V::Array>().write(line.to_array())

@@ -1,7 +1,8 @@
 //! Repeated values.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::rearranging::{Repetition, Tiling, broadcast_shape};
+use nd4rs_helpers::broadcast::target_shape;
+use nd4rs_helpers::rearranging::{Repetition, Tiling};
 use nd4rs_loops::{Fold, copy, fold};
 
 use crate::known::check_if_known;
@@ -30,7 +31,7 @@ custom_op! {
     /// `x` repeated to fill `shape`, by NumPy's rule for broadcasting.
     tile_to_shape {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [shape: [i64]],
-        shape: broadcast_shape(x, &shape)?, gradient: tile_to_shape_bp,
+        shape: target_shape(x, &shape)?, gradient: tile_to_shape_bp,
     }
     |launch| copy(launch, x, z)
 }
@@ -41,7 +42,7 @@ custom_op! {
         inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [shape: [i64] = []],
         shape: match *shape {
             [] => x.require_broadcasts_to("x", g.shape()),
-            _ => g.require_shape("g", &broadcast_shape(x, &shape)?),
+            _ => g.require_shape("g", &target_shape(x, &shape)?),
         }.map(|()| x)?,
     }
     |launch| fold(launch, Fold::Sum, g, dx)

@@ -1,7 +1,7 @@
 //! The same values in another shape.
 
 use nd4rs_declarable::{choice, custom_op};
-use nd4rs_helpers::shapes;
+use nd4rs_helpers::{broadcast, shapes};
 use nd4rs_loops::copy;
 
 custom_op! {
@@ -103,7 +103,7 @@ custom_op! {
     /// Where `shape` is an input, the result's shape depends on its values.
     broadcast_to {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
-        shape: shapes::broadcast_shape(x, &shape?)?,
+        shape: broadcast::target_shape(x, &shape?)?,
     }
     |launch| copy(launch, x, z)
 }

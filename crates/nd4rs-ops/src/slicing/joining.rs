@@ -29,7 +29,7 @@ custom_op! {
     ///
     /// With `axis_is_last_input` the inputs are the parts, the upstream gradient and then the axis.
     concat_bp {
-        inputs: [xs..: ANY, g: ANY], outputs: [dxs..: float_of(upstream(xs, &g, axis_is_last_input).dtype())],
+        inputs: [xs..: ANY, g: ANY], outputs: [dxs..: float_of(*upstream(xs, &g, axis_is_last_input))],
         i_args: [axis = 0], b_args: [axis_is_last_input = false],
         shape: {
             let whole = || concat_shape(parts(xs, axis_is_last_input), axis_of(g, axis, axis_is_last_input)?);

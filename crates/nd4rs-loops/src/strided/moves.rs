@@ -1,0 +1,115 @@
+//! Moves values of one size between blocks that are neither long rows nor whole squares.
+
+use super::{Block, Extent};
+
+impl Block {
+    /// [`copy_to`](Self::copy_to) for two blocks of one type.
+    pub(super) unsafe fn move_to(self, target: Block, extent: Extent) {
+        // SAFETY: the caller passes two blocks of one type.
+        unsafe {
+            match self.dtype.size() {
+                _ if extent.len() == 0 => {}
+                1 => self.move_each::<u8>(target, extent),
+                2 => self.move_each::<u16>(target, extent),
+                4 => self.move_each::<u32>(target, extent),
+                _ => self.move_each::<u64>(target, extent),
+            }
+        }
+    }
+
+    unsafe fn move_each<T: Copy>(self, target: Block, extent: Extent) {
+        let Extent { rows, columns } = extent;
+        let (from, to) = (self.first.cast::<T>(), target.first.cast::<T>());
+        let is_woven = self.row_stride == 1 && target.is_contiguous(extent);
+        let by_rows = self.column_stride == 1 && target.column_stride == 1;
+        // SAFETY: the caller's promise, and each arm has the strides and sizes that it needs.
+        unsafe {
+            match (columns, columns * size_of::<T>()) {
+                (_, 2..4) if by_rows => move_short_rows::<2>(self, target, extent),
+                (_, 4..8) if by_rows => move_short_rows::<4>(self, target, extent),
+                (_, 8..16) if by_rows => move_short_rows::<8>(self, target, extent),
+                (_, 16..32) if by_rows => move_short_rows::<16>(self, target, extent),
+                (_, 32..64) if by_rows => move_short_rows::<32>(self, target, extent),
+                (_, 64..128) if by_rows => move_short_rows::<64>(self, target, extent),
+                (2, _) if is_woven => interleave::<T, 2>(from, self.column_stride, to, rows),
+                (3, _) if is_woven => interleave::<T, 3>(from, self.column_stride, to, rows),
+                (4, _) if is_woven => interleave::<T, 4>(from, self.column_stride, to, rows),
+                _ => self.move_lines::<T>(target, extent),
+            }
+        }
+    }
+
+    unsafe fn move_lines<T: Copy>(self, target: Block, extent: Extent) {
+        // Reading along the denser axis uses up each cache line at once, before a stride of a
+        // power of two can evict it. Very short rows are better walked across, too.
+        let reads_down = self.is_crossed();
+        let (source, target, lines, len) = if (reads_down && extent.rows >= 8) || extent.columns < 4
+        {
+            (self.transposed(), target.transposed(), extent.columns, extent.rows)
+        } else {
+            (self, target, extent.rows, extent.columns)
+        };
+        for line in 0..lines as isize {
+            // SAFETY: every offset is that of a value within the extent.
+            unsafe {
+                let from = source.first.cast::<T>().wrapping_offset(line * source.row_stride);
+                let to = target.first.cast::<T>().wrapping_offset(line * target.row_stride);
+                match (source.column_stride, target.column_stride) {
+                    (0, 1) => move_line(from, 0, to, 1, len),
+                    (-1, 1) => move_line(from, -1, to, 1, len),
+                    (2, 1) => move_line(from, 2, to, 1, len),
+                    (from_step, 1) => move_line(from, from_step, to, 1, len),
+                    (from_step, to_step) => move_line(from, from_step, to, to_step, len),
+                }
+            }
+        }
+    }
+}
+
+/// Inlined so that constant steps are vectorised.
+#[inline(always)]
+unsafe fn move_line<T: Copy>(
+    from: *const T,
+    from_step: isize,
+    to: *mut T,
+    to_step: isize,
+    len: usize,
+) {
+    for at in 0..len as isize {
+        // SAFETY: the caller passes two lines of `len` values.
+        unsafe { to.offset(at * to_step).write(from.offset(at * from_step).read()) };
+    }
+}
+
+/// Moves each row of `HALF` to twice as many bytes as two pieces, which may overlap.
+unsafe fn move_short_rows<const HALF: usize>(source: Block, target: Block, extent: Extent) {
+    let size = source.dtype.size();
+    let second = extent.columns * size - HALF;
+    let (mut from, mut to) = (source.first, target.first);
+    for _ in 0..extent.rows {
+        // SAFETY: both pieces lie within the row.
+        unsafe {
+            to.copy_from_nonoverlapping(from, HALF);
+            to.add(second).copy_from_nonoverlapping(from.add(second), HALF);
+        }
+        from = from.wrapping_offset(source.row_stride * size as isize);
+        to = to.wrapping_offset(target.row_stride * size as isize);
+    }
+}
+
+/// Weaves `N` contiguous columns, `stride` apart, into contiguous rows.
+unsafe fn interleave<T: Copy, const N: usize>(
+    from: *const T,
+    stride: isize,
+    to: *mut T,
+    rows: usize,
+) {
+    for row in 0..rows {
+        // SAFETY: the caller passes `rows` rows of `N` values.
+        unsafe {
+            let values: [T; N] =
+                std::array::from_fn(|column| from.add(row).offset(column as isize * stride).read());
+            to.cast::<[T; N]>().add(row).write(values);
+        }
+    }
+}
