@@ -137,28 +137,71 @@ unsafe fn turn<L: Level, V: SimdBase<L>, const N: usize>(
         let mut from = source.wrapping_offset(column * N as isize * stride);
         let mut to = target.wrapping_offset(column * steps.across);
         for _ in 0..down {
-            let mut lines = [V::splat(L::proof(), Default::default()); N];
-            for (index, line) in lines.iter_mut().enumerate() {
-                // SAFETY: this is one column of a square.
-                let values =
-                    unsafe { from.offset(index as isize * stride).cast::<V::Array>().read() };
-                *line = V::load_array(L::proof(), values);
-            }
-            // Each perfect shuffle turns the bits of an index by one place.
-            lines = shuffle(shuffle(lines));
-            if N >= 8 {
-                lines = shuffle(lines);
-            }
-            if N >= 16 {
-                lines = shuffle(lines);
-            }
-            for (index, line) in lines.iter().enumerate() {
-                // SAFETY: this is one row of that square.
-                unsafe {
-                    to.offset(index as isize * steps.line).cast::<V::Array>().write(line.to_array())
-                };
-            }
+            // SAFETY: the caller passes that many squares.
+            unsafe { turn_one::<L, V, N>(from, stride, to, steps.line) };
             (from, to) = (from.wrapping_add(N), to.wrapping_offset(steps.down));
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn turn_one<L: Level, V: SimdBase<L>, const N: usize>(
+    from: *const V::Element,
+    from_stride: isize,
+    to: *mut V::Element,
+    to_stride: isize,
+) {
+    #[cfg(target_arch = "x86_64")]
+    if const { <L as Simd>::u8s::LEN == 32 && size_of::<V::Element>() == 4 && N == 8 } {
+        // SAFETY: the caller passes such a square, and the level with these registers is AVX2.
+        return unsafe { turn_by_halves(from.cast(), from_stride, to.cast(), to_stride) };
+    }
+    let mut lines = [V::splat(L::proof(), Default::default()); N];
+    for (index, line) in lines.iter_mut().enumerate() {
+        // SAFETY: this is one column of a square.
+        let values = unsafe { from.offset(index as isize * from_stride).cast::<V::Array>().read() };
+        *line = V::load_array(L::proof(), values);
+    }
+    // Each perfect shuffle turns the bits of an index by one place.
+    lines = shuffle(shuffle(lines));
+    if N >= 8 {
+        lines = shuffle(lines);
+    }
+    if N >= 16 {
+        lines = shuffle(lines);
+    }
+    for (index, line) in lines.iter().enumerate() {
+        // SAFETY: this is one row of that square.
+        unsafe { to.offset(index as isize * to_stride).cast::<V::Array>().write(line.to_array()) };
+    }
+}
+
+/// AVX2 is slow to shuffle across the halves of a register, so here the loads cross them.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn turn_by_halves(from: *const f32, from_stride: isize, to: *mut f32, to_stride: isize) {
+    use std::arch::x86_64::*;
+
+    for half in [0, 4] {
+        // SAFETY: the caller passes two squares of 8 by 8, on a CPU with AVX2.
+        unsafe {
+            let mut lines = [_mm256_setzero_ps(); 4];
+            for (index, line) in lines.iter_mut().enumerate() {
+                let low = from.offset(index as isize * from_stride + half);
+                *line = _mm256_loadu2_m128(low.offset(4 * from_stride), low);
+            }
+            for _ in 0..2 {
+                let [a, b, c, d] = lines;
+                lines = [
+                    _mm256_unpacklo_ps(a, c),
+                    _mm256_unpackhi_ps(a, c),
+                    _mm256_unpacklo_ps(b, d),
+                    _mm256_unpackhi_ps(b, d),
+                ];
+            }
+            for (index, &line) in lines.iter().enumerate() {
+                _mm256_storeu_ps(to.offset((half + index as isize) * to_stride), line);
+            }
         }
     }
 }
