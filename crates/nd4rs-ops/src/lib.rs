@@ -26,6 +26,7 @@
 #[macro_use]
 mod forms;
 mod known;
+mod order;
 #[cfg(feature = "samples")]
 mod sampling;
 mod selection;

@@ -1,9 +1,11 @@
 //! Arrays of one value.
 
 use nd4rs_array::{ArrayError, Scalar, ViewMut};
-use nd4rs_declarable::{choice, configurable_op, custom_op};
+use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
 use nd4rs_loops::fill;
+
+pub use crate::order::Order;
 
 custom_op! {
     /// An array of `value`.
@@ -49,21 +51,11 @@ configurable_op! {
     |launch| fill(launch, &mut x_z.into_output(), 1)
 }
 
-choice! {
-    /// An order of the values of an array, by the code of its letter.
-    pub enum MemoryOrder {
-        /// The last index runs fastest.
-        C = 99,
-        /// The first index runs fastest.
-        F = 102,
-    }
-}
-
 custom_op! {
     /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
     create {
         inputs: [shape?: INTEGERS], outputs: [z: of(dtype)],
-        i_args: [order: MemoryOrder = MemoryOrder::C, dtype or d: DType, shape or input: [usize]], b_args: [zeroed = true],
+        i_args: [order: Order = Order::Rows, dtype or d: DType, shape or input: [usize]], b_args: [zeroed = true],
         shape: &shape?[..],
     }
     |launch| fill(launch, z, 0)

@@ -1,8 +1,10 @@
 //! The same values in another shape.
 
-use nd4rs_declarable::{choice, custom_op};
+use nd4rs_declarable::custom_op;
 use nd4rs_helpers::{broadcast, shapes};
 use nd4rs_loops::copy;
+
+pub use crate::order::Order;
 
 custom_op! {
     /// The values of `x`, last index fastest, in `shape`. One length may be −1, for whatever fits.
@@ -47,23 +49,13 @@ custom_op! {
     |launch| shapes::reshape(launch, x, z)
 }
 
-choice! {
-    /// The order in which `flatten` reads an array.
-    pub enum FlattenOrder {
-        /// Last index fastest. Its number is the letter `c`.
-        Rows = 99,
-        /// First index fastest. Its number is the letter `f`.
-        Columns = 102,
-    }
-}
-
 custom_op! {
     /// The values of each of `xs` in turn, as one vector.
     flatten {
-        inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [order: FlattenOrder = FlattenOrder::Rows],
+        inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [order: Order = Order::Rows],
         shape: [xs.iter().map(|x| x.len()).fold(0, usize::saturating_add)],
     }
-    |launch| shapes::flatten(launch, xs, order == FlattenOrder::Columns, z)
+    |launch| shapes::flatten(launch, xs, order == Order::Columns, z)
 }
 
 custom_op! {
