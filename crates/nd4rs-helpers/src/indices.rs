@@ -2,7 +2,7 @@
 
 use std::fmt::Arguments;
 
-use nd4rs_array::{ArrayError, DType, Scalar, Shape, TypeSet, View};
+use nd4rs_array::{ArrayError, DType, Scalar, Shape, SpecRef, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
@@ -47,11 +47,22 @@ impl<'a> Indices<'a> {
     /// An error that names the value at a place among the values, and its fault.
     #[cold]
     pub(crate) fn refuse(&self, at: usize, fault: Arguments) -> ArrayError {
-        let value = self.input.scalars().nth(at).unwrap_or(Scalar::Int(0));
-        let (mut index, mut outer) = (Shape::from(self.input.shape()), at);
-        for place in index.iter_mut().rev() {
-            (*place, outer) = (outer % *place, outer / *place);
-        }
-        ArrayError::Value(format!("{}{index} is {value}, which is {fault}", self.name))
+        refusal(self.name, &self.input, at, fault)
     }
+}
+
+/// [`Indices::refuse`] for any input.
+#[cold]
+pub(crate) fn refusal(name: &str, input: &View, at: usize, fault: Arguments) -> ArrayError {
+    let value = input.scalars().nth(at).unwrap_or(Scalar::Int(0));
+    let (mut index, mut outer) = (Shape::from(input.shape()), at);
+    for place in index.iter_mut().rev() {
+        (*place, outer) = (outer % *place, outer / *place);
+    }
+    ArrayError::Value(format!("{name}{index} is {value}, which is {fault}"))
+}
+
+/// Whether all the values lie along one axis, as those of a row or a column do.
+pub(crate) fn is_vector(input: SpecRef) -> bool {
+    input.rank() > 0 && input.shape().iter().filter(|&&len| len != 1).count() <= 1
 }

@@ -35,6 +35,7 @@ pub mod math;
 mod matmul;
 mod parallel;
 mod reduce;
+mod scatter;
 mod search;
 mod simd;
 mod strided;
@@ -49,9 +50,11 @@ pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
+#[doc(hidden)]
+pub use scatter::{Combine, combine_rows};
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
-pub use take::take;
+pub use take::{put_rows, take, take_rows};
 #[doc(hidden)]
 pub use tasks::Tasks;
 

@@ -1,10 +1,11 @@
 //! Copies slices by their indices.
 
-use nd4rs_array::{ArrayError, RawView, Shape, View, ViewMut, resolve_axis};
+use nd4rs_array::{ArrayError, RawView, Shape, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
+use crate::scatter::for_each_batch;
 use crate::strided::{Axes, Axis, Block, Extent, Offsets};
 
 const VALUES_PER_TASK: usize = 1 << 13;
@@ -22,66 +23,177 @@ pub fn take(
     let available =
         std::mem::replace(&mut shape[resolve_axis(axis as i64, x.rank())?], indices.len());
     z.spec().require_shape("the output", &shape)?;
-    if indices.iter().max().is_some_and(|&index| index >= available as u64) {
-        return Err(ArrayError::Value(format!("an index is out of range for {available} slices")));
-    }
+    require_below(indices, available)?;
     if z.is_empty() {
         return Ok(());
     }
 
     let operands = [z.raw(), x.raw()];
     let outer = Axes::of(&shape, &operands, |other| other < axis).merged();
-    let mut inner = Axes::of(&shape, &operands, |other| other > axis).in_order_of(0);
-    let slice_len = inner.len();
-    let (columns, rows) = (inner.take_innermost(), inner.take_innermost());
-    let slices = Slices {
-        launch,
-        operands,
-        steps: operands.map(|array| array.layout.strides()[axis]),
-        inner,
-        rows,
-        columns,
-    };
-    let per_task = VALUES_PER_TASK.div_ceil(slice_len).min(indices.len());
+    let [to_step, from_step] = operands.map(|array| array.layout.strides()[axis]);
+    let slices = Slices::new(launch, operands, axis + 1);
+    let per_task = VALUES_PER_TASK.div_ceil(slices.len).min(indices.len());
     let (outer_per_task, down) =
-        (VALUES_PER_TASK.div_ceil(slice_len * indices.len()), indices.len().div_ceil(per_task));
+        (VALUES_PER_TASK.div_ceil(slices.len * indices.len()), indices.len().div_ceil(per_task));
     let workers = workers_for(launch, z.len(), VALUES_PER_THREAD);
     for_each_task(launch, workers, outer.len().div_ceil(outer_per_task) * down, &|_, task| {
         let (first_outer, first) = (task / down * outer_per_task, task % down * per_task);
+        let moves = (first..indices.len().min(first + per_task))
+            .zip(&indices[first..])
+            .map(|(at, &index)| [at as isize * to_step, index as isize * from_step]);
         for position in first_outer..outer.len().min(first_outer + outer_per_task) {
-            let part = &indices[first..indices.len().min(first + per_task)];
             // SAFETY: the indices are in range, and no other task has these slices of `z`.
-            unsafe { slices.copy(outer.advance(Offsets::default(), position), first, part) };
+            unsafe { slices.copy(outer.advance(Offsets::default(), position), moves.clone()) };
         }
     });
     Ok(())
 }
 
+/// Copies row `indices[i]` of `table` to row `i` of `list`.
+///
+/// The first `depth` axes of `table` number its rows, last axis fastest, and its others are the
+/// shape of a row. `list` ends in that shape.
+#[doc(hidden)]
+pub fn take_rows(
+    launch: &LaunchContext,
+    table: &View,
+    depth: usize,
+    indices: &[u64],
+    list: &mut ViewMut,
+) -> Result {
+    let Some([from, to]) = Rows::of_pair(table.raw(), depth, indices, list.raw())? else {
+        return Ok(());
+    };
+    let slices = Slices::new(launch, [list.raw(), table.raw()], to.depth);
+    let per_task = VALUES_PER_TASK.div_ceil(slices.len);
+    let workers = workers_for(launch, list.len(), VALUES_PER_THREAD);
+    for_each_task(launch, workers, indices.len().div_ceil(per_task), &|_, task| {
+        let first = task * per_task;
+        let moves = (first..indices.len().min(first + per_task))
+            .zip(&indices[first..])
+            .map(|(at, &index)| [to.offset(at), from.offset(index as usize)]);
+        // SAFETY: the indices are in range, and no other task has these rows of `list`.
+        unsafe { slices.copy(Offsets::default(), moves) };
+    });
+    Ok(())
+}
+
+/// The reverse of [`take_rows`]. The last of repeated indices wins.
+#[doc(hidden)]
+pub fn put_rows(
+    launch: &LaunchContext,
+    list: &View,
+    indices: &[u64],
+    table: &mut ViewMut,
+    depth: usize,
+) -> Result {
+    let Some([to, from]) = Rows::of_pair(table.raw(), depth, indices, list.raw())? else {
+        return Ok(());
+    };
+    let slices = Slices::new(launch, [table.raw(), list.raw()], depth);
+    for_each_batch(launch, table.raw(), slices.len, 1, indices, &|_, batch| {
+        let moves = batch.iter().map(|&[row, at]| [to.offset(row), from.offset(at)]);
+        // SAFETY: the rows are in range, and no other task has them.
+        unsafe { slices.copy(Offsets::default(), moves) };
+    });
+    Ok(())
+}
+
+fn require_below(indices: &[u64], available: usize) -> Result {
+    if indices.iter().any(|&index| index >= available as u64) {
+        return Err(ArrayError::Value(format!("an index is out of range for {available} slices")));
+    }
+    Ok(())
+}
+
+/// The leading axes of an array, which number its rows.
+struct Rows {
+    depth: usize,
+    outer: Option<Axes>,
+    innermost: Axis,
+}
+
+impl Rows {
+    /// Those of a table and of a list that has a row for each index, unless the list is empty.
+    fn of_pair(
+        table: RawView,
+        depth: usize,
+        indices: &[u64],
+        list: RawView,
+    ) -> Result<Option<[Rows; 2]>> {
+        if list.layout.is_empty() {
+            return Ok(None);
+        }
+        let (all, given) = (table.layout.shape(), list.layout.shape());
+        let (numbered, row) = all.split_at(depth.min(all.len()));
+        require_shape!(
+            given.strip_suffix(row).map(|axes| axes.iter().product()) == Some(indices.len()),
+            "shape {} is not {} rows of shape {}",
+            Shape::from(given),
+            indices.len(),
+            Shape::from(row)
+        );
+        require_below(indices, numbered.iter().product())?;
+        Ok(Some([Rows::of(table, depth), Rows::of(list, given.len() - row.len())]))
+    }
+
+    fn of(array: RawView, depth: usize) -> Rows {
+        let mut outer = Axes::of(array.layout.shape(), &[array], |axis| axis < depth).merged();
+        let innermost = outer.take_innermost();
+        Rows { depth, outer: (outer.len() > 1).then_some(outer), innermost }
+    }
+
+    #[inline(always)]
+    fn offset(&self, row: usize) -> isize {
+        match &self.outer {
+            None => row as isize * self.innermost.strides[0],
+            Some(outer) => self.offset_across(outer, row),
+        }
+    }
+
+    #[inline(never)]
+    fn offset_across(&self, outer: &Axes, row: usize) -> isize {
+        let start = outer.advance(Offsets::default(), row / self.innermost.len);
+        self.innermost.advance(start, row % self.innermost.len)[0]
+    }
+}
+
+/// The last axes of two arrays, in which they agree.
 struct Slices<'a> {
     launch: &'a LaunchContext,
     /// The output, then the input.
     operands: [RawView<'a>; 2],
-    /// From one slice of each to the next.
-    steps: [isize; 2],
+    /// The values in a slice.
+    len: usize,
     inner: Axes,
     rows: Axis,
     columns: Axis,
 }
 
-impl Slices<'_> {
-    /// Fills the output's slices from `first` on.
-    unsafe fn copy(&self, start: Offsets, first: usize, indices: &[u64]) {
+impl<'a> Slices<'a> {
+    /// A slice spans the output's axes from `first_axis` on.
+    fn new(launch: &'a LaunchContext, operands: [RawView<'a>; 2], first_axis: usize) -> Self {
+        let shape = operands[0].layout.shape();
+        let mut inner = Axes::of(shape, &operands, |axis| axis >= first_axis).in_order_of(0);
+        let len = inner.len();
+        let (columns, rows) = (inner.take_innermost(), inner.take_innermost());
+        Slices { launch, operands, len, inner, rows, columns }
+    }
+
+    /// Copies a slice for each of `moves`, which are its offsets from `start` in the two operands.
+    unsafe fn copy(&self, start: Offsets, moves: impl Iterator<Item = [isize; 2]> + Clone) {
         let extent = Extent { rows: self.rows.len, columns: self.columns.len };
         for position in 0..self.inner.len() {
             let start = self.inner.advance(start, position);
             let [to, from] = [0, 1].map(|at| {
                 Block::of_operand(&self.operands, at, &start, [&self.rows, &self.columns])
             });
-            let slice = |block: Block, step: isize, index: usize| {
-                Block { row_stride: step, ..block }.from(index, 0).first
-            };
-            let pairs = (first..).zip(indices).map(|(at, &index)| {
-                (slice(to, self.steps[0], at), slice(from, self.steps[1], index as usize))
+            let [to_size, from_size] = [to, from].map(|block| block.dtype.size() as isize);
+            let pairs = moves.clone().map(|[target, source]| {
+                (
+                    to.first.wrapping_offset(target * to_size),
+                    from.first.wrapping_offset(source * from_size),
+                )
             });
             let is_run =
                 to.dtype == from.dtype && to.is_contiguous(extent) && from.is_contiguous(extent);

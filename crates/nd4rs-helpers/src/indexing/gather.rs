@@ -1,7 +1,9 @@
 use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, take};
+use nd4rs_loops::{copy, take, take_rows};
 
+use super::Indexed;
+use super::rows::Rows;
 use crate::Result;
 use crate::indices::Indices;
 use crate::reshaped::ReshapedMut;
@@ -33,6 +35,18 @@ pub fn gather(
     let mut z = ReshapedMut::new(launch, z, &shape)?;
     take(launch, x, axis, indices, &mut z.view_mut())?;
     z.finish(launch)
+}
+
+/// The shape of `indices` but for its last axis, and then the axes of `x` that it does not index.
+pub fn gather_nd_shape(x: SpecRef, indices: SpecRef) -> Result<Shape> {
+    Indexed::ByTuples.list_shape(x.shape(), indices)
+}
+
+/// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
+pub fn gather_nd(launch: &LaunchContext, x: &View, indices: &View, z: &mut ViewMut) -> Result {
+    z.spec().require_shape("z", &gather_nd_shape(x.spec(), indices.spec())?)?;
+    let rows = Rows::new(launch, Indexed::ByTuples, x.shape(), indices)?;
+    take_rows(launch, x, rows.depth, rows.numbers(), z)
 }
 
 /// The shape of a stack of one of `arrays`, which have one shape, for each index.

@@ -1,7 +1,54 @@
 //! Slices by their indices.
 
+use nd4rs_array::{ArrayError, View};
 use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::indexing;
+
+custom_op! {
+    /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
+    ///
+    /// Without `indices`, the list `at` serves, and a single index there removes the axis.
+    gather {
+        inputs: [x: ANY, indices?: INTEGERS, axis?: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [axis or input = 0, at: [i64] = []], b_args: [check_indices = true],
+        shape: match indices {
+            Some(indices) => indexing::gather_shape(x, indices, axis?)?,
+            None => indexing::gather_shape(x, listed(&at)?.spec(), axis?)?,
+        },
+    }
+    |launch| match indices {
+        Some(indices) => indexing::gather(launch, x, indices, axis, z),
+        None => indexing::gather(launch, x, &listed(&at)?, axis, z),
+    }
+}
+
+fn listed(at: &[i64]) -> Result<View<'_>, ArrayError> {
+    match at.len() {
+        0 => Err(ArrayError::Value("needs the input `indices`, or the argument `at`".to_owned())),
+        1 => View::from_slice(at, []),
+        len => View::from_slice(at, [len]),
+    }
+}
+
+custom_op! {
+    /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
+    gather_nd {
+        inputs: [x: ANY, indices: INTEGERS], outputs: [z: same_as(x)],
+        b_args: [check_indices = true],
+        shape: indexing::gather_nd_shape(x, indices)?,
+    }
+    |launch| indexing::gather_nd(launch, x, indices, z)
+}
+
+custom_op! {
+    /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
+    invert_permutation {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x)],
+        shape: indexing::permutation_shape(x)?,
+        in_place: [x -> z as x_z], synonyms: [InvertPermutation],
+    }
+    |launch| indexing::invert_permutation(launch, x_z)
+}
 
 choice! {
     /// How libnd4j is told that a table is split. It changes no result.

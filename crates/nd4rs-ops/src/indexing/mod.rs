@@ -1,7 +1,14 @@
-//! Ops that pick values by index. An index out of range is an error that names it.
+//! Ops that pick and place values by index. An index out of range is an error that names it.
+//!
+//! Updates apply in the order of their indices, on any number of threads. So libnd4j's arguments
+//! `lock` and `check_indices` are accepted, and change nothing.
 
 mod gather;
+mod partition;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+mod scatter;
 
 pub use gather::*;
+pub use partition::*;
+pub use scatter::*;

@@ -1,10 +1,89 @@
+use nd4rs_array::Array;
 use nd4rs_declarable::{Args, Op};
 use nd4rs_verify::Sample;
 
-pub(crate) fn of(_: &Op) -> Vec<Sample> {
-    vec![
-        Sample::new().input([5, 3]).input_in([2, 4], 0.0..5.0).args(Args::new().i([1])),
-        Sample::new().input([2, 3]).input([2, 3]).input_in([5], 0.0..2.0),
-        Sample::new().input([50, 67]).input_in([2001], 0.0..50.0),
-    ]
+use crate::sampling::integers;
+
+pub(crate) fn of(op: &Op) -> Vec<Sample> {
+    let flags = op.arguments().iter().filter(|argument| argument.type_name() == "bool");
+    let flagged = flags.fold(Args::new(), |args, flag| args.named(flag.name(), false));
+    let of = |shape: &[usize]| Sample::new().input(shape);
+    match op.name() {
+        "embedding_lookup" => vec![
+            of(&[5, 3]).input_in([2, 4], 0.0..5.0).args(Args::new().i([1])),
+            of(&[2, 3]).input([2, 3]).input_in([5], 0.0..2.0),
+            of(&[50, 67]).input_in([2001], 0.0..50.0),
+        ],
+        "gather" => vec![
+            of(&[5, 3]).input_in([2, 4], 0.0..5.0).args(flagged),
+            of(&[2, 3, 4]).input_in([], 0.0..3.0).values(integers(&[-2])),
+            of(&[2, 3, 4]).args(Args::new().i([2, 3, 0, 3])),
+            of(&[67, 50]).input_in([2001], 0.0..50.0).args(Args::new().i([1])),
+        ],
+        "gather_nd" => vec![
+            of(&[3, 4, 5]).input_in([2, 3, 2], 0.0..3.0).args(flagged),
+            of(&[3, 4]).input_in([2], 0.0..3.0),
+            of(&[3, 4]).input([2, 0]),
+            of(&[9, 9, 67]).input_in([2001, 2], 0.0..9.0),
+        ],
+        "invert_permutation" => [7, 131_101]
+            .map(|len| {
+                Sample::new().values(integers(&Vec::from_iter((0..len).map(|at| at * 3 % len))))
+            })
+            .to_vec(),
+        "dynamic_partition" => vec![
+            of(&[2, 3, 4]).values(cycling(&[2, 3], 3)).args(Args::new().i([4])),
+            of(&[19]).values(cycling(&[19], 2)).args(Args::new().i([2])),
+            of(&[2001, 67]).values(cycling(&[2001], 2)).args(Args::new().i([2])),
+        ],
+        "dynamic_stitch" => vec![
+            Sample::new()
+                .input_in([2, 3], 0.0..9.0)
+                .input_in([], 0.0..9.0)
+                .input([2, 3, 4])
+                .input([4]),
+            Sample::new().input_in([2001], 0.0..3000.0).input([2001, 67]),
+        ],
+        "scatter_nd" => vec![
+            Sample::new()
+                .input_in([2, 3, 2], 0.0..3.0)
+                .input([2, 3, 5])
+                .values(integers(&[3, 4, 5])),
+            Sample::new().input_in([2, 1], 0.0..40.0).input([2]).args(flagged.i([40])),
+            Sample::new()
+                .input_in([2001, 1], 0.0..50.0)
+                .input([2001, 67])
+                .args(Args::new().i([50, 67])),
+        ],
+        name if name.starts_with("scatter_nd") => vec![
+            of(&[3, 4, 5]).input_in([2, 3, 2], 0.0..3.0).input([2, 3, 5]).args(flagged),
+            of(&[7, 9]).input_in([5, 2], 0.0..2.0).input([5]),
+            of(&[9, 9, 67]).input_in([2001, 2], 0.0..9.0).input([2001, 67]),
+        ],
+        _ => {
+            // Few and many rows of a table, in rows that threads share by bands and by columns.
+            let cuts: [(&[usize], &[usize]); 6] = [
+                (&[5], &[19]),
+                (&[40, 2, 3], &[2, 2]),
+                (&[3, 67], &[]),
+                (&[500, 67], &[2001]),
+                (&[2, 20_001], &[7]),
+                (&[600_001], &[140_001]),
+            ];
+            let sample = |(x, indices): (&[usize], &[usize])| {
+                let updates = [indices, &x[1..]].concat();
+                of(x)
+                    .input_in(indices, 0.0..x[0] as f64)
+                    .input_in(updates, 0.5..2.5)
+                    .args(flagged.clone())
+            };
+            cuts.map(sample).to_vec()
+        }
+    }
+}
+
+/// Indices that count up to `limit` again and again.
+fn cycling(shape: &[usize], limit: i32) -> Array {
+    let values = (0..limit).cycle().take(shape.iter().product());
+    Array::from_vec(values.collect(), shape).expect("there is a value for each place")
 }

@@ -1,0 +1,55 @@
+//! Rows dealt out to several arrays, and merged from several.
+
+use nd4rs_array::DType;
+use nd4rs_declarable::expansion::{Inference, OutputShapes};
+use nd4rs_declarable::{Error, custom_op};
+use nd4rs_helpers::indexing::{Partition, stitch, stitch_shape};
+use nd4rs_loops::copy;
+
+custom_op! {
+    /// Deals the slices of `x` out to `num_partitions` arrays, in order, by the index for each.
+    ///
+    /// The shape of `x` starts with that of `indices`, whose values decide the results' shapes.
+    dynamic_partition {
+        inputs: [x: ANY, indices: ANY], outputs: [zs..: of(x)],
+        i_args: [num_partitions: usize],
+        shape: Parts(Partition::new(x, indices, num_partitions)?),
+        gradient: dynamic_partition_bp,
+    }
+    |launch| Partition::split(launch, x, indices, zs)
+}
+
+custom_op! {
+    /// The slices of `gs`, back in the places that they were dealt from, and a copy of `indices`.
+    dynamic_partition_bp {
+        inputs: [x: ANY, indices: ANY, gs..: FLOATS], outputs: [dx: same_as(gs), dindices: same_as(indices)],
+        i_args: [num_partitions: usize],
+        shape: Partition::check_gradients(x, indices, num_partitions, gs).map(|()| (x, indices))?,
+    }
+    |launch| Partition::join(launch, gs, indices, dx).and_then(|()| copy(launch, indices, dindices))
+}
+
+custom_op! {
+    /// Merges the slices of `xs` into one array: `z[indices[k][i]] = xs[k][i]`.
+    ///
+    /// The last of repeated indices wins, and a slice that none names is 0. The result's shape
+    /// depends on the values of `indices`: it ends at the largest.
+    dynamic_stitch {
+        inputs: [indices..: INTEGERS, xs..: ANY], outputs: [z: same_as(xs)],
+        shape: stitch_shape(indices.iter().copied().zip(xs.iter().copied()))?,
+    }
+    |launch| stitch(launch, indices, xs, z)
+}
+
+/// Reports the shapes of the parts with no list of them.
+struct Parts<'a>(Partition<'a>);
+
+impl OutputShapes for Parts<'_> {
+    fn report(
+        self,
+        to: &mut Inference,
+        types: &dyn Fn(usize, Option<usize>) -> DType,
+    ) -> Result<(), Error> {
+        self.0.shapes().try_for_each(|shape| shape.report(to, types))
+    }
+}
