@@ -3,6 +3,8 @@
 //! Each task owns a band of the table, and picks out of all the indices those that fall in it. So
 //! every row gets its updates in their order, whatever the number of threads.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
 use nd4rs_array::{DType, RawView, View, ViewMut, require_shape};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
@@ -192,17 +194,25 @@ impl Batch<'_> {
         let (table, updates) = (self.table.first.cast::<T>(), self.updates.first.cast::<U>());
         // SAFETY: the caller's promise.
         unsafe {
-            if width == 1 {
-                for &[row, at] in moves {
-                    *table.add(row) = function(*table.add(row), *updates.add(at));
+            match *moves {
+                // Sorted indices come in runs, whose running value is best kept in a register.
+                [[row, _], ..] if width == 1 && moves.iter().all(|other| other[0] == row) => {
+                    let values = moves.iter().map(|&[_, at]| *updates.add(at));
+                    *table.add(row) = values.fold(*table.add(row), function);
                 }
-                return;
-            }
-            for &[row, at] in moves {
-                let old = std::slice::from_raw_parts_mut(table.add(row * width + column), len);
-                let new = std::slice::from_raw_parts(updates.add(at * width + column), len);
-                for (old, &new) in old.iter_mut().zip(new) {
-                    *old = function(*old, new);
+                _ if width == 1 => {
+                    for &[row, at] in moves {
+                        *table.add(row) = function(*table.add(row), *updates.add(at));
+                    }
+                }
+                _ => {
+                    for &[row, at] in moves {
+                        let old = from_raw_parts_mut(table.add(row * width + column), len);
+                        let new = from_raw_parts(updates.add(at * width + column), len);
+                        for (old, &new) in old.iter_mut().zip(new) {
+                            *old = function(*old, new);
+                        }
+                    }
                 }
             }
         }

@@ -16,7 +16,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         ],
         "gather" => vec![
             of(&[5, 3]).input_in([2, 4], 0.0..5.0).args(flagged),
-            of(&[2, 3, 4]).input_in([], 0.0..3.0).values(integers(&[-2])),
+            of(&[2, 3, 4]).input_in([], 0.0..3.0).values(integers(&[1])),
             of(&[2, 3, 4]).args(Args::new().i([2, 3, 0, 3])),
             of(&[67, 50]).input_in([2001], 0.0..50.0).args(Args::new().i([1])),
         ],
@@ -32,9 +32,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             })
             .to_vec(),
         "dynamic_partition" => vec![
-            of(&[2, 3, 4]).values(cycling(&[2, 3], 3)).args(Args::new().i([4])),
-            of(&[19]).values(cycling(&[19], 2)).args(Args::new().i([2])),
-            of(&[2001, 67]).values(cycling(&[2001], 2)).args(Args::new().i([2])),
+            of(&[2, 3, 4]).values(alternating(&[2, 3])).args(Args::new().i([3])),
+            of(&[19]).values(alternating(&[19])).args(Args::new().i([2])),
+            of(&[2001, 67]).values(alternating(&[2001])).args(Args::new().i([2])),
         ],
         "dynamic_stitch" => vec![
             Sample::new()
@@ -82,8 +82,8 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
     }
 }
 
-/// Indices that count up to `limit` again and again.
-fn cycling(shape: &[usize], limit: i32) -> Array {
-    let values = (0..limit).cycle().take(shape.iter().product());
+/// Indices of 0 and 1, which every type can hold.
+fn alternating(shape: &[usize]) -> Array {
+    let values = (0..2_i32).cycle().take(shape.iter().product());
     Array::from_vec(values.collect(), shape).expect("there is a value for each place")
 }
