@@ -145,6 +145,7 @@ impl Batch<'_> {
     /// The arrays must be as [`combine_rows`] takes them, the moves in range, and those values of
     /// the table out of reach of other threads.
     unsafe fn combine(self, launch: &LaunchContext, combine: Combine) {
+        // One test for both NaN and the extreme would compile to a masked store, which is slow.
         macro_rules! floats {
             ($T:ty) => {
                 vectorize!(launch, L => match combine {
@@ -152,8 +153,8 @@ impl Batch<'_> {
                     Combine::Subtract => self.apply(|old: $T, new: $T| old - new),
                     Combine::Multiply => self.apply(|old: $T, new: $T| old * new),
                     Combine::Divide => self.apply(|old: $T, new: $T| old / new),
-                    Combine::Max => self.apply(|old: $T, new: $T| if (new > old) | new.is_nan() { new } else { old }),
-                    Combine::Min => self.apply(|old: $T, new: $T| if (new < old) | new.is_nan() { new } else { old }),
+                    Combine::Max => self.apply(|old: $T, new: $T| if new.is_nan() { <$T>::NAN } else if new > old { new } else { old }),
+                    Combine::Min => self.apply(|old: $T, new: $T| if new.is_nan() { <$T>::NAN } else if new < old { new } else { old }),
                 })
             };
         }

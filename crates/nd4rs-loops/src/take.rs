@@ -30,7 +30,7 @@ pub fn take(
 
     let operands = [z.raw(), x.raw()];
     let outer = Axes::of(&shape, &operands, |other| other < axis).merged();
-    let [to_step, from_step] = operands.map(|array| array.layout.strides()[axis]);
+    let [to_step, from_step] = operands.map(|array| in_bytes(array.layout.strides()[axis], array));
     let slices = Slices::new(launch, operands, axis + 1);
     let per_task = VALUES_PER_TASK.div_ceil(slices.len).min(indices.len());
     let (outer_per_task, down) =
@@ -40,7 +40,7 @@ pub fn take(
         let (first_outer, first) = (task / down * outer_per_task, task % down * per_task);
         let moves = (first..indices.len().min(first + per_task))
             .zip(&indices[first..])
-            .map(|(at, &index)| [at as isize * to_step, index as isize * from_step]);
+            .map(move |(at, &index)| [at as isize * to_step, index as isize * from_step]);
         for position in first_outer..outer.len().min(first_outer + outer_per_task) {
             // SAFETY: the indices are in range, and no other task has these slices of `z`.
             unsafe { slices.copy(outer.advance(Offsets::default(), position), moves.clone()) };
@@ -99,6 +99,11 @@ pub fn put_rows(
     Ok(())
 }
 
+/// The stride of an axis of length 1 can be anything, and is never taken.
+fn in_bytes(stride: isize, array: RawView) -> isize {
+    stride.wrapping_mul(array.dtype.size() as isize)
+}
+
 fn require_below(indices: &[u64], available: usize) -> Result {
     if indices.iter().any(|&index| index >= available as u64) {
         return Err(ArrayError::Value(format!("an index is out of range for {available} slices")));
@@ -111,6 +116,9 @@ struct Rows {
     depth: usize,
     outer: Option<Axes>,
     innermost: Axis,
+    /// The bytes of an element, and from one row to the next along the innermost axis.
+    size: isize,
+    step: isize,
 }
 
 impl Rows {
@@ -140,13 +148,15 @@ impl Rows {
     fn of(array: RawView, depth: usize) -> Rows {
         let mut outer = Axes::of(array.layout.shape(), &[array], |axis| axis < depth).merged();
         let innermost = outer.take_innermost();
-        Rows { depth, outer: (outer.len() > 1).then_some(outer), innermost }
+        let [size, step] = [1, innermost.strides[0]].map(|stride| in_bytes(stride, array));
+        Rows { depth, outer: (outer.len() > 1).then_some(outer), innermost, size, step }
     }
 
+    /// In bytes.
     #[inline(always)]
     fn offset(&self, row: usize) -> isize {
         match &self.outer {
-            None => row as isize * self.innermost.strides[0],
+            None => row as isize * self.step,
             Some(outer) => self.offset_across(outer, row),
         }
     }
@@ -154,7 +164,7 @@ impl Rows {
     #[inline(never)]
     fn offset_across(&self, outer: &Axes, row: usize) -> isize {
         let start = outer.advance(Offsets::default(), row / self.innermost.len);
-        self.innermost.advance(start, row % self.innermost.len)[0]
+        self.innermost.advance(start, row % self.innermost.len)[0] * self.size
     }
 }
 
@@ -180,7 +190,7 @@ impl<'a> Slices<'a> {
         Slices { launch, operands, len, inner, rows, columns }
     }
 
-    /// Copies a slice for each of `moves`, which are its offsets from `start` in the two operands.
+    /// Copies a slice for each of `moves`, which are its byte offsets from `start` in the operands.
     unsafe fn copy(&self, start: Offsets, moves: impl Iterator<Item = [isize; 2]> + Clone) {
         let extent = Extent { rows: self.rows.len, columns: self.columns.len };
         for position in 0..self.inner.len() {
@@ -188,12 +198,8 @@ impl<'a> Slices<'a> {
             let [to, from] = [0, 1].map(|at| {
                 Block::of_operand(&self.operands, at, &start, [&self.rows, &self.columns])
             });
-            let [to_size, from_size] = [to, from].map(|block| block.dtype.size() as isize);
-            let pairs = moves.clone().map(|[target, source]| {
-                (
-                    to.first.wrapping_offset(target * to_size),
-                    from.first.wrapping_offset(source * from_size),
-                )
+            let pairs = moves.clone().map(move |[target, source]| {
+                (to.first.wrapping_offset(target), from.first.wrapping_offset(source))
             });
             let is_run =
                 to.dtype == from.dtype && to.is_contiguous(extent) && from.is_contiguous(extent);
@@ -207,22 +213,22 @@ impl<'a> Slices<'a> {
                             extent,
                         );
                     }),
-                    1 => copy_runs(pairs, 1),
-                    2 => copy_runs(pairs, 2),
-                    4 => copy_runs(pairs, 4),
-                    8 => copy_runs(pairs, 8),
-                    bytes => copy_runs(pairs, bytes),
+                    1 => move_each::<u8>(pairs),
+                    2 => move_each::<u16>(pairs),
+                    4 => move_each::<u32>(pairs),
+                    8 => move_each::<u64>(pairs),
+                    bytes => pairs.for_each(|(to, from)| to.copy_from_nonoverlapping(from, bytes)),
                 }
             }
         }
     }
 }
 
-/// Inlined so that a constant size is one move.
-#[inline(always)]
-unsafe fn copy_runs(pairs: impl Iterator<Item = (*mut u8, *mut u8)>, bytes: usize) {
+/// A function of its own, so that the loop has the registers to itself.
+#[inline(never)]
+unsafe fn move_each<T>(pairs: impl Iterator<Item = (*mut u8, *mut u8)>) {
     for (target, source) in pairs {
-        // SAFETY: the caller passes runs of that size in two arrays.
-        unsafe { target.copy_from_nonoverlapping(source, bytes) };
+        // SAFETY: the caller passes runs of the size of `T` in two arrays.
+        unsafe { target.cast::<T>().write_unaligned(source.cast::<T>().read_unaligned()) };
     }
 }
