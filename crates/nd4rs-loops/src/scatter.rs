@@ -25,7 +25,7 @@ type Move = [usize; 2];
 
 /// How an update changes a value. Integers wrap, and an extreme with NaN is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
+#[allow(missing_docs, reason = "the names say it")]
 pub enum Combine {
     Add,
     Subtract,
