@@ -61,7 +61,7 @@ fn no_op_allocates_in_a_small_call_by_name() {
         nd4rs::all_ops().flat_map(|op| TypeSet::FLOATS.iter().map(move |dtype| (op, dtype)))
     {
         let shape_of = |input: &str| match input {
-            "b" | "alpha" => vec![5],
+            "b" | "alpha" | "scores" => vec![5],
             "g" if op.name() == "crelu_bp" => vec![5, 10],
             _ => vec![5, 5],
         };

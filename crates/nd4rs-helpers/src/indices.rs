@@ -31,6 +31,25 @@ impl<'a> Indices<'a> {
         Ok(Indices { name, input: input.clone(), values })
     }
 
+    /// [`new`](Self::new) for floats too, which are truncated. NaN counts as negative.
+    pub(crate) fn of_numbers(
+        launch: &LaunchContext,
+        name: &'static str,
+        input: &View<'a>,
+    ) -> Result<Self> {
+        if !input.dtype().is_float() {
+            return Indices::new(launch, name, input);
+        }
+        let mut values = launch.scratch(DType::U64, input.shape())?;
+        let truncate = |value: f64| if value >= 0.0 { value as u64 } else { u64::MAX };
+        nd4rs_loops::map_values(
+            launch,
+            crate::InOut::new(input, &mut values.view_mut()),
+            truncate,
+        )?;
+        Ok(Indices { name, input: input.clone(), values: Reshaped::Copy(values) })
+    }
+
     /// A negative value has wrapped to one above any length.
     pub(crate) fn unchecked(&self) -> &[u64] {
         self.values.view().as_slice().expect("they were made contiguous in this type")

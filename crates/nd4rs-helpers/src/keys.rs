@@ -1,7 +1,7 @@
 //! Unsigned keys that sort as values of any type do, so that each sort is compiled only twice.
 
-use nd4rs_array::{DType, InOut};
-use nd4rs_execution::LaunchContext;
+use nd4rs_array::{DType, InOut, View};
+use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::map_values;
 
 use crate::Result;
@@ -50,6 +50,14 @@ pub(crate) fn encode(launch: &LaunchContext, values_keys: InOut) -> Result {
         DType::U64 => encode_wide(launch, values_keys),
         _ => encode_narrow(launch, values_keys),
     }
+}
+
+/// The contiguous keys of `values`, in a type that can also count to `count`.
+pub(crate) fn keys_of(launch: &LaunchContext, values: &View, count: usize) -> Result<Scratch> {
+    let dtype = if count < u32::MAX as usize { key_type(values.dtype()) } else { DType::U64 };
+    let mut keys = launch.scratch(dtype, values.shape())?;
+    encode(launch, InOut::new(values, &mut keys.view_mut()))?;
+    Ok(keys)
 }
 
 /// Undoes [`encode`], into an output of the type that the values had.

@@ -73,6 +73,7 @@ pub mod ordering;
 pub mod products;
 #[cfg(feature = "random")]
 pub mod random;
+mod ranks;
 #[cfg(feature = "rearranging")]
 pub mod rearranging;
 mod reduction;
@@ -83,6 +84,7 @@ mod reshaped;
 pub mod scans;
 #[cfg(feature = "segments")]
 pub mod segments;
+mod serial;
 #[cfg(feature = "shapes")]
 pub mod shapes;
 #[cfg(feature = "slicing")]

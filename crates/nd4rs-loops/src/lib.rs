@@ -31,10 +31,12 @@ mod formula;
 mod generate;
 mod kernel;
 mod lanes;
+mod largest;
 pub mod math;
 mod matmul;
 mod parallel;
 mod reduce;
+mod scan;
 mod search;
 mod simd;
 mod strided;
@@ -47,8 +49,12 @@ pub use formula::Formula;
 pub use generate::generate;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
+#[doc(hidden)]
+pub use largest::largest;
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
+#[doc(hidden)]
+pub use scan::Scan;
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
 pub use take::take;

@@ -1,1 +1,23 @@
-//! Histograms and other counts.
+//! Counts of values in bins.
+
+mod histogram;
+mod labels;
+mod tally;
+
+use nd4rs_array::{View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, fill, reduce_values};
+
+pub use self::histogram::{
+    histogram, histogram_fixed_width, histogram_fixed_width_shape, histogram_shape,
+};
+pub use self::labels::{bincount, bincount_shape, confusion_matrix, confusion_matrix_shape};
+use crate::Result;
+
+/// The share of the values of `x` that are 0, or NaN if there are no values.
+pub fn zero_fraction(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
+    let mut zeros = [0_u64];
+    let is_zero = |truth: bool| u64::from(!truth);
+    reduce_values(launch, Fold::Sum, x, &mut ViewMut::from_slice(&mut zeros, [])?, is_zero)?;
+    fill(launch, z, zeros[0] as f64 / x.len() as f64)
+}

@@ -1,17 +1,13 @@
-use std::sync::LazyLock;
-
 use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, reduce_values};
 
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::serial::SERIAL;
 
 /// The number of true values in `condition`, whose values must be known.
 pub fn count_true(condition: SpecRef) -> Result<usize> {
-    // A shape function has no context, and so no leave to use threads.
-    static SERIAL: LazyLock<LaunchContext> =
-        LazyLock::new(|| LaunchContext::default().with_threads(1));
     let mut count = [0_u64];
     let mut total = ViewMut::from_slice(&mut count, [])?;
     reduce_values(

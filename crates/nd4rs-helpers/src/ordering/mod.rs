@@ -1,1 +1,9 @@
-//! Ops that rank values, or find the distinct ones.
+//! Values by their order, and distinct values.
+
+mod distinct;
+mod numbering;
+mod top;
+
+pub use distinct::{count_distinct, count_missing, listdiff, unique};
+pub(crate) use top::places_of_largest;
+pub use top::{in_top_k, in_top_k_shape, nth_element, nth_element_shape, top_k, top_k_shape};

@@ -1,4 +1,76 @@
-//! Ops that rank values, or find the distinct ones.
+//! Values by their order, and distinct values.
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::ordering::{self, count_distinct, count_missing};
+
+custom_op! {
+    /// The `k` largest values along the last axis, and their indices.
+    ///
+    /// They come largest first if `sorted`, and else in their order in `x`. NaN is the largest
+    /// value, and a tie goes to the lower index.
+    top_k {
+        inputs: [x: ANY, k?: NUMERIC], outputs: [values: same_as(x), indices: of(I64)],
+        i_args: [k or input: usize = 1], b_args: [sorted = true],
+        shape: ordering::top_k_shape(x, k?).map(|shape| (shape.clone(), shape))?,
+    }
+    |launch| ordering::top_k(launch, x, k, sorted, values, indices)
+}
+
+custom_op! {
+    /// Whether each row's target is among the indices that `top_k` gives for that row of `predictions`.
+    in_top_k {
+        inputs: [predictions: FLOATS, targets: INTEGERS], outputs: [z: of(Bool)], i_args: [k: usize],
+        shape: ordering::in_top_k_shape(predictions, targets)?,
+    }
+    |launch| ordering::in_top_k(launch, predictions, targets, k, z)
+}
+
+custom_op! {
+    /// The value that sorting the last axis would put at `n`, or NaN if there is one.
+    ///
+    /// `n` counts from 0, and from the smallest value unless `reverse`.
+    nth_element {
+        inputs: [x: ANY, n?: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [reverse: bool = false, n or input: usize],
+        // The shape is the same for any `n`, so one that is not known counts as the least.
+        shape: ordering::nth_element_shape(x, n.unwrap_or(0))?,
+    }
+    |launch| ordering::nth_element(launch, x, n, reverse, z)
+}
+
+custom_op! {
+    /// The distinct values of `x` in the order that they first appear, and the index among them of
+    /// each value of `x`, as vectors.
+    ///
+    /// −0 equals 0, and each NaN is distinct. The shape of `values` depends on the values of `x`.
+    unique {
+        inputs: [x: ANY], outputs: [values: same_as(x), indices: of(I64)],
+        shape: ([count_distinct(x)?], [x.len()]),
+    }
+    |launch| ordering::unique(launch, x, values, indices, None)
+}
+
+custom_op! {
+    /// The results of `unique`, and how often each distinct value appears.
+    ///
+    /// The shapes of `values` and `counts` depend on the values of `x`.
+    unique_with_counts {
+        inputs: [x: ANY], outputs: [values: same_as(x), indices: of(I64), counts: of(I64)],
+        shape: count_distinct(x).map(|count| ([count], [x.len()], [count]))?,
+    }
+    |launch| ordering::unique(launch, x, values, indices, Some(counts))
+}
+
+custom_op! {
+    /// The values of `x` that are not in `y`, in order and with repeats, and their indices in `x`.
+    ///
+    /// `x` and `y` are vectors of one type. NaN equals nothing. The results' shapes depend on the values.
+    listdiff {
+        inputs: [x: NUMERIC, y: NUMERIC], outputs: [values: same_as(x), indices: of(I64)],
+        shape: count_missing(x, y).map(|count| ([count], [count]))?,
+    }
+    |launch| ordering::listdiff(launch, x, y, values, indices)
+}

@@ -1,0 +1,119 @@
+//! Counts of values that are their own bins.
+
+use nd4rs_array::{SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+
+use super::tally::tally;
+use crate::Result;
+use crate::indices::Indices;
+use crate::keys::is_signed;
+use crate::serial::SERIAL;
+
+/// One more than the largest of `labels`, or 0 if there are none. It refuses a negative one.
+fn span(launch: &LaunchContext, name: &'static str, labels: &View) -> Result<usize> {
+    let indices = Indices::of_numbers(launch, name, labels)?;
+    let values = refuse_negative(&indices, labels)?;
+    Ok(values
+        .iter()
+        .max()
+        .map_or(0, |&most| most.try_into().unwrap_or(usize::MAX).saturating_add(1)))
+}
+
+fn refuse_negative<'a>(indices: &'a Indices, labels: &View) -> Result<&'a [u64]> {
+    if is_signed(labels.dtype()) || labels.dtype().is_float() {
+        indices.below(isize::MAX as usize + 1, format_args!("labels, which count from 0"))
+    } else {
+        Ok(indices.unchecked())
+    }
+}
+
+fn check_weights(weights: Option<SpecRef>, shape: &[usize]) -> Result {
+    weights
+        .filter(|weights| weights.len() != 1)
+        .map_or(Ok(()), |weights| weights.require_shape("weights", shape))
+}
+
+/// A weight for each value, where a single one serves for all.
+fn spread<'a>(weights: Option<&View<'a>>, shape: &[usize]) -> Result<Option<View<'a>>> {
+    let spread = |weights: &View<'a>| match weights.len() {
+        1 => weights.reshape([])?.broadcast(shape),
+        _ => Ok(weights.clone()),
+    };
+    weights.map(spread).transpose()
+}
+
+/// Enough bins for every value of `x`, but at least `min_length`, and then at most `max_length`.
+///
+/// The values of `x` must be known unless the two lengths leave no choice.
+pub fn bincount_shape(
+    x: SpecRef,
+    weights: Option<SpecRef>,
+    min_length: usize,
+    max_length: usize,
+) -> Result<[usize; 1]> {
+    check_weights(weights, x.shape())?;
+    if max_length <= min_length {
+        return Ok([max_length]);
+    }
+    Ok([span(&SERIAL, "x", &x.values("x")?)?.clamp(min_length, max_length)])
+}
+
+/// How often each index of the vector `z` is in `x`, or the sum of its `weights`. Larger values are
+/// left out, and a negative one is an error.
+pub fn bincount(
+    launch: &LaunchContext,
+    x: &View,
+    weights: Option<&View>,
+    z: &mut ViewMut,
+) -> Result {
+    check_weights(weights.map(View::spec), x.shape())?;
+    z.spec().require_shape("z", &[z.len()])?;
+    let bins = Indices::new(launch, "x", x)?;
+    tally(
+        launch,
+        refuse_negative(&bins, x)?.iter().copied(),
+        spread(weights, x.shape())?.as_ref(),
+        z,
+    )
+}
+
+/// A row and a column for each class. Without `classes`, the values must be known.
+pub fn confusion_matrix_shape(
+    labels: SpecRef,
+    predictions: SpecRef,
+    weights: Option<SpecRef>,
+    classes: Option<usize>,
+) -> Result<[usize; 2]> {
+    predictions.require_shape("predictions", labels.shape())?;
+    check_weights(weights, labels.shape())?;
+    let span = |name, array: SpecRef| span(&SERIAL, name, &array.values(name)?);
+    Ok(match classes {
+        Some(classes) => [classes; 2],
+        None => [span("labels", labels)?.max(span("predictions", predictions)?); 2],
+    })
+}
+
+/// How often each label, by rows, came with each prediction, or the sum of those pairs' `weights`.
+pub fn confusion_matrix(
+    launch: &LaunchContext,
+    labels: &View,
+    predictions: &View,
+    weights: Option<&View>,
+    z: &mut ViewMut,
+) -> Result {
+    require_shape!(z.rank() == 2, "z must be a matrix, but is {}", z.spec());
+    let classes = z.shape()[0];
+    let shape = confusion_matrix_shape(
+        labels.spec(),
+        predictions.spec(),
+        weights.map(View::spec),
+        Some(classes),
+    )?;
+    z.spec().require_shape("z", &shape)?;
+    let rows = Indices::of_numbers(launch, "labels", labels)?;
+    let columns = Indices::of_numbers(launch, "predictions", predictions)?;
+    let rows = rows.below(classes, format_args!("{classes} classes"))?;
+    let columns = columns.below(classes, format_args!("{classes} classes"))?;
+    let bins = rows.iter().zip(columns).map(|(row, column)| row * classes as u64 + column);
+    tally(launch, bins, spread(weights, labels.shape())?.as_ref(), z)
+}

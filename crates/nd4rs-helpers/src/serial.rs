@@ -1,0 +1,9 @@
+//! Work for shape functions, which are given no context.
+
+use std::sync::LazyLock;
+
+use nd4rs_execution::LaunchContext;
+
+/// A context of one thread, since a shape function has no leave to use more.
+pub(crate) static SERIAL: LazyLock<LaunchContext> =
+    LazyLock::new(|| LaunchContext::default().with_threads(1));
