@@ -89,3 +89,13 @@ fn a_gradient_copies_its_axes() {
     refuse("cumsum_bp", &["[[0,0]]", "i32:2", "[[1,2]]"], &Args::new(), "axis 2 is out of range");
     refuse("cumprod_bp", &["[[0,0]]", "[1,2]"], &Args::new(), "g must have shape [1,2]");
 }
+
+#[test]
+fn nan_reaches_every_later_sum_of_a_long_row() {
+    let mut values = vec![1.0_f32; 2100];
+    values[40] = f32::NAN;
+    let x = Array::from_vec(values, [2100]).unwrap();
+    let z = nd4rs::op("cumsum").unwrap().run(LaunchContext::global(), &[x.view()], &Args::new());
+    let z = z.unwrap().remove(0).into_vec::<f32>().unwrap();
+    assert!(z[39] == 40.0 && z[40..].iter().all(|sum| sum.is_nan()));
+}

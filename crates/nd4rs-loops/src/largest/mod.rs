@@ -6,6 +6,8 @@
 
 mod ranked;
 
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
 use nd4rs_array::{DType, require_shape};
 use nd4rs_execution::LaunchContext;
 
@@ -15,6 +17,8 @@ use crate::{Result, Tasks};
 
 /// The values that are tested at once, each for a bit.
 const BLOCK: usize = 64;
+/// The places that are taken from each block before asking how many passed.
+const EAGER: usize = 3;
 /// Up to so many values are ranked by counting those ahead of each, which takes no branch.
 const FEW: usize = 32;
 /// The values of each group that are taken at a time, where the groups are many.
@@ -41,12 +45,18 @@ pub fn largest<T: Ranked>(
     let room = (len.min(2 * k + FEW) + 2 * BLOCK).next_multiple_of(BLOCK);
     let mut scratch = launch.scratch(DType::U64, [tasks.workers(), room, T::WORDS])?;
     tasks.run(places, scratch.view_mut().into_slice()?, |row, places, scratch| {
-        let (row, entries) = (&rows[row * len..][..len], T::entries(scratch));
+        let row = &rows[row * len..][..len];
         vectorize!(launch, L => {
-            let floor = floor_of(row, k, entries);
-            let found = collect::<T, L>(row, k, floor, entries);
-            rank::<T>(entries, found, places);
+            let floor = floor_of::<T, L>(row, k, T::entries(scratch));
+            match collect::<T, L>(row, k, floor, T::entries(scratch)) {
+                found @ ..=16 if T::WORDS == 1 => sort_by_counting::<L, 2>(scratch, found),
+                found @ ..=FEW if T::WORDS == 1 => sort_by_counting::<L, 4>(scratch, found),
+                found => sort_best(&mut T::entries(scratch)[..found], k),
+            }
         });
+        for (place, &entry) in places.iter_mut().zip(&*T::entries(scratch)) {
+            *place = T::place(entry);
+        }
         if !sorted {
             places.sort_unstable();
         }
@@ -56,25 +66,13 @@ pub fn largest<T: Ranked>(
 
 /// A value that at least `k` of the row reach.
 #[inline(always)]
-fn floor_of<T: Ranked>(row: &[T], k: usize, entries: &mut [T::Entry]) -> T {
+fn floor_of<T: Ranked, L: Level>(row: &[T], k: usize, entries: &mut [T::Entry]) -> T {
     let groups = (2 * k).next_multiple_of(FEW);
     if row.len() < 2 * groups {
         return T::LOWEST;
     }
     if groups == FEW {
-        let maxima = maxima(row, FEW);
-        let mut ahead = [0_u32; FEW];
-        for other in maxima {
-            for lane in 0..FEW {
-                ahead[lane] += u32::from(other >= maxima[lane]);
-            }
-        }
-        let mut floor = T::LOWEST.entry(0);
-        for lane in 0..FEW {
-            let reached = if ahead[lane] >= k as u32 { maxima[lane] } else { T::LOWEST };
-            floor = floor.min(reached.entry(0));
-        }
-        return T::value(floor);
+        return T::kth_largest(L::proof(), &maxima(row, FEW), k);
     }
     // Neighbours fall into different groups, so the floor is tight for sorted input too.
     let entries = &mut entries[..groups];
@@ -96,16 +94,11 @@ fn maxima<T: Ranked>(values: &[T], step: usize) -> [T; FEW] {
     let mut rest = values;
     while let Some(chunk) = rest.first_chunk::<FEW>() {
         for lane in 0..FEW {
-            maxima[lane] = larger(chunk[lane], maxima[lane]);
+            maxima[lane] = if chunk[lane] > maxima[lane] { chunk[lane] } else { maxima[lane] };
         }
         rest = &rest[step.min(rest.len())..];
     }
     maxima
-}
-
-#[inline(always)]
-fn larger<T: Ranked>(value: T, other: T) -> T {
-    if value > other { value } else { other }
 }
 
 /// Gathers entries that include the best `k`, and returns their number.
@@ -117,7 +110,8 @@ fn collect<T: Ranked, L: Level>(
     entries: &mut [T::Entry],
 ) -> usize {
     let (blocks, tail) = row.as_chunks::<BLOCK>();
-    let mut found = 0;
+    // The entries from `complete` on have only their places so far.
+    let (mut found, mut complete) = (0, 0);
     for (index, block) in blocks.iter().enumerate() {
         // The first pass over the next row then finds it in the cache.
         for line in (0..BLOCK).step_by(64 / size_of::<T>()) {
@@ -126,23 +120,21 @@ fn collect<T: Ranked, L: Level>(
         let mut passed = T::reaching(L::proof(), block, floor);
         let (room, count) = (&mut entries[found..][..BLOCK], passed.count_ones() as usize);
         let mut take = |slot: usize| {
-            let at = passed.trailing_zeros() as usize % BLOCK;
-            room[slot] = block[at].entry(index * BLOCK + at);
+            room[slot] = T::LOWEST.entry(index * BLOCK + passed.trailing_zeros() as usize);
             passed &= passed.wrapping_sub(1);
         };
-        // Taking two, wanted or not, is cheaper than a branch that cannot be predicted.
-        take(0);
-        take(1);
-        for slot in 2..count {
-            take(slot);
-        }
+        // Taking a few, wanted or not, is cheaper than a branch that cannot be predicted.
+        (0..EAGER).for_each(&mut take);
+        (EAGER..count).for_each(take);
         found += count;
         if found + BLOCK > entries.len() {
+            look_up(row, &mut entries[complete..found]);
             let last = T::value(keep_best(&mut entries[..found], k));
             let Some(next) = last.next() else { return k };
-            (found, floor) = (k, next);
+            (found, complete, floor) = (k, k, next);
         }
     }
+    look_up(row, &mut entries[complete..found]);
     for (at, &value) in (blocks.len() * BLOCK..).zip(tail) {
         entries[found] = value.entry(at);
         found += usize::from(value.partial_cmp(&floor) != Some(std::cmp::Ordering::Less));
@@ -150,33 +142,28 @@ fn collect<T: Ranked, L: Level>(
     found
 }
 
-/// Writes the places of the best of the first `found` entries, in order.
 #[inline(always)]
-fn rank<T: Ranked>(entries: &mut [T::Entry], found: usize, places: &mut [i64]) {
-    if found <= FEW / 2 && T::WORDS == 1 {
-        sort_by_counting::<_, { FEW / 2 }>(entries, found);
-    } else if found <= FEW && T::WORDS == 1 {
-        sort_by_counting::<_, FEW>(entries, found);
-    } else {
-        sort_best(&mut entries[..found], places.len());
-    }
-    for (place, &entry) in places.iter_mut().zip(&*entries) {
-        *place = T::place(entry);
+fn look_up<T: Ranked>(row: &[T], entries: &mut [T::Entry]) {
+    for entry in entries {
+        let place = T::place(*entry) as usize;
+        *entry = row[place].entry(place);
     }
 }
 
-/// Sorts the first `len` entries, which are distinct and no more than `N`.
+/// Sorts the first `len` entries, which are distinct and fit `N` vectors.
 #[inline(always)]
-fn sort_by_counting<Entry: Copy + Ord, const N: usize>(entries: &mut [Entry], len: usize) {
-    let unsorted: [Entry; N] = *entries.first_chunk().expect("there is room for a block");
-    let mut ahead = [0_usize; N];
+fn sort_by_counting<L: Level, const N: usize>(entries: &mut [u64], len: usize) {
+    let unsorted: [[u64; 8]; N] = *entries.as_chunks().0.first_chunk().expect("a block has room");
+    let (zeros, ones) = (u64x8::splat(L::proof(), 0), u64x8::splat(L::proof(), 1));
+    let mut ahead = [zeros; N];
     for &other in &entries[..len] {
-        for lane in 0..N {
-            ahead[lane] += usize::from(other < unsorted[lane]);
+        for (ahead, &own) in ahead.iter_mut().zip(&unsorted) {
+            *ahead += u64x8::load_array(L::proof(), own).simd_gt(other).select(ones, zeros);
         }
     }
-    for (&entry, &ahead) in unsorted.iter().zip(&ahead).take(len) {
-        entries[ahead] = entry;
+    let ahead = ahead.map(|ahead| ahead.to_array());
+    for (&entry, &ahead) in unsorted.as_flattened()[..len].iter().zip(ahead.as_flattened()) {
+        entries[ahead as usize] = entry;
     }
 }
 

@@ -2,7 +2,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16, u64x8};
 use nd4rs_array::Element;
 
-use super::BLOCK;
+use super::{BLOCK, FEW};
 
 /// A type that [`largest`](super::largest) is compiled for. The others are turned into unsigned keys first.
 pub trait Ranked: Element {
@@ -24,9 +24,11 @@ pub trait Ranked: Element {
     fn next(self) -> Option<Self>;
     /// A bit for each value that is not below `floor`.
     fn reaching<S: Simd>(simd: S, block: &[Self; BLOCK], floor: Self) -> u64;
+    /// The largest of `values`, none of which is NaN, that `k` of them reach.
+    fn kth_largest<S: Simd>(simd: S, values: &[Self; FEW], k: usize) -> Self;
 }
 
-macro_rules! reaching {
+macro_rules! in_vectors {
     ($vector:ident, $lanes:literal) => {
         #[inline(always)]
         fn reaching<S: Simd>(simd: S, block: &[Self; BLOCK], floor: Self) -> u64 {
@@ -37,6 +39,23 @@ macro_rules! reaching {
             }
             !below
         }
+
+        #[inline(always)]
+        fn kth_largest<S: Simd>(simd: S, values: &[Self; FEW], k: usize) -> Self {
+            let (zeros, ones) = ($vector::splat(simd, 0.cast()), $vector::splat(simd, 1.cast()));
+            let mut floor = $vector::splat(simd, Self::LOWEST);
+            let (own, mut reached) = (values.as_chunks::<$lanes>().0, [zeros; FEW / $lanes]);
+            for &other in values {
+                for (reached, &own) in reached.iter_mut().zip(own) {
+                    *reached += $vector::load_array(simd, own).simd_le(other).select(ones, zeros);
+                }
+            }
+            for (reached, &own) in reached.into_iter().zip(own) {
+                let larger = floor.max($vector::load_array(simd, own));
+                floor = reached.simd_ge(k as Self).select(larger, floor);
+            }
+            floor.reduce_max()
+        }
     };
 }
 
@@ -46,7 +65,7 @@ impl Ranked for u32 {
     const LONGEST: u64 = 1 << 32;
     const LOWEST: u32 = 0;
 
-    reaching!(u32x16, 16);
+    in_vectors!(u32x16, 16);
 
     #[inline(always)]
     fn entries(words: &mut [u64]) -> &mut [u64] {
@@ -80,7 +99,7 @@ impl Ranked for f32 {
     const LONGEST: u64 = u32::LONGEST;
     const LOWEST: f32 = f32::NEG_INFINITY;
 
-    reaching!(f32x16, 16);
+    in_vectors!(f32x16, 16);
 
     #[inline(always)]
     fn entries(words: &mut [u64]) -> &mut [u64] {
@@ -119,7 +138,7 @@ impl Ranked for u64 {
     const LONGEST: u64 = u64::MAX;
     const LOWEST: u64 = 0;
 
-    reaching!(u64x8, 8);
+    in_vectors!(u64x8, 8);
 
     #[inline(always)]
     fn entries(words: &mut [u64]) -> &mut [[u64; 2]] {

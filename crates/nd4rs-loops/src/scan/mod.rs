@@ -1,20 +1,21 @@
 //! Running sums and products.
 
+mod row;
+
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, f64x8};
 use nd4rs_array::{ArrayError, DType, Element, InOut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
-use crate::simd::{Level, vectorize};
+use crate::simd::vectorize;
 
 const VALUES_PER_TASK: usize = 1 << 13;
 /// A sum starts afresh after so many steps, so that a large total does not swallow small values.
 const BLOCK: usize = 1024;
-/// The most columns whose totals are kept at once.
+/// The most columns whose totals are kept at once. Threads with narrower strips would prefetch each
+/// other's values, and be slower than one.
 const STRIP: usize = 1024;
 /// A shorter row is added value by value.
 const SHORTEST_IN_VECTORS: usize = 32;
@@ -51,8 +52,8 @@ impl Scan {
         // SAFETY: both arrays hold the job's values, in that type or in its signed twin.
         unsafe {
             match (z.dtype, self.multiplies) {
-                (DType::F32, false) => job.sum::<f32>(sum_row_f32),
-                (DType::F64, false) => job.sum::<f64>(sum_row_f64),
+                (DType::F32, false) => job.sum::<f32>(row::sum_f32),
+                (DType::F64, false) => job.sum::<f64>(row::sum_f64),
                 (DType::F32, true) => job.in_order(1.0, |a: f32, b| a * b),
                 (DType::F64, true) => job.in_order(1.0, |a: f64, b| a * b),
                 (DType::I32 | DType::U32, false) => job.in_order(0, u32::wrapping_add),
@@ -113,14 +114,12 @@ impl Job<'_> {
 
     /// Cuts the work into `units` of about one size, and runs `body` on ranges of them.
     fn spread(&self, units: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
-        let per_task = VALUES_PER_TASK.div_ceil((self.outer * self.len * self.inner) / units);
-        for_each_task(self.launch, self.workers(), units.div_ceil(per_task), &|_, task| {
+        let values = self.outer * self.len * self.inner;
+        let workers = workers_for(self.launch, values, VALUES_PER_THREAD);
+        let per_task = VALUES_PER_TASK.div_ceil(values / units);
+        for_each_task(self.launch, workers, units.div_ceil(per_task), &|_, task| {
             body(task * per_task..units.min((task + 1) * per_task));
         });
-    }
-
-    fn workers(&self) -> usize {
-        workers_for(self.launch, self.outer * self.len * self.inner, VALUES_PER_THREAD)
     }
 
     unsafe fn in_blocks<T: Element>(
@@ -141,8 +140,7 @@ impl Job<'_> {
                 }
             });
         }
-        let wanted = inner.div_ceil(STRIP).max(self.workers().div_ceil(self.outer));
-        let width = inner.div_ceil(wanted).next_multiple_of(64);
+        let width = inner.div_ceil(inner.div_ceil(STRIP)).next_multiple_of(64);
         let across = inner.div_ceil(width);
         self.spread(self.outer * across, &|strips| {
             let (mut bases, mut totals) = ([identity; STRIP], [identity; STRIP]);
@@ -213,44 +211,3 @@ impl Job<'_> {
         unsafe { self.z.cast::<T>().add(at).write(value) }
     }
 }
-
-/// Each vector is scanned by itself, so only one addition a vector waits for the one before.
-macro_rules! sum_row {
-    ($name:ident, $lanes:literal x $float:ident, $vector:ident, $($shift:literal)*) => {
-        /// The job must be of this type, and the row the caller's own.
-        unsafe fn $name(job: &Job, row: usize) {
-            let Job { scan, len, .. } = *job;
-            let (x, z) = (job.x.cast::<$float>(), job.z.cast::<$float>());
-            let (first, whole) = (row * len, len / $lanes);
-            let (base, mut total) = vectorize!(job.launch, L => {
-                let zeros = $vector::splat(L::proof(), 0.0);
-                let (mut base, mut total) = (zeros, zeros);
-                for index in 0..whole {
-                    if index % (BLOCK / $lanes) == 0 {
-                        (base, total) = (base + total, zeros);
-                    }
-                    let at = first + scan.place(index * $lanes, len + 1 - $lanes);
-                    // SAFETY: a whole vector lies in the row from there.
-                    let values = unsafe { x.add(at).cast::<[$float; $lanes]>().read() };
-                    let values = $vector::load_array(L::proof(), values);
-                    let mut sums = if scan.reverse { values.reverse() } else { values };
-                    $(sums += sums.shift_elements_right::<$shift>(0.0);)*
-                    let own = if scan.exclusive { sums.shift_elements_right::<1>(0.0) } else { sums };
-                    let results = base + (total + own);
-                    let results = if scan.reverse { results.reverse() } else { results };
-                    // SAFETY: as above.
-                    unsafe { z.add(at).cast::<[$float; $lanes]>().write(results.to_array()) };
-                    total += $vector::splat(L::proof(), sums[$lanes - 1]);
-                }
-                (base[0], total[0])
-            });
-            for at in (whole * $lanes..len).map(|step| first + scan.place(step, len)) {
-                // SAFETY: the place is in the row.
-                unsafe { job.write(at, base + scan.advance(&mut total, job.read(at), |a, b| a + b)) };
-            }
-        }
-    };
-}
-
-sum_row!(sum_row_f32, 16 x f32, f32x16, 1 2 4 8);
-sum_row!(sum_row_f64, 8 x f64, f64x8, 1 2 4);
