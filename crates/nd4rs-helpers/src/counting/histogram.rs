@@ -4,8 +4,9 @@ use nd4rs_array::{
     ArrayError, DType, Element, InOut, Scalar, SpecRef, View, ViewMut, require_shape,
 };
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, fill, fold, map_values};
+use nd4rs_loops::{fill, map_values};
 
+use super::{extremes, pair};
 use crate::Result;
 use crate::keys::is_signed;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -27,11 +28,7 @@ pub fn histogram(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
     if x.is_empty() {
         return fill(launch, z, 0);
     }
-    let mut range = launch.scratch(x.dtype(), [2])?;
-    for (at, extreme) in [Fold::Min, Fold::Max].into_iter().enumerate() {
-        fold(launch, extreme, x, &mut range.view_mut().slice(0, at..at + 1)?.reshape([])?)?;
-    }
-    count(launch, x, edges("x", &range.view())?, z)
+    count(launch, x, finite("x", extremes(launch, x)?)?, z)
 }
 
 /// [`histogram_shape`], for a `range` of two values.
@@ -50,7 +47,7 @@ pub fn histogram_fixed_width(
     z: &mut ViewMut,
 ) -> Result {
     z.spec().require_shape("z", &histogram_fixed_width_shape(range.spec(), z.len())?)?;
-    let [low, high] = edges("range", range)?;
+    let [low, high] = finite("range", pair(range))?;
     let rises = match whole(low).zip(whole(high)) {
         Some((low, high)) => low < high,
         None => f64::from_scalar(low) < f64::from_scalar(high),
@@ -61,9 +58,7 @@ pub fn histogram_fixed_width(
     count(launch, x, [low, high], z)
 }
 
-fn edges(name: &str, range: &View) -> Result<[Scalar; 2]> {
-    let mut values = range.scalars();
-    let edges = [(); 2].map(|()| values.next().expect("a range has two values"));
+fn finite(name: &str, edges: [Scalar; 2]) -> Result<[Scalar; 2]> {
     match edges.iter().find(|&&edge| !f64::from_scalar(edge).is_finite()) {
         Some(edge) => Err(ArrayError::Value(format!("{name} must be finite, but has {edge}"))),
         None => Ok(edges),

@@ -1,8 +1,9 @@
 //! Counts of values that are their own bins.
 
-use nd4rs_array::{SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{Element, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
+use super::extremes;
 use super::tally::tally;
 use crate::Result;
 use crate::indices::Indices;
@@ -11,12 +12,14 @@ use crate::serial::SERIAL;
 
 /// One more than the largest of `labels`, or 0 if there are none. It refuses a negative one.
 fn span(launch: &LaunchContext, name: &'static str, labels: &View) -> Result<usize> {
-    let indices = Indices::of_numbers(launch, name, labels)?;
-    let values = refuse_negative(&indices, labels)?;
-    Ok(values
-        .iter()
-        .max()
-        .map_or(0, |&most| most.try_into().unwrap_or(usize::MAX).saturating_add(1)))
+    if labels.is_empty() {
+        return Ok(0);
+    }
+    let [least, most] = extremes(launch, labels)?;
+    if !(0.0..f64::INFINITY).contains(&f64::from_scalar(least)) {
+        refuse_negative(&Indices::of_numbers(launch, name, labels)?, labels)?;
+    }
+    Ok(u64::from_scalar(most).try_into().unwrap_or(usize::MAX).saturating_add(1))
 }
 
 fn refuse_negative<'a>(indices: &'a Indices, labels: &View) -> Result<&'a [u64]> {

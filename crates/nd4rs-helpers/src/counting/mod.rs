@@ -4,9 +4,9 @@ mod histogram;
 mod labels;
 mod tally;
 
-use nd4rs_array::{View, ViewMut};
+use nd4rs_array::{Scalar, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, fill, reduce_values};
+use nd4rs_loops::{Fold, fill, fold, reduce_values};
 
 pub use self::histogram::{
     histogram, histogram_fixed_width, histogram_fixed_width_shape, histogram_shape,
@@ -20,4 +20,18 @@ pub fn zero_fraction(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Resul
     let is_zero = |truth: bool| u64::from(!truth);
     reduce_values(launch, Fold::Sum, x, &mut ViewMut::from_slice(&mut zeros, [])?, is_zero)?;
     fill(launch, z, zeros[0] as f64 / x.len() as f64)
+}
+
+/// The least and the greatest of some values. Both are NaN if one is.
+fn extremes(launch: &LaunchContext, x: &View) -> Result<[Scalar; 2]> {
+    let mut both = launch.scratch(x.dtype(), [2])?;
+    for (at, extreme) in [Fold::Min, Fold::Max].into_iter().enumerate() {
+        fold(launch, extreme, x, &mut both.view_mut().slice(0, at..at + 1)?.reshape([])?)?;
+    }
+    Ok(pair(&both.view()))
+}
+
+fn pair(array: &View) -> [Scalar; 2] {
+    let mut values = array.scalars();
+    [(); 2].map(|()| values.next().expect("it has two values"))
 }

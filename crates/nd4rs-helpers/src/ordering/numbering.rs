@@ -12,6 +12,10 @@ use crate::Result;
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
 
 const FIRST_SLOTS: usize = 1 << 10;
+/// From so many keys on, a table outgrows the nearer caches.
+const MANY: usize = 1 << 15;
+/// The keys whose slots are fetched together.
+const BATCH: usize = 64;
 
 pub(super) struct Numbering<Key> {
     /// Pairs of a key and one more than its number, or 0 where there is none. Their count is a
@@ -37,6 +41,7 @@ impl<Key: Element> Numbering<Key> {
         loop {
             let slots = table.view_mut().into_slice::<Key>()?.as_chunks_mut().0;
             while place < keys.len() && count < slots.len() / 2 {
+                warm(slots, seed, keys, place);
                 let key = keys[place];
                 let slot = &mut slots[find(slots, seed, key)];
                 if slot[1] == Key::default() || Some(key) == nan {
@@ -49,7 +54,10 @@ impl<Key: Element> Numbering<Key> {
             if place == keys.len() {
                 return Ok(Numbering { slots: table, nan, count });
             }
-            let mut larger = empty::<Key>(launch, enough.min(4 * slots.len()))?;
+            // Where nearly all of many keys were new, the rest will be too.
+            let is_all_needed = count >= MANY && count >= place - place / 8;
+            let wanted = if is_all_needed { enough } else { enough.min(4 * slots.len()) };
+            let mut larger = empty::<Key>(launch, wanted)?;
             let new_slots = larger.view_mut().into_slice::<Key>()?.as_chunks_mut().0;
             for &slot in slots.iter().filter(|slot| slot[1] != Key::default()) {
                 new_slots[find(new_slots, seed, slot[0])] = slot;
@@ -69,6 +77,7 @@ impl<Key: Element> Numbering<Key> {
     ) -> Result<impl Iterator<Item = usize> + 'a> {
         let (slots, seed) = (self.slots.view().as_slice::<Key>()?.as_chunks().0, *SEED);
         Ok((0..keys.len()).filter(move |&place| {
+            warm(slots, seed, keys, place);
             Some(keys[place]) == self.nan
                 || slots[find(slots, seed, keys[place])][1] == Key::default()
         }))
@@ -81,14 +90,30 @@ fn empty<Key: Element>(launch: &LaunchContext, slots: usize) -> Result<Scratch> 
     Ok(table)
 }
 
-/// The slot that has `key`, or the free one where it belongs.
+/// At the start of each batch, reads its slots, so that their cache misses overlap.
 #[inline(always)]
-fn find<Key: Element>(slots: &[[Key; 2]], seed: u64, key: Key) -> usize {
+fn warm<Key: Element>(slots: &[[Key; 2]], seed: u64, keys: &[Key], place: usize) {
+    if slots.len() > 2 * MANY && place.is_multiple_of(BATCH) {
+        for &key in keys[place..].iter().take(BATCH) {
+            std::hint::black_box(slots[home(slots.len(), seed, key)][0]);
+        }
+    }
+}
+
+/// The first of `slots` at which to look for `key`.
+#[inline(always)]
+fn home<Key: Element>(slots: usize, seed: u64, key: Key) -> usize {
     const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
     let product = u128::from(key.cast::<u64>() ^ seed) * u128::from(GOLDEN);
     let hash = (product as u64 ^ (product >> 64) as u64).wrapping_mul(GOLDEN);
     // The high bits keep keys in order from one size to the next, so growing writes in order.
-    let mut at = ((u128::from(hash) * slots.len() as u128) >> 64) as usize;
+    ((u128::from(hash) * slots as u128) >> 64) as usize
+}
+
+/// The slot that has `key`, or the free one where it belongs.
+#[inline(always)]
+fn find<Key: Element>(slots: &[[Key; 2]], seed: u64, key: Key) -> usize {
+    let mut at = home(slots.len(), seed, key);
     while slots[at][1] != Key::default() && slots[at][0] != key {
         at = (at + 1) & (slots.len() - 1);
     }
