@@ -31,10 +31,12 @@ mod formula;
 mod generate;
 mod kernel;
 mod lanes;
+mod largest;
 pub mod math;
 mod matmul;
 mod parallel;
 mod reduce;
+mod scan;
 mod scatter;
 mod search;
 mod simd;
@@ -48,8 +50,11 @@ pub use formula::Formula;
 pub use generate::generate;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
+#[doc(hidden)]
+pub use largest::largest;
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
+pub use scan::Scan;
 #[doc(hidden)]
 pub use scatter::{Combine, combine_rows};
 pub use search::{Extreme, put_at_extremes, search};
