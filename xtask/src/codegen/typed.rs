@@ -29,20 +29,43 @@ pub(super) fn folder(families: &Families) -> Result<Folder> {
         write!(index, "\n{gate}\nmod {module};\n{gate}\npub use {module}::*;\n")?;
         let mut text =
             format!("{HEADER}\nuse nd4rs_ops::{family} as family;\n\nuse crate::ops::call::*;\n");
-        let types = ops
-            .iter()
-            .flat_map(|op| op.arguments())
-            .map(|argument| rust_type(argument.type_name()));
-        for choice in types.filter(|name| name.starts_with("family::")).collect::<BTreeSet<_>>() {
-            write!(text, "\n#[doc(inline)]\npub use {choice};\n")?;
-        }
         for op in ops {
             Function::of(op).write(&mut text)?;
         }
         folder.files.insert(format!("{module}.rs"), text);
     }
-    folder.files.insert("mod.rs".to_owned(), index);
+    folder.files.insert("mod.rs".to_owned(), index + &choices(families)?);
     Ok(folder)
+}
+
+/// Exports each `choice!` from the first of its families that is enabled.
+fn choices(families: &Families) -> Result<String> {
+    let mut users: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for op in families.values().flatten() {
+        for name in op.arguments().iter().map(|argument| rust_type(argument.type_name())) {
+            if let Some(choice) = name.strip_prefix("family::") {
+                users.entry(choice.to_owned()).or_default().insert(op.family());
+            }
+        }
+    }
+    let mut text = String::new();
+    for (choice, families) in users {
+        let mut earlier = String::new();
+        for family in families {
+            let feature = format!("feature = \"{family}\"");
+            let gate = if earlier.is_empty() {
+                feature.clone()
+            } else {
+                format!("all({feature}{earlier})")
+            };
+            write!(
+                text,
+                "\n#[cfg({gate})]\n#[doc(inline)]\npub use nd4rs_ops::{family}::{choice};\n"
+            )?;
+            write!(earlier, ", not({feature})")?;
+        }
+    }
+    Ok(text)
 }
 
 /// The name of an op's typed function.

@@ -3,7 +3,7 @@
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
-use nd4rs_array::{ArrayError, DType, SpecRef, require_shape};
+use nd4rs_array::{ArrayError, SpecRef, require_shape};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::counting;
 

@@ -1,6 +1,6 @@
 //! Floats that are rounded as integers of a few bits would be.
 
-use nd4rs_array::{ArrayError, DType, Element, InOut, SpecRef, View, require_shape};
+use nd4rs_array::{ArrayError, Element, InOut, SpecRef, View, require_shape};
 use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
 use nd4rs_loops::{formula, zip_many};

@@ -42,3 +42,16 @@ pub fn identity_n<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Ide
 }
 
 builder!(IdentityN for identity_n, outputs: [..]);
+
+/// A copy of `x` that has no gradient.
+///
+/// `stop_gradient(x) -> z`
+#[doc(alias = "StopGradient")]
+#[inline]
+pub fn stop_gradient<'a, Mode>(x: impl Operand<'a, Mode>) -> StopGradient<'a, Mode> {
+    let mut call = Call::new(&family::STOP_GRADIENT);
+    call.operand(x);
+    StopGradient(call)
+}
+
+builder!(StopGradient for stop_gradient, outputs: [z], in_place);

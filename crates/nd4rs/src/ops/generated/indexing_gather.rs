@@ -22,3 +22,48 @@ pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>
 
 builder!(EmbeddingLookup for embedding_lookup, outputs: [z]);
 option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning :: Mod" as "partition");
+
+/// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
+///
+/// Without `indices`, the list `at` serves, and a single index there removes the axis.
+///
+/// `gather(x, indices?, axis = 0, at = [], check_indices = true) -> z`
+#[inline]
+pub fn gather<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>) -> Gather<'a> {
+    let mut call = Call::new(&family::GATHER);
+    call.input(x);
+    call.input(indices);
+    Gather(call)
+}
+
+builder!(Gather for gather, outputs: [z]);
+option!(Gather: argument axis: i64 = "0" as "axis");
+option!(Gather: argument at: &[i64] = "[]" as "at");
+option!(Gather: argument check_indices: bool = "true" as "check_indices");
+
+/// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
+///
+/// `gather_nd(x, indices, check_indices = true) -> z`
+#[inline]
+pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>) -> GatherNd<'a> {
+    let mut call = Call::new(&family::GATHER_ND);
+    call.input(x);
+    call.input(indices);
+    GatherNd(call)
+}
+
+builder!(GatherNd for gather_nd, outputs: [z]);
+option!(GatherNd: argument check_indices: bool = "true" as "check_indices");
+
+/// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
+///
+/// `invert_permutation(x) -> z`
+#[doc(alias = "InvertPermutation")]
+#[inline]
+pub fn invert_permutation<'a, Mode>(x: impl Operand<'a, Mode>) -> InvertPermutation<'a, Mode> {
+    let mut call = Call::new(&family::INVERT_PERMUTATION);
+    call.operand(x);
+    InvertPermutation(call)
+}
+
+builder!(InvertPermutation for invert_permutation, outputs: [z], in_place);

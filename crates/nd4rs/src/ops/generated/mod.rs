@@ -51,6 +51,11 @@ mod arithmetic_floored;
 pub use arithmetic_floored::*;
 
 #[cfg(feature = "arithmetic")]
+mod arithmetic_merging;
+#[cfg(feature = "arithmetic")]
+pub use arithmetic_merging::*;
+
+#[cfg(feature = "arithmetic")]
 mod arithmetic_sums;
 #[cfg(feature = "arithmetic")]
 pub use arithmetic_sums::*;
@@ -60,15 +65,40 @@ mod bitwise;
 #[cfg(feature = "bitwise")]
 pub use bitwise::*;
 
+#[cfg(feature = "clipping")]
+mod clipping;
+#[cfg(feature = "clipping")]
+pub use clipping::*;
+
 #[cfg(feature = "conversions")]
 mod conversions;
 #[cfg(feature = "conversions")]
 pub use conversions::*;
 
+#[cfg(feature = "counting")]
+mod counting;
+#[cfg(feature = "counting")]
+pub use counting::*;
+
+#[cfg(feature = "creation")]
+mod creation_filled;
+#[cfg(feature = "creation")]
+pub use creation_filled::*;
+
 #[cfg(feature = "creation")]
 mod creation_grid;
 #[cfg(feature = "creation")]
 pub use creation_grid::*;
+
+#[cfg(feature = "creation")]
+mod creation_masks;
+#[cfg(feature = "creation")]
+pub use creation_masks::*;
+
+#[cfg(feature = "creation")]
+mod creation_sequences;
+#[cfg(feature = "creation")]
+pub use creation_sequences::*;
 
 #[cfg(feature = "dense")]
 mod dense;
@@ -79,6 +109,11 @@ pub use dense::*;
 mod dense_bias;
 #[cfg(feature = "dense")]
 pub use dense_bias::*;
+
+#[cfg(feature = "detection")]
+mod detection;
+#[cfg(feature = "detection")]
+pub use detection::*;
 
 #[cfg(feature = "elementary")]
 mod elementary_exponential;
@@ -119,6 +154,21 @@ pub use elementary_trigonometric::*;
 mod indexing_gather;
 #[cfg(feature = "indexing")]
 pub use indexing_gather::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_partition;
+#[cfg(feature = "indexing")]
+pub use indexing_partition::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_scatter;
+#[cfg(feature = "indexing")]
+pub use indexing_scatter::*;
+
+#[cfg(feature = "logic")]
+mod logic_assertions;
+#[cfg(feature = "logic")]
+pub use logic_assertions::*;
 
 #[cfg(feature = "logic")]
 mod logic_choose;
@@ -166,19 +216,59 @@ mod normalization_local_response;
 pub use normalization_local_response::*;
 
 #[cfg(feature = "normalization")]
+mod normalization_moments;
+#[cfg(feature = "normalization")]
+pub use normalization_moments::*;
+
+#[cfg(feature = "normalization")]
 mod normalization_softmax;
 #[cfg(feature = "normalization")]
 pub use normalization_softmax::*;
+
+#[cfg(feature = "ordering")]
+mod ordering;
+#[cfg(feature = "ordering")]
+pub use ordering::*;
 
 #[cfg(feature = "products")]
 mod products;
 #[cfg(feature = "products")]
 pub use products::*;
 
+#[cfg(feature = "quantization")]
+mod quantization_bits;
+#[cfg(feature = "quantization")]
+pub use quantization_bits::*;
+
+#[cfg(feature = "quantization")]
+mod quantization_fake;
+#[cfg(feature = "quantization")]
+pub use quantization_fake::*;
+
 #[cfg(feature = "random")]
 mod random;
 #[cfg(feature = "random")]
 pub use random::*;
+
+#[cfg(feature = "rearranging")]
+mod rearranging_blocks;
+#[cfg(feature = "rearranging")]
+pub use rearranging_blocks::*;
+
+#[cfg(feature = "rearranging")]
+mod rearranging_padding;
+#[cfg(feature = "rearranging")]
+pub use rearranging_padding::*;
+
+#[cfg(feature = "rearranging")]
+mod rearranging_reorder;
+#[cfg(feature = "rearranging")]
+pub use rearranging_reorder::*;
+
+#[cfg(feature = "rearranging")]
+mod rearranging_repetition;
+#[cfg(feature = "rearranging")]
+pub use rearranging_repetition::*;
 
 #[cfg(feature = "reductions")]
 mod reductions_counts;
@@ -204,6 +294,41 @@ pub use reductions_order::*;
 mod reductions_statistics;
 #[cfg(feature = "reductions")]
 pub use reductions_statistics::*;
+
+#[cfg(feature = "scans")]
+mod scans;
+#[cfg(feature = "scans")]
+pub use scans::*;
+
+#[cfg(feature = "segments")]
+mod segments;
+#[cfg(feature = "segments")]
+pub use segments::*;
+
+#[cfg(feature = "shapes")]
+mod shapes_as_values;
+#[cfg(feature = "shapes")]
+pub use shapes_as_values::*;
+
+#[cfg(feature = "shapes")]
+mod shapes_reshape;
+#[cfg(feature = "shapes")]
+pub use shapes_reshape::*;
+
+#[cfg(feature = "slicing")]
+mod slicing_joining;
+#[cfg(feature = "slicing")]
+pub use slicing_joining::*;
+
+#[cfg(feature = "slicing")]
+mod slicing_slices;
+#[cfg(feature = "slicing")]
+pub use slicing_slices::*;
+
+#[cfg(feature = "slicing")]
+mod slicing_splitting;
+#[cfg(feature = "slicing")]
+pub use slicing_splitting::*;
 
 #[cfg(feature = "updaters")]
 mod updaters_adaptive;
