@@ -2,7 +2,7 @@
 
 use std::fmt::Arguments;
 
-use nd4rs_array::{ArrayError, DType, Scalar, Shape, TypeSet, View};
+use nd4rs_array::{ArrayError, DType, Scalar, Shape, SpecRef, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
@@ -31,6 +31,25 @@ impl<'a> Indices<'a> {
         Ok(Indices { name, input: input.clone(), values })
     }
 
+    /// [`new`](Self::new) for floats too, which are truncated. NaN counts as negative.
+    pub(crate) fn of_numbers(
+        launch: &LaunchContext,
+        name: &'static str,
+        input: &View<'a>,
+    ) -> Result<Self> {
+        if !input.dtype().is_float() {
+            return Indices::new(launch, name, input);
+        }
+        let mut values = launch.scratch(DType::U64, input.shape())?;
+        let truncate = |value: f64| if value >= 0.0 { value as u64 } else { u64::MAX };
+        nd4rs_loops::map_values(
+            launch,
+            crate::InOut::new(input, &mut values.view_mut()),
+            truncate,
+        )?;
+        Ok(Indices { name, input: input.clone(), values: Reshaped::Copy(values) })
+    }
+
     /// A negative value has wrapped to one above any length.
     pub(crate) fn unchecked(&self) -> &[u64] {
         self.values.view().as_slice().expect("they were made contiguous in this type")
@@ -47,11 +66,22 @@ impl<'a> Indices<'a> {
     /// An error that names the value at a place among the values, and its fault.
     #[cold]
     pub(crate) fn refuse(&self, at: usize, fault: Arguments) -> ArrayError {
-        let value = self.input.scalars().nth(at).unwrap_or(Scalar::Int(0));
-        let (mut index, mut outer) = (Shape::from(self.input.shape()), at);
-        for place in index.iter_mut().rev() {
-            (*place, outer) = (outer % *place, outer / *place);
-        }
-        ArrayError::Value(format!("{}{index} is {value}, which is {fault}", self.name))
+        refusal(self.name, &self.input, at, fault)
     }
+}
+
+/// [`Indices::refuse`] for any input.
+#[cold]
+pub(crate) fn refusal(name: &str, input: &View, at: usize, fault: Arguments) -> ArrayError {
+    let value = input.scalars().nth(at).unwrap_or(Scalar::Int(0));
+    let (mut index, mut outer) = (Shape::from(input.shape()), at);
+    for place in index.iter_mut().rev() {
+        (*place, outer) = (outer % *place, outer / *place);
+    }
+    ArrayError::Value(format!("{name}{index} is {value}, which is {fault}"))
+}
+
+/// Whether all the values lie along one axis, as those of a row or a column do.
+pub(crate) fn is_vector(input: SpecRef) -> bool {
+    input.rank() > 0 && input.shape().iter().filter(|&&len| len != 1).count() <= 1
 }

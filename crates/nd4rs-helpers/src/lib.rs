@@ -79,6 +79,7 @@ pub mod pooling;
 pub mod products;
 #[cfg(feature = "random")]
 pub mod random;
+mod ranks;
 #[cfg(feature = "rearranging")]
 pub mod rearranging;
 mod reduction;
@@ -89,10 +90,12 @@ mod reshaped;
 pub mod scans;
 #[cfg(feature = "segments")]
 pub mod segments;
+mod serial;
 #[cfg(feature = "shapes")]
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+mod views;
 
 #[cfg(feature = "activations")]
 pub use activations::*;

@@ -25,6 +25,8 @@
 
 #[macro_use]
 mod forms;
+mod known;
+mod order;
 #[cfg(feature = "samples")]
 mod sampling;
 mod selection;
