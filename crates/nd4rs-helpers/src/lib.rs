@@ -93,6 +93,9 @@ pub mod segments;
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[cfg(any(feature = "convolution", feature = "pooling"))]
+#[doc(hidden)]
+pub mod window;
 
 #[cfg(feature = "activations")]
 pub use activations::*;

@@ -40,6 +40,7 @@ mod simd;
 mod strided;
 mod take;
 mod tasks;
+mod window;
 
 pub use copy::{copy, fill, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
@@ -54,5 +55,7 @@ pub use simd::{Mask, Vector};
 pub use take::take;
 #[doc(hidden)]
 pub use tasks::Tasks;
+#[doc(hidden)]
+pub use window::WindowAxis;
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;

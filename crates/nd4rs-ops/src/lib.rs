@@ -28,6 +28,8 @@ mod forms;
 #[cfg(feature = "samples")]
 mod sampling;
 mod selection;
+#[cfg(any(feature = "convolution", feature = "pooling"))]
+mod window;
 
 #[cfg(feature = "activations")]
 pub mod activations;
@@ -88,6 +90,8 @@ pub mod updaters;
 
 #[doc(hidden)]
 pub use selection::IS_SELECTED;
+#[cfg(any(feature = "convolution", feature = "pooling"))]
+pub use window::{DataLayout, PaddingMode};
 
 /// The valid calls of `op` that its family supplies. A gradient op's follow from its forward op's.
 #[cfg(feature = "samples")]

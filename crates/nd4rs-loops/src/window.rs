@@ -1,0 +1,60 @@
+//! Where a sliding window lies along one axis of an image.
+
+use std::ops::Range;
+
+/// Tap `t` of output `o` lies at `o·stride + t·dilation − before`, in the image or in its padding.
+///
+/// `stride` and `dilation` are at least 1. No field, and no such position, is further from 0 than
+/// [`LIMIT`](Self::LIMIT), so the arithmetic on them needs no checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WindowAxis {
+    /// The length of the image.
+    pub input: usize,
+    /// The number of places that the window takes.
+    pub output: usize,
+    /// The number of taps.
+    pub kernel: usize,
+    /// From one place to the next.
+    pub stride: usize,
+    /// From one tap to the next.
+    pub dilation: usize,
+    /// The padding before the image. It is negative where the first window starts within it.
+    pub before: isize,
+}
+
+impl WindowAxis {
+    /// Bounds every length and position.
+    pub const LIMIT: usize = isize::MAX as usize / 4;
+
+    /// An axis that the image does not have.
+    pub const SINGLE: WindowAxis =
+        WindowAxis { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, before: 0 };
+
+    /// Where `tap` of `output` lies. Outside `0..input` it is in the padding.
+    #[inline]
+    pub fn position(&self, output: usize, tap: usize) -> isize {
+        (output * self.stride + tap * self.dilation) as isize - self.before
+    }
+
+    /// The taps of `output` that lie in the image. There may be none.
+    #[inline]
+    pub fn taps_of(&self, output: usize) -> Range<usize> {
+        self.within_image(self.position(output, 0), self.dilation, self.kernel)
+    }
+
+    /// The outputs whose `tap` lies in the image. There may be none.
+    #[inline]
+    pub fn outputs_of(&self, tap: usize) -> Range<usize> {
+        self.within_image(self.position(0, tap), self.stride, self.output)
+    }
+
+    /// Which of `count` positions, from `first` on and `step` apart, lie in the image.
+    #[inline]
+    fn within_image(&self, first: isize, step: usize, count: usize) -> Range<usize> {
+        let count_below = |bound: isize| {
+            let distance = (bound - first).max(0) as usize;
+            if step == 1 { distance } else { distance.div_ceil(step) }.min(count)
+        };
+        count_below(0)..count_below(self.input as isize)
+    }
+}
