@@ -44,6 +44,7 @@ pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
 #[cfg(feature = "convolution")]
+#[doc(hidden)]
 pub mod convolution;
 #[cfg(feature = "counting")]
 pub mod counting;

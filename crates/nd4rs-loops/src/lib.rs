@@ -48,6 +48,8 @@ pub use formula::Formula;
 pub use generate::generate;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
+#[doc(hidden)]
+pub use matmul::{Connections, Convolution};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
 pub use search::{Extreme, put_at_extremes, search};

@@ -30,6 +30,14 @@ impl WindowAxis {
     pub const SINGLE: WindowAxis =
         WindowAxis { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, before: 0 };
 
+    pub(crate) fn is_valid(&self) -> bool {
+        let WindowAxis { input, output, kernel, stride, dilation, before } = *self;
+        let reach = |count: usize, step: usize| count.saturating_sub(1).saturating_mul(step);
+        let sizes = [input, before.unsigned_abs(), reach(output, stride), reach(kernel, dilation)];
+        [kernel, stride, dilation].iter().all(|size| (1..=Self::LIMIT).contains(size))
+            && sizes.iter().all(|&size| size <= Self::LIMIT)
+    }
+
     /// Where `tap` of `output` lies. Outside `0..input` it is in the padding.
     #[inline]
     pub fn position(&self, output: usize, tap: usize) -> isize {

@@ -6,6 +6,7 @@
 //! Many tiny products are computed side by side instead, one in each lane of a vector.
 //! The order of each sum does not depend on how the product is cut.
 
+mod convolution;
 mod dots;
 mod geometry;
 mod integers;
@@ -23,6 +24,7 @@ use std::marker::PhantomData;
 use nd4rs_array::{ArrayError, DType, Scalar, TypeSet, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 
+pub use convolution::{Connections, Convolution};
 pub use packed::PackedWeights;
 
 use crate::parallel::workers_for;

@@ -21,6 +21,7 @@ pub(super) struct Sweep {
     pub(super) panel_stride: usize,
     /// Where to pack the panels while they are read, by a sweep of one strip.
     pub(super) packs_to: Option<*mut u8>,
+    /// With a column stride of 0, each row is one vector, which is repeated.
     pub(super) addend: Block,
     pub(super) c: Block,
     pub(super) floor: f64,
@@ -148,7 +149,8 @@ unsafe fn tile<L: Level, B: Float, const PAIRS: bool, const ROWS: usize, const V
         for row in 0..ROWS {
             for vector in 0..VECTORS {
                 let at = column + vector * B::LANES;
-                let sum = sums[row][vector] + B::Work::load::<L>(row_of(&addend, row).add(at));
+                let start = row_of(&addend, row).add(at * addend.column_stride as usize);
+                let sum = sums[row][vector] + B::Work::load::<L>(start);
                 B::Work::store::<L>(row_of(&c, row).add(at), sum.max(floor));
             }
         }

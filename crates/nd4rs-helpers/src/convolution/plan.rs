@@ -1,0 +1,118 @@
+//! A layer whose operands are checked, in the terms of the loops.
+
+use nd4rs_array::{Shape, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Connections, Convolution, Fold, WindowAxis, fold};
+
+use super::Kind;
+use crate::Result;
+use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::window::{Geometry, with_three_axes};
+
+pub(super) struct Plan {
+    pub(super) kind: Kind,
+    /// For a transposed layer, that of the layer whose gradient it is.
+    pub(super) geometry: Geometry,
+    /// Those of the result.
+    pub(super) channels: usize,
+    /// Where the weights have their outputs, their inputs and each axis of the kernel.
+    pub(super) weight_axes: Shape,
+}
+
+impl Plan {
+    pub(super) fn output_shape(&self) -> Shape {
+        match self.kind {
+            Kind::Transposed => self.geometry.input_shape(self.channels),
+            Kind::Full | Kind::Depthwise => self.geometry.output_shape(self.channels),
+        }
+    }
+
+    pub(super) fn images<'a>(&self, images: &View<'a>) -> Result<View<'a>> {
+        self.geometry.volumes(images)
+    }
+
+    pub(super) fn images_mut<'a>(&self, images: &'a mut ViewMut) -> Result<ViewMut<'a>> {
+        self.geometry.volumes_mut(images.view_mut())
+    }
+
+    pub(super) fn weights<'a>(&self, w: &View<'a>) -> Result<View<'a>> {
+        let w = w.permute(&self.weight_axes)?;
+        w.reshape(with_three_axes(w.shape()))
+    }
+
+    pub(super) fn weights_mut<'a>(&self, w: &'a mut ViewMut) -> Result<ViewMut<'a>> {
+        let w = w.view_mut().permute(&self.weight_axes)?;
+        let shape = with_three_axes(w.shape());
+        w.reshape(shape)
+    }
+
+    fn window(&self) -> ([WindowAxis; 3], Connections) {
+        let is_depthwise = self.kind == Kind::Depthwise;
+        (self.geometry.axes, if is_depthwise { Connections::Depthwise } else { Connections::Full })
+    }
+
+    /// Takes the operands as the caller has them.
+    pub(super) fn forward(
+        &self,
+        launch: &LaunchContext,
+        [x, w]: [&View; 2],
+        bias: Option<&View>,
+        z: &mut ViewMut,
+    ) -> Result {
+        let bias = bias.map(|bias| Reshaped::new(launch, bias, &[self.channels])).transpose()?;
+        let bias = bias.as_ref().map(Reshaped::view);
+        let (x, w, mut z) = (self.images(x)?, self.weights(w)?, self.images_mut(z)?);
+        let prepare = if self.kind == Kind::Transposed {
+            Convolution::image_gradient
+        } else {
+            Convolution::forward
+        };
+        prepare(launch, self.window(), [&x, &w], bias.as_ref(), &mut z).map(Convolution::run)
+    }
+
+    /// Takes [`images`](Self::images) and [`weights`](Self::weights).
+    pub(super) fn input_gradient<'a>(
+        &self,
+        launch: &'a LaunchContext,
+        [g, w]: [&'a View; 2],
+        dx: &'a mut ViewMut,
+    ) -> Result<Convolution<'a>> {
+        let prepare = if self.kind == Kind::Transposed {
+            Convolution::forward
+        } else {
+            Convolution::image_gradient
+        };
+        prepare(launch, self.window(), [g, w], None, dx)
+    }
+
+    /// Takes [`images`](Self::images) and [`weights`](Self::weights).
+    pub(super) fn weight_gradient<'a>(
+        &self,
+        launch: &'a LaunchContext,
+        [x, g]: [&'a View; 2],
+        dw: &'a mut ViewMut,
+    ) -> Result<Convolution<'a>> {
+        let operands = if self.kind == Kind::Transposed { [g, x] } else { [x, g] };
+        Convolution::weight_gradient(launch, self.window(), operands, dw)
+    }
+}
+
+/// The gradient for a bias, if there is one, with its scratch memory reserved.
+pub(super) struct BiasGradient<'a>(Option<ReshapedMut<'a>>);
+
+impl<'a> BiasGradient<'a> {
+    pub(super) fn new(launch: &LaunchContext, dbias: Option<&'a mut ViewMut>) -> Result<Self> {
+        let along_channels = |dbias: &'a mut ViewMut| {
+            let shape = [dbias.len(), 1, 1, 1];
+            ReshapedMut::new(launch, dbias, &shape)
+        };
+        dbias.map(along_channels).transpose().map(BiasGradient)
+    }
+
+    /// Sums `g`, which has five axes, over each channel.
+    pub(super) fn sum(self, launch: &LaunchContext, g: &View) -> Result {
+        let Some(mut dbias) = self.0 else { return Ok(()) };
+        fold(launch, Fold::Sum, g, &mut dbias.view_mut())?;
+        dbias.finish(launch)
+    }
+}

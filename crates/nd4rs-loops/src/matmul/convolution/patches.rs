@@ -1,0 +1,109 @@
+//! The patches of the images: a matrix with a row for each step of the sum, and a column for each
+//! pixel of the results. It never exists as a whole.
+
+use std::ops::Range;
+
+use super::steps::Steps;
+use super::transfer::{move_every_other, transfer_inline, zeros_like};
+use super::volumes::{Run, runs};
+use super::work::Problem;
+use crate::simd::vectorize;
+use crate::strided::{Block, Extent};
+
+/// What one tap sees from a run of pixels.
+pub(super) struct Piece {
+    /// Counted from the first that was asked for.
+    pub(super) tap: usize,
+    pub(super) run: Run,
+    /// The pixels of the run from which it sees the image, and not the padding.
+    pub(super) inside: Range<usize>,
+    /// Every channel of those.
+    pub(super) values: Block,
+}
+
+/// Columns in panels of some width, some values apart.
+#[derive(Clone, Copy)]
+pub(super) struct Panels {
+    pub(super) first: Block,
+    /// A power of two.
+    pub(super) width: usize,
+    pub(super) stride: usize,
+}
+
+impl Panels {
+    /// A plain matrix.
+    pub(super) fn single(first: Block) -> Panels {
+        Panels { first, width: 1 << (usize::BITS - 1), stride: 0 }
+    }
+}
+
+impl Problem<'_> {
+    #[inline(always)]
+    pub(super) fn for_each_piece(
+        &self,
+        pixels: Range<usize>,
+        taps: Range<usize>,
+        mut visit: impl FnMut(Piece),
+    ) {
+        let [deep, down, across] = self.axes;
+        for run in self.z.runs(pixels) {
+            let [item, plane, row, column] = run.start;
+            for taps in runs([deep.kernel, down.kernel, across.kernel], taps.clone()) {
+                // A negative position becomes one beyond the image.
+                let plane = deep.position(plane, taps.start[1]) as usize;
+                let row = down.position(row, taps.start[2]) as usize;
+                let is_inside = plane < deep.input && row < down.input;
+                for index in 0..taps.len {
+                    let tap = taps.start[3] + index;
+                    let all = if is_inside { across.outputs_of(tap) } else { 0..0 };
+                    let clamp = |output: usize| output.saturating_sub(column).min(run.len);
+                    let inside = clamp(all.start)..clamp(all.end);
+                    let first =
+                        across.position(column, tap) + (inside.start * across.stride) as isize;
+                    let mut values = self.x.at(0, [item, plane, row, first as usize]);
+                    if inside.len() > 1 {
+                        values.column_stride *= across.stride as isize;
+                    }
+                    visit(Piece { tap: taps.offset + index, run, inside, values });
+                }
+            }
+        }
+    }
+
+    /// Copies a block of the patches into panels, in the type of the sums.
+    ///
+    /// # Safety
+    ///
+    /// The images must be borrowed, and the panels writable for the block.
+    pub(super) unsafe fn pack_patches(&self, steps: &Steps, pixels: Range<usize>, panels: Panels) {
+        let (launch, rows) = (self.launch, steps.channels.len());
+        let skips_every_other = self.x.origin.dtype == self.sums
+            && [self.sums.size(), self.axes[2].stride] == [4, 2]
+            && [self.x.strides[4], panels.first.column_stride] == [1, 1];
+        vectorize!(launch, L => self.for_each_piece(pixels, steps.taps.clone(), #[inline(always)] |piece| {
+            let Piece { tap, run, inside, values } = piece;
+            let target = steps.rows_of_tap(panels.first, tap);
+            let mut at = 0;
+            while at < run.len {
+                let (source, end) = match at {
+                    _ if at < inside.start => (zeros_like(target), inside.start),
+                    _ if at < inside.end => (values.from(steps.channels.start, at - inside.start), inside.end),
+                    _ => (zeros_like(target), run.len),
+                };
+                let panel = (run.offset + at) >> panels.width.trailing_zeros();
+                let column = (run.offset + at) & (panels.width - 1);
+                let extent = Extent { rows, columns: (end - at).min(panels.width - column) };
+                let target = target.from(0, panel * panels.stride + column);
+                // SAFETY: the source is zeros or lies in the image, and the target in one panel.
+                unsafe {
+                    if skips_every_other && source.column_stride == 2 && extent.columns >= 8 {
+                        move_every_other::<L>(source, target, extent);
+                    } else {
+                        transfer_inline(launch, source, target, extent);
+                    }
+                }
+                at += extent.columns;
+            }
+        }));
+    }
+}

@@ -1,0 +1,134 @@
+//! Copies of blocks with short rows, which is what patches are made of.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
+use nd4rs_execution::LaunchContext;
+
+use crate::simd::{Level, vectorize};
+use crate::strided::{Block, Extent};
+
+/// [`Block::copy_to`], with less to do for each row.
+///
+/// # Safety
+///
+/// As for that.
+pub(super) unsafe fn transfer(
+    launch: &LaunchContext,
+    source: Block,
+    target: Block,
+    extent: Extent,
+) {
+    // SAFETY: the caller's promise.
+    vectorize!(launch, L => unsafe { transfer_inline(launch, source, target, extent) });
+}
+
+/// # Safety
+///
+/// `target` must be floats, and writable within `extent`.
+pub(super) unsafe fn clear(launch: &LaunchContext, target: Block, extent: Extent) {
+    // SAFETY: the caller's promise.
+    unsafe { transfer(launch, zeros_like(target), target, extent) }
+}
+
+/// Any number of zeros, which may only be read.
+#[inline(always)]
+pub(super) fn zeros_like(block: Block) -> Block {
+    static ZERO: u64 = 0;
+    Block { first: (&raw const ZERO).cast_mut().cast(), row_stride: 0, column_stride: 0, ..block }
+}
+
+#[inline(always)]
+pub(super) unsafe fn transfer_inline(
+    launch: &LaunchContext,
+    source: Block,
+    target: Block,
+    extent: Extent,
+) {
+    let (source, target, extent) = match target.column_stride {
+        1 => (source, target, extent),
+        _ => (source.transposed(), target.transposed(), extent.transposed()),
+    };
+    let is_plain = source.dtype == target.dtype && target.column_stride == 1;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (source.dtype.size(), source.column_stride) {
+            _ if extent.len() == 0 => {}
+            (4, 0) if is_plain => move_rows::<0>(source, target, extent),
+            (4, 1) if is_plain => move_rows::<1>(source, target, extent),
+            (4, 2) if is_plain => move_rows::<2>(source, target, extent),
+            _ => source.copy_to(launch, target, extent),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
+    // SAFETY: the caller's promise, and no group is longer than a row.
+    unsafe {
+        match extent.columns {
+            8.. => in_groups(source, target, extent, STEP, gather::<STEP, 8>),
+            4.. => in_groups(source, target, extent, STEP, gather::<STEP, 4>),
+            _ => in_groups(source, target, extent, STEP, gather::<STEP, 1>),
+        }
+    }
+}
+
+/// Copies rows whose values, of four bytes, lie two apart.
+///
+/// # Safety
+///
+/// As for [`transfer`]. The rows have at least eight values, and those between them are readable.
+#[inline(always)]
+pub(super) unsafe fn move_every_other<L: Level>(source: Block, target: Block, extent: Extent) {
+    // SAFETY: the caller's promise. The second load ends with the last value of the group.
+    unsafe {
+        in_groups(
+            source,
+            target,
+            extent,
+            2,
+            #[inline(always)]
+            |from| {
+                let low = u32x8::load_array(L::proof(), from.cast::<[u32; 8]>().read());
+                let high = u32x8::load_array(L::proof(), from.add(7).cast::<[u32; 8]>().read());
+                low.unzip_low(low).split().0.combine(high.unzip_high(high).split().0).to_array()
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn gather<const STEP: usize, const N: usize>(from: *const u32) -> [u32; N] {
+    let mut group = [0; N];
+    for (index, value) in group.iter_mut().enumerate() {
+        // SAFETY: only `in_groups` calls this, with a group within a row.
+        *value = unsafe { from.add(index * STEP).read() };
+    }
+    group
+}
+
+/// Copies each row `N` values at a time. The last group overlaps the one before it.
+#[inline(always)]
+unsafe fn in_groups<const N: usize>(
+    source: Block,
+    target: Block,
+    extent: Extent,
+    step: usize,
+    read: impl Fn(*const u32) -> [u32; N],
+) {
+    let (mut from, mut to) = (source.first.cast::<u32>(), target.first.cast::<u32>());
+    let last = extent.columns - N;
+    for _ in 0..extent.rows {
+        let mut at = 0;
+        loop {
+            // SAFETY: the group lies within the row.
+            unsafe { to.add(at).cast::<[u32; N]>().write(read(from.add(at * step))) };
+            if at == last {
+                break;
+            }
+            at = last.min(at + N);
+        }
+        (from, to) =
+            (from.wrapping_offset(source.row_stride), to.wrapping_offset(target.row_stride));
+    }
+}
