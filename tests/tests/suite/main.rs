@@ -5,6 +5,7 @@ mod arithmetic;
 mod calls;
 mod clipping;
 mod conversions;
+mod convolution;
 mod corners;
 mod creation;
 mod dense;
