@@ -13,6 +13,7 @@ pub(crate) use axes::{Axes, Axis, Offsets};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
 pub(crate) use evaluate::evaluate;
+pub(crate) use transpose::shuffle;
 
 /// The most arrays in one loop, outputs and inputs together.
 pub(crate) const MAX_OPERANDS: usize = 8;

@@ -74,7 +74,7 @@ unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
 }
 
 #[inline(always)]
-fn shuffle<L: Level, V: SimdBase<L>, const N: usize>(lines: [V; N]) -> [V; N] {
+pub(crate) fn shuffle<L: Level, V: SimdBase<L>, const N: usize>(lines: [V; N]) -> [V; N] {
     let mut shuffled = lines;
     for index in 0..N / 2 {
         (shuffled[2 * index], shuffled[2 * index + 1]) =

@@ -238,9 +238,12 @@ unsafe fn add_products(problem: &Problem, blocks: [Block; 3], extent: Extent, do
         if down { (blocks.map(Block::transposed), extent.transposed()) } else { (blocks, extent) };
     // SAFETY: the caller passes three blocks of the extent, in the type of the sums.
     vectorize!(problem.launch, L => unsafe {
-        match problem.sums {
-            DType::F64 => add_rows::<f64, 4>(blocks, extent),
-            _ => add_rows::<f32, 8>(blocks, extent),
+        match (problem.sums, extent.columns) {
+            (DType::F64, 4..) => add_rows::<f64, 4>(blocks, extent),
+            (DType::F64, _) => add_rows::<f64, 1>(blocks, extent),
+            (_, 8..) => add_rows::<f32, 8>(blocks, extent),
+            (_, 4..) => add_rows::<f32, 4>(blocks, extent),
+            _ => add_rows::<f32, 1>(blocks, extent),
         }
     });
 }
@@ -258,33 +261,43 @@ unsafe fn add_rows<T: Number, const N: usize>(blocks: [Block; 3], extent: Extent
     }
 }
 
+/// The last group of a row overlaps the one before it, so it is summed before any is stored.
 #[inline(always)]
 unsafe fn add_groups<T: Number, const N: usize>(
     [a, b, c]: [Block; 3],
     extent: Extent,
     steps: [isize; 2],
 ) {
-    let whole = extent.columns / N * N;
+    let last = extent.columns - N;
     for row in 0..extent.rows as isize {
         let start = |block: Block| block.first.cast::<T>().wrapping_offset(row * block.row_stride);
         let (a, b, c) = (start(a), start(b), start(c));
-        // SAFETY: each index is below the length of the rows, and those of `c` are contiguous.
+        // SAFETY: each group lies within the rows, and those of `c` are contiguous.
         unsafe {
-            let product = |at: usize| {
-                a.offset(at as isize * steps[0])
-                    .read()
-                    .times(b.offset(at as isize * steps[1]).read())
-            };
-            for at in (0..whole).step_by(N) {
-                let mut group = c.add(at).cast::<[T; N]>().read();
-                for (index, sum) in group.iter_mut().enumerate() {
-                    *sum = sum.plus(product(at + index));
-                }
-                c.add(at).cast::<[T; N]>().write(group);
+            let last_group = group::<T, N>([a, b, c], steps, last);
+            let mut at = 0;
+            while at < last {
+                c.add(at).cast::<[T; N]>().write(group([a, b, c], steps, at));
+                at += N;
             }
-            for at in (whole..extent.columns).take(N - 1) {
-                c.add(at).write(c.add(at).read().plus(product(at)));
-            }
+            c.add(last).cast::<[T; N]>().write(last_group);
         }
+    }
+}
+
+#[inline(always)]
+unsafe fn group<T: Number, const N: usize>(
+    [a, b, c]: [*mut T; 3],
+    steps: [isize; 2],
+    first: usize,
+) -> [T; N] {
+    // SAFETY: the caller passes a group within the rows.
+    unsafe {
+        let mut sums = c.add(first).cast::<[T; N]>().read();
+        for (index, sum) in sums.iter_mut().enumerate() {
+            let at = (first + index) as isize;
+            *sum = sum.plus(a.offset(at * steps[0]).read().times(b.offset(at * steps[1]).read()));
+        }
+        sums
     }
 }

@@ -3,11 +3,13 @@
 
 use std::ops::Range;
 
+use nd4rs_array::DType;
+
 use super::steps::Steps;
-use super::transfer::{move_every_other, transfer_inline, zeros_like};
+use super::transfer::{gather, move_every_other, transfer_inline, zeros_like};
 use super::volumes::{Run, runs};
 use super::work::Problem;
-use crate::simd::vectorize;
+use crate::simd::{Float, Level, vectorize};
 use crate::strided::{Block, Extent};
 
 /// What one tap sees from a run of pixels.
@@ -77,12 +79,11 @@ impl Problem<'_> {
     /// The images must be borrowed, and the panels writable for the block.
     pub(super) unsafe fn pack_patches(&self, steps: &Steps, pixels: Range<usize>, panels: Panels) {
         let (launch, rows) = (self.launch, steps.channels.len());
-        let skips_every_other = self.x.origin.dtype == self.sums
-            && [self.sums.size(), self.axes[2].stride] == [4, 2]
+        let is_dense = [self.x.origin.dtype, self.sums] == [DType::F32; 2]
             && [self.x.strides[4], panels.first.column_stride] == [1, 1];
         vectorize!(launch, L => self.for_each_piece(pixels, steps.taps.clone(), #[inline(always)] |piece| {
             let Piece { tap, run, inside, values } = piece;
-            let target = steps.rows_of_tap(panels.first, tap);
+            let (target, width) = (steps.rows_of_tap(panels.first, tap), panel_width::<L>());
             let mut at = 0;
             while at < run.len {
                 let (source, end) = match at {
@@ -92,18 +93,44 @@ impl Problem<'_> {
                 };
                 let panel = (run.offset + at) >> panels.width.trailing_zeros();
                 let column = (run.offset + at) & (panels.width - 1);
-                let extent = Extent { rows, columns: (end - at).min(panels.width - column) };
                 let target = target.from(0, panel * panels.stride + column);
-                // SAFETY: the source is zeros or lies in the image, and the target in one panel.
+                let mut extent = Extent { rows, columns: (end - at).min(panels.width - column) };
+                // SAFETY: the source is zeros or lies in the image, and the target in the panels.
                 unsafe {
-                    if skips_every_other && source.column_stride == 2 && extent.columns >= 8 {
-                        move_every_other::<L>(source, target, extent);
-                    } else {
-                        transfer_inline(launch, source, target, extent);
+                    match source.column_stride {
+                        1 | 2 if is_dense && [extent.columns, panels.width] == [width; 2] => {
+                            extent.columns = (end - at) / width * width;
+                            fill_panels::<L>(source, Panels { first: target, ..panels }, extent);
+                        }
+                        2 if is_dense && extent.columns >= 8 => move_every_other::<L>(source, target, extent),
+                        _ => transfer_inline::<L>(launch, source, target, extent),
                     }
                 }
                 at += extent.columns;
             }
         }));
+    }
+}
+
+const fn panel_width<L: Level>() -> usize {
+    L::PRODUCT_TILE.1 * <f32 as Float>::LANES
+}
+
+/// Copies whole panels of `f32`, from a contiguous row of the image with a stride of 1 or 2. Their
+/// constant width leaves little to do for each, which matters where the channels are few.
+#[inline(always)]
+unsafe fn fill_panels<L: Level>(source: Block, panels: Panels, extent: Extent) {
+    let [source, first] = [source, panels.first].map(|block| Block { dtype: DType::F32, ..block });
+    let each = Extent { columns: panel_width::<L>(), ..extent };
+    for panel in 0..extent.columns / each.columns {
+        let (source, target) =
+            (source.from(0, panel * each.columns), first.from(0, panel * panels.stride));
+        // SAFETY: the caller passes whole panels.
+        unsafe {
+            match source.column_stride {
+                1 => gather::<1, 8>(source, target, each),
+                _ => move_every_other::<L>(source, target, each),
+            }
+        }
     }
 }

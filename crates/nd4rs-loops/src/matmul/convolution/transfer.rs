@@ -1,11 +1,11 @@
 //! Copies of blocks with short rows, which is what patches are made of.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
+use fearless_simd::{u32x4, u32x8};
 use nd4rs_execution::LaunchContext;
 
 use crate::simd::{Level, vectorize};
-use crate::strided::{Block, Extent};
+use crate::strided::{Block, Extent, shuffle};
 
 /// [`Block::copy_to`], with less to do for each row.
 ///
@@ -19,7 +19,7 @@ pub(super) unsafe fn transfer(
     extent: Extent,
 ) {
     // SAFETY: the caller's promise.
-    vectorize!(launch, L => unsafe { transfer_inline(launch, source, target, extent) });
+    vectorize!(launch, L => unsafe { transfer_inline::<L>(launch, source, target, extent) });
 }
 
 /// # Safety
@@ -38,7 +38,7 @@ pub(super) fn zeros_like(block: Block) -> Block {
 }
 
 #[inline(always)]
-pub(super) unsafe fn transfer_inline(
+pub(super) unsafe fn transfer_inline<L: Level>(
     launch: &LaunchContext,
     source: Block,
     target: Block,
@@ -56,6 +56,11 @@ pub(super) unsafe fn transfer_inline(
             (4, 0) if is_plain => move_rows::<0>(source, target, extent),
             (4, 1) if is_plain => move_rows::<1>(source, target, extent),
             (4, 2) if is_plain => move_rows::<2>(source, target, extent),
+            (4, _)
+                if is_plain && source.row_stride == 1 && extent.rows.min(extent.columns) >= 4 =>
+            {
+                cross::<L>(source, target, extent);
+            }
             _ => source.copy_to(launch, target, extent),
         }
     }
@@ -66,9 +71,41 @@ unsafe fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Ext
     // SAFETY: the caller's promise, and no group is longer than a row.
     unsafe {
         match extent.columns {
-            8.. => in_groups(source, target, extent, STEP, gather::<STEP, 8>),
-            4.. => in_groups(source, target, extent, STEP, gather::<STEP, 4>),
-            _ => in_groups(source, target, extent, STEP, gather::<STEP, 1>),
+            8.. => gather::<STEP, 8>(source, target, extent),
+            4.. => gather::<STEP, 4>(source, target, extent),
+            _ => gather::<STEP, 1>(source, target, extent),
+        }
+    }
+}
+
+/// Moves contiguous columns to contiguous rows, in squares of four. Those at the edges overlap
+/// their neighbours, so that rows of 7 or 14 leave no single values.
+#[inline(always)]
+unsafe fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
+    /// The columns whose rows are one cache line of the target.
+    const BAND: usize = 16;
+    let (from, to) = (source.first.cast::<u32>(), target.first.cast::<u32>());
+    for band in (0..extent.columns).step_by(BAND) {
+        for row in (0..extent.rows.div_ceil(4)).map(|index| (4 * index).min(extent.rows - 4)) {
+            for index in 0..(extent.columns - band).min(BAND).div_ceil(4) {
+                let column = (band + 4 * index).min(extent.columns - 4);
+                // SAFETY: the square lies within the extent.
+                unsafe {
+                    let from = from.add(row).offset(column as isize * source.column_stride);
+                    let to = to.add(column).offset(row as isize * target.row_stride);
+                    let mut lines = [u32x4::splat(L::proof(), 0); 4];
+                    for (index, line) in lines.iter_mut().enumerate() {
+                        let values =
+                            from.offset(index as isize * source.column_stride).cast::<[u32; 4]>();
+                        *line = u32x4::load_array(L::proof(), values.read());
+                    }
+                    for (index, line) in shuffle(shuffle(lines)).into_iter().enumerate() {
+                        to.offset(index as isize * target.row_stride)
+                            .cast::<[u32; 4]>()
+                            .write(line.to_array());
+                    }
+                }
+            }
         }
     }
 }
@@ -98,13 +135,28 @@ pub(super) unsafe fn move_every_other<L: Level>(source: Block, target: Block, ex
 }
 
 #[inline(always)]
-fn gather<const STEP: usize, const N: usize>(from: *const u32) -> [u32; N] {
-    let mut group = [0; N];
-    for (index, value) in group.iter_mut().enumerate() {
-        // SAFETY: only `in_groups` calls this, with a group within a row.
-        *value = unsafe { from.add(index * STEP).read() };
+pub(super) unsafe fn gather<const STEP: usize, const N: usize>(
+    source: Block,
+    target: Block,
+    extent: Extent,
+) {
+    // SAFETY: the caller's promise, and each group lies within a row.
+    unsafe {
+        in_groups(
+            source,
+            target,
+            extent,
+            STEP,
+            #[inline(always)]
+            |from| {
+                let mut group = [0; N];
+                for (index, value) in group.iter_mut().enumerate() {
+                    *value = from.add(index * STEP).read();
+                }
+                group
+            },
+        );
     }
-    group
 }
 
 /// Copies each row `N` values at a time. The last group overlaps the one before it.
