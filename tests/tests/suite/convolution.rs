@@ -217,7 +217,9 @@ proptest! {
     #![proptest_config(config(400))]
 
     #[test]
-    fn any_layer_and_its_gradients(layer in layer(), dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw()) {
+    fn any_layer_and_its_gradients(
+        layer in layer(), dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw(),
+    ) {
         layer.check(dtype, &launch, &mut draw);
     }
 }
@@ -227,15 +229,17 @@ proptest! {
 
     #[test]
     fn kernels_of_three_by_three_with_many_channels(
-        sizes in [1..3_usize, 16..80, 16..40], lengths in [7..20_usize, 7..20], padding in 0..4_usize, modes in modes(),
-        dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw(),
+        sizes in [1..3_usize, 16..80, 16..40], lengths in [7..20_usize, 7..20], padding in 0..4_usize,
+        modes in modes(), dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw(),
     ) {
         let axes = lengths.map(|input| square(input, 3, padding)).to_vec();
         Layer { sizes, axes, is_depthwise: false, modes }.check(dtype, &launch, &mut draw);
     }
 
     #[test]
-    fn kernels_longer_than_a_block(is_depthwise: bool, modes in modes(), launch in launch(), mut draw in draw()) {
+    fn kernels_longer_than_a_block(
+        is_depthwise: bool, modes in modes(), launch in launch(), mut draw in draw(),
+    ) {
         let axes = vec![square(19, 17, 1), square(20, 18, 0)];
         Layer { sizes: [1, 2, 3], axes, is_depthwise, modes }.check(DType::F32, &launch, &mut draw);
     }

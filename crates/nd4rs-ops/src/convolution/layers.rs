@@ -3,24 +3,27 @@
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::convolution::{Kind, Layer, Separable};
 
+use super::DataLayout::ChannelsFirst;
+use super::PaddingMode::Explicit;
+use super::WeightLayout::KernelInOut;
 use super::{DataLayout, PaddingMode, WeightLayout};
 use crate::window::window;
 
 /// Declares an op with the arguments of a convolution over some axes. Its shape function and its
 /// body see them as a [`Layer`].
 macro_rules! layer_op {
-    (1, $($rest:tt)*) => { layer_op! { @with 1, [i64 = 0, usize = 1, usize = 0], $($rest)* } };
-    (2, $($rest:tt)*) => { layer_op! { @with 2, [[i64; 2] = [0, 0], [usize; 2] = [1, 1], [usize; 2] = [0, 0]], $($rest)* } };
-    (3, $($rest:tt)*) => { layer_op! { @with 3, [[i64; 3] = [0, 0, 0], [usize; 3] = [1, 1, 1], [usize; 3] = [0, 0, 0]], $($rest)* } };
-    (@per_axis 1, $value:ident) => { [$value] };
-    (@per_axis $axes:tt, $values:ident) => { $values };
-    (@layer $axes:tt, $kind:ident, $kernel:ident, $($sizes:ident)*, $mode:ident, $layout:ident, $weights:ident) => {{
-        let kernel = layer_op!(@per_axis $axes, $kernel).map(|size| size.max(0) as usize);
-        let window = window(kernel, $(layer_op!(@per_axis $axes, $sizes),)* $mode, $layout);
+    (1, $($rest:tt)*) => { layer_op! { @with 1 [i64, usize, 0, 1] $($rest)* } };
+    (2, $($rest:tt)*) => { layer_op! { @with 2 [[i64; 2], [usize; 2], [0, 0], [1, 1]] $($rest)* } };
+    (3, $($rest:tt)*) => { layer_op! { @with 3 [[i64; 3], [usize; 3], [0, 0, 0], [1, 1, 1]] $($rest)* } };
+    (@per_axis 1 $value:ident) => { [$value] };
+    (@per_axis $axes:tt $values:ident) => { $values };
+    (@layer $axes:tt $kind:ident [$kernel:ident $($sizes:ident)*] $mode:ident $data:ident $weights:ident) => {{
+        let kernel = layer_op!(@per_axis $axes $kernel).map(|size| size.max(0) as usize);
+        let window = window(kernel, $(layer_op!(@per_axis $axes $sizes),)* $mode, $data);
         Layer { kind: Kind::$kind, window, order: $weights.order() }
     }};
     (
-        @with $axes:tt, [$kernel:ty = $free:expr, $step:ty = $one:expr, $padding:ty = $none:expr], $kind:ident as $layer:ident,
+        @with $axes:tt [$signed:ty, $sizes:ty, $zeros:expr, $ones:expr] $kind:ident as $layer:ident,
         $(#[doc = $doc:expr])*
         $name:ident { inputs: $inputs:tt, outputs: $outputs:tt, shape: $shape:expr, $($clauses:tt)* }
         |$launch:ident| $body:expr
@@ -30,19 +33,22 @@ macro_rules! layer_op {
             $name {
                 inputs: $inputs, outputs: $outputs,
                 i_args: [
-                    kernel: $kernel = $free, stride: $step = $one, padding: $padding = $none, dilation: $step = $one,
-                    padding_mode: PaddingMode = PaddingMode::Explicit,
-                    data_layout: DataLayout = DataLayout::ChannelsFirst,
-                    weight_layout: WeightLayout = WeightLayout::KernelInOut,
+                    kernel: $signed = $zeros, stride: $sizes = $ones, padding: $sizes = $zeros,
+                    dilation: $sizes = $ones, padding_mode: PaddingMode = Explicit,
+                    data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
                 ],
                 shape: {
-                    let $layer = layer_op!(@layer $axes, $kind, kernel, stride padding dilation, padding_mode, data_layout, weight_layout);
+                    let $layer = layer_op!(
+                        @layer $axes $kind [kernel stride padding dilation] padding_mode data_layout weight_layout
+                    );
                     $shape
                 },
                 $($clauses)*
             }
             |$launch| {
-                let $layer = layer_op!(@layer $axes, $kind, kernel, stride padding dilation, padding_mode, data_layout, weight_layout);
+                let $layer = layer_op!(
+                    @layer $axes $kind [kernel stride padding dilation] padding_mode data_layout weight_layout
+                );
                 $body
             }
         }
@@ -65,7 +71,7 @@ macro_rules! layers {
         }
 
         layer_op! { $axes, $kind as layer,
-            #[doc = concat!(" The gradients of `", stringify!($name), "` for `x`, `w` and, if it is given, `bias`.")]
+            #[doc = concat!(" The gradients of `", stringify!($name), "` for `x`, `w` and any `bias`.")]
             $gradient {
                 inputs: [x: ANY, w: FLOATS, bias?: FLOATS, g: FLOATS],
                 outputs: [dx: same_as(g), dw: same_as(g), dbias?: same_as(g)],
@@ -119,10 +125,7 @@ custom_op! {
     /// `conv2d` with a kernel of one pixel, which mixes the channels.
     pointwise_conv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
-        i_args: [
-            data_layout: DataLayout = DataLayout::ChannelsFirst,
-            weight_layout: WeightLayout = WeightLayout::KernelInOut,
-        ],
+        i_args: [data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut],
         shape: pointwise_layer(data_layout, weight_layout).output_shape(x, w, bias)?,
     }
     |launch| pointwise_layer(data_layout, weight_layout).forward(launch, [x, w], bias, z)

@@ -128,7 +128,8 @@ impl<'a> Winograd<'a> {
                 for lane in (0..filters.len()).step_by(LANES) {
                     let first = panel.from(channel * channel_stride, lane);
                     let from = Square::new(first, 3 * tap_stride * width, tap_stride * width);
-                    transform::<L, 3, 4>(from, Square::of_points(points, channel * width + lane), kernel_points);
+                    let to = Square::of_points(points, channel * width + lane);
+                    transform::<L, 3, 4>(from, to, kernel_points);
                 }
             });
         }
