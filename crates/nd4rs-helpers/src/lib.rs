@@ -44,6 +44,7 @@ pub mod clipping;
 #[cfg(feature = "conversions")]
 pub mod conversions;
 #[cfg(feature = "convolution")]
+#[doc(hidden)]
 pub mod convolution;
 #[cfg(feature = "counting")]
 pub mod counting;
@@ -96,6 +97,9 @@ pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
 mod views;
+#[cfg(any(feature = "convolution", feature = "pooling"))]
+#[doc(hidden)]
+pub mod window;
 
 #[cfg(feature = "activations")]
 pub use activations::*;

@@ -43,6 +43,7 @@ mod simd;
 mod strided;
 mod take;
 mod tasks;
+mod window;
 
 pub use copy::{copy, fill, mutable_copy};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
@@ -52,6 +53,7 @@ pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 #[doc(hidden)]
 pub use largest::largest;
+pub use matmul::{Connections, Convolution};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};
 pub use scan::Scan;
@@ -62,5 +64,7 @@ pub use simd::{Mask, Vector};
 pub use take::{put_rows, take, take_rows};
 #[doc(hidden)]
 pub use tasks::Tasks;
+#[doc(hidden)]
+pub use window::WindowAxis;
 
 type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;
