@@ -2,12 +2,14 @@
 
 mod activations;
 mod arithmetic;
+mod attention;
 mod calls;
 mod clipping;
 mod conversions;
 mod corners;
 mod creation;
 mod dense;
+mod dropout;
 mod elementary;
 mod helpers;
 mod logic;

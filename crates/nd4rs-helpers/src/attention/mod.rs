@@ -1,1 +1,185 @@
-//! Attention.
+//! Attention, for a block of queries at a time, so that no table of all the scores is ever held.
+
+mod backward;
+mod blocks;
+mod features_first;
+mod forward;
+mod multi_head;
+mod scores;
+
+use nd4rs_array::{ArrayError, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+
+#[doc(hidden)]
+pub use features_first::FeaturesFirst;
+#[doc(hidden)]
+pub use multi_head::MultiHead;
+
+use crate::Result;
+use scores::{Masking, Problem};
+
+/// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[.., sequence, features]`.
+///
+/// The leading axes broadcast, so heads can share their keys and values. A mask broadcasts to
+/// `[.., queries, keys]`. A float one is added to the scores, and any other is true where a key
+/// takes part. A query that is left with no key gives zeros.
+///
+/// ```
+/// use nd4rs_helpers::attention::Attention;
+/// use nd4rs_helpers::{Array, DType, LaunchContext};
+///
+/// let alike = Array::zeros(DType::F32, [2, 4])?;
+/// let v = Array::from_vec(vec![1.0_f32, 3.0], [2, 1])?;
+///
+/// let (alike, mut z) = (alike.view(), Array::zeros(DType::F32, [2, 1])?);
+/// let attention = Attention::new().causal(true);
+/// attention.forward(LaunchContext::global(), [&alike, &alike, &v.view()], None, &mut z.view_mut())?;
+/// assert_eq!(z.as_slice::<f32>()?, [1.0, 2.0]);
+/// # Ok::<(), nd4rs_helpers::ArrayError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Attention {
+    scale: Option<f64>,
+    is_causal: bool,
+}
+
+/// The sizes of a call that has passed its checks.
+struct Sizes {
+    /// The leading axes.
+    batch: Shape,
+    queries: usize,
+    keys: usize,
+    /// Those of a query and of a key.
+    features: usize,
+    value_features: usize,
+}
+
+impl Attention {
+    /// Each query sees every key, and the scale is `1/√features`.
+    pub const fn new() -> Attention {
+        Attention { scale: None, is_causal: false }
+    }
+
+    /// The factor of the scores, or `None` for `1/√features`.
+    #[must_use]
+    pub const fn scale(self, scale: Option<f64>) -> Attention {
+        Attention { scale, ..self }
+    }
+
+    /// Whether query `i` sees only the keys 0 to `i`. A mask applies as well.
+    #[must_use]
+    pub const fn causal(self, is_causal: bool) -> Attention {
+        Attention { is_causal, ..self }
+    }
+
+    /// Checks the operands, and gives the shape of the result.
+    pub fn output_shape(self, qkv: [SpecRef; 3], mask: Option<SpecRef>) -> Result<Shape> {
+        self.sizes(qkv, mask).map(|sizes| sizes.output())
+    }
+
+    /// Writes the result to `z`.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        qkv: [&View; 3],
+        mask: Option<&View>,
+        z: &mut ViewMut,
+    ) -> Result {
+        let problem = self.problem(qkv, mask)?;
+        require_output("z", z, &problem.sizes.output())?;
+        problem.forward(launch, z.view_mut(), None)
+    }
+
+    /// Writes the gradients for `q`, `k` and `v`, given the gradient `g` of the result. Each is
+    /// summed over the axes in which its operand was broadcast.
+    pub fn backward(
+        self,
+        launch: &LaunchContext,
+        qkv: [&View; 3],
+        mask: Option<&View>,
+        g: &View,
+        gradients: [&mut ViewMut; 3],
+    ) -> Result {
+        let problem = self.problem(qkv, mask)?;
+        g.spec().require_shape("g", &problem.sizes.output())?;
+        require_gradients(&qkv, &gradients)?;
+        problem.backward(launch, g, gradients.map(ViewMut::view_mut))
+    }
+
+    fn problem<'a>(self, qkv: [&'a View; 3], mask: Option<&'a View>) -> Result<Problem<'a>> {
+        let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
+        let mask = mask.map(|mask| {
+            (mask.view(), if mask.dtype().is_float() { Masking::Add } else { Masking::Select })
+        });
+        Ok(Problem::new(self, sizes, qkv.map(View::view), mask))
+    }
+
+    fn sizes(self, [q, k, v]: [SpecRef; 3], mask: Option<SpecRef>) -> Result<Sizes> {
+        if let Some(scale) = self.scale.filter(|scale| !scale.is_finite()) {
+            return Err(ArrayError::Value(format!("scale must be finite, but is {scale}")));
+        }
+        let (of_q, [queries, features]) = matrices("q", q)?;
+        let (of_k, [keys, key_features]) = matrices("k", k)?;
+        let (of_v, [values, value_features]) = matrices("v", v)?;
+        require_shape!(
+            features == key_features,
+            "q has {features} features but k has {key_features} (q is {q}, k is {k})"
+        );
+        require_shape!(
+            keys == values,
+            "k has {keys} keys but v has {values} values (k is {k}, v is {v})"
+        );
+        let batch = Shape::broadcast(of_q, of_k).and_then(|batch| Shape::broadcast(&batch, of_v));
+        let batch = batch.map_err(|_| {
+            ArrayError::Shape(format!(
+                "the leading axes of q, k and v do not broadcast (q is {q}, k is {k}, v is {v})"
+            ))
+        })?;
+        if let Some(mask) = mask {
+            mask.require_broadcasts_to("mask", &batch_of(&batch, [queries, keys]))?;
+        }
+        Ok(Sizes { batch, queries, keys, features, value_features })
+    }
+}
+
+impl Sizes {
+    fn output(&self) -> Shape {
+        batch_of(&self.batch, [self.queries, self.value_features])
+    }
+}
+
+/// The leading axes of an operand, and its last two.
+fn matrices<'a>(name: &str, operand: SpecRef<'a>) -> Result<(&'a [usize], [usize; 2])> {
+    let (batch, matrix) = operand.shape().split_last_chunk().ok_or_else(|| {
+        ArrayError::Shape(format!("{name} must be [.., sequence, features], but is {operand}"))
+    })?;
+    Ok((batch, *matrix))
+}
+
+fn batch_of(batch: &[usize], matrix: [usize; 2]) -> Shape {
+    batch.iter().copied().chain(matrix).collect()
+}
+
+/// The order of axes that transposes each matrix of a batch.
+fn transposing(rank: usize) -> Shape {
+    (0..rank - 2).chain([rank - 1, rank - 2]).collect()
+}
+
+fn transposed<'a>(matrices: &View<'a>) -> Result<View<'a>> {
+    matrices.permute(transposing(matrices.rank()))
+}
+
+fn transposed_mut<'a>(matrices: &'a mut ViewMut) -> Result<ViewMut<'a>> {
+    let order = transposing(matrices.rank());
+    matrices.view_mut().permute(order)
+}
+
+fn require_output(name: &'static str, output: &ViewMut, shape: &[usize]) -> Result {
+    output.spec().require_type(name, TypeSet::FLOATS)?;
+    output.spec().require_shape(name, shape)
+}
+
+fn require_gradients(inputs: &[&View], gradients: &[&mut ViewMut]) -> Result {
+    let mut pairs = inputs.iter().zip(gradients);
+    pairs.try_for_each(|(input, gradient)| require_output("a gradient", gradient, input.shape()))
+}

@@ -1,4 +1,41 @@
-//! Attention.
+//! Attention: as today's checkpoints need it, and in libnd4j's forms, with features before time.
 
+mod features_first;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::attention::Attention;
+
+pub use features_first::*;
+
+custom_op! {
+    /// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[batch, heads, sequence, features]`.
+    ///
+    /// There may be any number of leading axes. They broadcast, so heads can share their keys and
+    /// values. `mask` broadcasts to `[batch, heads, queries, keys]`: a float one is added to the
+    /// scores, and any other is true where a key takes part. With `causal`, query `i` sees only the
+    /// keys 0 to `i`. A query that is left with no key gives zeros. `scale` is `1/√features` unless
+    /// it is given.
+    scaled_dot_product_attention {
+        inputs: [q: FLOATS, k: FLOATS, v: FLOATS, mask?: ANY], outputs: [z: same_as(q, k, v)],
+        t_args: [scale: Option<f64> = None], b_args: [causal = false],
+        shape: Attention::new().scale(scale).output_shape([q, k, v], mask)?,
+        gradient: scaled_dot_product_attention_bp(q, k, v, upstream(z), mask) -> [q, k, v],
+    }
+    |launch| Attention::new().scale(scale).causal(causal).forward(launch, [q, k, v], mask, z)
+}
+
+custom_op! {
+    /// The gradients of `scaled_dot_product_attention` for `q`, `k` and `v`.
+    scaled_dot_product_attention_bp {
+        inputs: [q: FLOATS, k: FLOATS, v: FLOATS, g: FLOATS, mask?: ANY],
+        outputs: [dq: same_as(g), dk: same_as(g), dv: same_as(g)],
+        t_args: [scale: Option<f64> = None], b_args: [causal = false],
+        shape: {
+            g.require_shape("g", &Attention::new().scale(scale).output_shape([q, k, v], mask)?)?;
+            (q, k, v)
+        },
+    }
+    |launch| Attention::new().scale(scale).causal(causal).backward(launch, [q, k, v], mask, g, [dq, dk, dv])
+}

@@ -1,14 +1,17 @@
-//! Random arrays from a seed.
+//! Random arrays and dropout, from a seed.
 //!
 //! Each value is a function of the seed and of its index alone, so it is the same for any number of
 //! threads. They are not fit for secrets.
 
+mod dropout;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, TypeSet};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::random;
+
+pub use dropout::*;
 
 custom_op! {
     /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.

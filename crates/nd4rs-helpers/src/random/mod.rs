@@ -1,12 +1,16 @@
-//! Random arrays.
+//! Random arrays, and dropout.
 //!
 //! Each value is a function of the seed and of its index alone, so it is the same for any number of
 //! threads and any strides. They are not fit for secrets.
+
+mod dropout;
 
 use nd4rs_array::{ArrayError, DType, Element, TypeSet, ViewMut};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::generate;
+
+pub use dropout::Dropout;
 
 use crate::Result;
 

@@ -1,0 +1,150 @@
+//! The backward pass, which weighs the keys anew. Each group of heads is a task, because its blocks
+//! of queries all add to the gradients of the same keys and values.
+
+use nd4rs_array::{InOut, View, ViewMut};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{Fold, Matmul, Passes, fill, fold, formula, zip_many};
+
+use super::blocks::{Cut, Heads, Room, SharedOutput};
+use super::scores::{Problem, Weighed, rows_of};
+use super::{Sizes, batch_of, transposed};
+use crate::Result;
+
+impl Problem<'_> {
+    /// Writes the gradients for `q`, `k` and `v`.
+    pub(super) fn backward(
+        self,
+        launch: &LaunchContext,
+        g: &View,
+        mut gradients: [ViewMut; 3],
+    ) -> Result {
+        let Sizes { keys, features, value_features, .. } = self.sizes;
+        if keys == 0 || g.is_empty() {
+            return gradients.iter_mut().try_for_each(|gradient| fill(launch, gradient, 0.0_f32));
+        }
+        let problem = self.beside(gradients.iter().map(ViewMut::dtype).chain([g.dtype()]));
+        let [dq, dk, dv] = gradients.map(|gradient| PerHead::new(launch, &problem, gradient));
+        let (mut dq, mut dk, mut dv) = (dq?, dk?, dv?);
+        let outputs = [dq.shared(), dk.shared(), dv.shared()];
+
+        let cut = Cut::new(&problem);
+        let (of_keys, of_values) = ([features, keys], [value_features, keys]);
+        let (of_queries, of_scores) = ([cut.rows, features], [cut.rows, keys]);
+        let term = [features.max(value_features), keys];
+        let matrices = [of_keys, of_values, of_queries, of_queries, of_scores, of_scores, term];
+        cut.run(launch, [cut.groups(), cut.blocks()], &matrices, &|launch, group, room| {
+            problem.backward_of(launch, &cut, &cut.group(group), g, &outputs, room)
+        })?;
+        [dq, dk, dv].into_iter().try_for_each(|gradient| gradient.finish(launch))
+    }
+
+    fn backward_of(
+        &self,
+        launch: &LaunchContext,
+        cut: &Cut,
+        heads: &Heads,
+        g: &View,
+        [dq, dk, dv]: &[SharedOutput; 3],
+        mut room: Room,
+    ) -> Result {
+        let Sizes { keys, features, value_features, .. } = self.sizes;
+        let mut for_keys = KeySums::new(launch, heads, [features, keys], &mut room)?;
+        let mut for_values = KeySums::new(launch, heads, [value_features, keys], &mut room)?;
+        for rows in (0..cut.blocks()).map(|block| cut.block(block)) {
+            let mut room = room.rest();
+            let Weighed { queries, keys, weights } =
+                self.weigh(launch, heads, rows.clone(), &mut room)?;
+            let g = heads.of(g, [rows.clone(), 0..value_features])?;
+            for_values.add(launch, &weights.view(), &g, room.rest())?;
+
+            let mut slopes = room.take(heads, [rows.len(), keys])?;
+            let v = transposed(&heads.of(&self.v, [0..keys, 0..value_features])?)?;
+            Matmul::new(launch, &g, &v, &mut slopes)?.run();
+            through_softmax(launch, &weights.view(), &mut slopes)?;
+            for_keys.add(launch, &slopes.view(), &queries.view(), room.rest())?;
+
+            let mut for_queries = room.take(heads, [rows.len(), features])?;
+            let k = heads.of(&self.k, [0..keys, 0..features])?;
+            Matmul::new(launch, &slopes.view(), &k, &mut for_queries)?.scale(self.scale)?.run();
+            dq.write(launch, heads, rows.start, &for_queries.view())?;
+        }
+        dk.write(launch, heads, 0, &transposed(&for_keys.sums.view())?)?;
+        dv.write(launch, heads, 0, &transposed(&for_values.sums.view())?)
+    }
+}
+
+/// Turns the gradient of the weights into that of the scores. A hidden key's is 0.
+fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut) -> Result {
+    let mut lanes = rows_of(launch, weights.shape())?;
+    let (weight, slope) = (lanes.input(weights)?, lanes.output(slopes)?);
+    lanes.run(|group| {
+        let term = formula!(|weight, slope| weight.eq(0.0).select(0.0, weight * slope));
+        let mean = group.reduce(Fold::Sum, [weight, slope], term);
+        let share =
+            formula!(|weight, slope, mean| weight.eq(0.0).select(0.0, weight * (slope - mean)));
+        group.map(slope, [weight, slope, mean], share);
+    });
+    Ok(())
+}
+
+/// A sum over the queries for each key. It is `[.., features, keys]`, so that the large factor of
+/// each product is read by its rows.
+struct KeySums<'a> {
+    heads: &'a Heads,
+    sums: ViewMut<'a>,
+}
+
+impl<'a> KeySums<'a> {
+    fn new<'r: 'a>(
+        launch: &LaunchContext,
+        heads: &'a Heads,
+        matrix: [usize; 2],
+        room: &mut Room<'r>,
+    ) -> Result<Self> {
+        let mut sums = room.take(heads, matrix)?;
+        fill(launch, &mut sums, 0.0_f32)?;
+        Ok(KeySums { heads, sums })
+    }
+
+    /// Adds `rowsᵀ·shares`, where `shares` has a column for each of the first keys.
+    fn add(
+        &mut self,
+        launch: &LaunchContext,
+        shares: &View,
+        rows: &View,
+        mut room: Room,
+    ) -> Result {
+        let last = shares.rank() - 1;
+        let (features, keys) = (rows.shape()[last], shares.shape()[last]);
+        let mut term = room.take(self.heads, [features, keys])?;
+        Matmul::new(launch, &transposed(rows)?, shares, &mut term)?.run();
+        let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
+        let add = formula!(|sum, term| sum + term);
+        zip_many(launch, [InOut::in_place(&mut sums)], [&term.view()], add)
+    }
+}
+
+/// A gradient with a matrix for every head. Those of a broadcast operand are summed at the end.
+struct PerHead<'a> {
+    gradient: ViewMut<'a>,
+    terms: Option<Scratch>,
+}
+
+impl<'a> PerHead<'a> {
+    fn new(launch: &LaunchContext, problem: &Problem, gradient: ViewMut<'a>) -> Result<Self> {
+        let matrix = [2, 1].map(|place| gradient.shape()[gradient.rank() - place]);
+        let shape = batch_of(&problem.sizes.batch, matrix);
+        let is_broadcast = !gradient.spec().has_shape(&shape);
+        let terms = is_broadcast.then(|| launch.scratch(problem.dtype, shape)).transpose()?;
+        Ok(PerHead { gradient, terms })
+    }
+
+    fn shared(&mut self) -> SharedOutput<'_> {
+        SharedOutput::new(self.terms.as_mut().map_or(self.gradient.view_mut(), Scratch::view_mut))
+    }
+
+    fn finish(mut self, launch: &LaunchContext) -> Result {
+        self.terms
+            .map_or(Ok(()), |terms| fold(launch, Fold::Sum, &terms.view(), &mut self.gradient))
+    }
+}

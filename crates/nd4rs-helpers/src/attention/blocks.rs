@@ -1,0 +1,185 @@
+//! How attention is cut into tasks, and the memory that they work in.
+//!
+//! The cut depends on the sizes alone, so the bits do not depend on the number of threads.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use nd4rs_array::{DType, Shape, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Tasks, copy};
+
+use super::scores::Problem;
+use super::{Sizes, batch_of};
+use crate::Result;
+
+/// The scores of a block stay in the L2 cache, as long as that leaves it [`LEAST_ROWS`].
+const SCORES_PER_BLOCK: usize = 96 << 10;
+/// Each block packs the keys and values anew, which fewer queries would not repay.
+const LEAST_ROWS: usize = 96;
+const MOST_ROWS: usize = 192;
+/// Small heads are taken together up to this many multiplications, to share the cost of starting.
+const PRODUCTS_PER_TASK: usize = 1 << 18;
+/// The multiplications that take as long as the softmax of one score.
+const SOFTMAX_COST: usize = 32;
+const CACHE_LINE: usize = 64;
+
+/// Groups of neighbouring heads, and blocks of queries in each.
+pub(super) struct Cut<'a> {
+    sizes: &'a Sizes,
+    dtype: DType,
+    /// The most heads in a group. They lie along the last of the leading axes.
+    heads: usize,
+    /// The most queries in a block.
+    pub(super) rows: usize,
+}
+
+impl<'a> Cut<'a> {
+    /// There must be heads, queries and keys.
+    pub(super) fn new(problem: &'a Problem) -> Self {
+        let sizes = &problem.sizes;
+        // Shorter blocks skip more of what a causal mask hides.
+        let most_rows = if problem.is_causal { LEAST_ROWS } else { MOST_ROWS };
+        let most_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(LEAST_ROWS, most_rows);
+        let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(most_rows));
+        let rows = even_rows.next_multiple_of(16).min(sizes.queries);
+        let one_head = Cut { sizes, dtype: problem.dtype, heads: 1, rows };
+        let heads = (PRODUCTS_PER_TASK / one_head.products()).clamp(1, one_head.all_heads());
+        Cut { heads, ..one_head }
+    }
+
+    pub(super) fn groups(&self) -> usize {
+        let outer: usize = self.sizes.batch.iter().rev().skip(1).product();
+        outer * self.all_heads().div_ceil(self.heads)
+    }
+
+    pub(super) fn group(&self, mut index: usize) -> Heads {
+        let (mut first, mut shape) = (self.sizes.batch.clone(), self.sizes.batch.clone());
+        let mut step = self.heads;
+        for (first, len) in first.iter_mut().zip(shape.iter_mut()).rev() {
+            let steps = len.div_ceil(step);
+            *first = index % steps * step;
+            (*len, index, step) = (step.min(*len - *first), index / steps, 1);
+        }
+        Heads { first, shape }
+    }
+
+    pub(super) fn blocks(&self) -> usize {
+        self.sizes.queries.div_ceil(self.rows)
+    }
+
+    pub(super) fn block(&self, index: usize) -> Range<usize> {
+        index * self.rows..self.sizes.queries.min((index + 1) * self.rows)
+    }
+
+    /// Runs `count` tasks of `blocks` blocks each. A task has room for `matrices` for each head.
+    pub(super) fn run(
+        &self,
+        launch: &LaunchContext,
+        [count, blocks]: [usize; 2],
+        matrices: &[[usize; 2]],
+        body: &(dyn Fn(&LaunchContext, usize, Room) -> Result + Sync),
+    ) -> Result {
+        let cost = (self.products() / SOFTMAX_COST).saturating_mul(blocks);
+        let tasks = Tasks::new(launch, count, cost);
+        let bytes = |&[rows, columns]: &[usize; 2]| {
+            rows.saturating_mul(columns).saturating_mul(self.heads * self.dtype.size())
+        };
+        let lines = matrices.iter().map(|matrix| bytes(matrix).div_ceil(CACHE_LINE)).sum();
+        let mut scratch = launch.scratch(DType::U8, [tasks.workers(), lines, CACHE_LINE])?;
+
+        // What the products pack is counted here, so that no limit stops a task halfway.
+        let Sizes { keys, features, value_features, .. } = *self.sizes;
+        let packed = bytes(&[keys, features.max(value_features)]).min(launch.l2_cache_bytes());
+        let _packed = launch.charge(packed * tasks.workers())?;
+        let within = launch.clone().with_memory_limit(usize::MAX);
+        let within = if tasks.workers() > 1 { within.with_threads(1) } else { within };
+        tasks.run::<(), u8>(&mut [], scratch.view_mut().into_slice()?, |task, _, bytes| {
+            body(&within, task, Room { bytes, dtype: self.dtype })
+        })
+    }
+
+    fn all_heads(&self) -> usize {
+        self.sizes.batch.last().copied().unwrap_or(1)
+    }
+
+    /// The time that a block takes, in multiplications. For a few queries, reading the keys sets it.
+    fn products(&self) -> usize {
+        let Sizes { keys, features, value_features, .. } = *self.sizes;
+        let per_score = features.saturating_add(value_features).saturating_add(SOFTMAX_COST);
+        per_score.saturating_mul(keys).saturating_mul(self.rows.max(4) * self.heads)
+    }
+}
+
+/// A box in the leading axes.
+pub(super) struct Heads {
+    first: Shape,
+    shape: Shape,
+}
+
+impl Heads {
+    /// That part of these heads' matrices. An axis in which `operand` is broadcast stays as it is.
+    pub(super) fn of<'a>(&self, operand: &View<'a>, part: [Range<usize>; 2]) -> Result<View<'a>> {
+        let mut slices = self.slices(operand.shape(), part);
+        slices.try_fold(operand.clone(), |view, (axis, range)| view.slice(axis, range))
+    }
+
+    fn slices(
+        &self,
+        shape: &[usize],
+        part: [Range<usize>; 2],
+    ) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let leading = self.first.iter().zip(&*self.shape).map(|(&first, len)| first..first + len);
+        let slices = (0..shape.len()).rev().zip(leading.chain(part).rev());
+        slices.filter(|(axis, range)| shape[*axis] > range.len().max(1))
+    }
+}
+
+/// A task's scratch memory, in the type that is computed in.
+pub(super) struct Room<'a> {
+    bytes: &'a mut [u8],
+    dtype: DType,
+}
+
+impl<'a> Room<'a> {
+    /// A matrix for each head, with unspecified values.
+    pub(super) fn take(&mut self, heads: &Heads, matrix: [usize; 2]) -> Result<ViewMut<'a>> {
+        let shape = batch_of(&heads.shape, matrix);
+        let size = shape.iter().product::<usize>() * self.dtype.size();
+        let (taken, rest) =
+            std::mem::take(&mut self.bytes).split_at_mut(size.next_multiple_of(CACHE_LINE));
+        self.bytes = rest;
+        ViewMut::from_bytes(&mut taken[..size], self.dtype, shape)
+    }
+
+    /// What is left, for a shorter time.
+    pub(super) fn rest(&mut self) -> Room<'_> {
+        Room { bytes: self.bytes, dtype: self.dtype }
+    }
+}
+
+/// An output of any strides that tasks share. Each holds it only while it copies a finished part.
+pub(super) struct SharedOutput<'a>(Mutex<ViewMut<'a>>);
+
+impl<'a> SharedOutput<'a> {
+    pub(super) fn new(output: ViewMut<'a>) -> Self {
+        SharedOutput(Mutex::new(output))
+    }
+
+    /// Writes the matrices `values` to these heads, from the row `first` on.
+    pub(super) fn write(
+        &self,
+        launch: &LaunchContext,
+        heads: &Heads,
+        first: usize,
+        values: &View,
+    ) -> Result {
+        let [rows, columns] = [2, 1].map(|place| values.shape()[values.rank() - place]);
+        let mut output = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let shape = Shape::from(output.shape());
+        let mut part = heads
+            .slices(&shape, [first..first + rows, 0..columns])
+            .try_fold(output.view_mut(), |view, (axis, range)| view.slice(axis, range))?;
+        copy(launch, values, &mut part)
+    }
+}

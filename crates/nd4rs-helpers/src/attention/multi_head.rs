@@ -1,0 +1,189 @@
+//! libnd4j's attention with projections into the heads and out of them.
+
+use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{Matmul, copy, fill, work_type};
+
+use super::features_first::{require_key_mask, require_outputs};
+use super::{FeaturesFirst, require_gradients, transposed};
+use crate::Result;
+
+/// Attention in each head, between projections.
+///
+/// Its seven operands are `q`, `k` and `v`, each `[batch, features, time]`; their projections, each
+/// `[heads, size, features]`; and that of the result, `[heads·size, outputs]`.
+#[derive(Clone, Copy, Debug)]
+pub struct MultiHead(pub FeaturesFirst);
+
+impl MultiHead {
+    /// Checks the operands, and gives the shapes of the result and of the weights.
+    pub fn output_shapes(
+        self,
+        operands: [SpecRef; 7],
+        mask: Option<SpecRef>,
+    ) -> Result<[Shape; 2]> {
+        let [q, k, v, wq, wk, wv, wo] = operands;
+        for (name, x, w) in [("q", q, wq), ("k", k, wk), ("v", v, wv)] {
+            require_shape!(x.rank() == 3, "{name} must be [batch, features, time], but is {x}");
+            require_shape!(
+                w.rank() == 3 && w.shape()[2] == x.shape()[1],
+                "w{name} must be [heads, size, features], but is {w} where {name} is {x}"
+            );
+        }
+        let (batch, queries, keys) = (q.shape()[0], q.shape()[2], k.shape()[2]);
+        let (heads, size) = (wv.shape()[0], wv.shape()[1]);
+        require_shape!(
+            k.shape()[0] == batch && v.shape()[0] == batch,
+            "q, k and v must have the same batch, but are {q}, {k} and {v}"
+        );
+        require_shape!(
+            v.shape()[2] == keys,
+            "k and v must have the same time, but are {k} and {v}"
+        );
+        require_shape!(
+            wq.shape()[0] == heads && wq.shape()[..2] == wk.shape()[..2],
+            "wq, wk and wv must have the same heads, and the first two the same size, \
+             but are {wq}, {wk} and {wv}"
+        );
+        require_shape!(
+            wo.rank() == 2 && heads.checked_mul(size) == Some(wo.shape()[0]),
+            "wo must be [heads·size, outputs], but is {wo} where wv is {wv}"
+        );
+        mask.map_or(Ok(()), |mask| require_key_mask(mask, [batch, keys]))?;
+        Ok([[batch, wo.shape()[1], queries].into(), [batch, heads, keys, queries].into()])
+    }
+
+    /// Writes the result, and the `[batch, heads, keys, queries]` weights if they are wanted.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        operands: [&View; 7],
+        mask: Option<&View>,
+        z: &mut ViewMut,
+        weights: Option<&mut ViewMut>,
+    ) -> Result {
+        let shapes = self.output_shapes(operands.map(View::spec), mask.map(View::spec))?;
+        require_outputs(z, weights.as_deref(), &shapes)?;
+        if z.is_empty() && weights.as_deref().is_none_or(ViewMut::is_empty) {
+            return Ok(());
+        }
+        let heads = Projected::new(launch, operands, z.dtype())?;
+        // The last product can still be refused, so the weights wait for it.
+        let held = weights.as_ref().map(|weights| launch.scratch(weights.dtype(), &shapes[1]));
+        let mut held = held.transpose()?;
+        let attended = heads.attend(launch, self.0, mask, held.as_mut().map(Scratch::view_mut))?;
+        Matmul::new(launch, &operands[6].transpose(), &joined(&attended)?, z)?.run();
+        held.zip(weights).map_or(Ok(()), |(held, weights)| copy(launch, &held.view(), weights))
+    }
+
+    /// Writes the gradient for each operand, given the gradient `g` of the result.
+    pub fn backward(
+        self,
+        launch: &LaunchContext,
+        operands: [&View; 7],
+        mask: Option<&View>,
+        g: &View,
+        gradients: [&mut ViewMut; 7],
+    ) -> Result {
+        let [shape, _] = self.output_shapes(operands.map(View::spec), mask.map(View::spec))?;
+        g.spec().require_shape("g", &shape)?;
+        require_gradients(&operands, &gradients)?;
+        if g.is_empty() {
+            return gradients.into_iter().try_for_each(|gradient| fill(launch, gradient, 0.0_f32));
+        }
+        let ([q, k, v, wq, wk, wv, wo], [dq, dk, dv, dwq, dwk, dwv, dwo]) = (operands, gradients);
+        let heads = Projected::new(launch, operands, g.dtype())?;
+        let attended = heads.attend(launch, self.0, mask, None)?;
+        let like = |array: &Scratch| launch.scratch(heads.dtype, array.view().shape());
+        let (mut upstream, result) = (like(&attended)?, joined(&attended)?);
+        Matmul::new(launch, wo, g, &mut upstream.view_mut().reshape(result.shape())?)?.run();
+
+        let [for_q, for_k, for_v] = heads.qkv.each_ref().map(like);
+        let mut slopes = [for_q?, for_k?, for_v?];
+        self.0.backward(
+            launch,
+            heads.views().each_ref(),
+            mask,
+            &upstream.view(),
+            slopes.each_mut().map(Scratch::view_mut).each_mut(),
+        )?;
+
+        let [for_q, for_k, for_v] = slopes.each_ref().map(Scratch::view);
+        let [q, k, v] = [q, k, v].map(|x| transposed(&x.reshape(with_heads(x.shape()))?));
+        let [wq, wk, wv] = [wq, wk, wv].map(transposed);
+        let [dq, dk, dv] = [dq, dk, dv].map(|dx| {
+            let shape = with_heads(dx.shape());
+            dx.view_mut().reshape(shape)
+        });
+        let (q, k, v, wq, wk, wv, g) = (q?, k?, v?, wq?, wk?, wv?, transposed(g)?);
+        let (mut dq, mut dk, mut dv) = (dq?, dk?, dv?);
+        // All are prepared, and so might be refused, before any writes.
+        let products = [
+            Matmul::new(launch, &wq, &for_q, &mut dq)?,
+            Matmul::new(launch, &wk, &for_k, &mut dk)?,
+            Matmul::new(launch, &wv, &for_v, &mut dv)?,
+            Matmul::new(launch, &for_q, &q, dwq)?,
+            Matmul::new(launch, &for_k, &k, dwk)?,
+            Matmul::new(launch, &for_v, &v, dwv)?,
+            Matmul::new(launch, &result, &g, dwo)?,
+        ];
+        products.into_iter().for_each(Matmul::run);
+        Ok(())
+    }
+}
+
+/// The queries, keys and values of the heads, each `[batch, heads, size, time]`.
+struct Projected {
+    qkv: [Scratch; 3],
+    dtype: DType,
+}
+
+impl Projected {
+    fn new(launch: &LaunchContext, operands: [&View; 7], result: DType) -> Result<Projected> {
+        let dtype = work_type(operands.map(View::dtype).into_iter().chain([result]));
+        let project = |x: &View, w: &View| -> Result<Scratch> {
+            let shape = [x.shape()[0], w.shape()[0], w.shape()[1], x.shape()[2]];
+            let (x, mut heads) = (x.reshape(with_heads(x.shape()))?, launch.scratch(dtype, shape)?);
+            Matmul::new(launch, w, &x, &mut heads.view_mut())?.run();
+            Ok(heads)
+        };
+        let [q, k, v, wq, wk, wv, _] = operands;
+        Ok(Projected { qkv: [project(q, wq)?, project(k, wk)?, project(v, wv)?], dtype })
+    }
+
+    fn views(&self) -> [View<'_>; 3] {
+        self.qkv.each_ref().map(Scratch::view)
+    }
+
+    fn attend(
+        &self,
+        launch: &LaunchContext,
+        attention: FeaturesFirst,
+        mask: Option<&View>,
+        mut weights: Option<ViewMut>,
+    ) -> Result<Scratch> {
+        let qkv = self.views();
+        let [shape, _] = attention.output_shapes(qkv.each_ref().map(View::spec), None)?;
+        let mut result = launch.scratch(self.dtype, shape)?;
+        attention.forward(
+            launch,
+            qkv.each_ref(),
+            mask,
+            &mut result.view_mut(),
+            weights.as_mut(),
+        )?;
+        Ok(result)
+    }
+}
+
+/// `[batch, features, time]` with an axis for the heads to broadcast along.
+fn with_heads(shape: &[usize]) -> [usize; 4] {
+    [shape[0], 1, shape[1], shape[2]]
+}
+
+/// `[batch, heads·size, time]`.
+fn joined(heads: &Scratch) -> Result<View<'_>> {
+    let heads = heads.view();
+    let shape = heads.shape();
+    heads.reshape([shape[0], shape[1] * shape[2], shape[3]])
+}

@@ -1,0 +1,144 @@
+//! From a block of queries to their weights: the scores, the masks and the softmax.
+
+use std::ops::Range;
+
+use nd4rs_array::{DType, InOut, Shape, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::math::lifted_exp;
+use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
+
+use super::blocks::{Heads, Room};
+use super::{Attention, Sizes, transposed};
+use crate::Result;
+use crate::exponentials::below;
+
+/// What a mask's values mean.
+#[derive(Clone, Copy)]
+pub(super) enum Masking {
+    /// A key takes part unless its value is 0.
+    Select,
+    /// They are added to the scores.
+    Add,
+    /// libnd4j's: `(mask − 1)·10⁹` is added to the scores.
+    Penalize,
+}
+
+/// Checked operands, shaped `[.., sequence, features]`.
+pub(super) struct Problem<'a> {
+    pub(super) sizes: Sizes,
+    pub(super) q: View<'a>,
+    pub(super) k: View<'a>,
+    pub(super) v: View<'a>,
+    mask: Option<(View<'a>, Masking)>,
+    pub(super) scale: f64,
+    pub(super) is_causal: bool,
+    /// The type that is computed in. A mask has no say in it.
+    pub(super) dtype: DType,
+}
+
+/// What some heads make of a block of queries.
+pub(super) struct Weighed<'a> {
+    /// The queries times the scale.
+    pub(super) queries: ViewMut<'a>,
+    /// The number of keys that any of them may see. They are the first.
+    pub(super) keys: usize,
+    /// `[.., queries, keys]`.
+    pub(super) weights: ViewMut<'a>,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(
+        Attention { scale, is_causal }: Attention,
+        sizes: Sizes,
+        [q, k, v]: [View<'a>; 3],
+        mask: Option<(View<'a>, Masking)>,
+    ) -> Self {
+        let scale = scale.unwrap_or_else(|| (sizes.features.max(1) as f64).sqrt().recip());
+        let dtype = work_type([q.dtype(), k.dtype(), v.dtype()]);
+        Problem { sizes, q, k, v, mask, scale, is_causal, dtype }
+    }
+
+    /// The same, computed in `f64` if any of `others` is that.
+    pub(super) fn beside(self, others: impl IntoIterator<Item = DType>) -> Self {
+        Problem { dtype: work_type(others.into_iter().chain([self.dtype])), ..self }
+    }
+
+    /// Takes `[rows, features]` and `[rows, keys]` from the room.
+    pub(super) fn weigh<'r>(
+        &self,
+        launch: &LaunchContext,
+        heads: &Heads,
+        rows: Range<usize>,
+        room: &mut Room<'r>,
+    ) -> Result<Weighed<'r>> {
+        let (Sizes { keys, features, .. }, scale) = (&self.sizes, self.scale);
+        let keys = if self.is_causal { rows.end.min(*keys) } else { *keys };
+        let mut queries = room.take(heads, [rows.len(), *features])?;
+        let q = heads.of(&self.q, [rows.clone(), 0..*features])?;
+        zip_many(launch, [InOut::new(&q, &mut queries)], [], formula!([scale], |q| q * scale))?;
+
+        let mut scores = room.take(heads, [rows.len(), keys])?;
+        let k = transposed(&heads.of(&self.k, [0..keys, 0..*features])?)?;
+        Matmul::new(launch, &queries.view(), &k, &mut scores)?.run();
+        if let Some((mask, masking)) = &self.mask {
+            masking.apply(launch, &heads.of(mask, [rows.clone(), 0..keys])?, &mut scores)?;
+        }
+        match (self.is_causal, self.dtype) {
+            (false, _) => {}
+            (_, DType::F64) => hide_later(scores.as_slice_mut()?, rows, keys, f64::NEG_INFINITY),
+            _ => hide_later(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
+        }
+
+        let mut lanes = rows_of(launch, scores.shape())?;
+        let operand = lanes.output(&mut scores)?;
+        lanes.run_fused([operand], MaskedSoftmax);
+        Ok(Weighed { queries, keys, weights: scores })
+    }
+}
+
+impl Masking {
+    fn apply(self, launch: &LaunchContext, mask: &View, scores: &mut ViewMut) -> Result {
+        let (scores, mask) = ([InOut::in_place(scores)], [mask]);
+        match self {
+            Masking::Select => {
+                let select = formula!(|score, mask| mask.eq(0.0).select(f64::NEG_INFINITY, score));
+                zip_many(launch, scores, mask, select)
+            }
+            Masking::Add => zip_many(launch, scores, mask, formula!(|score, mask| score + mask)),
+            Masking::Penalize => {
+                zip_many(launch, scores, mask, formula!(|score, mask| score + (mask - 1.0) * 1e9))
+            }
+        }
+    }
+}
+
+/// Hides from each of the queries `rows`, in each head, the keys that come after it.
+fn hide_later<T: Copy>(scores: &mut [T], rows: Range<usize>, keys: usize, hidden: T) {
+    for (scores, query) in scores.chunks_exact_mut(keys).zip(rows.cycle()) {
+        scores[keys.min(query + 1)..].fill(hidden);
+    }
+}
+
+/// Lanes along the last axis.
+pub(super) fn rows_of<'a>(launch: &'a LaunchContext, shape: &[usize]) -> Result<Lanes<'a>> {
+    let per_row: Shape = shape[..shape.len() - 1].iter().copied().chain([1]).collect();
+    Lanes::new(launch, shape, &per_row)
+}
+
+/// The softmax in place, with zeros for a lane that is all `−∞`.
+#[derive(Clone, Copy)]
+struct MaskedSoftmax;
+
+impl Program<1> for MaskedSoftmax {
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x]: [Operand; 1]) {
+        let peak = lanes.fold(Fold::Max, x);
+        lanes.map(x, [x, peak], formula!(|x, peak| lifted_exp(below(x, peak))));
+        let sum = lanes.fold(Fold::Sum, x);
+        let scale = lanes.derive(
+            [peak, sum],
+            formula!(|peak, sum| peak.eq(f64::NEG_INFINITY).select(0.0, V::from(1.0) / sum)),
+        );
+        lanes.map(x, [x, scale], formula!(|weight, scale| weight * scale));
+    }
+}
