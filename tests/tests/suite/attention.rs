@@ -1,5 +1,7 @@
 //! Attention against its formula, and under masks.
 
+use std::cell::Cell;
+
 use nd4rs::ndarray::{Array2, ArrayD, ArrayView2, Axis, Ix4, s};
 use nd4rs::{Args, Array, DType, LaunchContext, TypeSet, View};
 use nd4rs_tests::cases::{call, check, refuse};
@@ -11,8 +13,15 @@ use rand::Rng;
 const FORWARD: &str = "scaled_dot_product_attention";
 const BACKWARD: &str = "scaled_dot_product_attention_bp";
 
+/// What is done to the terms of a sum: nothing for its value, and `abs` for the scale of its error.
+type Terms = fn(f64) -> f64;
+
 /// The result and the three gradients of one head. `bias` is added to the scores.
-fn of_one_head([q, k, v, g, bias]: [ArrayView2<f64>; 5], causal: bool) -> [Array2<f64>; 4] {
+fn of_one_head(
+    [q, k, v, g, bias]: [ArrayView2<f64>; 5],
+    causal: bool,
+    terms: Terms,
+) -> [Array2<f64>; 4] {
     let scale = (q.ncols() as f64).sqrt().recip();
     let mut weights = (q.dot(&k.t()) * scale + bias).exp();
     for (query, mut row) in weights.rows_mut().into_iter().enumerate() {
@@ -21,21 +30,22 @@ fn of_one_head([q, k, v, g, bias]: [ArrayView2<f64>; 5], causal: bool) -> [Array
         }
         row /= row.sum().max(f64::MIN_POSITIVE);
     }
+    let [q, k, v, g] = [q, k, v, g].map(|operand| operand.mapv(terms));
     let slopes = g.dot(&v.t());
     let means = (&slopes * &weights).sum_axis(Axis(1)).insert_axis(Axis(1));
-    let slopes = (slopes - means) * &weights * scale;
+    let slopes = (slopes + (-means).mapv(terms)) * &weights * scale;
     [weights.dot(&v), slopes.dot(&k), slopes.t().dot(&q), weights.t().dot(&g)]
 }
 
 /// [`of_one_head`] over two leading axes, which broadcast.
-fn reference(operands: [ArrayD<f64>; 5], causal: bool) -> [ArrayD<f64>; 4] {
-    let operands = operands.map(|operand| operand.into_dimensionality::<Ix4>().unwrap());
+fn reference(operands: [&ArrayD<f64>; 5], causal: bool, terms: Terms) -> [ArrayD<f64>; 4] {
+    let operands = operands.map(|operand| operand.view().into_dimensionality::<Ix4>().unwrap());
     let mut results = [3, 0, 1, 2].map(|like| operands[like].map(|_| 0.0));
     let (batch, heads, ..) = operands[3].dim();
     for (item, head) in (0..batch).flat_map(|item| (0..heads).map(move |head| (item, head))) {
         let within = |shape: &[usize]| s![item % shape[0], head % shape[1], .., ..];
         let matrices = operands.each_ref().map(|operand| operand.slice(within(operand.shape())));
-        for (result, term) in results.iter_mut().zip(of_one_head(matrices, causal)) {
+        for (result, term) in results.iter_mut().zip(of_one_head(matrices, causal, terms)) {
             let matrix = within(result.shape());
             result.slice_mut(matrix).scaled_add(1.0, &term);
         }
@@ -48,12 +58,13 @@ fn length() -> impl Strategy<Value = usize> {
 }
 
 proptest! {
-    #![proptest_config(config(60))]
+    #![proptest_config(config(100))]
 
     #[test]
     fn the_result_and_its_gradients_follow_the_formula(
         (launch, dtype, mut draw) in (launch(), dtype(TypeSet::FLOATS), draw()),
         (batch, heads, queries, keys) in (1..3_usize, 1..4_usize, length(), length()),
+        (mixed_from, padding_from) in (-0.5..1.5, 0.0..1.5),
         (features, value_features) in (1..18_usize, 1..18_usize),
         [causal, shares_keys, shares_values, mask_is_float, mask_has_rows] in any::<[bool; 5]>(),
     ) {
@@ -68,18 +79,28 @@ proptest! {
             true => (dtype, [f64::NEG_INFINITY, 0.0, 1.5]),
             false => (DType::Bool, [0.0, 1.0, 1.0]),
         };
-        let mask = draw.filled(mask_type, &shape, |random| values[random.random_range(0..3)]);
+        // The first keys all take part and the last are padding, as far as chance has it.
+        let place = Cell::new(0);
+        let mask = draw.filled(mask_type, &shape, |random| {
+            let share = (place.replace(place.get() + 1) % keys) as f64 / keys as f64;
+            match share {
+                _ if share >= padding_from => values[0],
+                _ if share < mixed_from => values[1],
+                _ => values[random.random_range(0..3)],
+            }
+        });
         let [q, k, v, g, mask] = [&q, &k, &v, &g, &mask].map(|operand| operand.view());
 
         let bias = if mask_is_float { to_f64(&mask) } else { to_f64(&mask).ln() };
-        let expected = reference([to_f64(&q), to_f64(&k), to_f64(&v), to_f64(&g), bias], causal);
+        let operands = [&to_f64(&q), &to_f64(&k), &to_f64(&v), &to_f64(&g), &bias];
+        let [expected, scales] = [|term| term, f64::abs].map(|terms| reference(operands, causal, terms));
         let run = |op, inputs: &[&View]| {
             let inputs: Vec<_> = inputs.iter().map(|input| input.view()).collect();
             nd4rs::op(op).unwrap().run(&launch, &inputs, &Args::new().b([causal])).unwrap()
         };
         let found = [run(FORWARD, &[&q, &k, &v, &mask]), run(BACKWARD, &[&q, &k, &v, &g, &mask])];
-        for (found, expected) in found.iter().flatten().zip(&expected) {
-            assert_near_at_scale(&found.view(), expected, &(expected.abs() + 1.0));
+        for ((found, expected), scale) in found.iter().flatten().zip(&expected).zip(&scales) {
+            assert_near_at_scale(&found.view(), expected, scale);
         }
     }
 }
@@ -129,6 +150,24 @@ fn the_memory_does_not_grow_with_the_square_of_the_sequence() {
     for (op, inputs) in [(FORWARD, 3), (BACKWARD, 4)] {
         let outputs = nd4rs::op(op).unwrap().run(&launch, &vec![x.view(); inputs], &Args::new());
         assert_eq!(outputs.unwrap()[0], x);
+    }
+}
+
+#[test]
+fn any_length_may_be_zero() {
+    const VAST: usize = 10_000_000_000_000;
+    for (q, k, v, z) in [
+        ([VAST, 0, 2], [1, 3, 2], [1, 3, 2], [VAST, 0, 2]),
+        ([1, VAST, 0], [1, VAST, 0], [1, VAST, 0], [1, VAST, 0]),
+        ([0, 2, 2], [1, 3, 2], [1, 3, 4], [0, 2, 4]),
+        ([2, 2, 2], [2, 0, 2], [2, 0, 4], [2, 2, 4]),
+        ([2, 2, 0], [2, 3, 0], [2, 3, 4], [2, 2, 4]),
+    ] {
+        let arrays = [q, k, v, z].map(|shape| Array::zeros(DType::F32, shape).unwrap());
+        let views = arrays.each_ref().map(Array::view);
+        let run = |op, inputs| nd4rs::op(op)?.run(LaunchContext::global(), inputs, &Args::new());
+        assert_eq!(run(FORWARD, &views[..3]).unwrap(), arrays[3..]);
+        assert_eq!(run(BACKWARD, &views).unwrap(), arrays[..3]);
     }
 }
 

@@ -31,7 +31,8 @@ impl Problem<'_> {
         let (of_keys, of_values) = ([features, keys], [value_features, keys]);
         let (of_queries, of_scores) = ([cut.rows, features], [cut.rows, keys]);
         let term = [features.max(value_features), keys];
-        let matrices = [of_keys, of_values, of_queries, of_queries, of_scores, of_scores, term];
+        let matrices =
+            [of_keys, of_values, [1, keys], of_queries, of_queries, of_scores, of_scores, term];
         cut.run(launch, [cut.groups(), cut.blocks()], &matrices, &|launch, group, room| {
             problem.backward_of(launch, &cut, &cut.group(group), g, &outputs, room)
         })?;

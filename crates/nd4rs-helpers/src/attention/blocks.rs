@@ -23,6 +23,8 @@ const PRODUCTS_PER_TASK: usize = 1 << 18;
 /// The multiplications that take as long as the softmax of one score.
 const SOFTMAX_COST: usize = 32;
 const CACHE_LINE: usize = 64;
+/// Products are fastest where their rows are a multiple of this long.
+pub(super) const VECTOR: usize = 16;
 
 /// Groups of neighbouring heads, and blocks of queries in each.
 pub(super) struct Cut<'a> {
@@ -42,7 +44,7 @@ impl<'a> Cut<'a> {
         let most_rows = if problem.is_causal { LEAST_ROWS } else { MOST_ROWS };
         let most_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(LEAST_ROWS, most_rows);
         let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(most_rows));
-        let rows = even_rows.next_multiple_of(16).min(sizes.queries);
+        let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
         let one_head = Cut { sizes, dtype: problem.dtype, heads: 1, rows };
         let heads = (PRODUCTS_PER_TASK / one_head.products()).clamp(1, one_head.all_heads());
         Cut { heads, ..one_head }

@@ -3,7 +3,8 @@
 use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
-use super::scores::{Masking, Problem};
+use super::masks::{Mask, Masking};
+use super::scores::Problem;
 use super::{
     Attention, Sizes, batch_of, matrices, require_gradients, require_output, transposed,
     transposed_mut,
@@ -60,7 +61,8 @@ impl FeaturesFirst {
             let (batch, keys) = (mask.shape()[0], mask.shape()[1]);
             mask.reshape([batch].into_iter().chain(between).chain([keys]).collect::<Shape>())
         };
-        let mask = mask.map(spread).transpose()?.map(|mask| (mask, Masking::Penalize));
+        let mask = mask.map(spread).transpose()?;
+        let mask = mask.map(|values| Mask { values, masking: Masking::Penalize });
         let attention = Attention::new().scale((!self.is_scaled).then_some(1.0));
         let [q, k, v] = qkv.map(transposed);
         Ok(Problem::new(attention, sizes, [q?, k?, v?], mask))

@@ -10,7 +10,7 @@ use super::scores::{Problem, Weighed};
 use crate::Result;
 
 impl Problem<'_> {
-    /// Writes `z`, and the `[.., queries, keys]` weights of a problem that is not causal.
+    /// Writes `z`, and the `[.., queries, keys]` weights of a problem that skips no key.
     pub(super) fn forward(
         self,
         launch: &LaunchContext,
@@ -24,7 +24,8 @@ impl Problem<'_> {
         let problem = self.beside([z.dtype()]);
         let (z, all_weights) = (SharedOutput::new(z), all_weights.map(SharedOutput::new));
         let cut = Cut::new(&problem);
-        let matrices = [features, keys, value_features].map(|columns| [cut.rows, columns]);
+        let matrices =
+            [[1, keys], [cut.rows, features], [cut.rows, keys], [cut.rows, value_features]];
         cut.run(launch, [cut.groups() * cut.blocks(), 1], &matrices, &|launch, task, mut room| {
             let (heads, rows) = (cut.group(task / cut.blocks()), cut.block(task % cut.blocks()));
             let Weighed { keys, weights, .. } =

@@ -4,6 +4,7 @@ mod backward;
 mod blocks;
 mod features_first;
 mod forward;
+mod masks;
 mod multi_head;
 mod scores;
 
@@ -16,7 +17,8 @@ pub use features_first::FeaturesFirst;
 pub use multi_head::MultiHead;
 
 use crate::Result;
-use scores::{Masking, Problem};
+use masks::{Mask, Masking};
+use scores::Problem;
 
 /// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[.., sequence, features]`.
 ///
@@ -108,8 +110,9 @@ impl Attention {
 
     fn problem<'a>(self, qkv: [&'a View; 3], mask: Option<&'a View>) -> Result<Problem<'a>> {
         let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
-        let mask = mask.map(|mask| {
-            (mask.view(), if mask.dtype().is_float() { Masking::Add } else { Masking::Select })
+        let mask = mask.map(|mask| Mask {
+            values: mask.view(),
+            masking: if mask.dtype().is_float() { Masking::Add } else { Masking::Select },
         });
         Ok(Problem::new(self, sizes, qkv.map(View::view), mask))
     }

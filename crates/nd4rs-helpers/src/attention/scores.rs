@@ -8,20 +8,10 @@ use nd4rs_loops::math::lifted_exp;
 use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
 
 use super::blocks::{Heads, Room};
+use super::masks::{Mask, hide_later_keys};
 use super::{Attention, Sizes, transposed};
 use crate::Result;
 use crate::exponentials::below;
-
-/// What a mask's values mean.
-#[derive(Clone, Copy)]
-pub(super) enum Masking {
-    /// A key takes part unless its value is 0.
-    Select,
-    /// They are added to the scores.
-    Add,
-    /// libnd4j's: `(mask − 1)·10⁹` is added to the scores.
-    Penalize,
-}
 
 /// Checked operands, shaped `[.., sequence, features]`.
 pub(super) struct Problem<'a> {
@@ -29,7 +19,7 @@ pub(super) struct Problem<'a> {
     pub(super) q: View<'a>,
     pub(super) k: View<'a>,
     pub(super) v: View<'a>,
-    mask: Option<(View<'a>, Masking)>,
+    mask: Option<Mask<'a>>,
     pub(super) scale: f64,
     pub(super) is_causal: bool,
     /// The type that is computed in. A mask has no say in it.
@@ -51,7 +41,7 @@ impl<'a> Problem<'a> {
         Attention { scale, is_causal }: Attention,
         sizes: Sizes,
         [q, k, v]: [View<'a>; 3],
-        mask: Option<(View<'a>, Masking)>,
+        mask: Option<Mask<'a>>,
     ) -> Self {
         let scale = scale.unwrap_or_else(|| (sizes.features.max(1) as f64).sqrt().recip());
         let dtype = work_type([q.dtype(), k.dtype(), v.dtype()]);
@@ -63,7 +53,7 @@ impl<'a> Problem<'a> {
         Problem { dtype: work_type(others.into_iter().chain([self.dtype])), ..self }
     }
 
-    /// Takes `[rows, features]` and `[rows, keys]` from the room.
+    /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the room.
     pub(super) fn weigh<'r>(
         &self,
         launch: &LaunchContext,
@@ -73,6 +63,11 @@ impl<'a> Problem<'a> {
     ) -> Result<Weighed<'r>> {
         let (Sizes { keys, features, .. }, scale) = (&self.sizes, self.scale);
         let keys = if self.is_causal { rows.end.min(*keys) } else { *keys };
+        let mask = self.mask.as_ref();
+        let mask =
+            mask.map(|mask| mask.part(launch, heads, (rows.clone(), keys), room)).transpose()?;
+        let keys = mask.as_ref().map_or(keys, |(_, span)| span.end);
+
         let mut queries = room.take(heads, [rows.len(), *features])?;
         let q = heads.of(&self.q, [rows.clone(), 0..*features])?;
         zip_many(launch, [InOut::new(&q, &mut queries)], [], formula!([scale], |q| q * scale))?;
@@ -80,42 +75,18 @@ impl<'a> Problem<'a> {
         let mut scores = room.take(heads, [rows.len(), keys])?;
         let k = transposed(&heads.of(&self.k, [0..keys, 0..*features])?)?;
         Matmul::new(launch, &queries.view(), &k, &mut scores)?.run();
-        if let Some((mask, masking)) = &self.mask {
-            masking.apply(launch, &heads.of(mask, [rows.clone(), 0..keys])?, &mut scores)?;
+        if let Some((mask, span)) = mask {
+            let last = scores.rank() - 1;
+            mask.apply(launch, &mut scores.view_mut().slice(last, span)?)?;
         }
-        match (self.is_causal, self.dtype) {
-            (false, _) => {}
-            (_, DType::F64) => hide_later(scores.as_slice_mut()?, rows, keys, f64::NEG_INFINITY),
-            _ => hide_later(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
+        if self.is_causal {
+            hide_later_keys(&mut scores, rows)?;
         }
 
         let mut lanes = rows_of(launch, scores.shape())?;
         let operand = lanes.output(&mut scores)?;
         lanes.run_fused([operand], MaskedSoftmax);
         Ok(Weighed { queries, keys, weights: scores })
-    }
-}
-
-impl Masking {
-    fn apply(self, launch: &LaunchContext, mask: &View, scores: &mut ViewMut) -> Result {
-        let (scores, mask) = ([InOut::in_place(scores)], [mask]);
-        match self {
-            Masking::Select => {
-                let select = formula!(|score, mask| mask.eq(0.0).select(f64::NEG_INFINITY, score));
-                zip_many(launch, scores, mask, select)
-            }
-            Masking::Add => zip_many(launch, scores, mask, formula!(|score, mask| score + mask)),
-            Masking::Penalize => {
-                zip_many(launch, scores, mask, formula!(|score, mask| score + (mask - 1.0) * 1e9))
-            }
-        }
-    }
-}
-
-/// Hides from each of the queries `rows`, in each head, the keys that come after it.
-fn hide_later<T: Copy>(scores: &mut [T], rows: Range<usize>, keys: usize, hidden: T) {
-    for (scores, query) in scores.chunks_exact_mut(keys).zip(rows.cycle()) {
-        scores[keys.min(query + 1)..].fill(hidden);
     }
 }
 

@@ -1,0 +1,122 @@
+//! What a mask does to the scores, and which keys it need not be applied to.
+
+use std::ops::Range;
+
+use nd4rs_array::{DType, Element, InOut, Shape, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{copy, formula, zip_many};
+
+use super::blocks::{Heads, Room, VECTOR};
+use crate::Result;
+
+/// What a mask's values mean.
+#[derive(Clone, Copy)]
+pub(super) enum Masking {
+    /// A key takes part unless its value is 0.
+    Select,
+    /// They are added to the scores.
+    Add,
+    /// libnd4j's: `(mask − 1)·10⁹` is added to the scores.
+    Penalize,
+}
+
+/// A mask that broadcasts to `[.., queries, keys]`.
+pub(super) struct Mask<'a> {
+    pub(super) values: View<'a>,
+    pub(super) masking: Masking,
+}
+
+impl Mask<'_> {
+    /// The part for a block of queries, and the keys that it spans. It leaves those before them as
+    /// they are, and hides those after them, so padding costs nothing.
+    ///
+    /// It may take `[1, keys]` from the room.
+    pub(super) fn part<'a, 'r: 'a>(
+        &'a self,
+        launch: &LaunchContext,
+        heads: &Heads,
+        (rows, keys): (Range<usize>, usize),
+        room: &mut Room<'r>,
+    ) -> Result<(Mask<'a>, Range<usize>)> {
+        let Mask { values, masking } = self;
+        let values = heads.of(values, [rows, 0..keys])?;
+        if values.shape().iter().nth_back(1).is_some_and(|&rows| rows > 1) {
+            return Ok((Mask { values, masking: *masking }, 0..keys));
+        }
+        let mut row = room.take(heads, [1, keys])?;
+        copy(launch, &values, &mut row)?;
+        let (values, span) = match row.dtype() {
+            DType::F64 => masking.narrowed::<f64>(row, keys)?,
+            _ => masking.narrowed::<f32>(row, keys)?,
+        };
+        Ok((Mask { values, masking: *masking }, span))
+    }
+
+    pub(super) fn apply(&self, launch: &LaunchContext, scores: &mut ViewMut) -> Result {
+        let (scores, mask) = ([InOut::in_place(scores)], [&self.values]);
+        match self.masking {
+            Masking::Select => {
+                let select = formula!(|score, mask| mask.eq(0.0).select(f64::NEG_INFINITY, score));
+                zip_many(launch, scores, mask, select)
+            }
+            Masking::Add => zip_many(launch, scores, mask, formula!(|score, mask| score + mask)),
+            Masking::Penalize => {
+                zip_many(launch, scores, mask, formula!(|score, mask| score + (mask - 1.0) * 1e9))
+            }
+        }
+    }
+}
+
+impl Masking {
+    /// The span of keys, in whole vectors, in which a row for each head matters, and its values.
+    fn narrowed<T: Element + Into<f64>>(
+        self,
+        rows: ViewMut<'_>,
+        keys: usize,
+    ) -> Result<(View<'_>, Range<usize>)> {
+        let shape = Shape::from(rows.shape());
+        let rows: &[T] = rows.into_slice()?;
+        let (mut start, mut end) = (keys, 1);
+        for row in rows.chunks_exact(keys) {
+            start = row[..start].iter().take_while(|&&value| self.keeps(value.into())).count();
+            end = keys
+                - row[end..].iter().rev().take_while(|&&value| self.hides(value.into())).count();
+        }
+        let end = end.next_multiple_of(VECTOR).min(keys);
+        let span = if start < end { start / VECTOR * VECTOR..end } else { end..end };
+        Ok((View::from_slice(rows, &shape)?.slice(shape.len() - 1, span.clone())?, span))
+    }
+
+    /// Whether this value leaves a score as it is.
+    fn keeps(self, value: f64) -> bool {
+        match self {
+            Masking::Select => value != 0.0,
+            Masking::Add => value == 0.0,
+            Masking::Penalize => value == 1.0,
+        }
+    }
+
+    /// Whether this value leaves a key no weight, whatever the scores.
+    fn hides(self, value: f64) -> bool {
+        match self {
+            Masking::Select => value == 0.0,
+            Masking::Add => value == f64::NEG_INFINITY,
+            Masking::Penalize => false,
+        }
+    }
+}
+
+/// Hides from each of the queries `rows`, in each head, the keys that come after it.
+pub(super) fn hide_later_keys(scores: &mut ViewMut, rows: Range<usize>) -> Result {
+    fn hide<T: Copy>(scores: &mut [T], rows: Range<usize>, keys: usize, hidden: T) {
+        for (scores, query) in scores.chunks_exact_mut(keys).zip(rows.cycle()) {
+            scores[keys.min(query + 1)..].fill(hidden);
+        }
+    }
+    let keys = scores.shape()[scores.rank() - 1];
+    match scores.dtype() {
+        DType::F64 => hide(scores.as_slice_mut()?, rows, keys, f64::NEG_INFINITY),
+        _ => hide(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
+    }
+    Ok(())
+}
