@@ -54,7 +54,7 @@ fn reference(operands: [&ArrayD<f64>; 5], causal: bool, terms: Terms) -> [ArrayD
 }
 
 fn length() -> impl Strategy<Value = usize> {
-    prop_oneof![3 => 1..20_usize, 1 => 90..220_usize]
+    prop_oneof![3 => 1..20_usize, 1 => 90..420_usize]
 }
 
 proptest! {
@@ -146,7 +146,7 @@ fn half_scores_do_not_overflow() {
 #[test]
 fn the_memory_does_not_grow_with_the_square_of_the_sequence() {
     let x = Array::zeros(DType::F32, [2048, 2]).unwrap();
-    let launch = LaunchContext::default().with_threads(2).with_memory_limit(4 << 20);
+    let launch = LaunchContext::default().with_threads(2).with_memory_limit(8 << 20);
     for (op, inputs) in [(FORWARD, 3), (BACKWARD, 4)] {
         let outputs = nd4rs::op(op).unwrap().run(&launch, &vec![x.view(); inputs], &Args::new());
         assert_eq!(outputs.unwrap()[0], x);

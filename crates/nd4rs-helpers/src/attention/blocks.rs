@@ -13,11 +13,12 @@ use super::scores::Problem;
 use super::{Sizes, batch_of};
 use crate::Result;
 
-/// The scores of a block stay in the L2 cache, as long as that leaves it [`LEAST_ROWS`].
-const SCORES_PER_BLOCK: usize = 96 << 10;
+/// The scores of a block stay in the caches, as long as that leaves it [`LEAST_ROWS`].
+const SCORES_PER_BLOCK: usize = 1 << 19;
 /// Each block packs the keys and values anew, which fewer queries would not repay.
 const LEAST_ROWS: usize = 96;
-const MOST_ROWS: usize = 192;
+/// From here on that packing no longer shows.
+const MOST_ROWS: usize = 384;
 /// Small heads are taken together up to this many multiplications, to share the cost of starting.
 const PRODUCTS_PER_TASK: usize = 1 << 18;
 /// The multiplications that take as long as the softmax of one score.
