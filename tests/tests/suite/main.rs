@@ -2,6 +2,7 @@
 
 mod activations;
 mod arithmetic;
+mod attention;
 mod calls;
 mod clipping;
 mod conversions;
@@ -11,6 +12,7 @@ mod counting;
 mod creation;
 mod dense;
 mod detection;
+mod dropout;
 mod elementary;
 mod helpers;
 mod indexing;

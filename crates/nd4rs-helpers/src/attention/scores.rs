@@ -1,0 +1,115 @@
+//! From a block of queries to their weights: the scores, the masks and the softmax.
+
+use std::ops::Range;
+
+use nd4rs_array::{DType, InOut, Shape, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::math::lifted_exp;
+use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
+
+use super::blocks::{Heads, Room};
+use super::masks::{Mask, hide_later_keys};
+use super::{Attention, Sizes, transposed};
+use crate::Result;
+use crate::exponentials::below;
+
+/// Checked operands, shaped `[.., sequence, features]`.
+pub(super) struct Problem<'a> {
+    pub(super) sizes: Sizes,
+    pub(super) q: View<'a>,
+    pub(super) k: View<'a>,
+    pub(super) v: View<'a>,
+    mask: Option<Mask<'a>>,
+    pub(super) scale: f64,
+    pub(super) is_causal: bool,
+    /// The type that is computed in. A mask has no say in it.
+    pub(super) dtype: DType,
+}
+
+/// What some heads make of a block of queries.
+pub(super) struct Weighed<'a> {
+    /// The queries times the scale.
+    pub(super) queries: ViewMut<'a>,
+    /// The number of keys that any of them may see. They are the first.
+    pub(super) keys: usize,
+    /// `[.., queries, keys]`.
+    pub(super) weights: ViewMut<'a>,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(
+        Attention { scale, is_causal }: Attention,
+        sizes: Sizes,
+        [q, k, v]: [View<'a>; 3],
+        mask: Option<Mask<'a>>,
+    ) -> Self {
+        let scale = scale.unwrap_or_else(|| (sizes.features.max(1) as f64).sqrt().recip());
+        let dtype = work_type([q.dtype(), k.dtype(), v.dtype()]);
+        Problem { sizes, q, k, v, mask, scale, is_causal, dtype }
+    }
+
+    /// The same, computed in `f64` if any of `others` is that.
+    pub(super) fn beside(self, others: impl IntoIterator<Item = DType>) -> Self {
+        Problem { dtype: work_type(others.into_iter().chain([self.dtype])), ..self }
+    }
+
+    /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the room.
+    pub(super) fn weigh<'r>(
+        &self,
+        launch: &LaunchContext,
+        heads: &Heads,
+        rows: Range<usize>,
+        room: &mut Room<'r>,
+    ) -> Result<Weighed<'r>> {
+        let (Sizes { keys, features, .. }, scale) = (&self.sizes, self.scale);
+        let keys = if self.is_causal { rows.end.min(*keys) } else { *keys };
+        let mask = self.mask.as_ref();
+        let mask =
+            mask.map(|mask| mask.part(launch, heads, (rows.clone(), keys), room)).transpose()?;
+        let keys = mask.as_ref().map_or(keys, |(_, span)| span.end);
+
+        let mut queries = room.take(heads, [rows.len(), *features])?;
+        let q = heads.of(&self.q, [rows.clone(), 0..*features])?;
+        zip_many(launch, [InOut::new(&q, &mut queries)], [], formula!([scale], |q| q * scale))?;
+
+        let mut scores = room.take(heads, [rows.len(), keys])?;
+        let k = transposed(&heads.of(&self.k, [0..keys, 0..*features])?)?;
+        Matmul::new(launch, &queries.view(), &k, &mut scores)?.run();
+        if let Some((mask, span)) = mask {
+            let last = scores.rank() - 1;
+            mask.apply(launch, &mut scores.view_mut().slice(last, span)?)?;
+        }
+        if self.is_causal {
+            hide_later_keys(&mut scores, rows)?;
+        }
+
+        let mut lanes = rows_of(launch, scores.shape())?;
+        let operand = lanes.output(&mut scores)?;
+        lanes.run_fused([operand], MaskedSoftmax);
+        Ok(Weighed { queries, keys, weights: scores })
+    }
+}
+
+/// Lanes along the last axis.
+pub(super) fn rows_of<'a>(launch: &'a LaunchContext, shape: &[usize]) -> Result<Lanes<'a>> {
+    let per_row: Shape = shape[..shape.len() - 1].iter().copied().chain([1]).collect();
+    Lanes::new(launch, shape, &per_row)
+}
+
+/// The softmax in place, with zeros for a lane that is all `−∞`.
+#[derive(Clone, Copy)]
+struct MaskedSoftmax;
+
+impl Program<1> for MaskedSoftmax {
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x]: [Operand; 1]) {
+        let peak = lanes.fold(Fold::Max, x);
+        lanes.map(x, [x, peak], formula!(|x, peak| lifted_exp(below(x, peak))));
+        let sum = lanes.fold(Fold::Sum, x);
+        let scale = lanes.derive(
+            [peak, sum],
+            formula!(|peak, sum| peak.eq(f64::NEG_INFINITY).select(0.0, V::from(1.0) / sum)),
+        );
+        lanes.map(x, [x, scale], formula!(|weight, scale| weight * scale));
+    }
+}
