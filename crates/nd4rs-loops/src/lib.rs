@@ -53,6 +53,7 @@ pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 #[doc(hidden)]
 pub use largest::largest;
+#[doc(hidden)]
 pub use matmul::{Connections, Convolution};
 pub use matmul::{Matmul, PackedWeights};
 pub use reduce::{fold, reduce, reduce_values};

@@ -96,7 +96,7 @@ impl Convolution {
     fn apply(&self, x: View) -> Result<Array> {
         let Convolution { filters, stride, norm: [mean, variance, gamma, beta] } = self;
         let padding = filters.shape().last().map_or(0, |width| width / 2);
-        let convolution = ops::conv2d(x, filters).weight_layout(WeightLayout::Oiyx);
+        let convolution = ops::conv2d(x, filters).weight_layout(WeightLayout::OutInKernel);
         let mut z = convolution.stride([*stride; 2]).padding([padding; 2]).run()?;
         ops::batchnorm(&mut z, mean, variance, 1e-5)
             .gamma(gamma)

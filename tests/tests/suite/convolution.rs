@@ -294,6 +294,7 @@ fn operands_that_do_not_fit_are_refused() {
     refuse("conv1d", &["[[1]]", w], &none, "x must be [batch, channels, width], but is f32[1,1]");
     refuse("conv1d", &["[[[1,2],[3,4]]]", w], &none, "x has 2 channels but w takes 1");
     refuse("conv1d", &[x, w, "[1,2]"], &none, "bias has 2 values but the result has 1");
+    refuse("conv1d", &[x, w], &Args::new().i([0]), "kernel must not be 0");
     refuse("conv1d", &[x, w], &Args::new().i([3]), "the kernel must be [3]");
     refuse("conv1d", &[x, w], &Args::new().i([2, 0]), "stride must be at least 1");
     refuse(

@@ -1,5 +1,6 @@
 //! The layers, each with its gradient.
 
+use nd4rs_array::ArrayError;
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::convolution::{Kind, Layer, Separable};
 
@@ -12,18 +13,18 @@ use crate::window::window;
 /// Declares an op with the arguments of a convolution over some axes. Its shape function and its
 /// body see them as a [`Layer`].
 macro_rules! layer_op {
-    (1, $($rest:tt)*) => { layer_op! { @with 1 [i64, usize, 0, 1] $($rest)* } };
-    (2, $($rest:tt)*) => { layer_op! { @with 2 [[i64; 2], [usize; 2], [0, 0], [1, 1]] $($rest)* } };
-    (3, $($rest:tt)*) => { layer_op! { @with 3 [[i64; 3], [usize; 3], [0, 0, 0], [1, 1, 1]] $($rest)* } };
+    (1, $($rest:tt)*) => { layer_op! { @with 1 [i64, usize, -1, 0, 1] $($rest)* } };
+    (2, $($rest:tt)*) => { layer_op! { @with 2 [[i64; 2], [usize; 2], [-1, -1], [0, 0], [1, 1]] $($rest)* } };
+    (3, $($rest:tt)*) => { layer_op! { @with 3 [[i64; 3], [usize; 3], [-1, -1, -1], [0, 0, 0], [1, 1, 1]] $($rest)* } };
     (@per_axis 1 $value:ident) => { [$value] };
     (@per_axis $axes:tt $values:ident) => { $values };
     (@layer $axes:tt $kind:ident [$kernel:ident $($sizes:ident)*] $mode:ident $data:ident $weights:ident) => {{
-        let kernel = layer_op!(@per_axis $axes $kernel).map(|size| size.max(0) as usize);
+        let kernel = kernel_sizes(layer_op!(@per_axis $axes $kernel))?;
         let window = window(kernel, $(layer_op!(@per_axis $axes $sizes),)* $mode, $data);
         Layer { kind: Kind::$kind, window, order: $weights.order() }
     }};
     (
-        @with $axes:tt [$signed:ty, $sizes:ty, $zeros:expr, $ones:expr] $kind:ident as $layer:ident,
+        @with $axes:tt [$signed:ty, $sizes:ty, $unsaid:expr, $zeros:expr, $ones:expr] $kind:ident as $layer:ident,
         $(#[doc = $doc:expr])*
         $name:ident { inputs: $inputs:tt, outputs: $outputs:tt, shape: $shape:expr, $($clauses:tt)* }
         |$launch:ident| $body:expr
@@ -33,7 +34,7 @@ macro_rules! layer_op {
             $name {
                 inputs: $inputs, outputs: $outputs,
                 i_args: [
-                    kernel: $signed = $zeros, stride: $sizes = $ones, padding: $sizes = $zeros,
+                    kernel: $signed = $unsaid, stride: $sizes = $ones, padding: $sizes = $zeros,
                     dilation: $sizes = $ones, padding_mode: PaddingMode = Explicit,
                     data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
                 ],
@@ -55,13 +56,21 @@ macro_rules! layer_op {
     };
 }
 
+/// A [`Layer`] takes 0 for a size that is left to the weights.
+fn kernel_sizes<const N: usize>(kernel: [i64; N]) -> Result<[usize; N], ArrayError> {
+    match kernel.contains(&0) {
+        true => Err(ArrayError::Value(format!("kernel must not be 0, but is {kernel:?}"))),
+        false => Ok(kernel.map(|size| size.max(0) as usize)),
+    }
+}
+
 /// Declares a layer of weights and an optional bias, and its gradient.
 macro_rules! layers {
     ($($(#[doc = $doc:expr])* $name:ident, $gradient:ident: $kind:ident over $axes:tt;)*) => {$(
         layer_op! { $axes, $kind as layer,
             $(#[doc = $doc])*
             ///
-            /// `kernel` is checked against `w`, unless it is 0 or less. `bias` needs only a value for
+            /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
             /// each channel of the result.
             $name {
                 inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
