@@ -74,6 +74,7 @@ pub mod normalization;
 #[cfg(feature = "ordering")]
 pub mod ordering;
 #[cfg(feature = "pooling")]
+#[doc(hidden)]
 pub mod pooling;
 #[cfg(feature = "products")]
 pub mod products;

@@ -92,7 +92,7 @@ impl<const N: usize> Window<N> {
         Ok(Geometry { batch: shape[0], channels, axes, rank: N, channels_last: self.channels_last })
     }
 
-    fn check_sizes(&self) -> Result {
+    pub(crate) fn check_sizes(&self) -> Result {
         for (name, sizes) in
             [("kernel", self.kernel), ("stride", self.stride), ("dilation", self.dilation)]
         {

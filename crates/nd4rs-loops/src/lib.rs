@@ -34,6 +34,7 @@ mod lanes;
 pub mod math;
 mod matmul;
 mod parallel;
+mod pool;
 mod reduce;
 mod search;
 mod simd;
@@ -49,6 +50,8 @@ pub use generate::generate;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 pub use matmul::{Matmul, PackedWeights};
+#[doc(hidden)]
+pub use pool::pool;
 pub use reduce::{fold, reduce, reduce_values};
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};

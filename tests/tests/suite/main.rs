@@ -14,6 +14,7 @@ mod logic;
 mod loops;
 mod losses;
 mod normalization;
+mod pooling;
 mod products;
 mod quantization;
 mod random;

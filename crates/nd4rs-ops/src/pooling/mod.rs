@@ -1,4 +1,11 @@
 //! Pooling, and the other ops that resample images.
 
+mod columns;
+mod pools;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+mod upsampling;
+
+pub use columns::*;
+pub use pools::*;
+pub use upsampling::*;

@@ -1,0 +1,102 @@
+//! Where the maximum of each place of a window is, and so where its gradient goes.
+
+use nd4rs_array::{ArrayError, DType, Element, InOut, Shape, View, ViewMut};
+use nd4rs_execution::{LaunchContext, Scratch};
+
+use super::places::{Place, gather_volumes, scatter};
+use super::real::with_real;
+use super::{max, output_shape};
+use crate::reshaped::ReshapedMut;
+use crate::window::Geometry;
+use crate::{Result, keys};
+
+/// The gradient of [`max`]: each `g` goes to the first maximum of its place.
+pub fn max_gradient(
+    launch: &LaunchContext,
+    geometry: &Geometry,
+    x: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let keys = keys_of(launch, geometry, x)?;
+    let keys = Keys::new(&keys)?;
+    with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |place, g: T, dx| {
+        if let Some(at) = keys.argmax(place) {
+            dx[at] += g;
+        }
+    }))
+}
+
+/// The shape of both results of [`max_with_argmax`], whose indices have the type `dtype`.
+pub fn argmax_shape(geometry: &Geometry, dtype: DType) -> Result<Shape> {
+    let image = geometry.input_shape(geometry.channels);
+    let len = image[1..].iter().copied().fold(1, usize::saturating_mul);
+    let fault = match dtype {
+        DType::I32 if len > 1 << 31 => format!("hold the indices of {len} values"),
+        DType::I32 | DType::I64 => return Ok(output_shape(geometry)),
+        _ => "be i32 or i64".to_owned(),
+    };
+    Err(ArrayError::Value(format!("dtype must {fault}, but is {dtype}")))
+}
+
+/// [`max`], and the flat index of each first maximum within its image, or −1 if there is none.
+pub fn max_with_argmax(
+    launch: &LaunchContext,
+    geometry: &Geometry,
+    x: &View,
+    z: &mut ViewMut,
+    indices: &mut ViewMut,
+) -> Result {
+    let keys = keys_of(launch, geometry, x)?;
+    let keys = Keys::new(&keys)?;
+    let mut indices = geometry.volumes_mut(indices.view_mut())?;
+    let mut found = ReshapedMut::contiguous(launch, &mut indices, DType::I64)?;
+    max(launch, geometry, x, z)?;
+    let channels = geometry.channels;
+    let volume_len = x.len().checked_div(geometry.batch.saturating_mul(channels)).unwrap_or(0);
+    let [per_channel, per_point] =
+        if geometry.channels_last { [1, channels] } else { [volume_len, 1] };
+    gather_volumes(launch, geometry, found.view_mut().into_slice()?, |place| {
+        let index = |at| (place.volume % channels * per_channel + at * per_point) as i64;
+        keys.argmax(place).map_or(-1, index)
+    });
+    found.finish(launch)
+}
+
+fn keys_of(launch: &LaunchContext, geometry: &Geometry, x: &View) -> Result<Scratch> {
+    let x = geometry.volumes(x)?;
+    let mut keys = launch.scratch(keys::key_type(x.dtype()), x.shape())?;
+    keys::encode(launch, InOut::new(&x, &mut keys.view_mut()))?;
+    Ok(keys)
+}
+
+enum Keys<'a> {
+    Narrow(&'a [u32]),
+    Wide(&'a [u64]),
+}
+
+impl<'a> Keys<'a> {
+    fn new(keys: &'a Scratch) -> Result<Self> {
+        match keys.view() {
+            keys if keys.dtype() == DType::U32 => keys.as_slice().map(Keys::Narrow),
+            keys => keys.as_slice().map(Keys::Wide),
+        }
+    }
+
+    #[inline(always)]
+    fn argmax(&self, place: &Place) -> Option<usize> {
+        match self {
+            Keys::Narrow(keys) => first_largest(&keys[place.start..], place),
+            Keys::Wide(keys) => first_largest(&keys[place.start..], place),
+        }
+    }
+}
+
+#[inline(always)]
+fn first_largest<K: Element>(keys: &[K], place: &Place) -> Option<usize> {
+    let mut best = (K::default(), place.first_tap()?);
+    place.for_each_tap(|at, _| {
+        best = std::hint::select_unpredictable(keys[at] > best.0, (keys[at], at), best);
+    });
+    Some(best.1)
+}

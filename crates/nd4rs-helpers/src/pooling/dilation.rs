@@ -1,0 +1,74 @@
+//! Greyscale dilation: max pooling with a weight added at each tap.
+
+use nd4rs_array::{ArrayError, Element, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+
+use super::places::{gather, volumes};
+use super::real::{Real, with_real};
+use crate::Result;
+use crate::reshaped::Reshaped;
+use crate::window::{Geometry, Padding, Window};
+
+/// A dilation of images whose channels come last.
+#[derive(Clone, Copy, Debug)]
+pub struct Dilation {
+    /// Whether to pad so that an axis gives `ceil(length / stride)` outputs.
+    pub same: bool,
+    /// From one tap to the next, along each axis of the images.
+    pub rates: [usize; 4],
+    /// From one place to the next, along each axis of the images.
+    pub strides: [usize; 4],
+}
+
+impl Dilation {
+    /// Checks the operands, and slides `weights` over `x`.
+    pub fn geometry(self, x: SpecRef, weights: SpecRef) -> Result<Geometry> {
+        let &[height, width, channels] = weights.shape() else {
+            return Err(ArrayError::Shape(format!(
+                "weights must be [height, width, channels], but is {weights}"
+            )));
+        };
+        let window = Window {
+            kernel: [height, width],
+            stride: [self.strides[1], self.strides[2]],
+            padding: if self.same { Padding::Same } else { Padding::Explicit([0, 0]) },
+            dilation: [self.rates[1], self.rates[2]],
+            channels_last: true,
+        };
+        let mut geometry = window.over("x", x)?;
+        require_shape!(
+            channels == geometry.channels,
+            "weights must have the {} channels of x, but is {weights}",
+            geometry.channels
+        );
+        // As in TensorFlow, the first window never starts within the image.
+        geometry.axes.iter_mut().for_each(|axis| axis.before = axis.before.max(0));
+        Ok(geometry)
+    }
+
+    /// Dilates `x`.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        x: &View,
+        weights: &View,
+        z: &mut ViewMut,
+    ) -> Result {
+        let geometry = self.geometry(x.spec(), weights.spec())?;
+        let [_, height, width] = geometry.axes.map(|axis| axis.kernel);
+        with_real!([x.dtype(), weights.dtype()], T => {
+            let x = volumes(launch, &geometry, x, T::DTYPE)?;
+            let weights = Reshaped::contiguous(launch, &weights.permute([2, 0, 1])?, T::DTYPE)?;
+            let (x, weights) = (x.view().as_slice::<T>()?, weights.view().as_slice::<T>()?);
+            gather(launch, &geometry, z, |place| {
+                let x = &x[place.start..];
+                let weights = &weights[place.volume % geometry.channels * height * width..];
+                let mut largest = T::NEG_INFINITY;
+                place.for_each_tap(|at, [_, row, column]| {
+                    largest = largest.larger(x[at] + weights[row * width + column]);
+                });
+                largest
+            })
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! The p-norm of each place of a window.
+
+use nd4rs_array::{ArrayError, Element, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+
+use super::places::{Place, gather, scatter, volumes};
+use super::real::{Real, with_real};
+use crate::Result;
+use crate::window::Geometry;
+
+/// Pooling by `(Σ abs(x)^p)^(1/p)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Norm {
+    p: usize,
+}
+
+impl Norm {
+    /// Refuses a `p` of 0.
+    pub fn new(p: usize) -> Result<Norm> {
+        match p {
+            0 => Err(ArrayError::Value("p must be at least 1, but is 0".to_owned())),
+            _ => Ok(Norm { p }),
+        }
+    }
+
+    /// Pools `x`.
+    pub fn forward(
+        self,
+        launch: &LaunchContext,
+        geometry: &Geometry,
+        x: &View,
+        z: &mut ViewMut,
+    ) -> Result {
+        with_real!([z.dtype()], T => {
+            let x = volumes(launch, geometry, x, T::DTYPE)?;
+            let x = x.view().as_slice::<T>()?;
+            gather(launch, geometry, z, |place| {
+                let (scale, sum) = self.scaled_sum(&x[place.start..], place);
+                scale * sum.root(self.p)
+            })
+        })
+    }
+
+    /// The gradient, which is 0 for a value of 0.
+    pub fn gradient(
+        self,
+        launch: &LaunchContext,
+        geometry: &Geometry,
+        x: &View,
+        g: &View,
+        dx: &mut ViewMut,
+    ) -> Result {
+        with_real!([x.dtype(), g.dtype()], T => {
+            let x = volumes(launch, geometry, x, T::DTYPE)?;
+            let x = x.view().as_slice::<T>()?;
+            scatter(launch, geometry, g, dx, |place, g, dx| self.share(&x[place.start..], place, g, dx))
+        })
+    }
+
+    /// The largest magnitude, and the sum of the powers in units of it, which cannot overflow.
+    fn scaled_sum<T: Real>(self, x: &[T], place: &Place) -> (T, T) {
+        let (mut scale, mut sum) = (T::from(0.0), T::from(0.0));
+        place.for_each_tap(|at, _| scale = scale.larger(x[at].abs()));
+        if scale == T::from(0.0) || !scale.is_finite() {
+            return (scale, T::from(1.0));
+        }
+        place.for_each_tap(|at, _| sum += (x[at].abs() / scale).power(self.p));
+        (scale, sum)
+    }
+
+    fn share<T: Real>(self, x: &[T], place: &Place, g: T, dx: &mut [T]) {
+        let (scale, sum) = self.scaled_sum(x, place);
+        let factor = g * (sum.root(self.p) / sum);
+        place.for_each_tap(|at, _| {
+            if x[at] != T::from(0.0) {
+                dx[at] += factor * (x[at].abs() / scale).power(self.p - 1).copysign(x[at]);
+            }
+        });
+    }
+}

@@ -1,0 +1,99 @@
+//! Repeats each point of an image.
+
+use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, copy, fold};
+
+use crate::Result;
+
+/// Nearest-neighbour upsampling of `N` spatial axes by whole factors.
+#[derive(Clone, Copy, Debug)]
+pub struct Upsampling<const N: usize> {
+    /// How often a point is repeated along each axis.
+    pub factor: [usize; N],
+    /// Whether the channels precede the spatial axes.
+    pub channels_first: bool,
+}
+
+impl<const N: usize> Upsampling<N> {
+    /// The upsampling that takes the shape of `x` to that of `g`. `arguments` has the factors, or the
+    /// layout as libnd4j's gradient takes it, or both as the forward op does, or neither.
+    pub fn between(
+        x: SpecRef,
+        g: SpecRef,
+        arguments: &[usize],
+        channels_first: bool,
+    ) -> Result<Self> {
+        let (given, layout) = arguments.split_at(if arguments.len() < N { 0 } else { N });
+        let channels_first = match layout {
+            [] | [0] => channels_first,
+            [1] => true,
+            _ => {
+                return Err(ArrayError::Value(format!(
+                    "factor must be {N} factors, or 0 or 1 for the layout, or both, but is {arguments:?}"
+                )));
+            }
+        };
+        let mut upsampling = Upsampling { factor: [1; N], channels_first };
+        upsampling.output_shape(x)?;
+        let first = upsampling.first_axis();
+        upsampling.factor = given.try_into().unwrap_or_else(|_| {
+            let ratio = |axis: usize| g.shape().get(axis)?.checked_div(x.shape()[axis]);
+            std::array::from_fn(|axis| ratio(first + axis).unwrap_or(1).max(1))
+        });
+        g.require_shape("g", &upsampling.output_shape(x)?)?;
+        Ok(upsampling)
+    }
+
+    /// Checks `x` and the factors.
+    pub fn output_shape(self, x: SpecRef) -> Result<Shape> {
+        let factor = self.factor;
+        require_shape!(
+            x.rank() == N + 2,
+            "x must have a batch, channels and {N} spatial axes, but is {x}"
+        );
+        if factor.contains(&0) {
+            return Err(ArrayError::Value(format!("factor must be at least 1, but is {factor:?}")));
+        }
+        let mut shape = Shape::from(x.shape());
+        for (length, times) in shape[self.first_axis()..].iter_mut().zip(factor) {
+            *length = length.checked_mul(times).ok_or_else(|| {
+                ArrayError::Shape(format!("{x} is too large to upsample by {factor:?}"))
+            })?;
+        }
+        Ok(shape)
+    }
+
+    /// Upsamples `x`.
+    pub fn forward(self, launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
+        if z.is_empty() {
+            return Ok(());
+        }
+        let [once, repeated] = self.split_shapes(x.shape());
+        copy(launch, &x.reshape(once)?, &mut z.view_mut().reshape(repeated)?)
+    }
+
+    /// Sums `g` over the repeats of each point.
+    pub fn gradient(self, launch: &LaunchContext, g: &View, dx: &mut ViewMut) -> Result {
+        if dx.is_empty() {
+            return Ok(());
+        }
+        let [once, repeated] = self.split_shapes(dx.shape());
+        fold(launch, Fold::Sum, &g.reshape(repeated)?, &mut dx.view_mut().reshape(once)?)
+    }
+
+    fn first_axis(self) -> usize {
+        1 + usize::from(self.channels_first)
+    }
+
+    /// `shape` with an axis for the repeats after each spatial one: of length 1, and of its factor.
+    /// Axes of length 1 in both are left out, which keeps the rank low.
+    fn split_shapes(self, shape: &[usize]) -> [Shape; 2] {
+        let factor =
+            |axis: usize| *self.factor.get(axis.wrapping_sub(self.first_axis())).unwrap_or(&1);
+        let axes =
+            shape.iter().enumerate().flat_map(|(axis, &len)| [[len, len], [1, factor(axis)]]);
+        let axes = axes.filter(|&[_, repeated]| repeated > 1);
+        [0, 1].map(|which| axes.clone().map(|lengths| lengths[which]).collect())
+    }
+}

@@ -1,0 +1,162 @@
+//! The maximum or the sum of each place of a sliding window.
+//!
+//! Both are separable. For a strip of output rows, the input rows under each are first folded into
+//! one, with whole vectors, and then the columns of that.
+
+mod taps;
+mod value;
+
+use nd4rs_array::{ArrayError, DType, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+
+use self::taps::{Taps, fill_run, fold_run};
+use self::value::Value;
+use crate::simd::{Baseline, Level, vectorize};
+use crate::{Fold, Result, Tasks, WindowAxis};
+
+/// A strip's folded rows stay in the L1 cache.
+const STRIP_BYTES: usize = 12 << 10;
+/// Room after a strip for the vectors that run past its end.
+const SLACK: usize = 32;
+
+/// Folds each place of a window over `x` into `z`. One that has only padding gives `empty`, which
+/// must leave the fold of any other as it is.
+///
+/// The arrays are contiguous, not empty, and of one type: `f32` or `f64`, or for a maximum also
+/// `i64` or `u64`. They hold volumes with the lengths of `axes`, and `channels` values at each point.
+pub fn pool(
+    launch: &LaunchContext,
+    fold: Fold,
+    [depth, height, width]: [WindowAxis; 3],
+    channels: usize,
+    empty: &View,
+    x: &View,
+    z: &mut ViewMut,
+) -> Result {
+    let axes =
+        if width == WindowAxis::SINGLE { [width, depth, height] } else { [depth, height, width] };
+    let plan = Plan::new(axes, channels);
+    macro_rules! run {
+        ($T:ty, $max:literal) => {
+            plan.run::<$T>(launch, empty, x, z, &|strip| {
+                vectorize!(launch, L => plan.fold_strip::<$T, L, $max>(strip))
+            })
+        };
+        ($T:ty) => {
+            plan.run::<$T>(launch, empty, x, z, &|strip| plan.fold_strip::<$T, Baseline, true>(strip))
+        };
+    }
+    match (fold, x.dtype()) {
+        (Fold::Max, DType::F32) => run!(f32, true),
+        (Fold::Max, DType::F64) => run!(f64, true),
+        (Fold::Max, DType::I64) => run!(i64),
+        (Fold::Max, DType::U64) => run!(u64),
+        (Fold::Sum, DType::F32) => run!(f32, false),
+        (Fold::Sum, DType::F64) => run!(f64, false),
+        (_, dtype) => Err(ArrayError::Value(format!("{dtype} cannot be pooled by {fold:?}"))),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Plan {
+    axes: [WindowAxis; 3],
+    channels: usize,
+    /// The padding that is written out around each folded row, so that vectors can run along it.
+    /// There is none where they run along the channels, or where it would dwarf the row.
+    gap: Option<usize>,
+}
+
+/// Consecutive rows of the output, which may belong to several volumes.
+struct Strip<'a, T> {
+    first_row: usize,
+    empty: T,
+    x: &'a [T],
+    folded: &'a mut [T],
+    z: &'a mut [T],
+}
+
+impl Plan {
+    fn new(axes: [WindowAxis; 3], channels: usize) -> Plan {
+        let width = axes[2];
+        let after = width.position(width.output - 1, width.kernel - 1) + 1 - width.input as isize;
+        let gap = width.before.max(after).max(0) as usize;
+        Plan { axes, channels, gap: (channels == 1 && gap <= width.input + SLACK).then_some(gap) }
+    }
+
+    fn run<T: Value>(
+        self,
+        launch: &LaunchContext,
+        empty: &View,
+        x: &View,
+        z: &mut ViewMut,
+        fold_strip: &(dyn Fn(Strip<T>) + Sync),
+    ) -> Result {
+        let (empty, x, z) = (empty.as_slice::<T>()?[0], x.as_slice::<T>()?, z.as_slice_mut::<T>()?);
+        let gap = self.gap.unwrap_or(0);
+        let pitch = self.axes[2].input * self.channels + gap;
+        let all_rows = z.len() / (self.axes[2].output * self.channels);
+        let most_rows = (STRIP_BYTES / size_of::<T>() / pitch).min(all_rows);
+        let rows = (1..=most_rows).rfind(|&rows| all_rows.is_multiple_of(rows)).unwrap_or(1);
+        let strips = all_rows / rows;
+        let tasks = Tasks::new(launch, strips, x.len().max(z.len()) / strips);
+        let room = (gap + rows * pitch + SLACK).next_multiple_of(SLACK);
+        let mut scratch = launch.scratch(T::DTYPE, [tasks.workers(), room])?;
+        tasks.run(z, scratch.view_mut().into_slice()?, |strip, z, folded| {
+            fold_strip(Strip { first_row: strip * rows, empty, x, folded, z });
+            Ok(())
+        })
+    }
+
+    /// Runs are written in rising order, so that each can spill into the next.
+    #[inline(always)]
+    fn fold_strip<T: Value, L: Level, const MAX: bool>(self, strip: Strip<T>) {
+        let Strip { first_row, empty, x, folded, z } = strip;
+        let (Plan { axes: [depth, height, width], channels, .. }, gap) =
+            (self, self.gap.unwrap_or(0));
+        let (row_len, output_len) = (width.input * channels, width.output * channels);
+        let (rows, pitch, plane_len) =
+            (z.len() / output_len, row_len + gap, height.input * row_len);
+
+        let (plane, mut down) = (first_row / height.output, first_row % height.output);
+        let (mut volume, mut deep) = (plane / depth.output, plane % depth.output);
+        let mut planes = Taps::along(&depth, deep, plane_len);
+        fill_run(folded, gap, empty);
+        for row in 0..rows {
+            let taps = Taps::along(&height, down, row_len).in_each_of(planes);
+            let (source, target) =
+                (&x[volume * depth.input * plane_len..], &mut folded[gap + row * pitch..]);
+            fold_run::<T, L, MAX>(source, taps, 1, target, row_len, empty);
+            fill_run(&mut target[row_len..], gap, empty);
+            down += 1;
+            if down == height.output {
+                (down, deep) = (0, deep + 1);
+                if deep == depth.output {
+                    (deep, volume) = (0, volume + 1);
+                }
+                planes = Taps::along(&depth, deep, plane_len);
+            }
+        }
+
+        if self.gap.is_some() {
+            let taps =
+                Taps::row((gap as isize - width.before) as usize, width.kernel, width.dilation);
+            for row in 0..rows {
+                let (source, target) = (&folded[row * pitch..], &mut z[row * output_len..]);
+                match width.stride {
+                    1 => fold_run::<T, L, MAX>(source, taps, 1, target, output_len, empty),
+                    stride => {
+                        fold_run::<T, L, MAX>(source, taps, stride, target, output_len, empty)
+                    }
+                }
+            }
+        } else {
+            for row in 0..rows {
+                for across in 0..width.output {
+                    let taps = Taps::along(&width, across, channels);
+                    let target = &mut z[row * output_len + across * channels..];
+                    fold_run::<T, L, MAX>(&folded[row * pitch..], taps, 1, target, channels, empty);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The types that are pooled, and their vectors.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
+use nd4rs_array::Element;
+
+use crate::simd::Level;
+
+pub(super) trait Value: Element {
+    type Vector<L: Level>: Copy;
+
+    const LANES: usize;
+
+    /// The larger value, or NaN if either is one; or without `MAX` the sum.
+    fn combine<const MAX: bool>(a: Self, b: Self) -> Self;
+
+    /// [`combine`](Self::combine), lane by lane.
+    fn combine_lanes<L: Level, const MAX: bool>(
+        a: Self::Vector<L>,
+        b: Self::Vector<L>,
+    ) -> Self::Vector<L>;
+
+    /// # Safety
+    ///
+    /// `LANES` values must be readable at `from`.
+    unsafe fn load<L: Level>(from: *const Self) -> Self::Vector<L>;
+
+    /// # Safety
+    ///
+    /// Twice `LANES` values must be readable at `from`.
+    unsafe fn load_evens<L: Level>(from: *const Self) -> Self::Vector<L>;
+
+    /// # Safety
+    ///
+    /// `LANES` values must be writable at `to`.
+    unsafe fn store<L: Level>(to: *mut Self, vector: Self::Vector<L>);
+}
+
+macro_rules! floats {
+    ($($type:ident $vector:ident $lanes:literal),*) => {$(
+        impl Value for $type {
+            type Vector<L: Level> = $vector<L>;
+
+            const LANES: usize = $lanes;
+
+            #[inline(always)]
+            fn combine<const MAX: bool>(a: Self, b: Self) -> Self {
+                if !MAX { a + b } else if a > b || a.is_nan() { a } else { b }
+            }
+
+            #[inline(always)]
+            fn combine_lanes<L: Level, const MAX: bool>(a: $vector<L>, b: $vector<L>) -> $vector<L> {
+                if !MAX {
+                    return a + b;
+                }
+                let larger = if L::MAX_KEEPS_SECOND_NAN { a.max(b) } else { a.simd_gt(b).select(a, b) };
+                a.is_nan().select(a, larger)
+            }
+
+            #[inline(always)]
+            unsafe fn load<L: Level>(from: *const Self) -> $vector<L> {
+                // SAFETY: the caller's promise.
+                $vector::load_array(L::proof(), unsafe { from.cast::<[Self; $lanes]>().read() })
+            }
+
+            #[inline(always)]
+            unsafe fn load_evens<L: Level>(from: *const Self) -> $vector<L> {
+                // SAFETY: the caller's promise.
+                unsafe { Self::load::<L>(from).unzip_low(Self::load::<L>(from.add($lanes))) }
+            }
+
+            #[inline(always)]
+            unsafe fn store<L: Level>(to: *mut Self, vector: $vector<L>) {
+                // SAFETY: the caller's promise.
+                unsafe { to.cast::<[Self; $lanes]>().write(vector.to_array()) }
+            }
+        }
+    )*};
+}
+
+floats!(f32 f32x16 16, f64 f64x8 8);
+
+macro_rules! integers {
+    ($($type:ident),*) => {$(
+        impl Value for $type {
+            type Vector<L: Level> = Self;
+
+            const LANES: usize = 1;
+
+            #[inline(always)]
+            fn combine<const MAX: bool>(a: Self, b: Self) -> Self {
+                if MAX { Ord::max(a, b) } else { a.wrapping_add(b) }
+            }
+
+            #[inline(always)]
+            fn combine_lanes<L: Level, const MAX: bool>(a: Self, b: Self) -> Self {
+                Self::combine::<MAX>(a, b)
+            }
+
+            #[inline(always)]
+            unsafe fn load<L: Level>(from: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { from.read() }
+            }
+
+            #[inline(always)]
+            unsafe fn load_evens<L: Level>(from: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { from.read() }
+            }
+
+            #[inline(always)]
+            unsafe fn store<L: Level>(to: *mut Self, value: Self) {
+                // SAFETY: the caller's promise.
+                unsafe { to.write(value) }
+            }
+        }
+    )*};
+}
+
+integers!(i64, u64);

@@ -1,0 +1,249 @@
+//! Pooling, and the other ops that resample images.
+
+use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel};
+use nd4rs_tests::cases::{check, refuse};
+use proptest::prelude::*;
+
+fn ints<const N: usize>(values: [i64; N]) -> Args {
+    Args::new().i(values)
+}
+
+#[test]
+fn padding_never_wins_and_nan_always_does() {
+    let padded = ints([1, 2, 1, 1, 0, 1]);
+    check(
+        "maxpool2d",
+        &["[[[[-Infinity,-2,NaN,-1]]]]"],
+        &padded,
+        &["[[[[-Infinity,-2,NaN,NaN,-1]]]]"],
+    );
+    check(
+        "maxpool2d_bp",
+        &["[[[[-Infinity,NaN,NaN]]]]", "[[[[1,2,4,8]]]]"],
+        &padded,
+        &["[[[[1,6,8]]]]"],
+    );
+    check(
+        "dilation2d",
+        &["[[[[-5],[NaN],[-1],[-3]]]]", "[[[0],[1]]]"],
+        &ints([1]),
+        &["[[[[NaN],[NaN],[-1],[-3]]]]"],
+    );
+}
+
+#[test]
+fn integer_maxima_are_exact() {
+    let pairs = ints([1, 2]);
+    let x = "i64:[[[[9007199254740992,9007199254740993,-1]]]]";
+    check("maxpool2d", &[x], &pairs, &["i64:[[[[9007199254740993,9007199254740993]]]]"]);
+    check("maxpool2d_bp", &[x, "[[[[1,2]]]]"], &pairs, &["[[[[0,3,0]]]]"]);
+    check(
+        "maxpool2d",
+        &["u64:[[[[18446744073709551615,1,2]]]]"],
+        &pairs,
+        &["u64:[[[[18446744073709551615,2]]]]"],
+    );
+}
+
+#[test]
+fn a_place_may_have_only_padding() {
+    let padded = ints([1, 1, 1, 1, 0, 1]);
+    check("maxpool2d", &["i8:[[[[5]]]]"], &padded, &["i8:[[[[-128,5,-128]]]]"]);
+    check("maxpool2d", &["i32:[[[[5]]]]"], &padded, &["i32:[[[[-2147483648,5,-2147483648]]]]"]);
+    check("avgpool2d", &["[[[[5]]]]"], &padded, &["[[[[NaN,5,NaN]]]]"]);
+    check("avgpool2d_bp", &["[[[[5]]]]", "[[[[1,2,4]]]]"], &padded, &["[[[[2]]]]"]);
+    check("pnormpool2d", &["[[[[-5]]]]"], &padded, &["[[[[0,5,0]]]]"]);
+    check(
+        "max_pool_with_argmax",
+        &["[[[[5]]]]"],
+        &padded,
+        &["[[[[-Infinity,5,-Infinity]]]]", "i64:[[[[-1,0,-1]]]]"],
+    );
+}
+
+#[test]
+fn an_absurd_window_costs_only_its_taps_in_the_image() {
+    let (x, half) = ("[[[[1,2],[6,3]]]]", 1 << 50);
+    let huge = ints([2 * half + 1, 2 * half + 1, 1, 1, half, half]);
+    check("maxpool2d", &[x], &huge, &["[[[[6,6],[6,6]]]]"]);
+    check("avgpool2d", &[x], &huge, &["[[[[3,3],[3,3]]]]"]);
+    check("maxpool2d_bp", &[x, x], &huge, &["[[[[0,0],[12,0]]]]"]);
+    check("maxpool2d", &[x], &ints([3, 3, 1, 1, half, half, half, half]), &[x]);
+}
+
+#[test]
+fn an_empty_image_has_only_padding() {
+    let x = Array::zeros(DType::F32, [1, 1, 1 << 40, 0]).unwrap();
+    let args = ints([1 << 40, 2, 1, 1, 0, 1]);
+    for (op, value) in [("maxpool2d", f32::NEG_INFINITY), ("pnormpool2d", 0.0)] {
+        let z = nd4rs::op(op).unwrap().run(LaunchContext::global(), &[x.view()], &args).unwrap();
+        assert_eq!(z[0].as_slice::<f32>().unwrap(), [value]);
+    }
+}
+
+#[test]
+fn sums_and_powers_do_not_overflow() {
+    check(
+        "avgpool2d",
+        &["f16:[[[[60000,60000,60000]]]]"],
+        &ints([1, 2]),
+        &["f16:[[[[60000,60000]]]]"],
+    );
+    check(
+        "pnormpool2d",
+        &["[[[[-1e30,0,1e-30,Infinity]]]]"],
+        &ints([1, 2]),
+        &["[[[[1e30,1e-30,Infinity]]]]"],
+    );
+    check(
+        "pnormpool2d_bp",
+        &["[[[[0,0,-1e30]]]]", "[[[[1,2]]]]"],
+        &ints([1, 2]),
+        &["[[[[0,0,-2]]]]"],
+    );
+}
+
+#[test]
+fn an_argmax_counts_through_its_image() {
+    let (x, op) = (["[[[[1,4],[3,2]],[[7,7],[5,6]]]]"], "max_pool_with_argmax");
+    check(op, &x, &ints([2, 2]).d([DType::I32]), &["[[[[4]],[[7]]]]", "i32:[[[[1]],[[4]]]]"]);
+    check(
+        op,
+        &x,
+        &ints([1, 2]).named("layout", "channels_last"),
+        &["[[[[3,4]],[[7,7]]]]", "i64:[[[[2,1]],[[4,5]]]]"],
+    );
+    refuse(op, &x, &ints([2, 2]).d([DType::F32]), "dtype must be i32 or i64");
+}
+
+#[test]
+fn columns_are_padded_and_summed_back() {
+    let (window, columns) = (ints([1, 2, 1, 2, 0, 1]), "[[[[[[9,2]],[[1,3]]]]]]");
+    check("im2col", &["[[[[1,2,3]]]]"], &window.clone().t([9.0]), &[columns]);
+    check("im2col_bp", &["[[[[0,0,0]]]]", columns], &window, &["[[[[1,2,3]]]]"]);
+    check("col2im", &[columns], &ints([1, 1, 0, 0, 1, 3]), &["[[[[9,3,3]]]]"]);
+}
+
+#[test]
+fn the_gradient_of_upsampling_takes_either_form_of_arguments() {
+    let x_g = ["[[[[0,0]]]]", "[[[[1,2,4,8]]]]"];
+    for args in [ints([1]), ints([1, 2, 1]), Args::new().named("channels_first", true)] {
+        check("upsampling2d_bp", &x_g, &args, &["[[[[3,12]]]]"]);
+    }
+    refuse("upsampling2d_bp", &x_g, &ints([0]), "g must have");
+    refuse("upsampling2d_bp", &x_g, &ints([1, 3, 1]), "g must have");
+}
+
+#[test]
+fn only_the_first_maximum_is_marked() {
+    check("ismax", &["[[1,3,3],[9,NaN,NaN]]"], &ints([-1]), &["[[0,1,0],[0,1,0]]"]);
+    check("ismax", &["i64:[9007199254740992,9007199254740993]"], &Args::new(), &["i64:[0,1]"]);
+}
+
+#[test]
+fn bad_windows_are_refused() {
+    let x = "[[[[1,2],[3,4]]]]";
+    refuse("maxpool2d", &[x], &ints([3, 1]), "does not fit the height");
+    refuse("avgpool2d", &[x], &ints([1, 1, 0, 1]), "stride must be at least 1");
+    refuse("avgpool2d_bp", &[x, x], &ints([2, 2]), "g must have");
+    refuse("pnormpool2d", &[x], &ints([1, 1]).named("p", 0), "p must be at least 1");
+    refuse("dilation2d", &[x, "[[[1]]]"], &Args::new(), "the 2 channels of x");
+    refuse("upsampling2d", &[x], &ints([0, 1]), "factor must be at least 1");
+    refuse("col2im", &["[[[[[[1,2]]]]]]"], &ints([1, 1, i64::MAX, 0, 1, 1]), "too large");
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Axis {
+    input: usize,
+    kernel: usize,
+    stride: usize,
+    padding: usize,
+    dilation: usize,
+}
+
+impl Axis {
+    fn up_to(longest: usize) -> impl Strategy<Value = Axis> {
+        (1..=longest, 1..5_usize, 1..4_usize, 0..3_usize, 1..3_usize).prop_map(
+            |(input, kernel, stride, padding, dilation)| {
+                let kernel = kernel.min((input + 2 * padding - 1) / dilation + 1);
+                Axis { input, kernel, stride, padding, dilation }
+            },
+        )
+    }
+
+    /// The positions in the image under each place.
+    fn places(self) -> Vec<Vec<usize>> {
+        let starts = (0..self.input + 2 * self.padding - (self.kernel - 1) * self.dilation)
+            .step_by(self.stride);
+        let position = |start, tap| {
+            usize::checked_sub(start + tap * self.dilation, self.padding)
+                .filter(|&at| at < self.input)
+        };
+        starts
+            .map(|start| (0..self.kernel).filter_map(|tap| position(start, tap)).collect())
+            .collect()
+    }
+}
+
+/// The offsets in `x` under each output, in order, with `channels` values at each point.
+fn taps_of_outputs(volumes: usize, axes: [Axis; 3], channels: usize) -> Vec<Vec<usize>> {
+    let channel_axis = Axis { input: channels, kernel: 1, stride: 1, padding: 0, dilation: 1 };
+    axes.into_iter().chain([channel_axis]).fold(
+        (0..volumes).map(|volume| vec![volume]).collect(),
+        |outer, axis| {
+            let extend = |outer: &[usize], inner: &[usize]| {
+                outer
+                    .iter()
+                    .flat_map(|at| inner.iter().map(move |position| at * axis.input + position))
+                    .collect()
+            };
+            let places = axis.places();
+            outer.iter().flat_map(|outer| places.iter().map(|inner| extend(outer, inner))).collect()
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(128))]
+
+    #[test]
+    fn pooling_matches_a_plain_walk(
+        axes in [Axis::up_to(3).boxed(), Axis::up_to(6).boxed(), prop_oneof![Axis::up_to(2), Axis::up_to(80)].boxed()],
+        channels in prop_oneof![1..4_usize, 15..19_usize],
+        channels_last: bool,
+        seed in 0..1000_usize,
+    ) {
+        let lengths = axes.map(|axis| axis.input);
+        let (shape, taps) = if channels_last {
+            ([&[2][..], &lengths, &[channels]].concat(), taps_of_outputs(2, axes, channels))
+        } else {
+            ([&[2, channels][..], &lengths].concat(), taps_of_outputs(2 * channels, axes, 1))
+        };
+        let value = |at: usize| match (at + seed).pow(2) % 251 { 0 => f32::NAN, small => (small % 23) as f32 - 20.0 };
+        let values: Vec<_> = (0..shape.iter().product()).map(value).collect();
+        let beats = |at: usize, best: usize| !values[best].is_nan() && (values[at].is_nan() || values[at] > values[best]);
+        let first_largest = |taps: &Vec<usize>| taps.iter().copied().reduce(|best, at| if beats(at, best) { at } else { best });
+        let maxima: Vec<_> = taps.iter().map(|taps| first_largest(taps).map_or(f32::NEG_INFINITY, value)).collect();
+        let means: Vec<_> = taps.iter().map(|taps| taps.iter().fold(0.0, |sum, &at| sum + values[at]) / taps.len() as f32).collect();
+        let mut wins = vec![0.0; values.len()];
+        taps.iter().filter_map(first_largest).for_each(|at| wins[at] += 1.0);
+
+        let sizes = [axes.map(|a| a.kernel), axes.map(|a| a.stride), axes.map(|a| a.padding), axes.map(|a| a.dilation)];
+        let args = Args::new().i(sizes.concat().into_iter().map(|size| size as i64).chain([0, 0, channels_last.into()]));
+        let x = Array::from_vec(values.clone(), &shape).unwrap();
+        let same = |found: &Array, expected: &[f32]| {
+            let bits = |value: &f32| (!value.is_nan()).then_some(value.to_bits());
+            found.as_slice::<f32>().unwrap().iter().map(bits).eq(expected.iter().map(bits))
+        };
+        for level in SimdLevel::available() {
+            let launch = LaunchContext::default().with_simd(level);
+            let run = |op, inputs: &[_]| nd4rs::op(op).unwrap().run(&launch, inputs, &args).unwrap().remove(0);
+            let z = run("maxpool3dnew", &[x.view()]);
+            prop_assert!(same(&z, &maxima));
+            prop_assert!(same(&run("avgpool3dnew", &[x.view()]), &means));
+            let g = Array::from_vec(vec![1.0_f32; maxima.len()], z.shape()).unwrap();
+            let dx = nd4rs::op("maxpool3dnew_bp").unwrap().run(&launch, &[x.view(), g.view()], &args).unwrap();
+            prop_assert!(same(&dx[0], &wins));
+        }
+    }
+}
