@@ -22,12 +22,8 @@ pub fn average(
     if z.is_empty() {
         return Ok(());
     }
-    let (counts, zero) = with_real!([z.dtype()], T => {
-        (counts::<T>(launch, geometry, include_padding)?, View::from_slice::<T>(&[0.0], [])?)
-    });
-    let x = Reshaped::contiguous(launch, x, zero.dtype())?;
-    let mut z = ReshapedMut::contiguous(launch, z, zero.dtype())?;
-    fold_windows(launch, geometry, Fold::Sum, &zero, &x.view(), &mut z.view_mut())?;
+    let counts = with_real!([z.dtype()], T => counts::<T>(launch, geometry, include_padding))?;
+    let mut z = sum_windows(launch, geometry, x, z)?;
     divide(launch, InOut::in_place(&mut z.view_mut()), &counts)?;
     z.finish(launch)
 }
@@ -51,6 +47,20 @@ pub fn average_gradient(
             place.for_each_tap(|at, _| dx[at] += share);
         })
     })
+}
+
+/// The sum of each place, not yet rounded to the type of `z`, which is not empty.
+pub(super) fn sum_windows<'a>(
+    launch: &LaunchContext,
+    geometry: &Geometry,
+    x: &View,
+    z: &'a mut ViewMut,
+) -> Result<ReshapedMut<'a>> {
+    let zero = with_real!([z.dtype()], T => View::from_slice::<T>(&[0.0], []))?;
+    let x = Reshaped::contiguous(launch, x, zero.dtype())?;
+    let mut sums = ReshapedMut::contiguous(launch, z, zero.dtype())?;
+    fold_windows(launch, geometry, Fold::Sum, &zero, &x.view(), &mut sums.view_mut())?;
+    Ok(sums)
 }
 
 fn divide(launch: &LaunchContext, sums_means: InOut, counts: &Scratch) -> Result {

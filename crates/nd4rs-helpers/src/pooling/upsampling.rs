@@ -2,9 +2,13 @@
 
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, copy, fold};
+use nd4rs_loops::copy;
 
+use super::average::sum_windows;
 use crate::Result;
+use crate::window::{Padding, Window};
+
+const SHORT_RUN: usize = 8;
 
 /// Nearest-neighbour upsampling of `N` spatial axes by whole factors.
 #[derive(Clone, Copy, Debug)]
@@ -69,31 +73,52 @@ impl<const N: usize> Upsampling<N> {
         if z.is_empty() {
             return Ok(());
         }
-        let [once, repeated] = self.split_shapes(x.shape());
-        copy(launch, &x.reshape(once)?, &mut z.view_mut().reshape(repeated)?)
+        let across = self.factor[N - 1];
+        if !self.channels_first || !(2..=SHORT_RUN).contains(&across) {
+            return self.broadcast(launch, x, z);
+        }
+        // A broadcast along the last axis would copy runs of only a few values.
+        let mut shape = Shape::from(x.shape());
+        shape[N + 1] *= across;
+        let mut wide = launch.scratch(x.dtype(), &shape)?;
+        for repeat in 0..across {
+            let columns = wide.view_mut().slice(N + 1, repeat..shape[N + 1])?;
+            copy(launch, x, &mut columns.step_by(N + 1, across as isize)?)?;
+        }
+        let mut others = self;
+        others.factor[N - 1] = 1;
+        others.broadcast(launch, &wide.view(), z)
     }
 
-    /// Sums `g` over the repeats of each point.
+    /// Sums `g` over the repeats of each point, which is a pooling.
     pub fn gradient(self, launch: &LaunchContext, g: &View, dx: &mut ViewMut) -> Result {
         if dx.is_empty() {
             return Ok(());
         }
-        let [once, repeated] = self.split_shapes(dx.shape());
-        fold(launch, Fold::Sum, &g.reshape(repeated)?, &mut dx.view_mut().reshape(once)?)
+        let window = Window {
+            kernel: self.factor,
+            stride: self.factor,
+            padding: Padding::Explicit([0; N]),
+            dilation: [1; N],
+            channels_last: !self.channels_first,
+        };
+        sum_windows(launch, &window.over("g", g.spec())?, g, dx)?.finish(launch)
     }
 
     fn first_axis(self) -> usize {
         1 + usize::from(self.channels_first)
     }
 
-    /// `shape` with an axis for the repeats after each spatial one: of length 1, and of its factor.
-    /// Axes of length 1 in both are left out, which keeps the rank low.
-    fn split_shapes(self, shape: &[usize]) -> [Shape; 2] {
+    /// Gives `z` an axis for the repeats after each spatial one, and broadcasts `x` along those.
+    fn broadcast(self, launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
         let factor =
             |axis: usize| *self.factor.get(axis.wrapping_sub(self.first_axis())).unwrap_or(&1);
         let axes =
-            shape.iter().enumerate().flat_map(|(axis, &len)| [[len, len], [1, factor(axis)]]);
+            x.shape().iter().enumerate().flat_map(|(axis, &len)| [[len, len], [1, factor(axis)]]);
+        // A view allocates from rank 7 on.
         let axes = axes.filter(|&[_, repeated]| repeated > 1);
-        [0, 1].map(|which| axes.clone().map(|lengths| lengths[which]).collect())
+        let [once, repeated] =
+            [0, 1].map(|which| axes.clone().map(|lengths| lengths[which]).collect::<Shape>());
+        copy(launch, &x.reshape(once)?, &mut z.view_mut().reshape(repeated)?)
     }
 }

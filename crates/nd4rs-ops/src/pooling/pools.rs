@@ -143,9 +143,10 @@ pooling_op! {
 
 pooling_op! {
     /// `(Σ abs(x)^p)^(1/p)` under each place of a window, channel by channel. The powers do not
-    /// overflow.
+    /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
     pnormpool2d<2>(p: usize = 2) {
         inputs: [x: ANY], outputs: [z: float_of(x)],
+        t_args: [epsilon = 0.0],
         shape: |geometry| Norm::new(p).map(|_| output_shape(geometry))?,
         gradient: pnormpool2d_bp, synonyms: [PnormPool2D, PnormPool, pnormpool],
     }
@@ -153,7 +154,7 @@ pooling_op! {
 }
 
 pooling_op! {
-    /// The gradient of `pnormpool2d`, which is 0 where `x` is. `epsilon` has no effect, as in libnd4j.
+    /// The gradient of `pnormpool2d`, which is 0 where `x` is.
     pnormpool2d_bp<2>(p: usize = 2) {
         inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
         t_args: [epsilon = 0.0],

@@ -7,6 +7,9 @@ use crate::sampling::integers;
 pub(crate) fn of(op: &Op) -> Vec<Sample> {
     let with =
         |x: &[usize], i_args: &[i64]| Sample::new().input(x).args(Args::new().i(i_args.to_vec()));
+    let channels_first = |x: &[usize], factor: &[i64]| {
+        Sample::new().input(x).args(Args::new().i(factor.to_vec()).named("channels_first", true))
+    };
     // Overlapping windows, both layouts, dilation, one window for the image, and enough for threads.
     let images = |[own, other]: [i64; 2]| {
         vec![
@@ -17,7 +20,11 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         ]
     };
     match op.name() {
-        "pnormpool2d" => images([3, 2]),
+        "pnormpool2d" => {
+            let by_name = Args::new().t([0.0]).i([2, 2]).named("p", 1);
+            [images([3, 2]), vec![Sample::new().input_in([1, 2, 3, 3], 0.5..2.0).args(by_name)]]
+                .concat()
+        }
         "maxpool3dnew" | "avgpool3dnew" => vec![
             with(&[2, 2, 3, 4, 19], &[2, 3, 2, 1, 2, 1, 1, 1, 0, 1, 1, 2, 0, 1, 0]),
             with(&[2, 3, 4, 3, 5], &[2, 2, 2, 2, 1, 1, 0, 0, 0, 1, 1, 1, 1, 0, 1]),
@@ -48,11 +55,15 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         ],
         "upsampling2d" => vec![
             with(&[2, 3, 4, 5], &[2, 3]),
-            with(&[2, 3, 4, 5], &[3, 1, 1]),
-            with(&[2, 17, 31, 33], &[2, 2, 1]),
+            channels_first(&[2, 3, 4, 5], &[3, 2]),
+            with(&[3, 17, 31, 33], &[2, 2, 1]),
         ],
         "upsampling3d" => {
-            vec![with(&[2, 2, 3, 2, 3], &[2, 3, 2]), with(&[2, 5, 11, 13, 15], &[2, 2, 2, 1])]
+            vec![
+                with(&[2, 2, 3, 2, 3], &[2, 3, 2]),
+                channels_first(&[1, 3, 2, 2, 3], &[1, 2, 3]),
+                with(&[3, 7, 11, 13, 15], &[2, 1, 2, 1]),
+            ]
         }
         "ismax" => vec![
             with(&[], &[]),
