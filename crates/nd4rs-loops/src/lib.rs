@@ -35,6 +35,7 @@ mod largest;
 pub mod math;
 mod matmul;
 mod parallel;
+mod pool;
 mod reduce;
 mod scan;
 mod scatter;
@@ -56,6 +57,8 @@ pub use largest::largest;
 #[doc(hidden)]
 pub use matmul::{Connections, Convolution};
 pub use matmul::{Matmul, PackedWeights};
+#[doc(hidden)]
+pub use pool::pool;
 pub use reduce::{fold, reduce, reduce_values};
 pub use scan::Scan;
 #[doc(hidden)]

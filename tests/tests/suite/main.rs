@@ -21,6 +21,7 @@ mod loops;
 mod losses;
 mod normalization;
 mod ordering;
+mod pooling;
 mod products;
 mod quantization;
 mod random;
