@@ -6,6 +6,7 @@ mod pools;
 pub(crate) mod samples;
 mod upsampling;
 
+pub use crate::window::{DataLayout, PaddingMode};
 pub use columns::*;
 pub use pools::*;
 pub use upsampling::*;

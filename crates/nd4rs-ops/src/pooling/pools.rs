@@ -1,6 +1,5 @@
 //! The ops that give one value for each place of a sliding window.
 
-use nd4rs_array::DType;
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Reduction;
 use nd4rs_helpers::pooling::{self, Dilation, Norm, gradient_shape, output_shape};

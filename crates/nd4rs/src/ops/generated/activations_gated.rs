@@ -4,9 +4,6 @@ use nd4rs_ops::activations as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::GeluForm;
-
 /// The Gaussian error linear unit: `x` times the standard normal distribution function.
 ///
 /// `form` picks that gate or an approximation of it:

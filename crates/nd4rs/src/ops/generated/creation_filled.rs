@@ -4,9 +4,6 @@ use nd4rs_ops::creation as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::Order;
-
 /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
 ///
 /// `create(order = Order :: Rows, dtype, shape, zeroed = true) -> z`

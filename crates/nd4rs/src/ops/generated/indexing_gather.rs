@@ -4,9 +4,6 @@ use nd4rs_ops::indexing as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::Partitioning;
-
 /// The rows of a table at `indices`, whose shape takes the place of the table's first axis.
 ///
 /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.

@@ -4,9 +4,6 @@ use nd4rs_ops::logic as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::Criterion;
-
 /// The values of `x` that pass `test`, last index fastest, and their number.
 ///
 /// Each is held to its own value of `y`, to the only one, or without `y` to `bound`. If `x` is a

@@ -4,9 +4,6 @@ use nd4rs_ops::losses as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::LossReduction;
-
 /// The absolute error, with the terms `abs(predictions − labels)`.
 ///
 /// Each term is multiplied by its weight. `weights` is one value, or broadcasts to the

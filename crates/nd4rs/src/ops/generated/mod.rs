@@ -60,6 +60,16 @@ mod arithmetic_sums;
 #[cfg(feature = "arithmetic")]
 pub use arithmetic_sums::*;
 
+#[cfg(feature = "attention")]
+mod attention;
+#[cfg(feature = "attention")]
+pub use attention::*;
+
+#[cfg(feature = "attention")]
+mod attention_features_first;
+#[cfg(feature = "attention")]
+pub use attention_features_first::*;
+
 #[cfg(feature = "bitwise")]
 mod bitwise;
 #[cfg(feature = "bitwise")]
@@ -74,6 +84,11 @@ pub use clipping::*;
 mod conversions;
 #[cfg(feature = "conversions")]
 pub use conversions::*;
+
+#[cfg(feature = "convolution")]
+mod convolution_layers;
+#[cfg(feature = "convolution")]
+pub use convolution_layers::*;
 
 #[cfg(feature = "counting")]
 mod counting;
@@ -230,6 +245,21 @@ mod ordering;
 #[cfg(feature = "ordering")]
 pub use ordering::*;
 
+#[cfg(feature = "pooling")]
+mod pooling_columns;
+#[cfg(feature = "pooling")]
+pub use pooling_columns::*;
+
+#[cfg(feature = "pooling")]
+mod pooling_pools;
+#[cfg(feature = "pooling")]
+pub use pooling_pools::*;
+
+#[cfg(feature = "pooling")]
+mod pooling_upsampling;
+#[cfg(feature = "pooling")]
+pub use pooling_upsampling::*;
+
 #[cfg(feature = "products")]
 mod products;
 #[cfg(feature = "products")]
@@ -249,6 +279,11 @@ pub use quantization_fake::*;
 mod random;
 #[cfg(feature = "random")]
 pub use random::*;
+
+#[cfg(feature = "random")]
+mod random_dropout;
+#[cfg(feature = "random")]
+pub use random_dropout::*;
 
 #[cfg(feature = "rearranging")]
 mod rearranging_blocks;
@@ -344,3 +379,63 @@ pub use updaters_moments::*;
 mod updaters_plain;
 #[cfg(feature = "updaters")]
 pub use updaters_plain::*;
+
+#[cfg(feature = "logic")]
+#[doc(inline)]
+pub use nd4rs_ops::logic::Criterion;
+
+#[cfg(feature = "convolution")]
+#[doc(inline)]
+pub use nd4rs_ops::convolution::DataLayout;
+
+#[cfg(all(feature = "pooling", not(feature = "convolution")))]
+#[doc(inline)]
+pub use nd4rs_ops::pooling::DataLayout;
+
+#[cfg(feature = "activations")]
+#[doc(inline)]
+pub use nd4rs_ops::activations::GeluForm;
+
+#[cfg(feature = "reductions")]
+#[doc(inline)]
+pub use nd4rs_ops::reductions::Interpolation;
+
+#[cfg(feature = "losses")]
+#[doc(inline)]
+pub use nd4rs_ops::losses::LossReduction;
+
+#[cfg(feature = "rearranging")]
+#[doc(inline)]
+pub use nd4rs_ops::rearranging::MirrorMode;
+
+#[cfg(feature = "reductions")]
+#[doc(inline)]
+pub use nd4rs_ops::reductions::NormKind;
+
+#[cfg(feature = "creation")]
+#[doc(inline)]
+pub use nd4rs_ops::creation::Order;
+
+#[cfg(all(feature = "shapes", not(feature = "creation")))]
+#[doc(inline)]
+pub use nd4rs_ops::shapes::Order;
+
+#[cfg(feature = "rearranging")]
+#[doc(inline)]
+pub use nd4rs_ops::rearranging::PadMode;
+
+#[cfg(feature = "convolution")]
+#[doc(inline)]
+pub use nd4rs_ops::convolution::PaddingMode;
+
+#[cfg(all(feature = "pooling", not(feature = "convolution")))]
+#[doc(inline)]
+pub use nd4rs_ops::pooling::PaddingMode;
+
+#[cfg(feature = "indexing")]
+#[doc(inline)]
+pub use nd4rs_ops::indexing::Partitioning;
+
+#[cfg(feature = "convolution")]
+#[doc(inline)]
+pub use nd4rs_ops::convolution::WeightLayout;

@@ -6,49 +6,49 @@ use crate::ops::call::*;
 
 /// `(x − mean) / √(variance + epsilon) · gamma + beta`.
 ///
-/// `apply_scale` and `apply_offset` say which of `gamma` and `beta` are given. Each parameter is
-/// a vector along the one of `axes`, by default the last. For several, it has the rank of `x`, with
-/// 1 for each other axis.
+/// Each parameter is a vector along the one of `axes`, by default the last. For several, it has
+/// the rank of `x`, with 1 for each other axis. If only one of `gamma` and `beta` is given,
+/// `apply_scale` and `apply_offset` must say which.
 ///
-/// `batchnorm(x, mean, variance, gamma?, beta?, epsilon, apply_scale, apply_offset, axes = []) -> z`
+/// `batchnorm(x, mean, variance, gamma?, beta?, epsilon, apply_scale = None, apply_offset = None, axes = []) -> z`
 #[inline]
-pub fn batchnorm<'a, Mode>(x: impl Operand<'a, Mode>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, epsilon: f64, apply_scale: bool, apply_offset: bool) -> Batchnorm<'a, Mode> {
+pub fn batchnorm<'a, Mode>(x: impl Operand<'a, Mode>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, epsilon: f64) -> Batchnorm<'a, Mode> {
     let mut call = Call::new(&family::BATCHNORM);
     call.operand(x);
     call.input(mean);
     call.input(variance);
     call.argument("epsilon", epsilon);
-    call.argument("apply_scale", apply_scale);
-    call.argument("apply_offset", apply_offset);
     Batchnorm(call)
 }
 
 builder!(Batchnorm for batchnorm, outputs: [z], in_place);
 option!(Batchnorm: input gamma after 2 and 0 optional);
 option!(Batchnorm: input beta after 2 and 1 optional);
+option!(Batchnorm: argument apply_scale: bool = "None" as "apply_scale");
+option!(Batchnorm: argument apply_offset: bool = "None" as "apply_offset");
 option!(Batchnorm: argument axes: &[i64] = "[]" as "axes");
 
 /// The gradients of `batchnorm`, where `mean` and `variance` are those of `x` itself.
 ///
 /// So `dx` includes what flows through those two, and their own gradients are 0.
 ///
-/// `batchnorm_bp(x, mean, variance, gamma?, beta?, g, epsilon, apply_scale, apply_offset, axes = []) -> dx, dmean, dvariance, dgamma?, dbeta?`
+/// `batchnorm_bp(x, mean, variance, gamma?, beta?, g, epsilon, apply_scale = None, apply_offset = None, axes = []) -> dx, dmean, dvariance, dgamma?, dbeta?`
 #[inline]
-pub fn batchnorm_bp<'a>(x: impl Into<crate::View<'a>>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, epsilon: f64, apply_scale: bool, apply_offset: bool) -> BatchnormBp<'a> {
+pub fn batchnorm_bp<'a>(x: impl Into<crate::View<'a>>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, epsilon: f64) -> BatchnormBp<'a> {
     let mut call = Call::new(&family::BATCHNORM_BP);
     call.input(x);
     call.input(mean);
     call.input(variance);
     call.input(g);
     call.argument("epsilon", epsilon);
-    call.argument("apply_scale", apply_scale);
-    call.argument("apply_offset", apply_offset);
     BatchnormBp(call)
 }
 
 builder!(BatchnormBp for batchnorm_bp, outputs: [..]);
 option!(BatchnormBp: input gamma after 3 and 0 optional);
 option!(BatchnormBp: input beta after 3 and 1 optional);
+option!(BatchnormBp: argument apply_scale: bool = "None" as "apply_scale");
+option!(BatchnormBp: argument apply_offset: bool = "None" as "apply_offset");
 option!(BatchnormBp: argument axes: &[i64] = "[]" as "axes");
 
 /// Batch normalisation of images, as TensorFlow has it: `(x − mean) / √(variance + epsilon) · gamma + beta`.

@@ -4,12 +4,6 @@ use nd4rs_ops::rearranging as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::MirrorMode;
-
-#[doc(inline)]
-pub use family::PadMode;
-
 /// `x` with `paddings[i]` indices of its mirror image before and after each axis `i`.
 ///
 /// A scalar counts as a vector. The result's shape depends on the values of `paddings`.

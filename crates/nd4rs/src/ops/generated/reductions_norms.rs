@@ -4,9 +4,6 @@ use nd4rs_ops::reductions as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::NormKind;
-
 /// The norm of one `kind` along `axes`, or along all. Only the kind `p` reads `p`.
 ///
 /// `norm(x, kind, p = 2.0, axes = [], keep_dims = false) -> z`

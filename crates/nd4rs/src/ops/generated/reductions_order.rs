@@ -4,9 +4,6 @@ use nd4rs_ops::reductions as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::Interpolation;
-
 /// The position of the first largest magnitude along `axes`, or along all, or of the first NaN.
 ///
 /// It counts through those axes, last index fastest. An empty axis is an error.

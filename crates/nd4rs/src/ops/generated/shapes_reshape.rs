@@ -4,9 +4,6 @@ use nd4rs_ops::shapes as family;
 
 use crate::ops::call::*;
 
-#[doc(inline)]
-pub use family::Order;
-
 /// `x` repeated to fill `shape`, by NumPy's rule.
 ///
 /// Where `shape` is an input, the result's shape depends on its values.
