@@ -9,7 +9,7 @@ mod value;
 use nd4rs_array::{ArrayError, DType, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
-use self::taps::{Taps, fill_run, fold_run};
+use self::taps::{Runs, Taps, fold_runs};
 use self::value::Value;
 use crate::simd::{Baseline, Level, vectorize};
 use crate::{Fold, Result, Tasks, WindowAxis};
@@ -117,45 +117,37 @@ impl Plan {
         let (rows, pitch, plane_len) =
             (z.len() / output_len, row_len + gap, height.input * row_len);
 
-        let (plane, mut down) = (first_row / height.output, first_row % height.output);
-        let (mut volume, mut deep) = (plane / depth.output, plane % depth.output);
-        let mut planes = Taps::along(&depth, deep, plane_len);
-        fill_run(folded, gap, empty);
-        for row in 0..rows {
+        let mut row = 0;
+        while row < rows {
+            let (plane, down) =
+                ((first_row + row) / height.output, (first_row + row) % height.output);
+            let planes = Taps::along(&depth, plane % depth.output, plane_len);
             let taps = Taps::along(&height, down, row_len).in_each_of(planes);
-            let (source, target) =
-                (&x[volume * depth.input * plane_len..], &mut folded[gap + row * pitch..]);
-            fold_run::<T, L, MAX>(source, taps, 1, target, row_len, empty);
-            fill_run(&mut target[row_len..], gap, empty);
-            down += 1;
-            if down == height.output {
-                (down, deep) = (0, deep + 1);
-                if deep == depth.output {
-                    (deep, volume) = (0, volume + 1);
-                }
-                planes = Taps::along(&depth, deep, plane_len);
-            }
+            let (alike, shift) = Taps::alike(&height, down, row_len);
+            let runs = Runs { count: alike.min(rows - row), len: row_len, pitches: [shift, pitch] };
+            let volume = &x[plane / depth.output * depth.input * plane_len..];
+            fold_runs::<T, L, MAX>(volume, taps, 1, &mut folded[gap + row * pitch..], runs, empty);
+            row += runs.count;
         }
 
         if self.gap.is_some() {
+            for at in 0..gap {
+                (0..=rows).for_each(|row| folded[row * pitch + at] = empty);
+            }
             let taps =
                 Taps::row((gap as isize - width.before) as usize, width.kernel, width.dilation);
-            for row in 0..rows {
-                let (source, target) = (&folded[row * pitch..], &mut z[row * output_len..]);
-                match width.stride {
-                    1 => fold_run::<T, L, MAX>(source, taps, 1, target, output_len, empty),
-                    stride => {
-                        fold_run::<T, L, MAX>(source, taps, stride, target, output_len, empty)
-                    }
-                }
-            }
-        } else {
-            for row in 0..rows {
-                for across in 0..width.output {
-                    let taps = Taps::along(&width, across, channels);
-                    let target = &mut z[row * output_len + across * channels..];
-                    fold_run::<T, L, MAX>(&folded[row * pitch..], taps, 1, target, channels, empty);
-                }
+            let runs = Runs { count: rows, len: output_len, pitches: [pitch, output_len] };
+            return fold_runs::<T, L, MAX>(folded, taps, width.stride, z, runs, empty);
+        }
+        for row in 0..rows {
+            let mut across = 0;
+            while across < width.output {
+                let (taps, (count, shift)) =
+                    (Taps::along(&width, across, channels), Taps::alike(&width, across, channels));
+                let runs = Runs { count, len: channels, pitches: [shift, channels] };
+                let target = &mut z[row * output_len + across * channels..];
+                fold_runs::<T, L, MAX>(&folded[row * pitch..], taps, 1, target, runs, empty);
+                across += count;
             }
         }
     }

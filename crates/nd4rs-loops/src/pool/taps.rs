@@ -27,6 +27,16 @@ impl Taps {
         Taps::row(first * pitch, taps.len(), axis.dilation.min(axis.input) * pitch)
     }
 
+    /// The outputs from `output` on whose taps are its own, shifted: how many, and the shift.
+    #[inline(always)]
+    pub(super) fn alike(axis: &WindowAxis, output: usize, pitch: usize) -> (usize, usize) {
+        let spare = axis.input as isize - 1 - axis.position(output, axis.kernel - 1);
+        if axis.position(output, 0) < 0 || spare < axis.stride as isize {
+            return (1, 0);
+        }
+        ((spare as usize / axis.stride + 1).min(axis.output - output), axis.stride * pitch)
+    }
+
     /// This row of taps, from each tap of the row `outer`.
     #[inline(always)]
     pub(super) fn in_each_of(self, outer: Taps) -> Taps {
@@ -53,80 +63,105 @@ macro_rules! fold_taps {
     }};
 }
 
-/// Sets `target[i]`, for each `i` below `len`, to the fold of `source[tap + i·stride]` over the taps.
-/// It may also overwrite later values of `target`.
+/// Evenly spaced runs of `len` results, whose taps lie alike.
+#[derive(Clone, Copy)]
+pub(super) struct Runs {
+    pub(super) count: usize,
+    pub(super) len: usize,
+    /// From one run to the next, in the source and in the target.
+    pub(super) pitches: [usize; 2],
+}
+
+/// Sets value `i` of each run in `target` to the fold over the taps of value `tap + i·stride` of its
+/// run in `source`. It may also overwrite what lies between and after the runs in `target`.
 #[inline(always)]
-pub(super) fn fold_run<T: Value, L: Level, const MAX: bool>(
+pub(super) fn fold_runs<T: Value, L: Level, const MAX: bool>(
     source: &[T],
     taps: Taps,
     stride: usize,
     target: &mut [T],
-    len: usize,
+    runs: Runs,
     empty: T,
 ) {
+    let Runs { count, len, pitches: [source_pitch, target_pitch] } = runs;
     if taps.counts[0] == 0 || taps.counts[1] == 0 {
-        return target[..len].fill(empty);
+        return (0..count).for_each(|run| target[run * target_pitch..][..len].fill(empty));
     }
     let last =
         taps.first + (taps.counts[0] - 1) * taps.steps[0] + (taps.counts[1] - 1) * taps.steps[1];
-    let readable = source[last..].len();
-    let room = match stride {
-        1 => readable,
-        2 => readable / 2,
-        _ => 0,
+    let (readable, writable, wanted) = (source[last..].len(), target.len(), len.div_ceil(T::LANES));
+    let vectors_in = |run: usize| {
+        let room = if stride <= 2 {
+            readable.saturating_sub(run * source_pitch) >> (stride - 1)
+        } else {
+            0
+        };
+        wanted.min(room.min(writable.saturating_sub(run * target_pitch)) / T::LANES)
     };
-    let vectors = len.div_ceil(T::LANES).min(room.min(target.len()) / T::LANES);
-    let (from, to) = (source.as_ptr(), target.as_mut_ptr());
-    // SAFETY: that many vectors fit in `target`, and in `source` after its last tap.
-    unsafe {
-        // The usual windows get loops of their own, with the taps unrolled.
-        match taps.counts {
-            [1, 2] => fold_vectors::<T, L, MAX>(
-                from,
-                Taps { counts: [1, 2], ..taps },
-                stride,
-                to,
-                vectors,
-            ),
-            [1, 3] => fold_vectors::<T, L, MAX>(
-                from,
-                Taps { counts: [1, 3], ..taps },
-                stride,
-                to,
-                vectors,
-            ),
-            _ => fold_vectors::<T, L, MAX>(from, taps, stride, to, vectors),
+    // The runs that have room for whole vectors go together, and the others one by one.
+    let (mut start, mut end) =
+        (0, (1..count).rfind(|&run| vectors_in(run) == wanted).unwrap_or(0) + 1);
+    while start < count {
+        let (source, target) =
+            (&source[start * source_pitch..], &mut target[start * target_pitch..]);
+        let (from, to, done) =
+            (source.as_ptr(), target.as_mut_ptr(), vectors_in(end - 1) * T::LANES);
+        let runs = Runs { count: end - start, len: done, ..runs };
+        // SAFETY: that many vectors fit in the last of these runs, after its last tap.
+        unsafe {
+            // The usual windows get loops of their own, with the taps unrolled.
+            match taps.counts {
+                [1, 2] => fold_vectors::<T, L, MAX>(
+                    from,
+                    Taps { counts: [1, 2], ..taps },
+                    stride,
+                    to,
+                    runs,
+                ),
+                [1, 3] => fold_vectors::<T, L, MAX>(
+                    from,
+                    Taps { counts: [1, 3], ..taps },
+                    stride,
+                    to,
+                    runs,
+                ),
+                _ => fold_vectors::<T, L, MAX>(from, taps, stride, to, runs),
+            }
         }
-    }
-    if vectors * T::LANES < len {
-        let done = vectors * T::LANES;
-        fold_values::<T, MAX>(&source[done * stride..], taps, stride, &mut target[done..len]);
+        if done < len {
+            fold_values::<T, MAX>(&source[done * stride..], taps, stride, &mut target[done..len]);
+        }
+        (start, end) = (end, end + 1);
     }
 }
 
 /// # Safety
 ///
-/// `stride` must be 1 or 2 unless there are no `vectors`, and all that they span must be valid.
+/// `stride` must be 1 or 2 unless the runs have no whole vector, and all that those span must be valid.
 #[inline(always)]
 unsafe fn fold_vectors<T: Value, L: Level, const MAX: bool>(
     from: *const T,
     taps: Taps,
     stride: usize,
     to: *mut T,
-    vectors: usize,
+    runs: Runs,
 ) {
-    for vector in 0..vectors {
-        let at = vector * T::LANES;
-        // SAFETY: the caller's promise.
-        unsafe {
-            let total = if stride == 1 {
-                fold_taps!(taps, T::combine_lanes::<L, MAX>, |tap| T::load::<L>(from.add(tap + at)))
-            } else {
-                fold_taps!(taps, T::combine_lanes::<L, MAX>, |tap| T::load_evens::<L>(
-                    from.add(tap + 2 * at)
-                ))
-            };
-            T::store::<L>(to.add(at), total);
+    for run in 0..runs.count {
+        for vector in 0..runs.len / T::LANES {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (from, at) = (from.add(run * runs.pitches[0]), vector * T::LANES);
+                let total = if stride == 1 {
+                    fold_taps!(taps, T::combine_lanes::<L, MAX>, |tap| T::load::<L>(
+                        from.add(tap + at)
+                    ))
+                } else {
+                    fold_taps!(taps, T::combine_lanes::<L, MAX>, |tap| T::load_evens::<L>(
+                        from.add(tap + 2 * at)
+                    ))
+                };
+                T::store::<L>(to.add(run * runs.pitches[1] + at), total);
+            }
         }
     }
 }
@@ -140,13 +175,5 @@ fn fold_values<T: Value, const MAX: bool>(
 ) {
     for (at, target) in target.iter_mut().enumerate() {
         *target = fold_taps!(taps, T::combine::<MAX>, |tap| source[tap + at * stride]);
-    }
-}
-
-/// Fills the whole vectors that cover `len` values.
-#[inline(always)]
-pub(super) fn fill_run<T: Value>(target: &mut [T], len: usize, value: T) {
-    for vector in 0..len.div_ceil(T::LANES) {
-        target[vector * T::LANES..][..T::LANES].fill(value);
     }
 }
