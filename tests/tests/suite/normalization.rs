@@ -114,8 +114,11 @@ fn the_gradient_of_batchnorm_flows_through_the_batch_moments() {
     });
     let (mean, variance) = (x.mean_axis(Axis(0)).unwrap(), x.var_axis(Axis(0), 0.0));
     let gamma = array![0.5, -2.0, 3.0];
-    let gradients =
-        ops::batchnorm_bp(&x, &mean, &variance, &g, 0.1, true, false).gamma(&gamma).run().unwrap();
+    let gradients = ops::batchnorm_bp(&x, &mean, &variance, &g, 0.1)
+        .apply_scale(true)
+        .gamma(&gamma)
+        .run()
+        .unwrap();
     let expected = ops::standardize_bp(&x, &(&g * &gamma), &[0]).epsilon(0.1).run().unwrap();
     assert_near_at_scale(
         &gradients[0].view(),

@@ -167,8 +167,9 @@ impl Function {
         for line in format!("{}\n\n`{op}`", op.doc()).lines() {
             writeln!(out, "{}", format!("/// {line}").trim_end())?;
         }
-        let is_alias = |other: &&&str| **other != name.trim_start_matches("r#");
-        for alias in op.synonyms().iter().chain([&op.name()]).filter(is_alias) {
+        let plain_name = name.trim_start_matches("r#");
+        for alias in op.synonyms().iter().chain([&op.name()]).filter(|alias| **alias != plain_name)
+        {
             writeln!(out, "#[doc(alias = \"{alias}\")]")?;
         }
         if parameters.len() > 7 {
@@ -191,7 +192,7 @@ impl Function {
         let names: Vec<_> = op.outputs().iter().map(|output| identifier(output.name())).collect();
         let outputs = if is_fixed { names.join(", ") } else { "..".to_owned() };
         let in_place = if *in_place { ", in_place" } else { "" };
-        writeln!(out, "builder!({builder} for {name}, outputs: [{outputs}]{in_place});")?;
+        writeln!(out, "builder!({builder} for {plain_name:?}, outputs: [{outputs}]{in_place});")?;
         options.iter().try_for_each(|option| writeln!(out, "option!({builder}: {option});"))
     }
 }

@@ -59,8 +59,9 @@ impl LocalResponseNorm {
             both,
         )?;
         self.sum_windows(launch, &terms.view(), &mut through_sums)?;
-        let share = formula!([alpha, beta], |direct, x, through_sums| direct
-            - x * through_sums * (2.0 * alpha * beta));
+        let share = formula!([alpha, beta], |direct, x, through_sums| {
+            direct - x * through_sums * (2.0 * alpha * beta)
+        });
         zip_many(
             launch,
             [InOut::new(&squares.view(), &mut g_dx.into_output())],

@@ -128,9 +128,9 @@ impl Kernel<'_> {
         let first = copies.each_mut().map(|values| values.as_mut_ptr().cast::<u8>());
         // SAFETY: the part lies within each operand, and its whole steps fit each padded copy.
         unsafe {
-            for input in self.outputs..self.operands {
+            for (input, copy) in first[..self.operands].iter().enumerate().skip(self.outputs) {
                 let start = if at.is_repeated(input) { 0 } else { start };
-                first[input].copy_from_nonoverlapping(at.first[input].add(start), bytes);
+                copy.copy_from_nonoverlapping(at.first[input].add(start), bytes);
             }
             let whole = 0..part.len().next_multiple_of(self.step);
             self.body.run(launch, self.types[0], &Pointers { first, repeated: 0 }, whole);

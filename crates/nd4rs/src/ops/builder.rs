@@ -2,8 +2,8 @@
 
 /// Declares the builder that `$function` returns. Its outputs are named, or are `[..]`.
 macro_rules! builder {
-    ($builder:ident for $function:ident, outputs: $outputs:tt $(, $in_place:ident)?) => {
-        #[doc = concat!("A call of [`", stringify!($function), "()`].")]
+    ($builder:ident for $function:literal, outputs: $outputs:tt $(, $in_place:ident)?) => {
+        #[doc = concat!("A call of [`", $function, "()`].")]
         #[derive(Debug)]
         #[must_use = "nothing is computed until the call is run"]
         pub struct $builder<'a, Mode = Separate>(Call<'a, Mode>);
@@ -53,6 +53,7 @@ macro_rules! builder {
     (@run_into $($output:ident)+) => {
         /// Writes each output to an array of its type and shape.
         #[inline]
+        #[allow(clippy::too_many_arguments, reason = "an op may have many outputs")]
         pub fn run_into<'o>(self, $($output: impl Into<$crate::ViewMut<'o>>),+) -> Result<(), $crate::Error> {
             self.0.run_into(&mut [$($output.into()),+])
         }

@@ -14,7 +14,7 @@ pub fn elu<'a, Mode>(x: impl Operand<'a, Mode>) -> Elu<'a, Mode> {
     Elu(call)
 }
 
-builder!(Elu for elu, outputs: [z], in_place);
+builder!(Elu for "elu", outputs: [z], in_place);
 option!(Elu: argument alpha: f64 = "1.0" as "alpha");
 
 /// The gradient of `elu`: `g·alpha·eˣ` where `x < 0`, else `g`.
@@ -28,7 +28,7 @@ pub fn elu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     EluBp(call)
 }
 
-builder!(EluBp for elu_bp, outputs: [dx], in_place);
+builder!(EluBp for "elu_bp", outputs: [dx], in_place);
 option!(EluBp: argument alpha: f64 = "1.0" as "alpha");
 
 /// The logarithm of the logistic function: `−ln(1 + e⁻ˣ)`.
@@ -41,7 +41,7 @@ pub fn logsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Logsigmoid<'a, Mode> {
     Logsigmoid(call)
 }
 
-builder!(Logsigmoid for logsigmoid, outputs: [z], in_place);
+builder!(Logsigmoid for "logsigmoid", outputs: [z], in_place);
 
 /// The gradient of `logsigmoid`: `g·sigmoid(−x)`.
 ///
@@ -54,7 +54,7 @@ pub fn logsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a
     LogsigmoidBp(call)
 }
 
-builder!(LogsigmoidBp for logsigmoid_bp, outputs: [dx], in_place);
+builder!(LogsigmoidBp for "logsigmoid_bp", outputs: [dx], in_place);
 
 /// The self-normalising unit: `λx` where `x > 0`, else `λα(eˣ − 1)`.
 ///
@@ -68,7 +68,7 @@ pub fn selu<'a, Mode>(x: impl Operand<'a, Mode>) -> Selu<'a, Mode> {
     Selu(call)
 }
 
-builder!(Selu for selu, outputs: [z], in_place);
+builder!(Selu for "selu", outputs: [z], in_place);
 
 /// The gradient of `selu`: `gλ` where `x > 0`, else `gλαeˣ`.
 ///
@@ -81,7 +81,7 @@ pub fn selu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     SeluBp(call)
 }
 
-builder!(SeluBp for selu_bp, outputs: [dx], in_place);
+builder!(SeluBp for "selu_bp", outputs: [dx], in_place);
 
 /// The smooth rectifier: `ln(1 + eˣ)`.
 ///
@@ -93,7 +93,7 @@ pub fn softplus<'a, Mode>(x: impl Operand<'a, Mode>) -> Softplus<'a, Mode> {
     Softplus(call)
 }
 
-builder!(Softplus for softplus, outputs: [z], in_place);
+builder!(Softplus for "softplus", outputs: [z], in_place);
 
 /// The gradient of `softplus`: `g·sigmoid(x)`.
 ///
@@ -107,4 +107,4 @@ pub fn softplus_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     SoftplusBp(call)
 }
 
-builder!(SoftplusBp for softplus_bp, outputs: [dx], in_place);
+builder!(SoftplusBp for "softplus_bp", outputs: [dx], in_place);

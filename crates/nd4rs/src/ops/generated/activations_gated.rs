@@ -20,7 +20,7 @@ pub fn gelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Gelu<'a, Mode> {
     Gelu(call)
 }
 
-builder!(Gelu for gelu, outputs: [z], in_place);
+builder!(Gelu for "gelu", outputs: [z], in_place);
 option!(Gelu: argument form: family::GeluForm = "GeluForm :: Erf" as "form");
 
 /// The gradient of `gelu`: `g` times its derivative, in the same `form`.
@@ -34,7 +34,7 @@ pub fn gelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     GeluBp(call)
 }
 
-builder!(GeluBp for gelu_bp, outputs: [dx], in_place);
+builder!(GeluBp for "gelu_bp", outputs: [dx], in_place);
 option!(GeluBp: argument form: family::GeluForm = "GeluForm :: Erf" as "form");
 
 /// `x·tanh(softplus(x))`.
@@ -47,7 +47,7 @@ pub fn mish<'a, Mode>(x: impl Operand<'a, Mode>) -> Mish<'a, Mode> {
     Mish(call)
 }
 
-builder!(Mish for mish, outputs: [z], in_place);
+builder!(Mish for "mish", outputs: [z], in_place);
 
 /// The gradient of `mish`: `g` times its derivative.
 ///
@@ -60,7 +60,7 @@ pub fn mish_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     MishBp(call)
 }
 
-builder!(MishBp for mish_bp, outputs: [dx], in_place);
+builder!(MishBp for "mish_bp", outputs: [dx], in_place);
 
 /// The sigmoid linear unit, also known as SiLU: `x·sigmoid(x)`.
 ///
@@ -72,7 +72,7 @@ pub fn swish<'a, Mode>(x: impl Operand<'a, Mode>) -> Swish<'a, Mode> {
     Swish(call)
 }
 
-builder!(Swish for swish, outputs: [z], in_place);
+builder!(Swish for "swish", outputs: [z], in_place);
 
 /// The gradient of `swish`: `g·sigmoid(x)·(1 + x·sigmoid(−x))`.
 ///
@@ -85,4 +85,4 @@ pub fn swish_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     SwishBp(call)
 }
 
-builder!(SwishBp for swish_bp, outputs: [dx], in_place);
+builder!(SwishBp for "swish_bp", outputs: [dx], in_place);

@@ -15,7 +15,7 @@ pub fn identity<'a, Mode>(x: impl Operand<'a, Mode>) -> Identity<'a, Mode> {
     Identity(call)
 }
 
-builder!(Identity for identity, outputs: [z], in_place);
+builder!(Identity for "identity", outputs: [z], in_place);
 
 /// The gradient of `identity`: a copy of `g`.
 ///
@@ -29,7 +29,7 @@ pub fn identity_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     IdentityBp(call)
 }
 
-builder!(IdentityBp for identity_bp, outputs: [dx], in_place);
+builder!(IdentityBp for "identity_bp", outputs: [dx], in_place);
 
 /// A copy of each input.
 ///
@@ -41,7 +41,7 @@ pub fn identity_n<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Ide
     IdentityN(call)
 }
 
-builder!(IdentityN for identity_n, outputs: [..]);
+builder!(IdentityN for "identity_n", outputs: [..]);
 
 /// A copy of `x` that has no gradient.
 ///
@@ -54,4 +54,4 @@ pub fn stop_gradient<'a, Mode>(x: impl Operand<'a, Mode>) -> StopGradient<'a, Mo
     StopGradient(call)
 }
 
-builder!(StopGradient for stop_gradient, outputs: [z], in_place);
+builder!(StopGradient for "stop_gradient", outputs: [z], in_place);

@@ -14,7 +14,7 @@ pub fn hardsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardsigmoid<'a, Mode>
     Hardsigmoid(call)
 }
 
-builder!(Hardsigmoid for hardsigmoid, outputs: [z], in_place);
+builder!(Hardsigmoid for "hardsigmoid", outputs: [z], in_place);
 
 /// The gradient of `hardsigmoid`: `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
 ///
@@ -27,7 +27,7 @@ pub fn hardsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
     HardsigmoidBp(call)
 }
 
-builder!(HardsigmoidBp for hardsigmoid_bp, outputs: [dx], in_place);
+builder!(HardsigmoidBp for "hardsigmoid_bp", outputs: [dx], in_place);
 
 /// Clamps `x` to `[−1, 1]`.
 ///
@@ -39,7 +39,7 @@ pub fn hardtanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardtanh<'a, Mode> {
     Hardtanh(call)
 }
 
-builder!(Hardtanh for hardtanh, outputs: [z], in_place);
+builder!(Hardtanh for "hardtanh", outputs: [z], in_place);
 
 /// The gradient of `hardtanh`: `g` where `−1 ≤ x ≤ 1`, else 0.
 ///
@@ -52,7 +52,7 @@ pub fn hardtanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     HardtanhBp(call)
 }
 
-builder!(HardtanhBp for hardtanh_bp, outputs: [dx], in_place);
+builder!(HardtanhBp for "hardtanh_bp", outputs: [dx], in_place);
 
 /// The leaky rectifier: `alpha·x` where `x < 0`, else `x`.
 ///
@@ -64,7 +64,7 @@ pub fn lrelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Lrelu<'a, Mode> {
     Lrelu(call)
 }
 
-builder!(Lrelu for lrelu, outputs: [z], in_place);
+builder!(Lrelu for "lrelu", outputs: [z], in_place);
 option!(Lrelu: argument alpha: f64 = "0.01" as "alpha");
 
 /// The gradient of `lrelu`: `alpha·g` where `x < 0`, else `g`.
@@ -78,7 +78,7 @@ pub fn lrelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     LreluBp(call)
 }
 
-builder!(LreluBp for lrelu_bp, outputs: [dx], in_place);
+builder!(LreluBp for "lrelu_bp", outputs: [dx], in_place);
 option!(LreluBp: argument alpha: f64 = "0.01" as "alpha");
 
 /// The rectifier: `max(x, cutoff)`.
@@ -91,7 +91,7 @@ pub fn relu<'a, Mode>(x: impl Operand<'a, Mode>) -> Relu<'a, Mode> {
     Relu(call)
 }
 
-builder!(Relu for relu, outputs: [z], in_place);
+builder!(Relu for "relu", outputs: [z], in_place);
 option!(Relu: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// Clamps `x` to `[cutoff, 6]`.
@@ -105,7 +105,7 @@ pub fn relu6<'a, Mode>(x: impl Operand<'a, Mode>, cutoff: f64) -> Relu6<'a, Mode
     Relu6(call)
 }
 
-builder!(Relu6 for relu6, outputs: [z], in_place);
+builder!(Relu6 for "relu6", outputs: [z], in_place);
 
 /// The gradient of `relu6`: `g` where `cutoff < x < 6`, else 0.
 ///
@@ -118,7 +118,7 @@ pub fn relu6_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     Relu6Bp(call)
 }
 
-builder!(Relu6Bp for relu6_bp, outputs: [dx], in_place);
+builder!(Relu6Bp for "relu6_bp", outputs: [dx], in_place);
 option!(Relu6Bp: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// The gradient of `relu`: `g` where `x > cutoff`, else 0.
@@ -133,7 +133,7 @@ pub fn relu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     ReluBp(call)
 }
 
-builder!(ReluBp for relu_bp, outputs: [dx], in_place);
+builder!(ReluBp for "relu_bp", outputs: [dx], in_place);
 option!(ReluBp: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// The thresholded rectifier: 0 where `x ≤ theta`, else `x`.
@@ -146,7 +146,7 @@ pub fn thresholdedrelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Thresholdedrelu<'
     Thresholdedrelu(call)
 }
 
-builder!(Thresholdedrelu for thresholdedrelu, outputs: [z], in_place);
+builder!(Thresholdedrelu for "thresholdedrelu", outputs: [z], in_place);
 option!(Thresholdedrelu: argument theta: f64 = "0.0" as "theta");
 
 /// The gradient of `thresholdedrelu`: `g` where `x > theta`, else 0.
@@ -160,5 +160,5 @@ pub fn thresholdedrelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Opera
     ThresholdedreluBp(call)
 }
 
-builder!(ThresholdedreluBp for thresholdedrelu_bp, outputs: [dx], in_place);
+builder!(ThresholdedreluBp for "thresholdedrelu_bp", outputs: [dx], in_place);
 option!(ThresholdedreluBp: argument theta: f64 = "0.0" as "theta");

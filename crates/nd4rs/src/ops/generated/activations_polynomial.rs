@@ -14,7 +14,7 @@ pub fn cube<'a, Mode>(x: impl Operand<'a, Mode>) -> Cube<'a, Mode> {
     Cube(call)
 }
 
-builder!(Cube for cube, outputs: [z], in_place);
+builder!(Cube for "cube", outputs: [z], in_place);
 
 /// The gradient of `cube`: `3x²·g`.
 ///
@@ -27,7 +27,7 @@ pub fn cube_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     CubeBp(call)
 }
 
-builder!(CubeBp for cube_bp, outputs: [dx], in_place);
+builder!(CubeBp for "cube_bp", outputs: [dx], in_place);
 
 /// A rational approximation of `1.7159·tanh(2x/3)`.
 ///
@@ -41,7 +41,7 @@ pub fn rationaltanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Rationaltanh<'a, Mod
     Rationaltanh(call)
 }
 
-builder!(Rationaltanh for rationaltanh, outputs: [z], in_place);
+builder!(Rationaltanh for "rationaltanh", outputs: [z], in_place);
 
 /// The gradient of `rationaltanh`: `g` times its derivative.
 ///
@@ -54,4 +54,4 @@ pub fn rationaltanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<
     RationaltanhBp(call)
 }
 
-builder!(RationaltanhBp for rationaltanh_bp, outputs: [dx], in_place);
+builder!(RationaltanhBp for "rationaltanh_bp", outputs: [dx], in_place);

@@ -14,7 +14,7 @@ pub fn crelu<'a>(x: impl Into<crate::View<'a>>) -> Crelu<'a> {
     Crelu(call)
 }
 
-builder!(Crelu for crelu, outputs: [z]);
+builder!(Crelu for "crelu", outputs: [z]);
 
 /// The gradient of `crelu`: the first half of `g` where `x > 0`, minus the second where `x < 0`.
 ///
@@ -27,7 +27,7 @@ pub fn crelu_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>
     CreluBp(call)
 }
 
-builder!(CreluBp for crelu_bp, outputs: [dx]);
+builder!(CreluBp for "crelu_bp", outputs: [dx]);
 
 /// The parametric rectifier: `alpha·x` where `x < 0`, else `x`.
 ///
@@ -44,7 +44,7 @@ pub fn prelu<'a, Mode>(x: impl Operand<'a, Mode>, alpha: impl Into<crate::View<'
     Prelu(call)
 }
 
-builder!(Prelu for prelu, outputs: [z], in_place);
+builder!(Prelu for "prelu", outputs: [z], in_place);
 option!(Prelu: argument shared_axes: &[i64] = "[]" as "shared_axes");
 
 /// The gradients of `prelu` for `x` and `alpha`.
@@ -59,5 +59,5 @@ pub fn prelu_bp<'a>(x: impl Into<crate::View<'a>>, alpha: impl Into<crate::View<
     PreluBp(call)
 }
 
-builder!(PreluBp for prelu_bp, outputs: [dx, dalpha]);
+builder!(PreluBp for "prelu_bp", outputs: [dx, dalpha]);
 option!(PreluBp: argument shared_axes: &[i64] = "[]" as "shared_axes");

@@ -14,7 +14,7 @@ pub fn rectifiedtanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Rectifiedtanh<'a, M
     Rectifiedtanh(call)
 }
 
-builder!(Rectifiedtanh for rectifiedtanh, outputs: [z], in_place);
+builder!(Rectifiedtanh for "rectifiedtanh", outputs: [z], in_place);
 
 /// The gradient of `rectifiedtanh`: `g·(1 − tanh²x)` where `x > 0`, else 0.
 ///
@@ -27,7 +27,7 @@ pub fn rectifiedtanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand
     RectifiedtanhBp(call)
 }
 
-builder!(RectifiedtanhBp for rectifiedtanh_bp, outputs: [dx], in_place);
+builder!(RectifiedtanhBp for "rectifiedtanh_bp", outputs: [dx], in_place);
 
 /// The logistic function: `1 / (1 + e⁻ˣ)`.
 ///
@@ -39,7 +39,7 @@ pub fn sigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Sigmoid<'a, Mode> {
     Sigmoid(call)
 }
 
-builder!(Sigmoid for sigmoid, outputs: [z], in_place);
+builder!(Sigmoid for "sigmoid", outputs: [z], in_place);
 
 /// The gradient of `sigmoid`: `g·sigmoid(x)·sigmoid(−x)`.
 ///
@@ -52,7 +52,7 @@ pub fn sigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
     SigmoidBp(call)
 }
 
-builder!(SigmoidBp for sigmoid_bp, outputs: [dx], in_place);
+builder!(SigmoidBp for "sigmoid_bp", outputs: [dx], in_place);
 
 /// A slowly saturating sign: `x / (1 + abs(x))`.
 ///
@@ -64,7 +64,7 @@ pub fn softsign<'a, Mode>(x: impl Operand<'a, Mode>) -> Softsign<'a, Mode> {
     Softsign(call)
 }
 
-builder!(Softsign for softsign, outputs: [z], in_place);
+builder!(Softsign for "softsign", outputs: [z], in_place);
 
 /// The gradient of `softsign`: `g / (1 + abs(x))²`.
 ///
@@ -78,7 +78,7 @@ pub fn softsign_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, 
     SoftsignBp(call)
 }
 
-builder!(SoftsignBp for softsign_bp, outputs: [dx], in_place);
+builder!(SoftsignBp for "softsign_bp", outputs: [dx], in_place);
 
 /// The hyperbolic tangent.
 ///
@@ -90,7 +90,7 @@ pub fn tanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Tanh<'a, Mode> {
     Tanh(call)
 }
 
-builder!(Tanh for tanh, outputs: [z], in_place);
+builder!(Tanh for "tanh", outputs: [z], in_place);
 
 /// The gradient of `tanh`: `g·(1 − tanh²x)`.
 ///
@@ -104,4 +104,4 @@ pub fn tanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     TanhBp(call)
 }
 
-builder!(TanhBp for tanh_bp, outputs: [dx], in_place);
+builder!(TanhBp for "tanh_bp", outputs: [dx], in_place);

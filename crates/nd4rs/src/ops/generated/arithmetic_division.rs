@@ -16,7 +16,7 @@ pub fn divide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>
     Divide(call)
 }
 
-builder!(Divide for divide, outputs: [z], in_place);
+builder!(Divide for "divide", outputs: [z], in_place);
 
 /// The gradients of `divide`.
 ///
@@ -30,7 +30,7 @@ pub fn divide_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     DivideBp(call)
 }
 
-builder!(DivideBp for divide_bp, outputs: [dx, dy]);
+builder!(DivideBp for "divide_bp", outputs: [dx, dy]);
 
 /// `x / y`, or 0 where `y` is 0.
 ///
@@ -43,7 +43,7 @@ pub fn divide_no_nan<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::Vi
     DivideNoNan(call)
 }
 
-builder!(DivideNoNan for divide_no_nan, outputs: [z], in_place);
+builder!(DivideNoNan for "divide_no_nan", outputs: [z], in_place);
 
 /// `x / y` as a float, for integers too.
 ///
@@ -57,7 +57,7 @@ pub fn realdiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>
     Realdiv(call)
 }
 
-builder!(Realdiv for realdiv, outputs: [z], in_place);
+builder!(Realdiv for "realdiv", outputs: [z], in_place);
 
 /// The gradients of `realdiv`.
 ///
@@ -71,7 +71,7 @@ pub fn realdiv_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     RealdivBp(call)
 }
 
-builder!(RealdivBp for realdiv_bp, outputs: [dx, dy]);
+builder!(RealdivBp for "realdiv_bp", outputs: [dx, dy]);
 
 /// `y / x`. Integers round towards zero.
 ///
@@ -85,7 +85,7 @@ pub fn reversedivide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::Vi
     Reversedivide(call)
 }
 
-builder!(Reversedivide for reversedivide, outputs: [z], in_place);
+builder!(Reversedivide for "reversedivide", outputs: [z], in_place);
 
 /// The gradients of `reversedivide`.
 ///
@@ -99,7 +99,7 @@ pub fn reversedivide_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::V
     ReversedivideBp(call)
 }
 
-builder!(ReversedivideBp for reversedivide_bp, outputs: [dx, dy]);
+builder!(ReversedivideBp for "reversedivide_bp", outputs: [dx, dy]);
 
 /// `x / y`, rounded towards zero.
 ///
@@ -112,4 +112,4 @@ pub fn truncatediv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     Truncatediv(call)
 }
 
-builder!(Truncatediv for truncatediv, outputs: [z], in_place);
+builder!(Truncatediv for "truncatediv", outputs: [z], in_place);

@@ -15,7 +15,7 @@ pub fn maximum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>
     Maximum(call)
 }
 
-builder!(Maximum for maximum, outputs: [z], in_place);
+builder!(Maximum for "maximum", outputs: [z], in_place);
 
 /// The gradients of `maximum`. At a tie, each operand gets `g`.
 ///
@@ -29,7 +29,7 @@ pub fn maximum_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     MaximumBp(call)
 }
 
-builder!(MaximumBp for maximum_bp, outputs: [dx, dy]);
+builder!(MaximumBp for "maximum_bp", outputs: [dx, dy]);
 
 /// The smaller of `x` and `y`, or NaN if either is.
 ///
@@ -42,7 +42,7 @@ pub fn minimum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>
     Minimum(call)
 }
 
-builder!(Minimum for minimum, outputs: [z], in_place);
+builder!(Minimum for "minimum", outputs: [z], in_place);
 
 /// The gradients of `minimum`. At a tie, each operand gets `g`.
 ///
@@ -56,4 +56,4 @@ pub fn minimum_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     MinimumBp(call)
 }
 
-builder!(MinimumBp for minimum_bp, outputs: [dx, dy]);
+builder!(MinimumBp for "minimum_bp", outputs: [dx, dy]);

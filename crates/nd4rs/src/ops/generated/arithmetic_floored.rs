@@ -15,7 +15,7 @@ pub fn floordiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a
     Floordiv(call)
 }
 
-builder!(Floordiv for floordiv, outputs: [z], in_place);
+builder!(Floordiv for "floordiv", outputs: [z], in_place);
 
 /// The gradients of `floordiv`, which are 0.
 ///
@@ -29,7 +29,7 @@ pub fn floordiv_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
     FloordivBp(call)
 }
 
-builder!(FloordivBp for floordiv_bp, outputs: [dx, dy]);
+builder!(FloordivBp for "floordiv_bp", outputs: [dx, dy]);
 
 /// `x − y·⌊x / y⌋`, which has the sign of `y`.
 ///
@@ -42,7 +42,7 @@ pub fn floormod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a
     Floormod(call)
 }
 
-builder!(Floormod for floormod, outputs: [z], in_place);
+builder!(Floormod for "floormod", outputs: [z], in_place);
 
 /// The gradients of `floormod`.
 ///
@@ -56,7 +56,7 @@ pub fn floormod_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
     FloormodBp(call)
 }
 
-builder!(FloormodBp for floormod_bp, outputs: [dx, dy]);
+builder!(FloormodBp for "floormod_bp", outputs: [dx, dy]);
 
 /// The same as `floormod`.
 ///
@@ -69,7 +69,7 @@ pub fn r#mod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>)
     Mod(call)
 }
 
-builder!(Mod for r#mod, outputs: [z], in_place);
+builder!(Mod for "mod", outputs: [z], in_place);
 
 /// The gradients of `mod`.
 ///
@@ -83,7 +83,7 @@ pub fn mod_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, 
     ModBp(call)
 }
 
-builder!(ModBp for mod_bp, outputs: [dx, dy]);
+builder!(ModBp for "mod_bp", outputs: [dx, dy]);
 
 /// `y − x·⌊y / x⌋`, which has the sign of `x`.
 ///
@@ -96,7 +96,7 @@ pub fn reversemod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<
     Reversemod(call)
 }
 
-builder!(Reversemod for reversemod, outputs: [z], in_place);
+builder!(Reversemod for "reversemod", outputs: [z], in_place);
 
 /// The gradients of `reversemod`.
 ///
@@ -110,4 +110,4 @@ pub fn reversemod_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View
     ReversemodBp(call)
 }
 
-builder!(ReversemodBp for reversemod_bp, outputs: [dx, dy]);
+builder!(ReversemodBp for "reversemod_bp", outputs: [dx, dy]);

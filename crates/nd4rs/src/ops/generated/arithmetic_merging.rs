@@ -19,7 +19,7 @@ pub fn mergeadd<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Merge
     Mergeadd(call)
 }
 
-builder!(Mergeadd for mergeadd, outputs: [z]);
+builder!(Mergeadd for "mergeadd", outputs: [z]);
 
 /// The gradients of `mergeadd`: `g` for each input.
 ///
@@ -32,7 +32,7 @@ pub fn mergeadd_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: im
     MergeaddBp(call)
 }
 
-builder!(MergeaddBp for mergeadd_bp, outputs: [..]);
+builder!(MergeaddBp for "mergeadd_bp", outputs: [..]);
 
 /// The mean of the inputs.
 ///
@@ -44,7 +44,7 @@ pub fn mergeavg<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Merge
     Mergeavg(call)
 }
 
-builder!(Mergeavg for mergeavg, outputs: [z]);
+builder!(Mergeavg for "mergeavg", outputs: [z]);
 
 /// The gradients of `mergeavg`: an equal share of `g` for each input.
 ///
@@ -57,7 +57,7 @@ pub fn mergeavg_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: im
     MergeavgBp(call)
 }
 
-builder!(MergeavgBp for mergeavg_bp, outputs: [..]);
+builder!(MergeavgBp for "mergeavg_bp", outputs: [..]);
 
 /// The largest of the inputs in each place, or NaN if there is one.
 ///
@@ -70,7 +70,7 @@ pub fn mergemax<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Merge
     Mergemax(call)
 }
 
-builder!(Mergemax for mergemax, outputs: [z]);
+builder!(Mergemax for "mergemax", outputs: [z]);
 
 /// The gradients of `mergemax`: `g` for the first input that is largest in each place, and 0 for the others.
 ///
@@ -83,7 +83,7 @@ pub fn mergemax_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: im
     MergemaxBp(call)
 }
 
-builder!(MergemaxBp for mergemax_bp, outputs: [..]);
+builder!(MergemaxBp for "mergemax_bp", outputs: [..]);
 
 /// The number of the first input that is largest in each place, or that is NaN.
 ///
@@ -96,5 +96,5 @@ pub fn mergemaxindex<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> 
     Mergemaxindex(call)
 }
 
-builder!(Mergemaxindex for mergemaxindex, outputs: [z]);
+builder!(Mergemaxindex for "mergemaxindex", outputs: [z]);
 option!(Mergemaxindex: argument dtype: crate::DType = "DType :: I32" as "dtype");

@@ -15,7 +15,7 @@ pub fn add<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -
     Add(call)
 }
 
-builder!(Add for add, outputs: [z], in_place);
+builder!(Add for "add", outputs: [z], in_place);
 
 /// The gradients of `add`.
 ///
@@ -29,7 +29,7 @@ pub fn add_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, 
     AddBp(call)
 }
 
-builder!(AddBp for add_bp, outputs: [dx, dy]);
+builder!(AddBp for "add_bp", outputs: [dx, dy]);
 
 /// `y`, in the type and shape that `x + y` would have.
 ///
@@ -44,7 +44,7 @@ pub fn assign<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>
     Assign(call)
 }
 
-builder!(Assign for assign, outputs: [z], in_place);
+builder!(Assign for "assign", outputs: [z], in_place);
 
 /// The gradients of `assign`. That for `x` is 0.
 ///
@@ -58,7 +58,7 @@ pub fn assign_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     AssignBp(call)
 }
 
-builder!(AssignBp for assign_bp, outputs: [dx, dy]);
+builder!(AssignBp for "assign_bp", outputs: [dx, dy]);
 
 /// `x·y`.
 ///
@@ -72,7 +72,7 @@ pub fn multiply<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a
     Multiply(call)
 }
 
-builder!(Multiply for multiply, outputs: [z], in_place);
+builder!(Multiply for "multiply", outputs: [z], in_place);
 
 /// The gradients of `multiply`.
 ///
@@ -86,7 +86,7 @@ pub fn multiply_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
     MultiplyBp(call)
 }
 
-builder!(MultiplyBp for multiply_bp, outputs: [dx, dy]);
+builder!(MultiplyBp for "multiply_bp", outputs: [dx, dy]);
 
 /// `y − x`.
 ///
@@ -100,7 +100,7 @@ pub fn reversesubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::
     Reversesubtract(call)
 }
 
-builder!(Reversesubtract for reversesubtract, outputs: [z], in_place);
+builder!(Reversesubtract for "reversesubtract", outputs: [z], in_place);
 
 /// The gradients of `reversesubtract`.
 ///
@@ -114,7 +114,7 @@ pub fn reversesubtract_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
     ReversesubtractBp(call)
 }
 
-builder!(ReversesubtractBp for reversesubtract_bp, outputs: [dx, dy]);
+builder!(ReversesubtractBp for "reversesubtract_bp", outputs: [dx, dy]);
 
 /// `(x − y)²`.
 ///
@@ -128,7 +128,7 @@ pub fn squaredsubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::
     Squaredsubtract(call)
 }
 
-builder!(Squaredsubtract for squaredsubtract, outputs: [z], in_place);
+builder!(Squaredsubtract for "squaredsubtract", outputs: [z], in_place);
 
 /// The gradients of `squaredsubtract`.
 ///
@@ -142,7 +142,7 @@ pub fn squaredsubtract_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
     SquaredsubtractBp(call)
 }
 
-builder!(SquaredsubtractBp for squaredsubtract_bp, outputs: [dx, dy]);
+builder!(SquaredsubtractBp for "squaredsubtract_bp", outputs: [dx, dy]);
 
 /// `x − y`.
 ///
@@ -157,7 +157,7 @@ pub fn subtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a
     Subtract(call)
 }
 
-builder!(Subtract for subtract, outputs: [z], in_place);
+builder!(Subtract for "subtract", outputs: [z], in_place);
 
 /// The gradients of `subtract`.
 ///
@@ -171,4 +171,4 @@ pub fn subtract_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
     SubtractBp(call)
 }
 
-builder!(SubtractBp for subtract_bp, outputs: [dx, dy]);
+builder!(SubtractBp for "subtract_bp", outputs: [dx, dy]);

@@ -22,7 +22,7 @@ pub fn scaled_dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: impl I
     ScaledDotProductAttention(call)
 }
 
-builder!(ScaledDotProductAttention for scaled_dot_product_attention, outputs: [z]);
+builder!(ScaledDotProductAttention for "scaled_dot_product_attention", outputs: [z]);
 option!(ScaledDotProductAttention: input mask after 3 and 0 optional);
 option!(ScaledDotProductAttention: argument scale: f64 = "None" as "scale");
 option!(ScaledDotProductAttention: argument causal: bool = "false" as "causal");
@@ -40,7 +40,7 @@ pub fn scaled_dot_product_attention_bp<'a>(q: impl Into<crate::View<'a>>, k: imp
     ScaledDotProductAttentionBp(call)
 }
 
-builder!(ScaledDotProductAttentionBp for scaled_dot_product_attention_bp, outputs: [dq, dk, dv]);
+builder!(ScaledDotProductAttentionBp for "scaled_dot_product_attention_bp", outputs: [dq, dk, dv]);
 option!(ScaledDotProductAttentionBp: input mask after 4 and 0 optional);
 option!(ScaledDotProductAttentionBp: argument scale: f64 = "None" as "scale");
 option!(ScaledDotProductAttentionBp: argument causal: bool = "false" as "causal");

@@ -23,7 +23,7 @@ pub fn dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: impl Into<cra
     DotProductAttention(call)
 }
 
-builder!(DotProductAttention for dot_product_attention, outputs: [..]);
+builder!(DotProductAttention for "dot_product_attention", outputs: [..]);
 option!(DotProductAttention: input mask after 3 and 0 optional);
 
 /// The gradients of `dot_product_attention` for `q`, `k` and `v`. `with_weights` changes nothing.
@@ -40,7 +40,7 @@ pub fn dot_product_attention_bp<'a>(q: impl Into<crate::View<'a>>, k: impl Into<
     DotProductAttentionBp(call)
 }
 
-builder!(DotProductAttentionBp for dot_product_attention_bp, outputs: [dq, dk, dv]);
+builder!(DotProductAttentionBp for "dot_product_attention_bp", outputs: [dq, dk, dv]);
 option!(DotProductAttentionBp: input mask after 4 and 0 optional);
 option!(DotProductAttentionBp: argument with_weights: bool = "false" as "with_weights");
 
@@ -67,7 +67,7 @@ pub fn multi_head_dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: im
     MultiHeadDotProductAttention(call)
 }
 
-builder!(MultiHeadDotProductAttention for multi_head_dot_product_attention, outputs: [..]);
+builder!(MultiHeadDotProductAttention for "multi_head_dot_product_attention", outputs: [..]);
 option!(MultiHeadDotProductAttention: input mask after 7 and 0 optional);
 
 /// The gradients of `multi_head_dot_product_attention` for its three inputs and four projections.
@@ -90,6 +90,6 @@ pub fn multi_head_dot_product_attention_bp<'a>(q: impl Into<crate::View<'a>>, k:
     MultiHeadDotProductAttentionBp(call)
 }
 
-builder!(MultiHeadDotProductAttentionBp for multi_head_dot_product_attention_bp, outputs: [dq, dk, dv, dwq, dwk, dwv, dwo]);
+builder!(MultiHeadDotProductAttentionBp for "multi_head_dot_product_attention_bp", outputs: [dq, dk, dv, dwq, dwk, dwv, dwo]);
 option!(MultiHeadDotProductAttentionBp: input mask after 8 and 0 optional);
 option!(MultiHeadDotProductAttentionBp: argument with_weights: bool = "false" as "with_weights");

@@ -15,7 +15,7 @@ pub fn bits_hamming_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<cra
     BitsHammingDistance(call)
 }
 
-builder!(BitsHammingDistance for bits_hamming_distance, outputs: [z]);
+builder!(BitsHammingDistance for "bits_hamming_distance", outputs: [z]);
 
 /// The bits that are set in both `x` and `y`.
 ///
@@ -28,7 +28,7 @@ pub fn bitwise_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     BitwiseAnd(call)
 }
 
-builder!(BitwiseAnd for bitwise_and, outputs: [z], in_place);
+builder!(BitwiseAnd for "bitwise_and", outputs: [z], in_place);
 
 /// The bits that are set in `x` or `y`.
 ///
@@ -41,7 +41,7 @@ pub fn bitwise_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<
     BitwiseOr(call)
 }
 
-builder!(BitwiseOr for bitwise_or, outputs: [z], in_place);
+builder!(BitwiseOr for "bitwise_or", outputs: [z], in_place);
 
 /// The bits in which `x` and `y` differ.
 ///
@@ -54,7 +54,7 @@ pub fn bitwise_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     BitwiseXor(call)
 }
 
-builder!(BitwiseXor for bitwise_xor, outputs: [z], in_place);
+builder!(BitwiseXor for "bitwise_xor", outputs: [z], in_place);
 
 /// `x` rotated right by `y` bits, or left for a negative `y`.
 ///
@@ -67,7 +67,7 @@ pub fn cyclic_rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crat
     CyclicRshiftBits(call)
 }
 
-builder!(CyclicRshiftBits for cyclic_rshift_bits, outputs: [z], in_place);
+builder!(CyclicRshiftBits for "cyclic_rshift_bits", outputs: [z], in_place);
 
 /// `x` rotated left by `y` bits, or right for a negative `y`.
 ///
@@ -80,7 +80,7 @@ pub fn cyclic_shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate
     CyclicShiftBits(call)
 }
 
-builder!(CyclicShiftBits for cyclic_shift_bits, outputs: [z], in_place);
+builder!(CyclicShiftBits for "cyclic_shift_bits", outputs: [z], in_place);
 
 /// `x` shifted right by `y` bits, keeping its sign. A count that is negative, or not below the
 /// width, shifts all out.
@@ -94,7 +94,7 @@ pub fn rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     RshiftBits(call)
 }
 
-builder!(RshiftBits for rshift_bits, outputs: [z], in_place);
+builder!(RshiftBits for "rshift_bits", outputs: [z], in_place);
 
 /// `x` shifted left by `y` bits. A count that is negative, or not below the width, shifts all out.
 ///
@@ -107,7 +107,7 @@ pub fn shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<
     ShiftBits(call)
 }
 
-builder!(ShiftBits for shift_bits, outputs: [z], in_place);
+builder!(ShiftBits for "shift_bits", outputs: [z], in_place);
 
 /// Each input with every bit flipped.
 ///
@@ -119,4 +119,4 @@ pub fn toggle_bits<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> To
     ToggleBits(call)
 }
 
-builder!(ToggleBits for toggle_bits, outputs: [..]);
+builder!(ToggleBits for "toggle_bits", outputs: [..]);

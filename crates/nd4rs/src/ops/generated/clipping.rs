@@ -17,7 +17,7 @@ pub fn clip_by_global_norm<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>
     ClipByGlobalNorm(call)
 }
 
-builder!(ClipByGlobalNorm for clip_by_global_norm, outputs: [..]);
+builder!(ClipByGlobalNorm for "clip_by_global_norm", outputs: [..]);
 
 /// As `clipbynorm`, for the norm divided by the number of its values.
 ///
@@ -30,7 +30,7 @@ pub fn clipbyavgnorm<'a, Mode>(x: impl Operand<'a, Mode>, limit: f64) -> Clipbya
     Clipbyavgnorm(call)
 }
 
-builder!(Clipbyavgnorm for clipbyavgnorm, outputs: [z], in_place);
+builder!(Clipbyavgnorm for "clipbyavgnorm", outputs: [z], in_place);
 option!(Clipbyavgnorm: argument axes: &[i64] = "[]" as "axes");
 
 /// The gradient of `clipbyavgnorm`.
@@ -45,7 +45,7 @@ pub fn clipbyavgnorm_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand
     ClipbyavgnormBp(call)
 }
 
-builder!(ClipbyavgnormBp for clipbyavgnorm_bp, outputs: [dx], in_place);
+builder!(ClipbyavgnormBp for "clipbyavgnorm_bp", outputs: [dx], in_place);
 option!(ClipbyavgnormBp: argument axes: &[i64] = "[]" as "axes");
 
 /// `x`, scaled down wherever its Euclidean norm along `axes`, or along all, is above `limit`.
@@ -59,7 +59,7 @@ pub fn clipbynorm<'a, Mode>(x: impl Operand<'a, Mode>, limit: f64) -> Clipbynorm
     Clipbynorm(call)
 }
 
-builder!(Clipbynorm for clipbynorm, outputs: [z], in_place);
+builder!(Clipbynorm for "clipbynorm", outputs: [z], in_place);
 option!(Clipbynorm: argument axes: &[i64] = "[]" as "axes");
 
 /// The gradient of `clipbynorm`.
@@ -74,7 +74,7 @@ pub fn clipbynorm_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a
     ClipbynormBp(call)
 }
 
-builder!(ClipbynormBp for clipbynorm_bp, outputs: [dx], in_place);
+builder!(ClipbynormBp for "clipbynorm_bp", outputs: [dx], in_place);
 option!(ClipbynormBp: argument axes: &[i64] = "[]" as "axes");
 
 /// `x` clamped to `[min, max]`, where `min` is below `max`.
@@ -90,4 +90,4 @@ pub fn clipbyvalue<'a, Mode>(x: impl Operand<'a, Mode>, min: f64, max: f64) -> C
     Clipbyvalue(call)
 }
 
-builder!(Clipbyvalue for clipbyvalue, outputs: [z], in_place);
+builder!(Clipbyvalue for "clipbyvalue", outputs: [z], in_place);

@@ -18,7 +18,7 @@ pub fn bitcast<'a>(x: impl Into<crate::View<'a>>, dtype: crate::DType) -> Bitcas
     Bitcast(call)
 }
 
-builder!(Bitcast for bitcast, outputs: [z]);
+builder!(Bitcast for "bitcast", outputs: [z]);
 
 /// `x` as `dtype`, which is given by its name or by libnd4j's number for it.
 ///
@@ -35,7 +35,7 @@ pub fn cast<'a, Mode>(x: impl Operand<'a, Mode>, dtype: crate::DType) -> Cast<'a
     Cast(call)
 }
 
-builder!(Cast for cast, outputs: [z], in_place);
+builder!(Cast for "cast", outputs: [z], in_place);
 
 /// `x` as `f64`, by the rules of `cast`.
 ///
@@ -47,7 +47,7 @@ pub fn to_double<'a, Mode>(x: impl Operand<'a, Mode>) -> ToDouble<'a, Mode> {
     ToDouble(call)
 }
 
-builder!(ToDouble for to_double, outputs: [z], in_place);
+builder!(ToDouble for "to_double", outputs: [z], in_place);
 
 /// `x` as `f16`, by the rules of `cast`.
 ///
@@ -59,7 +59,7 @@ pub fn to_float16<'a, Mode>(x: impl Operand<'a, Mode>) -> ToFloat16<'a, Mode> {
     ToFloat16(call)
 }
 
-builder!(ToFloat16 for to_float16, outputs: [z], in_place);
+builder!(ToFloat16 for "to_float16", outputs: [z], in_place);
 
 /// `x` as `f32`, by the rules of `cast`.
 ///
@@ -71,7 +71,7 @@ pub fn to_float32<'a, Mode>(x: impl Operand<'a, Mode>) -> ToFloat32<'a, Mode> {
     ToFloat32(call)
 }
 
-builder!(ToFloat32 for to_float32, outputs: [z], in_place);
+builder!(ToFloat32 for "to_float32", outputs: [z], in_place);
 
 /// `x` as `i32`, by the rules of `cast`.
 ///
@@ -83,7 +83,7 @@ pub fn to_int32<'a, Mode>(x: impl Operand<'a, Mode>) -> ToInt32<'a, Mode> {
     ToInt32(call)
 }
 
-builder!(ToInt32 for to_int32, outputs: [z], in_place);
+builder!(ToInt32 for "to_int32", outputs: [z], in_place);
 
 /// `x` as `i64`, by the rules of `cast`.
 ///
@@ -95,7 +95,7 @@ pub fn to_int64<'a, Mode>(x: impl Operand<'a, Mode>) -> ToInt64<'a, Mode> {
     ToInt64(call)
 }
 
-builder!(ToInt64 for to_int64, outputs: [z], in_place);
+builder!(ToInt64 for "to_int64", outputs: [z], in_place);
 
 /// `x` as `u32`, by the rules of `cast`.
 ///
@@ -107,7 +107,7 @@ pub fn to_uint32<'a, Mode>(x: impl Operand<'a, Mode>) -> ToUint32<'a, Mode> {
     ToUint32(call)
 }
 
-builder!(ToUint32 for to_uint32, outputs: [z], in_place);
+builder!(ToUint32 for "to_uint32", outputs: [z], in_place);
 
 /// `x` as `u64`, by the rules of `cast`.
 ///
@@ -119,4 +119,4 @@ pub fn to_uint64<'a, Mode>(x: impl Operand<'a, Mode>) -> ToUint64<'a, Mode> {
     ToUint64(call)
 }
 
-builder!(ToUint64 for to_uint64, outputs: [z], in_place);
+builder!(ToUint64 for "to_uint64", outputs: [z], in_place);

@@ -18,7 +18,7 @@ pub fn conv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) 
     Conv1d(call)
 }
 
-builder!(Conv1d for conv1d, outputs: [z]);
+builder!(Conv1d for "conv1d", outputs: [z]);
 option!(Conv1d: input bias after 2 and 0 optional);
 option!(Conv1d: argument kernel: i64 = "- 1" as "kernel");
 option!(Conv1d: argument stride: usize = "1" as "stride");
@@ -40,7 +40,7 @@ pub fn conv1d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
     Conv1dBp(call)
 }
 
-builder!(Conv1dBp for conv1d_bp, outputs: [..]);
+builder!(Conv1dBp for "conv1d_bp", outputs: [..]);
 option!(Conv1dBp: input bias after 2 and 0 optional);
 option!(Conv1dBp: argument kernel: i64 = "- 1" as "kernel");
 option!(Conv1dBp: argument stride: usize = "1" as "stride");
@@ -64,7 +64,7 @@ pub fn conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) 
     Conv2d(call)
 }
 
-builder!(Conv2d for conv2d, outputs: [z]);
+builder!(Conv2d for "conv2d", outputs: [z]);
 option!(Conv2d: input bias after 2 and 0 optional);
 option!(Conv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Conv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -86,7 +86,7 @@ pub fn conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
     Conv2dBp(call)
 }
 
-builder!(Conv2dBp for conv2d_bp, outputs: [..]);
+builder!(Conv2dBp for "conv2d_bp", outputs: [..]);
 option!(Conv2dBp: input bias after 2 and 0 optional);
 option!(Conv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Conv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -108,7 +108,7 @@ pub fn conv2d_input_bp<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate
     Conv2dInputBp(call)
 }
 
-builder!(Conv2dInputBp for conv2d_input_bp, outputs: [dx]);
+builder!(Conv2dInputBp for "conv2d_input_bp", outputs: [dx]);
 option!(Conv2dInputBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Conv2dInputBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Conv2dInputBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
@@ -131,7 +131,7 @@ pub fn conv3dnew<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
     Conv3dnew(call)
 }
 
-builder!(Conv3dnew for conv3dnew, outputs: [z]);
+builder!(Conv3dnew for "conv3dnew", outputs: [z]);
 option!(Conv3dnew: input bias after 2 and 0 optional);
 option!(Conv3dnew: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
 option!(Conv3dnew: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
@@ -153,7 +153,7 @@ pub fn conv3dnew_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<
     Conv3dnewBp(call)
 }
 
-builder!(Conv3dnewBp for conv3dnew_bp, outputs: [..]);
+builder!(Conv3dnewBp for "conv3dnew_bp", outputs: [..]);
 option!(Conv3dnewBp: input bias after 2 and 0 optional);
 option!(Conv3dnewBp: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
 option!(Conv3dnewBp: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
@@ -179,7 +179,7 @@ pub fn deconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>
     Deconv2d(call)
 }
 
-builder!(Deconv2d for deconv2d, outputs: [z]);
+builder!(Deconv2d for "deconv2d", outputs: [z]);
 option!(Deconv2d: input bias after 2 and 0 optional);
 option!(Deconv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Deconv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -201,7 +201,7 @@ pub fn deconv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'
     Deconv2dBp(call)
 }
 
-builder!(Deconv2dBp for deconv2d_bp, outputs: [..]);
+builder!(Deconv2dBp for "deconv2d_bp", outputs: [..]);
 option!(Deconv2dBp: input bias after 2 and 0 optional);
 option!(Deconv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Deconv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -223,7 +223,7 @@ pub fn deconv2d_tf<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::Vi
     Deconv2dTf(call)
 }
 
-builder!(Deconv2dTf for deconv2d_tf, outputs: [z]);
+builder!(Deconv2dTf for "deconv2d_tf", outputs: [z]);
 option!(Deconv2dTf: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(Deconv2dTf: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Deconv2dTf: argument padding: [usize; 2] = "[0, 0]" as "padding");
@@ -248,7 +248,7 @@ pub fn deconv3d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>
     Deconv3d(call)
 }
 
-builder!(Deconv3d for deconv3d, outputs: [z]);
+builder!(Deconv3d for "deconv3d", outputs: [z]);
 option!(Deconv3d: input bias after 2 and 0 optional);
 option!(Deconv3d: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
 option!(Deconv3d: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
@@ -270,7 +270,7 @@ pub fn deconv3d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'
     Deconv3dBp(call)
 }
 
-builder!(Deconv3dBp for deconv3d_bp, outputs: [..]);
+builder!(Deconv3dBp for "deconv3d_bp", outputs: [..]);
 option!(Deconv3dBp: input bias after 2 and 0 optional);
 option!(Deconv3dBp: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
 option!(Deconv3dBp: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
@@ -296,7 +296,7 @@ pub fn depthwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::V
     DepthwiseConv2d(call)
 }
 
-builder!(DepthwiseConv2d for depthwise_conv2d, outputs: [z]);
+builder!(DepthwiseConv2d for "depthwise_conv2d", outputs: [z]);
 option!(DepthwiseConv2d: input bias after 2 and 0 optional);
 option!(DepthwiseConv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(DepthwiseConv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -318,7 +318,7 @@ pub fn depthwise_conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate
     DepthwiseConv2dBp(call)
 }
 
-builder!(DepthwiseConv2dBp for depthwise_conv2d_bp, outputs: [..]);
+builder!(DepthwiseConv2dBp for "depthwise_conv2d_bp", outputs: [..]);
 option!(DepthwiseConv2dBp: input bias after 2 and 0 optional);
 option!(DepthwiseConv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
 option!(DepthwiseConv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
@@ -339,7 +339,7 @@ pub fn pointwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::V
     PointwiseConv2d(call)
 }
 
-builder!(PointwiseConv2d for pointwise_conv2d, outputs: [z]);
+builder!(PointwiseConv2d for "pointwise_conv2d", outputs: [z]);
 option!(PointwiseConv2d: input bias after 2 and 0 optional);
 option!(PointwiseConv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(PointwiseConv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
@@ -357,7 +357,7 @@ pub fn sconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>)
     Sconv2d(call)
 }
 
-builder!(Sconv2d for sconv2d, outputs: [z]);
+builder!(Sconv2d for "sconv2d", outputs: [z]);
 option!(Sconv2d: input pointwise after 2 and 0 optional);
 option!(Sconv2d: input bias after 2 and 1 optional);
 option!(Sconv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
@@ -380,7 +380,7 @@ pub fn sconv2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a
     Sconv2dBp(call)
 }
 
-builder!(Sconv2dBp for sconv2d_bp, outputs: [..]);
+builder!(Sconv2dBp for "sconv2d_bp", outputs: [..]);
 option!(Sconv2dBp: input pointwise after 3 and 0 optional);
 option!(Sconv2dBp: input bias after 3 and 1 optional);
 option!(Sconv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");

@@ -21,7 +21,7 @@ pub fn bincount<'a>(x: impl Into<crate::View<'a>>) -> Bincount<'a> {
     Bincount(call)
 }
 
-builder!(Bincount for bincount, outputs: [z]);
+builder!(Bincount for "bincount", outputs: [z]);
 option!(Bincount: input weights after 1 and 0 optional);
 option!(Bincount: input min_input after 1 and 1 optional);
 option!(Bincount: input max_input after 1 and 2 optional);
@@ -43,7 +43,7 @@ pub fn confusion_matrix<'a>(labels: impl Into<crate::View<'a>>, predictions: imp
     ConfusionMatrix(call)
 }
 
-builder!(ConfusionMatrix for confusion_matrix, outputs: [z]);
+builder!(ConfusionMatrix for "confusion_matrix", outputs: [z]);
 option!(ConfusionMatrix: input weights after 2 and 0 optional);
 option!(ConfusionMatrix: argument classes: usize = "None" as "classes");
 option!(ConfusionMatrix: argument dtype: crate::DType = "DType :: I64" as "dtype");
@@ -62,7 +62,7 @@ pub fn histogram<'a>(x: impl Into<crate::View<'a>>, bins: usize) -> Histogram<'a
     Histogram(call)
 }
 
-builder!(Histogram for histogram, outputs: [z]);
+builder!(Histogram for "histogram", outputs: [z]);
 
 /// The counts of `x` in `bins` bins of one width, between the two values of `range`.
 ///
@@ -77,7 +77,7 @@ pub fn histogram_fixed_width<'a>(x: impl Into<crate::View<'a>>, range: impl Into
     HistogramFixedWidth(call)
 }
 
-builder!(HistogramFixedWidth for histogram_fixed_width, outputs: [z]);
+builder!(HistogramFixedWidth for "histogram_fixed_width", outputs: [z]);
 option!(HistogramFixedWidth: argument bins: usize = "100" as "bins");
 
 /// The share of the values of `x` that are 0, or NaN if there are no values.
@@ -90,4 +90,4 @@ pub fn zero_fraction<'a>(x: impl Into<crate::View<'a>>) -> ZeroFraction<'a> {
     ZeroFraction(call)
 }
 
-builder!(ZeroFraction for zero_fraction, outputs: [z]);
+builder!(ZeroFraction for "zero_fraction", outputs: [z]);

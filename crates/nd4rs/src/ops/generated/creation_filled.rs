@@ -15,7 +15,7 @@ pub fn create<'a>(dtype: crate::DType, shape: &[usize]) -> Create<'a> {
     Create(call)
 }
 
-builder!(Create for create, outputs: [z]);
+builder!(Create for "create", outputs: [z]);
 option!(Create: argument order: family::Order = "Order :: Rows" as "order");
 option!(Create: argument zeroed: bool = "true" as "zeroed");
 
@@ -33,7 +33,7 @@ pub fn fill<'a>(value: impl Into<crate::ArgValue>, shape: &[usize]) -> Fill<'a> 
     Fill(call)
 }
 
-builder!(Fill for fill, outputs: [z]);
+builder!(Fill for "fill", outputs: [z]);
 option!(Fill: argument dtype: crate::DType = "None" as "dtype");
 
 /// An array of `value`, with the type and the shape of `x`.
@@ -49,7 +49,7 @@ pub fn fill_as<'a, Mode>(x: impl Operand<'a, Mode>, value: impl Into<crate::ArgV
     FillAs(call)
 }
 
-builder!(FillAs for fill_as, outputs: [z], in_place);
+builder!(FillAs for "fill_as", outputs: [z], in_place);
 
 /// Ones in the shape of `x`, and by default in its type.
 ///
@@ -61,7 +61,7 @@ pub fn ones_as<'a, Mode>(x: impl Operand<'a, Mode>) -> OnesAs<'a, Mode> {
     OnesAs(call)
 }
 
-builder!(OnesAs for ones_as, outputs: [z], in_place);
+builder!(OnesAs for "ones_as", outputs: [z], in_place);
 option!(OnesAs: argument dtype: crate::DType = "None" as "dtype");
 
 /// Zeros in the shape of `x`, and by default in its type.
@@ -76,5 +76,5 @@ pub fn zeros_as<'a, Mode>(x: impl Operand<'a, Mode>) -> ZerosAs<'a, Mode> {
     ZerosAs(call)
 }
 
-builder!(ZerosAs for zeros_as, outputs: [z], in_place);
+builder!(ZerosAs for "zeros_as", outputs: [z], in_place);
 option!(ZerosAs: argument dtype: crate::DType = "None" as "dtype");

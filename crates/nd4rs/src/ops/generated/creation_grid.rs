@@ -17,5 +17,5 @@ pub fn meshgrid<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Meshg
     Meshgrid(call)
 }
 
-builder!(Meshgrid for meshgrid, outputs: [..]);
+builder!(Meshgrid for "meshgrid", outputs: [..]);
 option!(Meshgrid: argument cartesian: bool = "true" as "cartesian");

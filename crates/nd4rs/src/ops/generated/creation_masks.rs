@@ -17,7 +17,7 @@ pub fn onehot<'a>(indices: impl Into<crate::View<'a>>, depth: usize) -> Onehot<'
     Onehot(call)
 }
 
-builder!(Onehot for onehot, outputs: [z]);
+builder!(Onehot for "onehot", outputs: [z]);
 option!(Onehot: argument on_value: f64 = "1.0" as "on_value");
 option!(Onehot: argument off_value: f64 = "0.0" as "off_value");
 option!(Onehot: argument axis: i64 = "-1" as "axis");
@@ -36,6 +36,6 @@ pub fn sequence_mask<'a>(lengths: impl Into<crate::View<'a>>) -> SequenceMask<'a
     SequenceMask(call)
 }
 
-builder!(SequenceMask for sequence_mask, outputs: [z]);
+builder!(SequenceMask for "sequence_mask", outputs: [z]);
 option!(SequenceMask: argument width: usize = "0" as "width");
 option!(SequenceMask: argument dtype: crate::DType = "DType :: Bool" as "dtype");

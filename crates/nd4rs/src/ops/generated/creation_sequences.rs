@@ -18,7 +18,7 @@ pub fn lin_space<'a>(start: f64, end: f64, count: usize) -> LinSpace<'a> {
     LinSpace(call)
 }
 
-builder!(LinSpace for lin_space, outputs: [z]);
+builder!(LinSpace for "lin_space", outputs: [z]);
 option!(LinSpace: argument dtype: crate::DType = "None" as "dtype");
 
 /// `start, start + delta, …`, up to but not including `limit`. Without a `limit`, it counts from 0
@@ -35,7 +35,7 @@ pub fn range<'a>(start: impl Into<crate::ArgValue>) -> Range<'a> {
     Range(call)
 }
 
-builder!(Range for range, outputs: [z]);
+builder!(Range for "range", outputs: [z]);
 option!(Range: argument limit: impl Into<crate::ArgValue> = "None" as "limit");
 option!(Range: argument delta: impl Into<crate::ArgValue> = "None" as "delta");
 option!(Range: argument dtype: crate::DType = "None" as "dtype");

@@ -18,7 +18,7 @@ pub fn relu_layer<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a
     ReluLayer(call)
 }
 
-builder!(ReluLayer for relu_layer, outputs: [z]);
+builder!(ReluLayer for "relu_layer", outputs: [z]);
 option!(ReluLayer: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// The gradients of `relu_layer` for `x`, `w` and `b`.
@@ -34,7 +34,7 @@ pub fn relu_layer_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View
     ReluLayerBp(call)
 }
 
-builder!(ReluLayerBp for relu_layer_bp, outputs: [dx, dw, db]);
+builder!(ReluLayerBp for "relu_layer_bp", outputs: [dx, dw, db]);
 option!(ReluLayerBp: argument cutoff: f64 = "0.0" as "cutoff");
 
 /// A dense layer: `x·w + b`.
@@ -52,7 +52,7 @@ pub fn xw_plus_b<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
     XwPlusB(call)
 }
 
-builder!(XwPlusB for xw_plus_b, outputs: [z]);
+builder!(XwPlusB for "xw_plus_b", outputs: [z]);
 option!(XwPlusB: argument transposed: bool = "false" as "transposed");
 
 /// The gradients of `xw_plus_b` for `x`, `w` and `b`.
@@ -68,5 +68,5 @@ pub fn xw_plus_b_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<
     XwPlusBBp(call)
 }
 
-builder!(XwPlusBBp for xw_plus_b_bp, outputs: [dx, dw, db]);
+builder!(XwPlusBBp for "xw_plus_b_bp", outputs: [dx, dw, db]);
 option!(XwPlusBBp: argument transposed: bool = "false" as "transposed");

@@ -19,7 +19,7 @@ pub fn biasadd<'a, Mode>(x: impl Operand<'a, Mode>, bias: impl Into<crate::View<
     Biasadd(call)
 }
 
-builder!(Biasadd for biasadd, outputs: [z], in_place);
+builder!(Biasadd for "biasadd", outputs: [z], in_place);
 option!(Biasadd: argument channels_first: bool = "false" as "channels_first");
 
 /// The gradients of `biasadd`: `g` for `x`, and its sum over each channel for `bias`.
@@ -35,5 +35,5 @@ pub fn biasadd_bp<'a>(x: impl Into<crate::View<'a>>, bias: impl Into<crate::View
     BiasaddBp(call)
 }
 
-builder!(BiasaddBp for biasadd_bp, outputs: [dx, dbias]);
+builder!(BiasaddBp for "biasadd_bp", outputs: [dx, dbias]);
 option!(BiasaddBp: argument channels_first: bool = "false" as "channels_first");

@@ -22,7 +22,7 @@ pub fn non_max_suppression<'a>(boxes: impl Into<crate::View<'a>>, scores: impl I
     NonMaxSuppression(call)
 }
 
-builder!(NonMaxSuppression for non_max_suppression, outputs: [indices]);
+builder!(NonMaxSuppression for "non_max_suppression", outputs: [indices]);
 option!(NonMaxSuppression: argument iou_threshold: f64 = "0.5" as "iou_threshold");
 option!(NonMaxSuppression: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");
 
@@ -41,7 +41,7 @@ pub fn non_max_suppression_overlaps<'a>(overlaps: impl Into<crate::View<'a>>, sc
     NonMaxSuppressionOverlaps(call)
 }
 
-builder!(NonMaxSuppressionOverlaps for non_max_suppression_overlaps, outputs: [indices]);
+builder!(NonMaxSuppressionOverlaps for "non_max_suppression_overlaps", outputs: [indices]);
 option!(NonMaxSuppressionOverlaps: argument overlap_threshold: f64 = "0.5" as "overlap_threshold");
 option!(NonMaxSuppressionOverlaps: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");
 
@@ -60,6 +60,6 @@ pub fn non_max_suppression_v3<'a>(boxes: impl Into<crate::View<'a>>, scores: imp
     NonMaxSuppressionV3(call)
 }
 
-builder!(NonMaxSuppressionV3 for non_max_suppression_v3, outputs: [indices]);
+builder!(NonMaxSuppressionV3 for "non_max_suppression_v3", outputs: [indices]);
 option!(NonMaxSuppressionV3: argument iou_threshold: f64 = "0.5" as "iou_threshold");
 option!(NonMaxSuppressionV3: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");

@@ -14,7 +14,7 @@ pub fn exp<'a, Mode>(x: impl Operand<'a, Mode>) -> Exp<'a, Mode> {
     Exp(call)
 }
 
-builder!(Exp for exp, outputs: [z], in_place);
+builder!(Exp for "exp", outputs: [z], in_place);
 
 /// The gradient of `exp`: `g·eˣ`.
 ///
@@ -27,7 +27,7 @@ pub fn exp_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     ExpBp(call)
 }
 
-builder!(ExpBp for exp_bp, outputs: [dx], in_place);
+builder!(ExpBp for "exp_bp", outputs: [dx], in_place);
 
 /// `eˣ − 1`, accurate near 0.
 ///
@@ -39,7 +39,7 @@ pub fn expm1<'a, Mode>(x: impl Operand<'a, Mode>) -> Expm1<'a, Mode> {
     Expm1(call)
 }
 
-builder!(Expm1 for expm1, outputs: [z], in_place);
+builder!(Expm1 for "expm1", outputs: [z], in_place);
 
 /// The gradient of `expm1`: `g·eˣ`.
 ///
@@ -52,7 +52,7 @@ pub fn expm1_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     Expm1Bp(call)
 }
 
-builder!(Expm1Bp for expm1_bp, outputs: [dx], in_place);
+builder!(Expm1Bp for "expm1_bp", outputs: [dx], in_place);
 
 /// The natural logarithm: −∞ at 0, and NaN below.
 ///
@@ -64,7 +64,7 @@ pub fn log<'a, Mode>(x: impl Operand<'a, Mode>) -> Log<'a, Mode> {
     Log(call)
 }
 
-builder!(Log for log, outputs: [z], in_place);
+builder!(Log for "log", outputs: [z], in_place);
 
 /// `ln(1 + x)`, accurate near 0.
 ///
@@ -77,7 +77,7 @@ pub fn log1p<'a, Mode>(x: impl Operand<'a, Mode>) -> Log1p<'a, Mode> {
     Log1p(call)
 }
 
-builder!(Log1p for log1p, outputs: [z], in_place);
+builder!(Log1p for "log1p", outputs: [z], in_place);
 
 /// The gradient of `log1p`: `g / (1 + x)`.
 ///
@@ -90,7 +90,7 @@ pub fn log1p_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     Log1pBp(call)
 }
 
-builder!(Log1pBp for log1p_bp, outputs: [dx], in_place);
+builder!(Log1pBp for "log1p_bp", outputs: [dx], in_place);
 
 /// The gradient of `log`: `g / x`.
 ///
@@ -103,4 +103,4 @@ pub fn log_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     LogBp(call)
 }
 
-builder!(LogBp for log_bp, outputs: [dx], in_place);
+builder!(LogBp for "log_bp", outputs: [dx], in_place);

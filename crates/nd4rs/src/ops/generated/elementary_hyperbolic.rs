@@ -14,7 +14,7 @@ pub fn acosh<'a, Mode>(x: impl Operand<'a, Mode>) -> Acosh<'a, Mode> {
     Acosh(call)
 }
 
-builder!(Acosh for acosh, outputs: [z], in_place);
+builder!(Acosh for "acosh", outputs: [z], in_place);
 
 /// The gradient of `acosh`: `g / √(x² − 1)`.
 ///
@@ -27,7 +27,7 @@ pub fn acosh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     AcoshBp(call)
 }
 
-builder!(AcoshBp for acosh_bp, outputs: [dx], in_place);
+builder!(AcoshBp for "acosh_bp", outputs: [dx], in_place);
 
 /// The inverse hyperbolic sine.
 ///
@@ -39,7 +39,7 @@ pub fn asinh<'a, Mode>(x: impl Operand<'a, Mode>) -> Asinh<'a, Mode> {
     Asinh(call)
 }
 
-builder!(Asinh for asinh, outputs: [z], in_place);
+builder!(Asinh for "asinh", outputs: [z], in_place);
 
 /// The gradient of `asinh`: `g / √(x² + 1)`.
 ///
@@ -52,7 +52,7 @@ pub fn asinh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     AsinhBp(call)
 }
 
-builder!(AsinhBp for asinh_bp, outputs: [dx], in_place);
+builder!(AsinhBp for "asinh_bp", outputs: [dx], in_place);
 
 /// The inverse hyperbolic tangent, for `−1 ≤ x ≤ 1`.
 ///
@@ -64,7 +64,7 @@ pub fn atanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Atanh<'a, Mode> {
     Atanh(call)
 }
 
-builder!(Atanh for atanh, outputs: [z], in_place);
+builder!(Atanh for "atanh", outputs: [z], in_place);
 
 /// The gradient of `atanh`: `g / (1 − x²)`.
 ///
@@ -77,7 +77,7 @@ pub fn atanh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     AtanhBp(call)
 }
 
-builder!(AtanhBp for atanh_bp, outputs: [dx], in_place);
+builder!(AtanhBp for "atanh_bp", outputs: [dx], in_place);
 
 /// The hyperbolic cosine.
 ///
@@ -89,7 +89,7 @@ pub fn cosh<'a, Mode>(x: impl Operand<'a, Mode>) -> Cosh<'a, Mode> {
     Cosh(call)
 }
 
-builder!(Cosh for cosh, outputs: [z], in_place);
+builder!(Cosh for "cosh", outputs: [z], in_place);
 
 /// The gradient of `cosh`: `g·sinh x`.
 ///
@@ -102,7 +102,7 @@ pub fn cosh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     CoshBp(call)
 }
 
-builder!(CoshBp for cosh_bp, outputs: [dx], in_place);
+builder!(CoshBp for "cosh_bp", outputs: [dx], in_place);
 
 /// The hyperbolic sine.
 ///
@@ -114,7 +114,7 @@ pub fn sinh<'a, Mode>(x: impl Operand<'a, Mode>) -> Sinh<'a, Mode> {
     Sinh(call)
 }
 
-builder!(Sinh for sinh, outputs: [z], in_place);
+builder!(Sinh for "sinh", outputs: [z], in_place);
 
 /// The gradient of `sinh`: `g·cosh x`.
 ///
@@ -127,4 +127,4 @@ pub fn sinh_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     SinhBp(call)
 }
 
-builder!(SinhBp for sinh_bp, outputs: [dx], in_place);
+builder!(SinhBp for "sinh_bp", outputs: [dx], in_place);

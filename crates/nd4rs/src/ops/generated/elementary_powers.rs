@@ -20,7 +20,7 @@ pub fn pow<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -
     Pow(call)
 }
 
-builder!(Pow for pow, outputs: [z], in_place);
+builder!(Pow for "pow", outputs: [z], in_place);
 
 /// The gradients of `Pow`: `g·y·xʸ⁻¹` and `g·xʸ·ln x`, each summed back to its operand's shape.
 ///
@@ -37,7 +37,7 @@ pub fn pow_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, 
     PowBp(call)
 }
 
-builder!(PowBp for pow_bp, outputs: [dx, dy]);
+builder!(PowBp for "pow_bp", outputs: [dx, dy]);
 
 /// `1 / x`.
 ///
@@ -49,7 +49,7 @@ pub fn reciprocal<'a, Mode>(x: impl Operand<'a, Mode>) -> Reciprocal<'a, Mode> {
     Reciprocal(call)
 }
 
-builder!(Reciprocal for reciprocal, outputs: [z], in_place);
+builder!(Reciprocal for "reciprocal", outputs: [z], in_place);
 
 /// The gradient of `reciprocal`: `−g / x²`.
 ///
@@ -62,7 +62,7 @@ pub fn reciprocal_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a
     ReciprocalBp(call)
 }
 
-builder!(ReciprocalBp for reciprocal_bp, outputs: [dx], in_place);
+builder!(ReciprocalBp for "reciprocal_bp", outputs: [dx], in_place);
 
 /// `1 / √x`, for `x ≥ 0`.
 ///
@@ -74,7 +74,7 @@ pub fn rsqrt<'a, Mode>(x: impl Operand<'a, Mode>) -> Rsqrt<'a, Mode> {
     Rsqrt(call)
 }
 
-builder!(Rsqrt for rsqrt, outputs: [z], in_place);
+builder!(Rsqrt for "rsqrt", outputs: [z], in_place);
 
 /// The gradient of `rsqrt`: `−g / (2x√x)`.
 ///
@@ -87,7 +87,7 @@ pub fn rsqrt_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mod
     RsqrtBp(call)
 }
 
-builder!(RsqrtBp for rsqrt_bp, outputs: [dx], in_place);
+builder!(RsqrtBp for "rsqrt_bp", outputs: [dx], in_place);
 
 /// The square root, for `x ≥ 0`.
 ///
@@ -99,7 +99,7 @@ pub fn sqrt<'a, Mode>(x: impl Operand<'a, Mode>) -> Sqrt<'a, Mode> {
     Sqrt(call)
 }
 
-builder!(Sqrt for sqrt, outputs: [z], in_place);
+builder!(Sqrt for "sqrt", outputs: [z], in_place);
 
 /// The gradient of `sqrt`: `g / (2√x)`.
 ///
@@ -112,7 +112,7 @@ pub fn sqrt_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     SqrtBp(call)
 }
 
-builder!(SqrtBp for sqrt_bp, outputs: [dx], in_place);
+builder!(SqrtBp for "sqrt_bp", outputs: [dx], in_place);
 
 /// `x²`. Integers wrap.
 ///
@@ -124,7 +124,7 @@ pub fn square<'a, Mode>(x: impl Operand<'a, Mode>) -> Square<'a, Mode> {
     Square(call)
 }
 
-builder!(Square for square, outputs: [z], in_place);
+builder!(Square for "square", outputs: [z], in_place);
 
 /// The gradient of `square`: `2x·g`.
 ///
@@ -137,4 +137,4 @@ pub fn square_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mo
     SquareBp(call)
 }
 
-builder!(SquareBp for square_bp, outputs: [dx], in_place);
+builder!(SquareBp for "square_bp", outputs: [dx], in_place);

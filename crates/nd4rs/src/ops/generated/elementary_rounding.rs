@@ -15,7 +15,7 @@ pub fn floor<'a, Mode>(x: impl Operand<'a, Mode>) -> Floor<'a, Mode> {
     Floor(call)
 }
 
-builder!(Floor for floor, outputs: [z], in_place);
+builder!(Floor for "floor", outputs: [z], in_place);
 
 /// The nearest whole number at or above `x`.
 ///
@@ -27,7 +27,7 @@ pub fn ceil<'a, Mode>(x: impl Operand<'a, Mode>) -> Ceil<'a, Mode> {
     Ceil(call)
 }
 
-builder!(Ceil for ceil, outputs: [z], in_place);
+builder!(Ceil for "ceil", outputs: [z], in_place);
 
 /// The nearest whole number. Halves go to the even one.
 ///
@@ -39,7 +39,7 @@ pub fn rint<'a, Mode>(x: impl Operand<'a, Mode>) -> Rint<'a, Mode> {
     Rint(call)
 }
 
-builder!(Rint for rint, outputs: [z], in_place);
+builder!(Rint for "rint", outputs: [z], in_place);
 
 /// The nearest whole number. Halves go away from 0.
 ///
@@ -51,4 +51,4 @@ pub fn round<'a, Mode>(x: impl Operand<'a, Mode>) -> Round<'a, Mode> {
     Round(call)
 }
 
-builder!(Round for round, outputs: [z], in_place);
+builder!(Round for "round", outputs: [z], in_place);

@@ -14,7 +14,7 @@ pub fn abs<'a, Mode>(x: impl Operand<'a, Mode>) -> Abs<'a, Mode> {
     Abs(call)
 }
 
-builder!(Abs for abs, outputs: [z], in_place);
+builder!(Abs for "abs", outputs: [z], in_place);
 
 /// The gradient of `abs`: `g` where `x > 0`, `−g` where `x < 0`, else 0.
 ///
@@ -27,7 +27,7 @@ pub fn abs_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     AbsBp(call)
 }
 
-builder!(AbsBp for abs_bp, outputs: [dx], in_place);
+builder!(AbsBp for "abs_bp", outputs: [dx], in_place);
 
 /// `−x`. Integers wrap.
 ///
@@ -39,7 +39,7 @@ pub fn neg<'a, Mode>(x: impl Operand<'a, Mode>) -> Neg<'a, Mode> {
     Neg(call)
 }
 
-builder!(Neg for neg, outputs: [z], in_place);
+builder!(Neg for "neg", outputs: [z], in_place);
 
 /// The gradient of `neg`: `−g`.
 ///
@@ -52,7 +52,7 @@ pub fn neg_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     NegBp(call)
 }
 
-builder!(NegBp for neg_bp, outputs: [dx], in_place);
+builder!(NegBp for "neg_bp", outputs: [dx], in_place);
 
 /// 1 where `x > 0`, −1 where `x < 0`, else `x`.
 ///
@@ -64,4 +64,4 @@ pub fn sign<'a, Mode>(x: impl Operand<'a, Mode>) -> Sign<'a, Mode> {
     Sign(call)
 }
 
-builder!(Sign for sign, outputs: [z], in_place);
+builder!(Sign for "sign", outputs: [z], in_place);

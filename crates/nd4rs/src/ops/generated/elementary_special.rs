@@ -14,7 +14,7 @@ pub fn erf<'a, Mode>(x: impl Operand<'a, Mode>) -> Erf<'a, Mode> {
     Erf(call)
 }
 
-builder!(Erf for erf, outputs: [z], in_place);
+builder!(Erf for "erf", outputs: [z], in_place);
 
 /// The gradient of `erf`: `g·2/√π·exp(−x²)`.
 ///
@@ -27,7 +27,7 @@ pub fn erf_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     ErfBp(call)
 }
 
-builder!(ErfBp for erf_bp, outputs: [dx], in_place);
+builder!(ErfBp for "erf_bp", outputs: [dx], in_place);
 
 /// `1 − erf x`, accurate where that is small.
 ///
@@ -39,7 +39,7 @@ pub fn erfc<'a, Mode>(x: impl Operand<'a, Mode>) -> Erfc<'a, Mode> {
     Erfc(call)
 }
 
-builder!(Erfc for erfc, outputs: [z], in_place);
+builder!(Erfc for "erfc", outputs: [z], in_place);
 
 /// The gradient of `erfc`: `−g·2/√π·exp(−x²)`.
 ///
@@ -52,7 +52,7 @@ pub fn erfc_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     ErfcBp(call)
 }
 
-builder!(ErfcBp for erfc_bp, outputs: [dx], in_place);
+builder!(ErfcBp for "erfc_bp", outputs: [dx], in_place);
 
 /// The regularised lower incomplete gamma function: the chance that a gamma variate of shape `x`
 /// and scale 1 is below `y`. The two broadcast.
@@ -68,7 +68,7 @@ pub fn igamma<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>
     Igamma(call)
 }
 
-builder!(Igamma for igamma, outputs: [z], in_place);
+builder!(Igamma for "igamma", outputs: [z], in_place);
 
 /// `1 − igamma(x, y)`, accurate where that is small.
 ///
@@ -81,4 +81,4 @@ pub fn igammac<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>
     Igammac(call)
 }
 
-builder!(Igammac for igammac, outputs: [z], in_place);
+builder!(Igammac for "igammac", outputs: [z], in_place);

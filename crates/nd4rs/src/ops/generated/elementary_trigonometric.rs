@@ -14,7 +14,7 @@ pub fn acos<'a, Mode>(x: impl Operand<'a, Mode>) -> Acos<'a, Mode> {
     Acos(call)
 }
 
-builder!(Acos for acos, outputs: [z], in_place);
+builder!(Acos for "acos", outputs: [z], in_place);
 
 /// The gradient of `acos`: `−g / √(1 − x²)`.
 ///
@@ -27,7 +27,7 @@ pub fn acos_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     AcosBp(call)
 }
 
-builder!(AcosBp for acos_bp, outputs: [dx], in_place);
+builder!(AcosBp for "acos_bp", outputs: [dx], in_place);
 
 /// The arcsine, from −π/2 to π/2, for `−1 ≤ x ≤ 1`.
 ///
@@ -39,7 +39,7 @@ pub fn asin<'a, Mode>(x: impl Operand<'a, Mode>) -> Asin<'a, Mode> {
     Asin(call)
 }
 
-builder!(Asin for asin, outputs: [z], in_place);
+builder!(Asin for "asin", outputs: [z], in_place);
 
 /// The gradient of `asin`: `g / √(1 − x²)`.
 ///
@@ -52,7 +52,7 @@ pub fn asin_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     AsinBp(call)
 }
 
-builder!(AsinBp for asin_bp, outputs: [dx], in_place);
+builder!(AsinBp for "asin_bp", outputs: [dx], in_place);
 
 /// The arctangent, from −π/2 to π/2.
 ///
@@ -64,7 +64,7 @@ pub fn atan<'a, Mode>(x: impl Operand<'a, Mode>) -> Atan<'a, Mode> {
     Atan(call)
 }
 
-builder!(Atan for atan, outputs: [z], in_place);
+builder!(Atan for "atan", outputs: [z], in_place);
 
 /// The gradient of `atan`: `g / (1 + x²)`.
 ///
@@ -77,7 +77,7 @@ pub fn atan_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
     AtanBp(call)
 }
 
-builder!(AtanBp for atan_bp, outputs: [dx], in_place);
+builder!(AtanBp for "atan_bp", outputs: [dx], in_place);
 
 /// The cosine of `x` radians.
 ///
@@ -89,7 +89,7 @@ pub fn cos<'a, Mode>(x: impl Operand<'a, Mode>) -> Cos<'a, Mode> {
     Cos(call)
 }
 
-builder!(Cos for cos, outputs: [z], in_place);
+builder!(Cos for "cos", outputs: [z], in_place);
 
 /// The gradient of `cos`: `−g·sin x`.
 ///
@@ -102,7 +102,7 @@ pub fn cos_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     CosBp(call)
 }
 
-builder!(CosBp for cos_bp, outputs: [dx], in_place);
+builder!(CosBp for "cos_bp", outputs: [dx], in_place);
 
 /// The sine of `x` radians.
 ///
@@ -114,7 +114,7 @@ pub fn sin<'a, Mode>(x: impl Operand<'a, Mode>) -> Sin<'a, Mode> {
     Sin(call)
 }
 
-builder!(Sin for sin, outputs: [z], in_place);
+builder!(Sin for "sin", outputs: [z], in_place);
 
 /// The gradient of `sin`: `g·cos x`.
 ///
@@ -127,7 +127,7 @@ pub fn sin_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     SinBp(call)
 }
 
-builder!(SinBp for sin_bp, outputs: [dx], in_place);
+builder!(SinBp for "sin_bp", outputs: [dx], in_place);
 
 /// The tangent of `x` radians.
 ///
@@ -139,7 +139,7 @@ pub fn tan<'a, Mode>(x: impl Operand<'a, Mode>) -> Tan<'a, Mode> {
     Tan(call)
 }
 
-builder!(Tan for tan, outputs: [z], in_place);
+builder!(Tan for "tan", outputs: [z], in_place);
 
 /// The gradient of `tan`: `g / cos²x`.
 ///
@@ -152,7 +152,7 @@ pub fn tan_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     TanBp(call)
 }
 
-builder!(TanBp for tan_bp, outputs: [dx], in_place);
+builder!(TanBp for "tan_bp", outputs: [dx], in_place);
 
 /// The angle of the point `(x, y)`, from −π to π. `y` comes first, and the two broadcast.
 ///
@@ -167,4 +167,4 @@ pub fn tf_atan2<'a, Mode>(y: impl Operand<'a, Mode>, x: impl Into<crate::View<'a
     TfAtan2(call)
 }
 
-builder!(TfAtan2 for tf_atan2, outputs: [z], in_place);
+builder!(TfAtan2 for "tf_atan2", outputs: [z], in_place);

@@ -17,7 +17,7 @@ pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>
     EmbeddingLookup(call)
 }
 
-builder!(EmbeddingLookup for embedding_lookup, outputs: [z]);
+builder!(EmbeddingLookup for "embedding_lookup", outputs: [z]);
 option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning :: Mod" as "partition");
 
 /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
@@ -33,7 +33,7 @@ pub fn gather<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<
     Gather(call)
 }
 
-builder!(Gather for gather, outputs: [z]);
+builder!(Gather for "gather", outputs: [z]);
 option!(Gather: argument axis: i64 = "0" as "axis");
 option!(Gather: argument at: &[i64] = "[]" as "at");
 option!(Gather: argument check_indices: bool = "true" as "check_indices");
@@ -49,7 +49,7 @@ pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::Vi
     GatherNd(call)
 }
 
-builder!(GatherNd for gather_nd, outputs: [z]);
+builder!(GatherNd for "gather_nd", outputs: [z]);
 option!(GatherNd: argument check_indices: bool = "true" as "check_indices");
 
 /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
@@ -63,4 +63,4 @@ pub fn invert_permutation<'a, Mode>(x: impl Operand<'a, Mode>) -> InvertPermutat
     InvertPermutation(call)
 }
 
-builder!(InvertPermutation for invert_permutation, outputs: [z], in_place);
+builder!(InvertPermutation for "invert_permutation", outputs: [z], in_place);

@@ -18,7 +18,7 @@ pub fn dynamic_partition<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<c
     DynamicPartition(call)
 }
 
-builder!(DynamicPartition for dynamic_partition, outputs: [..]);
+builder!(DynamicPartition for "dynamic_partition", outputs: [..]);
 
 /// The slices of `gs`, back in the places that they were dealt from, and a copy of `indices`.
 ///
@@ -33,7 +33,7 @@ pub fn dynamic_partition_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Int
     DynamicPartitionBp(call)
 }
 
-builder!(DynamicPartitionBp for dynamic_partition_bp, outputs: [dx, dindices]);
+builder!(DynamicPartitionBp for "dynamic_partition_bp", outputs: [dx, dindices]);
 
 /// Merges the slices of `xs` into one array: `z[indices[k][i]] = xs[k][i]`.
 ///
@@ -49,4 +49,4 @@ pub fn dynamic_stitch<'a>(indices: impl IntoIterator<Item: Into<crate::View<'a>>
     DynamicStitch(call)
 }
 
-builder!(DynamicStitch for dynamic_stitch, outputs: [z]);
+builder!(DynamicStitch for "dynamic_stitch", outputs: [z]);

@@ -20,7 +20,7 @@ pub fn scatter_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterAdd(call)
 }
 
-builder!(ScatterAdd for scatter_add, outputs: [z], in_place);
+builder!(ScatterAdd for "scatter_add", outputs: [z], in_place);
 option!(ScatterAdd: argument lock: bool = "true" as "lock");
 option!(ScatterAdd: argument check_indices: bool = "true" as "check_indices");
 
@@ -40,7 +40,7 @@ pub fn scatter_div<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterDiv(call)
 }
 
-builder!(ScatterDiv for scatter_div, outputs: [z], in_place);
+builder!(ScatterDiv for "scatter_div", outputs: [z], in_place);
 option!(ScatterDiv: argument lock: bool = "true" as "lock");
 option!(ScatterDiv: argument check_indices: bool = "true" as "check_indices");
 
@@ -60,7 +60,7 @@ pub fn scatter_max<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterMax(call)
 }
 
-builder!(ScatterMax for scatter_max, outputs: [z], in_place);
+builder!(ScatterMax for "scatter_max", outputs: [z], in_place);
 option!(ScatterMax: argument lock: bool = "true" as "lock");
 option!(ScatterMax: argument check_indices: bool = "true" as "check_indices");
 
@@ -80,7 +80,7 @@ pub fn scatter_min<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterMin(call)
 }
 
-builder!(ScatterMin for scatter_min, outputs: [z], in_place);
+builder!(ScatterMin for "scatter_min", outputs: [z], in_place);
 option!(ScatterMin: argument lock: bool = "true" as "lock");
 option!(ScatterMin: argument check_indices: bool = "true" as "check_indices");
 
@@ -100,7 +100,7 @@ pub fn scatter_mul<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterMul(call)
 }
 
-builder!(ScatterMul for scatter_mul, outputs: [z], in_place);
+builder!(ScatterMul for "scatter_mul", outputs: [z], in_place);
 option!(ScatterMul: argument lock: bool = "true" as "lock");
 option!(ScatterMul: argument check_indices: bool = "true" as "check_indices");
 
@@ -116,7 +116,7 @@ pub fn scatter_nd<'a>(indices: impl Into<crate::View<'a>>, updates: impl Into<cr
     ScatterNd(call)
 }
 
-builder!(ScatterNd for scatter_nd, outputs: [z]);
+builder!(ScatterNd for "scatter_nd", outputs: [z]);
 option!(ScatterNd: argument lock: bool = "true" as "lock");
 option!(ScatterNd: argument check_indices: bool = "true" as "check_indices");
 
@@ -135,7 +135,7 @@ pub fn scatter_nd_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
     ScatterNdAdd(call)
 }
 
-builder!(ScatterNdAdd for scatter_nd_add, outputs: [z], in_place);
+builder!(ScatterNdAdd for "scatter_nd_add", outputs: [z], in_place);
 option!(ScatterNdAdd: argument lock: bool = "true" as "lock");
 option!(ScatterNdAdd: argument check_indices: bool = "true" as "check_indices");
 
@@ -154,7 +154,7 @@ pub fn scatter_nd_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
     ScatterNdSub(call)
 }
 
-builder!(ScatterNdSub for scatter_nd_sub, outputs: [z], in_place);
+builder!(ScatterNdSub for "scatter_nd_sub", outputs: [z], in_place);
 option!(ScatterNdSub: argument lock: bool = "true" as "lock");
 option!(ScatterNdSub: argument check_indices: bool = "true" as "check_indices");
 
@@ -173,7 +173,7 @@ pub fn scatter_nd_update<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into
     ScatterNdUpdate(call)
 }
 
-builder!(ScatterNdUpdate for scatter_nd_update, outputs: [z], in_place);
+builder!(ScatterNdUpdate for "scatter_nd_update", outputs: [z], in_place);
 option!(ScatterNdUpdate: argument lock: bool = "true" as "lock");
 option!(ScatterNdUpdate: argument check_indices: bool = "true" as "check_indices");
 
@@ -193,7 +193,7 @@ pub fn scatter_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterSub(call)
 }
 
-builder!(ScatterSub for scatter_sub, outputs: [z], in_place);
+builder!(ScatterSub for "scatter_sub", outputs: [z], in_place);
 option!(ScatterSub: argument lock: bool = "true" as "lock");
 option!(ScatterSub: argument check_indices: bool = "true" as "check_indices");
 
@@ -213,6 +213,6 @@ pub fn scatter_upd<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
     ScatterUpd(call)
 }
 
-builder!(ScatterUpd for scatter_upd, outputs: [z], in_place);
+builder!(ScatterUpd for "scatter_upd", outputs: [z], in_place);
 option!(ScatterUpd: argument lock: bool = "true" as "lock");
 option!(ScatterUpd: argument check_indices: bool = "true" as "check_indices");

@@ -15,7 +15,7 @@ pub fn assert<'a, Mode>(x: impl Operand<'a, Mode>) -> Assert<'a, Mode> {
     Assert(call)
 }
 
-builder!(Assert for assert, outputs: [z], in_place);
+builder!(Assert for "assert", outputs: [z], in_place);
 
 /// A copy of `x`, or an error if any of its values is infinite or NaN.
 ///
@@ -29,5 +29,5 @@ pub fn check_numerics<'a, Mode>(x: impl Operand<'a, Mode>) -> CheckNumerics<'a, 
     CheckNumerics(call)
 }
 
-builder!(CheckNumerics for check_numerics, outputs: [z], in_place);
+builder!(CheckNumerics for "check_numerics", outputs: [z], in_place);
 option!(CheckNumerics: input message after 0 and 0 optional);

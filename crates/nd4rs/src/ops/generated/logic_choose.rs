@@ -18,6 +18,6 @@ pub fn choose<'a>(x: impl Into<crate::View<'a>>, test: family::Criterion) -> Cho
     Choose(call)
 }
 
-builder!(Choose for choose, outputs: [chosen, count]);
+builder!(Choose for "choose", outputs: [chosen, count]);
 option!(Choose: input y after 1 and 0 optional);
 option!(Choose: argument bound: f64 = "0.0" as "bound");

@@ -16,7 +16,7 @@ pub fn eq_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     EqScalar(call)
 }
 
-builder!(EqScalar for eq_scalar, outputs: [z]);
+builder!(EqScalar for "eq_scalar", outputs: [z]);
 
 /// Where `x = y`. The two broadcast.
 ///
@@ -30,7 +30,7 @@ pub fn equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) 
     Equals(call)
 }
 
-builder!(Equals for equals, outputs: [z]);
+builder!(Equals for "equals", outputs: [z]);
 
 /// Where `x > y`. The two broadcast.
 ///
@@ -43,7 +43,7 @@ pub fn greater<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>)
     Greater(call)
 }
 
-builder!(Greater for greater, outputs: [z]);
+builder!(Greater for "greater", outputs: [z]);
 
 /// Where `x ≥ y`. The two broadcast.
 ///
@@ -56,7 +56,7 @@ pub fn greater_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View
     GreaterEqual(call)
 }
 
-builder!(GreaterEqual for greater_equal, outputs: [z]);
+builder!(GreaterEqual for "greater_equal", outputs: [z]);
 
 /// Whether `x > y`, for one value of each.
 ///
@@ -69,7 +69,7 @@ pub fn gt_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     GtScalar(call)
 }
 
-builder!(GtScalar for gt_scalar, outputs: [z]);
+builder!(GtScalar for "gt_scalar", outputs: [z]);
 
 /// Whether `x ≥ y`, for one value of each.
 ///
@@ -84,7 +84,7 @@ pub fn gte_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     GteScalar(call)
 }
 
-builder!(GteScalar for gte_scalar, outputs: [z]);
+builder!(GteScalar for "gte_scalar", outputs: [z]);
 
 /// Whether each value is at most the next, last index fastest.
 ///
@@ -96,7 +96,7 @@ pub fn is_non_decreasing<'a>(x: impl Into<crate::View<'a>>) -> IsNonDecreasing<'
     IsNonDecreasing(call)
 }
 
-builder!(IsNonDecreasing for is_non_decreasing, outputs: [z]);
+builder!(IsNonDecreasing for "is_non_decreasing", outputs: [z]);
 
 /// Whether each value is below the next, last index fastest.
 ///
@@ -108,7 +108,7 @@ pub fn is_strictly_increasing<'a>(x: impl Into<crate::View<'a>>) -> IsStrictlyIn
     IsStrictlyIncreasing(call)
 }
 
-builder!(IsStrictlyIncreasing for is_strictly_increasing, outputs: [z]);
+builder!(IsStrictlyIncreasing for "is_strictly_increasing", outputs: [z]);
 
 /// Where `x < y`. The two broadcast.
 ///
@@ -121,7 +121,7 @@ pub fn less<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) ->
     Less(call)
 }
 
-builder!(Less for less, outputs: [z]);
+builder!(Less for "less", outputs: [z]);
 
 /// Where `x ≤ y`. The two broadcast.
 ///
@@ -134,7 +134,7 @@ pub fn less_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     LessEqual(call)
 }
 
-builder!(LessEqual for less_equal, outputs: [z]);
+builder!(LessEqual for "less_equal", outputs: [z]);
 
 /// Whether `x < y`, for one value of each.
 ///
@@ -147,7 +147,7 @@ pub fn lt_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     LtScalar(call)
 }
 
-builder!(LtScalar for lt_scalar, outputs: [z]);
+builder!(LtScalar for "lt_scalar", outputs: [z]);
 
 /// Whether `x ≤ y`, for one value of each.
 ///
@@ -162,7 +162,7 @@ pub fn lte_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     LteScalar(call)
 }
 
-builder!(LteScalar for lte_scalar, outputs: [z]);
+builder!(LteScalar for "lte_scalar", outputs: [z]);
 
 /// Whether `x ≠ y`, for one value of each.
 ///
@@ -177,7 +177,7 @@ pub fn neq_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     NeqScalar(call)
 }
 
-builder!(NeqScalar for neq_scalar, outputs: [z]);
+builder!(NeqScalar for "neq_scalar", outputs: [z]);
 
 /// Where `x ≠ y`. The two broadcast.
 ///
@@ -190,4 +190,4 @@ pub fn not_equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     NotEquals(call)
 }
 
-builder!(NotEquals for not_equals, outputs: [z]);
+builder!(NotEquals for "not_equals", outputs: [z]);

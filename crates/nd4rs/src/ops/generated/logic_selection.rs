@@ -17,7 +17,7 @@ pub fn r#where<'a>(condition: impl Into<crate::View<'a>>) -> Where<'a> {
     Where(call)
 }
 
-builder!(Where for r#where, outputs: [z]);
+builder!(Where for "where", outputs: [z]);
 option!(Where: input x after 1 and 0 optional);
 option!(Where: input y after 1 and 1 optional);
 
@@ -36,7 +36,7 @@ pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'
     Select(call)
 }
 
-builder!(Select for select, outputs: [z], in_place);
+builder!(Select for "select", outputs: [z], in_place);
 
 /// For each axis, the index along it of each true value of `condition`, as an `i64` vector.
 /// Their length depends on the values of `condition`.
@@ -52,6 +52,6 @@ pub fn where_np<'a>(condition: impl Into<crate::View<'a>>) -> WhereNp<'a> {
     WhereNp(call)
 }
 
-builder!(WhereNp for where_np, outputs: [..]);
+builder!(WhereNp for "where_np", outputs: [..]);
 option!(WhereNp: input x after 1 and 0 optional);
 option!(WhereNp: input y after 1 and 1 optional);

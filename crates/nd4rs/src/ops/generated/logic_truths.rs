@@ -17,7 +17,7 @@ pub fn boolean_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     BooleanAnd(call)
 }
 
-builder!(BooleanAnd for boolean_and, outputs: [z], in_place);
+builder!(BooleanAnd for "boolean_and", outputs: [z], in_place);
 
 /// Where `x` is false.
 ///
@@ -29,7 +29,7 @@ pub fn boolean_not<'a, Mode>(x: impl Operand<'a, Mode>) -> BooleanNot<'a, Mode> 
     BooleanNot(call)
 }
 
-builder!(BooleanNot for boolean_not, outputs: [z], in_place);
+builder!(BooleanNot for "boolean_not", outputs: [z], in_place);
 
 /// Where `x` or `y` is true.
 ///
@@ -44,7 +44,7 @@ pub fn boolean_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<
     BooleanOr(call)
 }
 
-builder!(BooleanOr for boolean_or, outputs: [z], in_place);
+builder!(BooleanOr for "boolean_or", outputs: [z], in_place);
 
 /// Where one of `x` and `y` is true, and not the other.
 ///
@@ -59,7 +59,7 @@ pub fn boolean_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View
     BooleanXor(call)
 }
 
-builder!(BooleanXor for boolean_xor, outputs: [z], in_place);
+builder!(BooleanXor for "boolean_xor", outputs: [z], in_place);
 
 /// Whether `x` holds numbers, and not truth values.
 ///
@@ -71,7 +71,7 @@ pub fn is_numeric_tensor<'a>(x: impl Into<crate::View<'a>>) -> IsNumericTensor<'
     IsNumericTensor(call)
 }
 
-builder!(IsNumericTensor for is_numeric_tensor, outputs: [z]);
+builder!(IsNumericTensor for "is_numeric_tensor", outputs: [z]);
 
 /// Where `x` is neither infinite nor NaN.
 ///
@@ -83,7 +83,7 @@ pub fn isfinite<'a>(x: impl Into<crate::View<'a>>) -> Isfinite<'a> {
     Isfinite(call)
 }
 
-builder!(Isfinite for isfinite, outputs: [z]);
+builder!(Isfinite for "isfinite", outputs: [z]);
 
 /// Where `x` is infinite.
 ///
@@ -95,7 +95,7 @@ pub fn isinf<'a>(x: impl Into<crate::View<'a>>) -> Isinf<'a> {
     Isinf(call)
 }
 
-builder!(Isinf for isinf, outputs: [z]);
+builder!(Isinf for "isinf", outputs: [z]);
 
 /// Where `x` is NaN.
 ///
@@ -107,4 +107,4 @@ pub fn isnan<'a>(x: impl Into<crate::View<'a>>) -> Isnan<'a> {
     Isnan(call)
 }
 
-builder!(Isnan for isnan, outputs: [z]);
+builder!(Isnan for "isnan", outputs: [z]);

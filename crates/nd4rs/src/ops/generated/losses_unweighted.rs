@@ -25,7 +25,7 @@ pub fn ctc_loss<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<crate:
     CtcLoss(call)
 }
 
-builder!(CtcLoss for ctc_loss, outputs: [loss]);
+builder!(CtcLoss for "ctc_loss", outputs: [loss]);
 
 /// The gradient of the sum of `ctc_loss`, for `logits`.
 ///
@@ -43,7 +43,7 @@ pub fn ctc_loss_grad<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<c
     CtcLossGrad(call)
 }
 
-builder!(CtcLossGrad for ctc_loss_grad, outputs: [dlogits]);
+builder!(CtcLossGrad for "ctc_loss_grad", outputs: [dlogits]);
 
 /// Half the sum of the squares of `x`.
 ///
@@ -55,7 +55,7 @@ pub fn l2_loss<'a>(x: impl Into<crate::View<'a>>) -> L2Loss<'a> {
     L2Loss(call)
 }
 
-builder!(L2Loss for l2_loss, outputs: [loss]);
+builder!(L2Loss for "l2_loss", outputs: [loss]);
 
 /// The cross-entropy of a softmax: `−Σ labels·ln softmax(logits)` along `axis`, which it drops.
 ///
@@ -70,7 +70,7 @@ pub fn softmax_cross_entropy_loss_with_logits<'a>(logits: impl Into<crate::View<
     SoftmaxCrossEntropyLossWithLogits(call)
 }
 
-builder!(SoftmaxCrossEntropyLossWithLogits for softmax_cross_entropy_loss_with_logits, outputs: [loss]);
+builder!(SoftmaxCrossEntropyLossWithLogits for "softmax_cross_entropy_loss_with_logits", outputs: [loss]);
 option!(SoftmaxCrossEntropyLossWithLogits: argument axis: i64 = "-1" as "axis");
 
 /// The gradients of the sum of `softmax_cross_entropy_loss_with_logits`, for both its inputs.
@@ -84,7 +84,7 @@ pub fn softmax_cross_entropy_loss_with_logits_grad<'a>(logits: impl Into<crate::
     SoftmaxCrossEntropyLossWithLogitsGrad(call)
 }
 
-builder!(SoftmaxCrossEntropyLossWithLogitsGrad for softmax_cross_entropy_loss_with_logits_grad, outputs: [dlogits, dlabels]);
+builder!(SoftmaxCrossEntropyLossWithLogitsGrad for "softmax_cross_entropy_loss_with_logits_grad", outputs: [dlogits, dlabels]);
 option!(SoftmaxCrossEntropyLossWithLogitsGrad: argument axis: i64 = "-1" as "axis");
 
 /// The cross-entropy of a softmax against class numbers: `−ln softmax(logits)[label]`.
@@ -101,7 +101,7 @@ pub fn sparse_softmax_cross_entropy_loss_with_logits<'a>(labels: impl Into<crate
     SparseSoftmaxCrossEntropyLossWithLogits(call)
 }
 
-builder!(SparseSoftmaxCrossEntropyLossWithLogits for sparse_softmax_cross_entropy_loss_with_logits, outputs: [loss]);
+builder!(SparseSoftmaxCrossEntropyLossWithLogits for "sparse_softmax_cross_entropy_loss_with_logits", outputs: [loss]);
 
 /// The gradient of the sum of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of
 /// `logits`, less 1 at each label.
@@ -115,7 +115,7 @@ pub fn sparse_softmax_cross_entropy_loss_with_logits_grad<'a>(labels: impl Into<
     SparseSoftmaxCrossEntropyLossWithLogitsGrad(call)
 }
 
-builder!(SparseSoftmaxCrossEntropyLossWithLogitsGrad for sparse_softmax_cross_entropy_loss_with_logits_grad, outputs: [dlogits]);
+builder!(SparseSoftmaxCrossEntropyLossWithLogitsGrad for "sparse_softmax_cross_entropy_loss_with_logits_grad", outputs: [dlogits]);
 
 /// The binary cross-entropy of `sigmoid(logits)`, with a weight on its positive targets.
 ///
@@ -132,4 +132,4 @@ pub fn weighted_cross_entropy_with_logits<'a, Mode>(targets: impl Operand<'a, Mo
     WeightedCrossEntropyWithLogits(call)
 }
 
-builder!(WeightedCrossEntropyWithLogits for weighted_cross_entropy_with_logits, outputs: [loss], in_place);
+builder!(WeightedCrossEntropyWithLogits for "weighted_cross_entropy_with_logits", outputs: [loss], in_place);

@@ -23,7 +23,7 @@ pub fn absolute_difference_loss<'a>(predictions: impl Into<crate::View<'a>>, wei
     AbsoluteDifferenceLoss(call)
 }
 
-builder!(AbsoluteDifferenceLoss for absolute_difference_loss, outputs: [loss]);
+builder!(AbsoluteDifferenceLoss for "absolute_difference_loss", outputs: [loss]);
 
 /// The gradients of `absolute_difference_loss` for its three inputs.
 ///
@@ -40,7 +40,7 @@ pub fn absolute_difference_loss_grad<'a>(predictions: impl Into<crate::View<'a>>
     AbsoluteDifferenceLossGrad(call)
 }
 
-builder!(AbsoluteDifferenceLossGrad for absolute_difference_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(AbsoluteDifferenceLossGrad for "absolute_difference_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The cosine distance of unit vectors, with the terms `1 − Σ predictions·labels` along `axis`.
 ///
@@ -64,7 +64,7 @@ pub fn cosine_distance_loss<'a>(predictions: impl Into<crate::View<'a>>, weights
     CosineDistanceLoss(call)
 }
 
-builder!(CosineDistanceLoss for cosine_distance_loss, outputs: [loss]);
+builder!(CosineDistanceLoss for "cosine_distance_loss", outputs: [loss]);
 
 /// The gradients of `cosine_distance_loss` for its three inputs.
 ///
@@ -82,7 +82,7 @@ pub fn cosine_distance_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, we
     CosineDistanceLossGrad(call)
 }
 
-builder!(CosineDistanceLossGrad for cosine_distance_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(CosineDistanceLossGrad for "cosine_distance_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The hinge loss for labels of 0 and 1, with the terms `max(0, 1 − (2·labels − 1)·logits)`.
 ///
@@ -103,7 +103,7 @@ pub fn hinge_loss<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<cra
     HingeLoss(call)
 }
 
-builder!(HingeLoss for hinge_loss, outputs: [loss]);
+builder!(HingeLoss for "hinge_loss", outputs: [loss]);
 
 /// The gradients of `hinge_loss` for its three inputs.
 ///
@@ -120,7 +120,7 @@ pub fn hinge_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weights: impl Int
     HingeLossGrad(call)
 }
 
-builder!(HingeLossGrad for hinge_loss_grad, outputs: [dlogits, dweights, dlabels]);
+builder!(HingeLossGrad for "hinge_loss_grad", outputs: [dlogits, dweights, dlabels]);
 
 /// The Huber loss, which is quadratic for small errors and linear for large ones.
 ///
@@ -145,7 +145,7 @@ pub fn huber_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Int
     HuberLoss(call)
 }
 
-builder!(HuberLoss for huber_loss, outputs: [loss]);
+builder!(HuberLoss for "huber_loss", outputs: [loss]);
 
 /// The gradients of `huber_loss` for its three inputs.
 ///
@@ -163,7 +163,7 @@ pub fn huber_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: imp
     HuberLossGrad(call)
 }
 
-builder!(HuberLossGrad for huber_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(HuberLossGrad for "huber_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The binary cross-entropy of probabilities.
 ///
@@ -188,7 +188,7 @@ pub fn log_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<
     LogLoss(call)
 }
 
-builder!(LogLoss for log_loss, outputs: [loss]);
+builder!(LogLoss for "log_loss", outputs: [loss]);
 
 /// The gradients of `log_loss` for its three inputs.
 ///
@@ -206,7 +206,7 @@ pub fn log_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl 
     LogLossGrad(call)
 }
 
-builder!(LogLossGrad for log_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(LogLossGrad for "log_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The Poisson loss of counts, from the logarithms of their predicted rates.
 ///
@@ -230,7 +230,7 @@ pub fn log_poisson_loss<'a>(log_predictions: impl Into<crate::View<'a>>, weights
     LogPoissonLoss(call)
 }
 
-builder!(LogPoissonLoss for log_poisson_loss, outputs: [loss]);
+builder!(LogPoissonLoss for "log_poisson_loss", outputs: [loss]);
 option!(LogPoissonLoss: argument full: bool = "false" as "full");
 
 /// The gradients of `log_poisson_loss` for its three inputs.
@@ -248,7 +248,7 @@ pub fn log_poisson_loss_grad<'a>(log_predictions: impl Into<crate::View<'a>>, we
     LogPoissonLossGrad(call)
 }
 
-builder!(LogPoissonLossGrad for log_poisson_loss_grad, outputs: [dlog_predictions, dweights, dlabels]);
+builder!(LogPoissonLossGrad for "log_poisson_loss_grad", outputs: [dlog_predictions, dweights, dlabels]);
 option!(LogPoissonLossGrad: argument full: bool = "false" as "full");
 
 /// The squared error of the differences within each example, in linear time.
@@ -274,7 +274,7 @@ pub fn mean_pairwssqerr_loss<'a>(predictions: impl Into<crate::View<'a>>, weight
     MeanPairwssqerrLoss(call)
 }
 
-builder!(MeanPairwssqerrLoss for mean_pairwssqerr_loss, outputs: [loss]);
+builder!(MeanPairwssqerrLoss for "mean_pairwssqerr_loss", outputs: [loss]);
 
 /// The gradients of `mean_pairwssqerr_loss` for its three inputs.
 ///
@@ -291,7 +291,7 @@ pub fn mean_pairwssqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, w
     MeanPairwssqerrLossGrad(call)
 }
 
-builder!(MeanPairwssqerrLossGrad for mean_pairwssqerr_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(MeanPairwssqerrLossGrad for "mean_pairwssqerr_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The squared error, with the terms `(predictions − labels)²`.
 ///
@@ -312,7 +312,7 @@ pub fn mean_sqerr_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: imp
     MeanSqerrLoss(call)
 }
 
-builder!(MeanSqerrLoss for mean_sqerr_loss, outputs: [loss]);
+builder!(MeanSqerrLoss for "mean_sqerr_loss", outputs: [loss]);
 
 /// The gradients of `mean_sqerr_loss` for its three inputs.
 ///
@@ -329,7 +329,7 @@ pub fn mean_sqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights
     MeanSqerrLossGrad(call)
 }
 
-builder!(MeanSqerrLossGrad for mean_sqerr_loss_grad, outputs: [dpredictions, dweights, dlabels]);
+builder!(MeanSqerrLossGrad for "mean_sqerr_loss_grad", outputs: [dpredictions, dweights, dlabels]);
 
 /// The binary cross-entropy of `sigmoid(logits)`.
 ///
@@ -354,7 +354,7 @@ pub fn sigm_cross_entropy_loss<'a>(logits: impl Into<crate::View<'a>>, weights: 
     SigmCrossEntropyLoss(call)
 }
 
-builder!(SigmCrossEntropyLoss for sigm_cross_entropy_loss, outputs: [loss]);
+builder!(SigmCrossEntropyLoss for "sigm_cross_entropy_loss", outputs: [loss]);
 
 /// The gradients of `sigm_cross_entropy_loss` for its three inputs.
 ///
@@ -372,7 +372,7 @@ pub fn sigm_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weig
     SigmCrossEntropyLossGrad(call)
 }
 
-builder!(SigmCrossEntropyLossGrad for sigm_cross_entropy_loss_grad, outputs: [dlogits, dweights, dlabels]);
+builder!(SigmCrossEntropyLossGrad for "sigm_cross_entropy_loss_grad", outputs: [dlogits, dweights, dlabels]);
 
 /// The cross-entropy of `softmax(logits)`, with the terms `−Σ labels·ln softmax(logits)` along
 /// the last axis.
@@ -400,7 +400,7 @@ pub fn softmax_cross_entropy_loss<'a>(logits: impl Into<crate::View<'a>>, weight
     SoftmaxCrossEntropyLoss(call)
 }
 
-builder!(SoftmaxCrossEntropyLoss for softmax_cross_entropy_loss, outputs: [loss]);
+builder!(SoftmaxCrossEntropyLoss for "softmax_cross_entropy_loss", outputs: [loss]);
 
 /// The gradients of `softmax_cross_entropy_loss` for its three inputs.
 ///
@@ -418,4 +418,4 @@ pub fn softmax_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, w
     SoftmaxCrossEntropyLossGrad(call)
 }
 
-builder!(SoftmaxCrossEntropyLossGrad for softmax_cross_entropy_loss_grad, outputs: [dlogits, dweights, dlabels]);
+builder!(SoftmaxCrossEntropyLossGrad for "softmax_cross_entropy_loss_grad", outputs: [dlogits, dweights, dlabels]);

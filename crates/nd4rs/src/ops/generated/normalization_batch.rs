@@ -21,7 +21,7 @@ pub fn batchnorm<'a, Mode>(x: impl Operand<'a, Mode>, mean: impl Into<crate::Vie
     Batchnorm(call)
 }
 
-builder!(Batchnorm for batchnorm, outputs: [z], in_place);
+builder!(Batchnorm for "batchnorm", outputs: [z], in_place);
 option!(Batchnorm: input gamma after 2 and 0 optional);
 option!(Batchnorm: input beta after 2 and 1 optional);
 option!(Batchnorm: argument apply_scale: bool = "None" as "apply_scale");
@@ -44,7 +44,7 @@ pub fn batchnorm_bp<'a>(x: impl Into<crate::View<'a>>, mean: impl Into<crate::Vi
     BatchnormBp(call)
 }
 
-builder!(BatchnormBp for batchnorm_bp, outputs: [..]);
+builder!(BatchnormBp for "batchnorm_bp", outputs: [..]);
 option!(BatchnormBp: input gamma after 3 and 0 optional);
 option!(BatchnormBp: input beta after 3 and 1 optional);
 option!(BatchnormBp: argument apply_scale: bool = "None" as "apply_scale");
@@ -69,7 +69,7 @@ pub fn fused_batch_norm<'a>(x: impl Into<crate::View<'a>>, gamma: impl Into<crat
     FusedBatchNorm(call)
 }
 
-builder!(FusedBatchNorm for fused_batch_norm, outputs: [z, batch_mean, batch_variance]);
+builder!(FusedBatchNorm for "fused_batch_norm", outputs: [z, batch_mean, batch_variance]);
 option!(FusedBatchNorm: input mean after 3 and 0 optional);
 option!(FusedBatchNorm: input variance after 3 and 1 optional);
 option!(FusedBatchNorm: argument epsilon: f64 = "0.001" as "epsilon");

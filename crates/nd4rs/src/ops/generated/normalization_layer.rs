@@ -19,7 +19,7 @@ pub fn layer_norm<'a, Mode>(x: impl Operand<'a, Mode>, gain: impl Into<crate::Vi
     LayerNorm(call)
 }
 
-builder!(LayerNorm for layer_norm, outputs: [z], in_place);
+builder!(LayerNorm for "layer_norm", outputs: [z], in_place);
 option!(LayerNorm: input bias after 1 and 0 optional);
 option!(LayerNorm: argument epsilon: f64 = "0.0" as "epsilon");
 option!(LayerNorm: argument channels_first: bool = "true" as "channels_first");
@@ -37,7 +37,7 @@ pub fn layer_norm_bp<'a>(x: impl Into<crate::View<'a>>, gain: impl Into<crate::V
     LayerNormBp(call)
 }
 
-builder!(LayerNormBp for layer_norm_bp, outputs: [..]);
+builder!(LayerNormBp for "layer_norm_bp", outputs: [..]);
 option!(LayerNormBp: input bias after 2 and 0 optional);
 option!(LayerNormBp: argument epsilon: f64 = "0.0" as "epsilon");
 option!(LayerNormBp: argument channels_first: bool = "true" as "channels_first");
@@ -53,7 +53,7 @@ pub fn standardize<'a, Mode>(x: impl Operand<'a, Mode>, axes: &[i64]) -> Standar
     Standardize(call)
 }
 
-builder!(Standardize for standardize, outputs: [z], in_place);
+builder!(Standardize for "standardize", outputs: [z], in_place);
 option!(Standardize: argument epsilon: f64 = "0.0" as "epsilon");
 
 /// The gradient of `standardize`. With an `epsilon` of 0, that of a constant row is 0.
@@ -68,5 +68,5 @@ pub fn standardize_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
     StandardizeBp(call)
 }
 
-builder!(StandardizeBp for standardize_bp, outputs: [dx], in_place);
+builder!(StandardizeBp for "standardize_bp", outputs: [dx], in_place);
 option!(StandardizeBp: argument epsilon: f64 = "0.0" as "epsilon");

@@ -21,7 +21,7 @@ pub fn lrn<'a, Mode>(x: impl Operand<'a, Mode>, bias: f64, alpha: f64, beta: f64
     Lrn(call)
 }
 
-builder!(Lrn for lrn, outputs: [z], in_place);
+builder!(Lrn for "lrn", outputs: [z], in_place);
 
 /// The gradient of `lrn`.
 ///
@@ -38,4 +38,4 @@ pub fn lrn_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>
     LrnBp(call)
 }
 
-builder!(LrnBp for lrn_bp, outputs: [dx], in_place);
+builder!(LrnBp for "lrn_bp", outputs: [dx], in_place);

@@ -16,5 +16,5 @@ pub fn normalize_moments<'a, Mode>(count: impl Into<crate::View<'a>>, sums: impl
     NormalizeMoments(call)
 }
 
-builder!(NormalizeMoments for normalize_moments, outputs: [mean, variance], in_place);
+builder!(NormalizeMoments for "normalize_moments", outputs: [mean, variance], in_place);
 option!(NormalizeMoments: argument shift: f64 = "0.0" as "shift");

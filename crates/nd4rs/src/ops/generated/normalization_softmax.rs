@@ -14,7 +14,7 @@ pub fn log_softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> LogSoftmax<'a, Mode> 
     LogSoftmax(call)
 }
 
-builder!(LogSoftmax for log_softmax, outputs: [z], in_place);
+builder!(LogSoftmax for "log_softmax", outputs: [z], in_place);
 option!(LogSoftmax: argument axis: i64 = "- 1" as "axis");
 
 /// The gradient of `log_softmax`, from its input `x`.
@@ -28,7 +28,7 @@ pub fn log_softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
     LogSoftmaxBp(call)
 }
 
-builder!(LogSoftmaxBp for log_softmax_bp, outputs: [dx], in_place);
+builder!(LogSoftmaxBp for "log_softmax_bp", outputs: [dx], in_place);
 option!(LogSoftmaxBp: argument axis: i64 = "- 1" as "axis");
 
 /// `eˣ / Σeˣ` along `axis`.
@@ -43,7 +43,7 @@ pub fn softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> Softmax<'a, Mode> {
     Softmax(call)
 }
 
-builder!(Softmax for softmax, outputs: [z], in_place);
+builder!(Softmax for "softmax", outputs: [z], in_place);
 option!(Softmax: argument axis: i64 = "- 1" as "axis");
 
 /// The gradient of `softmax`, from its input `x`.
@@ -57,5 +57,5 @@ pub fn softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
     SoftmaxBp(call)
 }
 
-builder!(SoftmaxBp for softmax_bp, outputs: [dx], in_place);
+builder!(SoftmaxBp for "softmax_bp", outputs: [dx], in_place);
 option!(SoftmaxBp: argument axis: i64 = "- 1" as "axis");

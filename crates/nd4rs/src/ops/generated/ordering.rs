@@ -16,7 +16,7 @@ pub fn in_top_k<'a>(predictions: impl Into<crate::View<'a>>, targets: impl Into<
     InTopK(call)
 }
 
-builder!(InTopK for in_top_k, outputs: [z]);
+builder!(InTopK for "in_top_k", outputs: [z]);
 
 /// The values of `x` that are not in `y`, in order and with repeats, and their indices in `x`.
 ///
@@ -31,7 +31,7 @@ pub fn listdiff<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>
     Listdiff(call)
 }
 
-builder!(Listdiff for listdiff, outputs: [values, indices]);
+builder!(Listdiff for "listdiff", outputs: [values, indices]);
 
 /// The value that sorting the last axis would put at `n`, or NaN if there is one.
 ///
@@ -46,7 +46,7 @@ pub fn nth_element<'a>(x: impl Into<crate::View<'a>>, n: usize) -> NthElement<'a
     NthElement(call)
 }
 
-builder!(NthElement for nth_element, outputs: [z]);
+builder!(NthElement for "nth_element", outputs: [z]);
 option!(NthElement: argument reverse: bool = "false" as "reverse");
 
 /// The `k` largest values along the last axis, and their indices.
@@ -62,7 +62,7 @@ pub fn top_k<'a>(x: impl Into<crate::View<'a>>) -> TopK<'a> {
     TopK(call)
 }
 
-builder!(TopK for top_k, outputs: [values, indices]);
+builder!(TopK for "top_k", outputs: [values, indices]);
 option!(TopK: argument k: usize = "1" as "k");
 option!(TopK: argument sorted: bool = "true" as "sorted");
 
@@ -79,7 +79,7 @@ pub fn unique<'a>(x: impl Into<crate::View<'a>>) -> Unique<'a> {
     Unique(call)
 }
 
-builder!(Unique for unique, outputs: [values, indices]);
+builder!(Unique for "unique", outputs: [values, indices]);
 
 /// The results of `unique`, and how often each distinct value appears.
 ///
@@ -93,4 +93,4 @@ pub fn unique_with_counts<'a>(x: impl Into<crate::View<'a>>) -> UniqueWithCounts
     UniqueWithCounts(call)
 }
 
-builder!(UniqueWithCounts for unique_with_counts, outputs: [values, indices, counts]);
+builder!(UniqueWithCounts for "unique_with_counts", outputs: [values, indices, counts]);

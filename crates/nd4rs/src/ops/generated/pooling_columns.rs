@@ -18,7 +18,7 @@ pub fn col2im<'a>(x: impl Into<crate::View<'a>>, size: [usize; 2]) -> Col2im<'a>
     Col2im(call)
 }
 
-builder!(Col2im for col2im, outputs: [z]);
+builder!(Col2im for "col2im", outputs: [z]);
 option!(Col2im: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Col2im: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Col2im: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -39,7 +39,7 @@ pub fn im2col<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Im2col<'
     Im2col(call)
 }
 
-builder!(Im2col for im2col, outputs: [z]);
+builder!(Im2col for "im2col", outputs: [z]);
 option!(Im2col: argument pad_value: f64 = "0.0" as "pad_value");
 option!(Im2col: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Im2col: argument padding: [usize; 2] = "[0; 2]" as "padding");
@@ -58,7 +58,7 @@ pub fn im2col_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>
     Im2colBp(call)
 }
 
-builder!(Im2colBp for im2col_bp, outputs: [dx]);
+builder!(Im2colBp for "im2col_bp", outputs: [dx]);
 option!(Im2colBp: argument pad_value: f64 = "0.0" as "pad_value");
 option!(Im2colBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Im2colBp: argument padding: [usize; 2] = "[0; 2]" as "padding");

@@ -21,7 +21,7 @@ pub fn avgpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Avgpo
     Avgpool2d(call)
 }
 
-builder!(Avgpool2d for avgpool2d, outputs: [z]);
+builder!(Avgpool2d for "avgpool2d", outputs: [z]);
 option!(Avgpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Avgpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Avgpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -41,7 +41,7 @@ pub fn avgpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<
     Avgpool2dBp(call)
 }
 
-builder!(Avgpool2dBp for avgpool2d_bp, outputs: [dx]);
+builder!(Avgpool2dBp for "avgpool2d_bp", outputs: [dx]);
 option!(Avgpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Avgpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Avgpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -60,7 +60,7 @@ pub fn avgpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Av
     Avgpool3dnew(call)
 }
 
-builder!(Avgpool3dnew for avgpool3dnew, outputs: [z]);
+builder!(Avgpool3dnew for "avgpool3dnew", outputs: [z]);
 option!(Avgpool3dnew: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Avgpool3dnew: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Avgpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
@@ -80,7 +80,7 @@ pub fn avgpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     Avgpool3dnewBp(call)
 }
 
-builder!(Avgpool3dnewBp for avgpool3dnew_bp, outputs: [dx]);
+builder!(Avgpool3dnewBp for "avgpool3dnew_bp", outputs: [dx]);
 option!(Avgpool3dnewBp: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Avgpool3dnewBp: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Avgpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
@@ -103,7 +103,7 @@ pub fn dilation2d<'a>(x: impl Into<crate::View<'a>>, weights: impl Into<crate::V
     Dilation2d(call)
 }
 
-builder!(Dilation2d for dilation2d, outputs: [z]);
+builder!(Dilation2d for "dilation2d", outputs: [z]);
 option!(Dilation2d: argument same: bool = "false" as "same");
 option!(Dilation2d: argument rates: [usize; 4] = "[1; 4]" as "rates");
 option!(Dilation2d: argument strides: [usize; 4] = "[1; 4]" as "strides");
@@ -120,7 +120,7 @@ pub fn ismax<'a, Mode>(x: impl Operand<'a, Mode>) -> Ismax<'a, Mode> {
     Ismax(call)
 }
 
-builder!(Ismax for ismax, outputs: [z], in_place);
+builder!(Ismax for "ismax", outputs: [z], in_place);
 option!(Ismax: argument axes: &[i64] = "[]" as "axes");
 
 /// `maxpool2d`, and where each first maximum is.
@@ -137,7 +137,7 @@ pub fn max_pool_with_argmax<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2
     MaxPoolWithArgmax(call)
 }
 
-builder!(MaxPoolWithArgmax for max_pool_with_argmax, outputs: [z, indices]);
+builder!(MaxPoolWithArgmax for "max_pool_with_argmax", outputs: [z, indices]);
 option!(MaxPoolWithArgmax: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(MaxPoolWithArgmax: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(MaxPoolWithArgmax: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -163,7 +163,7 @@ pub fn maxpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Maxpo
     Maxpool2d(call)
 }
 
-builder!(Maxpool2d for maxpool2d, outputs: [z]);
+builder!(Maxpool2d for "maxpool2d", outputs: [z]);
 option!(Maxpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Maxpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -185,7 +185,7 @@ pub fn maxpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<
     Maxpool2dBp(call)
 }
 
-builder!(Maxpool2dBp for maxpool2d_bp, outputs: [dx]);
+builder!(Maxpool2dBp for "maxpool2d_bp", outputs: [dx]);
 option!(Maxpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Maxpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
@@ -204,7 +204,7 @@ pub fn maxpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Ma
     Maxpool3dnew(call)
 }
 
-builder!(Maxpool3dnew for maxpool3dnew, outputs: [z]);
+builder!(Maxpool3dnew for "maxpool3dnew", outputs: [z]);
 option!(Maxpool3dnew: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Maxpool3dnew: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
@@ -224,7 +224,7 @@ pub fn maxpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     Maxpool3dnewBp(call)
 }
 
-builder!(Maxpool3dnewBp for maxpool3dnew_bp, outputs: [dx]);
+builder!(Maxpool3dnewBp for "maxpool3dnew_bp", outputs: [dx]);
 option!(Maxpool3dnewBp: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Maxpool3dnewBp: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
@@ -247,7 +247,7 @@ pub fn pnormpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Pno
     Pnormpool2d(call)
 }
 
-builder!(Pnormpool2d for pnormpool2d, outputs: [z]);
+builder!(Pnormpool2d for "pnormpool2d", outputs: [z]);
 option!(Pnormpool2d: argument epsilon: f64 = "0.0" as "epsilon");
 option!(Pnormpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Pnormpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
@@ -268,7 +268,7 @@ pub fn pnormpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vie
     Pnormpool2dBp(call)
 }
 
-builder!(Pnormpool2dBp for pnormpool2d_bp, outputs: [dx]);
+builder!(Pnormpool2dBp for "pnormpool2d_bp", outputs: [dx]);
 option!(Pnormpool2dBp: argument epsilon: f64 = "0.0" as "epsilon");
 option!(Pnormpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Pnormpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");

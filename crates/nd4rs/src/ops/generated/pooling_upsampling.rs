@@ -18,7 +18,7 @@ pub fn upsampling2d<'a>(x: impl Into<crate::View<'a>>, factor: [usize; 2]) -> Up
     Upsampling2d(call)
 }
 
-builder!(Upsampling2d for upsampling2d, outputs: [z]);
+builder!(Upsampling2d for "upsampling2d", outputs: [z]);
 option!(Upsampling2d: argument channels_first: bool = "false" as "channels_first");
 
 /// The gradient of `upsampling2d`: the sum of `g` over the repeats of each point.
@@ -36,7 +36,7 @@ pub fn upsampling2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     Upsampling2dBp(call)
 }
 
-builder!(Upsampling2dBp for upsampling2d_bp, outputs: [dx]);
+builder!(Upsampling2dBp for "upsampling2d_bp", outputs: [dx]);
 option!(Upsampling2dBp: argument factor: &[usize] = "[]" as "factor");
 option!(Upsampling2dBp: argument channels_first: bool = "false" as "channels_first");
 
@@ -51,7 +51,7 @@ pub fn upsampling3d<'a>(x: impl Into<crate::View<'a>>, factor: [usize; 3]) -> Up
     Upsampling3d(call)
 }
 
-builder!(Upsampling3d for upsampling3d, outputs: [z]);
+builder!(Upsampling3d for "upsampling3d", outputs: [z]);
 option!(Upsampling3d: argument channels_first: bool = "false" as "channels_first");
 
 /// The gradient of `upsampling3d`. It takes its arguments as `upsampling2d_bp` does.
@@ -65,6 +65,6 @@ pub fn upsampling3d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     Upsampling3dBp(call)
 }
 
-builder!(Upsampling3dBp for upsampling3d_bp, outputs: [dx]);
+builder!(Upsampling3dBp for "upsampling3d_bp", outputs: [dx]);
 option!(Upsampling3dBp: argument factor: &[usize] = "[]" as "factor");
 option!(Upsampling3dBp: argument channels_first: bool = "false" as "channels_first");

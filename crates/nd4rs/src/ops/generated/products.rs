@@ -15,7 +15,7 @@ pub fn axpy<'a, Mode>(x: impl Into<crate::View<'a>>, y: impl Operand<'a, Mode>) 
     Axpy(call)
 }
 
-builder!(Axpy for axpy, outputs: [z], in_place);
+builder!(Axpy for "axpy", outputs: [z], in_place);
 option!(Axpy: argument alpha: f64 = "1.0" as "alpha");
 
 /// `count` matrix products: `c[i] = alphas[i]·a[i]·b[i]`.
@@ -44,7 +44,7 @@ pub fn batched_gemm<'a>(alphas: impl Into<crate::View<'a>>, betas: impl Into<cra
     BatchedGemm(call)
 }
 
-builder!(BatchedGemm for batched_gemm, outputs: [..]);
+builder!(BatchedGemm for "batched_gemm", outputs: [..]);
 
 /// The matrix product `alpha·x·y`.
 ///
@@ -70,7 +70,7 @@ pub fn matmul<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) 
     Matmul(call)
 }
 
-builder!(Matmul for matmul, outputs: [z]);
+builder!(Matmul for "matmul", outputs: [z]);
 option!(Matmul: argument alpha: f64 = "1.0" as "alpha");
 option!(Matmul: argument beta: f64 = "0.0" as "beta");
 option!(Matmul: argument transpose_x: bool = "false" as "transpose_x");
@@ -89,7 +89,7 @@ pub fn matmul_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
     MatmulBp(call)
 }
 
-builder!(MatmulBp for matmul_bp, outputs: [dx, dy]);
+builder!(MatmulBp for "matmul_bp", outputs: [dx, dy]);
 option!(MatmulBp: argument alpha: f64 = "1.0" as "alpha");
 option!(MatmulBp: argument beta: f64 = "0.0" as "beta");
 option!(MatmulBp: argument transpose_x: bool = "false" as "transpose_x");
@@ -115,7 +115,7 @@ pub fn tensormmul<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     Tensormmul(call)
 }
 
-builder!(Tensormmul for tensormmul, outputs: [z]);
+builder!(Tensormmul for "tensormmul", outputs: [z]);
 
 /// The gradients of `tensormmul` for `x` and `y`.
 ///
@@ -131,4 +131,4 @@ pub fn tensormmul_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View
     TensormmulBp(call)
 }
 
-builder!(TensormmulBp for tensormmul_bp, outputs: [dx, dy]);
+builder!(TensormmulBp for "tensormmul_bp", outputs: [dx, dy]);

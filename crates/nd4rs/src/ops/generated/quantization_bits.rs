@@ -16,4 +16,4 @@ pub fn compare_and_bitpack<'a>(x: impl Into<crate::View<'a>>, threshold: impl In
     CompareAndBitpack(call)
 }
 
-builder!(CompareAndBitpack for compare_and_bitpack, outputs: [z]);
+builder!(CompareAndBitpack for "compare_and_bitpack", outputs: [z]);

@@ -19,7 +19,7 @@ pub fn fake_quant_with_min_max_vars<'a, Mode>(x: impl Operand<'a, Mode>, min: f6
     FakeQuantWithMinMaxVars(call)
 }
 
-builder!(FakeQuantWithMinMaxVars for fake_quant_with_min_max_vars, outputs: [z], in_place);
+builder!(FakeQuantWithMinMaxVars for "fake_quant_with_min_max_vars", outputs: [z], in_place);
 option!(FakeQuantWithMinMaxVars: argument bits: i64 = "8" as "bits");
 option!(FakeQuantWithMinMaxVars: argument narrow: bool = "false" as "narrow");
 
@@ -36,6 +36,6 @@ pub fn fake_quant_with_min_max_vars_per_channel<'a, Mode>(x: impl Operand<'a, Mo
     FakeQuantWithMinMaxVarsPerChannel(call)
 }
 
-builder!(FakeQuantWithMinMaxVarsPerChannel for fake_quant_with_min_max_vars_per_channel, outputs: [z], in_place);
+builder!(FakeQuantWithMinMaxVarsPerChannel for "fake_quant_with_min_max_vars_per_channel", outputs: [z], in_place);
 option!(FakeQuantWithMinMaxVarsPerChannel: argument bits: i64 = "8" as "bits");
 option!(FakeQuantWithMinMaxVarsPerChannel: argument narrow: bool = "false" as "narrow");

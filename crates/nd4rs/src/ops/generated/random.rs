@@ -18,7 +18,7 @@ pub fn random_normal<'a>(seed: i64, shape: &[usize]) -> RandomNormal<'a> {
     RandomNormal(call)
 }
 
-builder!(RandomNormal for random_normal, outputs: [z]);
+builder!(RandomNormal for "random_normal", outputs: [z]);
 option!(RandomNormal: argument mean: f64 = "0.0" as "mean");
 option!(RandomNormal: argument deviation: f64 = "1.0" as "deviation");
 option!(RandomNormal: argument dtype: crate::DType = "DType :: F32" as "dtype");
@@ -36,7 +36,7 @@ pub fn randomuniform<'a>(seed: i64, shape: &[usize]) -> Randomuniform<'a> {
     Randomuniform(call)
 }
 
-builder!(Randomuniform for randomuniform, outputs: [z]);
+builder!(Randomuniform for "randomuniform", outputs: [z]);
 option!(Randomuniform: argument min: f64 = "0.0" as "min");
 option!(Randomuniform: argument max: f64 = "1.0" as "max");
 option!(Randomuniform: argument dtype: crate::DType = "DType :: F32" as "dtype");

@@ -20,7 +20,7 @@ pub fn dropout<'a, Mode>(x: impl Operand<'a, Mode>, keep_probability: f64, seed:
     Dropout(call)
 }
 
-builder!(Dropout for dropout, outputs: [z], in_place);
+builder!(Dropout for "dropout", outputs: [z], in_place);
 option!(Dropout: argument noise_shape: &[usize] = "[]" as "noise_shape");
 
 /// `g / keep_probability` where `dropout` with the same arguments keeps a value, else 0.
@@ -36,5 +36,5 @@ pub fn dropout_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
     DropoutBp(call)
 }
 
-builder!(DropoutBp for dropout_bp, outputs: [dx], in_place);
+builder!(DropoutBp for "dropout_bp", outputs: [dx], in_place);
 option!(DropoutBp: argument noise_shape: &[usize] = "[]" as "noise_shape");

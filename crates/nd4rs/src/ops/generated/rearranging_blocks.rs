@@ -16,7 +16,7 @@ pub fn batch_to_space<'a>(x: impl Into<crate::View<'a>>, crops: impl Into<crate:
     BatchToSpace(call)
 }
 
-builder!(BatchToSpace for batch_to_space, outputs: [z]);
+builder!(BatchToSpace for "batch_to_space", outputs: [z]);
 
 /// The inverse of `space_to_batch_nd`.
 ///
@@ -32,7 +32,7 @@ pub fn batch_to_space_nd<'a>(x: impl Into<crate::View<'a>>, block_shape: impl In
     BatchToSpaceNd(call)
 }
 
-builder!(BatchToSpaceNd for batch_to_space_nd, outputs: [z]);
+builder!(BatchToSpaceNd for "batch_to_space_nd", outputs: [z]);
 
 /// The inverse of `space_to_depth`.
 ///
@@ -45,7 +45,7 @@ pub fn depth_to_space<'a>(x: impl Into<crate::View<'a>>, block_size: usize) -> D
     DepthToSpace(call)
 }
 
-builder!(DepthToSpace for depth_to_space, outputs: [z]);
+builder!(DepthToSpace for "depth_to_space", outputs: [z]);
 option!(DepthToSpace: argument channels_last: bool = "false" as "channels_last");
 
 /// Pads `x`, which is `[batch, height, width, channels]`, with zeros, and makes a batch of each
@@ -63,7 +63,7 @@ pub fn space_to_batch<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<cra
     SpaceToBatch(call)
 }
 
-builder!(SpaceToBatch for space_to_batch, outputs: [z]);
+builder!(SpaceToBatch for "space_to_batch", outputs: [z]);
 
 /// `space_to_batch` with blocks of `block_shape`, over as many axes of `x` after its first.
 ///
@@ -79,7 +79,7 @@ pub fn space_to_batch_nd<'a>(x: impl Into<crate::View<'a>>, block_shape: impl In
     SpaceToBatchNd(call)
 }
 
-builder!(SpaceToBatchNd for space_to_batch_nd, outputs: [z]);
+builder!(SpaceToBatchNd for "space_to_batch_nd", outputs: [z]);
 
 /// Makes one pixel of each square block of the images `x`.
 ///
@@ -95,5 +95,5 @@ pub fn space_to_depth<'a>(x: impl Into<crate::View<'a>>, block_size: usize) -> S
     SpaceToDepth(call)
 }
 
-builder!(SpaceToDepth for space_to_depth, outputs: [z]);
+builder!(SpaceToDepth for "space_to_depth", outputs: [z]);
 option!(SpaceToDepth: argument channels_last: bool = "false" as "channels_last");

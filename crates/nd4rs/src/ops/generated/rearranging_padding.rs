@@ -17,7 +17,7 @@ pub fn mirror_pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::
     MirrorPad(call)
 }
 
-builder!(MirrorPad for mirror_pad, outputs: [z]);
+builder!(MirrorPad for "mirror_pad", outputs: [z]);
 option!(MirrorPad: argument mode: family::MirrorMode = "MirrorMode :: Reflect" as "mode");
 
 /// `x` with `paddings[i]` more indices before and after each axis `i`.
@@ -35,7 +35,7 @@ pub fn pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a
     Pad(call)
 }
 
-builder!(Pad for pad, outputs: [z]);
+builder!(Pad for "pad", outputs: [z]);
 option!(Pad: input constant after 2 and 0 optional);
 option!(Pad: argument value: f64 = "0.0" as "value");
 option!(Pad: argument mode: family::PadMode = "PadMode :: Constant" as "mode");

@@ -15,7 +15,7 @@ pub fn reverse<'a, Mode>(x: impl Operand<'a, Mode>) -> Reverse<'a, Mode> {
     Reverse(call)
 }
 
-builder!(Reverse for reverse, outputs: [z], in_place);
+builder!(Reverse for "reverse", outputs: [z], in_place);
 option!(Reverse: argument axes: &[i64] = "[]" as "axes");
 
 /// `g` backwards along each of `axes`.
@@ -29,7 +29,7 @@ pub fn reverse_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
     ReverseBp(call)
 }
 
-builder!(ReverseBp for reverse_bp, outputs: [dx], in_place);
+builder!(ReverseBp for "reverse_bp", outputs: [dx], in_place);
 option!(ReverseBp: argument axes: &[i64] = "[]" as "axes");
 
 /// For each index `i` along `batch_axis`, `x` with its first `lengths[i]` slices along
@@ -45,7 +45,7 @@ pub fn reverse_sequence<'a>(x: impl Into<crate::View<'a>>, lengths: impl Into<cr
     ReverseSequence(call)
 }
 
-builder!(ReverseSequence for reverse_sequence, outputs: [z]);
+builder!(ReverseSequence for "reverse_sequence", outputs: [z]);
 option!(ReverseSequence: argument batch_axis: i64 = "0" as "batch_axis");
 
 /// `x` moved by `shift` along each of `axes`. What passes the end comes back at the start.
@@ -61,7 +61,7 @@ pub fn roll<'a, Mode>(x: impl Operand<'a, Mode>) -> Roll<'a, Mode> {
     Roll(call)
 }
 
-builder!(Roll for roll, outputs: [z], in_place);
+builder!(Roll for "roll", outputs: [z], in_place);
 option!(Roll: input shifts after 0 and 0 optional);
 option!(Roll: argument shift: i64 = "None" as "shift");
 option!(Roll: argument axes: &[i64] = "[]" as "axes");

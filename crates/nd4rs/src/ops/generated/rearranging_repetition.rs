@@ -17,7 +17,7 @@ pub fn repeat<'a>(x: impl Into<crate::View<'a>>, counts_then_axis: &[i64]) -> Re
     Repeat(call)
 }
 
-builder!(Repeat for repeat, outputs: [z]);
+builder!(Repeat for "repeat", outputs: [z]);
 
 /// The whole of `x`, `repeats[i]` times along each axis `i`. Each count is at least 1.
 ///
@@ -32,7 +32,7 @@ pub fn tile<'a>(x: impl Into<crate::View<'a>>, repeats: &[i64]) -> Tile<'a> {
     Tile(call)
 }
 
-builder!(Tile for tile, outputs: [z]);
+builder!(Tile for "tile", outputs: [z]);
 
 /// The sum of the tiles of `g`.
 ///
@@ -46,7 +46,7 @@ pub fn tile_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>,
     TileBp(call)
 }
 
-builder!(TileBp for tile_bp, outputs: [dx]);
+builder!(TileBp for "tile_bp", outputs: [dx]);
 
 /// `x` repeated to fill `shape`, by NumPy's rule for broadcasting.
 ///
@@ -59,7 +59,7 @@ pub fn tile_to_shape<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> TileTo
     TileToShape(call)
 }
 
-builder!(TileToShape for tile_to_shape, outputs: [z]);
+builder!(TileToShape for "tile_to_shape", outputs: [z]);
 
 /// `g` summed to the shape of `x`. With no `shape`, that is the shape of `g`.
 ///
@@ -72,5 +72,5 @@ pub fn tile_to_shape_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::V
     TileToShapeBp(call)
 }
 
-builder!(TileToShapeBp for tile_to_shape_bp, outputs: [dx]);
+builder!(TileToShapeBp for "tile_to_shape_bp", outputs: [dx]);
 option!(TileToShapeBp: argument shape: &[i64] = "[]" as "shape");

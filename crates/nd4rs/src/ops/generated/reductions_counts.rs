@@ -14,7 +14,7 @@ pub fn all<'a>(x: impl Into<crate::View<'a>>) -> All<'a> {
     All(call)
 }
 
-builder!(All for all, outputs: [z]);
+builder!(All for "all", outputs: [z]);
 option!(All: argument axes: &[i64] = "[]" as "axes");
 option!(All: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -28,7 +28,7 @@ pub fn any<'a>(x: impl Into<crate::View<'a>>) -> Any<'a> {
     Any(call)
 }
 
-builder!(Any for any, outputs: [z]);
+builder!(Any for "any", outputs: [z]);
 option!(Any: argument axes: &[i64] = "[]" as "axes");
 option!(Any: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -42,6 +42,6 @@ pub fn count_nonzero<'a>(x: impl Into<crate::View<'a>>) -> CountNonzero<'a> {
     CountNonzero(call)
 }
 
-builder!(CountNonzero for count_nonzero, outputs: [z]);
+builder!(CountNonzero for "count_nonzero", outputs: [z]);
 option!(CountNonzero: argument axes: &[i64] = "[]" as "axes");
 option!(CountNonzero: argument keep_dims: bool = "false" as "keep_dims");

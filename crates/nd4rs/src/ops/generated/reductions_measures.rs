@@ -16,7 +16,7 @@ pub fn cosine_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::Vi
     CosineDistance(call)
 }
 
-builder!(CosineDistance for cosine_distance, outputs: [z]);
+builder!(CosineDistance for "cosine_distance", outputs: [z]);
 option!(CosineDistance: argument axes: &[i64] = "[]" as "axes");
 option!(CosineDistance: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -32,7 +32,7 @@ pub fn cosine_distance_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
     CosineDistanceBp(call)
 }
 
-builder!(CosineDistanceBp for cosine_distance_bp, outputs: [dx, dy]);
+builder!(CosineDistanceBp for "cosine_distance_bp", outputs: [dx, dy]);
 option!(CosineDistanceBp: argument axes: &[i64] = "[]" as "axes");
 option!(CosineDistanceBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -48,7 +48,7 @@ pub fn euclidean_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
     EuclideanDistance(call)
 }
 
-builder!(EuclideanDistance for euclidean_distance, outputs: [z]);
+builder!(EuclideanDistance for "euclidean_distance", outputs: [z]);
 option!(EuclideanDistance: argument axes: &[i64] = "[]" as "axes");
 option!(EuclideanDistance: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -64,7 +64,7 @@ pub fn euclidean_distance_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<cra
     EuclideanDistanceBp(call)
 }
 
-builder!(EuclideanDistanceBp for euclidean_distance_bp, outputs: [dx, dy]);
+builder!(EuclideanDistanceBp for "euclidean_distance_bp", outputs: [dx, dy]);
 option!(EuclideanDistanceBp: argument axes: &[i64] = "[]" as "axes");
 option!(EuclideanDistanceBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -80,7 +80,7 @@ pub fn manhattan_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
     ManhattanDistance(call)
 }
 
-builder!(ManhattanDistance for manhattan_distance, outputs: [z]);
+builder!(ManhattanDistance for "manhattan_distance", outputs: [z]);
 option!(ManhattanDistance: argument axes: &[i64] = "[]" as "axes");
 option!(ManhattanDistance: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -96,7 +96,7 @@ pub fn manhattan_distance_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<cra
     ManhattanDistanceBp(call)
 }
 
-builder!(ManhattanDistanceBp for manhattan_distance_bp, outputs: [dx, dy]);
+builder!(ManhattanDistanceBp for "manhattan_distance_bp", outputs: [dx, dy]);
 option!(ManhattanDistanceBp: argument axes: &[i64] = "[]" as "axes");
 option!(ManhattanDistanceBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -111,7 +111,7 @@ pub fn reduce_dot<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
     ReduceDot(call)
 }
 
-builder!(ReduceDot for reduce_dot, outputs: [z]);
+builder!(ReduceDot for "reduce_dot", outputs: [z]);
 option!(ReduceDot: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceDot: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -127,6 +127,6 @@ pub fn reduce_dot_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View
     ReduceDotBp(call)
 }
 
-builder!(ReduceDotBp for reduce_dot_bp, outputs: [dx, dy]);
+builder!(ReduceDotBp for "reduce_dot_bp", outputs: [dx, dy]);
 option!(ReduceDotBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceDotBp: argument keep_dims: bool = "false" as "keep_dims");

@@ -15,7 +15,7 @@ pub fn norm<'a>(x: impl Into<crate::View<'a>>, kind: family::NormKind) -> Norm<'
     Norm(call)
 }
 
-builder!(Norm for norm, outputs: [z]);
+builder!(Norm for "norm", outputs: [z]);
 option!(Norm: argument p: f64 = "2.0" as "p");
 option!(Norm: argument axes: &[i64] = "[]" as "axes");
 option!(Norm: argument keep_dims: bool = "false" as "keep_dims");
@@ -30,7 +30,7 @@ pub fn reduce_norm1<'a>(x: impl Into<crate::View<'a>>) -> ReduceNorm1<'a> {
     ReduceNorm1(call)
 }
 
-builder!(ReduceNorm1 for reduce_norm1, outputs: [z]);
+builder!(ReduceNorm1 for "reduce_norm1", outputs: [z]);
 option!(ReduceNorm1: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNorm1: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -45,7 +45,7 @@ pub fn reduce_norm1_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     ReduceNorm1Bp(call)
 }
 
-builder!(ReduceNorm1Bp for reduce_norm1_bp, outputs: [dx]);
+builder!(ReduceNorm1Bp for "reduce_norm1_bp", outputs: [dx]);
 option!(ReduceNorm1Bp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNorm1Bp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -59,7 +59,7 @@ pub fn reduce_norm2<'a>(x: impl Into<crate::View<'a>>) -> ReduceNorm2<'a> {
     ReduceNorm2(call)
 }
 
-builder!(ReduceNorm2 for reduce_norm2, outputs: [z]);
+builder!(ReduceNorm2 for "reduce_norm2", outputs: [z]);
 option!(ReduceNorm2: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNorm2: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -74,7 +74,7 @@ pub fn reduce_norm2_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     ReduceNorm2Bp(call)
 }
 
-builder!(ReduceNorm2Bp for reduce_norm2_bp, outputs: [dx]);
+builder!(ReduceNorm2Bp for "reduce_norm2_bp", outputs: [dx]);
 option!(ReduceNorm2Bp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNorm2Bp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -88,7 +88,7 @@ pub fn reduce_norm_max<'a>(x: impl Into<crate::View<'a>>) -> ReduceNormMax<'a> {
     ReduceNormMax(call)
 }
 
-builder!(ReduceNormMax for reduce_norm_max, outputs: [z]);
+builder!(ReduceNormMax for "reduce_norm_max", outputs: [z]);
 option!(ReduceNormMax: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNormMax: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -103,7 +103,7 @@ pub fn reduce_norm_max_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate:
     ReduceNormMaxBp(call)
 }
 
-builder!(ReduceNormMaxBp for reduce_norm_max_bp, outputs: [dx]);
+builder!(ReduceNormMaxBp for "reduce_norm_max_bp", outputs: [dx]);
 option!(ReduceNormMaxBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceNormMaxBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -117,7 +117,7 @@ pub fn reduce_sqnorm<'a>(x: impl Into<crate::View<'a>>) -> ReduceSqnorm<'a> {
     ReduceSqnorm(call)
 }
 
-builder!(ReduceSqnorm for reduce_sqnorm, outputs: [z]);
+builder!(ReduceSqnorm for "reduce_sqnorm", outputs: [z]);
 option!(ReduceSqnorm: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceSqnorm: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -132,6 +132,6 @@ pub fn reduce_sqnorm_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::V
     ReduceSqnormBp(call)
 }
 
-builder!(ReduceSqnormBp for reduce_sqnorm_bp, outputs: [dx]);
+builder!(ReduceSqnormBp for "reduce_sqnorm_bp", outputs: [dx]);
 option!(ReduceSqnormBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceSqnormBp: argument keep_dims: bool = "false" as "keep_dims");

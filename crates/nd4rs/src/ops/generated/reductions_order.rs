@@ -16,7 +16,7 @@ pub fn argamax<'a>(x: impl Into<crate::View<'a>>) -> Argamax<'a> {
     Argamax(call)
 }
 
-builder!(Argamax for argamax, outputs: [z]);
+builder!(Argamax for "argamax", outputs: [z]);
 option!(Argamax: argument axes: &[i64] = "[]" as "axes");
 option!(Argamax: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -32,7 +32,7 @@ pub fn argamin<'a>(x: impl Into<crate::View<'a>>) -> Argamin<'a> {
     Argamin(call)
 }
 
-builder!(Argamin for argamin, outputs: [z]);
+builder!(Argamin for "argamin", outputs: [z]);
 option!(Argamin: argument axes: &[i64] = "[]" as "axes");
 option!(Argamin: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -48,7 +48,7 @@ pub fn argmax<'a>(x: impl Into<crate::View<'a>>) -> Argmax<'a> {
     Argmax(call)
 }
 
-builder!(Argmax for argmax, outputs: [z]);
+builder!(Argmax for "argmax", outputs: [z]);
 option!(Argmax: argument axes: &[i64] = "[]" as "axes");
 option!(Argmax: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -64,7 +64,7 @@ pub fn argmin<'a>(x: impl Into<crate::View<'a>>) -> Argmin<'a> {
     Argmin(call)
 }
 
-builder!(Argmin for argmin, outputs: [z]);
+builder!(Argmin for "argmin", outputs: [z]);
 option!(Argmin: argument axes: &[i64] = "[]" as "axes");
 option!(Argmin: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -79,7 +79,7 @@ pub fn percentile<'a>(x: impl Into<crate::View<'a>>, percent: f64) -> Percentile
     Percentile(call)
 }
 
-builder!(Percentile for percentile, outputs: [z]);
+builder!(Percentile for "percentile", outputs: [z]);
 option!(Percentile: argument interpolation: family::Interpolation = "Interpolation :: Nearest" as "interpolation");
 option!(Percentile: argument keep_dims: bool = "false" as "keep_dims");
 option!(Percentile: argument axes: &[i64] = "[]" as "axes");

@@ -14,7 +14,7 @@ pub fn reduce_logsumexp<'a>(x: impl Into<crate::View<'a>>) -> ReduceLogsumexp<'a
     ReduceLogsumexp(call)
 }
 
-builder!(ReduceLogsumexp for reduce_logsumexp, outputs: [z]);
+builder!(ReduceLogsumexp for "reduce_logsumexp", outputs: [z]);
 option!(ReduceLogsumexp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceLogsumexp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -29,7 +29,7 @@ pub fn reduce_logsumexp_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate
     ReduceLogsumexpBp(call)
 }
 
-builder!(ReduceLogsumexpBp for reduce_logsumexp_bp, outputs: [dx]);
+builder!(ReduceLogsumexpBp for "reduce_logsumexp_bp", outputs: [dx]);
 option!(ReduceLogsumexpBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceLogsumexpBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -43,7 +43,7 @@ pub fn reduce_max<'a>(x: impl Into<crate::View<'a>>) -> ReduceMax<'a> {
     ReduceMax(call)
 }
 
-builder!(ReduceMax for reduce_max, outputs: [z]);
+builder!(ReduceMax for "reduce_max", outputs: [z]);
 option!(ReduceMax: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMax: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -58,7 +58,7 @@ pub fn reduce_max_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View
     ReduceMaxBp(call)
 }
 
-builder!(ReduceMaxBp for reduce_max_bp, outputs: [dx]);
+builder!(ReduceMaxBp for "reduce_max_bp", outputs: [dx]);
 option!(ReduceMaxBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMaxBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -72,7 +72,7 @@ pub fn reduce_mean<'a>(x: impl Into<crate::View<'a>>) -> ReduceMean<'a> {
     ReduceMean(call)
 }
 
-builder!(ReduceMean for reduce_mean, outputs: [z]);
+builder!(ReduceMean for "reduce_mean", outputs: [z]);
 option!(ReduceMean: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMean: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -87,7 +87,7 @@ pub fn reduce_mean_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vie
     ReduceMeanBp(call)
 }
 
-builder!(ReduceMeanBp for reduce_mean_bp, outputs: [dx]);
+builder!(ReduceMeanBp for "reduce_mean_bp", outputs: [dx]);
 option!(ReduceMeanBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMeanBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -101,7 +101,7 @@ pub fn reduce_min<'a>(x: impl Into<crate::View<'a>>) -> ReduceMin<'a> {
     ReduceMin(call)
 }
 
-builder!(ReduceMin for reduce_min, outputs: [z]);
+builder!(ReduceMin for "reduce_min", outputs: [z]);
 option!(ReduceMin: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMin: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -116,7 +116,7 @@ pub fn reduce_min_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View
     ReduceMinBp(call)
 }
 
-builder!(ReduceMinBp for reduce_min_bp, outputs: [dx]);
+builder!(ReduceMinBp for "reduce_min_bp", outputs: [dx]);
 option!(ReduceMinBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceMinBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -130,7 +130,7 @@ pub fn reduce_prod<'a>(x: impl Into<crate::View<'a>>) -> ReduceProd<'a> {
     ReduceProd(call)
 }
 
-builder!(ReduceProd for reduce_prod, outputs: [z]);
+builder!(ReduceProd for "reduce_prod", outputs: [z]);
 option!(ReduceProd: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceProd: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -145,7 +145,7 @@ pub fn reduce_prod_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vie
     ReduceProdBp(call)
 }
 
-builder!(ReduceProdBp for reduce_prod_bp, outputs: [dx]);
+builder!(ReduceProdBp for "reduce_prod_bp", outputs: [dx]);
 option!(ReduceProdBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceProdBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -159,7 +159,7 @@ pub fn reduce_stdev<'a>(x: impl Into<crate::View<'a>>) -> ReduceStdev<'a> {
     ReduceStdev(call)
 }
 
-builder!(ReduceStdev for reduce_stdev, outputs: [z]);
+builder!(ReduceStdev for "reduce_stdev", outputs: [z]);
 option!(ReduceStdev: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceStdev: argument keep_dims: bool = "false" as "keep_dims");
 option!(ReduceStdev: argument bias_corrected: bool = "false" as "bias_corrected");
@@ -175,7 +175,7 @@ pub fn reduce_stdev_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::Vi
     ReduceStdevBp(call)
 }
 
-builder!(ReduceStdevBp for reduce_stdev_bp, outputs: [dx]);
+builder!(ReduceStdevBp for "reduce_stdev_bp", outputs: [dx]);
 option!(ReduceStdevBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceStdevBp: argument keep_dims: bool = "false" as "keep_dims");
 option!(ReduceStdevBp: argument bias_corrected: bool = "false" as "bias_corrected");
@@ -190,7 +190,7 @@ pub fn reduce_sum<'a>(x: impl Into<crate::View<'a>>) -> ReduceSum<'a> {
     ReduceSum(call)
 }
 
-builder!(ReduceSum for reduce_sum, outputs: [z]);
+builder!(ReduceSum for "reduce_sum", outputs: [z]);
 option!(ReduceSum: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceSum: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -205,7 +205,7 @@ pub fn reduce_sum_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View
     ReduceSumBp(call)
 }
 
-builder!(ReduceSumBp for reduce_sum_bp, outputs: [dx]);
+builder!(ReduceSumBp for "reduce_sum_bp", outputs: [dx]);
 option!(ReduceSumBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceSumBp: argument keep_dims: bool = "false" as "keep_dims");
 
@@ -219,7 +219,7 @@ pub fn reduce_variance<'a>(x: impl Into<crate::View<'a>>) -> ReduceVariance<'a> 
     ReduceVariance(call)
 }
 
-builder!(ReduceVariance for reduce_variance, outputs: [z]);
+builder!(ReduceVariance for "reduce_variance", outputs: [z]);
 option!(ReduceVariance: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceVariance: argument keep_dims: bool = "false" as "keep_dims");
 option!(ReduceVariance: argument bias_corrected: bool = "false" as "bias_corrected");
@@ -235,7 +235,7 @@ pub fn reduce_variance_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate:
     ReduceVarianceBp(call)
 }
 
-builder!(ReduceVarianceBp for reduce_variance_bp, outputs: [dx]);
+builder!(ReduceVarianceBp for "reduce_variance_bp", outputs: [dx]);
 option!(ReduceVarianceBp: argument axes: &[i64] = "[]" as "axes");
 option!(ReduceVarianceBp: argument keep_dims: bool = "false" as "keep_dims");
 option!(ReduceVarianceBp: argument bias_corrected: bool = "false" as "bias_corrected");

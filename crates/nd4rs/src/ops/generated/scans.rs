@@ -14,7 +14,7 @@ pub fn cumprod<'a, Mode>(x: impl Operand<'a, Mode>) -> Cumprod<'a, Mode> {
     Cumprod(call)
 }
 
-builder!(Cumprod for cumprod, outputs: [z], in_place);
+builder!(Cumprod for "cumprod", outputs: [z], in_place);
 option!(Cumprod: argument exclusive: bool = "false" as "exclusive");
 option!(Cumprod: argument reverse: bool = "false" as "reverse");
 option!(Cumprod: argument axes: &[i64] = "[]" as "axes");
@@ -32,7 +32,7 @@ pub fn cumprod_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a
     CumprodBp(call)
 }
 
-builder!(CumprodBp for cumprod_bp, outputs: [..]);
+builder!(CumprodBp for "cumprod_bp", outputs: [..]);
 option!(CumprodBp: input axes_input after 1 and 0 optional);
 option!(CumprodBp: argument exclusive: bool = "false" as "exclusive");
 option!(CumprodBp: argument reverse: bool = "false" as "reverse");
@@ -51,7 +51,7 @@ pub fn cumsum<'a, Mode>(x: impl Operand<'a, Mode>) -> Cumsum<'a, Mode> {
     Cumsum(call)
 }
 
-builder!(Cumsum for cumsum, outputs: [z], in_place);
+builder!(Cumsum for "cumsum", outputs: [z], in_place);
 option!(Cumsum: argument exclusive: bool = "false" as "exclusive");
 option!(Cumsum: argument reverse: bool = "false" as "reverse");
 option!(Cumsum: argument axes: &[i64] = "[]" as "axes");
@@ -69,7 +69,7 @@ pub fn cumsum_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>
     CumsumBp(call)
 }
 
-builder!(CumsumBp for cumsum_bp, outputs: [..]);
+builder!(CumsumBp for "cumsum_bp", outputs: [..]);
 option!(CumsumBp: input axes_input after 1 and 0 optional);
 option!(CumsumBp: argument exclusive: bool = "false" as "exclusive");
 option!(CumsumBp: argument reverse: bool = "false" as "reverse");

@@ -18,7 +18,7 @@ pub fn segment_max<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View
     SegmentMax(call)
 }
 
-builder!(SegmentMax for segment_max, outputs: [z]);
+builder!(SegmentMax for "segment_max", outputs: [z]);
 
 /// `g` for each value that is the largest of its segment, ties included, and else 0.
 ///
@@ -32,7 +32,7 @@ pub fn segment_max_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::V
     SegmentMaxBp(call)
 }
 
-builder!(SegmentMaxBp for segment_max_bp, outputs: [dx, dids]);
+builder!(SegmentMaxBp for "segment_max_bp", outputs: [dx, dids]);
 
 /// The mean of each segment, and 0 for an empty one.
 ///
@@ -48,7 +48,7 @@ pub fn segment_mean<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::Vie
     SegmentMean(call)
 }
 
-builder!(SegmentMean for segment_mean, outputs: [z]);
+builder!(SegmentMean for "segment_mean", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment over that segment's length.
 ///
@@ -62,7 +62,7 @@ pub fn segment_mean_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::
     SegmentMeanBp(call)
 }
 
-builder!(SegmentMeanBp for segment_mean_bp, outputs: [dx, dids]);
+builder!(SegmentMeanBp for "segment_mean_bp", outputs: [dx, dids]);
 
 /// The smallest values of each segment, and 0 for an empty one.
 ///
@@ -78,7 +78,7 @@ pub fn segment_min<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View
     SegmentMin(call)
 }
 
-builder!(SegmentMin for segment_min, outputs: [z]);
+builder!(SegmentMin for "segment_min", outputs: [z]);
 
 /// `g` for each value that is the smallest of its segment, ties included, and else 0.
 ///
@@ -92,7 +92,7 @@ pub fn segment_min_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::V
     SegmentMinBp(call)
 }
 
-builder!(SegmentMinBp for segment_min_bp, outputs: [dx, dids]);
+builder!(SegmentMinBp for "segment_min_bp", outputs: [dx, dids]);
 
 /// The product of each segment, and 1 for an empty one.
 ///
@@ -108,7 +108,7 @@ pub fn segment_prod<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::Vie
     SegmentProd(call)
 }
 
-builder!(SegmentProd for segment_prod, outputs: [z]);
+builder!(SegmentProd for "segment_prod", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment times the other factors.
 ///
@@ -122,7 +122,7 @@ pub fn segment_prod_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::
     SegmentProdBp(call)
 }
 
-builder!(SegmentProdBp for segment_prod_bp, outputs: [dx, dids]);
+builder!(SegmentProdBp for "segment_prod_bp", outputs: [dx, dids]);
 
 /// The sum of each segment, and 0 for an empty one.
 ///
@@ -138,7 +138,7 @@ pub fn segment_sum<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View
     SegmentSum(call)
 }
 
-builder!(SegmentSum for segment_sum, outputs: [z]);
+builder!(SegmentSum for "segment_sum", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment.
 ///
@@ -152,7 +152,7 @@ pub fn segment_sum_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::V
     SegmentSumBp(call)
 }
 
-builder!(SegmentSumBp for segment_sum_bp, outputs: [dx, dids]);
+builder!(SegmentSumBp for "segment_sum_bp", outputs: [dx, dids]);
 
 /// The largest values of each segment. An empty one gives minus the type's largest finite value,
 /// or 0 in an unsigned type.
@@ -170,7 +170,7 @@ pub fn unsorted_segment_max<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<cr
     UnsortedSegmentMax(call)
 }
 
-builder!(UnsortedSegmentMax for unsorted_segment_max, outputs: [z]);
+builder!(UnsortedSegmentMax for "unsorted_segment_max", outputs: [z]);
 
 /// `g` for each value that is the largest of its segment, ties included, and else 0.
 ///
@@ -186,7 +186,7 @@ pub fn unsorted_segment_max_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
     UnsortedSegmentMaxBp(call)
 }
 
-builder!(UnsortedSegmentMaxBp for unsorted_segment_max_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentMaxBp for "unsorted_segment_max_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMaxBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentMaxBp: argument num_segments:  usize  = "None" as "num_segments");
 
@@ -205,7 +205,7 @@ pub fn unsorted_segment_mean<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<c
     UnsortedSegmentMean(call)
 }
 
-builder!(UnsortedSegmentMean for unsorted_segment_mean, outputs: [z]);
+builder!(UnsortedSegmentMean for "unsorted_segment_mean", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment over that segment's length.
 ///
@@ -221,7 +221,7 @@ pub fn unsorted_segment_mean_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Int
     UnsortedSegmentMeanBp(call)
 }
 
-builder!(UnsortedSegmentMeanBp for unsorted_segment_mean_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentMeanBp for "unsorted_segment_mean_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMeanBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentMeanBp: argument num_segments:  usize  = "None" as "num_segments");
 
@@ -240,7 +240,7 @@ pub fn unsorted_segment_min<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<cr
     UnsortedSegmentMin(call)
 }
 
-builder!(UnsortedSegmentMin for unsorted_segment_min, outputs: [z]);
+builder!(UnsortedSegmentMin for "unsorted_segment_min", outputs: [z]);
 
 /// `g` for each value that is the smallest of its segment, ties included, and else 0.
 ///
@@ -256,7 +256,7 @@ pub fn unsorted_segment_min_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
     UnsortedSegmentMinBp(call)
 }
 
-builder!(UnsortedSegmentMinBp for unsorted_segment_min_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentMinBp for "unsorted_segment_min_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMinBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentMinBp: argument num_segments:  usize  = "None" as "num_segments");
 
@@ -275,7 +275,7 @@ pub fn unsorted_segment_prod<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<c
     UnsortedSegmentProd(call)
 }
 
-builder!(UnsortedSegmentProd for unsorted_segment_prod, outputs: [z]);
+builder!(UnsortedSegmentProd for "unsorted_segment_prod", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment times the other factors.
 ///
@@ -291,7 +291,7 @@ pub fn unsorted_segment_prod_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Int
     UnsortedSegmentProdBp(call)
 }
 
-builder!(UnsortedSegmentProdBp for unsorted_segment_prod_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentProdBp for "unsorted_segment_prod_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentProdBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentProdBp: argument num_segments:  usize  = "None" as "num_segments");
 
@@ -310,7 +310,7 @@ pub fn unsorted_segment_sqrt_n<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
     UnsortedSegmentSqrtN(call)
 }
 
-builder!(UnsortedSegmentSqrtN for unsorted_segment_sqrt_n, outputs: [z]);
+builder!(UnsortedSegmentSqrtN for "unsorted_segment_sqrt_n", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment over the square root of that segment's length.
 ///
@@ -326,7 +326,7 @@ pub fn unsorted_segment_sqrt_n_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl I
     UnsortedSegmentSqrtNBp(call)
 }
 
-builder!(UnsortedSegmentSqrtNBp for unsorted_segment_sqrt_n_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentSqrtNBp for "unsorted_segment_sqrt_n_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentSqrtNBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentSqrtNBp: argument num_segments:  usize  = "None" as "num_segments");
 
@@ -345,7 +345,7 @@ pub fn unsorted_segment_sum<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<cr
     UnsortedSegmentSum(call)
 }
 
-builder!(UnsortedSegmentSum for unsorted_segment_sum, outputs: [z]);
+builder!(UnsortedSegmentSum for "unsorted_segment_sum", outputs: [z]);
 
 /// For each slice of `x`, the `g` of its segment.
 ///
@@ -361,6 +361,6 @@ pub fn unsorted_segment_sum_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
     UnsortedSegmentSumBp(call)
 }
 
-builder!(UnsortedSegmentSumBp for unsorted_segment_sum_bp, outputs: [dx, dids]);
+builder!(UnsortedSegmentSumBp for "unsorted_segment_sum_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentSumBp: input count after 3 and 0 optional);
 option!(UnsortedSegmentSumBp: argument num_segments:  usize  = "None" as "num_segments");

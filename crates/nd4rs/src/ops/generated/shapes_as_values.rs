@@ -15,7 +15,7 @@ pub fn broadcast_dynamic_shape<'a>(x: impl Into<crate::View<'a>>, y: impl Into<c
     BroadcastDynamicShape(call)
 }
 
-builder!(BroadcastDynamicShape for broadcast_dynamic_shape, outputs: [z]);
+builder!(BroadcastDynamicShape for "broadcast_dynamic_shape", outputs: [z]);
 
 /// The shape that a reduction along `axes`, or along all if there are none, makes of `shape`.
 ///
@@ -30,7 +30,7 @@ pub fn evaluate_reduction_shape<'a>(shape: impl Into<crate::View<'a>>) -> Evalua
     EvaluateReductionShape(call)
 }
 
-builder!(EvaluateReductionShape for evaluate_reduction_shape, outputs: [z]);
+builder!(EvaluateReductionShape for "evaluate_reduction_shape", outputs: [z]);
 option!(EvaluateReductionShape: argument axes: &[i64] = "[]" as "axes");
 option!(EvaluateReductionShape: argument keep_dims: bool = "false" as "keep_dims");
 option!(EvaluateReductionShape: argument at_least_matrix: bool = "false" as "at_least_matrix");
@@ -45,7 +45,7 @@ pub fn rank<'a>(x: impl Into<crate::View<'a>>) -> Rank<'a> {
     Rank(call)
 }
 
-builder!(Rank for rank, outputs: [z]);
+builder!(Rank for "rank", outputs: [z]);
 
 /// The length of each axis of `x`, in an integer type that must hold them.
 ///
@@ -58,7 +58,7 @@ pub fn shape_of<'a>(x: impl Into<crate::View<'a>>) -> ShapeOf<'a> {
     ShapeOf(call)
 }
 
-builder!(ShapeOf for shape_of, outputs: [z]);
+builder!(ShapeOf for "shape_of", outputs: [z]);
 option!(ShapeOf: argument dtype: crate::DType = "DType :: I64" as "dtype");
 
 /// The length of each axis, for each of `xs`.
@@ -72,7 +72,7 @@ pub fn shapes_of<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Shap
     ShapesOf(call)
 }
 
-builder!(ShapesOf for shapes_of, outputs: [..]);
+builder!(ShapesOf for "shapes_of", outputs: [..]);
 
 /// The number of values of `x`.
 ///
@@ -84,7 +84,7 @@ pub fn size<'a>(x: impl Into<crate::View<'a>>) -> Size<'a> {
     Size(call)
 }
 
-builder!(Size for size, outputs: [z]);
+builder!(Size for "size", outputs: [z]);
 
 /// The length of `axis` of `x`.
 ///
@@ -97,4 +97,4 @@ pub fn size_at<'a>(x: impl Into<crate::View<'a>>, axis: i64) -> SizeAt<'a> {
     SizeAt(call)
 }
 
-builder!(SizeAt for size_at, outputs: [z]);
+builder!(SizeAt for "size_at", outputs: [z]);

@@ -17,7 +17,7 @@ pub fn broadcast_to<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Broadca
     BroadcastTo(call)
 }
 
-builder!(BroadcastTo for broadcast_to, outputs: [z]);
+builder!(BroadcastTo for "broadcast_to", outputs: [z]);
 
 /// `x` with a new `axis` of length 1.
 ///
@@ -32,7 +32,7 @@ pub fn expand_dims<'a>(x: impl Into<crate::View<'a>>, axis: i64) -> ExpandDims<'
     ExpandDims(call)
 }
 
-builder!(ExpandDims for expand_dims, outputs: [z]);
+builder!(ExpandDims for "expand_dims", outputs: [z]);
 
 /// The values of each of `xs` in turn, as one vector.
 ///
@@ -44,7 +44,7 @@ pub fn flatten<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Flatte
     Flatten(call)
 }
 
-builder!(Flatten for flatten, outputs: [z]);
+builder!(Flatten for "flatten", outputs: [z]);
 option!(Flatten: argument order: family::Order = "Order :: Rows" as "order");
 
 /// `x` as a matrix: the axes before `axis` count its rows, and the others its columns.
@@ -57,7 +57,7 @@ pub fn flatten_2d<'a>(x: impl Into<crate::View<'a>>) -> Flatten2d<'a> {
     Flatten2d(call)
 }
 
-builder!(Flatten2d for flatten_2d, outputs: [z]);
+builder!(Flatten2d for "flatten_2d", outputs: [z]);
 option!(Flatten2d: argument axis: i64 = "1" as "axis");
 
 /// `x` with its axis `axes[i]` as axis `i`. With no `axes`, their order is reversed.
@@ -72,7 +72,7 @@ pub fn permute<'a>(x: impl Into<crate::View<'a>>) -> Permute<'a> {
     Permute(call)
 }
 
-builder!(Permute for permute, outputs: [z]);
+builder!(Permute for "permute", outputs: [z]);
 option!(Permute: argument axes: &[i64] = "[]" as "axes");
 
 /// The values of `x`, last index fastest, in `shape`. One length may be −1, for whatever fits.
@@ -89,7 +89,7 @@ pub fn reshape<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Reshape<'a> 
     Reshape(call)
 }
 
-builder!(Reshape for reshape, outputs: [z]);
+builder!(Reshape for "reshape", outputs: [z]);
 
 /// The values of `x`, last index fastest, in the shape of `like`.
 ///
@@ -103,7 +103,7 @@ pub fn reshapeas<'a>(x: impl Into<crate::View<'a>>, like: impl Into<crate::View<
     Reshapeas(call)
 }
 
-builder!(Reshapeas for reshapeas, outputs: [z]);
+builder!(Reshapeas for "reshapeas", outputs: [z]);
 
 /// `x` without those of `axes` that have length 1. With no `axes`, all of that length go.
 ///
@@ -117,7 +117,7 @@ pub fn squeeze<'a>(x: impl Into<crate::View<'a>>) -> Squeeze<'a> {
     Squeeze(call)
 }
 
-builder!(Squeeze for squeeze, outputs: [z]);
+builder!(Squeeze for "squeeze", outputs: [z]);
 option!(Squeeze: argument axes: &[i64] = "[]" as "axes");
 
 /// `x` with its axes in reverse order. With `axes`, it is `permute`.
@@ -132,5 +132,5 @@ pub fn transpose<'a>(x: impl Into<crate::View<'a>>) -> Transpose<'a> {
     Transpose(call)
 }
 
-builder!(Transpose for transpose, outputs: [z]);
+builder!(Transpose for "transpose", outputs: [z]);
 option!(Transpose: argument axes: &[i64] = "[]" as "axes");

@@ -20,7 +20,7 @@ pub fn concat<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Concat<
     Concat(call)
 }
 
-builder!(Concat for concat, outputs: [z]);
+builder!(Concat for "concat", outputs: [z]);
 option!(Concat: argument axis: i64 = "0" as "axis");
 option!(Concat: argument axis_is_last_input: bool = "false" as "axis_is_last_input");
 
@@ -37,7 +37,7 @@ pub fn concat_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl
     ConcatBp(call)
 }
 
-builder!(ConcatBp for concat_bp, outputs: [..]);
+builder!(ConcatBp for "concat_bp", outputs: [..]);
 option!(ConcatBp: argument axis: i64 = "0" as "axis");
 option!(ConcatBp: argument axis_is_last_input: bool = "false" as "axis_is_last_input");
 
@@ -51,7 +51,7 @@ pub fn parallel_stack<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) ->
     ParallelStack(call)
 }
 
-builder!(ParallelStack for parallel_stack, outputs: [z]);
+builder!(ParallelStack for "parallel_stack", outputs: [z]);
 
 /// `xs`, which have one shape, one after another along a new `axis`.
 ///
@@ -65,5 +65,5 @@ pub fn stack<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Stack<'a
     Stack(call)
 }
 
-builder!(Stack for stack, outputs: [z]);
+builder!(Stack for "stack", outputs: [z]);
 option!(Stack: argument axis: i64 = "0" as "axis");

@@ -18,7 +18,7 @@ pub fn slice<'a>(x: impl Into<crate::View<'a>>, begin: &[i64], size: &[i64]) -> 
     Slice(call)
 }
 
-builder!(Slice for slice, outputs: [z]);
+builder!(Slice for "slice", outputs: [z]);
 
 /// `g` where `slice` takes its values from, and 0 elsewhere.
 ///
@@ -33,7 +33,7 @@ pub fn slice_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>
     SliceBp(call)
 }
 
-builder!(SliceBp for slice_bp, outputs: [dx]);
+builder!(SliceBp for "slice_bp", outputs: [dx]);
 
 /// NumPy's `x[begin[0]:end[0]:strides[0], …]`. With no `strides`, each is 1.
 ///
@@ -54,7 +54,7 @@ pub fn strided_slice<'a>(x: impl Into<crate::View<'a>>, begin: &[i64], end: &[i6
     StridedSlice(call)
 }
 
-builder!(StridedSlice for strided_slice, outputs: [z]);
+builder!(StridedSlice for "strided_slice", outputs: [z]);
 option!(StridedSlice: argument begin_mask: i64 = "0" as "begin_mask");
 option!(StridedSlice: argument ellipsis_mask: i64 = "0" as "ellipsis_mask");
 option!(StridedSlice: argument end_mask: i64 = "0" as "end_mask");
@@ -75,7 +75,7 @@ pub fn strided_slice_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::V
     StridedSliceBp(call)
 }
 
-builder!(StridedSliceBp for strided_slice_bp, outputs: [dx]);
+builder!(StridedSliceBp for "strided_slice_bp", outputs: [dx]);
 option!(StridedSliceBp: argument begin_mask: i64 = "0" as "begin_mask");
 option!(StridedSliceBp: argument ellipsis_mask: i64 = "0" as "ellipsis_mask");
 option!(StridedSliceBp: argument end_mask: i64 = "0" as "end_mask");

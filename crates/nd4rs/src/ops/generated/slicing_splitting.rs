@@ -18,7 +18,7 @@ pub fn split<'a>(x: impl Into<crate::View<'a>>, count: usize) -> Split<'a> {
     Split(call)
 }
 
-builder!(Split for split, outputs: [..]);
+builder!(Split for "split", outputs: [..]);
 option!(Split: input axis_input after 1 and 0 optional);
 option!(Split: argument axis: i64 = "None" as "axis");
 
@@ -35,7 +35,7 @@ pub fn split_v<'a>(x: impl Into<crate::View<'a>>, sizes: &[i64]) -> SplitV<'a> {
     SplitV(call)
 }
 
-builder!(SplitV for split_v, outputs: [..]);
+builder!(SplitV for "split_v", outputs: [..]);
 option!(SplitV: argument axis: i64 = "0" as "axis");
 
 /// The slices of `x` at each index along `axis`, without that axis.
@@ -49,5 +49,5 @@ pub fn unstack<'a>(x: impl Into<crate::View<'a>>) -> Unstack<'a> {
     Unstack(call)
 }
 
-builder!(Unstack for unstack, outputs: [..]);
+builder!(Unstack for "unstack", outputs: [..]);
 option!(Unstack: argument axis: i64 = "0" as "axis");

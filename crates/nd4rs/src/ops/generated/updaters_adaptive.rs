@@ -19,7 +19,7 @@ pub fn ada_delta_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a
     AdaDeltaUpdater(call)
 }
 
-builder!(AdaDeltaUpdater for ada_delta_updater, outputs: [update, next_v, next_u], in_place);
+builder!(AdaDeltaUpdater for "ada_delta_updater", outputs: [update, next_v, next_u], in_place);
 option!(AdaDeltaUpdater: argument epsilon: f64 = "1e-6" as "epsilon");
 
 /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
@@ -34,7 +34,7 @@ pub fn ada_grad_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a,
     AdaGradUpdater(call)
 }
 
-builder!(AdaGradUpdater for ada_grad_updater, outputs: [update, next_v], in_place);
+builder!(AdaGradUpdater for "ada_grad_updater", outputs: [update, next_v], in_place);
 option!(AdaGradUpdater: argument epsilon: f64 = "1e-6" as "epsilon");
 
 /// RMSProp: `v′ = decay·v + (1 − decay)·g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
@@ -49,6 +49,6 @@ pub fn rms_prop_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a,
     RmsPropUpdater(call)
 }
 
-builder!(RmsPropUpdater for rms_prop_updater, outputs: [update, next_v], in_place);
+builder!(RmsPropUpdater for "rms_prop_updater", outputs: [update, next_v], in_place);
 option!(RmsPropUpdater: argument decay: f64 = "0.95" as "decay");
 option!(RmsPropUpdater: argument epsilon: f64 = "1e-8" as "epsilon");

@@ -19,7 +19,7 @@ pub fn ada_max_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, 
     AdaMaxUpdater(call)
 }
 
-builder!(AdaMaxUpdater for ada_max_updater, outputs: [update, next_v, next_m], in_place);
+builder!(AdaMaxUpdater for "ada_max_updater", outputs: [update, next_v, next_m], in_place);
 option!(AdaMaxUpdater: argument beta1: f64 = "0.9" as "beta1");
 option!(AdaMaxUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(AdaMaxUpdater: argument epsilon: f64 = "1e-8" as "epsilon");
@@ -38,7 +38,7 @@ pub fn adabelief_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a
     AdabeliefUpdater(call)
 }
 
-builder!(AdabeliefUpdater for adabelief_updater, outputs: [update, next_v, next_m], in_place);
+builder!(AdabeliefUpdater for "adabelief_updater", outputs: [update, next_v, next_m], in_place);
 option!(AdabeliefUpdater: argument beta1: f64 = "0.9" as "beta1");
 option!(AdabeliefUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(AdabeliefUpdater: argument epsilon: f64 = "1e-14" as "epsilon");
@@ -60,7 +60,7 @@ pub fn adam_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mod
     AdamUpdater(call)
 }
 
-builder!(AdamUpdater for adam_updater, outputs: [update, next_v, next_m], in_place);
+builder!(AdamUpdater for "adam_updater", outputs: [update, next_v, next_m], in_place);
 option!(AdamUpdater: argument beta1: f64 = "0.9" as "beta1");
 option!(AdamUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(AdamUpdater: argument epsilon: f64 = "1e-8" as "epsilon");
@@ -80,7 +80,7 @@ pub fn ams_grad_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a,
     AmsGradUpdater(call)
 }
 
-builder!(AmsGradUpdater for ams_grad_updater, outputs: [update, next_v, next_m, next_h], in_place);
+builder!(AmsGradUpdater for "ams_grad_updater", outputs: [update, next_v, next_m, next_h], in_place);
 option!(AmsGradUpdater: argument beta1: f64 = "0.9" as "beta1");
 option!(AmsGradUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(AmsGradUpdater: argument epsilon: f64 = "1e-8" as "epsilon");
@@ -101,7 +101,7 @@ pub fn nadam_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mo
     NadamUpdater(call)
 }
 
-builder!(NadamUpdater for nadam_updater, outputs: [update, next_v, next_m], in_place);
+builder!(NadamUpdater for "nadam_updater", outputs: [update, next_v, next_m], in_place);
 option!(NadamUpdater: argument beta1: f64 = "0.9" as "beta1");
 option!(NadamUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(NadamUpdater: argument epsilon: f64 = "1e-8" as "epsilon");

@@ -17,7 +17,7 @@ pub fn apply_sgd<'a, Mode>(parameters: impl Operand<'a, Mode>, g: impl Into<crat
     ApplySgd(call)
 }
 
-builder!(ApplySgd for apply_sgd, outputs: [z], in_place);
+builder!(ApplySgd for "apply_sgd", outputs: [z], in_place);
 
 /// Nesterov's momentum: `v′ = momentum·v − learning_rate·g`, and
 /// `update = momentum·v − (1 + momentum)·v′`.
@@ -32,7 +32,7 @@ pub fn nesterovs_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a
     NesterovsUpdater(call)
 }
 
-builder!(NesterovsUpdater for nesterovs_updater, outputs: [update, next_v], in_place);
+builder!(NesterovsUpdater for "nesterovs_updater", outputs: [update, next_v], in_place);
 option!(NesterovsUpdater: argument momentum: f64 = "0.9" as "momentum");
 
 /// Plain gradient descent: `update = learning_rate·g`.
@@ -46,4 +46,4 @@ pub fn sgd_updater<'a, Mode>(g: impl Operand<'a, Mode>, learning_rate: f64) -> S
     SgdUpdater(call)
 }
 
-builder!(SgdUpdater for sgd_updater, outputs: [update], in_place);
+builder!(SgdUpdater for "sgd_updater", outputs: [update], in_place);
