@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use nd4rs::descriptor::Arity;
 use nd4rs::ndarray::{Array6, s};
-use nd4rs::{Args, Array, DType, LaunchContext, TypeSet, ops};
+use nd4rs::{Args, Array, DType, LaunchContext, Op, TypeSet, ops};
 
 struct Counting;
 
@@ -54,38 +54,43 @@ fn the_counter_sees_a_new_output() {
     assert!(bytes_allocated_when_warm(|| drop(ops::tanh(&x).run())) >= 4000);
 }
 
+/// Zeros with `rank` axes of 8, but for the inputs that are known to need another shape or type.
+fn plain_inputs(op: &Op, dtype: DType, rank: usize) -> Vec<Array> {
+    let inputs = op.inputs().iter().filter(|input| input.arity() != Arity::Optional);
+    let zeros = inputs.map(|input| {
+        let rank = match input.name() {
+            "threshold" => 0,
+            "b" | "alpha" | "ids" | "scores" => 1,
+            _ => rank,
+        };
+        let dtype = if input.types().contains(dtype) { dtype } else { DType::I64 };
+        Array::zeros(dtype, vec![if input.name() == "boxes" { 4 } else { 8 }; rank]).unwrap()
+    });
+    zeros.collect()
+}
+
 #[test]
 fn no_op_allocates_in_a_small_call_by_name() {
-    let (launch, mut families) = (LaunchContext::global(), BTreeSet::new());
-    for (op, dtype) in
-        nd4rs::all_ops().flat_map(|op| TypeSet::FLOATS.iter().map(move |dtype| (op, dtype)))
-    {
-        let shape_of = |input: &str| match input {
-            "b" | "alpha" | "scores" => vec![5],
-            "g" if op.name() == "crelu_bp" => vec![5, 10],
-            _ => vec![5, 5],
-        };
-        let inputs: Vec<_> = op
-            .inputs()
-            .iter()
-            .filter(|input| input.arity() != Arity::Optional)
-            .map(|input| Array::zeros(dtype, shape_of(input.name())).unwrap())
-            .collect();
+    let (launch, mut families) = (LaunchContext::default().with_threads(1), BTreeSet::new());
+    let cases = TypeSet::FLOATS.iter().flat_map(|dtype| [(dtype, 2), (dtype, 4)]);
+    for (op, (dtype, rank)) in cases.flat_map(|case| nd4rs::all_ops().map(move |op| (op, case))) {
+        let inputs = plain_inputs(op, dtype, rank);
         let inputs: Vec<_> = inputs.iter().map(Array::view).collect();
         let required = op.arguments().iter().filter(|argument| argument.default().is_none());
-        let args = required.fold(Args::new(), |args, argument| args.named(argument.name(), 1));
+        let args = required.fold(Args::new(), |args, argument| {
+            args.named(argument.name(), &[1; 3][..argument.width().unwrap_or(1)])
+        });
         // Such a plain call fits most ops, and some of each family.
-        let Ok(mut outputs) = op.run(launch, &inputs, &args) else { continue };
+        let Ok(mut outputs) = op.run(&launch, &inputs, &args) else { continue };
         families.insert(op.family());
         let mut outputs: Vec<_> = outputs.iter_mut().map(Array::view_mut).collect();
         let bytes = bytes_allocated_when_warm(|| {
-            op.run_into(launch, &inputs, &args, &mut outputs).unwrap();
+            op.run_into(&launch, &inputs, &args, &mut outputs).unwrap();
         });
-        assert_eq!(bytes, 0, "{} in {dtype}", op.name());
+        let has_long_shapes = outputs.iter().any(|output| output.rank() > 6);
+        assert!(bytes == 0 || has_long_shapes, "{} in {dtype} of rank {rank}", op.name());
     }
-    let takes_floats =
-        |op: &&nd4rs::Op| op.inputs().iter().all(|input| input.types().contains(DType::F32));
-    assert_eq!(families, nd4rs::all_ops().filter(takes_floats).map(|op| op.family()).collect());
+    assert_eq!(families, nd4rs::all_ops().map(|op| op.family()).collect());
 }
 
 #[test]

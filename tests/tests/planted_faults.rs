@@ -95,7 +95,7 @@ fn assert_caught(op: &'static Op, samples: &[Sample], sign: &str) {
 #[test]
 fn a_sound_op_passes() {
     verify(&SOUND, &samples()).unwrap();
-    verify(&SQUARE_BP, &gradient_samples(&SOUND, &samples())).unwrap();
+    verify(&SCALED_SQUARE_BP, &gradient_samples(&SOUND, &samples())).unwrap();
     gradcheck(&SOUND, &samples()).unwrap();
 }
 
