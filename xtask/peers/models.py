@@ -6,9 +6,12 @@ from typing import Any
 
 import timm
 import torch
-from transformers import AutoModel
+from transformers import AutoModel, logging
 
 NAMES = ("minilm", "resnet18")
+
+logging.set_verbosity_error()
+logging.disable_progress_bar()
 
 
 class Embedder(torch.nn.Module):  # type: ignore[misc]

@@ -46,7 +46,7 @@ mod take;
 mod tasks;
 mod window;
 
-pub use copy::{copy, fill, mutable_copy};
+pub use copy::{copy, fill, mutable_copy, try_join_rows};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
 pub use formula::Formula;
 pub use generate::generate;

@@ -151,7 +151,7 @@ pub(super) fn line(result: &Measured) -> String {
         .iter()
         .map(|(name, seconds)| format!("{name} {}", duration(*seconds)))
         .collect();
-    format!("{:32}{}", cell(result), peers.join(", "))
+    format!("{:31} {}", cell(result), peers.join(", "))
 }
 
 fn duration(seconds: f64) -> String {

@@ -1,6 +1,6 @@
 use nd4rs_array::{Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::copy;
+use nd4rs_loops::{copy, try_join_rows};
 
 use crate::Result;
 use crate::views::{AnyView, length, with_axis, with_length};
@@ -8,6 +8,13 @@ use crate::views::{AnyView, length, with_axis, with_length};
 /// Copies `parts` to `whole`, one after another along `axis`. A part of a lower rank lacks that axis.
 pub fn join(launch: &LaunchContext, parts: &[View], axis: i64, whole: &mut ViewMut) -> Result {
     let mut places = Places { axis: resolve_axis(axis, whole.rank())?, next: 0 };
+    let outer = &whole.shape()[..places.axis];
+    let rows = outer.iter().fold(1, |rows, &len| len.saturating_mul(rows));
+    if parts.iter().all(|part| part.shape().starts_with(outer))
+        && try_join_rows(launch, parts, rows, whole)
+    {
+        return Ok(());
+    }
     parts
         .iter()
         .try_for_each(|part| copy(launch, part, &mut places.take(whole.view_mut(), part.shape())?))

@@ -33,6 +33,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             of(&[2, 3]).input([2, 0]).input([2, 19]).args(Args::new().i([-1]).b([false])),
             of(&[]).input([2]),
             with(large, &[1]).input([403, 2]),
+            with(&[5, 81, 200], &[2]).input([5, 81, 0]).input([5, 81, 131]),
         ],
         "stack" => vec![
             with(&[2, 3], &[-1]).input([2, 3]),
