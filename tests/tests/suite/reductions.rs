@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use rand::Rng;
 
 type Statistic = fn(&[f64]) -> f64;
+type Key = fn(f64) -> f64;
 
 fn mean(lane: &[f64]) -> f64 {
     sum(lane.iter().copied()) / lane.len() as f64
@@ -30,7 +31,7 @@ fn variance(lane: &[f64]) -> f64 {
 }
 
 /// The first NaN, or else the first of the largest keys.
-fn first_largest(lane: &[f64], key: fn(f64) -> f64) -> usize {
+fn first_largest(lane: &[f64], key: Key) -> usize {
     let better = |best: usize, at: usize| if key(lane[at]) > key(lane[best]) { at } else { best };
     lane.iter().position(|x| x.is_nan()).unwrap_or_else(|| (0..lane.len()).fold(0, better))
 }
@@ -77,7 +78,7 @@ proptest! {
         let lanes = lanes_of(&x, &axes);
         prop_assume!(!x.is_empty());
         let run = |name| nd4rs::op(name).unwrap().run(&launch, &[x.view()], &Args::new().i(axes.clone())).unwrap().remove(0);
-        let keys: [(&str, fn(f64) -> f64); 4] =
+        let keys: [(&str, Key); 4] =
             [("argmax", |x| x), ("argmin", |x| -x), ("argamax", f64::abs), ("argamin", |x| -x.abs())];
         for (name, key) in keys {
             assert_near(&run(name).view(), &lanes.map(|lane| first_largest(lane, key) as f64));
