@@ -87,8 +87,8 @@ fn no_op_allocates_in_a_small_call_by_name() {
         let bytes = bytes_allocated_when_warm(|| {
             op.run_into(&launch, &inputs, &args, &mut outputs).unwrap();
         });
-        let has_long_shapes = outputs.iter().any(|output| output.rank() > 6);
-        assert!(bytes == 0 || has_long_shapes, "{} in {dtype} of rank {rank}", op.name());
+        let is_large = outputs.iter().any(|output| output.len() > 1 << 16);
+        assert!(bytes == 0 || is_large, "{} in {dtype} of rank {rank}", op.name());
     }
     assert_eq!(families, nd4rs::all_ops().map(|op| op.family()).collect());
 }
