@@ -41,7 +41,7 @@ fn the_embeddings_match_pytorch() {
     }
 }
 
-/// One test, so that two downloads of one file do not race.
+/// One test, so that the weights are downloaded once.
 #[test]
 fn the_logits_match_pytorch_and_the_command_names_five_classes() {
     let stripes = Array4::from_shape_fn((1, 3, 224, 224), |(_, channel, row, column)| {

@@ -15,7 +15,7 @@ pub fn load(name: &str) -> anyhow::Result<Option<Func<'static>>> {
     })
 }
 
-/// From Hugging Face's cache, where our own run has just left them.
+/// From Hugging Face's cache, where PyTorch's run has just left them.
 fn weights(repository: &str) -> anyhow::Result<VarBuilder<'static>> {
     let home = std::env::var_os("HF_HOME").map(PathBuf::from);
     let home = home
