@@ -100,11 +100,13 @@ impl Layout {
         })
     }
 
-    pub(crate) fn transpose(&self) -> Layout {
+    #[doc(hidden)]
+    pub fn transpose(&self) -> Layout {
         self.select_axes(self.shape.len(), |axis| self.shape.len() - 1 - axis)
     }
 
-    pub(crate) fn permute(&self, axes: &[usize]) -> Result<Layout> {
+    #[doc(hidden)]
+    pub fn permute(&self, axes: &[usize]) -> Result<Layout> {
         let rank = self.shape.len();
         require_shape!(
             axes.len() == rank && (0..rank).all(|axis| axes.contains(&axis)),
@@ -121,7 +123,8 @@ impl Layout {
     }
 
     /// The part of `axis` within `range`, and the offset of its first element.
-    pub(crate) fn slice(&self, axis: usize, range: Range<usize>) -> Result<(Layout, isize)> {
+    #[doc(hidden)]
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<(Layout, isize)> {
         let length = self.length_of(axis)?;
         require_shape!(
             range.start <= range.end && range.end <= length,
@@ -154,7 +157,8 @@ impl Layout {
     }
 
     /// Every `step`th element along `axis`, and the offset of the first of them.
-    pub(crate) fn step_by(&self, axis: usize, step: isize) -> Result<(Layout, isize)> {
+    #[doc(hidden)]
+    pub fn step_by(&self, axis: usize, step: isize) -> Result<(Layout, isize)> {
         let length = self.length_of(axis)?;
         if step == 0 {
             return Err(ArrayError::Value("a step cannot be 0".to_owned()));
@@ -175,7 +179,8 @@ impl Layout {
         self.shape.get(axis).copied().ok_or_else(|| no_axis(axis, self.shape.len()))
     }
 
-    pub(crate) fn broadcast(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
+    #[doc(hidden)]
+    pub fn broadcast(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
         checked_len(dtype, shape)?;
         require_shape!(
             broadcasts_to(&self.shape, shape),
@@ -189,7 +194,8 @@ impl Layout {
     }
 
     /// The same elements in the same order under another shape, if strides can express that.
-    pub(crate) fn reshape(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
+    #[doc(hidden)]
+    pub fn reshape(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
         let by_rows = Layout::contiguous(dtype, shape)?;
         require_shape!(
             by_rows.len == self.len,

@@ -20,6 +20,13 @@ unsafe impl Send for RawView<'_> {}
 // SAFETY: as above.
 unsafe impl Sync for RawView<'_> {}
 
+impl AsRef<Layout> for RawView<'_> {
+    #[inline]
+    fn as_ref(&self) -> &Layout {
+        self.layout
+    }
+}
+
 /// What [`View`](crate::View) and [`ViewMut`](crate::ViewMut) share.
 ///
 /// `first` is aligned for `dtype`, and every offset of `layout` from it is an initialised element

@@ -1,6 +1,6 @@
 //! The four ways to call an op. Each starts with the same check.
 
-use nd4rs_array::{Array, ArrayError, Spec, View, ViewMut};
+use nd4rs_array::{Array, ArrayError, Spec, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
@@ -57,8 +57,11 @@ impl Op {
         other_inputs: &[View],
         args: &Args,
     ) -> Result {
-        let counts =
-            self.check(&self.specs_in_place(arrays, other_inputs)?, args, Target::InPlace(arrays))?;
+        let counts = self.check(
+            &self.inputs_in_place(arrays, other_inputs, ViewMut::spec, View::spec)?,
+            args,
+            Target::InPlace(arrays),
+        )?;
         self.launch(launch, other_inputs, args, arrays, counts, true)
     }
 
@@ -72,6 +75,18 @@ impl Op {
             Target::Collect(&mut specs),
         )?;
         Ok(specs.into_vec())
+    }
+
+    /// The check of `run_into` or `run_in_place`, for a back end whose arrays are not on the host.
+    #[doc(hidden)]
+    pub fn check_remote(
+        &'static self,
+        inputs: &[SpecRef],
+        args: &Args,
+        outputs: &[SpecRef],
+        in_place: bool,
+    ) -> Result {
+        self.check(inputs, args, Target::Remote { given: outputs, in_place }).map(drop)
     }
 
     #[inline]
@@ -98,8 +113,15 @@ impl Op {
         (self.body)(launch).map_err(|error| error.within(self.name))
     }
 
-    /// The specs of all the inputs, in order.
-    fn specs_in_place<'a>(&self, arrays: &'a [ViewMut], others: &'a [View]) -> Result<Specs<'a>> {
+    /// Something of each input of a call in place, in the declared order.
+    #[doc(hidden)]
+    pub fn inputs_in_place<'a, A, B, T>(
+        &self,
+        arrays: &'a [A],
+        others: &'a [B],
+        of_array: impl Fn(&'a A) -> T,
+        of_other: impl Fn(&'a B) -> T,
+    ) -> Result<SmallVec<[T; 8]>> {
         let Some(last) = self.in_place.iter().map(|pair| pair.1).max() else {
             let reason = "it declares no output that can overwrite an input".to_owned();
             return Err(Error::NotInPlace { op: self.name, reason });
@@ -115,14 +137,14 @@ impl Op {
         };
         let overwritten: usize = self.in_place.iter().map(|pair| paired(pair.1).len()).sum();
         let mut counts = Counts::new(self, overwritten + others.len())?;
-        let (mut specs, mut others) = (Specs::new(), others.iter());
+        let (mut inputs, mut others) = (SmallVec::new(), others.iter());
         for (index, input) in self.inputs.iter().enumerate() {
             let count = counts.next(input.arity);
             match self.output_over(index) {
-                Some(output) => specs.extend(paired(output).iter().map(ViewMut::spec)),
-                None => specs.extend(others.by_ref().take(count).map(View::spec)),
+                Some(output) => inputs.extend(paired(output).iter().map(&of_array)),
+                None => inputs.extend(others.by_ref().take(count).map(&of_other)),
             }
         }
-        Ok(specs)
+        Ok(inputs)
     }
 }

@@ -117,6 +117,11 @@ pub(crate) enum Target<'a> {
     Collect(&'a mut SmallVec<[Spec; 3]>),
     Compare(&'a [ViewMut<'a>]),
     InPlace(&'a [ViewMut<'a>]),
+    /// `Compare` or `InPlace`, for outputs that the host cannot view.
+    Remote {
+        given: &'a [SpecRef<'a>],
+        in_place: bool,
+    },
 }
 
 /// Takes the specs of a call's outputs, one by one. Comparing them builds none.
@@ -144,18 +149,21 @@ impl Outputs<'_> {
             ))
             .into());
         }
-        match &mut self.target {
+        let given = match &mut self.target {
             Target::Collect(specs) => {
                 spec.byte_size()?;
                 specs.push(spec.into());
+                None
             }
             Target::Compare(given) | Target::InPlace(given) => {
-                if let Some(given) = given.get(self.count).map(ViewMut::spec)
-                    && !(given.dtype() == spec.dtype() && given.has_shape(spec.shape()))
-                {
-                    return self.refuse(given, spec);
-                }
+                given.get(self.count).map(ViewMut::spec)
             }
+            Target::Remote { given, .. } => given.get(self.count).copied(),
+        };
+        if let Some(given) = given
+            && !(given.dtype() == spec.dtype() && given.has_shape(spec.shape()))
+        {
+            return self.refuse(given, spec);
         }
         self.count += 1;
         Ok(())
@@ -165,7 +173,7 @@ impl Outputs<'_> {
     fn refuse(&self, given: SpecRef, needed: SpecRef) -> Result {
         let (declared, _) = self.position();
         let name = self.op.outputs[declared].name;
-        if let Target::InPlace(_) = self.target
+        if let Target::InPlace(_) | Target::Remote { in_place: true, .. } = self.target
             && let Some(&(input, _)) = self.op.in_place.iter().find(|pair| pair.1 == declared)
         {
             let reason =
@@ -178,15 +186,14 @@ impl Outputs<'_> {
 
     #[inline]
     fn finish(&self) -> Result {
-        match self.target {
-            Target::Compare(given) | Target::InPlace(given) if given.len() != self.count => {
-                Err(Error::OutputCount {
-                    op: self.op.name,
-                    expected: self.count,
-                    found: given.len(),
-                })
-            }
-            _ => Ok(()),
+        let found = match self.target {
+            Target::Collect(_) => self.count,
+            Target::Compare(given) | Target::InPlace(given) => given.len(),
+            Target::Remote { given, .. } => given.len(),
+        };
+        if found == self.count {
+            return Ok(());
         }
+        Err(Error::OutputCount { op: self.op.name, expected: self.count, found })
     }
 }

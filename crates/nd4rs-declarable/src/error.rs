@@ -164,8 +164,9 @@ impl Error {
     }
 
     /// Adds the name of the op that the error arose in, unless it has it already.
+    #[doc(hidden)]
     #[cold]
-    pub(crate) fn within(self, outer: &'static str) -> Error {
+    pub fn within(self, outer: &'static str) -> Error {
         use Error::*;
         match self {
             Array(cause) => Operand { op: outer, cause },

@@ -58,11 +58,12 @@ macro_rules! configurable_op {
 ///
 /// # Arguments
 ///
-/// An argument is `name: Type = default`. Without a default it is required. Without a type it is an
-/// `f64`, `i64`, `bool` or `DType`, by its kind. Other types are `usize`, `u64`, a
-/// [`choice!`](crate::choice), `[T; N]`, `Option<T>`, and the list `[T]`. Lists come last in their
-/// kind, and share the remaining positions equally. A [`CountedList`](crate::CountedList) has its
-/// length in the first of its positions. An `f64` refuses NaN.
+/// An argument is `name: Type = DEFAULT`, where the default is a constant. Without one it is
+/// required. Without a type it is an `f64`, `i64`, `bool` or `DType`, by its kind. Other types are
+/// `usize`, `u64`, a [`choice!`](crate::choice), `[T; N]`, `Option<T>`, and the list `[T]`. Lists
+/// come last in their kind, and share the remaining positions equally. A
+/// [`CountedList`](crate::CountedList) has its length in the first of its positions. An `f64`
+/// refuses NaN.
 ///
 /// A T argument of the type `Scalar` is any one value, kept exactly. It can be given as an I or a B
 /// argument instead, so such an op has none of those.

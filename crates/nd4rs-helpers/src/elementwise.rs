@@ -1,10 +1,10 @@
-//! The checks that element-wise helpers share. Unlike the drivers, these helpers do not broadcast.
+//! What element-wise helpers share: their checks, and then a driver.
 
-use nd4rs_array::{InOut, TypeSet, View};
+use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Formula, map, zip};
 
-use crate::Result;
+use crate::{Result, checks};
 
 /// `z = formula(x)`.
 #[inline]
@@ -27,14 +27,12 @@ pub(crate) fn backward(
 
 #[inline]
 pub(crate) fn require_same_shape(x_z: &InOut) -> Result {
-    x_z.output_spec().require_shape("the output", x_z.input_spec().shape())
+    checks::same_shape(x_z.input_spec(), x_z.output_spec())
 }
 
 #[inline]
 pub(crate) fn require_gradient(g_dx: &InOut, shape: &[usize]) -> Result {
-    g_dx.input_spec().require_type("g", TypeSet::FLOATS)?;
-    g_dx.input_spec().require_shape("g", shape)?;
-    require_same_shape(g_dx)
+    checks::gradient(g_dx.input_spec(), g_dx.output_spec(), shape)
 }
 
 /// Runs a helper that keeps its input's type: `floats` for a float output, and otherwise the

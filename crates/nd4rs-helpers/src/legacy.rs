@@ -5,9 +5,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log1p_unit, sigmoid};
 use nd4rs_loops::{Formula, Mask, Passes, Vector, formula, work_type, zip, zip_many};
 
-use crate::elementwise::{backward, require_same_shape};
+use crate::elementwise::backward;
 use crate::exponentials::Softmax;
-use crate::{Reduction, Result};
+use crate::{Reduction, Result, checks};
 
 /// `g` where `x > 0`, else `−g`: the gradient of the 1-norm.
 #[doc(alias = "reduceNorm1")]
@@ -42,8 +42,7 @@ pub(crate) fn logistic_loss_slope<V: Vector>(x: V, y: V) -> V {
 }
 
 fn with_labels(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    require_same_shape(&x_z)?;
-    y.spec().require_shape("y", x_z.input_spec().shape())?;
+    checks::labels(x_z.input_spec(), y.spec(), x_z.output_spec())?;
     zip(launch, x_z, y, formula)
 }
 
@@ -75,7 +74,7 @@ pub fn log_sum_exp_of_difference(
     axes: &[i64],
     z: &mut ViewMut,
 ) -> Result {
-    subtrahend.spec().require_broadcasts_to("the subtrahend", x.shape())?;
+    checks::subtrahend(x.spec(), subtrahend.spec())?;
     let dtype = work_type([x.dtype(), subtrahend.dtype(), z.dtype()]);
     let mut difference = launch.scratch(dtype, x.shape())?;
     let mut difference = difference.view_mut();

@@ -39,6 +39,8 @@ pub mod attention;
 mod bias;
 #[doc(hidden)]
 pub mod broadcast;
+#[doc(hidden)]
+pub mod checks;
 #[cfg(feature = "clipping")]
 pub mod clipping;
 #[cfg(feature = "conversions")]

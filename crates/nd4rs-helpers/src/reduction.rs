@@ -81,8 +81,15 @@ impl Reduction {
 
     /// [`per_lane`](Self::per_lane) for the float result `z`.
     pub(crate) fn per_lane_mut<'a>(&self, z: &'a mut ViewMut) -> Result<ViewMut<'a>> {
-        z.spec().require_type("z", TypeSet::FLOATS)?;
-        self.per_lane_of_any_type(z)
+        let shape = self.fit_floats(z.spec())?;
+        z.view_mut().reshape(shape)
+    }
+
+    /// Checks the float result `z`, and gives the shape in which it broadcasts to the whole.
+    #[doc(hidden)]
+    pub fn fit_floats(&self, z: SpecRef) -> Result<Shape> {
+        z.require_type("z", TypeSet::FLOATS)?;
+        self.fit("z", z)
     }
 
     pub(crate) fn per_lane_of_any_type<'a>(&self, z: &'a mut ViewMut) -> Result<ViewMut<'a>> {

@@ -65,6 +65,8 @@ pub use scan::Scan;
 pub use scatter::{Combine, combine_rows};
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
+#[doc(hidden)]
+pub use strided::{Axes, Axis};
 pub use take::{put_rows, take, take_rows};
 #[doc(hidden)]
 pub use tasks::Tasks;

@@ -52,6 +52,25 @@ impl Op {
         });
         given.collect()
     }
+
+    /// The argument `name` as the op's body sees it, for a body on another back end.
+    ///
+    /// `T` must be its declared type, and no input may stand in for it.
+    #[doc(hidden)]
+    pub fn argument<T>(&'static self, name: &str, args: &Args) -> Result<T::Read>
+    where
+        T: ArgType<Default: Clone + 'static> + ?Sized,
+    {
+        let mut reader = ArgReader::new(self, args);
+        for argument in self.arguments {
+            if argument.name == name {
+                let default = argument.default.and_then(|(_, value)| value().downcast_ref());
+                return reader.read::<T>(argument.kind, None, default.cloned());
+            }
+            reader.advance();
+        }
+        Err(unknown(self, name))
+    }
 }
 
 #[cold]

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt;
 
 use crate::expansion::{Alternative, ArgType};
@@ -25,6 +26,9 @@ impl fmt::Display for ArgumentKind {
     }
 }
 
+/// A default as it was written, and its value, which is an `ArgType::Default`.
+type Preset = (&'static str, fn() -> &'static dyn Any);
+
 /// A declared argument. It prints as its name and its default: `alpha = 0.01`.
 #[derive(Debug)]
 pub struct Argument {
@@ -34,7 +38,7 @@ pub struct Argument {
     pub(crate) width: Option<usize>,
     pub(crate) is_counted: bool,
     pub(crate) is_any_number: bool,
-    default: Option<&'static str>,
+    pub(crate) default: Option<Preset>,
     pub(crate) alternative: Alternative,
 }
 
@@ -44,7 +48,7 @@ impl Argument {
         name: &'static str,
         kind: ArgumentKind,
         type_name: &'static str,
-        default: Option<&'static str>,
+        default: Option<Preset>,
         alternative: Alternative,
     ) -> Argument {
         let (width, is_counted, is_any_number) = (T::WIDTH, T::IS_COUNTED, T::IS_ANY_NUMBER);
@@ -73,7 +77,7 @@ impl Argument {
 
     /// Its default, as declared. Without one it is required.
     pub fn default(&self) -> Option<&'static str> {
-        self.default
+        self.default.map(|(text, _)| text)
     }
 
     /// The index of the optional input that can give its values instead.
@@ -88,6 +92,6 @@ impl Argument {
 impl fmt::Display for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
-        self.default.map_or(Ok(()), |default| write!(f, " = {default}"))
+        self.default().map_or(Ok(()), |default| write!(f, " = {default}"))
     }
 }

@@ -186,11 +186,17 @@ macro_rules! __op_part {
             ::core::stringify!($name),
             $crate::descriptor::ArgumentKind::$kind,
             ::core::stringify!($type),
-            $crate::__op_part!(default_text $default),
+            $crate::__op_part!(preset $type $default),
             $crate::__op_part!(alternative $name $or),
         )
     };
-    (default_text [$($default:expr)?]) => { $crate::__op_part!(option $(::core::stringify!($default))?) };
+    (preset $type:ty []) => { ::core::option::Option::None };
+    (preset $type:ty [$default:expr]) => {
+        ::core::option::Option::Some((::core::stringify!($default), || {
+            const DEFAULT: <$type as $crate::expansion::ArgType>::Default = $default;
+            &DEFAULT
+        }))
+    };
     (option) => { ::core::option::Option::None };
     (option $value:expr) => { ::core::option::Option::Some($value) };
 

@@ -5,8 +5,8 @@ use nd4rs_dispatch::Integer;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Mask, Vector, formula, zip};
 
-use crate::Result;
 use crate::elementwise::{backward, forward, keeping_type};
+use crate::{Result, checks};
 
 /// `max(x, cutoff)`. It keeps integers, for which `cutoff` is truncated.
 pub fn relu(launch: &LaunchContext, x_z: InOut, cutoff: f64) -> Result {
@@ -25,8 +25,7 @@ pub fn relu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, cutoff: f6
 /// Overwrites `x` with `g` where `x > 0`, else 0: libnd4j's two-array form of [`relu_derivative`].
 #[doc(alias = "reluDerivative")]
 pub fn relu_derivative_over_x(launch: &LaunchContext, x: &mut ViewMut, g: &View) -> Result {
-    g.spec().require_type("g", nd4rs_array::TypeSet::FLOATS)?;
-    g.spec().require_shape("g", x.shape())?;
+    checks::gradient(g.spec(), x.spec(), x.shape())?;
     zip(launch, InOut::in_place(x), g, formula!(|x, g| x.gt(0.0).select(g, 0.0)))
 }
 

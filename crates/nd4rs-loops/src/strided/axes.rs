@@ -1,4 +1,4 @@
-use nd4rs_array::RawView;
+use nd4rs_array::Layout;
 use smallvec::SmallVec;
 
 use super::MAX_OPERANDS;
@@ -8,13 +8,16 @@ pub(crate) type Offsets = [isize; MAX_OPERANDS];
 
 /// One axis that all the operands of a loop are walked along together.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Axis {
-    pub(crate) len: usize,
-    pub(crate) strides: Offsets,
+pub struct Axis {
+    /// The number of steps.
+    pub len: usize,
+    /// The step of each operand.
+    pub strides: Offsets,
 }
 
 impl Axis {
-    const SINGLE: Axis = Axis { len: 1, strides: [0; MAX_OPERANDS] };
+    /// An axis that goes nowhere.
+    pub const SINGLE: Axis = Axis { len: 1, strides: [0; MAX_OPERANDS] };
 
     /// Adds `steps` steps along this axis to `offsets`.
     #[inline]
@@ -30,25 +33,26 @@ impl Axis {
 
 /// Nested loops, outermost first.
 #[derive(Debug, Default)]
-pub(crate) struct Axes(SmallVec<[Axis; 6]>);
+pub struct Axes(SmallVec<[Axis; 6]>);
 
 impl Axes {
     /// The chosen axes of `shape`, but for those of length 1, with `operands` broadcast to it.
-    pub(crate) fn of(
+    pub fn of(
         shape: &[usize],
-        operands: &[RawView],
+        operands: &[impl AsRef<Layout>],
         is_chosen: impl Fn(usize) -> bool,
     ) -> Axes {
         let long = shape.iter().enumerate().filter(|&(axis, &len)| len != 1 && is_chosen(axis));
         let axes = long.map(|(axis, &len)| {
-            let stride = |operand: &RawView| operand.layout.broadcast_stride(axis, shape.len());
-            Axis { len, strides: std::array::from_fn(|at| operands.get(at).map_or(0, stride)) }
+            let stride = |layout: &Layout| layout.broadcast_stride(axis, shape.len());
+            let of_operand = |at: usize| operands.get(at).map(AsRef::as_ref).map_or(0, stride);
+            Axis { len, strides: std::array::from_fn(of_operand) }
         });
         Axes(axes.collect())
     }
 
     /// Follows the memory order of one operand, and merges the axes that every operand allows.
-    pub(crate) fn in_order_of(mut self, operand: usize) -> Axes {
+    pub fn in_order_of(mut self, operand: usize) -> Axes {
         // A broadcast axis says nothing of the order, and goes outermost.
         self.0.sort_by_key(|axis| {
             std::cmp::Reverse(axis.strides[operand].unsigned_abs().wrapping_sub(1))
@@ -57,7 +61,7 @@ impl Axes {
     }
 
     /// Merges the neighbouring axes that every operand allows.
-    pub(crate) fn merged(mut self) -> Axes {
+    pub fn merged(mut self) -> Axes {
         self.0.dedup_by(|inner, outer| {
             let merges = outer.continues(inner);
             if merges {
@@ -69,7 +73,7 @@ impl Axes {
     }
 
     /// Removes the innermost axis. With none left, that is one of length 1.
-    pub(crate) fn take_innermost(&mut self) -> Axis {
+    pub fn take_innermost(&mut self) -> Axis {
         self.0.pop().unwrap_or(Axis::SINGLE)
     }
 
@@ -95,6 +99,11 @@ impl Axes {
         let step = |at: &usize| self.0[*at].strides[operand].unsigned_abs();
         let denser = (0..self.0.len()).filter(|at| (1..than.unsigned_abs()).contains(&step(at)));
         denser.min_by_key(step).map(|at| self.0.remove(at))
+    }
+
+    /// The axes, innermost first.
+    pub fn outwards(&self) -> impl Iterator<Item = Axis> {
+        self.0.iter().rev().copied()
     }
 
     /// The number of positions.

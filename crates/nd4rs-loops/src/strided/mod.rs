@@ -10,7 +10,8 @@ mod transpose;
 
 use std::mem::MaybeUninit;
 
-pub(crate) use axes::{Axes, Axis, Offsets};
+pub(crate) use axes::Offsets;
+pub use axes::{Axes, Axis};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
 pub(crate) use evaluate::evaluate;
