@@ -19,4 +19,5 @@ pages! {
     readme = "README.md",
     adding_an_op = "docs/adding-an-op.md",
     embedding = "docs/embedding.md",
+    gpu = "docs/gpu.md",
 }

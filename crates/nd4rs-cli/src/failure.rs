@@ -20,8 +20,16 @@ pub(crate) enum Failure {
     Call(#[from] nd4rs::Error),
     #[error("{0}")]
     File(String),
-    #[error(transparent)]
-    Environment(#[from] EnvError),
+    #[error("{0}")]
+    Environment(String),
+    #[error("{0}")]
+    Device(String),
+    #[cfg(feature = "cuda")]
+    #[error("{0}")]
+    DeviceMemory(String),
+    #[cfg(feature = "cuda")]
+    #[error("{0}")]
+    NoKernel(String),
     #[error("cannot use standard input or output: {0}")]
     Stream(#[from] io::Error),
 }
@@ -35,19 +43,20 @@ impl Failure {
             Failure::Call(error) => error.kind().as_str(),
             Failure::File(_) | Failure::Stream(_) => "file",
             Failure::Environment(_) => "environment",
+            Failure::Device(_) => "device",
+            #[cfg(feature = "cuda")]
+            Failure::DeviceMemory(_) => ErrorKind::Memory.as_str(),
+            #[cfg(feature = "cuda")]
+            Failure::NoKernel(_) => "no_kernel",
         }
     }
 
-    /// 2 if the call itself is wrong, and 1 if a file, the memory or the environment let it down.
+    /// 1 if something outside the call let it down, and 2 if the call itself is wrong.
     pub(crate) fn status(&self) -> ExitCode {
-        let is_wrong_call = match self {
-            Failure::Syntax(_) | Failure::Usage(_) | Failure::Request(_) => true,
-            Failure::Call(error) => {
-                !matches!(error.kind(), ErrorKind::Memory | ErrorKind::DuplicateOp)
-            }
-            Failure::File(_) | Failure::Environment(_) | Failure::Stream(_) => false,
-        };
-        ExitCode::from(if is_wrong_call { 2 } else { 1 })
+        match self.kind() {
+            "file" | "memory" | "environment" | "device" | "duplicate_op" => ExitCode::from(1),
+            _ => ExitCode::from(2),
+        }
     }
 
     /// Whether the reader has left, as `head` does once it has enough.
@@ -78,6 +87,12 @@ impl Failure {
             error = fault.unwrap_or_default().to_owned();
         }
         Reply { error, kind: self.kind() }
+    }
+}
+
+impl From<EnvError> for Failure {
+    fn from(error: EnvError) -> Failure {
+        Failure::Environment(error.to_string())
     }
 }
 

@@ -5,12 +5,14 @@
 mod call;
 mod commands;
 mod destination;
+mod engine;
 mod failure;
 mod input;
 mod location;
 mod reply;
 mod request;
 mod resources;
+mod timing;
 
 use std::env;
 use std::ffi::OsString;

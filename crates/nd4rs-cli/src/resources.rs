@@ -3,10 +3,15 @@
 use nd4rs::LaunchContext;
 
 use crate::Result;
+use crate::engine::{Device, Engine};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Resources")]
 pub(crate) struct Resources {
+    /// Where to compute [default: ND4RS_DEVICE, or cpu]
+    #[arg(long, ignore_case = true)]
+    device: Option<Device>,
+
     /// The most threads to use [default: ND4RS_THREADS, or every core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -17,12 +22,12 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
-    pub(crate) fn launch(&self) -> Result<LaunchContext> {
-        let launch = LaunchContext::from_env()?.with_memory_limit(self.memory_limit);
-        Ok(match self.threads {
-            Some(threads) => launch.with_threads(threads.into()),
-            None => launch,
-        })
+    pub(crate) fn engine(&self) -> Result<Box<dyn Engine>> {
+        let mut launch = LaunchContext::from_env()?.with_memory_limit(self.memory_limit);
+        if let Some(threads) = self.threads {
+            launch = launch.with_threads(threads.into());
+        }
+        self.device.map_or_else(Device::from_env, Ok)?.open(launch)
     }
 }
 

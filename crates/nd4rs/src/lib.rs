@@ -35,6 +35,7 @@
 //! |---|---|
 //! | `all-ops`, the default | every family of ops |
 //! | `activations`, `arithmetic` and so on | one family: the op reference lists them |
+//! | `cuda` | `nd4rs::cuda`: the activations and dense layers on an NVIDIA GPU |
 //! | `io` | `nd4rs::io`: npy, npz, safetensors and JSON files |
 //! | `serde` | the serde forms of arrays, specs, arguments and descriptors |
 //! | `verify` | `nd4rs::verify`: the checks that an op of your own should pass |
@@ -47,6 +48,8 @@ pub use nd4rs_array::{
     Array, ArrayError, DType, Element, InOut, Layout, MAX_RANK, Scalar, Shape, Spec, SpecRef,
     TypeSet, View, ViewMut, bf16, f16, ndarray, require_shape, resolve_axis,
 };
+#[cfg(feature = "cuda")]
+pub use nd4rs_cuda as cuda;
 pub use nd4rs_declarable::{
     ArgValue, Args, CountedList, Error, ErrorKind, Op, all_ops, choice, configurable_op, custom_op,
     descriptor, op,

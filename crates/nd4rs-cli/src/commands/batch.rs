@@ -1,8 +1,9 @@
 use std::io::{self, BufRead, Read, Write};
 
-use nd4rs::{Array, LaunchContext};
+use nd4rs::Array;
 
 use crate::Result;
+use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::reply::{Reply, write_line};
 use crate::request::Request;
@@ -22,12 +23,12 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
-        serve(&self.resources.launch()?, io::stdin().lock(), out, LONGEST_REQUEST)
+        serve(&*self.resources.engine()?, io::stdin().lock(), out, LONGEST_REQUEST)
     }
 }
 
 fn serve(
-    launch: &LaunchContext,
+    engine: &dyn Engine,
     mut requests: impl BufRead,
     out: &mut impl Write,
     longest: usize,
@@ -43,7 +44,7 @@ fn serve(
         } else if is_blank(&line) {
             continue;
         } else {
-            answer(launch, line.trim_ascii_end())
+            answer(engine, line.trim_ascii_end())
         };
         match outcome {
             Ok(outputs) => write_line(out, &Reply { outputs: &outputs })?,
@@ -57,14 +58,16 @@ fn is_blank(line: &[u8]) -> bool {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii().is_empty()
 }
 
-fn answer(launch: &LaunchContext, line: &[u8]) -> Result<Vec<Array>> {
+fn answer(engine: &dyn Engine, line: &[u8]) -> Result<Vec<Array>> {
     let request = Request::parse(line)?;
     let inputs: Vec<_> = request.inputs.iter().map(Array::view).collect();
-    Ok(nd4rs::op(&request.op)?.run(launch, &inputs, &request.args)?)
+    engine.run(nd4rs::op(&request.op)?, &inputs, &request.args)
 }
 
 #[cfg(test)]
 mod tests {
+    use nd4rs::LaunchContext;
+
     use super::*;
 
     #[test]

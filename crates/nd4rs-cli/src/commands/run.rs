@@ -29,7 +29,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
-        let launch = self.resources.launch()?;
+        let engine = self.resources.engine()?;
         let (op, inputs, args) = self.call.resolve()?;
         let views: Vec<_> = inputs.iter().map(Input::view).collect::<Result<_>>()?;
 
@@ -40,7 +40,7 @@ impl Run {
             files => Some(Destinations::plan(op, files, &names)?),
         };
 
-        let outputs = op.run(&launch, &views, &args)?;
+        let outputs = engine.run(op, &views, &args)?;
         if let Some(destinations) = &destinations {
             destinations.save(&outputs)?;
         }

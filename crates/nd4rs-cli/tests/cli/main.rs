@@ -3,6 +3,7 @@
 mod batch;
 mod bench;
 mod calls;
+mod device;
 mod failures;
 mod files;
 mod inspection;

@@ -1,17 +1,15 @@
 mod operands;
-mod timing;
 
 use std::io::Write;
 
-use nd4rs::Array;
 use serde::Serialize;
 
-use self::timing::Timing;
 use crate::Result;
 use crate::call::Call;
 use crate::input::Input;
 use crate::reply::write_line;
 use crate::resources::Resources;
+use crate::timing::Timing;
 
 #[derive(clap::Args)]
 pub(crate) struct Bench {
@@ -27,27 +25,30 @@ pub(crate) struct Bench {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Report<'a> {
     op: &'static str,
     #[serde(flatten)]
     timing: Timing,
+    device: &'a str,
     simd: &'static str,
     threads: usize,
 }
 
 impl Bench {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
-        let launch = self.resources.launch()?;
+        let engine = self.resources.engine()?;
+        let (launch, card) = (engine.launch(), engine.card());
         let (op, mut inputs, args) = self.call.resolve()?;
-        let (mut outputs, _charges) = operands::prepare(&launch, op, &mut inputs, &args)?;
+        let (mut outputs, _charges) = operands::prepare(launch, op, &mut inputs, &args)?;
 
         let inputs: Vec<_> = inputs.iter().map(Input::view).collect::<Result<_>>()?;
-        let mut outputs: Vec<_> = outputs.iter_mut().map(Array::view_mut).collect();
-        let timing = Timing::of(|| op.run_into(&launch, &inputs, &args, &mut outputs))?;
+        let timing = engine.time(op, &inputs, &args, &mut outputs)?;
 
         let (op, simd, threads) = (op.name(), launch.simd().name(), launch.threads());
         if self.json {
-            write_line(out, &Report { op, timing, simd, threads })?;
+            write_line(out, &Report { op, timing, device: card.unwrap_or("cpu"), simd, threads })?;
+        } else if let Some(card) = card {
+            writeln!(out, "{op}: {timing} ({card})")?;
         } else {
             writeln!(out, "{op}: {timing} (simd {simd}, threads {threads})")?;
         }

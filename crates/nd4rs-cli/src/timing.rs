@@ -7,27 +7,32 @@ use serde::Serialize;
 
 const WARM_UP: Duration = Duration::from_millis(20);
 const MEASUREMENT: Duration = Duration::from_millis(200);
-/// Long enough that reading the clock is a thousandth of it.
-const SHORTEST_SAMPLE: Duration = Duration::from_micros(100);
 
 /// The time of one call, over samples that each average several.
 #[derive(Serialize)]
-pub(super) struct Timing {
+pub(crate) struct Timing {
     min_ns: f64,
     median_ns: f64,
     calls: u64,
 }
 
 impl Timing {
-    pub(super) fn of<E>(mut call: impl FnMut() -> Result<(), E>) -> Result<Timing, E> {
+    /// About what it costs to read the clock twice.
+    pub(crate) const CLOCK: Duration = Duration::from_nanos(100);
+
+    /// `run` makes as many calls as it is told. A sample grows until `overhead` is a thousandth of it.
+    pub(crate) fn of<E>(
+        overhead: Duration,
+        mut run: impl FnMut(u64) -> Result<(), E>,
+    ) -> Result<Timing, E> {
         let mut sample = |calls: u64| {
             let start = Instant::now();
-            (0..calls).try_for_each(|_| call()).map(|()| start.elapsed())
+            run(calls).map(|()| start.elapsed())
         };
 
         let (start, mut calls) = (Instant::now(), 1);
         while start.elapsed() < WARM_UP {
-            if sample(calls)? < SHORTEST_SAMPLE {
+            if sample(calls)? < overhead * 1000 {
                 calls *= 2;
             }
         }

@@ -1,0 +1,272 @@
+//! cuBLASLt. Its matrices lie by columns, so `a·b` by rows is asked of it as `bᵀ·aᵀ`.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cudarc::cublaslt::result::{self, CublasError};
+use cudarc::cublaslt::sys::{
+    self, cublasComputeType_t as Compute, cublasLtMatmulDescAttributes_t as Attribute,
+    cublasLtMatmulPreferenceAttributes_t as Preference, cublasStatus_t as Status, cudaDataType,
+};
+use nd4rs_array::DType;
+
+use super::{Memory, Stream, absent};
+use crate::operand::Operand;
+use crate::{CudaError, Result};
+
+/// What NVIDIA advises for Hopper, and more than older cards use.
+const MOST_WORKSPACE: u64 = 32 << 20;
+
+/// An object of the library, with the function that destroys it.
+struct Owned<T: Copy>(T, unsafe fn(T) -> std::result::Result<(), CublasError>);
+
+impl<T: Copy> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: it is live, and destroyed only here.
+        let _ = unsafe { self.1(self.0) };
+    }
+}
+
+/// The library's handle on one device.
+pub(super) struct Blas(Owned<sys::cublasLtHandle_t>);
+
+// SAFETY: the handle holds no state of a call, and NVIDIA documents the library as thread-safe.
+unsafe impl Send for Blas {}
+// SAFETY: as above.
+unsafe impl Sync for Blas {}
+
+impl Blas {
+    /// The device must be current.
+    pub(super) fn load() -> Result<Blas> {
+        // SAFETY: this loads NVIDIA's library, which does nothing to the process but set itself up.
+        if !unsafe { sys::is_culib_present() } {
+            return Err(absent("cuBLASLt", "libcublasLt", "nvidia-cublas"));
+        }
+        Ok(Blas(Owned(result::create_handle().map_err(failed)?, result::destroy_handle)))
+    }
+}
+
+/// A matrix of floats, not empty, whose rows or columns are dense and do not overlap.
+#[derive(Clone, Copy)]
+pub(crate) struct Matrix {
+    pub(crate) dtype: DType,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    address: u64,
+    is_by_columns: bool,
+    /// From one dense line to the next, in elements.
+    pitch: i32,
+}
+
+impl Matrix {
+    pub(crate) fn of(matrix: &Operand) -> Option<Matrix> {
+        Matrix::by_rows(matrix).or_else(|| {
+            let flipped = Matrix::by_rows(&matrix.transpose())?;
+            let (rows, columns) = (flipped.columns, flipped.rows);
+            Some(Matrix { rows, columns, is_by_columns: true, ..flipped })
+        })
+    }
+
+    pub(crate) fn by_rows(matrix: &Operand) -> Option<Matrix> {
+        let (&[rows, columns], &[pitch, step]) = (matrix.shape(), matrix.layout.strides()) else {
+            return None;
+        };
+        // The stride along an axis of length 1 may be anything.
+        let pitch = if rows == 1 { columns as isize } else { pitch };
+        let pitch = i32::try_from(pitch).ok().filter(|_| pitch >= columns as isize)?;
+        let Operand { dtype, address, .. } = *matrix;
+        let matrix = Matrix { dtype, rows, columns, address, is_by_columns: false, pitch };
+        (columns == 1 || step == 1).then_some(matrix)
+    }
+
+    /// The matrix that the library sees in the same memory.
+    fn layout(self) -> std::result::Result<Owned<sys::cublasLtMatrixLayout_t>, CublasError> {
+        let Matrix { rows, columns, .. } = self;
+        let (dense, lines) = if self.is_by_columns { (rows, columns) } else { (columns, rows) };
+        let dtype = data_type(self.dtype);
+        let layout =
+            result::create_matrix_layout(dtype, dense as u64, lines as u64, self.pitch.into());
+        Ok(Owned(layout?, result::destroy_matrix_layout))
+    }
+
+    /// The address of each line, as far as its low bits go.
+    fn line_bits(self) -> u64 {
+        self.address | (self.pitch as u64 * self.dtype.size() as u64)
+    }
+}
+
+/// A product with its method chosen and its workspace reserved.
+pub(crate) struct Gemm {
+    problem: Problem,
+    method: sys::cublasLtMatmulAlgo_t,
+    workspace: Memory,
+}
+
+impl Gemm {
+    /// `target = a·b + bias`, or `None` if the library has no method for it.
+    ///
+    /// The factors have one type. `target` lies by rows, and has that type or is `f32` for halves.
+    /// `bias` is the address of a dense row of `target`'s type.
+    pub(crate) fn new(
+        stream: &Arc<Stream>,
+        [a, b]: [Matrix; 2],
+        bias: Option<u64>,
+        target: Matrix,
+        allows_tf32: bool,
+    ) -> Result<Option<Gemm>> {
+        let blas = stream.blas()?;
+        let problem = Problem::new([b, a, target], bias, allows_tf32).map_err(failed)?;
+        let choice = match problem.choose_method(blas, bias) {
+            Err(CublasError(Status::CUBLAS_STATUS_NOT_SUPPORTED)) => return Ok(None),
+            choice => choice.map_err(failed)?,
+        };
+        let workspace = Memory::new(stream, choice.workspaceSize)?;
+        Ok(Some(Gemm { problem, method: choice.algo, workspace }))
+    }
+
+    pub(crate) fn queue(&self, stream: &Stream) -> Result {
+        let Problem { description, matrices, layouts: [first, second, target] } = &self.problem;
+        let [first_at, second_at, target_at] = matrices.map(|matrix| matrix.address as *mut c_void);
+        let (one, zero): (*const c_void, *const c_void) = match matrices[0].dtype {
+            DType::F64 => (pointer(&1.0_f64), pointer(&0.0_f64)),
+            _ => (pointer(&1.0_f32), pointer(&0.0_f32)),
+        };
+        let (blas, queue) =
+            (stream.blas()?, stream.bind().map_err(super::failed("use the device"))?);
+        // SAFETY: the objects are live, the scales have the description's type, and the method was
+        // chosen for these matrices. With a scale of 0, the target's old values are not read.
+        let outcome = unsafe {
+            result::matmul(
+                blas.0.0,
+                description.0,
+                one,
+                zero,
+                first_at,
+                first.0,
+                second_at,
+                second.0,
+                target_at,
+                target.0,
+                target_at,
+                target.0,
+                &self.method,
+                self.workspace.address() as *mut c_void,
+                self.workspace.len(),
+                queue.cast(),
+            )
+        };
+        outcome.map_err(failed)
+    }
+}
+
+/// A product in the library's terms: two factors in its order, and the target.
+struct Problem {
+    description: Owned<sys::cublasLtMatmulDesc_t>,
+    matrices: [Matrix; 3],
+    layouts: [Owned<sys::cublasLtMatrixLayout_t>; 3],
+}
+
+impl Problem {
+    fn new(
+        matrices: [Matrix; 3],
+        bias: Option<u64>,
+        allows_tf32: bool,
+    ) -> std::result::Result<Problem, CublasError> {
+        let [first, second, target] = matrices;
+        let (compute, scales) = match first.dtype {
+            DType::F64 => (Compute::CUBLAS_COMPUTE_64F, DType::F64),
+            DType::F32 if allows_tf32 => (Compute::CUBLAS_COMPUTE_32F_FAST_TF32, DType::F32),
+            _ => (Compute::CUBLAS_COMPUTE_32F, DType::F32),
+        };
+        let description = result::create_matmul_desc(compute, data_type(scales))?;
+        let description = Owned(description, result::destroy_matmul_desc);
+        let set = |attribute, value: &[u8]| {
+            // SAFETY: the description is live, and the library reads no more than `value`.
+            unsafe {
+                result::set_matmul_desc_attribute(
+                    description.0,
+                    attribute,
+                    pointer(value),
+                    value.len(),
+                )
+            }
+        };
+        // 1 is CUBLAS_OP_T.
+        let transposes = |matrix: Matrix| i32::from(matrix.is_by_columns).to_ne_bytes();
+        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &transposes(first))?;
+        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSB, &transposes(second))?;
+        if let Some(address) = bias {
+            let epilogue = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
+            set(Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue.to_ne_bytes())?;
+            set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, &address.to_ne_bytes())?;
+        }
+        let layouts = [first.layout()?, second.layout()?, target.layout()?];
+        Ok(Problem { description, matrices, layouts })
+    }
+
+    fn choose_method(
+        &self,
+        blas: &Blas,
+        bias: Option<u64>,
+    ) -> std::result::Result<sys::cublasLtMatmulHeuristicResult_t, CublasError> {
+        let preference = Owned(result::create_matmul_pref()?, result::destroy_matmul_pref);
+        let set = |attribute, value: &[u8]| {
+            // SAFETY: the preference is live, and the library reads no more than `value`.
+            unsafe {
+                result::set_matmul_pref_attribute(
+                    preference.0,
+                    attribute,
+                    pointer(value),
+                    value.len(),
+                )
+            }
+        };
+        set(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MOST_WORKSPACE.to_ne_bytes())?;
+        // A method that splits the sums must not round the parts to halves.
+        let scheme = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
+        set(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &scheme.to_ne_bytes())?;
+
+        // Unless told, the library takes every address for a multiple of 256.
+        let [first, second, target] = self.matrices.map(Matrix::line_bits);
+        let target = target | bias.unwrap_or(0);
+        for (attribute, bits) in [
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, first),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, second),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, target),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, target),
+        ] {
+            set(attribute, &(1_u32 << (bits | 256).trailing_zeros()).to_ne_bytes())?;
+        }
+
+        let ([a, b, c], description) = (&self.layouts, self.description.0);
+        // SAFETY: the objects are live.
+        unsafe {
+            result::get_matmul_algo_heuristic(
+                blas.0.0,
+                description,
+                a.0,
+                b.0,
+                c.0,
+                c.0,
+                preference.0,
+            )
+        }
+    }
+}
+
+fn data_type(float: DType) -> cudaDataType {
+    match float {
+        DType::F16 => cudaDataType::CUDA_R_16F,
+        DType::BF16 => cudaDataType::CUDA_R_16BF,
+        DType::F64 => cudaDataType::CUDA_R_64F,
+        _ => cudaDataType::CUDA_R_32F,
+    }
+}
+
+fn pointer<T: ?Sized>(value: &T) -> *const c_void {
+    std::ptr::from_ref(value).cast()
+}
+
+fn failed(CublasError(status): CublasError) -> CudaError {
+    CudaError::Failed { action: "multiply matrices", reason: format!("{status:?}") }
+}

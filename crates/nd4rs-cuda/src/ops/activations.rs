@@ -1,0 +1,116 @@
+use nd4rs_array::Scalar;
+use nd4rs_dispatch::match_dtype;
+use nd4rs_helpers::prelu_alpha_shape;
+use nd4rs_ops::activations::GeluForm;
+
+use super::{Call, kernels, sum_into};
+use crate::formulas::*;
+use crate::loops::{Formula, Plan};
+use crate::operand::Operand;
+use crate::{CudaError, Result};
+
+/// Registers ops that are the formula of their own name.
+macro_rules! elementwise {
+    ($($op:ident),* $(,)?) => {
+        kernels! { activations: $($op => |plan, call| elementwise(plan, call, $op),)* }
+    };
+}
+
+elementwise! {
+    RELU, RELU_BP, RELU6, RELU6_BP, THRESHOLDEDRELU_BP, LRELU, LRELU_BP, HARDTANH, HARDTANH_BP,
+    HARDSIGMOID, HARDSIGMOID_BP, CUBE_BP, RATIONALTANH, RATIONALTANH_BP, ELU, ELU_BP, SELU, SELU_BP,
+    SOFTPLUS, SOFTPLUS_BP, LOGSIGMOID, LOGSIGMOID_BP, SIGMOID, SIGMOID_BP, TANH, TANH_BP,
+    RECTIFIEDTANH, RECTIFIEDTANH_BP, SOFTSIGN, SOFTSIGN_BP, SWISH, SWISH_BP, MISH, MISH_BP,
+}
+
+kernels! { activations:
+    IDENTITY | IDENTITY_N | STOP_GRADIENT => identity,
+    IDENTITY_BP => |plan, call| plan.copy(call.inputs[1], call.outputs[0]),
+    THRESHOLDEDRELU => thresholded_relu,
+    CUBE => cube,
+    GELU => |plan, call| gelu(plan, call, [GELU, TANH_GELU, SIGMOID_GELU]),
+    GELU_BP => |plan, call| gelu(plan, call, [GELU_BP, TANH_GELU_BP, SIGMOID_GELU_BP]),
+    CRELU => crelu,
+    CRELU_BP => crelu_bp,
+    PRELU => prelu,
+    PRELU_BP => prelu_bp,
+}
+
+fn elementwise(plan: &mut Plan, call: &Call, formula: Formula) -> Result {
+    let formula = match formula.parameter_name() {
+        Some(name) => formula.with(call.argument::<f64>(name)?),
+        None => formula,
+    };
+    plan.map_keeping_integers(formula, call.inputs, call.outputs[0])
+}
+
+fn identity(plan: &mut Plan, call: &Call) -> Result {
+    call.inputs.iter().zip(call.outputs).try_for_each(|(x, z)| plan.copy(x, z))
+}
+
+fn thresholded_relu(plan: &mut Plan, call: &Call) -> Result {
+    let ([x], [z]) = call.operands();
+    let mut theta = call.argument::<f64>("theta")?;
+    if !x.dtype.is_float() {
+        // Becoming an integer would round it up, or raise it to the type's least value.
+        theta = theta.floor();
+        let fits = match_dtype!(x.dtype, T => Scalar::Float(theta).fit::<T>().is_some());
+        if theta < 0.0 && !fits {
+            return plan.copy(x, z);
+        }
+    }
+    plan.map_keeping_integers(THRESHOLDEDRELU.with(theta), &[x], z)
+}
+
+fn cube(plan: &mut Plan, call: &Call) -> Result {
+    elementwise(plan, call, if call.inputs[0].dtype.is_float() { CUBE } else { WRAPPING_CUBE })
+}
+
+fn gelu(plan: &mut Plan, call: &Call, [erf, tanh, sigmoid]: [Formula; 3]) -> Result {
+    let formula = match call.argument::<GeluForm>("form")? {
+        GeluForm::Erf => erf,
+        GeluForm::Tanh => tanh,
+        GeluForm::Sigmoid => sigmoid,
+        _ => return Err(CudaError::NoKernel { op: call.op.name() }),
+    };
+    elementwise(plan, call, formula)
+}
+
+fn crelu(plan: &mut Plan, call: &Call) -> Result {
+    let ([x], [z]) = call.operands();
+    let [positive, negative] = halves(z)?;
+    plan.map(RELU.with(0.0), &[x], &positive)?;
+    plan.map(NEGATIVE_PART, &[x], &negative)
+}
+
+fn crelu_bp(plan: &mut Plan, call: &Call) -> Result {
+    let ([x, g], [dx]) = call.operands();
+    let [positive, negative] = halves(g)?;
+    plan.map(CRELU_BP, &[x, &positive, &negative], dx)
+}
+
+fn halves(joined: &Operand) -> Result<[Operand; 2]> {
+    let last = joined.shape().len() - 1;
+    let half = joined.shape()[last] / 2;
+    Ok([joined.slice(last, 0..half)?, joined.slice(last, half..2 * half)?])
+}
+
+fn prelu(plan: &mut Plan, call: &Call) -> Result {
+    let ([x], [z]) = call.operands();
+    let alpha = lined_up_alpha(plan, call)?;
+    plan.map(PRELU, &[x, &alpha], z)
+}
+
+fn prelu_bp(plan: &mut Plan, call: &Call) -> Result {
+    let ([x, _, g], [dx, dalpha]) = call.operands();
+    let alpha = lined_up_alpha(plan, call)?;
+    // This comes first, because `dx` may overwrite `g`.
+    sum_into(plan, PRELU_ALPHA_BP, &[x, g], alpha.shape(), dalpha)?;
+    plan.map(PRELU_BP, &[x, &alpha, g], dx)
+}
+
+fn lined_up_alpha(plan: &mut Plan, call: &Call) -> Result<Operand> {
+    let ([x, alpha], []) = call.operands();
+    let shared_axes = call.argument::<[i64]>("shared_axes")?;
+    plan.reshaped(alpha, &prelu_alpha_shape(x.spec(), alpha.spec(), &shared_axes)?)
+}
