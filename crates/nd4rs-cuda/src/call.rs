@@ -20,7 +20,8 @@ impl DeviceContext {
         let specs: Vec<Spec> = inputs.iter().map(|input| input.spec().into()).collect();
         let arrays = (op.output_specs(&specs, args)?.iter())
             .map(|spec| DeviceArray::unset(self, spec.dtype(), spec.shape()))
-            .collect::<Result<Vec<_>>>()?;
+            .collect::<Result<Vec<_>>>()
+            .map_err(|error| error.within(op.name()))?;
         let outputs: Vec<_> = arrays.iter().map(|array| &array.operand).collect();
         kernel.queue(self, &Call { op, inputs: &inputs, args, outputs: &outputs })?;
         Ok(arrays)

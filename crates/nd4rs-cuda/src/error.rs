@@ -41,9 +41,11 @@ pub enum CudaError {
     #[error("an array belongs to another device context")]
     OtherContext,
     /// The device's memory is full.
-    #[error("out of device memory: could not allocate {bytes} bytes")]
+    #[error("{}out of device memory: could not allocate {bytes} bytes", prefix(*.op))]
     #[non_exhaustive]
     OutOfMemory {
+        /// The op that needed it, if one did.
+        op: Option<&'static str>,
         /// The size asked for.
         bytes: usize,
     },
@@ -62,10 +64,11 @@ pub enum CudaError {
 }
 
 impl CudaError {
-    /// Adds the name of the op to a wrong call's error.
+    /// Adds the name of the op to an error that its call caused.
     pub(crate) fn within(self, op: &'static str) -> CudaError {
         match self {
             CudaError::Call(error) => CudaError::Call(error.within(op)),
+            CudaError::OutOfMemory { bytes, .. } => CudaError::OutOfMemory { op: Some(op), bytes },
             other => other,
         }
     }
@@ -75,4 +78,8 @@ impl From<ArrayError> for CudaError {
     fn from(error: ArrayError) -> CudaError {
         CudaError::Call(error.into())
     }
+}
+
+fn prefix(op: Option<&str>) -> String {
+    op.map(|op| format!("{op}: ")).unwrap_or_default()
 }

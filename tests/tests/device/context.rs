@@ -79,8 +79,11 @@ fn a_call_that_runs_out_of_memory_writes_nothing() {
     let [x, w] = [[1, long], [long, 1]].map(|shape| one.device().broadcast(shape).unwrap());
     let (layer, inputs) = (op("relu_layer").unwrap(), [x, w, one.device()]);
     let outcome = DEVICE.run_into(layer, &inputs, &Args::new(), &mut [z.device_mut()]);
-    assert!(matches!(outcome, Err(CudaError::OutOfMemory { .. })), "{outcome:?}");
+    assert!(outcome.unwrap_err().to_string().starts_with("relu_layer: out of device memory"));
     z.assert_equal();
+
+    let outcome = DEVICE.run(op("relu").unwrap(), &inputs[..1], &Args::new());
+    assert!(outcome.unwrap_err().to_string().starts_with("relu: out of device memory"));
 }
 
 #[test]

@@ -41,7 +41,8 @@ impl Engine for Gpu {
         let outputs = self.device.run(op, &inputs, args)?;
 
         let sizes = outputs.iter().map(|output| output.layout().len() * output.dtype().size());
-        let _charge = self.launch.charge(sizes.sum()).map_err(nd4rs::Error::from)?;
+        let charge = self.launch.charge(sizes.sum());
+        let _charge = charge.map_err(|error| nd4rs::Error::from(error).within(op.name()))?;
         outputs.iter().map(|output| Ok(self.device.download(output)?)).collect()
     }
 

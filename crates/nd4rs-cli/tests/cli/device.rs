@@ -43,7 +43,11 @@ fn a_device_gives_what_the_cpu_does() {
     let on = |device| shell.json(&format!("run {GRADIENTS} --device {device}"));
     assert_eq!(on("cuda"), on("cpu"));
     shell.assert_fails("run relu6 [1] --device cuda", 2, "relu6: missing argument `cutoff`");
-    shell.assert_fails("run relu [1,2] --device cuda --memory-limit 4", 1, "limit is 4");
+    shell.assert_fails(
+        "run relu [1,2] --device cuda --memory-limit 4",
+        1,
+        "relu: the call needs 8",
+    );
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Memory {
         match allocated {
             Ok(address) => Ok(Memory { stream: Arc::clone(stream), address, bytes }),
             Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                Err(CudaError::OutOfMemory { bytes })
+                Err(CudaError::OutOfMemory { op: None, bytes })
             }
             Err(error) => Err(failed("allocate memory")(error)),
         }
