@@ -26,6 +26,7 @@ BOTH_FLOATS(fma, THREE, x, y, z)
 
 template <class T> T normcdf(T x) { return T(__builtin_erfcl((long double)x / -__builtin_sqrtl(2)) / 2); }
 
+float __fdividef(float x, float y) { return x / y; }
 unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 

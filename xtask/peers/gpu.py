@@ -22,6 +22,8 @@ DEVICE = "cuda"
 VALUES = 64 << 20
 SIDE = 4096
 SHARE_OF_COPY = 0.9
+# Many rows should tie, as both sides wait on memory or call the same library.
+NOISE = 0.02
 DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
@@ -51,7 +53,8 @@ class Row:
     share_of_copy: float | None = None
 
     def is_short(self) -> bool:
-        return self.ours > self.pytorch or (self.share_of_copy or 1) < SHARE_OF_COPY
+        is_slower = self.ours > self.pytorch * (1 + NOISE)
+        return is_slower or (self.share_of_copy or 1) < SHARE_OF_COPY
 
     def __str__(self) -> str:
         share = f"{self.share_of_copy:.0%}" if self.share_of_copy else ""

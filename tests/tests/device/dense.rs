@@ -43,6 +43,16 @@ fn layers_agree_in_any_layouts() {
     }
 }
 
+/// cuBLASLt has fewer methods for these.
+#[test]
+#[ignore = "it needs a device"]
+fn layers_agree_on_misaligned_halves_and_tall_matrices() {
+    for dtype in [F16, BF16] {
+        layers_agree([dtype; 4], [9, 33, 17], [Lie::Shifted; 2]);
+    }
+    layers_agree([F32; 4], [70_000, 2, 2], [Lie::ByRows; 2]);
+}
+
 #[test]
 #[ignore = "it needs a device"]
 fn layers_agree_on_single_and_empty_axes() {

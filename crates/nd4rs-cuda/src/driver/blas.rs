@@ -1,6 +1,6 @@
 //! cuBLASLt. Its matrices lie by columns, so `a·b` by rows is asked of it as `bᵀ·aᵀ`.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
 use cudarc::cublaslt::result::{self, CublasError};
@@ -37,12 +37,18 @@ unsafe impl Sync for Blas {}
 
 impl Blas {
     /// The device must be current.
-    pub(super) fn load() -> Result<Blas> {
+    pub(super) fn load(driver_version: c_int) -> Result<Blas> {
         // SAFETY: this loads NVIDIA's library, which does nothing to the process but set itself up.
         if !unsafe { sys::is_culib_present() } {
-            return Err(absent("cuBLASLt", "libcublasLt", "nvidia-cublas"));
+            return Err(absent("cuBLASLt", "nvidia-cublas", driver_version));
         }
-        Ok(Blas(Owned(result::create_handle().map_err(failed)?, result::destroy_handle)))
+        let handle = result::create_handle().map_err(|CublasError(status)| {
+            let major = driver_version / 1000;
+            let reason =
+                format!("it did not start ({status:?}); is it for CUDA {major}, as the driver is?");
+            CudaError::NoLibrary { library: "cuBLASLt", reason }
+        })?;
+        Ok(Blas(Owned(handle, result::destroy_handle)))
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn compile(source: &str, target: Target) -> Result<Ptx> {
 /// The newest that NVRTC knows and the card runs.
 fn best_architecture(target: Target) -> Result<c_int> {
     if !*IS_PRESENT {
-        return Err(absent("NVRTC", "libnvrtc", "nvidia-cuda-nvrtc"));
+        return Err(absent("NVRTC", "nvidia-cuda-nvrtc", target.driver_version));
     }
     let unusable = |reason| CudaError::NoLibrary { library: "NVRTC", reason };
     let (mut major, mut minor, mut count) = (0, 0, 0);
@@ -59,8 +59,10 @@ fn best_architecture(target: Target) -> Result<c_int> {
     unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result().map_err(failed)?;
     let newest = target.driver_version / 1000;
     if !(12..=newest).contains(&major) {
-        let reason = format!("it is version {major}.{minor}, and the driver needs 12 to {newest}");
-        return Err(unusable(reason));
+        return Err(unusable(format!(
+            "version {major}.{minor} was found first, but the driver is for CUDA {newest}; \
+             a link named libnvrtc.so, first on the library path, picks another"
+        )));
     }
     // SAFETY: it writes one integer.
     unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) }.result().map_err(failed)?;

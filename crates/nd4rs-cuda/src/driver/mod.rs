@@ -16,6 +16,8 @@ pub(crate) use launch::{BLOCK, Launch};
 pub(crate) use memory::Memory;
 pub(crate) use stream::Stream;
 
+use std::ffi::c_int;
+
 use cudarc::driver::DriverError;
 
 use crate::CudaError;
@@ -32,9 +34,10 @@ fn describe(error: DriverError) -> String {
 }
 
 /// cudarc panics on the first call into a library that is absent, so each is looked for first.
-fn absent(library: &'static str, file: &str, package: &str) -> CudaError {
+fn absent(library: &'static str, package: &str, driver_version: c_int) -> CudaError {
+    let suffix = if driver_version < 13_000 { "-cu12" } else { "" };
     let reason = format!(
-        "{file} is not on the library path; it comes with the CUDA toolkit, and in {package} on PyPI"
+        "it is not on the library path; it comes with the CUDA toolkit, and in {package}{suffix} on PyPI"
     );
     CudaError::NoLibrary { library, reason }
 }

@@ -91,7 +91,9 @@ impl Stream {
         self.bind().map_err(failed("use the device"))?;
         match self.blas.get() {
             Some(blas) => Ok(blas),
-            None => Blas::load().map(|blas| self.blas.get_or_init(|| blas)),
+            None => {
+                Blas::load(self.target.driver_version).map(|blas| self.blas.get_or_init(|| blas))
+            }
         }
     }
 

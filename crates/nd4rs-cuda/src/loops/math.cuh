@@ -100,9 +100,20 @@ struct MishGate {
 };
 
 struct NormalGate {
-    template <class T> static __device__ T at(T x) { return normcdf(x); }
-    template <class T> static __device__ T slope(T x) {
-        return T(0.3989422804014327) * exp(x * x / -2);
+    static constexpr f64 SQRT_2_PI = 2.5066282746310007;
+
+    template <class T> static __device__ T bell(T x) { return exp(x * x * T(-0.5)); }
+    template <class T> static __device__ T slope(T x) { return T(1 / SQRT_2_PI) * bell(x); }
+    static __device__ f64 at(f64 x) { return normcdf(x); }
+
+    // The CPU's rational form of the tail. normcdf takes twice the instructions, which is more than
+    // memory leaves time for with halves.
+    static __device__ f32 at(f32 x) {
+        const f32 s = fabs(x);
+        const f32 n = fma(fma(fma(1.9997447f, s, 16.310244f), s, 57.979073f), s, 94.55901f);
+        const f32 d = fma(fma(fma(s + 9.402638f, s, 40.88557f), s, 94.79304f), s, 103.813156f);
+        const f32 tail = bell(x) * __fdividef(d, fma(s, fma(f32(SQRT_2_PI), d, -n), 2 * d));
+        return x < 0 ? tail : 1 - tail;
     }
 };
 
