@@ -169,6 +169,9 @@ fn gradients_are_defined_at_ties_and_zeros() {
     gradient("reduce_max_bp", "[1,3,3]", "[0,2,0]");
     gradient("reduce_prod_bp", "[2,0,3]", "[0,12,0]");
     gradient("reduce_prod_bp", "[0,0,3]", "[0,0,0]");
+    gradient("reduce_prod_bp", "[1e-25,1e-25]", "[2e-25,2e-25]");
+    gradient("reduce_prod_bp", "[1e30,1e30]", "[2e30,2e30]");
+    gradient("reduce_prod_bp", "[Infinity,2]", "[4,Infinity]");
     gradient("reduce_norm2_bp", "[0,0]", "[0,0]");
     gradient("reduce_stdev_bp", "[0.1,0.1,0.1]", "[0,0,0]");
 }

@@ -1,9 +1,10 @@
 //! The gradients of the reductions of one array.
 
-use nd4rs_array::{InOut, TypeSet, View, ViewMut};
+use nd4rs_array::{InOut, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{
-    Extreme, Fold, Group, Mask, Operand, Passes, Vector, copy, formula, put_at_extremes, zip_many,
+    Extreme, Group, Mask, Operand, Passes, Scan, Vector, copy, formula, put_at_extremes, work_type,
+    zip_many,
 };
 
 use super::Statistic;
@@ -30,6 +31,7 @@ impl Statistic {
         dx.spec().require_shape("dx", x.shape())?;
         match self {
             Statistic::Sum => copy(launch, &g, dx),
+            Statistic::Product => spread_over_factors(launch, &reduction, x, &g, dx),
             Statistic::Max => put_at_extremes(launch, Extreme::Largest, x, &g, dx),
             Statistic::Min => put_at_extremes(launch, Extreme::Smallest, x, &g, dx),
             Statistic::NormMax => {
@@ -50,7 +52,6 @@ impl Statistic {
     fn spread(self, group: &mut Group, [x, zero, g, dx]: [Operand; 4], count: usize) {
         let divisor = self.divisor(count);
         match self {
-            Statistic::Product => spread_over_factors(group, x, g, dx),
             Statistic::Norm1 => along_signs(group, dx, [x, zero], g),
             Statistic::Norm2 => {
                 let norm = distance(group, x, zero);
@@ -83,15 +84,31 @@ impl Statistic {
     }
 }
 
-/// Each factor gets `g` times the product of the others, which a zero cannot be divided out of.
-fn spread_over_factors(group: &mut Group, x: Operand, g: Operand, dx: Operand) {
-    let zeros = group.reduce(Fold::Sum, [x], formula!(|x| x.eq(0.0).select(1.0, 0.0)));
-    let nonzero = group.reduce(Fold::Product, [x], formula!(|x| x.eq(0.0).select(1.0, x)));
-    let share = formula!(|x, g, zeros, nonzero| {
-        let (is_zero, factor) = (x.eq(0.0), x.eq(0.0).select(1.0, x));
-        zeros.gt(is_zero.select(1.0, 0.0)).select(0.0, nonzero / factor * g)
-    });
-    group.map(dx, [x, g, zeros, nonzero], share);
+/// Each factor gets `g` times the factors before it and those after it. Dividing it out of the whole
+/// product would fail where it is 0, and where that product overflows or underflows.
+fn spread_over_factors(
+    launch: &LaunchContext,
+    reduction: &Reduction,
+    x: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let mut order: Shape = (0..x.rank()).collect();
+    order.sort_by_key(|&axis| reduction.reduces(axis));
+    let lane = reduction.shape(false).len()..x.rank();
+    let (x, g, mut dx) = (x.permute(&order)?, g.permute(&order)?, dx.view_mut().permute(&order)?);
+
+    let dtype = work_type([x.dtype(), g.dtype(), dx.dtype()]);
+    let (mut before, mut after) =
+        (launch.scratch(dtype, x.shape())?, launch.scratch(dtype, x.shape())?);
+    for (products, reverse) in [(&mut before, false), (&mut after, true)] {
+        let products = &mut products.view_mut();
+        copy(launch, &x, products)?;
+        let scan = Scan { multiplies: true, exclusive: true, reverse };
+        scan.run(launch, InOut::in_place(products), lane.clone())?;
+    }
+    let share = formula!(|before, after, g| before * after * g);
+    zip_many(launch, [InOut::new(&before.view(), &mut dx)], [&after.view(), &g], share)
 }
 
 #[inline(always)]
