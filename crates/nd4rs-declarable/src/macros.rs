@@ -137,9 +137,10 @@ macro_rules! choice {
                 type Read = Self;
                 type Default = Self;
 
+                const OPTIONS: &'static [(i64, &'static str)] = &[$(($number, ::core::stringify!([<$option:snake>]))),+];
+
                 fn read(values: $crate::expansion::Values) -> ::core::result::Result<Self, ::std::string::String> {
-                    let options = [$(($number, ::core::stringify!([<$option:snake>]))),+];
-                    $crate::expansion::read_choice(values, &options).map(|index| [$(Self::$option),+][index])
+                    $crate::expansion::read_choice(values, Self::OPTIONS).map(|index| [$(Self::$option),+][index])
                 }
 
                 fn from_default(default: Self) -> Self {

@@ -155,3 +155,35 @@ fn many_threads_share_an_op_and_a_pool() {
         }
     });
 }
+
+#[test]
+fn an_optional_input_finds_its_place_whether_or_not_the_call_is_in_place() {
+    let [mean, variance, gamma, beta] = [1.0_f32, 4.0, 9.0, 100.0].map(|value| array![value]);
+    macro_rules! assert_gives {
+        ($expected:literal $(, $input:ident)*) => {
+            let mut x = array![[5.0_f32]];
+            let z = ops::batchnorm(&x, &mean, &variance, 0.0)$(.$input(&$input))*.run().unwrap();
+            ops::batchnorm(&mut x, &mean, &variance, 0.0)$(.$input(&$input))*.run_in_place().unwrap();
+            assert_eq!([z.as_slice::<f32>().unwrap()[0], x[[0, 0]]], [$expected; 2]);
+        };
+    }
+    assert_gives!(118.0, gamma, beta);
+    assert_gives!(118.0, beta, gamma);
+    assert_gives!(18.0, gamma);
+    assert_gives!(102.0, beta);
+
+    let (x, gain, bias) = (array![[1.0_f32, 3.0]], array![2.0_f32, 2.0], array![10.0_f32, 10.0]);
+    let z = ops::layer_norm(&x, &gain, &[1]).bias(&bias).run().unwrap();
+    assert_eq!(z.as_slice::<f32>().unwrap(), [8.0, 12.0]);
+}
+
+#[test]
+fn a_descriptor_gives_options_and_defaults_as_a_call_takes_them() {
+    let arguments = serde_json::to_value(nd4rs::op("conv2d").unwrap()).unwrap()["arguments"].take();
+    assert_eq!(arguments[0]["default"], "[-1, -1]");
+    assert_eq!(arguments[5]["default"], "channels_first");
+    assert_eq!(
+        arguments[5]["options"],
+        serde_json::json!([[0, "channels_first"], [1, "channels_last"]])
+    );
+}

@@ -59,3 +59,15 @@ fn an_assertion_passes_its_input_on_or_names_the_fault() {
     check("check_numerics", &["f64:[1e300]"], &none, &["f64:[1e300]"]);
     refuse("check_numerics", &["f16:[0,NaN]", "u8:[111,104]"], &none, "value 1 of x is NaN: oh");
 }
+
+#[test]
+fn a_selection_of_an_integer_and_a_float_is_a_float() {
+    for op in ["select", "Where", "where_np"] {
+        check(
+            op,
+            &["[false,true]", "i8:[1,2]", "[1.5,2.5]"],
+            &Args::new(),
+            &[if op == "where_np" { "[1,1.5]" } else { "[1.5,2]" }],
+        );
+    }
+}

@@ -110,7 +110,7 @@ fn an_argmax_counts_through_its_image() {
     check(
         op,
         &x,
-        &ints([1, 2]).named("layout", "channels_last"),
+        &ints([1, 2]).named("data_layout", "channels_last"),
         &["[[[[3,4]],[[7,7]]]]", "i64:[[[[2,1]],[[4,5]]]]"],
     );
     refuse(op, &x, &ints([2, 2]).d([DType::F32]), "dtype must be i32 or i64");

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use nd4rs_declarable::Op;
-use nd4rs_declarable::descriptor::{Argument, Arity};
+use nd4rs_declarable::descriptor::{Argument, Arity, tidy};
 
 use super::{Families, Folder};
 
@@ -15,6 +15,24 @@ const KEYWORDS: [&str; 9] =
     ["if", "in", "loop", "match", "mod", "return", "type", "where", "while"];
 /// Inputs that are optional only because libnd4j has an older way to give them.
 const REQUIRED: [(&str, &str); 1] = [("gather", "indices")];
+/// Inputs and arguments that are only such older ways, or only hold a position. A call by name takes
+/// them, and a builder does not. Each follows the start of its ops' names.
+const BY_NAME_ONLY: [(&str, &str); 11] = [
+    ("", "axes_input"),
+    ("", "axis_input"),
+    ("", "axis_is_last_input"),
+    ("", "check_indices"),
+    ("", "lock"),
+    ("", "unused"),
+    ("batched_gemm", "beta"),
+    ("bincount", "max_input"),
+    ("bincount", "min_input"),
+    ("gather", "at"),
+    ("matmul", "beta"),
+];
+/// Optional inputs that take each other's place unless a flag says which one came.
+const ANNOUNCED: [(&str, &str, &str); 2] =
+    [("batchnorm", "gamma", "apply_scale"), ("batchnorm", "beta", "apply_offset")];
 
 pub(super) fn folder(families: &Families) -> Result<Folder> {
     let mut folder = Folder { path: "crates/nd4rs/src/ops/generated", files: Default::default() };
@@ -125,7 +143,10 @@ impl Function {
         let in_place = pairs.iter().map(|pair| pair.1).eq(0..op.outputs().len())
             && pairs.is_sorted()
             && op.outputs().iter().all(|output| output.arity() == Arity::One);
-        let (mut parameters, mut options, mut kept_inputs) = (Vec::new(), Vec::new(), 0);
+        let is_ours = |start: &str| op.name().starts_with(start);
+        let is_offered =
+            |name: &str| !BY_NAME_ONLY.iter().any(|entry| is_ours(entry.0) && entry.1 == name);
+        let (mut parameters, mut options) = (Vec::new(), Vec::new());
         for (index, input) in op.inputs().iter().enumerate() {
             let (r#type, method) = match input.arity() {
                 _ if in_place && pairs.iter().any(|pair| pair.0 == index) => {
@@ -139,21 +160,27 @@ impl Function {
                 _ if op.arguments().iter().any(|argument| argument.or_input() == Some(index)) => {
                     continue;
                 }
+                _ if !is_offered(input.name()) => continue,
                 _ => {
-                    let (name, earlier) = (identifier(input.name()), options.len());
-                    options
-                        .push(format!("input {name} after {kept_inputs} and {earlier} optional"));
+                    let (name, required, earlier) =
+                        (identifier(input.name()), parameters.len(), options.len());
+                    let flag = ANNOUNCED.iter().find(|entry| is_ours(entry.0) && entry.1 == name);
+                    let flag =
+                        flag.map(|entry| format!(", setting {:?}", entry.2)).unwrap_or_default();
+                    options.push(format!(
+                        "input {name} after {required} and {earlier} optional{flag}"
+                    ));
                     continue;
                 }
             };
-            kept_inputs += usize::from(method == "input");
             parameters.push(Parameter::input(input.name(), r#type, method));
         }
         let required = op.arguments().iter().filter(|argument| argument.default().is_none());
         parameters.extend(required.map(Parameter::argument));
-        options.extend(op.arguments().iter().filter_map(|argument| {
-            let (declaration, default) =
-                (Parameter::argument(argument).declaration, argument.default()?);
+        let offered = op.arguments().iter().filter(|argument| is_offered(argument.name()));
+        options.extend(offered.filter_map(|argument| {
+            let declaration = Parameter::argument(argument).declaration;
+            let default = tidy(argument.default()?);
             Some(format!("argument {declaration} = {:?} as {:?}", default, argument.name()))
         }));
         Function { op, parameters, options, in_place }

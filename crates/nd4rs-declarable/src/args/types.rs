@@ -37,6 +37,9 @@ pub trait ArgType {
     /// Whether, by position, it can be a T, an I or a B argument.
     const IS_ANY_NUMBER: bool = false;
 
+    /// For a choice, the number and the word of each option.
+    const OPTIONS: &'static [(i64, &'static str)] = &[];
+
     /// The type that a value gives to an output whose rule names it.
     fn dtype(_: &Self::Read) -> Option<DType> {
         None
@@ -249,6 +252,7 @@ impl<T: ArgType> ArgType for Option<T> {
     const WIDTH: Option<usize> = T::WIDTH;
     const IS_COUNTED: bool = T::IS_COUNTED;
     const IS_ANY_NUMBER: bool = T::IS_ANY_NUMBER;
+    const OPTIONS: &'static [(i64, &'static str)] = T::OPTIONS;
 
     fn dtype(value: &Self::Read) -> Option<DType> {
         T::dtype(value.as_ref()?)

@@ -1,6 +1,8 @@
 use std::any::Any;
 use std::fmt;
 
+use super::tidy;
+use crate::DType;
 use crate::expansion::{Alternative, ArgType};
 
 /// Which of libnd4j's four lists of arguments one is in.
@@ -38,6 +40,7 @@ pub struct Argument {
     pub(crate) width: Option<usize>,
     pub(crate) is_counted: bool,
     pub(crate) is_any_number: bool,
+    pub(crate) options: &'static [(i64, &'static str)],
     pub(crate) default: Option<Preset>,
     pub(crate) alternative: Alternative,
 }
@@ -52,7 +55,18 @@ impl Argument {
         alternative: Alternative,
     ) -> Argument {
         let (width, is_counted, is_any_number) = (T::WIDTH, T::IS_COUNTED, T::IS_ANY_NUMBER);
-        Argument { name, kind, type_name, width, is_counted, is_any_number, default, alternative }
+        let options = T::OPTIONS;
+        Argument {
+            name,
+            kind,
+            type_name,
+            width,
+            is_counted,
+            is_any_number,
+            options,
+            default,
+            alternative,
+        }
     }
 
     /// The name.
@@ -80,6 +94,19 @@ impl Argument {
         self.default.map(|(text, _)| text)
     }
 
+    /// Its default as a call by name would give it: an option or a type as its word.
+    pub(crate) fn default_in_words(&self) -> Option<String> {
+        let (text, value) = self.default?;
+        if let Some(dtype) = value().downcast_ref::<DType>() {
+            return Some(dtype.to_string());
+        }
+        let text = tidy(text);
+        let variant = text.rsplit("::").next().unwrap_or_default();
+        let mut words = self.options.iter().map(|option| option.1);
+        let word = words.find(|word| word.replace('_', "").eq_ignore_ascii_case(variant));
+        Some(word.map_or(text, str::to_owned))
+    }
+
     /// The index of the optional input that can give its values instead.
     pub fn or_input(&self) -> Option<usize> {
         match self.alternative {
@@ -92,6 +119,6 @@ impl Argument {
 impl fmt::Display for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
-        self.default().map_or(Ok(()), |default| write!(f, " = {default}"))
+        self.default_in_words().map_or(Ok(()), |default| write!(f, " = {default}"))
     }
 }

@@ -1,6 +1,6 @@
 //! A descriptor in words, for `nd4rs describe` and the op reference.
 
-use super::{ArgumentKind, Gradient, GradientInput};
+use super::{ArgumentKind, Gradient, GradientInput, tidy};
 use crate::Op;
 use crate::expansion::Alternative;
 
@@ -13,14 +13,24 @@ impl Op {
         let outputs = self
             .outputs
             .iter()
-            .map(|output| ("Output", format!("`{output}`, `{}`", output.type_rule())));
+            .map(|output| ("Output", format!("`{output}`, `{}`", tidy(output.type_rule()))));
         let arguments = self.arguments.iter().enumerate().map(|(index, argument)| {
             let default = argument
-                .default()
+                .default_in_words()
                 .map_or("required".to_owned(), |value| format!("default `{value}`"));
             let (name, r#type, position) =
-                (argument.name, argument.type_name(), self.position_of(index));
-            ("Argument", format!("`{name}`, `{type}`, {default} ({position})"))
+                (argument.name, tidy(argument.type_name()), self.position_of(index));
+            let options: Vec<_> = argument
+                .options
+                .iter()
+                .map(|(number, word)| format!("`{word}` ({number})"))
+                .collect();
+            let options = if options.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", options.join(", "))
+            };
+            ("Argument", format!("`{name}`, `{type}`, {default} ({position}){options}"))
         });
         let in_place = self.in_place.iter().map(|&(input, output)| {
             (

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Arity, GradientInput};
+use super::{Arity, GradientInput, tidy};
 use crate::{DType, Op};
 
 type Name = &'static str;
@@ -31,7 +31,7 @@ struct InputForm {
 struct OutputForm {
     name: Name,
     arity: Name,
-    r#type: Name,
+    r#type: String,
 }
 
 #[derive(Serialize)]
@@ -40,8 +40,10 @@ struct ArgumentForm {
     kind: String,
     position: usize,
     width: Option<usize>,
-    r#type: Name,
-    default: Option<Name>,
+    r#type: String,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    options: &'static [(i64, Name)],
+    default: Option<String>,
     or_input: Option<usize>,
 }
 
@@ -79,15 +81,16 @@ impl Serialize for Op {
         let outputs = self.outputs.iter().map(|output| OutputForm {
             name: output.name,
             arity: word(output.arity),
-            r#type: output.type_rule(),
+            r#type: tidy(output.type_rule()),
         });
         let arguments = self.arguments.iter().enumerate().map(|(index, argument)| ArgumentForm {
             name: argument.name,
             kind: argument.kind.to_string(),
             position: self.fixed_width(argument.kind, index),
             width: argument.width,
-            r#type: argument.type_name(),
-            default: argument.default(),
+            r#type: tidy(argument.type_name()),
+            options: argument.options,
+            default: argument.default_in_words(),
             or_input: argument.or_input(),
         });
         let source = |source: &GradientInput| match *source {

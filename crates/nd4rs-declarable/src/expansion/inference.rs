@@ -80,8 +80,12 @@ impl<'a, 'o> Inference<'a, 'o> {
 
 #[cold]
 fn unlike(name: &str, spec: SpecRef, first: &str, model: SpecRef) -> Error {
-    let message =
-        format!("{name} must be shaped like {first} ({name} is {spec}, {first} is {model})");
+    let message = match name == first {
+        true => format!("all of {name} must have one shape, but they include {model} and {spec}"),
+        false => {
+            format!("{name} must be shaped like {first} ({name} is {spec}, {first} is {model})")
+        }
+    };
     ArrayError::Shape(message).into()
 }
 

@@ -96,6 +96,6 @@ fn zero() -> Result<View<'static>> {
 fn require_limit(limit: f64) -> Result {
     match limit >= 0.0 {
         true => Ok(()),
-        false => Err(ArrayError::Value(format!("limit must not be negative, but is {limit}"))),
+        false => Err(ArrayError::Value(format!("limit must not be negative, but is {limit:?}"))),
     }
 }

@@ -53,7 +53,7 @@ pub fn histogram_fixed_width(
         None => f64::from_scalar(low) < f64::from_scalar(high),
     };
     if !rises {
-        return Err(ArrayError::Value(format!("range must rise, but is from {low} to {high}")));
+        return Err(ArrayError::Value(format!("range must rise, but is from {low:?} to {high:?}")));
     }
     count(launch, x, [low, high], z)
 }

@@ -99,7 +99,7 @@ pub fn lin_space(launch: &LaunchContext, z: &mut ViewMut, start: f64, end: f64) 
     require_shape!(z.rank() == 1, "z must be a vector, but is {}", z.spec());
     if !(start.is_finite() && end.is_finite()) {
         return Err(ArrayError::Value(format!(
-            "start and end must be finite, but are {start} and {end}"
+            "start and end must be finite, but are {start:?} and {end:?}"
         )));
     }
     // Halves cannot overflow, and working from the nearer end makes both ends exact.

@@ -22,7 +22,7 @@ pub fn uniform(launch: &LaunchContext, z: &mut ViewMut, seed: u64, [min, max]: [
     let (stream, dtype) = (Stream::new(seed), z.dtype());
     let no_range = || {
         Err(ArrayError::Value(format!(
-            "min and max must bound some values of {dtype}, but are {min} and {max}"
+            "min and max must bound some values of {dtype}, but are {min:?} and {max:?}"
         )))
     };
     match_dtype!(dtype, T in FLOATS => {
@@ -58,7 +58,7 @@ pub fn normal(
     z.spec().require_type("z", TypeSet::FLOATS)?;
     if !(mean.is_finite() && (0.0..f64::INFINITY).contains(&deviation)) {
         let message = format!(
-            "mean must be finite and deviation finite and not negative, but they are {mean} and {deviation}"
+            "mean must be finite and deviation finite and not negative, but they are {mean:?} and {deviation:?}"
         );
         return Err(ArrayError::Value(message));
     }

@@ -26,7 +26,9 @@ pub(super) fn divide_integers<T: Element>(
         Divisor::Y => ("y", y.view()),
     };
     if !x_z.output_spec().is_empty() && has_zero::<T>(launch, &values)? {
-        return Err(ArrayError::Value(format!("integer division by zero: {name} has a 0")));
+        let cast =
+            if values.dtype() == T::DTYPE { String::new() } else { format!(" as {}", T::DTYPE) };
+        return Err(ArrayError::Value(format!("integer division by zero: {name} has a 0{cast}")));
     }
     zip_values(launch, x_z, y, function)
 }

@@ -50,7 +50,7 @@ fn remainder_gradients(
 }
 
 broadcastable_op! {
-    /// `x / y`, rounded down.
+    /// `x / y`, rounded down. The quotient of floats is first rounded to their type, so 1 by 0.1 is 10.
     floordiv(ANY) -> same_as, gradient: floordiv_bp;
     |launch, x_z, y| by_type!(x_z,
         floats: zip_many(launch, [x_z], [y], formula!(|x, y| (x / y).floor())),

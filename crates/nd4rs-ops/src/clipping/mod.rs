@@ -17,7 +17,7 @@ configurable_op! {
     }
     |launch| match min < max {
         true => zip_many(launch, [x_z], [], formula!([min, max], |x| x.max(min).min(max))),
-        false => Err(ArrayError::Value(format!("min must be below max, but they are {min} and {max}"))),
+        false => Err(ArrayError::Value(format!("min must be below max, but they are {min:?} and {max:?}"))),
     }
 }
 

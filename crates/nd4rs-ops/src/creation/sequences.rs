@@ -9,7 +9,8 @@ custom_op! {
     /// to `start`.
     ///
     /// The length depends on the values. Without a `dtype`, the result has their type, as for `fill`.
-    /// A `delta` of 0, or one that leads away from `limit`, is an error.
+    /// A `delta` of 0, or one that leads away from `limit`, is an error. Float steps are counted in
+    /// `f64`, so rounding to the result's type can make the last value equal `limit`.
     range {
         inputs: [start?: NUMERIC, limit?: NUMERIC, delta?: NUMERIC], outputs: [z: of(dtype, common([start, limit, delta]))],
         t_args: [start or input: Scalar, limit or input: Option<Scalar> = None, delta or input: Option<Scalar> = None],

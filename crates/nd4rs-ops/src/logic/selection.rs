@@ -25,7 +25,7 @@ custom_op! {
     ///
     /// Without them, the result's shape depends on the values of `condition`.
     Where {
-        inputs: [condition: ANY, x?: ANY, y?: ANY], outputs: [z: of(x, I64)],
+        inputs: [condition: ANY, x?: ANY, y?: ANY], outputs: [z: of(promoted(x, y), I64)],
         shape: match both(x, y)? {
             Some((x, y)) => select_condition_shape(condition, x, y).map(|_| Shape::from(x.shape()))?,
             None => Shape::from([count_true(condition)?, condition.rank()]),
@@ -44,7 +44,7 @@ custom_op! {
     /// With `x` and `y`, it is `x` with the next value of `y` wherever `condition`, shaped like `x`,
     /// is true. A single value of `y` serves for all. A `condition` of another shape is as for `select`.
     where_np {
-        inputs: [condition: BOOL, x?: ANY, y?: ANY], outputs: [zs..: of(x, I64)],
+        inputs: [condition: BOOL, x?: ANY, y?: ANY], outputs: [zs..: of(promoted(x, y), I64)],
         shape: where_np_shapes(condition, both(x, y)?)?,
     }
     |launch| match x.zip(y) {
@@ -52,6 +52,10 @@ custom_op! {
         Some((x, y)) => logic::select(launch, condition, InOut::new(x, &mut zs[0]), y),
         None => positions_by_axis(launch, condition, zs),
     }
+}
+
+fn promoted(x: Option<SpecRef>, y: Option<SpecRef>) -> Option<DType> {
+    Some(x?.dtype().promote(y?.dtype()))
 }
 
 type Pair<'a> = Option<(SpecRef<'a>, SpecRef<'a>)>;

@@ -27,17 +27,17 @@ macro_rules! pooling_op {
                     kernel: [usize; $rank], stride: [usize; $rank] = [1; $rank],
                     padding: [usize; $rank] = [0; $rank], dilation: [usize; $rank] = [1; $rank],
                     padding_mode: PaddingMode = PaddingMode::Explicit, $own: $type = $default,
-                    layout: DataLayout = DataLayout::ChannelsFirst
+                    data_layout: DataLayout = DataLayout::ChannelsFirst
                 ],
                 $(d_args: $d_args,)?
                 shape: {
-                    let $geometry = &window(kernel, stride, padding, dilation, padding_mode, layout).over("x", $x)?;
+                    let $geometry = &window(kernel, stride, padding, dilation, padding_mode, data_layout).over("x", $x)?;
                     $shape
                 },
                 $(gradient: $gradient,)? $(synonyms: $synonyms,)?
             }
             |$launch| {
-                let $geometry = &window(kernel, stride, padding, dilation, padding_mode, layout).over("x", $x.spec())?;
+                let $geometry = &window(kernel, stride, padding, dilation, padding_mode, data_layout).over("x", $x.spec())?;
                 $body
             }
         }

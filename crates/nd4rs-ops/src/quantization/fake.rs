@@ -55,7 +55,7 @@ fn quantize(
         let width = f64::from_scalar(max) - f64::from_scalar(min);
         if !(width > 0.0 && width.is_finite()) {
             return Err(ArrayError::Value(format!(
-                "min must be finite and below max, but they are {min} and {max}"
+                "min must be finite and below max, but they are {min:?} and {max:?}"
             )));
         }
     }

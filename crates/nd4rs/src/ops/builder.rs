@@ -81,12 +81,13 @@ macro_rules! option {
             }
         }
     };
-    ($builder:ident: input $method:ident after $required:literal and $optional:literal optional) => {
+    ($builder:ident: input $method:ident after $required:literal and $optional:literal optional $(, setting $flag:literal)?) => {
         impl<'a, Mode> $builder<'a, Mode> {
             #[doc = concat!("Gives the optional input `", stringify!($method), "`.")]
             #[inline]
             pub fn $method(mut self, $method: impl Into<$crate::View<'a>>) -> Self {
                 self.0.optional_input($required, $optional, $method.into());
+                $(self.0.argument($flag, true);)?
                 self
             }
         }

@@ -78,6 +78,7 @@ impl<'a, Mode> Call<'a, Mode> {
     /// Sets the optional input that is declared after so many `required` and `optional` ones.
     pub(super) fn optional_input(&mut self, required: usize, optional: u32, input: View<'a>) {
         let (bit, inputs) = (1 << optional, &mut self.operands.inputs);
+        let required = required - self.operands.overwritten.len();
         let position = required + (self.given & (bit - 1)).count_ones() as usize;
         if self.given & bit == 0 {
             inputs.insert(position, input);

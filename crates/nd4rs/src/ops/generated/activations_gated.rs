@@ -12,7 +12,7 @@ use crate::ops::call::*;
 /// - `tanh` (1): `(1 + tanh(√(2/π)·(x + 0.044715x³)))/2`;
 /// - `sigmoid` (2): `sigmoid(1.702x)`, as in libnd4j.
 ///
-/// `gelu(x, form = GeluForm :: Erf) -> z`
+/// `gelu(x, form = erf) -> z`
 #[inline]
 pub fn gelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Gelu<'a, Mode> {
     let mut call = Call::new(&family::GELU);
@@ -21,11 +21,11 @@ pub fn gelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Gelu<'a, Mode> {
 }
 
 builder!(Gelu for "gelu", outputs: [z], in_place);
-option!(Gelu: argument form: family::GeluForm = "GeluForm :: Erf" as "form");
+option!(Gelu: argument form: family::GeluForm = "GeluForm::Erf" as "form");
 
 /// The gradient of `gelu`: `g` times its derivative, in the same `form`.
 ///
-/// `gelu_bp(x, g, form = GeluForm :: Erf) -> dx`
+/// `gelu_bp(x, g, form = erf) -> dx`
 #[inline]
 pub fn gelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> GeluBp<'a, Mode> {
     let mut call = Call::new(&family::GELU_BP);
@@ -35,7 +35,7 @@ pub fn gelu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
 }
 
 builder!(GeluBp for "gelu_bp", outputs: [dx], in_place);
-option!(GeluBp: argument form: family::GeluForm = "GeluForm :: Erf" as "form");
+option!(GeluBp: argument form: family::GeluForm = "GeluForm::Erf" as "form");
 
 /// `x·tanh(softplus(x))`.
 ///

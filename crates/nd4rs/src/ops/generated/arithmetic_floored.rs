@@ -4,7 +4,7 @@ use nd4rs_ops::arithmetic as family;
 
 use crate::ops::call::*;
 
-/// `x / y`, rounded down.
+/// `x / y`, rounded down. The quotient of floats is first rounded to their type, so 1 by 0.1 is 10.
 ///
 /// `floordiv(x, y) -> z`
 #[inline]

@@ -87,7 +87,7 @@ builder!(MergemaxBp for "mergemax_bp", outputs: [..]);
 
 /// The number of the first input that is largest in each place, or that is NaN.
 ///
-/// `mergemaxindex(xs.., dtype = DType :: I32) -> z`
+/// `mergemaxindex(xs.., dtype = i32) -> z`
 #[doc(alias = "MergeMaxIndex")]
 #[inline]
 pub fn mergemaxindex<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Mergemaxindex<'a> {
@@ -97,4 +97,4 @@ pub fn mergemaxindex<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> 
 }
 
 builder!(Mergemaxindex for "mergemaxindex", outputs: [z]);
-option!(Mergemaxindex: argument dtype: crate::DType = "DType :: I32" as "dtype");
+option!(Mergemaxindex: argument dtype: crate::DType = "DType::I32" as "dtype");

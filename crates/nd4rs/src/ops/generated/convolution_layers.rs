@@ -9,7 +9,7 @@ use crate::ops::call::*;
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv1d(x, w, bias?, kernel = - 1, stride = 1, padding = 0, dilation = 1, padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `conv1d(x, w, bias?, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn conv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv1d<'a> {
     let mut call = Call::new(&family::CONV1D);
@@ -20,7 +20,7 @@ pub fn conv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) 
 
 builder!(Conv1d for "conv1d", outputs: [z]);
 option!(Conv1d: input bias after 2 and 0 optional);
-option!(Conv1d: argument kernel: i64 = "- 1" as "kernel");
+option!(Conv1d: argument kernel: i64 = "-1" as "kernel");
 option!(Conv1d: argument stride: usize = "1" as "stride");
 option!(Conv1d: argument padding: usize = "0" as "padding");
 option!(Conv1d: argument dilation: usize = "1" as "dilation");
@@ -30,7 +30,7 @@ option!(Conv1d: argument weight_layout: family::WeightLayout = "KernelInOut" as 
 
 /// The gradients of `conv1d` for `x`, `w` and any `bias`.
 ///
-/// `conv1d_bp(x, w, bias?, g, kernel = - 1, stride = 1, padding = 0, dilation = 1, padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `conv1d_bp(x, w, bias?, g, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn conv1d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv1dBp<'a> {
     let mut call = Call::new(&family::CONV1D_BP);
@@ -42,7 +42,7 @@ pub fn conv1d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
 
 builder!(Conv1dBp for "conv1d_bp", outputs: [..]);
 option!(Conv1dBp: input bias after 2 and 0 optional);
-option!(Conv1dBp: argument kernel: i64 = "- 1" as "kernel");
+option!(Conv1dBp: argument kernel: i64 = "-1" as "kernel");
 option!(Conv1dBp: argument stride: usize = "1" as "stride");
 option!(Conv1dBp: argument padding: usize = "0" as "padding");
 option!(Conv1dBp: argument dilation: usize = "1" as "dilation");
@@ -55,7 +55,7 @@ option!(Conv1dBp: argument weight_layout: family::WeightLayout = "KernelInOut" a
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv2d(x, w, bias?, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv2d<'a> {
     let mut call = Call::new(&family::CONV2D);
@@ -66,7 +66,7 @@ pub fn conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) 
 
 builder!(Conv2d for "conv2d", outputs: [z]);
 option!(Conv2d: input bias after 2 and 0 optional);
-option!(Conv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Conv2d: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Conv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Conv2d: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Conv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -76,7 +76,7 @@ option!(Conv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as 
 
 /// The gradients of `conv2d` for `x`, `w` and any `bias`.
 ///
-/// `conv2d_bp(x, w, bias?, g, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv2dBp<'a> {
     let mut call = Call::new(&family::CONV2D_BP);
@@ -88,7 +88,7 @@ pub fn conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
 
 builder!(Conv2dBp for "conv2d_bp", outputs: [..]);
 option!(Conv2dBp: input bias after 2 and 0 optional);
-option!(Conv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Conv2dBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Conv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Conv2dBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Conv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -98,7 +98,7 @@ option!(Conv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" a
 
 /// The gradient of `conv2d` for its input alone, which has the lengths in `shape`.
 ///
-/// `conv2d_input_bp(shape, w, g, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx`
+/// `conv2d_input_bp(shape, w, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx`
 #[inline]
 pub fn conv2d_input_bp<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv2dInputBp<'a> {
     let mut call = Call::new(&family::CONV2D_INPUT_BP);
@@ -109,7 +109,7 @@ pub fn conv2d_input_bp<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate
 }
 
 builder!(Conv2dInputBp for "conv2d_input_bp", outputs: [dx]);
-option!(Conv2dInputBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Conv2dInputBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Conv2dInputBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Conv2dInputBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Conv2dInputBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -122,7 +122,7 @@ option!(Conv2dInputBp: argument weight_layout: family::WeightLayout = "KernelInO
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv3dnew(x, w, bias?, kernel = [- 1, - 1, - 1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `conv3dnew(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn conv3dnew<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv3dnew<'a> {
     let mut call = Call::new(&family::CONV3DNEW);
@@ -133,7 +133,7 @@ pub fn conv3dnew<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>
 
 builder!(Conv3dnew for "conv3dnew", outputs: [z]);
 option!(Conv3dnew: input bias after 2 and 0 optional);
-option!(Conv3dnew: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
+option!(Conv3dnew: argument kernel: [i64; 3] = "[-1, -1, -1]" as "kernel");
 option!(Conv3dnew: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
 option!(Conv3dnew: argument padding: [usize; 3] = "[0, 0, 0]" as "padding");
 option!(Conv3dnew: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
@@ -143,7 +143,7 @@ option!(Conv3dnew: argument weight_layout: family::WeightLayout = "KernelInOut" 
 
 /// The gradients of `conv3dnew` for `x`, `w` and any `bias`.
 ///
-/// `conv3dnew_bp(x, w, bias?, g, kernel = [- 1, - 1, - 1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `conv3dnew_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn conv3dnew_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv3dnewBp<'a> {
     let mut call = Call::new(&family::CONV3DNEW_BP);
@@ -155,7 +155,7 @@ pub fn conv3dnew_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<
 
 builder!(Conv3dnewBp for "conv3dnew_bp", outputs: [..]);
 option!(Conv3dnewBp: input bias after 2 and 0 optional);
-option!(Conv3dnewBp: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
+option!(Conv3dnewBp: argument kernel: [i64; 3] = "[-1, -1, -1]" as "kernel");
 option!(Conv3dnewBp: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
 option!(Conv3dnewBp: argument padding: [usize; 3] = "[0, 0, 0]" as "padding");
 option!(Conv3dnewBp: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
@@ -170,7 +170,7 @@ option!(Conv3dnewBp: argument weight_layout: family::WeightLayout = "KernelInOut
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `deconv2d(x, w, bias?, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `deconv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn deconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Deconv2d<'a> {
     let mut call = Call::new(&family::DECONV2D);
@@ -181,7 +181,7 @@ pub fn deconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>
 
 builder!(Deconv2d for "deconv2d", outputs: [z]);
 option!(Deconv2d: input bias after 2 and 0 optional);
-option!(Deconv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Deconv2d: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Deconv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Deconv2d: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Deconv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -191,7 +191,7 @@ option!(Deconv2d: argument weight_layout: family::WeightLayout = "KernelInOut" a
 
 /// The gradients of `deconv2d` for `x`, `w` and any `bias`.
 ///
-/// `deconv2d_bp(x, w, bias?, g, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `deconv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn deconv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv2dBp<'a> {
     let mut call = Call::new(&family::DECONV2D_BP);
@@ -203,7 +203,7 @@ pub fn deconv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'
 
 builder!(Deconv2dBp for "deconv2d_bp", outputs: [..]);
 option!(Deconv2dBp: input bias after 2 and 0 optional);
-option!(Deconv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Deconv2dBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Deconv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Deconv2dBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Deconv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -213,7 +213,7 @@ option!(Deconv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut"
 
 /// `deconv2d` of `x` as TensorFlow calls it, with the lengths of the result in `shape`.
 ///
-/// `deconv2d_tf(shape, w, x, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `deconv2d_tf(shape, w, x, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn deconv2d_tf<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>) -> Deconv2dTf<'a> {
     let mut call = Call::new(&family::DECONV2D_TF);
@@ -224,7 +224,7 @@ pub fn deconv2d_tf<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::Vi
 }
 
 builder!(Deconv2dTf for "deconv2d_tf", outputs: [z]);
-option!(Deconv2dTf: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Deconv2dTf: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Deconv2dTf: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Deconv2dTf: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Deconv2dTf: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -239,7 +239,7 @@ option!(Deconv2dTf: argument weight_layout: family::WeightLayout = "KernelInOut"
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `deconv3d(x, w, bias?, kernel = [- 1, - 1, - 1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `deconv3d(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn deconv3d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Deconv3d<'a> {
     let mut call = Call::new(&family::DECONV3D);
@@ -250,7 +250,7 @@ pub fn deconv3d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>
 
 builder!(Deconv3d for "deconv3d", outputs: [z]);
 option!(Deconv3d: input bias after 2 and 0 optional);
-option!(Deconv3d: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
+option!(Deconv3d: argument kernel: [i64; 3] = "[-1, -1, -1]" as "kernel");
 option!(Deconv3d: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
 option!(Deconv3d: argument padding: [usize; 3] = "[0, 0, 0]" as "padding");
 option!(Deconv3d: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
@@ -260,7 +260,7 @@ option!(Deconv3d: argument weight_layout: family::WeightLayout = "KernelInOut" a
 
 /// The gradients of `deconv3d` for `x`, `w` and any `bias`.
 ///
-/// `deconv3d_bp(x, w, bias?, g, kernel = [- 1, - 1, - 1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `deconv3d_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn deconv3d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv3dBp<'a> {
     let mut call = Call::new(&family::DECONV3D_BP);
@@ -272,7 +272,7 @@ pub fn deconv3d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'
 
 builder!(Deconv3dBp for "deconv3d_bp", outputs: [..]);
 option!(Deconv3dBp: input bias after 2 and 0 optional);
-option!(Deconv3dBp: argument kernel: [i64; 3] = "[- 1, - 1, - 1]" as "kernel");
+option!(Deconv3dBp: argument kernel: [i64; 3] = "[-1, -1, -1]" as "kernel");
 option!(Deconv3dBp: argument stride: [usize; 3] = "[1, 1, 1]" as "stride");
 option!(Deconv3dBp: argument padding: [usize; 3] = "[0, 0, 0]" as "padding");
 option!(Deconv3dBp: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
@@ -287,7 +287,7 @@ option!(Deconv3dBp: argument weight_layout: family::WeightLayout = "KernelInOut"
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `depthwise_conv2d(x, w, bias?, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `depthwise_conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn depthwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> DepthwiseConv2d<'a> {
     let mut call = Call::new(&family::DEPTHWISE_CONV2D);
@@ -298,7 +298,7 @@ pub fn depthwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::V
 
 builder!(DepthwiseConv2d for "depthwise_conv2d", outputs: [z]);
 option!(DepthwiseConv2d: input bias after 2 and 0 optional);
-option!(DepthwiseConv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(DepthwiseConv2d: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(DepthwiseConv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(DepthwiseConv2d: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(DepthwiseConv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -308,7 +308,7 @@ option!(DepthwiseConv2d: argument weight_layout: family::WeightLayout = "KernelI
 
 /// The gradients of `depthwise_conv2d` for `x`, `w` and any `bias`.
 ///
-/// `depthwise_conv2d_bp(x, w, bias?, g, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dbias?`
+/// `depthwise_conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
 #[inline]
 pub fn depthwise_conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> DepthwiseConv2dBp<'a> {
     let mut call = Call::new(&family::DEPTHWISE_CONV2D_BP);
@@ -320,7 +320,7 @@ pub fn depthwise_conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate
 
 builder!(DepthwiseConv2dBp for "depthwise_conv2d_bp", outputs: [..]);
 option!(DepthwiseConv2dBp: input bias after 2 and 0 optional);
-option!(DepthwiseConv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(DepthwiseConv2dBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(DepthwiseConv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(DepthwiseConv2dBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(DepthwiseConv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -330,7 +330,7 @@ option!(DepthwiseConv2dBp: argument weight_layout: family::WeightLayout = "Kerne
 
 /// `conv2d` with a kernel of one pixel, which mixes the channels.
 ///
-/// `pointwise_conv2d(x, w, bias?, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `pointwise_conv2d(x, w, bias?, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn pointwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> PointwiseConv2d<'a> {
     let mut call = Call::new(&family::POINTWISE_CONV2D);
@@ -348,7 +348,7 @@ option!(PointwiseConv2d: argument weight_layout: family::WeightLayout = "KernelI
 ///
 /// A last third input that does not have four axes is the bias.
 ///
-/// `sconv2d(x, w, pointwise?, bias?, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> z`
+/// `sconv2d(x, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]
 pub fn sconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Sconv2d<'a> {
     let mut call = Call::new(&family::SCONV2D);
@@ -360,7 +360,7 @@ pub fn sconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>)
 builder!(Sconv2d for "sconv2d", outputs: [z]);
 option!(Sconv2d: input pointwise after 2 and 0 optional);
 option!(Sconv2d: input bias after 2 and 1 optional);
-option!(Sconv2d: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Sconv2d: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Sconv2d: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Sconv2d: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Sconv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
@@ -370,7 +370,7 @@ option!(Sconv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as
 
 /// The gradients of `sconv2d` for `x`, `w` and each optional input that is given.
 ///
-/// `sconv2d_bp(x, g, w, pointwise?, bias?, kernel = [- 1, - 1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = Explicit, data_layout = ChannelsFirst, weight_layout = KernelInOut) -> dx, dw, dpointwise?, dbias?`
+/// `sconv2d_bp(x, g, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dpointwise?, dbias?`
 #[inline]
 pub fn sconv2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Sconv2dBp<'a> {
     let mut call = Call::new(&family::SCONV2D_BP);
@@ -383,7 +383,7 @@ pub fn sconv2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a
 builder!(Sconv2dBp for "sconv2d_bp", outputs: [..]);
 option!(Sconv2dBp: input pointwise after 3 and 0 optional);
 option!(Sconv2dBp: input bias after 3 and 1 optional);
-option!(Sconv2dBp: argument kernel: [i64; 2] = "[- 1, - 1]" as "kernel");
+option!(Sconv2dBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
 option!(Sconv2dBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
 option!(Sconv2dBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
 option!(Sconv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");

@@ -13,7 +13,7 @@ use crate::ops::call::*;
 /// The lengths can also come as the last two inputs, with or without `weights` before them. The
 /// result then has the type of the second input, and an empty maximum equals the minimum.
 ///
-/// `bincount(x, weights?, min_input?, max_input?, min_length = 0, max_length = None, dtype = DType :: I32) -> z`
+/// `bincount(x, weights?, min_input?, max_input?, min_length = 0, max_length = None, dtype = i32) -> z`
 #[inline]
 pub fn bincount<'a>(x: impl Into<crate::View<'a>>) -> Bincount<'a> {
     let mut call = Call::new(&family::BINCOUNT);
@@ -23,18 +23,16 @@ pub fn bincount<'a>(x: impl Into<crate::View<'a>>) -> Bincount<'a> {
 
 builder!(Bincount for "bincount", outputs: [z]);
 option!(Bincount: input weights after 1 and 0 optional);
-option!(Bincount: input min_input after 1 and 1 optional);
-option!(Bincount: input max_input after 1 and 2 optional);
 option!(Bincount: argument min_length: i64 = "0" as "min_length");
 option!(Bincount: argument max_length: usize = "None" as "max_length");
-option!(Bincount: argument dtype: crate::DType = "DType :: I32" as "dtype");
+option!(Bincount: argument dtype: crate::DType = "DType::I32" as "dtype");
 
 /// How often each label, by rows, came with each prediction, or the sum of those pairs' `weights`.
 ///
 /// Floats are truncated to their class. Without `classes`, the result's shape depends on the
 /// values: it reaches to the largest.
 ///
-/// `confusion_matrix(labels, predictions, weights?, classes = None, dtype = DType :: I64) -> z`
+/// `confusion_matrix(labels, predictions, weights?, classes = None, dtype = i64) -> z`
 #[inline]
 pub fn confusion_matrix<'a>(labels: impl Into<crate::View<'a>>, predictions: impl Into<crate::View<'a>>) -> ConfusionMatrix<'a> {
     let mut call = Call::new(&family::CONFUSION_MATRIX);
@@ -46,7 +44,7 @@ pub fn confusion_matrix<'a>(labels: impl Into<crate::View<'a>>, predictions: imp
 builder!(ConfusionMatrix for "confusion_matrix", outputs: [z]);
 option!(ConfusionMatrix: input weights after 2 and 0 optional);
 option!(ConfusionMatrix: argument classes: usize = "None" as "classes");
-option!(ConfusionMatrix: argument dtype: crate::DType = "DType :: I64" as "dtype");
+option!(ConfusionMatrix: argument dtype: crate::DType = "DType::I64" as "dtype");
 
 /// The counts of `x` in `bins` bins of one width, from its least value to its greatest.
 ///

@@ -6,7 +6,7 @@ use crate::ops::call::*;
 
 /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
 ///
-/// `create(order = Order :: Rows, dtype, shape, zeroed = true) -> z`
+/// `create(order = rows, dtype, shape, zeroed = true) -> z`
 #[inline]
 pub fn create<'a>(dtype: crate::DType, shape: &[usize]) -> Create<'a> {
     let mut call = Call::new(&family::CREATE);
@@ -16,7 +16,7 @@ pub fn create<'a>(dtype: crate::DType, shape: &[usize]) -> Create<'a> {
 }
 
 builder!(Create for "create", outputs: [z]);
-option!(Create: argument order: family::Order = "Order :: Rows" as "order");
+option!(Create: argument order: family::Order = "Order::Rows" as "order");
 option!(Create: argument zeroed: bool = "true" as "zeroed");
 
 /// An array of `value`.

@@ -8,7 +8,7 @@ use crate::ops::call::*;
 ///
 /// An index out of range gives a lane that is all `off_value`.
 ///
-/// `onehot(indices, on_value = 1.0, off_value = 0.0, axis = -1, depth, dtype = DType :: F32) -> z`
+/// `onehot(indices, on_value = 1.0, off_value = 0.0, axis = -1, depth, dtype = f32) -> z`
 #[inline]
 pub fn onehot<'a>(indices: impl Into<crate::View<'a>>, depth: usize) -> Onehot<'a> {
     let mut call = Call::new(&family::ONEHOT);
@@ -21,14 +21,14 @@ builder!(Onehot for "onehot", outputs: [z]);
 option!(Onehot: argument on_value: f64 = "1.0" as "on_value");
 option!(Onehot: argument off_value: f64 = "0.0" as "off_value");
 option!(Onehot: argument axis: i64 = "-1" as "axis");
-option!(Onehot: argument dtype: crate::DType = "DType :: F32" as "dtype");
+option!(Onehot: argument dtype: crate::DType = "DType::F32" as "dtype");
 
 /// For each of `lengths`, a row that is true in its first so many places.
 ///
 /// The rows have `width` places, or those of the longest if that is more, so the result's shape
 /// depends on the values.
 ///
-/// `sequence_mask(lengths, width = 0, dtype = DType :: Bool) -> z`
+/// `sequence_mask(lengths, width = 0, dtype = bool) -> z`
 #[inline]
 pub fn sequence_mask<'a>(lengths: impl Into<crate::View<'a>>) -> SequenceMask<'a> {
     let mut call = Call::new(&family::SEQUENCE_MASK);
@@ -38,4 +38,4 @@ pub fn sequence_mask<'a>(lengths: impl Into<crate::View<'a>>) -> SequenceMask<'a
 
 builder!(SequenceMask for "sequence_mask", outputs: [z]);
 option!(SequenceMask: argument width: usize = "0" as "width");
-option!(SequenceMask: argument dtype: crate::DType = "DType :: Bool" as "dtype");
+option!(SequenceMask: argument dtype: crate::DType = "DType::Bool" as "dtype");

@@ -25,7 +25,8 @@ option!(LinSpace: argument dtype: crate::DType = "None" as "dtype");
 /// to `start`.
 ///
 /// The length depends on the values. Without a `dtype`, the result has their type, as for `fill`.
-/// A `delta` of 0, or one that leads away from `limit`, is an error.
+/// A `delta` of 0, or one that leads away from `limit`, is an error. Float steps are counted in
+/// `f64`, so rounding to the result's type can make the last value equal `limit`.
 ///
 /// `range(start, limit = None, delta = None, dtype = None) -> z`
 #[inline]

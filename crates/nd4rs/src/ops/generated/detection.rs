@@ -12,7 +12,7 @@ use crate::ops::call::*;
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
 /// depends on the values. Each box is held against all that were taken before it.
 ///
-/// `non_max_suppression(boxes, scores, iou_threshold = 0.5, score_threshold = f64 :: NEG_INFINITY, max_boxes) -> indices`
+/// `non_max_suppression(boxes, scores, iou_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
 #[inline]
 pub fn non_max_suppression<'a>(boxes: impl Into<crate::View<'a>>, scores: impl Into<crate::View<'a>>, max_boxes: usize) -> NonMaxSuppression<'a> {
     let mut call = Call::new(&family::NON_MAX_SUPPRESSION);
@@ -24,14 +24,14 @@ pub fn non_max_suppression<'a>(boxes: impl Into<crate::View<'a>>, scores: impl I
 
 builder!(NonMaxSuppression for "non_max_suppression", outputs: [indices]);
 option!(NonMaxSuppression: argument iou_threshold: f64 = "0.5" as "iou_threshold");
-option!(NonMaxSuppression: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");
+option!(NonMaxSuppression: argument score_threshold: f64 = "f64::NEG_INFINITY" as "score_threshold");
 
 /// `non_max_suppression_v3` for a square matrix, whose row for a box has its overlap with each.
 ///
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
 /// depends on the values. Each box is held against all that were taken before it.
 ///
-/// `non_max_suppression_overlaps(overlaps, scores, overlap_threshold = 0.5, score_threshold = f64 :: NEG_INFINITY, max_boxes) -> indices`
+/// `non_max_suppression_overlaps(overlaps, scores, overlap_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
 #[inline]
 pub fn non_max_suppression_overlaps<'a>(overlaps: impl Into<crate::View<'a>>, scores: impl Into<crate::View<'a>>, max_boxes: usize) -> NonMaxSuppressionOverlaps<'a> {
     let mut call = Call::new(&family::NON_MAX_SUPPRESSION_OVERLAPS);
@@ -43,14 +43,14 @@ pub fn non_max_suppression_overlaps<'a>(overlaps: impl Into<crate::View<'a>>, sc
 
 builder!(NonMaxSuppressionOverlaps for "non_max_suppression_overlaps", outputs: [indices]);
 option!(NonMaxSuppressionOverlaps: argument overlap_threshold: f64 = "0.5" as "overlap_threshold");
-option!(NonMaxSuppressionOverlaps: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");
+option!(NonMaxSuppressionOverlaps: argument score_threshold: f64 = "f64::NEG_INFINITY" as "score_threshold");
 
 /// `non_max_suppression` that also drops a box whose score or overlap is exactly at its threshold.
 ///
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
 /// depends on the values. Each box is held against all that were taken before it.
 ///
-/// `non_max_suppression_v3(boxes, scores, iou_threshold = 0.5, score_threshold = f64 :: NEG_INFINITY, max_boxes) -> indices`
+/// `non_max_suppression_v3(boxes, scores, iou_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
 #[inline]
 pub fn non_max_suppression_v3<'a>(boxes: impl Into<crate::View<'a>>, scores: impl Into<crate::View<'a>>, max_boxes: usize) -> NonMaxSuppressionV3<'a> {
     let mut call = Call::new(&family::NON_MAX_SUPPRESSION_V3);
@@ -62,4 +62,4 @@ pub fn non_max_suppression_v3<'a>(boxes: impl Into<crate::View<'a>>, scores: imp
 
 builder!(NonMaxSuppressionV3 for "non_max_suppression_v3", outputs: [indices]);
 option!(NonMaxSuppressionV3: argument iou_threshold: f64 = "0.5" as "iou_threshold");
-option!(NonMaxSuppressionV3: argument score_threshold: f64 = "f64 :: NEG_INFINITY" as "score_threshold");
+option!(NonMaxSuppressionV3: argument score_threshold: f64 = "f64::NEG_INFINITY" as "score_threshold");

@@ -8,7 +8,7 @@ use crate::ops::call::*;
 ///
 /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.
 ///
-/// `embedding_lookup(tables.., indices, partition = Partitioning :: Mod) -> z`
+/// `embedding_lookup(tables.., indices, partition = mod) -> z`
 #[inline]
 pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>>>, indices: impl Into<crate::View<'a>>) -> EmbeddingLookup<'a> {
     let mut call = Call::new(&family::EMBEDDING_LOOKUP);
@@ -18,7 +18,7 @@ pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>
 }
 
 builder!(EmbeddingLookup for "embedding_lookup", outputs: [z]);
-option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning :: Mod" as "partition");
+option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning::Mod" as "partition");
 
 /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
 ///
@@ -35,8 +35,6 @@ pub fn gather<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<
 
 builder!(Gather for "gather", outputs: [z]);
 option!(Gather: argument axis: i64 = "0" as "axis");
-option!(Gather: argument at: &[i64] = "[]" as "at");
-option!(Gather: argument check_indices: bool = "true" as "check_indices");
 
 /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
 ///
@@ -50,7 +48,6 @@ pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::Vi
 }
 
 builder!(GatherNd for "gather_nd", outputs: [z]);
-option!(GatherNd: argument check_indices: bool = "true" as "check_indices");
 
 /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
 ///

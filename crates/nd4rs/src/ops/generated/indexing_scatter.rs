@@ -21,8 +21,6 @@ pub fn scatter_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterAdd for "scatter_add", outputs: [z], in_place);
-option!(ScatterAdd: argument lock: bool = "true" as "lock");
-option!(ScatterAdd: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]] /= updates[i]`, along its first axis. Integers round towards zero.
 ///
@@ -41,8 +39,6 @@ pub fn scatter_div<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterDiv for "scatter_div", outputs: [z], in_place);
-option!(ScatterDiv: argument lock: bool = "true" as "lock");
-option!(ScatterDiv: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]]` raised to at least `updates[i]`, along its first axis.
 ///
@@ -61,8 +57,6 @@ pub fn scatter_max<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMax for "scatter_max", outputs: [z], in_place);
-option!(ScatterMax: argument lock: bool = "true" as "lock");
-option!(ScatterMax: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]]` lowered to at most `updates[i]`, along its first axis.
 ///
@@ -81,8 +75,6 @@ pub fn scatter_min<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMin for "scatter_min", outputs: [z], in_place);
-option!(ScatterMin: argument lock: bool = "true" as "lock");
-option!(ScatterMin: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]] *= updates[i]`, along its first axis.
 ///
@@ -101,8 +93,6 @@ pub fn scatter_mul<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMul for "scatter_mul", outputs: [z], in_place);
-option!(ScatterMul: argument lock: bool = "true" as "lock");
-option!(ScatterMul: argument check_indices: bool = "true" as "check_indices");
 
 /// `scatter_nd_add` into zeros of `shape`. As an input, `shape` must have known values.
 ///
@@ -117,8 +107,6 @@ pub fn scatter_nd<'a>(indices: impl Into<crate::View<'a>>, updates: impl Into<cr
 }
 
 builder!(ScatterNd for "scatter_nd", outputs: [z]);
-option!(ScatterNd: argument lock: bool = "true" as "lock");
-option!(ScatterNd: argument check_indices: bool = "true" as "check_indices");
 
 /// `scatter_add` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
@@ -136,8 +124,6 @@ pub fn scatter_nd_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
 }
 
 builder!(ScatterNdAdd for "scatter_nd_add", outputs: [z], in_place);
-option!(ScatterNdAdd: argument lock: bool = "true" as "lock");
-option!(ScatterNdAdd: argument check_indices: bool = "true" as "check_indices");
 
 /// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
@@ -155,8 +141,6 @@ pub fn scatter_nd_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
 }
 
 builder!(ScatterNdSub for "scatter_nd_sub", outputs: [z], in_place);
-option!(ScatterNdSub: argument lock: bool = "true" as "lock");
-option!(ScatterNdSub: argument check_indices: bool = "true" as "check_indices");
 
 /// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
@@ -174,8 +158,6 @@ pub fn scatter_nd_update<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into
 }
 
 builder!(ScatterNdUpdate for "scatter_nd_update", outputs: [z], in_place);
-option!(ScatterNdUpdate: argument lock: bool = "true" as "lock");
-option!(ScatterNdUpdate: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]] -= updates[i]`, along its first axis.
 ///
@@ -194,8 +176,6 @@ pub fn scatter_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterSub for "scatter_sub", outputs: [z], in_place);
-option!(ScatterSub: argument lock: bool = "true" as "lock");
-option!(ScatterSub: argument check_indices: bool = "true" as "check_indices");
 
 /// `x` with `x[indices[i]] = updates[i]`, along its first axis. The last of repeated indices wins.
 ///
@@ -214,5 +194,3 @@ pub fn scatter_upd<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterUpd for "scatter_upd", outputs: [z], in_place);
-option!(ScatterUpd: argument lock: bool = "true" as "lock");
-option!(ScatterUpd: argument check_indices: bool = "true" as "check_indices");

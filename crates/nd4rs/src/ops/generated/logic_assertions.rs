@@ -30,4 +30,4 @@ pub fn check_numerics<'a, Mode>(x: impl Operand<'a, Mode>) -> CheckNumerics<'a, 
 }
 
 builder!(CheckNumerics for "check_numerics", outputs: [z], in_place);
-option!(CheckNumerics: input message after 0 and 0 optional);
+option!(CheckNumerics: input message after 1 and 0 optional);

@@ -22,8 +22,8 @@ pub fn batchnorm<'a, Mode>(x: impl Operand<'a, Mode>, mean: impl Into<crate::Vie
 }
 
 builder!(Batchnorm for "batchnorm", outputs: [z], in_place);
-option!(Batchnorm: input gamma after 2 and 0 optional);
-option!(Batchnorm: input beta after 2 and 1 optional);
+option!(Batchnorm: input gamma after 3 and 0 optional, setting "apply_scale");
+option!(Batchnorm: input beta after 3 and 1 optional, setting "apply_offset");
 option!(Batchnorm: argument apply_scale: bool = "None" as "apply_scale");
 option!(Batchnorm: argument apply_offset: bool = "None" as "apply_offset");
 option!(Batchnorm: argument axes: &[i64] = "[]" as "axes");
@@ -45,8 +45,8 @@ pub fn batchnorm_bp<'a>(x: impl Into<crate::View<'a>>, mean: impl Into<crate::Vi
 }
 
 builder!(BatchnormBp for "batchnorm_bp", outputs: [..]);
-option!(BatchnormBp: input gamma after 3 and 0 optional);
-option!(BatchnormBp: input beta after 3 and 1 optional);
+option!(BatchnormBp: input gamma after 3 and 0 optional, setting "apply_scale");
+option!(BatchnormBp: input beta after 3 and 1 optional, setting "apply_offset");
 option!(BatchnormBp: argument apply_scale: bool = "None" as "apply_scale");
 option!(BatchnormBp: argument apply_offset: bool = "None" as "apply_offset");
 option!(BatchnormBp: argument axes: &[i64] = "[]" as "axes");

@@ -20,7 +20,7 @@ pub fn layer_norm<'a, Mode>(x: impl Operand<'a, Mode>, gain: impl Into<crate::Vi
 }
 
 builder!(LayerNorm for "layer_norm", outputs: [z], in_place);
-option!(LayerNorm: input bias after 1 and 0 optional);
+option!(LayerNorm: input bias after 2 and 0 optional);
 option!(LayerNorm: argument epsilon: f64 = "0.0" as "epsilon");
 option!(LayerNorm: argument channels_first: bool = "true" as "channels_first");
 

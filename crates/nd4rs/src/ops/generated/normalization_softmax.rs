@@ -6,7 +6,7 @@ use crate::ops::call::*;
 
 /// `x − ln Σeˣ` along `axis`.
 ///
-/// `log_softmax(x, axis = - 1) -> z`
+/// `log_softmax(x, axis = -1) -> z`
 #[inline]
 pub fn log_softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> LogSoftmax<'a, Mode> {
     let mut call = Call::new(&family::LOG_SOFTMAX);
@@ -15,11 +15,11 @@ pub fn log_softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> LogSoftmax<'a, Mode> 
 }
 
 builder!(LogSoftmax for "log_softmax", outputs: [z], in_place);
-option!(LogSoftmax: argument axis: i64 = "- 1" as "axis");
+option!(LogSoftmax: argument axis: i64 = "-1" as "axis");
 
 /// The gradient of `log_softmax`, from its input `x`.
 ///
-/// `log_softmax_bp(x, g, axis = - 1) -> dx`
+/// `log_softmax_bp(x, g, axis = -1) -> dx`
 #[inline]
 pub fn log_softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> LogSoftmaxBp<'a, Mode> {
     let mut call = Call::new(&family::LOG_SOFTMAX_BP);
@@ -29,13 +29,13 @@ pub fn log_softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
 }
 
 builder!(LogSoftmaxBp for "log_softmax_bp", outputs: [dx], in_place);
-option!(LogSoftmaxBp: argument axis: i64 = "- 1" as "axis");
+option!(LogSoftmaxBp: argument axis: i64 = "-1" as "axis");
 
 /// `eˣ / Σeˣ` along `axis`.
 ///
 /// A logit of `−∞` gets 0. Equal infinities share equally, so a row that is all `−∞` is uniform.
 ///
-/// `softmax(x, axis = - 1) -> z`
+/// `softmax(x, axis = -1) -> z`
 #[inline]
 pub fn softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> Softmax<'a, Mode> {
     let mut call = Call::new(&family::SOFTMAX);
@@ -44,11 +44,11 @@ pub fn softmax<'a, Mode>(x: impl Operand<'a, Mode>) -> Softmax<'a, Mode> {
 }
 
 builder!(Softmax for "softmax", outputs: [z], in_place);
-option!(Softmax: argument axis: i64 = "- 1" as "axis");
+option!(Softmax: argument axis: i64 = "-1" as "axis");
 
 /// The gradient of `softmax`, from its input `x`.
 ///
-/// `softmax_bp(x, g, axis = - 1) -> dx`
+/// `softmax_bp(x, g, axis = -1) -> dx`
 #[inline]
 pub fn softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> SoftmaxBp<'a, Mode> {
     let mut call = Call::new(&family::SOFTMAX_BP);
@@ -58,4 +58,4 @@ pub fn softmax_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, M
 }
 
 builder!(SoftmaxBp for "softmax_bp", outputs: [dx], in_place);
-option!(SoftmaxBp: argument axis: i64 = "- 1" as "axis");
+option!(SoftmaxBp: argument axis: i64 = "-1" as "axis");

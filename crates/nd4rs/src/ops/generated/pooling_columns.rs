@@ -9,7 +9,7 @@ use crate::ops::call::*;
 /// Taps outside the image are dropped. `x` has the number of places, so `padding_mode` has no
 /// effect.
 ///
-/// `col2im(x, stride = [1; 2], padding = [0; 2], size, dilation = [1; 2], padding_mode = PaddingMode :: Explicit) -> z`
+/// `col2im(x, stride = [1; 2], padding = [0; 2], size, dilation = [1; 2], padding_mode = explicit) -> z`
 #[inline]
 pub fn col2im<'a>(x: impl Into<crate::View<'a>>, size: [usize; 2]) -> Col2im<'a> {
     let mut call = Call::new(&family::COL2IM);
@@ -22,7 +22,7 @@ builder!(Col2im for "col2im", outputs: [z]);
 option!(Col2im: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Col2im: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Col2im: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Col2im: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Col2im: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 
 /// The taps of each place of a window over `[batch, channels, height, width]`, as
 /// `[batch, channels, kernel height, kernel width, output height, output width]`.
@@ -30,7 +30,7 @@ option!(Col2im: argument padding_mode: family::PaddingMode = "PaddingMode :: Exp
 /// Taps outside the image are `pad_value`. `padding_mode` sets only the number of places: as in
 /// libnd4j, the first always starts `padding` before the image.
 ///
-/// `im2col(x, pad_value = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit) -> z`
+/// `im2col(x, pad_value = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit) -> z`
 #[inline]
 pub fn im2col<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Im2col<'a> {
     let mut call = Call::new(&family::IM2COL);
@@ -44,11 +44,11 @@ option!(Im2col: argument pad_value: f64 = "0.0" as "pad_value");
 option!(Im2col: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Im2col: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Im2col: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Im2col: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Im2col: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 
 /// The gradient of `im2col`. Only the shape of `x` matters.
 ///
-/// `im2col_bp(x, g, pad_value = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit) -> dx`
+/// `im2col_bp(x, g, pad_value = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit) -> dx`
 #[inline]
 pub fn im2col_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Im2colBp<'a> {
     let mut call = Call::new(&family::IM2COL_BP);
@@ -63,4 +63,4 @@ option!(Im2colBp: argument pad_value: f64 = "0.0" as "pad_value");
 option!(Im2colBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Im2colBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Im2colBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Im2colBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Im2colBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");

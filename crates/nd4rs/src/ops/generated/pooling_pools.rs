@@ -9,7 +9,7 @@ use crate::ops::call::*;
 /// With `include_padding` the padding counts as zeros. Without, it is left out, and a place that
 /// has nothing else gives NaN.
 ///
-/// `avgpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, include_padding = false, layout = DataLayout :: ChannelsFirst) -> z`
+/// `avgpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
 #[doc(alias = "AvgPool2D")]
 #[doc(alias = "AvgPool")]
 #[doc(alias = "avgpool")]
@@ -25,13 +25,13 @@ builder!(Avgpool2d for "avgpool2d", outputs: [z]);
 option!(Avgpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Avgpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Avgpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Avgpool2d: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Avgpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool2d: argument include_padding: bool = "false" as "include_padding");
-option!(Avgpool2d: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Avgpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// The gradient of `avgpool2d`. Only the shape of `x` matters.
 ///
-/// `avgpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, include_padding = false, layout = DataLayout :: ChannelsFirst) -> dx`
+/// `avgpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> dx`
 #[inline]
 pub fn avgpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Avgpool2dBp<'a> {
     let mut call = Call::new(&family::AVGPOOL2D_BP);
@@ -45,13 +45,13 @@ builder!(Avgpool2dBp for "avgpool2d_bp", outputs: [dx]);
 option!(Avgpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Avgpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Avgpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Avgpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Avgpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool2dBp: argument include_padding: bool = "false" as "include_padding");
-option!(Avgpool2dBp: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Avgpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// `avgpool2d` for volumes, which have a depth before their height.
 ///
-/// `avgpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = PaddingMode :: Explicit, include_padding = false, layout = DataLayout :: ChannelsFirst) -> z`
+/// `avgpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
 #[inline]
 pub fn avgpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Avgpool3dnew<'a> {
     let mut call = Call::new(&family::AVGPOOL3DNEW);
@@ -64,13 +64,13 @@ builder!(Avgpool3dnew for "avgpool3dnew", outputs: [z]);
 option!(Avgpool3dnew: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Avgpool3dnew: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Avgpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
-option!(Avgpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Avgpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool3dnew: argument include_padding: bool = "false" as "include_padding");
-option!(Avgpool3dnew: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Avgpool3dnew: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// The gradient of `avgpool3dnew`. Only the shape of `x` matters.
 ///
-/// `avgpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = PaddingMode :: Explicit, include_padding = false, layout = DataLayout :: ChannelsFirst) -> dx`
+/// `avgpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> dx`
 #[inline]
 pub fn avgpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Avgpool3dnewBp<'a> {
     let mut call = Call::new(&family::AVGPOOL3DNEW_BP);
@@ -84,9 +84,9 @@ builder!(Avgpool3dnewBp for "avgpool3dnew_bp", outputs: [dx]);
 option!(Avgpool3dnewBp: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Avgpool3dnewBp: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Avgpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
-option!(Avgpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Avgpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool3dnewBp: argument include_padding: bool = "false" as "include_padding");
-option!(Avgpool3dnewBp: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Avgpool3dnewBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// Greyscale dilation: the largest `x + weights` under each place of a window.
 ///
@@ -128,7 +128,7 @@ option!(Ismax: argument axes: &[i64] = "[]" as "axes");
 /// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
 /// a place that has only padding. `dtype` is `i32` or `i64`.
 ///
-/// `max_pool_with_argmax(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, unused = 0, layout = DataLayout :: ChannelsFirst, dtype = DType :: I64) -> z, indices`
+/// `max_pool_with_argmax(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, dtype = i64) -> z, indices`
 #[inline]
 pub fn max_pool_with_argmax<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> MaxPoolWithArgmax<'a> {
     let mut call = Call::new(&family::MAX_POOL_WITH_ARGMAX);
@@ -141,17 +141,16 @@ builder!(MaxPoolWithArgmax for "max_pool_with_argmax", outputs: [z, indices]);
 option!(MaxPoolWithArgmax: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(MaxPoolWithArgmax: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(MaxPoolWithArgmax: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(MaxPoolWithArgmax: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
-option!(MaxPoolWithArgmax: argument unused: i64 = "0" as "unused");
-option!(MaxPoolWithArgmax: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
-option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType :: I64" as "dtype");
+option!(MaxPoolWithArgmax: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(MaxPoolWithArgmax: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType::I64" as "dtype");
 
 /// The largest value under each place of a window, channel by channel.
 ///
 /// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
 /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
 ///
-/// `maxpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, unused = 0, layout = DataLayout :: ChannelsFirst) -> z`
+/// `maxpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
 #[doc(alias = "MaxPool2D")]
 #[doc(alias = "MaxPool")]
 #[doc(alias = "maxpool")]
@@ -167,13 +166,12 @@ builder!(Maxpool2d for "maxpool2d", outputs: [z]);
 option!(Maxpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Maxpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Maxpool2d: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
-option!(Maxpool2d: argument unused: i64 = "0" as "unused");
-option!(Maxpool2d: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Maxpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// The gradient of `maxpool2d`: each `g` goes to the first maximum of its place.
 ///
-/// `maxpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, unused = 0, layout = DataLayout :: ChannelsFirst) -> dx`
+/// `maxpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
 #[doc(alias = "MaxPool2D_bp")]
 #[doc(alias = "MaxPool_bp")]
 #[inline]
@@ -189,13 +187,12 @@ builder!(Maxpool2dBp for "maxpool2d_bp", outputs: [dx]);
 option!(Maxpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Maxpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Maxpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
-option!(Maxpool2dBp: argument unused: i64 = "0" as "unused");
-option!(Maxpool2dBp: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Maxpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// `maxpool2d` for volumes, which have a depth before their height.
 ///
-/// `maxpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = PaddingMode :: Explicit, unused = 0, layout = DataLayout :: ChannelsFirst) -> z`
+/// `maxpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
 #[inline]
 pub fn maxpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Maxpool3dnew<'a> {
     let mut call = Call::new(&family::MAXPOOL3DNEW);
@@ -208,13 +205,12 @@ builder!(Maxpool3dnew for "maxpool3dnew", outputs: [z]);
 option!(Maxpool3dnew: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Maxpool3dnew: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
-option!(Maxpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
-option!(Maxpool3dnew: argument unused: i64 = "0" as "unused");
-option!(Maxpool3dnew: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Maxpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool3dnew: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its place.
 ///
-/// `maxpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = PaddingMode :: Explicit, unused = 0, layout = DataLayout :: ChannelsFirst) -> dx`
+/// `maxpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
 #[inline]
 pub fn maxpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Maxpool3dnewBp<'a> {
     let mut call = Call::new(&family::MAXPOOL3DNEW_BP);
@@ -228,14 +224,13 @@ builder!(Maxpool3dnewBp for "maxpool3dnew_bp", outputs: [dx]);
 option!(Maxpool3dnewBp: argument stride: [usize; 3] = "[1; 3]" as "stride");
 option!(Maxpool3dnewBp: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
-option!(Maxpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
-option!(Maxpool3dnewBp: argument unused: i64 = "0" as "unused");
-option!(Maxpool3dnewBp: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Maxpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool3dnewBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// `(Σ abs(x)^p)^(1/p)` under each place of a window, channel by channel. The powers do not
 /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
 ///
-/// `pnormpool2d(x, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, p = 2, layout = DataLayout :: ChannelsFirst) -> z`
+/// `pnormpool2d(x, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, p = 2, data_layout = channels_first) -> z`
 #[doc(alias = "PnormPool2D")]
 #[doc(alias = "PnormPool")]
 #[doc(alias = "pnormpool")]
@@ -252,13 +247,13 @@ option!(Pnormpool2d: argument epsilon: f64 = "0.0" as "epsilon");
 option!(Pnormpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Pnormpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Pnormpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Pnormpool2d: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Pnormpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Pnormpool2d: argument p: usize = "2" as "p");
-option!(Pnormpool2d: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Pnormpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
 /// The gradient of `pnormpool2d`, which is 0 where `x` is.
 ///
-/// `pnormpool2d_bp(x, g, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = PaddingMode :: Explicit, p = 2, layout = DataLayout :: ChannelsFirst) -> dx`
+/// `pnormpool2d_bp(x, g, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, p = 2, data_layout = channels_first) -> dx`
 #[inline]
 pub fn pnormpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Pnormpool2dBp<'a> {
     let mut call = Call::new(&family::PNORMPOOL2D_BP);
@@ -273,6 +268,6 @@ option!(Pnormpool2dBp: argument epsilon: f64 = "0.0" as "epsilon");
 option!(Pnormpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(Pnormpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Pnormpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Pnormpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode :: Explicit" as "padding_mode");
+option!(Pnormpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Pnormpool2dBp: argument p: usize = "2" as "p");
-option!(Pnormpool2dBp: argument layout: family::DataLayout = "DataLayout :: ChannelsFirst" as "layout");
+option!(Pnormpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");

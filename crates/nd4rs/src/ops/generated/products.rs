@@ -72,7 +72,6 @@ pub fn matmul<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) 
 
 builder!(Matmul for "matmul", outputs: [z]);
 option!(Matmul: argument alpha: f64 = "1.0" as "alpha");
-option!(Matmul: argument beta: f64 = "0.0" as "beta");
 option!(Matmul: argument transpose_x: bool = "false" as "transpose_x");
 option!(Matmul: argument transpose_y: bool = "false" as "transpose_y");
 option!(Matmul: argument transpose_z: bool = "false" as "transpose_z");
@@ -91,7 +90,6 @@ pub fn matmul_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>
 
 builder!(MatmulBp for "matmul_bp", outputs: [dx, dy]);
 option!(MatmulBp: argument alpha: f64 = "1.0" as "alpha");
-option!(MatmulBp: argument beta: f64 = "0.0" as "beta");
 option!(MatmulBp: argument transpose_x: bool = "false" as "transpose_x");
 option!(MatmulBp: argument transpose_y: bool = "false" as "transpose_y");
 option!(MatmulBp: argument transpose_z: bool = "false" as "transpose_z");

@@ -8,7 +8,7 @@ use crate::ops::call::*;
 ///
 /// A seed gives the same values for any number of threads.
 ///
-/// `random_normal(mean = 0.0, deviation = 1.0, seed, shape, dtype = DType :: F32) -> z`
+/// `random_normal(mean = 0.0, deviation = 1.0, seed, shape, dtype = f32) -> z`
 #[doc(alias = "randomnormal")]
 #[inline]
 pub fn random_normal<'a>(seed: i64, shape: &[usize]) -> RandomNormal<'a> {
@@ -21,13 +21,13 @@ pub fn random_normal<'a>(seed: i64, shape: &[usize]) -> RandomNormal<'a> {
 builder!(RandomNormal for "random_normal", outputs: [z]);
 option!(RandomNormal: argument mean: f64 = "0.0" as "mean");
 option!(RandomNormal: argument deviation: f64 = "1.0" as "deviation");
-option!(RandomNormal: argument dtype: crate::DType = "DType :: F32" as "dtype");
+option!(RandomNormal: argument dtype: crate::DType = "DType::F32" as "dtype");
 
 /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.
 ///
 /// A seed gives the same values for any number of threads.
 ///
-/// `randomuniform(min = 0.0, max = 1.0, dtype = DType :: F32, seed, shape) -> z`
+/// `randomuniform(min = 0.0, max = 1.0, dtype = f32, seed, shape) -> z`
 #[inline]
 pub fn randomuniform<'a>(seed: i64, shape: &[usize]) -> Randomuniform<'a> {
     let mut call = Call::new(&family::RANDOMUNIFORM);
@@ -39,4 +39,4 @@ pub fn randomuniform<'a>(seed: i64, shape: &[usize]) -> Randomuniform<'a> {
 builder!(Randomuniform for "randomuniform", outputs: [z]);
 option!(Randomuniform: argument min: f64 = "0.0" as "min");
 option!(Randomuniform: argument max: f64 = "1.0" as "max");
-option!(Randomuniform: argument dtype: crate::DType = "DType :: F32" as "dtype");
+option!(Randomuniform: argument dtype: crate::DType = "DType::F32" as "dtype");

@@ -8,7 +8,7 @@ use crate::ops::call::*;
 ///
 /// A scalar counts as a vector. The result's shape depends on the values of `paddings`.
 ///
-/// `mirror_pad(x, paddings, mode = MirrorMode :: Reflect) -> z`
+/// `mirror_pad(x, paddings, mode = reflect) -> z`
 #[inline]
 pub fn mirror_pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a>>) -> MirrorPad<'a> {
     let mut call = Call::new(&family::MIRROR_PAD);
@@ -18,7 +18,7 @@ pub fn mirror_pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::
 }
 
 builder!(MirrorPad for "mirror_pad", outputs: [z]);
-option!(MirrorPad: argument mode: family::MirrorMode = "MirrorMode :: Reflect" as "mode");
+option!(MirrorPad: argument mode: family::MirrorMode = "MirrorMode::Reflect" as "mode");
 
 /// `x` with `paddings[i]` more indices before and after each axis `i`.
 ///
@@ -26,7 +26,7 @@ option!(MirrorPad: argument mode: family::MirrorMode = "MirrorMode :: Reflect" a
 /// integer or NaN; there a negative width crops. A mirror image can be as wide as `x` allows. The
 /// result's shape depends on the values of `paddings`.
 ///
-/// `pad(x, paddings, constant?, value = 0.0, mode = PadMode :: Constant) -> z`
+/// `pad(x, paddings, constant?, value = 0.0, mode = constant) -> z`
 #[inline]
 pub fn pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a>>) -> Pad<'a> {
     let mut call = Call::new(&family::PAD);
@@ -38,4 +38,4 @@ pub fn pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a
 builder!(Pad for "pad", outputs: [z]);
 option!(Pad: input constant after 2 and 0 optional);
 option!(Pad: argument value: f64 = "0.0" as "value");
-option!(Pad: argument mode: family::PadMode = "PadMode :: Constant" as "mode");
+option!(Pad: argument mode: family::PadMode = "PadMode::Constant" as "mode");

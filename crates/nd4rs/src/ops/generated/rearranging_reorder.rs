@@ -62,6 +62,6 @@ pub fn roll<'a, Mode>(x: impl Operand<'a, Mode>) -> Roll<'a, Mode> {
 }
 
 builder!(Roll for "roll", outputs: [z], in_place);
-option!(Roll: input shifts after 0 and 0 optional);
+option!(Roll: input shifts after 1 and 0 optional);
 option!(Roll: argument shift: i64 = "None" as "shift");
 option!(Roll: argument axes: &[i64] = "[]" as "axes");

@@ -70,7 +70,7 @@ option!(Argmin: argument keep_dims: bool = "false" as "keep_dims");
 
 /// The value along `axes`, or along all, that `percent` of the others lie below, or NaN if there is one.
 ///
-/// `percentile(x, percent, interpolation = Interpolation :: Nearest, keep_dims = false, axes = []) -> z`
+/// `percentile(x, percent, interpolation = nearest, keep_dims = false, axes = []) -> z`
 #[inline]
 pub fn percentile<'a>(x: impl Into<crate::View<'a>>, percent: f64) -> Percentile<'a> {
     let mut call = Call::new(&family::PERCENTILE);
@@ -80,6 +80,6 @@ pub fn percentile<'a>(x: impl Into<crate::View<'a>>, percent: f64) -> Percentile
 }
 
 builder!(Percentile for "percentile", outputs: [z]);
-option!(Percentile: argument interpolation: family::Interpolation = "Interpolation :: Nearest" as "interpolation");
+option!(Percentile: argument interpolation: family::Interpolation = "Interpolation::Nearest" as "interpolation");
 option!(Percentile: argument keep_dims: bool = "false" as "keep_dims");
 option!(Percentile: argument axes: &[i64] = "[]" as "axes");

@@ -33,7 +33,6 @@ pub fn cumprod_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a
 }
 
 builder!(CumprodBp for "cumprod_bp", outputs: [..]);
-option!(CumprodBp: input axes_input after 1 and 0 optional);
 option!(CumprodBp: argument exclusive: bool = "false" as "exclusive");
 option!(CumprodBp: argument reverse: bool = "false" as "reverse");
 option!(CumprodBp: argument axes: &[i64] = "[]" as "axes");
@@ -70,7 +69,6 @@ pub fn cumsum_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>
 }
 
 builder!(CumsumBp for "cumsum_bp", outputs: [..]);
-option!(CumsumBp: input axes_input after 1 and 0 optional);
 option!(CumsumBp: argument exclusive: bool = "false" as "exclusive");
 option!(CumsumBp: argument reverse: bool = "false" as "reverse");
 option!(CumsumBp: argument axes: &[i64] = "[]" as "axes");

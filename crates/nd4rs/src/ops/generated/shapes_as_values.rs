@@ -49,7 +49,7 @@ builder!(Rank for "rank", outputs: [z]);
 
 /// The length of each axis of `x`, in an integer type that must hold them.
 ///
-/// `shape_of(x, dtype = DType :: I64) -> z`
+/// `shape_of(x, dtype = i64) -> z`
 #[doc(alias = "shape")]
 #[inline]
 pub fn shape_of<'a>(x: impl Into<crate::View<'a>>) -> ShapeOf<'a> {
@@ -59,7 +59,7 @@ pub fn shape_of<'a>(x: impl Into<crate::View<'a>>) -> ShapeOf<'a> {
 }
 
 builder!(ShapeOf for "shape_of", outputs: [z]);
-option!(ShapeOf: argument dtype: crate::DType = "DType :: I64" as "dtype");
+option!(ShapeOf: argument dtype: crate::DType = "DType::I64" as "dtype");
 
 /// The length of each axis, for each of `xs`.
 ///

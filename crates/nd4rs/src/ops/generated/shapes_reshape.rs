@@ -36,7 +36,7 @@ builder!(ExpandDims for "expand_dims", outputs: [z]);
 
 /// The values of each of `xs` in turn, as one vector.
 ///
-/// `flatten(xs.., order = Order :: Rows) -> z`
+/// `flatten(xs.., order = rows) -> z`
 #[inline]
 pub fn flatten<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Flatten<'a> {
     let mut call = Call::new(&family::FLATTEN);
@@ -45,7 +45,7 @@ pub fn flatten<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Flatte
 }
 
 builder!(Flatten for "flatten", outputs: [z]);
-option!(Flatten: argument order: family::Order = "Order :: Rows" as "order");
+option!(Flatten: argument order: family::Order = "Order::Rows" as "order");
 
 /// `x` as a matrix: the axes before `axis` count its rows, and the others its columns.
 ///

@@ -22,7 +22,6 @@ pub fn concat<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Concat<
 
 builder!(Concat for "concat", outputs: [z]);
 option!(Concat: argument axis: i64 = "0" as "axis");
-option!(Concat: argument axis_is_last_input: bool = "false" as "axis_is_last_input");
 
 /// The part of `g` that belongs to each of `xs`.
 ///
@@ -39,7 +38,6 @@ pub fn concat_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl
 
 builder!(ConcatBp for "concat_bp", outputs: [..]);
 option!(ConcatBp: argument axis: i64 = "0" as "axis");
-option!(ConcatBp: argument axis_is_last_input: bool = "false" as "axis_is_last_input");
 
 /// `stack` along a new first axis.
 ///

@@ -19,7 +19,6 @@ pub fn split<'a>(x: impl Into<crate::View<'a>>, count: usize) -> Split<'a> {
 }
 
 builder!(Split for "split", outputs: [..]);
-option!(Split: input axis_input after 1 and 0 optional);
 option!(Split: argument axis: i64 = "None" as "axis");
 
 /// Successive parts of `x` that have `sizes` along `axis`. One size may be −1, for what is left.
