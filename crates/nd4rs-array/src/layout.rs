@@ -83,19 +83,28 @@ impl Layout {
     /// The offset of every element, last index fastest.
     pub(crate) fn offsets(&self) -> impl ExactSizeIterator<Item = isize> + use<> {
         let Layout { shape, strides, len, .. } = self.clone();
-        let mut index = PerAxis::from_fn(shape.len(), |_| 0);
-        let mut next = 0_isize;
+        // Most steps stay within a row, and a contiguous layout is one row.
+        let (outer, row_len, step) = match shape.len().checked_sub(1) {
+            Some(last) if !self.is_contiguous() => (last, shape[last], strides[last]),
+            _ => (0, len, 1),
+        };
+        let mut index = PerAxis::from_fn(outer, |_| 0);
+        let (mut row, mut column) = (0_isize, 0);
         (0..len).map(move |_| {
-            let offset = next;
-            for ((at, &length), &stride) in index.iter_mut().zip(&*shape).zip(&*strides).rev() {
-                if *at + 1 < length {
-                    *at += 1;
-                    next += stride;
-                    break;
+            if column == row_len {
+                column = 0;
+                for axis in (0..outer).rev() {
+                    if index[axis] + 1 < shape[axis] {
+                        index[axis] += 1;
+                        row += strides[axis];
+                        break;
+                    }
+                    row -= index[axis] as isize * strides[axis];
+                    index[axis] = 0;
                 }
-                next -= *at as isize * stride;
-                *at = 0;
             }
+            let offset = row + column as isize * step;
+            column += 1;
             offset
         })
     }
