@@ -76,53 +76,18 @@ where
     // The last single vector moves back to end with the values.
     while if K == 1 { at < end } else { end - at >= K * T::LANES } {
         at = at.min(end - K * T::LANES);
-        // SAFETY: `K` vectors remain at `at`.
+        let mut operands = [Several::<VectorOf<T, L>, K>::from(0.0); N];
+        // SAFETY: `K` vectors remain at `at`, and a repeated input has them at its start.
         unsafe {
-            let results = formula.apply(load::<L, T, N, M, K>(pointers, at));
-            store::<L, T, M, K>(pointers, at, results);
+            for (input, operand) in (M..).zip(&mut operands) {
+                let at = at & usize::from(pointers.is_repeated(input)).wrapping_sub(1);
+                *operand = T::load_several::<L, K>(pointers.first[input].cast::<T>().add(at));
+            }
+            for (output, result) in pointers.first.iter().zip(&formula.apply(operands)) {
+                T::store_several::<L, K>(output.cast::<T>().add(at), *result);
+            }
         }
         at += K * T::LANES;
     }
     at
-}
-
-type Vectors<T, L, const K: usize> = Several<VectorOf<T, L>, K>;
-
-// These two are functions of their level, so that all formulas share the work of optimising them.
-
-#[inline(always)]
-unsafe fn load<L: Level, T: Float, const N: usize, const M: usize, const K: usize>(
-    pointers: Pointers,
-    at: usize,
-) -> [Vectors<T, L, K>; N] {
-    L::proof().vectorize(
-        #[inline(always)]
-        move || {
-            let mut operands = [0.0.into(); N];
-            for (input, operand) in (M..).zip(&mut operands) {
-                let at = at & usize::from(pointers.is_repeated(input)).wrapping_sub(1);
-                // SAFETY: the caller's promise.
-                *operand =
-                    unsafe { T::load_several::<L, K>(pointers.first[input].cast::<T>().add(at)) };
-            }
-            operands
-        },
-    )
-}
-
-#[inline(always)]
-unsafe fn store<L: Level, T: Float, const M: usize, const K: usize>(
-    pointers: Pointers,
-    at: usize,
-    results: [Vectors<T, L, K>; M],
-) {
-    L::proof().vectorize(
-        #[inline(always)]
-        move || {
-            for (output, result) in pointers.first.iter().zip(&results) {
-                // SAFETY: the caller's promise.
-                unsafe { T::store_several::<L, K>(output.cast::<T>().add(at), *result) };
-            }
-        },
-    );
 }
