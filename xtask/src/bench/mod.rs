@@ -52,26 +52,24 @@ pub(crate) fn run(root: &Path, with_peers: bool, words: &[String]) -> Result<()>
     let peers = with_peers.then(|| Peers::install(root)).transpose()?;
     let mut results = Vec::new();
     for threads in THREADS {
+        let title = |row: &Row| format!("{} {} {} t{threads}", row.group.key, row.label, row.dtype);
+        let rows: Vec<_> =
+            rows::all().into_iter().filter(|row| has_words(&title(row), words)).collect();
+        let has_models = rows.iter().any(|row| row.model_output().is_some());
+        let models = peers.as_ref().filter(|_| has_models);
+        let models = models.map(|peers| peers.start_models(root, threads)).transpose()?;
         let hosts = peers.as_ref().map_or(Ok(Vec::new()), |peers| peers.start(threads))?;
-        let models = peers.as_ref().map(|peers| peers.start_models(threads)).transpose()?;
         let launch = LaunchContext::default().with_threads(threads);
-        for row in rows::all() {
-            let title = format!("{} {} {} t{threads}", row.group.key, row.label, row.dtype);
-            if words
-                .iter()
-                .all(|word| title.split(' ').any(|own| word.split(',').any(|word| word == own)))
-            {
-                let measured = match (row.model_output(), &models) {
-                    (None, _) => measure_op(row, &launch, &hosts),
-                    (Some(shape), Some(models)) => {
-                        measure_model(row, shape, models, threads, &hosts)
-                    }
-                    (Some(_), None) => continue,
-                };
-                let measured = measured.with_context(|| title.clone())?;
-                println!("{title:48}{}", report::line(&measured));
-                results.push(measured);
-            }
+        for row in rows {
+            let title = title(&row);
+            let measured = match (row.model_output(), &models) {
+                (None, _) => measure_op(row, &launch, &hosts),
+                (Some(shape), Some(models)) => measure_model(row, shape, models, threads, &hosts),
+                (Some(_), None) => continue,
+            };
+            let measured = measured.with_context(|| title.clone())?;
+            println!("{title:48}{}", report::line(&measured));
+            results.push(measured);
         }
     }
     let Some(peers) = peers else { return Ok(()) };
@@ -80,6 +78,11 @@ pub(crate) fn run(root: &Path, with_peers: bool, words: &[String]) -> Result<()>
         report::publish(root, &results, &peers.versions()?)?;
     }
     Ok(())
+}
+
+/// A word may list several choices, with commas between them.
+fn has_words(title: &str, words: &[String]) -> bool {
+    words.iter().all(|word| title.split(' ').any(|own| word.split(',').any(|word| word == own)))
 }
 
 fn measure_op(row: Row, launch: &LaunchContext, hosts: &[Host]) -> Result<Measured> {

@@ -31,13 +31,6 @@ impl Peers {
         output(
             peers.cargo().args(["build", "--release"]).env("RUSTFLAGS", "-C target-cpu=native"),
         )?;
-        output(
-            peers
-                .cargo()
-                .args(["build", "--release", "--example=serve"])
-                .env("CARGO_TARGET_DIR", peers.target.join("models"))
-                .current_dir(root.join("crates/nd4rs-models")),
-        )?;
         Ok(peers)
     }
 
@@ -50,7 +43,13 @@ impl Peers {
     }
 
     /// Our own models, in the default portable build.
-    pub(super) fn start_models(&self, threads: usize) -> Result<Host> {
+    pub(super) fn start_models(&self, root: &Path, threads: usize) -> Result<Host> {
+        output(
+            self.cargo()
+                .args(["build", "--release", "--example=serve"])
+                .env("CARGO_TARGET_DIR", self.target.join("models"))
+                .current_dir(root.join("crates/nd4rs-models")),
+        )?;
         Host::start(
             &mut Command::new(self.target.join("models/release/examples/serve")),
             &[],
