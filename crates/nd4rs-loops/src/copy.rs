@@ -3,7 +3,7 @@ use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
-use crate::strided::{Block, Extent, for_each_block};
+use crate::strided::{Block, Extent, for_each_block, move_run};
 
 /// Copies `source` to `target`, broadcast to its shape and [cast](nd4rs_array::Element::cast) to
 /// its type.
@@ -73,7 +73,7 @@ pub fn try_join_rows(
             for part in parts {
                 let bytes = part.len() / rows * size;
                 // SAFETY: the pieces make up a row of `whole`, which no other task has.
-                unsafe { to.copy_from_nonoverlapping(part.raw().first.add(row * bytes), bytes) };
+                unsafe { move_run(launch, part.raw().first.add(row * bytes), to, bytes) };
                 to = to.wrapping_add(bytes);
             }
         }

@@ -6,7 +6,7 @@ use nd4rs_execution::LaunchContext;
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::scatter::for_each_batch;
-use crate::strided::{Axes, Axis, Block, Extent, Offsets};
+use crate::strided::{Axes, Axis, Block, Extent, Offsets, move_run};
 
 const VALUES_PER_TASK: usize = 1 << 13;
 
@@ -217,7 +217,7 @@ impl<'a> Slices<'a> {
                     2 => move_each::<u16>(pairs),
                     4 => move_each::<u32>(pairs),
                     8 => move_each::<u64>(pairs),
-                    bytes => pairs.for_each(|(to, from)| to.copy_from_nonoverlapping(from, bytes)),
+                    bytes => pairs.for_each(|(to, from)| move_run(self.launch, from, to, bytes)),
                 }
             }
         }

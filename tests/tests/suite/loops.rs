@@ -2,7 +2,9 @@
 
 use nd4rs::loops::{Fold, Formula, copy, formula, map, math, reduce, zip};
 use nd4rs::ndarray::{ArrayD, Axis};
-use nd4rs::{Array, DType, Element, InOut, LaunchContext, SimdLevel, TypeSet, View, match_dtype};
+use nd4rs::{
+    Array, DType, Element, InOut, LaunchContext, SimdLevel, TypeSet, View, ViewMut, match_dtype,
+};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
 use nd4rs_tests::reference::{assert_near, assert_near_at_scale};
 use proptest::prelude::*;
@@ -56,6 +58,38 @@ proptest! {
         reduce(&launch, Fold::Sum, [&x.view()], &mut z.view_mut(), formula!(|x| -x)).unwrap();
         assert_near_at_scale(&z.view(), &fold(-&values, 0.0, |a, b| a + b), &fold(values.abs(), 0.0, |a, b| a + b));
     }
+}
+
+/// Runs `call` from one part of a buffer to another, which is a few values ahead within a page,
+/// and checks every value of the buffer.
+fn assert_writes_at_any_alignment(
+    call: impl Fn(&LaunchContext, &View, &mut ViewMut),
+    reference: fn(f32) -> f32,
+) {
+    let before: Vec<f32> = (1..=4096_u16).map(f32::from).collect();
+    for launch in SimdLevel::available().map(|level| LaunchContext::default().with_simd(level)) {
+        for (start, lead) in (0..16).flat_map(|start| [0, 1, 7, 8].map(|lead| (start, lead))) {
+            for len in [1, 15, 17, 511, 512, 527, 1024] {
+                let (mut found, mut expected) = (before.clone(), before.clone());
+                let (from, to) = found.split_at_mut(2048 + start + lead);
+                let x = View::from_slice(&from[start..][..len], [len]).unwrap();
+                call(&launch, &x, &mut ViewMut::from_slice(&mut to[..len], [len]).unwrap());
+                for at in start..start + len {
+                    expected[2048 + lead + at] = reference(before[at]);
+                }
+                assert!(found == expected, "{len} values from {start}, with a lead of {lead}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_edges_of_a_run_are_exact() {
+    assert_writes_at_any_alignment(|launch, x, z| copy(launch, x, z).unwrap(), |x| x);
+    assert_writes_at_any_alignment(
+        |launch, x, z| map(launch, InOut::new(x, z), formula!(|x| -x)).unwrap(),
+        |x| -x,
+    );
 }
 
 #[test]

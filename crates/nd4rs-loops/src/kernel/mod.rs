@@ -8,6 +8,7 @@ use std::ops::Range;
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
+use crate::simd::{Level, at_level};
 use crate::strided::MAX_OPERANDS;
 pub(crate) use per_value::Inputs;
 pub(crate) use vectorized::{Compact, Tuned};
@@ -40,6 +41,13 @@ impl Pointers {
     fn is_repeated(&self, operand: usize) -> bool {
         self.repeated >> operand & 1 == 1
     }
+
+    /// Where an input has its values from `at` on.
+    #[inline(always)]
+    fn of_input<T>(&self, input: usize, at: usize) -> *const T {
+        let at = at & usize::from(self.is_repeated(input)).wrapping_sub(1);
+        self.first[input].cast::<T>().wrapping_add(at)
+    }
 }
 
 /// A loop with its types erased, so that the drivers are compiled once.
@@ -57,8 +65,8 @@ pub(crate) struct Kernel<'a> {
 trait Loop: Sync {
     /// # Safety
     ///
-    /// As for [`Kernel::run`], for the values in `part`. They must be whole steps, or more than
-    /// a step with no input that is an output.
+    /// As for [`Kernel::run`], for the values in `part`. Unless the level moves parts of vectors,
+    /// they must be whole steps, or more than a step with no input that is an output.
     unsafe fn run(&self, launch: &LaunchContext, dtype: DType, at: &Pointers, part: Range<usize>);
 }
 
@@ -85,6 +93,13 @@ impl Kernel<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             match self.is_vectorized() {
+                true if at_level!(launch, L => L::MOVES_PARTS) => {
+                    let start = if len >= WORTH_OVERLAPPING { self.values_to_line(at) } else { 0 };
+                    if start > 0 {
+                        self.body.run(launch, self.types[0], at, 0..start);
+                    }
+                    self.body.run(launch, self.types[0], at, start..len);
+                }
                 true if len >= WORTH_ALIGNING || !needs_no_padding() => {
                     self.run_aligned(launch, at, len)
                 }

@@ -54,7 +54,11 @@ impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (
                     if const { L::INTERLEAVES } {
                         done = apply::<L, T, F, N, M, 4>(self.0, *at, done..part.end);
                     }
-                    apply::<L, T, F, N, M, 1>(self.0, *at, done..part.end);
+                    if const { L::MOVES_PARTS } {
+                        apply_in_parts::<L, T, F, N, M>(self.0, *at, done..part.end);
+                    } else {
+                        apply::<L, T, F, N, M, 1>(self.0, *at, done..part.end);
+                    }
                 }
             }
         }), _ => unreachable!("{dtype}"));
@@ -80,8 +84,7 @@ where
         // SAFETY: `K` vectors remain at `at`, and a repeated input has them at its start.
         unsafe {
             for (input, operand) in (M..).zip(&mut operands) {
-                let at = at & usize::from(pointers.is_repeated(input)).wrapping_sub(1);
-                *operand = T::load_several::<L, K>(pointers.first[input].cast::<T>().add(at));
+                *operand = T::load_several::<L, K>(pointers.of_input(input, at));
             }
             for (output, result) in pointers.first.iter().zip(&formula.apply(operands)) {
                 T::store_several::<L, K>(output.cast::<T>().add(at), *result);
@@ -90,4 +93,30 @@ where
         at += K * T::LANES;
     }
     at
+}
+
+/// Takes one vector at a time, and only a part of the last.
+#[inline(always)]
+unsafe fn apply_in_parts<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: usize>(
+    formula: F,
+    pointers: Pointers,
+    Range { start: mut at, end }: Range<usize>,
+) {
+    while at < end {
+        let bytes = (end - at).min(T::LANES) * size_of::<T>();
+        let mut operands = [Several::<VectorOf<T, L>, 1>::from(0.0); N];
+        // SAFETY: each operand has these bytes at `at`, and a whole part has room for a vector.
+        unsafe {
+            for (input, operand) in (M..).zip(&mut operands) {
+                let part = L::read_part(pointers.of_input::<T>(input, at).cast(), bytes);
+                *operand = T::load_several::<L, 1>(part.as_ptr().cast());
+            }
+            for (output, result) in pointers.first.iter().zip(&formula.apply(operands)) {
+                let mut part = [0; 8];
+                T::store_several::<L, 1>(part.as_mut_ptr().cast(), *result);
+                L::write_part(output.cast::<T>().add(at).cast(), bytes, part);
+            }
+        }
+        at += T::LANES;
+    }
 }

@@ -20,6 +20,8 @@ pub(super) const MOST_PARTIALS: usize = 8 * MOST_LANES_IN_ONE_PASS;
 const MOST_SEGMENTS: usize = 64;
 /// The values of a group whose lanes are rows. An input and an output stay in the L1 cache.
 const VALUES_PER_GROUP: usize = 4096;
+/// Groups grow past a thread's worth only while there are this many for the threads to share.
+const LEAST_GROUPS: usize = 8;
 /// The steps of a block whose lanes are columns.
 const ROWS_PER_BLOCK: usize = 32;
 /// Fewer lanes than this leave most of a vector idle.
@@ -95,7 +97,10 @@ impl<'a> Walk<'a> {
         let (per_group, most_columns) = match lanes.grouping {
             Grouping::Cached => (VALUES_PER_GROUP, MOST_LANES),
             Grouping::Fused => (4 * VALUES_PER_GROUP, MOST_LANES),
-            Grouping::OnePass => (VALUES_PER_THREAD, MOST_LANES_IN_ONE_PASS),
+            Grouping::OnePass => {
+                let share = arrays[largest].layout.len() / LEAST_GROUPS;
+                (share.clamp(VALUES_PER_THREAD, 4 * VALUES_PER_THREAD), MOST_LANES_IN_ONE_PASS)
+            }
         };
         let (width, reach) = match by_columns {
             true => (most_columns, ROWS_PER_BLOCK),

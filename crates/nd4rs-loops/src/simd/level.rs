@@ -12,6 +12,8 @@ pub(crate) trait Level: Simd {
     const WIDENS_IN_REGISTERS: bool = false;
     /// Whether a vector is one register, so that a formula needs several to keep the CPU busy.
     const INTERLEAVES: bool = false;
+    /// Whether it has [`Self::read_part`] and [`Self::write_part`].
+    const MOVES_PARTS: bool = false;
     /// Whether it has [`Self::add_pair_products`], on the CPUs with AVX-512 BF16.
     const MAY_MULTIPLY_PAIRS: bool = false;
     /// The rows and vectors of a product that fit the registers beside their operands.
@@ -19,6 +21,16 @@ pub(crate) trait Level: Simd {
 
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
+
+    /// The `len` bytes at `from`, which are 64 at most, and then zeros. It touches no others.
+    unsafe fn read_part(_from: *const u8, _len: usize) -> [u64; 8] {
+        unreachable!("only AVX-512 masks bytes")
+    }
+
+    /// Writes the first `len` of `bytes`, and touches no others.
+    unsafe fn write_part(_to: *mut u8, _len: usize, _bytes: [u64; 8]) {
+        unreachable!("only AVX-512 masks bytes")
+    }
 
     /// See [`Work::add_pair_products`](super::Work::add_pair_products).
     unsafe fn add_pair_products(
@@ -97,6 +109,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
+    use std::mem::transmute;
 
     use fearless_simd::{Avx2, Avx512, Sse2, f32x8, u16x8};
 
@@ -145,6 +158,7 @@ mod x86 {
     impl Level for Avx512 {
         const WIDENS_IN_REGISTERS: bool = true;
         const INTERLEAVES: bool = true;
+        const MOVES_PARTS: bool = true;
         const MAY_MULTIPLY_PAIRS: bool = true;
         const PRODUCT_TILE: (usize, usize) = (6, 4);
 
@@ -152,6 +166,21 @@ mod x86 {
         fn proof() -> Self {
             // SAFETY: a `LaunchContext` chose this level, so the CPU has it.
             unsafe { Self::assume_supported() }
+        }
+
+        #[inline(always)]
+        unsafe fn read_part(from: *const u8, len: usize) -> [u64; 8] {
+            // SAFETY: the caller passes `len` bytes, and the level includes AVX-512BW and BMI2.
+            unsafe { transmute(_mm512_maskz_loadu_epi8(_bzhi_u64(!0, len as u32), from.cast())) }
+        }
+
+        #[inline(always)]
+        unsafe fn write_part(to: *mut u8, len: usize, bytes: [u64; 8]) {
+            // SAFETY: as for `read_part`.
+            unsafe {
+                let bytes = transmute::<[u64; 8], __m512i>(bytes);
+                _mm512_mask_storeu_epi8(to.cast(), _bzhi_u64(!0, len as u32), bytes);
+            }
         }
 
         #[inline(always)]

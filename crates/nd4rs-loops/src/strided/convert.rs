@@ -8,7 +8,7 @@ use nd4rs_array::{DType, Element, bf16, f16};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 
-use super::Block;
+use super::{Block, move_run};
 use crate::simd::{Float, Level, prefetch, vectorize};
 
 /// # Safety
@@ -21,7 +21,7 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
     // SAFETY: the caller's promise.
     unsafe {
         match (source.dtype, target.dtype) {
-            (same, other) if same == other => to.copy_from_nonoverlapping(from, len * same.size()),
+            (same, other) if same == other => move_run(launch, from, to, len * same.size()),
             (DType::F16, DType::F32) => {
                 vectorize!(launch, L => by_vectors::<L, f16, f32>(from, to, len))
             }

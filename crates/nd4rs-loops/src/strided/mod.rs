@@ -15,6 +15,7 @@ pub use axes::{Axes, Axis};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
 pub(crate) use evaluate::evaluate;
+pub(crate) use moves::move_run;
 pub(crate) use transpose::shuffle;
 
 /// The most arrays in one loop, outputs and inputs together.

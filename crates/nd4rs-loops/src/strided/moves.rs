@@ -1,6 +1,51 @@
-//! Moves values of one size between blocks that are neither long rows nor whole squares.
+//! Moves values of one size between blocks that are not whole squares.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use nd4rs_execution::LaunchContext;
 
 use super::{Block, Extent};
+use crate::simd::vectorize;
+
+type Line = MaybeUninit<[u8; LINE]>;
+const LINE: usize = 64;
+
+/// `memcpy`, but where glibc would take to `rep movsb` for a target that is just ahead of the source
+/// within a page. That is up to 15 times slower on Zen, and rows of 1024 values often lie so.
+///
+/// # Safety
+///
+/// `len` bytes must be readable at `from`, and writable at `to` and apart from those.
+#[inline]
+pub(crate) unsafe fn move_run(launch: &LaunchContext, from: *const u8, to: *mut u8, len: usize) {
+    const BY_STRING_MOVES: Range<usize> = 2 << 10..2 << 20;
+    const PAGE: usize = 4096;
+    let lead = to.addr().wrapping_sub(from.addr()) % PAGE;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if BY_STRING_MOVES.contains(&len) && (1..32).contains(&lead) {
+            move_by_lines(launch, from, to, len);
+        } else {
+            to.copy_from_nonoverlapping(from, len);
+        }
+    }
+}
+
+/// `len` must be a line or more.
+unsafe fn move_by_lines(launch: &LaunchContext, from: *const u8, to: *mut u8, len: usize) {
+    vectorize!(launch, L => {
+        // SAFETY: each line lies within both runs.
+        let move_at = |at| unsafe { to.add(at).cast::<Line>().write(from.add(at).cast::<Line>().read()) };
+        move_at(0);
+        let mut at = LINE - to.addr() % LINE;
+        while at < len - LINE {
+            move_at(at);
+            at += LINE;
+        }
+        move_at(len - LINE);
+    });
+}
 
 impl Block {
     /// [`copy_to`](Self::copy_to) for two blocks of one type.
