@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use nd4rs::EnvError;
 use nd4rs::io::IoError;
-use nd4rs::{EnvError, ErrorKind};
 use serde::Serialize;
 
 /// Why a command, or one request of a batch, failed.
@@ -45,7 +45,7 @@ impl Failure {
             Failure::Environment(_) => "environment",
             Failure::Device(_) => "device",
             #[cfg(feature = "cuda")]
-            Failure::DeviceMemory(_) => ErrorKind::Memory.as_str(),
+            Failure::DeviceMemory(_) => nd4rs::ErrorKind::Memory.as_str(),
             #[cfg(feature = "cuda")]
             Failure::NoKernel(_) => "no_kernel",
         }

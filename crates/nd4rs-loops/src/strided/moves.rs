@@ -11,8 +11,8 @@ use crate::simd::vectorize;
 type Line = MaybeUninit<[u8; LINE]>;
 const LINE: usize = 64;
 
-/// `memcpy`, but where glibc would take to `rep movsb` for a target that is just ahead of the source
-/// within a page. That is up to 15 times slower on Zen, and rows of 1024 values often lie so.
+/// `memcpy`, but where glibc would take to `rep movsb` for runs that are not aligned alike. On Zen
+/// that is a quarter slower, and 15 times slower if the target is just ahead within a page.
 ///
 /// # Safety
 ///
@@ -20,11 +20,9 @@ const LINE: usize = 64;
 #[inline]
 pub(crate) unsafe fn move_run(launch: &LaunchContext, from: *const u8, to: *mut u8, len: usize) {
     const BY_STRING_MOVES: Range<usize> = 2 << 10..2 << 20;
-    const PAGE: usize = 4096;
-    let lead = to.addr().wrapping_sub(from.addr()) % PAGE;
     // SAFETY: the caller's promise.
     unsafe {
-        if BY_STRING_MOVES.contains(&len) && (1..32).contains(&lead) {
+        if BY_STRING_MOVES.contains(&len) && !(from.addr() ^ to.addr()).is_multiple_of(32) {
             move_by_lines(launch, from, to, len);
         } else {
             to.copy_from_nonoverlapping(from, len);
