@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 
+#include <filesystem>
+#include <fstream>
 #include <regex>
 #include <string_view>
 
@@ -55,7 +57,11 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const 
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
     const nvrtcResult status = REAL(nvrtcCompileProgram)(program, count, options);
-    if (status != NVRTC_SUCCESS) return status;
+    // Several processes ask for the same kernel, and one check of it is enough.
+    std::string request = last_source;
+    for (int at = 0; at < count; at++) request += options[at];
+    const std::string checked = BUILD "/kernels/checked-" + std::to_string(std::hash<std::string>()(request));
+    if (status != NVRTC_SUCCESS || std::filesystem::exists(checked)) return status;
     check_code(program);
 
     std::vector<const char*> for_ampere(options, options + count);
@@ -67,5 +73,6 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
     require(REAL(nvrtcCompileProgram)(twin, count, for_ampere.data()) == NVRTC_SUCCESS,
             "a kernel must compile for sm_80");
     check_code(twin);
+    std::ofstream{checked};
     return nvrtcDestroyProgram(&twin);
 }
