@@ -3,12 +3,18 @@
 #define __device__
 #define __global__
 #define __launch_bounds__(threads)
+#define __shared__ static
+// Threads run one at a time, so a block with a barrier runs twice: up to it, and then whole. That
+// serves a kernel with one barrier, in its outermost function, and no other effect before it.
+#define __syncthreads() if (barrier != PASSED) return void(barrier = REACHED)
 
 namespace {
 
 struct {
     unsigned x;
 } blockIdx, threadIdx;
+
+enum { UNSEEN, REACHED, PASSED } barrier;
 
 #define BOTH_FLOATS(name, parameters, ...)                              \
     float name parameters(float) { return __builtin_##name##f(__VA_ARGS__); } \
@@ -24,9 +30,12 @@ BOTH_FLOATS(tanh, ONE, x)
 BOTH_FLOATS(copysign, TWO, x, y)
 BOTH_FLOATS(fma, THREE, x, y, z)
 
-template <class T> T normcdf(T x) { return T(__builtin_erfcl((long double)x / -__builtin_sqrtl(2)) / 2); }
+float __expf(float x) { return __builtin_exp2f(x * 1.442695f); }
+float __logf(float x) { return __builtin_log2f(x) * 0.6931472f; }
 
-float __fdividef(float x, float y) { return x / y; }
+int __double2hiint(double value) { return __builtin_bit_cast(unsigned long long, value) >> 32; }
+int __double2loint(double value) { return __builtin_bit_cast(unsigned long long, value); }
+double __hiloint2double(unsigned high, unsigned low) { return __builtin_bit_cast(double, high * 0x100000000ull + low); }
 unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 

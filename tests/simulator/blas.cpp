@@ -94,7 +94,7 @@ double as_tf32(double value) {
 extern "C" {
 
 int cublasLtCreate(int** handle) { return *handle = new int(current_device()), SUCCESS; }
-int cublasLtDestroy(int* handle) { return delete handle, SUCCESS; }
+int cublasLtDestroy(int* handle) { return require(*handle == current_device(), "a handle's device must be current"), delete handle, SUCCESS; }
 
 int cublasLtMatrixLayoutCreate(void** layout, int type, std::uint64_t rows, std::uint64_t columns, std::int64_t pitch) {
     return *layout = new Layout{Type(type), rows, columns, pitch}, SUCCESS;
@@ -138,7 +138,9 @@ int cublasLtMatmulAlgoGetHeuristic(int* handle, const void* described, const voi
         return NOT_SUPPORTED;
     }
 
-    // A real library may have no method for a problem. This one has none for a bias of one value.
+    // A real library may refuse a problem in three ways. This one finds a single row invalid, has no
+    // method for a bias of one value, and turns down its own method for a sum of one term.
+    if (d.columns == 1) return INVALID_VALUE;
     *count = !(has_bias && d.rows == 1);
     auto& choice = *static_cast<Choice*>(chosen) = {{}, std::min(WORKSPACE, preference[MAX_WORKSPACE]), SUCCESS};
     for (int matrix = 0; matrix < 4; ++matrix) choice.method.alignments[matrix] = preference[ALIGNMENT_OF_A + matrix];
@@ -173,6 +175,7 @@ int cublasLtMatmul(int* handle, const void* described, const void* alpha, const 
         (flips_b ? b.columns : b.rows) != depth) {
         return INVALID_VALUE;
     }
+    if (depth == 1) return NOT_SUPPORTED;
     for (std::uint64_t column = 0; column < d.columns; ++column) {
         for (std::uint64_t row = 0; row < d.rows; ++row) {
             double sum = settings[EPILOGUE] == BIAS_EPILOGUE ? d.read(bias, row, 0) : 0;

@@ -5,10 +5,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "simulator.h"
 
@@ -19,6 +23,10 @@ struct CUctx_st {
 struct CUstream_st {
     CUcontext context;
 };
+// As a real one, it keeps what is freed until it is trimmed.
+struct CUmemPoolHandle_st {
+    cuuint64_t used, reserved;
+};
 struct CUmod_st {
     std::string source;
 };
@@ -28,6 +36,8 @@ namespace {
 // A Hopper, an older card with no memory pool, and one that is newer than NVRTC.
 CUctx_st devices[] = {{9, 0, true}, {7, 5, false}, {99, 0, true}};
 thread_local CUcontext current = nullptr;
+thread_local std::vector<CUcontext> beneath_current;
+std::map<CUdeviceptr, std::pair<CUmemoryPool, std::size_t>> pooled;
 
 int device_count() {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -43,6 +53,15 @@ void* on_host(CUdeviceptr address, std::size_t bytes, CUstream stream) {
     require_current(stream);
     require_allocated(address, bytes);
     return reinterpret_cast<void*>(address);
+}
+
+// SIMULATOR_FAULT=right=>wrong changes that text in each kernel, to show that the checks notice.
+std::string with_planted_fault(std::string source) {
+    const char* setting = std::getenv("SIMULATOR_FAULT");
+    if (!setting) return source;
+    const std::string fault = setting, right = fault.substr(0, fault.find("=>"));
+    const auto at = source.find(right);
+    return at == source.npos ? source : source.replace(at, right.size(), fault.substr(right.size() + 2));
 }
 
 // Builds a kernel's source for the host, once for all processes. BUILD and SOURCES are folders.
@@ -105,32 +124,73 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) { return give(context, &devices[device]); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
+CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams*, unsigned, CUdevice device) {
+    return cuCtxPushCurrent(*context = new CUctx_st(devices[device]));
+}
+CUresult cuCtxDestroy(CUcontext context) { return require(context == current, "only the current context is destroyed"), cuCtxPopCurrent(&context); }
 CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current); }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuCtxPushCurrent(CUcontext context) { return beneath_current.push_back(current), give(&current, context); }
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+    require(!beneath_current.empty(), "only a context that was pushed can be popped");
+    *context = std::exchange(current, beneath_current.back());
+    return beneath_current.pop_back(), CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize() { return current_device(), CUDA_SUCCESS; }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, new CUstream_st{&devices[current_device()]}); }
 CUresult cuStreamSynchronize(CUstream stream) { return require_current(stream), CUDA_SUCCESS; }
 CUresult cuStreamDestroy(CUstream stream) { return delete stream, CUDA_SUCCESS; }
 
-CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
-    return devices[device].has_pool ? give(pool, nullptr) : CUDA_ERROR_NOT_SUPPORTED;
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+    require(properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED && properties->location.id == current_device() &&
+            properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, "a pool must be of this device's memory");
+    return current->has_pool ? give(pool, new CUmemPoolHandle_st{}) : CUDA_ERROR_NOT_SUPPORTED;
 }
-CUresult cuMemPoolGetAttribute(CUmemoryPool, CUmemPool_attribute, void* value) { return give(static_cast<cuuint64_t*>(value), 0); }
-CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) { return CUDA_SUCCESS; }
+CUresult cuMemPoolDestroy(CUmemoryPool pool) { return require(!pool->used, "a pool must end empty"), delete pool, CUDA_SUCCESS; }
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+    const std::lock_guard held(memory_lock);
+    switch (attribute) {
+        case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return give(static_cast<cuuint64_t*>(value), pool->used);
+        case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return give(static_cast<cuuint64_t*>(value), pool->reserved);
+        default: return CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute attribute, void* value) {
+    const bool never_releases = attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD && *static_cast<cuuint64_t*>(value) == UINT64_MAX;
+    return require(never_releases, "only a pool that a wait leaves alone is simulated"), CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, std::size_t kept) {
+    const std::lock_guard held(memory_lock);
+    return give(&pool->reserved, std::clamp(kept, pool->used, pool->reserved));
+}
 
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
     current_device();
     return (*address = allocate(bytes)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
+CUresult cuMemFree(CUdeviceptr address) { return current_device(), release(address), CUDA_SUCCESS; }
 
-CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUmemoryPool pool, CUstream stream) {
+    const std::lock_guard held(memory_lock);
     require_current(stream);
-    return current->has_pool ? cuMemAlloc(address, bytes) : CUDA_ERROR_NOT_SUPPORTED;
+    if (const CUresult refusal = cuMemAlloc(address, bytes)) return refusal;
+    pooled[*address] = {pool, bytes};
+    return give(&pool->reserved, std::max(pool->reserved, pool->used += bytes));
 }
 
-CUresult cuMemFree(CUdeviceptr address) { return current_device(), release(address), CUDA_SUCCESS; }
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) { return require_current(stream), cuMemFree(address); }
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    const std::lock_guard held(memory_lock);
+    require_current(stream);
+    const auto [pool, bytes] = pooled.at(address);
+    pool->used -= bytes;
+    return pooled.erase(address), cuMemFree(address);
+}
 
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, std::size_t bytes, CUstream stream) {
     const std::lock_guard held(memory_lock);
@@ -163,10 +223,11 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-    return give(function, static_cast<CUfunction>(build(module->source, name)));
+    if (const char* log = std::getenv("SIMULATOR_KERNEL_LOG")) std::ofstream(log, std::ios::app) << name + std::string("\n");
+    return give(function, static_cast<CUfunction>(build(with_planted_fault(module->source), name)));
 }
 
-CUresult cuModuleUnload(CUmodule module) { return delete module, CUDA_SUCCESS; }
+CUresult cuModuleUnload(CUmodule module) { return current_device(), delete module, CUDA_SUCCESS; }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,

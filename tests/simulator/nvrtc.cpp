@@ -44,7 +44,7 @@ void check_code(nvrtcProgram program) {
     expect(has(instance, "f64") || lacks(".f64"), "only a kernel of f64 may compute in f64");
 #define FULL_PACK R"(Packed<(\w+8, 16|bool, 16|\w+16, 8|\w32, 4|\w64, 2)>)"
     expect(!has(instance, R"(\d, )" FULL_PACK) || moves_16_bytes("st"), "a full pack must be one store");
-    expect(!has(instance, ">, " FULL_PACK) || moves_16_bytes("ld"), "a full pack must be one load");
+    expect(!has(instance, ">, (Staged<)?" FULL_PACK) || moves_16_bytes("ld"), "a full pack must be one load");
 }
 
 }  // namespace

@@ -2,11 +2,12 @@
 
 mod bench;
 mod codegen;
+mod gpu_bundle;
 mod layering;
 mod ulp;
 mod verify;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, Parser};
@@ -42,6 +43,12 @@ enum Command {
         /// Time only the rows with all of these words, such as `tanh f32,f64 t1`.
         words: Vec<String>,
     },
+    /// Builds target/gpu-bundle: the CUDA back end's checks, for a machine with no Rust.
+    GpuBundle {
+        /// The folder of check.py and cases/core, if it is not ../shared/conformance.
+        #[arg(long, value_name = "DIR")]
+        conformance: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -69,6 +76,7 @@ fn main() -> Result<()> {
         Command::Gradcheck(selection) => verify::gradcheck(&selection.ops()?),
         Command::Ulp { full, selection } => ulp::run(&selection.ops()?, full),
         Command::Bench { peers, words } => bench::run(workspace(), peers, &words),
+        Command::GpuBundle { conformance } => gpu_bundle::build(workspace(), conformance),
     }
 }
 

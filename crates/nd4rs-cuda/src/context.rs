@@ -16,18 +16,33 @@ use crate::{DeviceArray, DeviceView, Result};
 pub struct DeviceContext {
     pub(crate) stream: Arc<Stream>,
     pub(crate) allows_tf32: bool,
+    pub(crate) uses_cublaslt: bool,
 }
 
 impl DeviceContext {
     /// Opens the device with this number, from 0, among those that the driver shows.
     pub fn new(ordinal: usize) -> Result<DeviceContext> {
-        Ok(DeviceContext { stream: Arc::new(Stream::open(ordinal)?), allows_tf32: false })
+        let stream = Arc::new(Stream::open(ordinal)?);
+        Ok(DeviceContext { stream, allows_tf32: false, uses_cublaslt: true })
     }
 
     /// Lets `f32` products round their factors to 11 bits, for the speed of tensor cores.
     #[must_use]
     pub fn with_tf32(self, allowed: bool) -> DeviceContext {
         DeviceContext { allows_tf32: allowed, ..self }
+    }
+
+    /// For tests: it computes products as if cuBLASLt refused them all.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_cublaslt(self) -> DeviceContext {
+        DeviceContext { uses_cublaslt: false, ..self }
+    }
+
+    /// For tests: the bytes that its pool holds, in use or freed.
+    #[doc(hidden)]
+    pub fn pooled_bytes(&self) -> Result<u64> {
+        self.stream.pooled_bytes()
     }
 
     /// The name of the card.

@@ -1,7 +1,8 @@
 //! What the kernels compute for each element, in CUDA C++.
 //!
 //! A formula names its inputs, then after a semicolon its parameter. All have the type `Work`: `f32`
-//! or `f64` as on the CPU, or the type of an integer result. The functions are in `loops/math.cuh`.
+//! or `f64` as on the CPU, or the type of an integer result. The functions are in `loops/math.cuh`
+//! and `loops/elementary.cuh`.
 
 use crate::loops::formulas;
 
@@ -26,10 +27,10 @@ formulas! {
     CUBE_BP(x, g) = "g * x * 3 * x";
     RATIONALTANH(x) = "rational_tanh(x)";
     RATIONALTANH_BP(x, g) = "g * rational_tanh_slope(x)";
-    ELU(x; alpha) = "x < 0 ? expm1(x) * alpha : x";
-    ELU_BP(x, g; alpha) = "x < 0 ? exp(x) * alpha * g : g";
-    SELU(x) = "x > 0 ? x * Work(SELU_LAMBDA) : expm1(x) * Work(SELU_LAMBDA_ALPHA)";
-    SELU_BP(x, g) = "g * (x > 0 ? Work(SELU_LAMBDA) : exp(x) * Work(SELU_LAMBDA_ALPHA))";
+    ELU(x; alpha) = "x < 0 ? exp_minus_one(x) * alpha : x";
+    ELU_BP(x, g; alpha) = "x < 0 ? exponential(x) * alpha * g : g";
+    SELU(x) = "x > 0 ? x * Work(SELU_LAMBDA) : exp_minus_one(x) * Work(SELU_LAMBDA_ALPHA)";
+    SELU_BP(x, g) = "g * (x > 0 ? Work(SELU_LAMBDA) : exponential(x) * Work(SELU_LAMBDA_ALPHA))";
     SOFTPLUS(x) = "softplus(x)";
     SOFTPLUS_BP(x, g) = "g * sigmoid(x)";
     LOGSIGMOID(x) = "-softplus(-x)";

@@ -1,5 +1,8 @@
+use std::ptr::null_mut;
 use std::thread;
 
+use cudarc::driver::result::ctx;
+use cudarc::driver::sys::{cuCtxCreate_v4, cuCtxDestroy_v2};
 use nd4rs::cuda::{CudaError, DeviceContext};
 use nd4rs::{Args, DType, LaunchContext, op};
 use nd4rs_tests::cases::array;
@@ -34,6 +37,49 @@ fn every_device_serves_any_thread() {
             });
         }
     });
+}
+
+#[test]
+#[ignore = "it needs a device"]
+#[allow(unsafe_code, reason = "cudarc has no safe way to a context that is not the primary one")]
+fn a_thread_keeps_the_context_that_it_had() {
+    let open_use_and_drop = || {
+        let device = DeviceContext::new(0).unwrap();
+        let x = device.upload(&array("[[1,2],[3,4]]")).unwrap();
+        let b = device.zeros(DType::F32, [2]).unwrap();
+        let inputs = [x.view(), x.view(), b.view()];
+        let z = device.run(op("relu_layer").unwrap(), &inputs, &Args::new()).unwrap();
+        assert_eq!(device.download(&z[0]).unwrap(), array("[[7,10],[15,22]]"));
+        let while_open = ctx::get_current().unwrap();
+        drop((x, b, z, device));
+        [while_open, ctx::get_current().unwrap()]
+    };
+    assert_eq!(open_use_and_drop(), [None; 2]);
+
+    let mut theirs = null_mut();
+    // SAFETY: null asks for the default parameters, and the new context becomes current.
+    unsafe { cuCtxCreate_v4(&mut theirs, null_mut(), 0, 0) }.result().unwrap();
+    assert_eq!(open_use_and_drop(), [Some(theirs); 2]);
+    // SAFETY: nothing was made in it.
+    unsafe { cuCtxDestroy_v2(theirs) }.result().unwrap();
+}
+
+#[test]
+#[ignore = "it needs a device"]
+fn the_pool_keeps_a_gibibyte_beside_the_memory_in_use() {
+    const MIB: usize = 1 << 20;
+    let device = DeviceContext::new(0).unwrap();
+    let _model = device.zeros(DType::U8, [1536 * MIB]).unwrap();
+    let pooled_after_freeing = |arrays: usize| {
+        drop(Vec::from_iter((0..arrays).map(|_| device.zeros(DType::U8, [256 * MIB]).unwrap())));
+        device.synchronize().unwrap();
+        device.pooled_bytes().unwrap() as usize / MIB
+    };
+    // The driver rounds its blocks up.
+    for (arrays, kept) in [(2, 512), (8, 1024)] {
+        let pooled = pooled_after_freeing(arrays);
+        assert!((1536 + kept..1536 + kept + 256).contains(&pooled), "{pooled} MiB after {arrays}");
+    }
 }
 
 #[test]

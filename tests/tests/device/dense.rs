@@ -1,11 +1,21 @@
 use nd4rs::DType::{self, BF16, F16, F32, F64, I32};
+use nd4rs::cuda::DeviceContext;
 use nd4rs::{Args, Array};
 use nd4rs_tests::cases::array;
 
-use crate::twin::{DEVICE, FLOATS, LIES, Lie, Twin, assert_agrees, filled, whole};
+use crate::twin::{DEVICE, FLOATS, LIES, Lie, Twin, assert_agrees, filled, run_on, whole};
+
+fn layers_agree(types: [DType; 4], sizes: [usize; 3], lies: [Lie; 2]) {
+    layers_agree_on(&DEVICE, types, sizes, lies);
+}
 
 /// The four ops, for the types of `x`, `w`, `b` and `g`.
-fn layers_agree(types: [DType; 4], [rows, inputs, outputs]: [usize; 3], [read, written]: [Lie; 2]) {
+fn layers_agree_on(
+    device: &DeviceContext,
+    types: [DType; 4],
+    [rows, inputs, outputs]: [usize; 3],
+    [read, written]: [Lie; 2],
+) {
     let shapes: [&[usize]; 4] = [&[rows, inputs], &[inputs, outputs], &[outputs], &[rows, outputs]];
     let [x, w, b, g] = &std::array::from_fn(|at| whole(types[at], shapes[at], read, at as u64));
     let flipped = &whole(types[1], &[outputs, inputs], read, 5);
@@ -14,8 +24,9 @@ fn layers_agree(types: [DType; 4], [rows, inputs, outputs]: [usize; 3], [read, w
         ("xw_plus_b", flipped, Args::new().i([1])),
         ("relu_layer", w, Args::new().t([2.0])),
     ] {
-        assert_agrees(name, &[x, w, b], &args, written);
-        assert_agrees(&format!("{name}_bp"), &[x, w, b, g], &args, written);
+        let forward = run_on(device, name, &[x, w, b], &args, written);
+        let backward = run_on(device, &format!("{name}_bp"), &[x, w, b, g], &args, written);
+        forward.iter().chain(&backward).for_each(Twin::assert_equal);
     }
 }
 
@@ -57,9 +68,24 @@ fn layers_agree_on_misaligned_halves_and_tall_matrices() {
 #[ignore = "it needs a device"]
 fn layers_agree_on_single_and_empty_axes() {
     for sizes in [[1, 7, 3], [5, 1, 3], [5, 7, 1], [1, 1, 1], [0, 7, 3], [5, 0, 3], [5, 7, 0]] {
-        for lie in [Lie::ByRows, Lie::Stepped] {
+        for lie in LIES {
             layers_agree([F32; 4], sizes, [lie; 2]);
         }
+        for dtype in [BF16, F64] {
+            layers_agree([dtype; 4], sizes, [Lie::ByRows; 2]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "it needs a device"]
+fn a_product_that_cublaslt_refuses_is_still_computed() {
+    let device = DEVICE.clone().without_cublaslt();
+    for dtype in FLOATS {
+        layers_agree_on(&device, [dtype; 4], [40, 304, 24], [Lie::ByRows; 2]);
+    }
+    for lie in LIES {
+        layers_agree_on(&device, [F32; 4], [5, 7, 3], [lie; 2]);
     }
 }
 

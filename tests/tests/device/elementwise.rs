@@ -1,54 +1,9 @@
-use nd4rs::cuda::{self, DeviceView};
+use nd4rs::cuda::DeviceView;
 use nd4rs::{Args, Array, DType, LaunchContext, ops};
 use nd4rs_tests::cases::array;
 use nd4rs_tests::random::to_f64;
 
-use crate::twin::{
-    DEVICE, FLOATS, LIES, Lie, Twin, assert_agrees, awkward, companions, run, whole,
-};
-
-#[test]
-fn every_activation_and_dense_op_has_a_kernel() {
-    let ours = nd4rs::all_ops().filter(|op| ["activations", "dense"].contains(&op.family()));
-    assert!(ours.map(|op| op.name()).eq(cuda::ops().map(|op| op.name())));
-}
-
-fn every_formula_agrees(dtype: DType) {
-    let (x, g) = (awkward(dtype), companions(dtype, -2.0..2.0));
-    let [xs, gs] = [&x, &g].map(|twin| to_f64(&twin.host()));
-    let is_shaped = |name: &str| name.starts_with("crelu") || name.starts_with("prelu");
-    for op in cuda::ops().filter(|op| op.family() == "activations" && !is_shaped(op.name())) {
-        let name = op.name();
-        let is_gated = ["gelu", "swish", "mish"].contains(&name.trim_end_matches("_bp"));
-        let calls = match op.arguments() {
-            [] => vec![Args::new()],
-            _ if is_gated => (0..3).map(|form| Args::new().i([form])).collect(),
-            _ => vec![Args::new().t([0.0]), Args::new().t([0.5])],
-        };
-        for args in calls {
-            run(name, &[&x, &g][..op.inputs().len()], &args, Lie::ByRows)[0].assert_near(|size| {
-                if !is_gated {
-                    return size;
-                }
-                // A gate's exponent is rounded, and its slope crosses 0 near −1.
-                let crossing = xs.mapv(|x| f64::from(name.ends_with("_bp") && x.abs() < 2.0));
-                size * xs.mapv(|x| 1.0 + x.clamp(-40.0, 0.0).powi(2)) + crossing * gs.abs()
-            });
-        }
-    }
-}
-
-#[test]
-#[ignore = "it needs a device"]
-fn every_formula_agrees_in_halves() {
-    [DType::F16, DType::BF16].into_iter().for_each(every_formula_agrees);
-}
-
-#[test]
-#[ignore = "it needs a device"]
-fn every_formula_agrees_in_f32_and_f64() {
-    [DType::F32, DType::F64].into_iter().for_each(every_formula_agrees);
-}
+use crate::twin::{DEVICE, FLOATS, LIES, Lie, Twin, assert_agrees, run, whole};
 
 #[test]
 #[ignore = "it needs a device"]
@@ -105,6 +60,27 @@ fn any_layouts_go_together() {
             }
         }
     }
+}
+
+/// Sides that give whole tiles, edges with and without packs, and a batch.
+#[test]
+#[ignore = "it needs a device"]
+fn transposed_inputs_go_through_tiles() {
+    let (rows, columns) = (Lie::ByRows, Lie::ByColumns);
+    for dtype in [DType::F16, DType::F32, DType::F64] {
+        for shape in [&[144, 80][..], &[67, 131], &[32, 3, 80]] {
+            for lies in [[columns, rows], [rows, columns], [columns, columns]] {
+                let [x, g] = [0, 1].map(|at| whole(dtype, shape, lies[at], at as u64));
+                assert_agrees("lrelu_bp", &[&x, &g], &Args::new().t([0.5]), rows);
+            }
+        }
+        // Three inputs take the smaller tiles, and a bias is one value along a row.
+        let [x, g] = [48, 96].map(|width| whole(dtype, &[80, width], columns, 1));
+        assert_agrees("crelu_bp", &[&x, &g], &Args::new(), rows);
+        let (x, bias) = (whole(dtype, &[80, 48], rows, 1), whole(dtype, &[48], rows, 2));
+        assert_agrees("biasadd", &[&x, &bias], &Args::new(), columns);
+    }
+    assert_agrees("identity", &[&whole(DType::I8, &[144, 80], columns, 1)], &Args::new(), rows);
 }
 
 #[test]

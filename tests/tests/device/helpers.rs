@@ -43,7 +43,8 @@ fn each_derivative(x: &Twin, g: &Twin, dx: &mut Twin, check: impl Fn(bool, &Twin
 #[ignore = "it needs a device"]
 fn derivatives_agree() {
     for dtype in FLOATS {
-        let (x, mut g, mut dx) = (awkward(dtype), companions(dtype, -2.0..2.0), awkward(dtype));
+        let (x, mut dx) = (awkward(dtype), awkward(dtype));
+        let mut g = companions(&x, -2.0..2.0);
         each_derivative(&x, &g, &mut dx, |ran, dx| {
             assert!(ran);
             dx.assert_near(|size| size);
@@ -60,7 +61,8 @@ fn derivatives_agree() {
 #[ignore = "it needs a device"]
 fn cross_entropies_agree() {
     for dtype in FLOATS {
-        let (x, y, mut z) = (awkward(dtype), companions(dtype, 0.0..1.0), awkward(dtype));
+        let (x, mut z) = (awkward(dtype), awkward(dtype));
+        let y = companions(&x, 0.0..1.0);
         assert!(both!(sigmoid_cross_entropy(pair(x, z), read y)));
         z.assert_near(|size| size);
         assert!(both!(sigmoid_cross_entropy_gradient(pair(x, z), read y)));

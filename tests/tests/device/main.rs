@@ -3,6 +3,7 @@
 mod context;
 mod dense;
 mod elementwise;
+mod formulas;
 mod helpers;
 mod shaped;
 mod twin;

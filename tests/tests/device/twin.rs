@@ -114,6 +114,18 @@ impl Twin {
 /// Runs an op on both sides, into new outputs.
 #[track_caller]
 pub(crate) fn run(name: &str, inputs: &[&Twin], args: &Args, lie: Lie) -> Vec<Twin> {
+    run_on(&DEVICE, name, inputs, args, lie)
+}
+
+/// [`run`], on a clone of [`DEVICE`] with other settings.
+#[track_caller]
+pub(crate) fn run_on(
+    device: &DeviceContext,
+    name: &str,
+    inputs: &[&Twin],
+    args: &Args,
+    lie: Lie,
+) -> Vec<Twin> {
     println!(
         "{name} of {:?}, {args:?}, {lie:?}",
         inputs.iter().map(|x| (x.device(), x.lie)).collect::<Vec<_>>()
@@ -129,7 +141,7 @@ pub(crate) fn run(name: &str, inputs: &[&Twin], args: &Args, lie: Lie) -> Vec<Tw
     op.run_into(LaunchContext::global(), &read, args, &mut written).unwrap();
     let read: Vec<_> = inputs.iter().map(|input| input.device()).collect();
     let mut written: Vec<_> = outputs.iter_mut().map(Twin::device_mut).collect();
-    DEVICE.run_into(op, &read, args, &mut written).unwrap();
+    device.run_into(op, &read, args, &mut written).unwrap();
     outputs
 }
 
@@ -160,8 +172,8 @@ pub(crate) fn awkward(dtype: DType) -> Twin {
     Twin::new(&filled(dtype, &[4200], next), Lie::ByRows)
 }
 
-/// Gradients or labels to go with [`awkward`].
-pub(crate) fn companions(dtype: DType, range: std::ops::Range<f64>) -> Twin {
+/// Gradients or labels to go with `x`.
+pub(crate) fn companions(x: &Twin, range: std::ops::Range<f64>) -> Twin {
     let mut random = SmallRng::seed_from_u64(2);
-    Twin::new(&filled(dtype, &[4200], || random.random_range(range.clone())), Lie::ByRows)
+    Twin::new(&filled(x.host.dtype(), &x.shape, || random.random_range(range.clone())), Lie::ByRows)
 }

@@ -24,7 +24,9 @@ impl Shell {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_nd4rs"));
+        // The GPU bundle runs these tests far from where they were built.
+        let moved = std::env::var_os("CARGO_BIN_EXE_nd4rs");
+        let mut command = Command::new(moved.unwrap_or(env!("CARGO_BIN_EXE_nd4rs").into()));
         command.args(line.split_whitespace()).current_dir(&self.0);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -10,15 +10,18 @@ use cudarc::cublaslt::sys::{
 };
 use nd4rs_array::DType;
 
-use super::{Memory, Stream, absent};
+use super::library::{absent, is_present};
+use super::{Memory, Stream};
 use crate::operand::Operand;
 use crate::{CudaError, Result};
 
 /// What NVIDIA advises for Hopper, and more than older cards use.
 const MOST_WORKSPACE: u64 = 32 << 20;
 
+type BlasResult<T> = std::result::Result<T, CublasError>;
+
 /// An object of the library, with the function that destroys it.
-struct Owned<T: Copy>(T, unsafe fn(T) -> std::result::Result<(), CublasError>);
+struct Owned<T: Copy>(T, unsafe fn(T) -> BlasResult<()>);
 
 impl<T: Copy> Drop for Owned<T> {
     fn drop(&mut self) {
@@ -38,8 +41,7 @@ unsafe impl Sync for Blas {}
 impl Blas {
     /// The device must be current.
     pub(super) fn load(driver_version: c_int) -> Result<Blas> {
-        // SAFETY: this loads NVIDIA's library, which does nothing to the process but set itself up.
-        if !unsafe { sys::is_culib_present() } {
+        if !is_present("cublasLt") {
             return Err(absent("cuBLASLt", "nvidia-cublas", driver_version));
         }
         let handle = result::create_handle().map_err(|CublasError(status)| {
@@ -86,7 +88,7 @@ impl Matrix {
     }
 
     /// The matrix that the library sees in the same memory.
-    fn layout(self) -> std::result::Result<Owned<sys::cublasLtMatrixLayout_t>, CublasError> {
+    fn layout(self) -> BlasResult<Owned<sys::cublasLtMatrixLayout_t>> {
         let Matrix { rows, columns, .. } = self;
         let (dense, lines) = if self.is_by_columns { (rows, columns) } else { (columns, rows) };
         let dtype = data_type(self.dtype);
@@ -109,7 +111,7 @@ pub(crate) struct Gemm {
 }
 
 impl Gemm {
-    /// `target = a·b + bias`, or `None` if the library has no method for it.
+    /// `target = a·b + bias`, or `None` if the library refuses it.
     ///
     /// The factors have one type. `target` lies by rows, and has that type or is `f32` for halves.
     /// `bias` is the address of a dense row of `target`'s type.
@@ -120,28 +122,26 @@ impl Gemm {
         target: Matrix,
         allows_tf32: bool,
     ) -> Result<Option<Gemm>> {
-        let blas = stream.blas()?;
-        let problem = Problem::new([b, a, target], bias, allows_tf32).map_err(failed)?;
-        let choice = match problem.choose_method(blas, bias) {
-            Err(CublasError(Status::CUBLAS_STATUS_NOT_SUPPORTED)) => return Ok(None),
-            choice => choice.map_err(failed)?,
-        };
+        let chosen = stream.with_blas(|blas, _| {
+            let problem = Problem::new([b, a, target], bias, allows_tf32)?;
+            Ok((problem.choose_method(blas, bias)?, problem))
+        })?;
+        let Some((choice, problem)) = unless_refused(chosen)? else { return Ok(None) };
         let workspace = Memory::new(stream, choice.workspaceSize)?;
         Ok(Some(Gemm { problem, method: choice.algo, workspace }))
     }
 
-    pub(crate) fn queue(&self, stream: &Stream) -> Result {
+    /// Whether it was queued: the library may still refuse the method that it chose.
+    pub(crate) fn queue(&self) -> Result<bool> {
         let Problem { description, matrices, layouts: [first, second, target] } = &self.problem;
         let [first_at, second_at, target_at] = matrices.map(|matrix| matrix.address as *mut c_void);
         let (one, zero): (*const c_void, *const c_void) = match matrices[0].dtype {
             DType::F64 => (pointer(&1.0_f64), pointer(&0.0_f64)),
             _ => (pointer(&1.0_f32), pointer(&0.0_f32)),
         };
-        let (blas, queue) =
-            (stream.blas()?, stream.bind().map_err(super::failed("use the device"))?);
         // SAFETY: the objects are live, the scales have the description's type, and the method was
         // chosen for these matrices. With a scale of 0, the target's old values are not read.
-        let outcome = unsafe {
+        let outcome = self.workspace.stream().with_blas(|blas, queue| unsafe {
             result::matmul(
                 blas.0.0,
                 description.0,
@@ -160,8 +160,8 @@ impl Gemm {
                 self.workspace.len(),
                 queue.cast(),
             )
-        };
-        outcome.map_err(failed)
+        })?;
+        Ok(unless_refused(outcome)?.is_some())
     }
 }
 
@@ -173,11 +173,7 @@ struct Problem {
 }
 
 impl Problem {
-    fn new(
-        matrices: [Matrix; 3],
-        bias: Option<u64>,
-        allows_tf32: bool,
-    ) -> std::result::Result<Problem, CublasError> {
+    fn new(matrices: [Matrix; 3], bias: Option<u64>, allows_tf32: bool) -> BlasResult<Problem> {
         let [first, second, target] = matrices;
         let (compute, scales) = match first.dtype {
             DType::F64 => (Compute::CUBLAS_COMPUTE_64F, DType::F64),
@@ -214,7 +210,7 @@ impl Problem {
         &self,
         blas: &Blas,
         bias: Option<u64>,
-    ) -> std::result::Result<sys::cublasLtMatmulHeuristicResult_t, CublasError> {
+    ) -> BlasResult<sys::cublasLtMatmulHeuristicResult_t> {
         let preference = Owned(result::create_matmul_pref()?, result::destroy_matmul_pref);
         let set = |attribute, value: &[u8]| {
             // SAFETY: the preference is live, and the library reads no more than `value`.
@@ -273,6 +269,17 @@ fn pointer<T: ?Sized>(value: &T) -> *const c_void {
     std::ptr::from_ref(value).cast()
 }
 
-fn failed(CublasError(status): CublasError) -> CudaError {
-    CudaError::Failed { action: "multiply matrices", reason: format!("{status:?}") }
+/// A refusal is of the problem alone: nothing was queued, and the device is sound.
+fn unless_refused<T>(outcome: BlasResult<T>) -> Result<Option<T>> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(CublasError(
+            Status::CUBLAS_STATUS_NOT_SUPPORTED
+            | Status::CUBLAS_STATUS_INVALID_VALUE
+            | Status::CUBLAS_STATUS_ARCH_MISMATCH,
+        )) => Ok(None),
+        Err(CublasError(status)) => {
+            Err(CudaError::Failed { action: "multiply matrices", reason: format!("{status:?}") })
+        }
+    }
 }

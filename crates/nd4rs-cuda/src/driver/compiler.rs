@@ -4,13 +4,21 @@ use std::ffi::{CString, c_char, c_int};
 use std::sync::LazyLock;
 
 use cudarc::nvrtc::result::{self, NvrtcError};
-use cudarc::nvrtc::{Ptx, sys};
+use cudarc::nvrtc::sys;
 
-use super::absent;
+use super::library::{absent, is_present};
 use crate::{CudaError, Result};
 
-// SAFETY: this loads NVIDIA's library, which does nothing to the process but set itself up.
-static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| is_present("nvrtc"));
+
+/// The source of a kernel.
+pub(crate) struct Source {
+    pub(crate) name: String,
+    /// What all kernels begin with.
+    pub(crate) shared: &'static str,
+    /// It tells kernels apart.
+    pub(crate) own: String,
+}
 
 /// What a kernel must run on.
 #[derive(Clone, Copy)]
@@ -22,14 +30,15 @@ pub(super) struct Target {
 }
 
 /// Gives machine code, which any driver of NVRTC's major version loads. For a card that is newer
-/// than NVRTC it gives PTX, which the driver compiles.
-pub(super) fn compile(source: &str, target: Target) -> Result<Ptx> {
+/// than NVRTC it gives PTX, ended by a zero, which the driver compiles.
+pub(super) fn compile(source: &Source, target: Target) -> Result<Vec<u8>> {
     let architecture = best_architecture(target)?;
     let is_exact = architecture == target.architecture;
     let kind = if is_exact { "sm" } else { "compute" };
     let options = ["--std=c++17".to_owned(), format!("--gpu-architecture={kind}_{architecture}")];
 
-    let source = CString::new(source).map_err(|error| refused(error.to_string()))?;
+    let source = CString::new([source.shared, &source.own].concat());
+    let source = source.map_err(|error| refused(error.to_string()))?;
     let program = Program(result::create_program(&source, Some(c"nd4rs.cu")).map_err(failed)?);
     // SAFETY: the program is live, and its code is read only once it has compiled.
     unsafe {
@@ -38,13 +47,13 @@ pub(super) fn compile(source: &str, target: Target) -> Result<Ptx> {
             return Err(refused(format!("{status:?}\n{log}")));
         }
         if !is_exact {
-            return Ok(Ptx::from_src(text(&result::get_ptx(program.0).map_err(failed)?)));
+            return Ok((text(&result::get_ptx(program.0).map_err(failed)?) + "\0").into_bytes());
         }
         let mut size = 0;
         sys::nvrtcGetCUBINSize(program.0, &mut size).result().map_err(failed)?;
         let mut image = vec![0_u8; size];
         sys::nvrtcGetCUBIN(program.0, image.as_mut_ptr().cast()).result().map_err(failed)?;
-        Ok(Ptx::from_binary(image))
+        Ok(image)
     }
 }
 

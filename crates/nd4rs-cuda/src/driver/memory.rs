@@ -18,12 +18,12 @@ impl Memory {
     /// Its bytes are unset.
     pub(crate) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Memory> {
         // SAFETY: the device is current, and nothing on the host reads the unset bytes.
-        let allocated = stream.bind().and_then(|queue| unsafe {
-            match bytes {
+        let allocated = stream.enter(|queue| unsafe {
+            match stream.pool() {
                 // The driver may refuse this size.
-                0 => Ok(0),
-                _ if stream.has_pool() => result::malloc_async(queue, bytes),
-                _ => result::malloc_sync(bytes),
+                _ if bytes == 0 => Ok(0),
+                Some(pool) => result::mem_pool::alloc_async(pool.handle(), bytes, queue),
+                None => result::malloc_sync(bytes),
             }
         });
         match allocated {
@@ -53,7 +53,7 @@ impl Memory {
         }
         // SAFETY: the range is this allocation.
         let clear = |queue| unsafe { result::memset_d8_async(self.address, 0, self.bytes, queue) };
-        self.stream.bind().and_then(clear).map_err(failed("clear memory"))
+        self.stream.enter(clear).map_err(failed("clear memory"))
     }
 
     /// Fills it. It waits, because the driver reads page-locked bytes only when their turn comes.
@@ -64,7 +64,7 @@ impl Memory {
         }
         // SAFETY: the range is this allocation, and `bytes` is borrowed until the wait.
         let copy = |queue| unsafe { result::memcpy_htod_async(self.address, bytes, queue) };
-        let copied = self.stream.bind().and_then(copy).map_err(failed("copy to the device"));
+        let copied = self.stream.enter(copy).map_err(failed("copy to the device"));
         copied.and(self.stream.synchronize())
     }
 }
@@ -76,10 +76,10 @@ impl Drop for Memory {
         }
         // This fails only on a device that has already failed, which the next wait reports.
         // SAFETY: the allocation is live, and either way it outlasts the work that was queued.
-        let _ = self.stream.bind().and_then(|queue| unsafe {
-            match self.stream.has_pool() {
-                true => result::free_async(self.address, queue),
-                false => result::stream::synchronize(queue).and(result::free_sync(self.address)),
+        let _ = self.stream.enter(|queue| unsafe {
+            match self.stream.pool() {
+                Some(_) => result::free_async(self.address, queue),
+                None => result::stream::synchronize(queue).and(result::free_sync(self.address)),
             }
         });
     }

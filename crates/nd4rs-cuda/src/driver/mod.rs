@@ -7,20 +7,24 @@
 
 mod blas;
 mod compiler;
+mod context;
 mod launch;
+mod library;
 mod memory;
+mod pool;
 mod stream;
 
 pub(crate) use blas::{Gemm, Matrix};
+pub(crate) use compiler::Source;
 pub(crate) use launch::{BLOCK, Launch};
 pub(crate) use memory::Memory;
 pub(crate) use stream::Stream;
 
-use std::ffi::c_int;
-
 use cudarc::driver::DriverError;
 
 use crate::CudaError;
+
+type DriverResult<T = ()> = Result<T, DriverError>;
 
 fn failed(action: &'static str) -> impl Fn(DriverError) -> CudaError {
     move |error| CudaError::Failed { action, reason: describe(error) }
@@ -31,13 +35,4 @@ fn describe(error: DriverError) -> String {
         Ok(text) => format!("{} ({:?})", text.to_string_lossy(), error.0),
         Err(_) => format!("{:?}", error.0),
     }
-}
-
-/// cudarc panics on the first call into a library that is absent, so each is looked for first.
-fn absent(library: &'static str, package: &str, driver_version: c_int) -> CudaError {
-    let suffix = if driver_version < 13_000 { "-cu12" } else { "" };
-    let reason = format!(
-        "it is not on the library path; it comes with the CUDA toolkit, and in {package}{suffix} on PyPI"
-    );
-    CudaError::NoLibrary { library, reason }
 }

@@ -1,54 +1,52 @@
 use std::collections::HashMap;
-use std::ffi::c_int;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::ffi::CString;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use cudarc::driver::sys::{self, CUresult};
-use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, result};
+use cudarc::driver::result::stream::StreamKind;
+use cudarc::driver::result::{self, module};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::blas::Blas;
-use super::{compiler, describe, failed};
-use crate::{CudaError, Result};
+use super::context::Context;
+use super::pool::Pool;
+use super::{DriverResult, Source, compiler, failed};
+use crate::Result;
 
-/// CUDA 12.0, as the driver numbers it.
-const OLDEST_DRIVER: c_int = 12_000;
-/// The freed bytes that the device's pool may keep. With none, it gives them all back at each wait.
-const KEPT_BYTES: u64 = 1 << 30;
-
-/// A stream on a device, with the kernels that were compiled for it.
+/// A stream on a device, with its memory and the kernels that were compiled for it.
 pub(crate) struct Stream {
-    queue: Arc<CudaStream>,
+    queue: sys::CUstream,
     name: String,
     target: compiler::Target,
-    functions: Mutex<HashMap<String, CudaFunction>>,
+    /// Not every device has pools.
+    pool: Option<Pool>,
+    kernels: Mutex<HashMap<String, (sys::CUmodule, sys::CUfunction)>>,
     blas: OnceLock<Blas>,
+    context: Context,
 }
+
+// SAFETY: the driver's handles serve any thread, and only `drop` destroys them.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
 
 impl Stream {
     pub(crate) fn open(ordinal: usize) -> Result<Stream> {
-        let driver_version = driver_version()?;
-        let count = match result::init().and_then(|()| result::device::get_count()) {
-            Ok(count) => usize::try_from(count).unwrap_or(0),
-            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
-            Err(error) => return Err(CudaError::NoDriver { reason: describe(error) }),
-        };
-        if ordinal >= count {
-            return Err(CudaError::NoDevice { ordinal, count });
-        }
-        let open = || {
-            let context = CudaContext::new(ordinal)?;
-            // SAFETY: the events order cudarc's own slices between streams, and none is made.
-            unsafe { context.disable_event_tracking() };
-            keep_freed_memory(&context)?;
-            let (major, minor) = context.compute_capability()?;
-            Ok(Stream {
-                queue: context.new_stream()?,
-                name: context.name()?,
-                target: compiler::Target { architecture: major * 10 + minor, driver_version },
-                functions: Mutex::default(),
-                blas: OnceLock::new(),
-            })
-        };
-        open().map_err(failed("open the device"))
+        Stream::on(Context::retain(ordinal)?).map_err(failed("open the device"))
+    }
+
+    fn on(context: Context) -> DriverResult<Stream> {
+        let Context { device, driver_version, .. } = context;
+        let major = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let pools = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
+        let name = result::device::get_name(device)?;
+        let (pool, queue) = context.enter(|| {
+            let pool = (pools != 0).then(|| Pool::new(device)).transpose()?;
+            Ok((pool, result::stream::create(StreamKind::NonBlocking)?))
+        })?;
+        let target = compiler::Target { architecture: major * 10 + minor, driver_version };
+        let (kernels, blas) = Default::default();
+        Ok(Stream { queue, name, target, pool, kernels, blas, context })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -56,7 +54,12 @@ impl Stream {
     }
 
     pub(crate) fn synchronize(&self) -> Result {
-        self.queue.synchronize().map_err(failed("finish its work"))
+        let wait = |queue| {
+            // SAFETY: the stream is live.
+            unsafe { result::stream::synchronize(queue) }?;
+            self.pool().map_or(Ok(()), Pool::trim)
+        };
+        self.enter(wait).map_err(failed("finish its work"))
     }
 
     /// Fills `bytes` from `address`, after all the work so far.
@@ -64,88 +67,82 @@ impl Stream {
         let copied = match bytes {
             [] => Ok(()),
             // SAFETY: the driver checks the device's range, and `bytes` is borrowed until the wait.
-            _ => self
-                .bind()
-                .and_then(|queue| unsafe { result::memcpy_dtoh_async(bytes, address, queue) }),
+            _ => self.enter(|queue| unsafe { result::memcpy_dtoh_async(bytes, address, queue) }),
         };
         let finished = self.synchronize();
         copied.map_err(failed("copy from the device")).and(finished)
     }
 
-    /// The kernel `name` in `shared` and `own` joined. `own` tells kernels apart.
-    pub(crate) fn function(&self, name: &str, own: &str, shared: &str) -> Result<CudaFunction> {
-        let functions = || self.functions.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = functions().get(own) {
-            return Ok(function.clone());
+    pub(crate) fn pooled_bytes(&self) -> Result<u64> {
+        let bytes = self.enter(|_| self.pool().map_or(Ok(0), Pool::reserved_bytes));
+        bytes.map_err(failed("measure its memory"))
+    }
+
+    /// Compiles the kernel, unless that has been done. It lasts as long as the stream.
+    pub(super) fn function(&self, source: &Source) -> Result<sys::CUfunction> {
+        if let Some(&(_, function)) = self.kernels().get(&source.own) {
+            return Ok(function);
         }
         // The lock is not held meanwhile, so that other threads go on with the kernels they have.
-        let image = compiler::compile(&[shared, own].concat(), self.target)?;
-        let module = self.queue.context().load_module(image);
-        let function = module.and_then(|module| module.load_function(name));
-        let function = function.map_err(failed("load a kernel"))?;
-        Ok(functions().entry(own.to_owned()).or_insert(function).clone())
-    }
-
-    /// cuBLASLt is loaded only for a product, so activations run without it.
-    pub(super) fn blas(&self) -> Result<&Blas> {
-        self.bind().map_err(failed("use the device"))?;
-        match self.blas.get() {
-            Some(blas) => Ok(blas),
-            None => {
-                Blas::load(self.target.driver_version).map(|blas| self.blas.get_or_init(|| blas))
+        let image = compiler::compile(source, self.target)?;
+        let name = CString::new(&*source.name).expect("a kernel's name is an identifier");
+        // SAFETY: the image is NVRTC's, and a module is unloaded only if nothing refers to it.
+        let load = |_| unsafe {
+            let loaded = module::load_data(image.as_ptr().cast())?;
+            let kept = module::get_function(loaded, name).map(|function| {
+                *self.kernels().entry(source.own.clone()).or_insert((loaded, function))
+            });
+            // Another thread may have been first.
+            if !kept.is_ok_and(|(module, _)| module == loaded) {
+                module::unload(loaded)?;
             }
-        }
+            kept.map(|(_, function)| function)
+        };
+        self.enter(load).map_err(failed("load a kernel"))
     }
 
-    /// Makes the device this thread's current one, as every call of the driver needs.
-    pub(super) fn bind(&self) -> std::result::Result<sys::CUstream, DriverError> {
-        self.queue.context().bind_to_thread().map(|()| self.queue.cu_stream())
+    /// Runs `work` as [`enter`](Self::enter) does. cuBLASLt is loaded only now, so activations run
+    /// without it.
+    pub(super) fn with_blas<T>(&self, work: impl FnOnce(&Blas, sys::CUstream) -> T) -> Result<T> {
+        let with_blas = |queue| {
+            if let Some(blas) = self.blas.get() {
+                return Ok(work(blas, queue));
+            }
+            let blas = Blas::load(self.target.driver_version)?;
+            Ok(work(self.blas.get_or_init(|| blas), queue))
+        };
+        self.enter(|queue| Ok(with_blas(queue))).map_err(failed("use the device"))?
     }
 
-    pub(super) fn has_pool(&self) -> bool {
-        self.queue.context().has_async_alloc()
+    /// Runs `work` with the device current on this thread, as every call of the driver needs.
+    pub(super) fn enter<T>(
+        &self,
+        work: impl FnOnce(sys::CUstream) -> DriverResult<T>,
+    ) -> DriverResult<T> {
+        self.context.enter(|| work(self.queue))
+    }
+
+    pub(super) fn pool(&self) -> Option<&Pool> {
+        self.pool.as_ref()
+    }
+
+    fn kernels(&self) -> MutexGuard<'_, HashMap<String, (sys::CUmodule, sys::CUfunction)>> {
+        self.kernels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // Queued work may still need the kernels and cuBLASLt. A fault has nobody left to hear it.
+        // Queued work may still need all of these. A fault has nobody left to hear it.
         let _ = self.synchronize();
-        self.blas.take();
-    }
-}
-
-fn driver_version() -> Result<c_int> {
-    let unusable = |reason: String| CudaError::NoDriver { reason };
-    // SAFETY: this loads NVIDIA's library, which does nothing to the process but set itself up.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(unusable("libcuda, which NVIDIA's driver installs, was not found".to_owned()));
-    }
-    let mut version = 0;
-    // SAFETY: the library is present, and writes one integer.
-    let status = unsafe { sys::cuDriverGetVersion(&mut version) };
-    status.result().map_err(|error| unusable(describe(error)))?;
-    if version < OLDEST_DRIVER {
-        let (major, minor) = (version / 1000, version % 1000 / 10);
-        return Err(unusable(format!(
-            "it is for CUDA {major}.{minor}, and 12.0 is the oldest that serves"
-        )));
-    }
-    Ok(version)
-}
-
-fn keep_freed_memory(context: &CudaContext) -> std::result::Result<(), DriverError> {
-    if !context.has_async_alloc() {
-        return Ok(());
-    }
-    let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-    let mut bytes = 0_u64;
-    // SAFETY: the device has a pool, and this attribute is a 64-bit number.
-    unsafe {
-        let pool = result::device::get_default_mem_pool(context.cu_device())?;
-        result::mem_pool::get_attribute(pool, threshold, (&raw mut bytes).cast())?;
-        // Another library in the process may have asked for more.
-        bytes = bytes.max(KEPT_BYTES);
-        result::mem_pool::set_attribute(pool, threshold, (&raw mut bytes).cast())
+        let owned = (self.blas.take(), self.pool.take());
+        // SAFETY: the handles are live, and destroyed only here.
+        let _ = self.enter(|queue| unsafe {
+            drop(owned);
+            for &(loaded, _) in self.kernels().values() {
+                let _ = module::unload(loaded);
+            }
+            result::stream::destroy(queue)
+        });
     }
 }

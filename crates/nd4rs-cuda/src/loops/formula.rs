@@ -3,7 +3,7 @@
 use nd4rs_array::{DType, Element};
 use nd4rs_dispatch::match_dtype;
 
-use crate::driver::BLOCK;
+use crate::driver::{BLOCK, Source};
 
 /// An expression in CUDA C++ over one element of each input, and at most one parameter.
 #[derive(Clone, Copy, Debug)]
@@ -59,18 +59,26 @@ impl Formula {
         }
     }
 
-    /// The kernel that gives this formula, computed in `work`, to `driver`: a template in
-    /// [`Instance::SHARED`] with its other arguments. Its argument must take `words` words.
-    pub(super) fn instance(&self, work: DType, driver: &str, with: &str, words: usize) -> Instance {
+    /// The kernel that gives this formula, computed in `work` and rounded to `result`, to `driver`:
+    /// a template in [`SHARED`] with its other arguments. Its argument must take `words` words.
+    pub(super) fn instance(
+        &self,
+        [work, result]: [DType; 2],
+        driver: &str,
+        with: &str,
+        words: usize,
+    ) -> Source {
         let name = format!("nd4rs_{}_{}", driver.to_lowercase(), self.name.to_lowercase());
+        let is_half = matches!(result, DType::F16 | DType::BF16);
         let (work, parameter) = (c_type(work), self.parameter_name().unwrap_or_default());
         let (inputs, expression) = (self.inputs.join(", Work "), self.expression);
-        let text = format!(
+        let own = format!(
             r#"
 struct Formula {{
     using Work = {work};
     static __device__ Work of(Work {parameter}, Work {inputs}) {{ return {expression}; }}
 }};
+__device__ inline bool result_is_half() {{ return {is_half}; }}
 using Kernel = {driver}<Formula, {with}>;
 static_assert(sizeof(Kernel) == {words} * 8, "the host lays out the argument in this way");
 extern "C" __global__ void __launch_bounds__({BLOCK}) {name}(const Kernel kernel) {{
@@ -78,25 +86,20 @@ extern "C" __global__ void __launch_bounds__({BLOCK}) {name}(const Kernel kernel
 }}
 "#
         );
-        Instance { name, text }
+        Source { name, shared: SHARED, own }
     }
 }
 
-/// The source of a kernel, less what all kernels share.
-pub(super) struct Instance {
-    pub(super) name: String,
-    pub(super) text: String,
-}
-
-impl Instance {
-    pub(super) const SHARED: &str = concat!(
-        include_str!("elements.cuh"),
-        include_str!("math.cuh"),
-        include_str!("walk.cuh"),
-        include_str!("map.cuh"),
-        include_str!("reduce.cuh"),
-    );
-}
+const SHARED: &str = concat!(
+    include_str!("elements.cuh"),
+    include_str!("elementary.cuh"),
+    include_str!("math.cuh"),
+    include_str!("walk.cuh"),
+    include_str!("rows.cuh"),
+    include_str!("tiles.cuh"),
+    include_str!("reduce.cuh"),
+    include_str!("matmul.cuh"),
+);
 
 /// `elements.cuh` gives each type the name that it has here.
 pub(super) fn c_type(dtype: DType) -> &'static str {

@@ -1,13 +1,16 @@
 //! The three drivers that every op is made of: a map, a reduction and a matrix product.
 //!
-//! Each of the first two is a template in the `.cuh` file beside its launch code. A kernel is one
+//! Each is a template in the `.cuh` file beside its launch code. A kernel is one
 //! instance of it, for a formula, the operands' types and the rank that is left once axes merge.
 
 mod formula;
 mod map;
+mod matmul;
 mod plan;
 mod product;
 mod reduce;
+mod rows;
+mod tiles;
 mod walk;
 
 pub(crate) use formula::{Formula, formulas};

@@ -1,7 +1,7 @@
 use nd4rs_array::DType;
 
-use super::formula::Instance;
-use crate::driver::{Gemm, Launch};
+use super::matmul::Matmul;
+use crate::driver::{Gemm, Launch, Source};
 use crate::operand::Operand;
 use crate::{DeviceArray, DeviceContext, Result};
 
@@ -10,12 +10,12 @@ use crate::{DeviceArray, DeviceContext, Result};
 pub(crate) struct Plan<'a> {
     pub(super) device: &'a DeviceContext,
     scratch: Vec<DeviceArray>,
-    steps: Vec<Step>,
+    steps: Vec<Step<'a>>,
 }
 
-enum Step {
-    Kernel(Launch),
-    Product(Gemm),
+enum Step<'a> {
+    Kernel(Launch<'a>),
+    Gemm(Gemm, Box<Matmul>),
 }
 
 impl Plan<'_> {
@@ -23,9 +23,10 @@ impl Plan<'_> {
     pub(crate) fn run(device: &DeviceContext, build: impl FnOnce(&mut Plan) -> Result) -> Result {
         let mut plan = Plan { device, scratch: Vec::new(), steps: Vec::new() };
         build(&mut plan)?;
-        plan.steps.iter_mut().try_for_each(|step| match step {
-            Step::Kernel(launch) => launch.queue(&device.stream),
-            Step::Product(gemm) => gemm.queue(&device.stream),
+        plan.steps.into_iter().try_for_each(|step| match step {
+            Step::Kernel(launch) => launch.queue(),
+            Step::Gemm(gemm, _) if gemm.queue()? => Ok(()),
+            Step::Gemm(_, refused) => refused.by_kernel(device)?.queue(),
         })
     }
 
@@ -58,13 +59,17 @@ impl Plan<'_> {
     }
 
     /// Adds a kernel with at least this many threads, and its argument as 64-bit words.
-    pub(super) fn launch(&mut self, kernel: &Instance, threads: usize, call: Vec<u64>) -> Result {
-        let function = self.device.stream.function(&kernel.name, &kernel.text, Instance::SHARED)?;
-        self.steps.push(Step::Kernel(Launch::new(function, threads, call)?));
+    pub(super) fn launch(&mut self, kernel: &Source, threads: usize, call: Vec<u64>) -> Result {
+        self.steps.push(Step::Kernel(Launch::new(&self.device.stream, kernel, threads, call)?));
         Ok(())
     }
 
-    pub(super) fn multiply(&mut self, gemm: Gemm) {
-        self.steps.push(Step::Product(gemm));
+    /// Adds a product: as `gemm`, where cuBLASLt has one for it.
+    pub(super) fn multiply(&mut self, matmul: Matmul, gemm: Option<Gemm>) -> Result {
+        self.steps.push(match gemm {
+            Some(gemm) => Step::Gemm(gemm, Box::new(matmul)),
+            None => Step::Kernel(matmul.by_kernel(self.device)?),
+        });
+        Ok(())
     }
 }

@@ -4,10 +4,11 @@ use nd4rs_array::DType;
 use nd4rs_loops::work_type;
 
 use super::Plan;
-use crate::driver::{Gemm, Matrix};
+use super::matmul::Matmul;
+use crate::Result;
+use crate::driver::Matrix;
 use crate::formulas::{BIASED_RELU, RELU};
 use crate::operand::Operand;
-use crate::{CudaError, Result};
 
 /// What a dense layer does to its sums.
 #[derive(Clone, Copy)]
@@ -42,8 +43,10 @@ impl Plan<'_> {
         let keeps_type = a.dtype == b.dtype && a.dtype.is_float() && work == DType::F32;
         let dtype = if keeps_type { a.dtype } else { work };
         let factors = [self.factor(a, dtype)?, self.factor(b, dtype)?];
-        if let Some(gemm) = self.straight_into(output, factors, finish.map(|finish| finish.bias))? {
-            self.multiply(gemm);
+        if let Some(matmul) = self.straight_into(output, &factors, finish)?
+            && let Some(gemm) = matmul.by_library(self.device)?
+        {
+            self.multiply(matmul, Some(gemm))?;
             // cuBLASLt has a ReLU, but no cutoff, and promises nothing of NaN.
             return match finish.and_then(|finish| finish.cutoff) {
                 Some(cutoff) => self.map(RELU.with(cutoff), &[output], output),
@@ -52,62 +55,44 @@ impl Plan<'_> {
         }
 
         let sums = self.scratch(work, &shape)?;
-        let target = Matrix::by_rows(&sums).ok_or_else(|| unsupported(&sums))?;
-        self.multiply(self.gemm(factors, None, target)?.ok_or_else(|| unsupported(&sums))?);
+        let matmul = Matmul { factors, bias: None, target: sums.clone() };
+        let gemm = matmul.by_library(self.device)?;
+        self.multiply(matmul, gemm)?;
         self.finish(&sums.reshape(output.shape())?, finish, output)
     }
 
     /// `matrix` as `dtype`: itself if cuBLASLt can read it, and else a copy.
-    fn factor(&mut self, matrix: &Operand, dtype: DType) -> Result<Matrix> {
-        match Matrix::of(matrix) {
-            Some(readable) if matrix.dtype == dtype => Ok(readable),
-            _ => Matrix::of(&self.copied(matrix, dtype)?).ok_or_else(|| unsupported(matrix)),
-        }
+    fn factor(&mut self, matrix: &Operand, dtype: DType) -> Result<Operand> {
+        let is_readable = matrix.dtype == dtype && Matrix::of(matrix).is_some();
+        if is_readable { Ok(matrix.clone()) } else { self.copied(matrix, dtype) }
     }
 
     /// The product that writes `output` itself, bias included, if the types and strides allow one.
     fn straight_into(
         &mut self,
         output: &Operand,
-        factors: [Matrix; 2],
-        bias: Option<&Operand>,
-    ) -> Result<Option<Gemm>> {
-        let [a, b] = factors;
+        [a, b]: &[Operand; 2],
+        finish: Option<Finish>,
+    ) -> Result<Option<Matmul>> {
         let is_whole = work_type([a.dtype]) == a.dtype;
-        let target = output.reshape(&[a.rows, b.columns]).ok().as_ref().and_then(Matrix::by_rows);
-        let Some(target) = target.filter(|target| target.dtype == a.dtype) else {
-            return Ok(None);
-        };
-        let bias = match bias {
+        let is_writable =
+            |target: &Operand| target.dtype == a.dtype && Matrix::by_rows(target).is_some();
+        let target = output.reshape(&[a.shape()[0], b.shape()[1]]);
+        let Some(target) = target.ok().filter(is_writable) else { return Ok(None) };
+        let bias = match finish.map(|finish| finish.bias) {
             Some(bias) if bias.dtype == a.dtype && bias.layout.is_contiguous() => {
-                Some(bias.address)
+                Some(bias.clone())
             }
-            Some(bias) if bias.dtype == a.dtype || is_whole => {
-                Some(self.copied(bias, a.dtype)?.address)
-            }
+            Some(bias) if bias.dtype == a.dtype || is_whole => Some(self.copied(bias, a.dtype)?),
             // As a half, it would lose digits.
             Some(_) => return Ok(None),
             None => None,
         };
-        self.gemm(factors, bias, target)
-    }
-
-    fn gemm(
-        &self,
-        factors: [Matrix; 2],
-        bias: Option<u64>,
-        target: Matrix,
-    ) -> Result<Option<Gemm>> {
-        Gemm::new(&self.device.stream, factors, bias, target, self.device.allows_tf32)
+        Ok(Some(Matmul { factors: [a.clone(), b.clone()], bias, target }))
     }
 
     fn finish(&mut self, sums: &Operand, finish: Option<Finish>, output: &Operand) -> Result {
         let Some(Finish { bias, cutoff }) = finish else { return self.copy(sums, output) };
         self.map(BIASED_RELU.with(cutoff.unwrap_or(f64::NEG_INFINITY)), &[sums, bias], output)
     }
-}
-
-fn unsupported(matrix: &Operand) -> CudaError {
-    let reason = format!("cuBLASLt has no method for a product with {}", matrix.spec());
-    CudaError::Failed { action: "multiply matrices", reason }
 }

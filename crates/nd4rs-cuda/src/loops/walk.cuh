@@ -6,12 +6,15 @@ template <int OPERANDS> struct Places {
     char* of[OPERANDS];
 };
 
+// A loop, and the step of each operand along it.
+template <int OPERANDS> struct Axis {
+    u64 length;
+    i64 bytes[OPERANDS];
+};
+
 // Nested loops over some operands, innermost first.
 template <int RANK, int OPERANDS> struct Walk {
-    struct {
-        u64 length;
-        i64 bytes[OPERANDS];
-    } axes[RANK];
+    Axis<OPERANDS> axes[RANK];
 
     // The places at the position with this number.
     __device__ Places<OPERANDS> from(Places<OPERANDS> places, u64 position) const {

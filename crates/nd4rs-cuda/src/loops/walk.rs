@@ -27,10 +27,13 @@ impl Walk {
     }
 
     pub(super) fn words(&self, operands: &[&Operand]) -> impl Iterator<Item = u64> {
-        self.0.iter().flat_map(move |axis| {
-            let bytes = (operands.iter().zip(axis.strides))
-                .map(|(operand, stride)| (stride as i64 * operand.dtype.size() as i64) as u64);
-            [axis.len as u64].into_iter().chain(bytes)
-        })
+        self.0.iter().flat_map(move |axis| axis_words(axis, operands))
     }
+}
+
+/// An `Axis` of `walk.cuh`.
+pub(super) fn axis_words(axis: &Axis, operands: &[&Operand]) -> impl Iterator<Item = u64> {
+    let bytes = (operands.iter().zip(axis.strides))
+        .map(|(operand, stride)| (stride as i64 * operand.dtype.size() as i64) as u64);
+    [axis.len as u64].into_iter().chain(bytes)
 }

@@ -16,10 +16,14 @@ template <class T, int N> struct Packed {
         for (int lane = 0; lane < N; ++lane) lanes[lane][input] = Work(pack.lanes[lane]);
     }
 
-    template <class Work> static __device__ void store(char* place, const Work (&lanes)[N]) {
+    // Stores the formula of each lane's inputs.
+    template <class Formula, class Work, int INPUTS>
+    static __device__ void store(char* place, Work parameter, const Work (&lanes)[N][INPUTS]) {
         Pack pack;
 #pragma unroll
-        for (int lane = 0; lane < N; ++lane) pack.lanes[lane] = T(lanes[lane]);
+        for (int lane = 0; lane < N; ++lane) {
+            pack.lanes[lane] = T(evaluate<Formula, INPUTS>(parameter, lanes[lane]));
+        }
         *reinterpret_cast<Pack*>(place) = pack;
     }
 };
@@ -34,7 +38,7 @@ template <class T, int N> struct Repeated {
     }
 };
 
-template <class Formula, int RANK, int PER_THREAD, class Output, class... Inputs> struct Map {
+template <class Formula, int RANK, int PER_THREAD, class Output, class... Inputs> struct Rows {
     using Work = typename Formula::Work;
     static constexpr int INPUTS = sizeof...(Inputs), WIDTH = Output::WIDTH;
 
@@ -61,12 +65,8 @@ template <class Formula, int RANK, int PER_THREAD, class Output, class... Inputs
         }
 #pragma unroll
         for (int turn = 0; turn < PER_THREAD; ++turn) {
-            Work out[WIDTH];
-#pragma unroll
-            for (int lane = 0; lane < WIDTH; ++lane) {
-                out[lane] = evaluate<Formula, INPUTS>(parameter, in[turn][lane]);
-            }
-            if (start + turn * BLOCK < packs) Output::store(targets[turn], out);
+            if (start + turn * BLOCK >= packs) return;
+            Output::template store<Formula>(targets[turn], parameter, in[turn]);
         }
     }
 };
