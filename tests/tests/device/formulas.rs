@@ -87,9 +87,9 @@ fn every_formula_agrees(x: &Twin) {
                 }
                 // A gate's exponent is rounded, and its slope crosses 0 near −1.
                 let crossing = xs.mapv(|x| f64::from(name.ends_with("_bp") && x.abs() < 2.0));
-                // A subnormal gate has lost digits before `x` multiplies it.
+                // A subnormal gate has lost digits before `x` and the exponent's slope multiply it.
                 let lost = xs.mapv(|x| least_normal * -x.clamp(-750.0, 0.0));
-                size * xs.mapv(|x| 1.0 + x.clamp(-40.0, 0.0).powi(2)) + crossing * gs.abs() + lost
+                (size + lost) * xs.mapv(|x| 1.0 + x.clamp(-40.0, 0.0).powi(2)) + crossing * gs.abs()
             });
         }
     }
