@@ -53,8 +53,12 @@ def rows(side: int) -> Iterator[Row]:
         yield Row("gelu" + ending, shapes, "tanh form", i_args=[1])
         yield Row("gelu" + ending, shapes, "sigmoid form", i_args=[2])
     for variant, length in [("transposed", side), ("transposed, odd side", side - 1)]:
-        yield Row("relu", [(length, length)], variant, transposed=True, has_target=False)
-    layer = partial(Row, shapes=[(side // 2, side // 2)] * 2 + [(side // 2,)], is_elementwise=False)
+        yield Row(
+            "relu", [(length, length)], variant, transposed=True, has_target=False
+        )
+    layer = partial(
+        Row, shapes=[(side // 2, side // 2)] * 2 + [(side // 2,)], is_elementwise=False
+    )
     yield layer("xw_plus_b")
     yield layer("relu_layer")
     yield layer("relu_layer", variant="against fused", has_target=False)
@@ -81,7 +85,9 @@ def medians(timers: dict[str, Timer]) -> dict[str, float]:
     for warm_up in timers.values():
         warm_up(1)
     calls = math.ceil(SAMPLE_SECONDS / timers["ours"](3))
-    rounds = [{name: time(calls) for name, time in timers.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {name: time(calls) for name, time in timers.items()} for _ in range(ROUNDS)
+    ]
     return {name: statistics.median(times[name] for times in rounds) for name in timers}
 
 
@@ -110,7 +116,9 @@ def measure(ours: Ours, row: Row, dtype: str) -> tuple[str, bool]:
 def compare(ours: Ours) -> None:
     import pytorch
 
-    print(f"Time, share of a copy's bandwidth, and speed against PyTorch {pytorch.VERSION}.\n")
+    print(
+        f"Time, share of a copy's bandwidth, and speed against PyTorch {pytorch.VERSION}.\n"
+    )
     print(f"| Work | {' | '.join(DTYPES)} |\n|---|{'--:|' * len(DTYPES)}")
     reached = {}
     for row in rows(SIDE):

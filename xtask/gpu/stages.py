@@ -109,8 +109,18 @@ def tests(report: Report) -> str:
 
 def sanitizer(report: Report) -> str:
     # Some tests ask for too much memory on purpose, which is an error of the API.
-    program = [report.machine.sanitizer(), "--error-exitcode=1", "--report-api-errors=no"]
-    call: Command = [report.machine.bundle / "nd4rs", "run", "relu", "1", "--device=cuda"]
+    program = [
+        report.machine.sanitizer(),
+        "--error-exitcode=1",
+        "--report-api-errors=no",
+    ]
+    call: Command = [
+        report.machine.bundle / "nd4rs",
+        "run",
+        "relu",
+        "1",
+        "--device=cuda",
+    ]
     if "not supported" in report.run([*program, *call])[1]:
         raise Failed("compute-sanitizer does not support this machine, so nothing ran")
     listed = device_tests(report, "device-tests")

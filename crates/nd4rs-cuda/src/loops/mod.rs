@@ -1,7 +1,7 @@
 //! The three drivers that every op is made of: a map, a reduction and a matrix product.
 //!
-//! Each is a template in the `.cuh` file beside its launch code. A kernel is one
-//! instance of it, for a formula, the operands' types and the rank that is left once axes merge.
+//! A kernel's template is the `.cuh` file beside its launch code. It is instantiated for a formula,
+//! the operands' types and the rank that is left once axes merge.
 
 mod formula;
 mod map;
