@@ -4,6 +4,7 @@ use std::thread;
 use nd4rs_array::{ArrayError, DType, Spec};
 use rayon::ThreadPool;
 
+use crate::memory::{self, ImposedLimit};
 use crate::pool::Pool;
 use crate::{Charge, EnvError, Scratch, SimdLevel, cache, environment};
 
@@ -109,6 +110,21 @@ impl LaunchContext {
     #[inline]
     pub fn charge(&self, bytes: usize) -> Result<Charge, ArrayError> {
         Charge::new(bytes, self.memory_limit)
+    }
+
+    /// The bytes that the call that this thread is in may still take.
+    #[doc(hidden)]
+    #[inline]
+    pub fn memory_left(&self) -> usize {
+        self.memory_limit.saturating_sub(memory::charged())
+    }
+
+    /// Holds this thread to the limit in any context, until the result is dropped. That is for a
+    /// shape function, which is not given the call's own.
+    #[doc(hidden)]
+    #[inline]
+    pub fn impose_limit(&self) -> Option<ImposedLimit> {
+        self.memory_limit().map(ImposedLimit::new)
     }
 
     /// The size of one core's L2 cache.

@@ -26,8 +26,8 @@ mod simd;
 
 pub use context::LaunchContext;
 pub use environment::EnvError;
-#[doc(hidden)]
-pub use memory::Charge;
 pub use memory::Scratch;
+#[doc(hidden)]
+pub use memory::{Charge, ImposedLimit};
 pub use rayon;
 pub use simd::SimdLevel;

@@ -14,6 +14,7 @@ const SPARE_BUFFERS: usize = 16;
 
 thread_local! {
     static CHARGED: Cell<usize> = const { Cell::new(0) };
+    static IMPOSED_LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
     /// Oldest first.
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
@@ -28,7 +29,7 @@ pub struct Charge {
 impl Charge {
     #[inline]
     pub(crate) fn new(bytes: usize, limit: usize) -> Result<Charge, ArrayError> {
-        let charged = CHARGED.get();
+        let (charged, limit) = (CHARGED.get(), limit.min(IMPOSED_LIMIT.get()));
         let needed = charged.saturating_add(bytes);
         if needed > limit {
             return Err(ArrayError::memory_limit(needed, limit));
@@ -42,6 +43,30 @@ impl Drop for Charge {
     #[inline]
     fn drop(&mut self) {
         CHARGED.set(CHARGED.get() - self.bytes);
+    }
+}
+
+#[inline]
+pub(crate) fn charged() -> usize {
+    CHARGED.get()
+}
+
+/// A limit that holds for every charge on this thread, until this is dropped.
+#[derive(Debug)]
+pub struct ImposedLimit {
+    before: usize,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl ImposedLimit {
+    pub(crate) fn new(limit: usize) -> ImposedLimit {
+        ImposedLimit { before: IMPOSED_LIMIT.replace(limit), stays_on_its_thread: PhantomData }
+    }
+}
+
+impl Drop for ImposedLimit {
+    fn drop(&mut self) {
+        IMPOSED_LIMIT.set(self.before);
     }
 }
 

@@ -3,7 +3,7 @@ use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
-use crate::strided::{Block, Extent, for_each_block, move_run};
+use crate::strided::{Extent, StridedArray, for_each_block, move_run};
 
 /// Copies `source` to `target`, broadcast to its shape and [cast](nd4rs_array::Element::cast) to
 /// its type.
@@ -23,17 +23,16 @@ pub fn mutable_copy<'a>(launch: &LaunchContext, x_z: InOut<'a>) -> Result<ViewMu
     if x_z.is_in_place() || z.layout.is_empty() {
         return Ok(x_z.into_output());
     }
+    // SAFETY: these are two borrowed arrays, and each block of the output is one task's.
+    let (x, z) = unsafe { (StridedArray::new(x, false), StridedArray::new(z, true)) };
     let len = z.layout.len();
     let workers = workers_for(launch, len, VALUES_PER_THREAD);
     if workers == 1 && x.layout.len() == len && x.layout.is_contiguous() && z.layout.is_contiguous()
     {
-        let [from, to] = [x, z].map(|array| Block::dense(array.first, array.dtype, len));
-        // SAFETY: these are the elements of two arrays.
-        unsafe { from.copy_to(launch, to, Extent { rows: 1, columns: len }) };
+        x.as_rows(len).copy_to(launch, z.as_rows(len), Extent::row(len));
     } else {
         for_each_block(launch, workers, &[z, x], &|blocks, extent| {
-            // SAFETY: the blocks lie within two arrays, and no other task touches the output's.
-            unsafe { blocks[1].copy_to(launch, blocks[0], extent) }
+            blocks[1].copy_to(launch, blocks[0], extent)
         });
     }
     Ok(x_z.into_output())

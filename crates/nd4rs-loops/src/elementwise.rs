@@ -6,27 +6,21 @@ use nd4rs_execution::LaunchContext;
 use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned};
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::{Level, at_level};
-use crate::strided::{MAX_OPERANDS, evaluate, for_each_block};
-use crate::{Formula, Result, work_type};
+use crate::strided::{MAX_OPERANDS, StridedArray, evaluate, for_each_block};
+use crate::{Formula, Result, formula_type};
 
 const VALUES_PER_TASK: usize = 1 << 13;
 
 /// `z = formula(x)`. `x` may have any type, and `z` is a float.
 #[inline]
 pub fn map(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
-    check_floats(&x_z, &[])?;
-    let (x, z) = x_z.raw();
-    run_tuned(launch, &[z, x], formula);
-    Ok(())
+    run_tuned(launch, x_z, &[], formula)
 }
 
 /// `z = formula(x, y)`. The inputs may have any types, and `z` is a float.
 #[inline]
 pub fn zip(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    check_floats(&x_z, &[y])?;
-    let (x, z) = x_z.raw();
-    run_tuned(launch, &[z, x, y.raw()], formula);
-    Ok(())
+    run_tuned(launch, x_z, &[y], formula)
 }
 
 /// `z = formula(x, y, w)`. The inputs may have any types, and `z` is a float.
@@ -38,10 +32,7 @@ pub fn zip3(
     w: &View,
     formula: impl Formula<3>,
 ) -> Result {
-    check_floats(&x_z, &[y, w])?;
-    let (x, z) = x_z.raw();
-    run_tuned(launch, &[z, x, y.raw(), w.raw()], formula);
-    Ok(())
+    run_tuned(launch, x_z, &[y, w], formula)
 }
 
 /// Writes several float outputs of one shape in one pass. The formula takes the input of each
@@ -58,7 +49,8 @@ pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
 ) -> Result {
     const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
     let (operands, dtype) = gather(&pairs, &others)?;
-    run(launch, &operands[..N + M], &Kernel::vectorized(&Compact::of(formula), dtype));
+    // SAFETY: the operands are borrowed, and `gather` has checked their shapes.
+    unsafe { run(launch, &operands[..N + M], &Kernel::vectorized(&Compact::of(formula), dtype)) };
     Ok(())
 }
 
@@ -75,7 +67,7 @@ fn gather<'a>(
         (pairs.iter().map(|pair| pair.raw().1), pairs.iter().map(|pair| pair.raw().0));
     let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
     let operands = std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
-    Ok((operands, work_type(operands.map(|operand| operand.dtype))))
+    Ok((operands, formula_type(operands.map(|operand| operand.dtype))))
 }
 
 /// `z = function(x)` value by value. An operand that is not of the function's type is cast.
@@ -113,10 +105,17 @@ pub fn zip3_values<A: Element, B: Element, C: Element, Z: Element>(
 
 fn run_per_value(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &Kernel) -> Result {
     check_shapes(&x_z, others)?;
+    // SAFETY: the operands are borrowed, and their shapes are checked.
+    unsafe { run(launch, &in_order(&x_z, others)[..2 + others.len()], kernel) };
+    Ok(())
+}
+
+/// The output, the input and up to two `others`.
+#[inline(always)]
+fn in_order<'a>(x_z: &InOut<'a>, others: &[&'a View]) -> [RawView<'a>; 4] {
     let (x, z) = x_z.raw();
     let other = |index: usize| others.get(index).map_or(x, |other| other.raw());
-    run(launch, &[z, x, other(0), other(1)][..2 + others.len()], kernel);
-    Ok(())
+    [z, x, other(0), other(1)]
 }
 
 #[inline]
@@ -136,20 +135,28 @@ fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
 #[inline]
 fn run_tuned<const N: usize>(
     launch: &LaunchContext,
-    operands: &[RawView],
+    x_z: InOut,
+    others: &[&View],
     formula: impl Formula<N>,
-) {
+) -> Result {
+    check_floats(&x_z, others)?;
+    let operands = &in_order(&x_z, others)[..=N];
     let first = operands[0].dtype;
     let is_shared = operands.iter().all(|operand| operand.dtype == first);
     let dtype = match is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
         true => first,
-        false => work_type(operands.iter().map(|operand| operand.dtype)),
+        false => formula_type(operands.iter().map(|operand| operand.dtype)),
     };
-    run(launch, operands, &Kernel::vectorized(&Tuned::of(formula), dtype));
+    // SAFETY: the operands are borrowed, and their shapes are checked.
+    unsafe { run(launch, operands, &Kernel::vectorized(&Tuned::of(formula), dtype)) };
+    Ok(())
 }
 
-/// `operands` are borrowed outputs of one shape, then borrowed inputs that broadcast to it.
-pub(crate) fn run(launch: &LaunchContext, operands: &[RawView], kernel: &Kernel) {
+/// # Safety
+///
+/// `operands` must be those that the kernel takes: exclusively borrowed outputs of one shape, then
+/// borrowed inputs that broadcast to it. An input may be one of the outputs.
+pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &Kernel) {
     let len = operands[0].layout.len();
     let workers = workers_for(launch, len, VALUES_PER_THREAD);
     let is_slice = |(operand, dtype): (&RawView, DType)| {
@@ -170,9 +177,16 @@ pub(crate) fn run(launch: &LaunchContext, operands: &[RawView], kernel: &Kernel)
             run_part(start, VALUES_PER_TASK.min(len - start));
         }),
         (false, _) if len == 0 => {}
-        (false, _) => for_each_block(launch, workers, operands, &|blocks, extent| {
-            // SAFETY: the blocks lie within the operands, and no other task touches the outputs'.
-            unsafe { evaluate(launch, kernel, blocks, extent) }
-        }),
+        (false, _) => {
+            let arrays: [_; MAX_OPERANDS] = std::array::from_fn(|at| {
+                // SAFETY: the caller's promise, and each block of the outputs is one task's.
+                unsafe {
+                    StridedArray::new(operands[at.min(operands.len() - 1)], at < kernel.outputs)
+                }
+            });
+            for_each_block(launch, workers, &arrays[..operands.len()], &|blocks, extent| {
+                evaluate(launch, kernel, blocks, extent)
+            });
+        }
     }
 }

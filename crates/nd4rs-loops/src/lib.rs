@@ -21,12 +21,14 @@
 //!
 //! Operands may differ in type. A formula or a product is computed in `f64` if any operand is
 //! `f64`, and in `f32` otherwise, and is rounded once to the type of the output. A product's bias
-//! has no say in that.
+//! has no say in that. A formula is also computed in `f64` if an operand has integers of 32 bits or
+//! more, which `f32` would round.
 
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
 mod copy;
 mod elementwise;
+mod factors;
 mod formula;
 mod generate;
 mod kernel;
@@ -48,8 +50,12 @@ mod window;
 
 pub use copy::{copy, fill, mutable_copy, try_join_rows};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
+#[doc(hidden)]
+pub use factors::{Factors, power_of_two};
 pub use formula::Formula;
 pub use generate::generate;
+#[doc(hidden)]
+pub use kernel::formula_type;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 #[doc(hidden)]

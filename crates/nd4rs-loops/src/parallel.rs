@@ -5,8 +5,8 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nd4rs_execution::LaunchContext;
@@ -42,21 +42,40 @@ fn share(launch: &LaunchContext, workers: usize, tasks: usize, body: &Body) {
         body: unsafe { std::mem::transmute::<*const Body, *const Body<'static>>(body) },
         shares: (0..workers).map(share).collect(),
         unfinished: tasks.into(),
-        panic: Mutex::new(None),
+        has_panicked: false.into(),
+        panics: Mutex::default(),
     });
+    let completion = Completion(&job);
     for worker in 1..workers {
         let job = Arc::clone(&job);
         launch.offer(move || job.work(worker));
     }
-    job.work(0);
-    job.wait();
+    drop(completion);
+    let mut panics =
+        std::mem::take(&mut *job.panics.lock().unwrap_or_else(PoisonError::into_inner));
+    if let Some(payload) = panics.pop() {
+        drop(panics);
+        panic::resume_unwind(payload);
+    }
+}
+
+/// Ends the job when it is dropped, so that no task outlives the body, even if the caller unwinds.
+struct Completion<'a>(&'a Job);
+
+impl Drop for Completion<'_> {
+    fn drop(&mut self) {
+        self.0.work(0);
+        self.0.wait();
+    }
 }
 
 struct Job {
     body: *const Body<'static>,
     shares: Vec<Share>,
     unfinished: AtomicUsize,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    has_panicked: AtomicBool,
+    /// Dropping one can panic again, so they are kept until no task runs.
+    panics: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: the pointer is to a `Sync` body.
@@ -79,8 +98,11 @@ impl Job {
             while let Some(task) = share.take() {
                 // SAFETY: the caller waits for this task, so its body is alive.
                 let run = AssertUnwindSafe(|| unsafe { (*self.body)(worker, task) });
-                if let Err(payload) = panic::catch_unwind(run) {
-                    *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+                if !self.has_panicked.load(Relaxed)
+                    && let Err(payload) = panic::catch_unwind(run)
+                {
+                    self.has_panicked.store(true, Relaxed);
+                    self.panics.lock().unwrap_or_else(PoisonError::into_inner).push(payload);
                 }
                 finished += 1;
             }
@@ -99,9 +121,6 @@ impl Job {
             } else {
                 std::thread::yield_now();
             }
-        }
-        if let Some(payload) = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
-            panic::resume_unwind(payload);
         }
     }
 }

@@ -10,19 +10,22 @@ use smallvec::SmallVec;
 use crate::kernel::{Compact, Inputs, Kernel};
 use crate::lanes::Terms;
 use crate::strided::MAX_OPERANDS;
-use crate::{Fold, Formula, Group, Lanes, Operand, Result, copy, elementwise, work_type};
+use crate::{Fold, Formula, Group, Lanes, Operand, Result, copy, elementwise, formula_type};
 
 /// Folds `x` into `z`, along the axes in which `z` broadcasts to it.
 ///
-/// For a float `z` that is done in the [`work_type`], and otherwise in the type of `z`.
+/// For a float `z` that is done in the type of a formula, and otherwise in the type of `z`. A sum or
+/// a product of floats is right even where a part of it would overflow or underflow.
 pub fn fold(launch: &LaunchContext, fold: Fold, x: &View, z: &mut ViewMut) -> Result {
     if z.spec().has_shape(x.shape()) {
         return copy(launch, x, z);
     }
-    let dtype = if z.dtype().is_float() { work_type([x.dtype(), z.dtype()]) } else { z.dtype() };
+    let dtype = if z.dtype().is_float() { formula_type([x.dtype(), z.dtype()]) } else { z.dtype() };
     let lanes = Lanes::new(launch, x.shape(), z.shape())?;
     run(lanes, &[x], z, &|group, inputs| {
-        group.fold_terms(fold, dtype, Terms { kernel: None, inputs })
+        let totals = group.fold_terms(fold, dtype, Terms { kernel: None, inputs });
+        group.rescue(fold, inputs[0], totals);
+        totals
     })
 }
 
@@ -39,7 +42,7 @@ pub fn reduce<const N: usize>(
     formula: impl Formula<N>,
 ) -> Result {
     z.spec().require_type("the output", TypeSet::FLOATS)?;
-    let dtype = work_type(inputs.iter().map(|input| input.dtype()).chain([z.dtype()]));
+    let dtype = formula_type(inputs.iter().map(|input| input.dtype()).chain([z.dtype()]));
     reduce_kernel(launch, fold, &inputs, z, &Kernel::vectorized(&Compact::of(formula), dtype))
 }
 
@@ -67,7 +70,10 @@ fn reduce_kernel(
         .try_fold(Shape::from([]), |shape, input| Shape::broadcast(&shape, input.shape()))?;
     if z.spec().has_shape(&shape) {
         let operands = std::iter::once(z.raw()).chain(inputs.iter().map(|input| input.raw()));
-        elementwise::run(launch, &operands.collect::<SmallVec<[_; MAX_OPERANDS]>>(), kernel);
+        // SAFETY: the operands are borrowed, and the inputs broadcast to `z`.
+        unsafe {
+            elementwise::run(launch, &operands.collect::<SmallVec<[_; MAX_OPERANDS]>>(), kernel)
+        };
         return Ok(());
     }
     let lanes = Lanes::new(launch, &shape, z.shape())?;

@@ -49,7 +49,7 @@ impl Combine {
     /// The type that updates of `dtype` need for a table of the type `table`.
     pub fn update_type(self, table: DType, dtype: DType) -> DType {
         match (self, table, Combine::table_type(dtype)) {
-            (Combine::Add, DType::F64, DType::F32) => DType::F32,
+            (Combine::Add | Combine::Subtract, DType::F64, DType::F32) => DType::F32,
             _ => table,
         }
     }
@@ -173,7 +173,8 @@ impl Batch<'_> {
         unsafe {
             match (self.table.dtype, combine) {
                 (DType::F64, _) if self.updates.dtype == DType::F32 => {
-                    vectorize!(launch, L => self.apply(|old: f64, new: f32| old + f64::from(new)))
+                    let sign = if combine == Combine::Add { 1.0 } else { -1.0 };
+                    vectorize!(launch, L => self.apply(|old: f64, new: f32| old + f64::from(sign * new)))
                 }
                 (DType::F32, _) => floats!(f32),
                 (DType::F64, _) => floats!(f64),
@@ -189,6 +190,9 @@ impl Batch<'_> {
         }
     }
 
+    /// # Safety
+    ///
+    /// As for [`combine`](Self::combine), and `T` and `U` must have the sizes of the elements.
     #[inline(always)]
     unsafe fn apply<T: Copy, U: Copy>(self, function: impl Fn(T, U) -> T) {
         let Batch { width, column, len, moves, .. } = self;

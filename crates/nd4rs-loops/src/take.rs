@@ -1,12 +1,12 @@
 //! Copies slices by their indices.
 
-use nd4rs_array::{ArrayError, RawView, Shape, View, ViewMut, require_shape, resolve_axis};
+use nd4rs_array::{ArrayError, RawView, Shape, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::scatter::for_each_batch;
-use crate::strided::{Axes, Axis, Block, Extent, Offsets, move_run};
+use crate::strided::{Axes, Axis, Block, Extent, Offsets, StridedArray, move_run};
 
 const VALUES_PER_TASK: usize = 1 << 13;
 
@@ -19,9 +19,9 @@ pub fn take(
     indices: &[u64],
     z: &mut ViewMut,
 ) -> Result {
+    require_shape!(axis < x.rank(), "{} has no axis {axis}", x.spec());
     let mut shape = Shape::from(x.shape());
-    let available =
-        std::mem::replace(&mut shape[resolve_axis(axis as i64, x.rank())?], indices.len());
+    let available = std::mem::replace(&mut shape[axis], indices.len());
     z.spec().require_shape("the output", &shape)?;
     require_below(indices, available)?;
     if z.is_empty() {
@@ -31,7 +31,8 @@ pub fn take(
     let operands = [z.raw(), x.raw()];
     let outer = Axes::of(&shape, &operands, |other| other < axis).merged();
     let [to_step, from_step] = operands.map(|array| in_bytes(array.layout.strides()[axis], array));
-    let slices = Slices::new(launch, operands, axis + 1);
+    // SAFETY: both are borrowed, and each slice of `z` is one task's.
+    let slices = Slices::new(launch, unsafe { arrays(operands) }, axis + 1);
     let per_task = VALUES_PER_TASK.div_ceil(slices.len).min(indices.len());
     let (outer_per_task, down) =
         (VALUES_PER_TASK.div_ceil(slices.len * indices.len()), indices.len().div_ceil(per_task));
@@ -42,7 +43,7 @@ pub fn take(
             .zip(&indices[first..])
             .map(move |(at, &index)| [at as isize * to_step, index as isize * from_step]);
         for position in first_outer..outer.len().min(first_outer + outer_per_task) {
-            // SAFETY: the indices are in range, and no other task has these slices of `z`.
+            // SAFETY: the indices are in range.
             unsafe { slices.copy(outer.advance(Offsets::default(), position), moves.clone()) };
         }
     });
@@ -64,7 +65,8 @@ pub fn take_rows(
     let Some([from, to]) = Rows::of_pair(table.raw(), depth, indices, list.raw())? else {
         return Ok(());
     };
-    let slices = Slices::new(launch, [list.raw(), table.raw()], to.depth);
+    // SAFETY: both are borrowed, and each row of `list` is one task's.
+    let slices = Slices::new(launch, unsafe { arrays([list.raw(), table.raw()]) }, to.depth);
     let per_task = VALUES_PER_TASK.div_ceil(slices.len);
     let workers = workers_for(launch, list.len(), VALUES_PER_THREAD);
     for_each_task(launch, workers, indices.len().div_ceil(per_task), &|_, task| {
@@ -72,7 +74,7 @@ pub fn take_rows(
         let moves = (first..indices.len().min(first + per_task))
             .zip(&indices[first..])
             .map(|(at, &index)| [to.offset(at), from.offset(index as usize)]);
-        // SAFETY: the indices are in range, and no other task has these rows of `list`.
+        // SAFETY: the indices are in range.
         unsafe { slices.copy(Offsets::default(), moves) };
     });
     Ok(())
@@ -90,13 +92,22 @@ pub fn put_rows(
     let Some([to, from]) = Rows::of_pair(table.raw(), depth, indices, list.raw())? else {
         return Ok(());
     };
-    let slices = Slices::new(launch, [table.raw(), list.raw()], depth);
+    // SAFETY: both are borrowed, and each row of `table` is one task's.
+    let slices = Slices::new(launch, unsafe { arrays([table.raw(), list.raw()]) }, depth);
     for_each_batch(launch, table.raw(), slices.len, 1, indices, &|_, batch| {
         let moves = batch.iter().map(|&[row, at]| [to.offset(row), from.offset(at)]);
-        // SAFETY: the rows are in range, and no other task has them.
+        // SAFETY: the rows are in range.
         unsafe { slices.copy(Offsets::default(), moves) };
     });
     Ok(())
+}
+
+/// # Safety
+///
+/// As for [`StridedArray::new`].
+unsafe fn arrays<'a>([output, input]: [RawView<'a>; 2]) -> [StridedArray<'a>; 2] {
+    // SAFETY: the caller's promise.
+    unsafe { [StridedArray::new(output, true), StridedArray::new(input, false)] }
 }
 
 /// The stride of an axis of length 1 can be anything, and is never taken.
@@ -172,7 +183,7 @@ impl Rows {
 struct Slices<'a> {
     launch: &'a LaunchContext,
     /// The output, then the input.
-    operands: [RawView<'a>; 2],
+    operands: [StridedArray<'a>; 2],
     /// The values in a slice.
     len: usize,
     inner: Axes,
@@ -182,7 +193,7 @@ struct Slices<'a> {
 
 impl<'a> Slices<'a> {
     /// A slice spans the output's axes from `first_axis` on.
-    fn new(launch: &'a LaunchContext, operands: [RawView<'a>; 2], first_axis: usize) -> Self {
+    fn new(launch: &'a LaunchContext, operands: [StridedArray<'a>; 2], first_axis: usize) -> Self {
         let shape = operands[0].layout.shape();
         let mut inner = Axes::of(shape, &operands, |axis| axis >= first_axis).in_order_of(0);
         let len = inner.len();
@@ -191,6 +202,10 @@ impl<'a> Slices<'a> {
     }
 
     /// Copies a slice for each of `moves`, which are its byte offsets from `start` in the operands.
+    ///
+    /// # Safety
+    ///
+    /// Each move must lead from one slice of the arrays to another.
     unsafe fn copy(&self, start: Offsets, moves: impl Iterator<Item = [isize; 2]> + Clone) {
         let extent = Extent { rows: self.rows.len, columns: self.columns.len };
         for position in 0..self.inner.len() {
@@ -198,21 +213,25 @@ impl<'a> Slices<'a> {
             let [to, from] = [0, 1].map(|at| {
                 Block::of_operand(&self.operands, at, &start, [&self.rows, &self.columns])
             });
+            if to.dtype() != from.dtype()
+                || !to.is_contiguous(extent)
+                || !from.is_contiguous(extent)
+            {
+                let moved = |block: Block, bytes: isize| {
+                    block.shifted(bytes >> block.dtype().size().trailing_zeros())
+                };
+                for [target, source] in moves.clone() {
+                    moved(from, source).copy_to(self.launch, moved(to, target), extent);
+                }
+                continue;
+            }
+            let (first_target, first_source) = (to.address(), from.address());
             let pairs = moves.clone().map(move |[target, source]| {
-                (to.first.wrapping_offset(target), from.first.wrapping_offset(source))
+                (first_target.wrapping_offset(target), first_source.wrapping_offset(source))
             });
-            let is_run =
-                to.dtype == from.dtype && to.is_contiguous(extent) && from.is_contiguous(extent);
             // SAFETY: the caller's promise.
             unsafe {
-                match extent.len() * to.dtype.size() {
-                    _ if !is_run => pairs.for_each(|(target, source)| {
-                        Block { first: source, ..from }.copy_to(
-                            self.launch,
-                            Block { first: target, ..to },
-                            extent,
-                        );
-                    }),
+                match extent.len() * to.dtype().size() {
                     1 => move_each::<u8>(pairs),
                     2 => move_each::<u16>(pairs),
                     4 => move_each::<u32>(pairs),
@@ -225,6 +244,10 @@ impl<'a> Slices<'a> {
 }
 
 /// A function of its own, so that the loop has the registers to itself.
+///
+/// # Safety
+///
+/// Each pair must be a target and a source of the size of `T`.
 #[inline(never)]
 unsafe fn move_each<T>(pairs: impl Iterator<Item = (*mut u8, *mut u8)>) {
     for (target, source) in pairs {

@@ -33,6 +33,13 @@ impl<'a> Tasks<'a> {
         self.workers
     }
 
+    /// With no more workers than the memory limit leaves `bytes` for, but at least one.
+    #[must_use]
+    pub fn within_limit(self, bytes: usize) -> Self {
+        let affordable = self.launch.memory_left() / bytes.max(1);
+        Tasks { workers: self.workers.min(affordable.max(1)), ..self }
+    }
+
     /// Runs `body(task, output, scratch)` for each task, and returns the first one's error.
     ///
     /// `output` is cut into one equal part for each task, and `scratch` into one for each worker.
@@ -58,7 +65,7 @@ impl<'a> Tasks<'a> {
     }
 
     fn tasks_of(self, batch: usize) -> Range<usize> {
-        batch * self.batch..self.count.min((batch + 1) * self.batch)
+        batch * self.batch..self.count.min((batch + 1).saturating_mul(self.batch))
     }
 
     fn try_each(self, body: &(dyn Fn(usize, usize) -> Result + Sync)) -> Result {

@@ -22,10 +22,18 @@ const WORTH_OVERLAPPING: usize = 512;
 /// The bytes that a loop may read of a repeated input: four vectors.
 pub(crate) const REPEATED_BYTES: usize = 4 * LINE;
 
-/// The type that a formula or a product is computed in: `f64` if any operand is, and else `f32`.
+/// The type that floats are computed in: `f64` if any operand is, and else `f32`.
 #[inline]
 pub fn work_type(operands: impl IntoIterator<Item = DType>) -> DType {
     if operands.into_iter().any(|dtype| dtype == DType::F64) { DType::F64 } else { DType::F32 }
+}
+
+/// The type that a formula is computed in. It is the [`work_type`], unless an operand has integers
+/// that `f32` would round.
+#[inline]
+pub fn formula_type(operands: impl IntoIterator<Item = DType>) -> DType {
+    let is_wide = |dtype: DType| dtype != DType::F32 && dtype.size() >= 4;
+    if operands.into_iter().any(is_wide) { DType::F64 } else { DType::F32 }
 }
 
 /// Where a loop finds its operands: the outputs, then the inputs.
@@ -56,7 +64,7 @@ pub(crate) struct Kernel<'a> {
     /// The type in which it takes each operand.
     pub(crate) types: [DType; MAX_OPERANDS],
     pub(crate) outputs: usize,
-    operands: usize,
+    pub(crate) operands: usize,
     /// The number of values that it takes at a time: a power of two.
     step: usize,
     body: &'a dyn Loop,
@@ -123,6 +131,10 @@ impl Kernel<'_> {
     }
 
     /// Runs whole steps from a cache line of the output on, and the values before and after them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), and the kernel must be vectorized.
     unsafe fn run_aligned(&self, launch: &LaunchContext, at: &Pointers, len: usize) {
         let start = if len >= WORTH_ALIGNING { self.values_to_line(at) } else { 0 };
         let end = len - ((len - start) & (self.step - 1));
@@ -136,6 +148,10 @@ impl Kernel<'_> {
     }
 
     /// Runs less than a step by way of padded copies.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), for a `part` that is a cache line at most.
     unsafe fn run_padded(&self, launch: &LaunchContext, at: &Pointers, part: Range<usize>) {
         let size = self.types[0].size();
         let (start, bytes) = (part.start * size, part.len() * size);
@@ -156,6 +172,10 @@ impl Kernel<'_> {
     }
 
     /// The compiler vectorises a loop over single values only where its operands lie apart.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), and the kernel must have one output.
     unsafe fn run_buffered(&self, launch: &LaunchContext, at: &Pointers, len: usize) {
         const VALUES: usize = 256;
         let mut buffer = std::mem::MaybeUninit::<[u64; VALUES]>::uninit();

@@ -66,6 +66,10 @@ impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (
 }
 
 /// Takes `K` vectors at a time, and returns where it had to stop.
+///
+/// # Safety
+///
+/// As for [`Loop::run`].
 #[inline(always)]
 unsafe fn apply<L, T, F, const N: usize, const M: usize, const K: usize>(
     formula: F,
@@ -96,6 +100,10 @@ where
 }
 
 /// Takes one vector at a time, and only a part of the last.
+///
+/// # Safety
+///
+/// As for [`Loop::run`], at a level that moves parts of vectors.
 #[inline(always)]
 unsafe fn apply_in_parts<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: usize>(
     formula: F,

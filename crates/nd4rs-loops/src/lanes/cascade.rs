@@ -16,27 +16,28 @@ const LEVELS: usize = 6;
 pub(super) struct Cascade<'a> {
     launch: &'a LaunchContext,
     folder: &'a Folder,
-    running: *mut u8,
+    running: Block,
     width: usize,
     additions: usize,
     /// The rows that are in use.
     height: usize,
-    rows: &'a mut Rows,
+    /// Those above the running one.
+    rows: Block,
 }
 
 pub(super) type Rows = MaybeUninit<[[u64; MOST_LANES_IN_ONE_PASS]; LEVELS]>;
 
 impl<'a> Cascade<'a> {
-    /// # Safety
-    ///
-    /// `running` must hold `width` totals, which are the cascade's to change until it is finished.
-    pub(super) unsafe fn new(
+    /// `running` is a row of `width` totals.
+    pub(super) fn new(
         launch: &'a LaunchContext,
         folder: &'a Folder,
-        running: *mut u8,
+        running: Block,
         width: usize,
         rows: &'a mut Rows,
     ) -> Self {
+        // SAFETY: the rows are borrowed as long as the cascade, and each is reset when it comes into use.
+        let rows = unsafe { Block::over(rows, folder.dtype, MOST_LANES_IN_ONE_PASS) };
         Cascade { launch, folder, running, width, additions: 0, height: 0, rows }
     }
 
@@ -51,7 +52,7 @@ impl<'a> Cascade<'a> {
 
     /// Leaves the whole total in the running row.
     #[inline]
-    pub(super) fn finish(mut self) {
+    pub(super) fn finish(self) {
         (1..=self.height).for_each(|level| self.add(level, 0));
     }
 
@@ -67,29 +68,16 @@ impl<'a> Cascade<'a> {
     }
 
     /// Level 0 is the running row.
-    fn row(&mut self, level: usize) -> *mut u8 {
-        match level.checked_sub(1) {
-            Some(row) => self
-                .rows
-                .as_mut_ptr()
-                .cast::<u64>()
-                .wrapping_add(row * MOST_LANES_IN_ONE_PASS)
-                .cast(),
-            None => self.running,
-        }
+    fn row(&self, level: usize) -> Block {
+        level.checked_sub(1).map_or(self.running, |row| self.rows.from(row, 0))
     }
 
-    fn reset(&mut self, level: usize) {
-        // SAFETY: each row has room for the totals.
-        unsafe { self.folder.reset(self.row(level), self.width) }
+    fn reset(&self, level: usize) {
+        self.folder.reset(self.row(level), self.width);
     }
 
-    fn add(&mut self, from: usize, to: usize) {
-        let from = Block::dense(self.row(from), self.folder.dtype, self.width);
-        let to = Totals { values: self.row(to), positions: std::ptr::null_mut() };
-        // SAFETY: both rows are in use, and a fold that rounds keeps no positions.
-        unsafe {
-            (self.folder.columns)(self.launch, from, Extent { rows: 1, columns: self.width }, to, 0)
-        }
+    fn add(&self, from: usize, to: usize) {
+        let totals = Totals { values: self.row(to), positions: None };
+        (self.folder.columns)(self.launch, self.row(from), Extent::row(self.width), &totals, 0);
     }
 }

@@ -21,15 +21,15 @@ pub enum Fold {
     Min,
 }
 
-/// One total for each lane, and for a search the position at which each was found.
+/// A row with a total for each lane, and for a search one of the positions at which they were found.
 #[derive(Clone, Copy)]
 pub(super) struct Totals {
-    pub(super) values: *mut u8,
-    pub(super) positions: *mut i64,
+    pub(super) values: Block,
+    pub(super) positions: Option<Block>,
 }
 
 /// Takes a block with contiguous rows, and the position of its first step.
-type Loop = unsafe fn(&LaunchContext, Block, Extent, Totals, usize);
+type Loop = fn(&LaunchContext, Block, Extent, &Totals, usize);
 
 /// The loops of one fold and type.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ pub(super) struct Folder {
     /// Whether the order of the values can change the total.
     pub(super) rounds: bool,
     identity: Scalar,
-    fill: unsafe fn(*mut u8, usize, Scalar),
+    fill: fn(Block, usize, Scalar),
     /// Adds each row to its own total.
     pub(super) rows: Loop,
     /// Adds each column to its own total.
@@ -87,16 +87,15 @@ impl Folder {
     }
 
     /// Sets `len` totals to that of no values.
-    pub(super) unsafe fn reset(&self, totals: *mut u8, len: usize) {
-        // SAFETY: the caller passes room for them.
-        unsafe { (self.fill)(totals, len, self.identity) }
+    pub(super) fn reset(&self, totals: Block, len: usize) {
+        (self.fill)(totals, len, self.identity);
     }
 }
 
-unsafe fn fill<T: Element>(totals: *mut u8, len: usize, value: Scalar) {
-    let value = T::from_scalar(value);
-    // SAFETY: the caller passes room for `len` values.
-    (0..len).for_each(|at| unsafe { totals.cast::<T>().add(at).write(value) });
+fn fill<T: Element>(totals: Block, len: usize, value: Scalar) {
+    let (totals, value) = (totals.writable_rows::<T>(Extent::row(len)), T::from_scalar(value));
+    // SAFETY: the row is checked. It may have no values yet, so it is no slice.
+    (0..len).for_each(|at| unsafe { totals.add(at).write(value) });
 }
 
 trait Number: Element {
@@ -262,48 +261,40 @@ macro_rules! vectorize_floats {
     };
 }
 
-/// # Safety
-///
-/// The block must have a contiguous row of `T` there.
+/// The rows of a block, and `len` of the totals that they are added to.
 #[inline(always)]
-unsafe fn row<'a, T>(block: Block, index: usize, extent: Extent) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    unsafe {
-        std::slice::from_raw_parts(
-            block.first.cast::<T>().offset(index as isize * block.row_stride),
-            extent.columns,
-        )
-    }
+fn operands<'a, T: Number>(
+    block: Block,
+    extent: Extent,
+    totals: Block,
+    len: usize,
+) -> (impl Fn(usize) -> &'a [T], &'a mut [T]) {
+    assert!([block.dtype(), totals.dtype()] == [T::DTYPE; 2]);
+    // SAFETY: the types are checked, and totals are kept apart from what is folded.
+    unsafe { (block.rows(extent), totals.run_mut(len)) }
 }
 
-unsafe fn fold_rows<T: Number, C: Combine>(
+fn fold_rows<T: Number, C: Combine>(
     launch: &LaunchContext,
     block: Block,
     extent: Extent,
-    totals: Totals,
+    totals: &Totals,
     _: usize,
 ) {
-    // SAFETY: there is a total for each row.
-    let totals = unsafe { std::slice::from_raw_parts_mut(totals.values.cast::<T>(), extent.rows) };
+    let (row, totals) = operands::<T>(block, extent, totals.values, extent.rows);
     vectorize_floats!(launch, T, L => for (index, total) in totals.iter_mut().enumerate() {
-        // SAFETY: the caller passes this row.
-        *total = C::combine(*total, T::total_of::<L, C>(unsafe { row(block, index, extent) }));
+        *total = C::combine(*total, T::total_of::<L, C>(row(index)));
     });
 }
 
-unsafe fn fold_columns<T: Number, C: Combine>(
+fn fold_columns<T: Number, C: Combine>(
     launch: &LaunchContext,
     block: Block,
     extent: Extent,
-    totals: Totals,
+    totals: &Totals,
     _: usize,
 ) {
-    // SAFETY: there is a total for each column, and the caller passes each row.
-    let (totals, row) = unsafe {
-        (std::slice::from_raw_parts_mut(totals.values.cast::<T>(), extent.columns), |index| {
-            row::<T>(block, index, extent)
-        })
-    };
+    let (row, totals) = operands::<T>(block, extent, totals.values, extent.columns);
     vectorize_floats!(launch, T, L => {
         let fours = if const { T::DTYPE.is_float() } { extent.rows - extent.rows % 4 } else { 0 };
         for first in (0..fours).step_by(4) {
@@ -328,31 +319,20 @@ fn beats<T: Number, C: Combine>(value: T, best: T) -> bool {
     !best.is_nan() & (C::combine(value, best) != best)
 }
 
-#[inline(always)]
-unsafe fn bests<'a, T>(totals: Totals, len: usize) -> impl Iterator<Item = (&'a mut T, &'a mut i64)>
-where
-    T: 'a,
-{
-    // SAFETY: the caller passes `len` of each.
-    unsafe {
-        std::slice::from_raw_parts_mut(totals.values.cast::<T>(), len)
-            .iter_mut()
-            .zip(std::slice::from_raw_parts_mut(totals.positions, len))
-    }
-}
-
 /// Takes the extreme of each row, and looks for it only if it is the best so far.
-unsafe fn search_rows<T: Number, C: Combine>(
+fn search_rows<T: Number, C: Combine>(
     launch: &LaunchContext,
     block: Block,
     extent: Extent,
-    totals: Totals,
+    totals: &Totals,
     position: usize,
 ) {
-    // SAFETY: there is a total for each row, and the caller passes each row.
-    vectorize_floats!(launch, T, L => for (index, (best, found)) in unsafe { bests::<T>(totals, extent.rows) }.enumerate() {
-        // SAFETY: as above.
-        let values = unsafe { row::<T>(block, index, extent) };
+    let (row, bests) = operands::<T>(block, extent, totals.values, extent.rows);
+    // SAFETY: the positions are a slot of their own.
+    let found =
+        unsafe { totals.positions.expect("a search has positions").run_mut::<i64>(extent.rows) };
+    vectorize_floats!(launch, T, L => for (index, (best, found)) in bests.iter_mut().zip(found).enumerate() {
+        let values = row(index);
         let (extreme, place) = match T::locate::<L, C>(values) {
             Some((extreme, place)) => (extreme, Some(place)),
             None => (T::total_of::<L, C>(values), None),
@@ -379,17 +359,19 @@ fn first_place_of<T: Number>(extreme: T, values: &[T]) -> usize {
     start + values[start..].iter().position(|&value| is_it(value)).unwrap_or(0)
 }
 
-unsafe fn search_columns<T: Number, C: Combine>(
+fn search_columns<T: Number, C: Combine>(
     launch: &LaunchContext,
     block: Block,
     extent: Extent,
-    totals: Totals,
+    totals: &Totals,
     position: usize,
 ) {
+    let (row, bests) = operands::<T>(block, extent, totals.values, extent.columns);
+    // SAFETY: the positions are a slot of their own.
+    let found =
+        unsafe { totals.positions.expect("a search has positions").run_mut::<i64>(extent.columns) };
     vectorize_floats!(launch, T, _L => for index in 0..extent.rows {
-        // SAFETY: there is a total for each column, and the caller passes this row.
-        let (bests, values) = unsafe { (bests::<T>(totals, extent.columns), row::<T>(block, index, extent)) };
-        for ((best, found), &value) in bests.zip(values) {
+        for ((best, found), &value) in bests.iter_mut().zip(&mut *found).zip(row(index)) {
             let wins = beats::<T, C>(value, *best);
             *best = if wins { value } else { *best };
             *found = if wins { (position + index) as i64 } else { *found };

@@ -10,10 +10,10 @@ use super::program::Sealed;
 use super::walk::{MOST_LANES, Walk};
 use super::{Fold, Operand, Passes, Place, Role};
 use crate::kernel::{Compact, Kernel};
-use crate::strided::{Block, Extent, Offsets};
-use crate::{Formula, work_type};
+use crate::strided::{Block, Extent, Offsets, Span};
+use crate::{Formula, formula_type};
 
-pub(super) const SLOTS: usize = 12;
+pub(super) const SLOTS: usize = 16;
 
 #[repr(align(64))]
 struct Slots(MaybeUninit<[[u64; MOST_LANES]; SLOTS]>);
@@ -28,6 +28,7 @@ pub struct Group<'a> {
     pub(super) width: usize,
     slots: *mut u64,
     slot_types: [DType; SLOTS],
+    /// The slots that hold values.
     slots_used: usize,
 }
 
@@ -48,8 +49,10 @@ impl Group<'_> {
         indices: Range<usize>,
         program: &dyn Fn(&mut Group),
     ) {
-        let (mut slots, work_type) =
-            (Slots(MaybeUninit::uninit()), work_type(walk.arrays.iter().map(|array| array.dtype)));
+        let (mut slots, work_type) = (
+            Slots(MaybeUninit::uninit()),
+            formula_type(walk.arrays.iter().map(|array| array.dtype())),
+        );
         for index in indices {
             let (start, width) = walk.group(index);
             let (slots, slot_types) = (slots.0.as_mut_ptr().cast(), [work_type; SLOTS]);
@@ -76,73 +79,77 @@ impl Group<'_> {
     /// It lets a program skip passes that would change nothing. No lane's result should depend on
     /// it, because which lanes share a group is unspecified.
     pub fn any(&mut self, x: Operand) -> bool {
-        let terms = Terms { kernel: None, inputs: &[x] };
-        self.check(terms);
-        let truths = self.take_slot(DType::Bool);
-        self.write_per_lane(truths, terms);
-        let first = self.first_of(truths).cast::<bool>();
-        self.slots_used -= 1;
-        // SAFETY: the slot has just been filled.
-        unsafe { std::slice::from_raw_parts(first, self.width) }.contains(&true)
+        let truths = self.peek(DType::Bool, Terms { kernel: None, inputs: &[x] });
+        (0..self.width).any(|lane| truths.from(lane, 0).get())
     }
 
     /// Writes one of `values` into each lane of the whole `output`, at what a search has found.
     pub(crate) fn put(&mut self, output: Operand, positions: Operand, values: Operand) {
-        let (positions, values) =
-            (self.first_of(positions).cast::<i64>(), self.block(values, &self.start));
+        let [positions, values] =
+            [positions, values].map(|operand| self.block(operand, &self.start));
         for lane in 0..self.width {
-            // SAFETY: a search gives a position within each lane, and the lanes are the group's alone.
-            unsafe {
-                let place = self.walk.step(self.start, positions.add(lane).read() as usize);
-                let target = self.block(output, &place).from(lane, 0);
-                values.from(lane, 0).copy_to(
-                    self.walk.launch,
-                    target,
-                    Extent { rows: 1, columns: 1 },
-                );
-            }
+            let place = self.walk.step(self.start, positions.from(lane, 0).get::<i64>() as usize);
+            let target = self.block(output, &place).from(lane, 0);
+            values.from(lane, 0).copy_to(self.walk.launch, target, Extent::row(1));
         }
     }
 
     pub(crate) fn fold_terms(&mut self, fold: Fold, dtype: DType, terms: Terms) -> Operand {
         let folder = Folder::new(fold, dtype);
         self.check(terms);
-        let result = self.take_slot(folder.dtype);
-        self.accumulate(
-            &folder,
-            terms,
-            Totals { values: self.first_of(result), positions: std::ptr::null_mut() },
-        );
-        result
+        let values = self.free_slot(0, folder.dtype).transposed();
+        self.accumulate(&folder, terms, Totals { values, positions: None });
+        self.keep(folder.dtype)
     }
 
     pub(crate) fn search(&mut self, largest: bool, terms: Terms) -> Operand {
         let dtype = terms
             .kernel
-            .map_or(self.block(terms.inputs[0], &self.start).dtype, |kernel| kernel.types[0]);
+            .map_or(self.block(terms.inputs[0], &self.start).dtype(), |kernel| kernel.types[0]);
         let folder = Folder::search(largest, dtype);
         self.check(terms);
-        let (values, positions) = (self.take_slot(folder.dtype), self.take_slot(DType::I64));
+        let (positions, values) = (self.free_slot(0, DType::I64), self.free_slot(1, folder.dtype));
         self.accumulate(
             &folder,
             terms,
-            Totals { values: self.first_of(values), positions: self.first_of(positions).cast() },
+            Totals { values: values.transposed(), positions: Some(positions.transposed()) },
         );
-        positions
+        self.keep(DType::I64)
     }
 
-    fn derive_terms(&mut self, terms: Terms) -> Operand {
+    /// Writes the terms of each lane to the next slot, which stays free.
+    fn peek(&mut self, dtype: DType, terms: Terms) -> Block {
         self.check(terms);
-        let result = self.take_slot(self.work_type);
-        self.write_per_lane(result, terms);
-        result
+        let slot = self.free_slot(0, dtype);
+        self.write_per_lane(slot, terms);
+        slot
+    }
+
+    /// Whether any of the floats in a slot passes `test`.
+    #[inline]
+    pub(super) fn any_in(&self, slot: Block, test: impl Fn(f64) -> bool) -> bool {
+        let (row, extent) = (slot.transposed(), Extent::row(self.width));
+        // SAFETY: the slot has values of its type, and nothing writes to it meanwhile.
+        unsafe {
+            match slot.dtype() {
+                DType::F64 => {
+                    row.rows::<f64>(extent)(0).iter().fold(false, |any, &value| any | test(value))
+                }
+                DType::F32 => row.rows::<f32>(extent)(0)
+                    .iter()
+                    .fold(false, |any, &value| any | test(value.into())),
+                _ => false,
+            }
+        }
     }
 
     fn write_output(&mut self, output: Operand, terms: Terms) {
         self.check(terms);
         let role = if let Place::Array(at) = output.0 { self.walk.roles.get(at) } else { None };
         match role {
-            Some(Role::PerLaneOutput) => self.write_per_lane(output, terms),
+            Some(Role::PerLaneOutput) => {
+                self.write_per_lane(self.block(output, &self.start), terms)
+            }
             Some(Role::WholeOutput) => self.write_whole(output, terms),
             _ => panic!("only an output of these lanes can be written"),
         }
@@ -153,38 +160,46 @@ impl Group<'_> {
         let exists = |input: &Operand| match input.0 {
             Place::Array(at) => at < self.walk.arrays.len(),
             Place::Slot(at) => at < self.slots_used,
+            Place::Scaled { array, slot } => {
+                array < self.walk.arrays.len() && slot < self.slots_used
+            }
         };
         assert!(terms.inputs.iter().all(exists), "an operand belongs to other lanes");
     }
 
-    fn take_slot(&mut self, dtype: DType) -> Operand {
-        assert!(self.slots_used < SLOTS, "a program can work out {SLOTS} values for each lane");
-        assert!((self.slots_used + 1) * self.walk.width.next_multiple_of(8) <= SLOTS * MOST_LANES);
+    /// The slot that comes `skipped` after those that hold values.
+    fn free_slot(&self, skipped: usize, dtype: DType) -> Block {
+        let at = self.slots_used + skipped;
+        assert!(at < SLOTS, "a program can work out {SLOTS} values for each lane");
+        assert!((at + 1) * self.walk.width.next_multiple_of(8) <= SLOTS * MOST_LANES);
+        self.slot(at, dtype)
+    }
+
+    /// Counts the next slot, once it is filled. A pass that panics thus leaves none without values.
+    fn keep(&mut self, dtype: DType) -> Operand {
         self.slot_types[self.slots_used] = dtype;
         self.slots_used += 1;
         Operand(Place::Slot(self.slots_used - 1))
     }
 
-    fn first_of(&self, operand: Operand) -> *mut u8 {
-        self.block(operand, &self.start).first
+    /// A slot that is or has been [free](Self::free_slot), with a row for each lane.
+    #[inline]
+    fn slot(&self, at: usize, dtype: DType) -> Block {
+        let first = self.slots.wrapping_add(at * self.walk.width.next_multiple_of(8));
+        // SAFETY: the slots outlive the group, and `check` keeps a pass from reading a free one.
+        let span = unsafe { Span::new(first.cast(), self.width, dtype, true) };
+        Block { span, offset: 0, row_stride: 1, column_stride: 0 }
     }
 
-    /// The block of an operand from `start` on, with a row for each lane.
+    /// The block of an operand from `start` on, with a row for each lane. It is not yet scaled.
     #[inline]
     pub(super) fn block(&self, operand: Operand, start: &Offsets) -> Block {
-        static ZERO: u64 = 0;
         match operand.0 {
-            Place::Array(at) if self.walk.arrays[at].layout.is_empty() => {
-                let (first, dtype) =
-                    ((&raw const ZERO).cast_mut().cast(), self.walk.arrays[at].dtype);
-                Block { first, dtype, row_stride: 0, column_stride: 0 }
-            }
-            Place::Array(at) => self.walk.rows_of(at, start),
-            Place::Slot(at) => {
-                let first =
-                    self.slots.wrapping_add(at * self.walk.width.next_multiple_of(8)).cast();
-                Block { first, dtype: self.slot_types[at], row_stride: 1, column_stride: 0 }
-            }
+            Place::Slot(at) => self.slot(at, self.slot_types[at]),
+            Place::Array(array) | Place::Scaled { array, .. } => match &self.walk.arrays[array] {
+                array if array.layout.is_empty() => Block::zeros(array.dtype()),
+                _ => self.walk.rows_of(array, start),
+            },
         }
     }
 }
@@ -217,10 +232,35 @@ impl Passes for Group<'_> {
         inputs: [Operand; N],
         formula: impl Formula<N>,
     ) -> Operand {
-        self.derive_terms(Terms {
-            kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
-            inputs: &inputs,
-        })
+        let (body, dtype) = (Compact::of(formula), self.work_type);
+        self.peek(
+            dtype,
+            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+        );
+        self.keep(dtype)
+    }
+
+    #[inline]
+    fn finds<const N: usize>(&mut self, inputs: [Operand; N], formula: impl Formula<N>) -> bool {
+        let (body, dtype) = (Compact::of(formula), self.work_type);
+        let values = self.peek(
+            dtype,
+            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+        );
+        self.any_in(values, |value| value != 0.0)
+    }
+
+    fn restart_with(&mut self, kept: Operand) -> Operand {
+        let terms = Terms { kernel: None, inputs: &[kept] };
+        let values = self.peek(self.work_type, terms);
+        if std::mem::take(&mut self.slots_used) > 0 {
+            values.copy_to(
+                self.walk.launch,
+                self.slot(0, self.work_type),
+                Extent::row(self.width).transposed(),
+            );
+        }
+        self.keep(self.work_type)
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod fold;
 mod group;
 mod passes;
 mod program;
+mod rescue;
 mod row;
 mod vectors;
 mod walk;
@@ -24,7 +25,7 @@ pub use program::{Passes, Program};
 
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
-use crate::strided::MAX_OPERANDS;
+use crate::strided::{MAX_OPERANDS, StridedArray};
 use walk::{Grouping, Walk};
 
 const VALUES_PER_TASK: usize = 1 << 14;
@@ -57,7 +58,7 @@ pub struct Lanes<'a> {
     shape: Shape,
     /// A bit for each axis that the lanes run along.
     along: u32,
-    arrays: SmallVec<[RawView<'a>; MAX_OPERANDS]>,
+    arrays: SmallVec<[StridedArray<'a>; MAX_OPERANDS]>,
     roles: SmallVec<[Role; MAX_OPERANDS]>,
     keeps_order: bool,
     grouping: Grouping,
@@ -72,6 +73,24 @@ pub struct Operand(Place);
 enum Place {
     Array(usize),
     Slot(usize),
+    /// An array times the values in a slot.
+    Scaled {
+        array: usize,
+        slot: usize,
+    },
+}
+
+impl Operand {
+    /// This array times a value that was worked out for each lane. Each pass multiplies anew, and is
+    /// slower for it, so this is for rare lanes that must be brought into range.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn scaled(self, factor: Operand) -> Operand {
+        match (self.0, factor.0) {
+            (Place::Array(array), Place::Slot(slot)) => Operand(Place::Scaled { array, slot }),
+            _ => panic!("only an array can be scaled, and only by a value that was worked out"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -170,8 +189,9 @@ impl<'a> Lanes<'a> {
 
     fn run_dyn(&self, program: &(dyn Fn(&mut Group) + Sync)) {
         // An empty array can have any number of lanes.
-        let is_written =
-            |(array, role): (&RawView, &Role)| *role != Role::Input && !array.layout.is_empty();
+        let is_written = |(array, role): (&StridedArray, &Role)| {
+            *role != Role::Input && !array.layout.is_empty()
+        };
         if !self.arrays.iter().zip(&self.roles).any(is_written) {
             return;
         }
@@ -193,7 +213,8 @@ impl<'a> Lanes<'a> {
         if self.arrays.len() == MAX_OPERANDS {
             return Err(ArrayError::Value(format!("lanes take {MAX_OPERANDS} arrays at most")));
         }
-        self.arrays.push(array);
+        // SAFETY: the array is borrowed as its role needs, and each group of lanes is one task's.
+        self.arrays.push(unsafe { StridedArray::new(array, role != Role::Input) });
         self.roles.push(role);
         Ok(Operand(Place::Array(self.arrays.len() - 1)))
     }

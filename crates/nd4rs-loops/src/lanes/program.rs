@@ -5,7 +5,7 @@ use crate::{Formula, Vector};
 
 /// The passes that a program can make over some lanes.
 ///
-/// A program can work out twelve values for each lane. It panics if it asks for more, if it writes
+/// A program can work out sixteen values for each lane. It panics if it asks for more, if it writes
 /// to an operand that is no output, or if it uses one of other [`Lanes`](super::Lanes).
 pub trait Passes: Sealed {
     /// Folds each lane of `x`, in the type that formulas are computed in.
@@ -44,6 +44,14 @@ pub trait Passes: Sealed {
         inputs: [Operand; N],
         formula: impl Formula<N>,
     );
+
+    /// Whether [`derive`](Self::derive) would give other than 0 for any lane.
+    #[doc(hidden)]
+    fn finds<const N: usize>(&mut self, inputs: [Operand; N], formula: impl Formula<N>) -> bool;
+
+    /// Forgets all that was worked out but `kept`, and gives that back.
+    #[doc(hidden)]
+    fn restart_with(&mut self, kept: Operand) -> Operand;
 }
 
 /// A program of `N` arrays, for [`Lanes::run_fused`](super::Lanes::run_fused).

@@ -27,57 +27,68 @@ impl Group<'_> {
     ) {
         let mut constants = [[0_u64; 8 * WIDE]; N];
         let mut blocks = arrays.map(|array| self.block(array, &self.start));
-        let Some((len, outputs)) = self.as_rows(&arrays, &mut blocks, &mut constants) else {
+        let Some(len) = self.as_rows(&arrays, &mut blocks, &mut constants) else {
             return program.run(self, arrays);
         };
         let extent = Extent { rows: self.width, columns: len };
-        // SAFETY: each block has contiguous rows of the work type, or is a vector of one value. The
-        // outputs' rows are this group's alone.
-        vectorize!(self.walk.launch, L => unsafe {
-            match self.work_type {
-                DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, outputs),
-                _ => run_rows::<L, f32, N>(program, blocks, extent, outputs),
-            }
+        let outputs = arrays.map(
+            |array| matches!(array.0, Place::Array(at) if self.walk.roles[at] == Role::WholeOutput),
+        );
+        vectorize!(self.walk.launch, L => match self.work_type {
+            DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, outputs),
+            _ => run_rows::<L, f32, N>(program, blocks, extent, outputs),
         });
     }
 
-    /// The length of the lanes and a bit for each output, if a [`Row`] can take every array. One
+    /// The length of the lanes, if a [`Row`] can take every array. One
     /// that is a single value is written out over a vector of `constants`.
     fn as_rows(
         &self,
         arrays: &[Operand],
         blocks: &mut [Block],
         constants: &mut [[u64; 8 * WIDE]],
-    ) -> Option<(usize, u32)> {
-        let (len, mut outputs) = (self.walk.row_len().filter(|len| LENGTHS.contains(len))?, 0);
+    ) -> Option<usize> {
+        let len = self.walk.row_len().filter(|len| LENGTHS.contains(len))?;
         for (index, (block, constant)) in blocks.iter_mut().zip(constants).enumerate() {
             let Place::Array(at) = arrays[index].0 else { return None };
             match (self.walk.roles[at], block.row_stride, block.column_stride) {
-                (role, _, 1) if block.dtype == self.work_type => {
-                    outputs |= u32::from(role == Role::WholeOutput) << index;
-                }
+                (_, _, 1) if block.dtype() == self.work_type => {}
                 (Role::Input, 0, 0) => {
                     let extent =
                         Extent { rows: 1, columns: size_of_val(constant) / self.work_type.size() };
-                    let vector = Block::dense(constant.as_mut_ptr().cast(), self.work_type, 0);
-                    // SAFETY: the block has a value, and the extent fills the constant.
-                    unsafe { block.copy_to(self.walk.launch, vector, extent) };
+                    // SAFETY: the caller keeps the constants, and this one is filled here.
+                    let vector = unsafe { Block::over(constant, self.work_type, 0) };
+                    block.copy_to(self.walk.launch, vector, extent);
                     *block = Block { column_stride: 0, ..vector };
                 }
                 _ => return None,
             }
         }
-        Some((len, outputs))
+        Some(len)
     }
 }
 
 #[inline(always)]
-unsafe fn run_rows<L: Level, T: Work, const N: usize>(
+fn run_rows<L: Level, T: Work, const N: usize>(
     program: impl Program<N>,
     blocks: [Block; N],
     extent: Extent,
-    outputs: u32,
+    outputs: [bool; N],
 ) {
+    let mut lines =
+        [Lines { first: std::ptr::null_mut(), stride: 0, is_constant: false, is_output: false }; N];
+    for ((lines, block), is_output) in lines.iter_mut().zip(blocks).zip(outputs) {
+        let is_constant = block.column_stride == 0 && !is_output;
+        let extent =
+            if is_constant { Extent { columns: WIDE * T::LANES, ..extent } } else { extent };
+        let first = if is_output {
+            block.writable_rows(extent)
+        } else {
+            block.readable_rows::<T>(extent).cast_mut()
+        };
+        *lines = Lines { first, stride: block.row_stride, is_constant, is_output };
+    }
+    assert!(LENGTHS.contains(&extent.columns));
     let arrays = const {
         let (mut arrays, mut index) = ([Operand(Place::Array(0)); N], 0);
         while index < N {
@@ -89,13 +100,12 @@ unsafe fn run_rows<L: Level, T: Work, const N: usize>(
     // This aligns the frame. A total that is spilled across two cache lines would halve the speed.
     std::hint::black_box(&mut CacheLine(0));
     for index in 0..extent.rows as isize {
-        let (blocks, len, slots) = (&blocks, extent.columns, &mut [T::default(); SLOTS]);
+        let (lines, len, slots) = (&lines, extent.columns, &mut [T::default(); SLOTS]);
         program.run(
             &mut Row::<L, T, N> {
-                blocks,
+                lines,
                 index,
                 len,
-                outputs,
                 slots,
                 slots_used: 0,
                 passes: 0,
@@ -109,13 +119,22 @@ unsafe fn run_rows<L: Level, T: Work, const N: usize>(
 #[repr(align(64))]
 struct CacheLine(#[allow(dead_code, reason = "it only takes room")] u8);
 
+/// Where an array has the lanes of a group, which are checked.
+#[derive(Clone, Copy)]
+struct Lines<T> {
+    first: *mut T,
+    stride: isize,
+    /// Whether it is one value, written out over [`WIDE`] vectors.
+    is_constant: bool,
+    is_output: bool,
+}
+
 /// Once a program is inlined, the operands and the counts are constants. The arrays are borrowed,
 /// because as fields they would keep the compiler from seeing that.
 struct Row<'a, L: Level, T: Work, const N: usize> {
-    blocks: &'a [Block; N],
+    lines: &'a [Lines<T>; N],
     index: isize,
     len: usize,
-    outputs: u32,
     slots: &'a mut [T; SLOTS],
     slots_used: usize,
     /// Those over the whole lane, the present one included.
@@ -127,13 +146,44 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
     /// Where an array has this lane, or one of those that follow.
     #[inline(always)]
     fn first(&self, array: usize, ahead: isize) -> *mut T {
-        let Block { first, row_stride, .. } = self.blocks[array];
-        first.cast::<T>().wrapping_offset((self.index + ahead) * row_stride)
+        let Lines { first, stride, .. } = self.lines[array];
+        first.wrapping_offset((self.index + ahead) * stride)
     }
 
+    /// `K` vectors of an array, [`WIDE`] at most.
+    ///
+    /// # Safety
+    ///
     /// `at` must be `K` vectors or more before the end.
     #[inline(always)]
-    fn apply<const M: usize, const R: usize, const K: usize>(
+    unsafe fn load<const K: usize>(&self, array: usize, at: usize) -> Several<T::Vector<L>, K> {
+        let at = at & usize::from(self.lines[array].is_constant).wrapping_sub(1);
+        // SAFETY: the lane has the vectors there, and a constant has them at its start.
+        unsafe { T::load_several::<L, K>(self.first(array, 0).add(at)) }
+    }
+
+    /// `formula` of the first value of each of `inputs`.
+    #[inline(always)]
+    fn of_firsts<const M: usize>(&self, inputs: [Operand; M], formula: impl Formula<M>) -> T {
+        // SAFETY: the lane is not empty.
+        let first = |array| unsafe { self.first(array, 0).read() };
+        let mut operands = [0.0.into(); M];
+        for (operand, input) in operands.iter_mut().zip(&inputs) {
+            let value = match input.0 {
+                Place::Slot(slot) => self.slots[slot],
+                Place::Array(array) => first(array),
+                Place::Scaled { array, slot } => first(array) * self.slots[slot],
+            };
+            *operand = value.splat::<L>();
+        }
+        T::first_of(formula.apply(operands)[0])
+    }
+
+    /// # Safety
+    ///
+    /// As for [`load`](Self::load).
+    #[inline(always)]
+    unsafe fn apply<const M: usize, const R: usize, const K: usize>(
         &self,
         inputs: [Operand; M],
         formula: impl Formula<M, R>,
@@ -146,13 +196,15 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
         }
         let mut operands = [0.0.into(); M];
         for (operand, input) in operands.iter_mut().zip(&inputs) {
-            *operand = match input.0 {
-                Place::Slot(slot) => Several([self.slots[slot].splat(); K]),
-                // SAFETY: the lane has the vectors there, and a constant has them at its start.
-                Place::Array(array) => unsafe {
-                    let at = at & self.blocks[array].column_stride.wrapping_neg() as usize;
-                    T::load_several::<L, K>(self.first(array, 0).add(at))
-                },
+            // SAFETY: the caller's promise.
+            *operand = unsafe {
+                match input.0 {
+                    Place::Slot(slot) => Several([self.slots[slot].splat(); K]),
+                    Place::Array(array) => self.load(array, at),
+                    Place::Scaled { array, slot } => {
+                        self.load::<K>(array, at) * Several([self.slots[slot].splat(); K])
+                    }
+                }
             };
         }
         formula.apply(operands)
@@ -165,13 +217,16 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M, R>,
     ) -> [T; R] {
-        fold.along::<L, T, R, WIDE>(
-            self.len,
-            #[inline(always)]
-            |at| self.apply(inputs, formula, at),
-            #[inline(always)]
-            |at| self.apply(inputs, formula, at),
-        )
+        // SAFETY: the fold asks only for whole vectors of the lane.
+        unsafe {
+            fold.along::<L, T, R, WIDE>(
+                self.len,
+                #[inline(always)]
+                |at| self.apply(inputs, formula, at),
+                #[inline(always)]
+                |at| self.apply(inputs, formula, at),
+            )
+        }
     }
 
     #[inline(always)]
@@ -188,7 +243,7 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
     #[inline(always)]
     fn fold(&mut self, fold: Fold, x: Operand) -> Operand {
         let quick = match x.0 {
-            Place::Array(array) if self.blocks[array].column_stride == 1 => {
+            Place::Array(array) if !self.lines[array].is_constant => {
                 // SAFETY: the lane is contiguous, and nothing writes to it meanwhile.
                 fold.extreme::<L, T>(unsafe {
                     std::slice::from_raw_parts(self.first(array, 0), self.len)
@@ -233,15 +288,19 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M>,
     ) -> Operand {
-        let mut operands = [0.0.into(); M];
-        for (operand, input) in operands.iter_mut().zip(&inputs) {
-            *operand = match input.0 {
-                Place::Slot(slot) => self.slots[slot].splat::<L>(),
-                // SAFETY: the lane is not empty.
-                Place::Array(array) => unsafe { self.first(array, 0).read() }.splat(),
-            };
-        }
-        self.keep(T::first_of(formula.apply(operands)[0]))
+        self.keep(self.of_firsts(inputs, formula))
+    }
+
+    #[inline(always)]
+    fn finds<const M: usize>(&mut self, inputs: [Operand; M], formula: impl Formula<M>) -> bool {
+        self.of_firsts(inputs, formula) != T::default()
+    }
+
+    #[inline(always)]
+    fn restart_with(&mut self, kept: Operand) -> Operand {
+        let value = self.of_firsts([kept], formula!(|x| x));
+        self.slots_used = 0;
+        self.keep(value)
     }
 
     #[inline(always)]
@@ -252,15 +311,15 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         formula: impl Formula<M>,
     ) {
         let first = match output.0 {
-            Place::Array(array) if self.outputs >> array & 1 == 1 => self.first(array, 0),
+            Place::Array(array) if self.lines[array].is_output => self.first(array, 0),
             _ => panic!("only an output of these lanes can be written"),
         };
         self.passes += 1;
         // The last vectors may overlap those before, so in place they must be read first.
         let end = self.len - WIDE * T::LANES;
-        let (last, mut at) = (self.apply(inputs, formula, end)[0], 0);
-        // SAFETY: each vector lies within the output's lane.
+        // SAFETY: each vector lies within the lane.
         unsafe {
+            let (last, mut at) = (self.apply(inputs, formula, end)[0], 0);
             while at < end {
                 T::store_several::<L, WIDE>(first.add(at), self.apply(inputs, formula, at)[0]);
                 at += WIDE * T::LANES;

@@ -3,12 +3,11 @@
 
 use std::ops::Range;
 
-use nd4rs_array::RawView;
 use nd4rs_execution::LaunchContext;
 
 use super::{Lanes, Role};
 use crate::parallel::VALUES_PER_THREAD;
-use crate::strided::{Axes, Axis, Block, Extent, Offsets, TILE};
+use crate::strided::{Axes, Axis, Block, Offsets, StridedArray, TILE};
 
 /// The most lanes in a group.
 pub(super) const MOST_LANES: usize = 512;
@@ -41,7 +40,7 @@ pub(super) enum Grouping {
 
 pub(super) struct Walk<'a> {
     pub(super) launch: &'a LaunchContext,
-    pub(super) arrays: &'a [RawView<'a>],
+    pub(super) arrays: &'a [StridedArray<'a>],
     pub(super) roles: &'a [Role],
     /// The axes from one lane to the next.
     outer_across: Axes,
@@ -187,16 +186,5 @@ impl<'a> Walk<'a> {
     #[inline]
     pub(super) fn rows_of(&self, array: usize, start: &Offsets) -> Block {
         Block::of_operand(self.arrays, array, start, [&self.across, &self.along])
-    }
-
-    /// Turns blocks with a row for each lane the way that they are walked, and gives their extent.
-    #[inline]
-    pub(super) fn orient(&self, blocks: &mut [Block], lanes: usize, steps: usize) -> Extent {
-        let extent = Extent { rows: lanes, columns: steps };
-        if !self.by_columns {
-            return extent;
-        }
-        blocks.iter_mut().for_each(|block| *block = block.transposed());
-        extent.transposed()
     }
 }

@@ -12,6 +12,7 @@ mod hyperbolic;
 mod logarithm;
 mod polynomials;
 mod power;
+mod quotient;
 mod trigonometric;
 
 pub use arcs::*;
@@ -22,6 +23,8 @@ pub use hyperbolic::*;
 pub use logarithm::*;
 pub use polynomials::*;
 pub use power::*;
+#[doc(hidden)]
+pub use quotient::floor_quotient;
 pub use trigonometric::*;
 
 use crate::Vector;

@@ -1,12 +1,12 @@
 //! Turns a batch of products into as few and as large ones as its strides allow.
 
-use nd4rs_array::{ArrayError, DType, RawView, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, DType, Shape, SpecRef, require_shape};
 use smallvec::SmallVec;
 
 use super::plan::WORTH_A_DOT;
 use super::tiny;
 use crate::Result;
-use crate::strided::{Block, Extent};
+use crate::strided::{Block, Extent, StridedArray};
 
 /// The place of each operand among an axis's strides.
 const A: usize = 0;
@@ -30,7 +30,7 @@ impl Axis {
     #[inline]
     pub(super) fn advance(&self, mut matrices: [Block; 3], steps: usize) -> [Block; 3] {
         for (matrix, stride) in matrices.iter_mut().zip(self.strides) {
-            matrix.first = Block { row_stride: stride, ..*matrix }.from(steps, 0).first;
+            *matrix = matrix.shifted(steps as isize * stride);
         }
         matrices
     }
@@ -101,9 +101,11 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub(super) fn new(a: &View, b: &View, c: &ViewMut) -> Result<Geometry> {
+    pub(super) fn new(operands: [StridedArray; 3]) -> Result<Geometry> {
+        let [a, b, c] = operands
+            .each_ref()
+            .map(|operand| SpecRef::new(operand.dtype(), operand.layout.shape()));
         let (&[.., rows, depth], &[.., b_rows, columns]) = (a.shape(), b.shape()) else {
-            let (a, b) = (a.spec(), b.spec());
             return Err(ArrayError::Shape(format!(
                 "a and b must be matrices or batches of them, but are {a} and {b}"
             )));
@@ -111,11 +113,10 @@ impl Geometry {
         require_shape!(depth == b_rows, "a has {depth} columns but b has {b_rows} rows");
         require_shape!(
             c.shape().ends_with(&[rows, columns]),
-            "c must have {rows} rows and {columns} columns, but is {}",
-            c.spec()
+            "c must have {rows} rows and {columns} columns, but is {c}"
         );
-        let operands = [a.raw(), b.raw(), c.raw()];
-        let (mut items, mut terms) = batches(operands)?;
+
+        let (mut items, mut terms) = batches(&operands)?;
         // The stride of an operand along the axis that is `place` from its end.
         let stride = |operand: usize, place: usize| {
             let layout = operands[operand].layout;
@@ -143,11 +144,8 @@ impl Geometry {
                 }
             }
         }
-        let matrix = |operand: usize, rows: Axis, columns: Axis| Block {
-            first: operands[operand].first,
-            dtype: operands[operand].dtype,
-            row_stride: rows.strides[operand],
-            column_stride: columns.strides[operand],
+        let matrix = |operand: usize, rows: Axis, columns: Axis| {
+            operands[operand].block(0, [rows.strides[operand], columns.strides[operand]])
         };
         Ok(Geometry {
             matrices: [
@@ -173,9 +171,10 @@ impl Geometry {
 }
 
 /// The leading axes that `c` has, and those along which it would be repeated.
-fn batches(operands: [RawView; 3]) -> Result<(Batch, Batch)> {
+fn batches(operands: &[StridedArray; 3]) -> Result<(Batch, Batch)> {
     let (mut items, mut terms) = (Batch::default(), Batch::default());
-    let [a, b, c] = operands.map(|operand| operand.layout.shape()).map(|all| &all[..all.len() - 2]);
+    let [a, b, c] =
+        operands.each_ref().map(|operand| operand.layout.shape()).map(|all| &all[..all.len() - 2]);
     if a.is_empty() && b.is_empty() && c.is_empty() {
         return Ok((items, terms));
     }
@@ -184,9 +183,10 @@ fn batches(operands: [RawView; 3]) -> Result<(Batch, Batch)> {
     let lengths_in_c = c.iter().rev().chain(std::iter::repeat(&1));
     for ((axis, &len), &len_in_c) in shape.iter().enumerate().rev().zip(lengths_in_c) {
         let batch = if len_in_c == len { &mut items } else { &mut terms };
-        let stride = |operand: RawView| operand.layout.broadcast_stride(axis, shape.len() + 2);
+        let stride =
+            |operand: &StridedArray| operand.layout.broadcast_stride(axis, shape.len() + 2);
         if len != 1 {
-            batch.0.push(Axis { len, strides: operands.map(stride) });
+            batch.0.push(Axis { len, strides: operands.each_ref().map(stride) });
         }
     }
     Ok((items, terms))

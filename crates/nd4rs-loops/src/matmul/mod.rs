@@ -28,7 +28,7 @@ pub use convolution::{Connections, Convolution};
 pub use packed::PackedWeights;
 
 use crate::parallel::workers_for;
-use crate::strided::Block;
+use crate::strided::{Block, StridedArray};
 use crate::{Result, work_type};
 use geometry::Geometry;
 use part::Buffers;
@@ -98,7 +98,15 @@ impl<'a> Matmul<'a> {
         b: &'a View,
         c: &'a mut ViewMut,
     ) -> Result<Self> {
-        let geometry = Geometry::new(a, b, c)?;
+        // SAFETY: `Self` borrows the operands, and each part of `c` is one task's.
+        let operands = unsafe {
+            [
+                StridedArray::new(a.raw(), false),
+                StridedArray::new(b.raw(), false),
+                StridedArray::new(c.raw(), true),
+            ]
+        };
+        let geometry = Geometry::new(operands)?;
         let sums = type_of_sums(a, b, c)?;
         let workers = workers_for(launch, geometry.work(), PRODUCTS_PER_THREAD);
         let method = if geometry.is_tiny {
@@ -116,7 +124,8 @@ impl<'a> Matmul<'a> {
     #[inline]
     pub fn bias(mut self, bias: &'a View) -> Result<Self> {
         bias.spec().require_broadcasts_to("the bias", &[1, self.columns])?;
-        self.product.bias = Some(Block::of_matrix(bias.raw()));
+        // SAFETY: `self` borrows the bias.
+        self.product.bias = Some(unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
         Ok(self)
     }
 
@@ -146,12 +155,9 @@ impl<'a> Matmul<'a> {
     /// Computes `c`.
     #[inline]
     pub fn run(mut self) {
-        // SAFETY: `self` borrows the operands.
-        unsafe {
-            match &mut self.method {
-                Method::InParts(plan, scratch) => part::compute_parts(&self.product, plan, scratch),
-                Method::SideBySide => tiny::compute(&self.product),
-            }
+        match &mut self.method {
+            Method::InParts(plan, scratch) => part::compute_parts(&self.product, plan, scratch),
+            Method::SideBySide => tiny::compute(&self.product),
         }
     }
 }

@@ -46,21 +46,17 @@ macro_rules! for_number {
 
 pub(super) use for_number;
 
-/// # Safety
-///
-/// `sums` must be [`Number`]s in contiguous rows, and the caller's alone within `extent`.
-pub(super) unsafe fn scale(launch: &LaunchContext, sums: Block, extent: Extent, factor: Scalar) {
-    // SAFETY: the caller's promise.
-    unsafe { for_number!(launch, sums.dtype, scale_rows(sums, extent, factor)) }
+/// Multiplies `sums`, which are [`Number`]s in contiguous rows.
+pub(super) fn scale(launch: &LaunchContext, sums: Block, extent: Extent, factor: Scalar) {
+    for_number!(launch, sums.dtype(), scale_rows(sums, extent, factor))
 }
 
 #[inline(always)]
-unsafe fn scale_rows<T: Number>(sums: Block, extent: Extent, factor: Scalar) {
+fn scale_rows<T: Number>(sums: Block, extent: Extent, factor: Scalar) {
     let factor = T::from_scalar(factor);
     for row in 0..extent.rows {
-        let first = sums.from(row, 0).first.cast::<T>();
-        // SAFETY: the row lies within the extent.
-        for sum in unsafe { std::slice::from_raw_parts_mut(first, extent.columns) } {
+        // SAFETY: any bits are a `Number`, and nothing else is read meanwhile.
+        for sum in unsafe { sums.from(row, 0).run_mut::<T>(extent.columns) } {
             *sum = sum.times(factor);
         }
     }

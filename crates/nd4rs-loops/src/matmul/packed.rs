@@ -1,10 +1,10 @@
 use std::fmt;
 
-use nd4rs_array::{Array, DType, TypeSet, View, require_shape};
+use nd4rs_array::{Array, DType, RawView, TypeSet, View, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use super::panels::Format;
-use crate::strided::{Block, Extent};
+use crate::strided::{Block, Extent, Span, StridedArray};
 use crate::{Result, copy};
 
 /// The weights of a dense layer, packed once into the form that the kernel reads.
@@ -70,9 +70,14 @@ impl PackedWeights {
         copy(launch, w, &mut weights.view_mut())?;
         let mut buffer = Array::zeros(DType::U8, [size + ALIGNMENT])?;
         if !w.is_empty() {
-            let first = aligned(buffer.view_mut().raw().first);
-            // SAFETY: `b` is borrowed, and the buffer has room for its panels.
-            unsafe { format.pack(launch, Block::of_matrix(b.raw()), extent, first) };
+            // SAFETY: `b` is borrowed, and the buffer is still this function's alone.
+            let (b, panels) = unsafe {
+                (
+                    StridedArray::new(b.raw(), false).as_matrix(),
+                    panels_in(buffer.view_mut().raw(), format, true),
+                )
+            };
+            format.pack(launch, b, extent, panels);
         }
         Ok(PackedWeights { weights, is_transposed, format, buffer })
     }
@@ -81,18 +86,30 @@ impl PackedWeights {
     pub(super) fn panels(&self, b: Block, extent: Extent, format: Format) -> Option<Block> {
         let weights = self.weights.view();
         let weights = if self.is_transposed { weights.transpose() } else { weights };
-        let own = Block::of_matrix(weights.raw());
+        // SAFETY: `b` is a view that borrows these weights, so they outlive a product of it.
+        let (own, panels) = unsafe {
+            (
+                StridedArray::new(weights.raw(), false).as_matrix(),
+                panels_in(self.buffer.view().raw(), self.format, false),
+            )
+        };
         let is_same = weights.shape() == [extent.rows, extent.columns]
-            && (own.first, own.row_stride, own.column_stride)
-                == (b.first, b.row_stride, b.column_stride);
-        (is_same && self.format == format).then(|| {
-            Block::dense(aligned(self.buffer.view().raw().first), format.sums, format.tile.columns)
-        })
+            && (own.address(), own.row_stride, own.column_stride)
+                == (b.address(), b.row_stride, b.column_stride);
+        (is_same && self.format == format).then_some(panels)
     }
 }
 
-fn aligned(start: *mut u8) -> *mut u8 {
-    start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT)
+/// The aligned part of a buffer of bytes.
+///
+/// # Safety
+///
+/// As for [`StridedArray::new`].
+unsafe fn panels_in(buffer: RawView, format: Format, is_output: bool) -> Block {
+    let start = buffer.first.wrapping_add(buffer.first.addr().wrapping_neg() % ALIGNMENT);
+    let len = (buffer.layout.len() - ALIGNMENT) / format.sums.size();
+    // SAFETY: the caller's promise, and the buffer has that many bytes to spare.
+    Block::dense(unsafe { Span::new(start, len, format.sums, is_output) }, format.tile.columns)
 }
 
 impl<'a> From<&'a PackedWeights> for View<'a> {

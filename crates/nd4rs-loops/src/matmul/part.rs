@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nd4rs_array::DType;
+use nd4rs_array::bf16;
 use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::dots::dots;
@@ -11,7 +11,7 @@ use super::single_row::single_row;
 use super::tile::{Sweep, strip_height, sweep};
 use super::{Product, integers, number};
 use crate::parallel::for_each_task;
-use crate::strided::{Block, Extent};
+use crate::strided::{Block, Extent, StridedArray};
 
 /// A worker's scratch memory, in the type of the sums.
 pub(super) struct Buffers {
@@ -46,23 +46,18 @@ impl Buffers {
         Self::lengths(plan).iter().sum()
     }
 
-    fn at(plan: &Plan, mut next: *mut u8) -> Buffers {
-        let format = plan.format;
-        let [bias, panels, strip, sums] = Self::lengths(plan).map(|len| {
-            let first = next;
-            next = next.wrapping_add(len * format.sums.size());
-            first
-        });
-        Buffers {
-            bias: Block::dense(bias, format.sums, 0),
-            panels: Block::dense(panels, format.sums, format.tile.columns),
-            strip: Block::dense(
-                strip,
-                if format.has_pairs { DType::BF16 } else { format.sums },
-                plan.block,
-            ),
-            sums: Block::dense(sums, format.sums, plan.part.columns),
+    fn at(plan: &Plan, mut memory: Block) -> Buffers {
+        let ([bias, panels, strip, sums], format) = (Self::lengths(plan), plan.format);
+        let mut buffers = Buffers {
+            bias: memory.split_off(bias, 0),
+            panels: memory.split_off(panels, format.tile.columns),
+            strip: memory.split_off(strip, plan.block),
+            sums: memory.split_off(sums, plan.part.columns),
+        };
+        if format.has_pairs {
+            buffers.strip.span = buffers.strip.span.as_bf16();
         }
+        buffers
     }
 }
 
@@ -74,27 +69,21 @@ impl Plan {
 
     /// Runs the inner loop that this plan laid `strip` out for.
     #[inline(always)]
-    unsafe fn multiply(&self, launch: &LaunchContext, strip: &Sweep) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.path {
-                Path::SingleRow => single_row(launch, strip),
-                Path::Columns => dots(launch, strip),
-                _ if self.format.sums.is_float() => sweep(launch, strip, self.format.has_pairs),
-                _ => integers::sweep(launch, strip),
-            }
+    fn multiply(&self, launch: &LaunchContext, strip: &Sweep) {
+        match self.path {
+            Path::SingleRow => single_row(launch, strip),
+            Path::Columns => dots(launch, strip),
+            _ if self.format.sums.is_float() => sweep(launch, strip, self.format.has_pairs),
+            _ => integers::sweep(launch, strip),
         }
     }
 }
 
 /// Computes every part of every item. `scratch` has [`Buffers::len`] values for each worker.
-///
-/// # Safety
-///
-/// The operands must be borrowed.
-pub(super) unsafe fn compute_parts(product: &Product, plan: &Plan, scratch: &mut Scratch) {
+pub(super) fn compute_parts(product: &Product, plan: &Plan, scratch: &mut Scratch) {
     let (Product { launch, geometry, workers, .. }, Plan { size, part, .. }) = (product, plan);
-    let scratch = Block::of_matrix(scratch.view_mut().raw());
+    // SAFETY: the scratch is borrowed, and each of its rows is one worker's.
+    let scratch = unsafe { StridedArray::new(scratch.view_mut().raw(), true).as_matrix() };
     let down = size.rows.div_ceil(part.rows);
     let parts = down * size.columns.div_ceil(part.columns);
     for_each_task(launch, *workers, geometry.items.len() * parts, &|worker, task| {
@@ -104,7 +93,7 @@ pub(super) unsafe fn compute_parts(product: &Product, plan: &Plan, scratch: &mut
         let part = Part {
             product,
             plan,
-            buffers: Buffers::at(plan, scratch.from(worker, 0).first),
+            buffers: Buffers::at(plan, scratch.from(worker, 0)),
             matrices: [a.from(row, 0), b.from(0, column), c.from(row, column)],
             column,
             extent: Extent {
@@ -112,12 +101,11 @@ pub(super) unsafe fn compute_parts(product: &Product, plan: &Plan, scratch: &mut
                 columns: part.columns.min(size.columns - column),
             },
         };
-        // SAFETY: no other task has this part of `c`, and no other worker these buffers.
-        unsafe { part.compute() };
+        part.compute();
     });
 }
 
-/// One task. Its methods need the operands borrowed, and its buffers and its `c` to itself.
+/// One task.
 struct Part<'a> {
     product: &'a Product<'a>,
     plan: &'a Plan,
@@ -131,36 +119,27 @@ struct Part<'a> {
 }
 
 impl Part<'_> {
-    unsafe fn compute(&self) {
+    fn compute(&self) {
         let Part { product: Product { launch, geometry, bias, .. }, plan, buffers, .. } = self;
         let terms = geometry.terms.len();
-        // SAFETY: the buffer holds a row of the part, and the blocks cover each term once.
-        unsafe {
-            buffers.bias.first.write_bytes(0, plan.part.columns * plan.format.sums.size());
-            if let Some(bias) = bias {
-                let row = Extent { rows: 1, ..self.extent };
-                bias.from(0, self.column).copy_to(launch, buffers.bias, row);
-            }
-            for term in 0..terms {
-                let matrices = geometry.terms.advance(self.matrices, term);
-                for start in (0..plan.depth.max(1)).step_by(plan.block) {
-                    let steps = start..plan.depth.min(start + plan.block);
-                    let is_last = term + 1 == terms && steps.end == plan.depth;
-                    self.add_block(matrices, steps, term == 0 && start == 0, is_last);
-                }
+        buffers.bias.zero_run(plan.part.columns);
+        if let Some(bias) = bias {
+            let row = Extent { rows: 1, ..self.extent };
+            bias.from(0, self.column).copy_to(launch, buffers.bias, row);
+        }
+        for term in 0..terms {
+            let matrices = geometry.terms.advance(self.matrices, term);
+            for start in (0..plan.depth.max(1)).step_by(plan.block) {
+                let steps = start..plan.depth.min(start + plan.block);
+                let is_last = term + 1 == terms && steps.end == plan.depth;
+                self.add_block(matrices, steps, term == 0 && start == 0, is_last);
             }
         }
     }
 
     /// Adds some steps to every sum. The first block starts from the bias, and the last writes `c`.
     #[inline(always)]
-    unsafe fn add_block(
-        &self,
-        [a, b, c]: [Block; 3],
-        steps: Range<usize>,
-        is_first: bool,
-        is_last: bool,
-    ) {
+    fn add_block(&self, [a, b, c]: [Block; 3], steps: Range<usize>, is_first: bool, is_last: bool) {
         let Part { product, plan, buffers, .. } = self;
         let Product { launch, floor, scale, .. } = **product;
         // Where nothing is done between strips, those after the first are one sweep. A shallow
@@ -181,28 +160,25 @@ impl Part<'_> {
                 Sums::Strip => buffers.sums,
                 Sums::Part => buffers.sums.from(first, 0),
             };
-            // SAFETY: every extent lies within its operand and its buffer.
-            unsafe {
-                let (b, panel_stride, packs_to) = self.source_of_b(b, &steps, first == 0);
-                let of_a = Extent { rows, columns: steps.len() };
-                let strip = Sweep {
-                    a: self.strip_of_a(a.from(first, steps.start), of_a),
-                    b,
-                    panel_stride,
-                    packs_to,
-                    addend: if is_first { buffers.bias } else { sums },
-                    c: sums,
-                    floor: if is_last { floor } else { f64::NEG_INFINITY },
-                    extent,
-                    depth: plan.format.panel_rows(steps.len()),
-                };
-                plan.multiply(launch, &strip);
-                if is_last && let Some(scale) = scale {
-                    number::scale(launch, sums, extent, scale);
-                }
-                if is_last && plan.sums != Sums::InPlace {
-                    sums.copy_to(launch, c, extent);
-                }
+            let (b, panel_stride, packs_to) = self.source_of_b(b, &steps, first == 0);
+            let of_a = Extent { rows, columns: steps.len() };
+            let strip = Sweep {
+                a: self.strip_of_a(a.from(first, steps.start), of_a),
+                b,
+                panel_stride,
+                packs_to,
+                addend: if is_first { buffers.bias } else { sums },
+                c: sums,
+                floor: if is_last { floor } else { f64::NEG_INFINITY },
+                extent,
+                depth: plan.format.panel_rows(steps.len()),
+            };
+            plan.multiply(launch, &strip);
+            if is_last && let Some(scale) = scale {
+                number::scale(launch, sums, extent, scale);
+            }
+            if is_last && plan.sums != Sums::InPlace {
+                sums.copy_to(launch, c, extent);
             }
             first += rows;
         }
@@ -211,23 +187,22 @@ impl Part<'_> {
     /// Where a strip reads these steps of `b`: the first panel, the distance to the next, and where
     /// the strip is to pack them. The first strip of a block finds the buffer stale.
     #[inline(always)]
-    unsafe fn source_of_b(
+    fn source_of_b(
         &self,
         b: Block,
         steps: &Range<usize>,
         is_first_strip: bool,
-    ) -> (Block, usize, Option<*mut u8>) {
+    ) -> (Block, usize, Option<Block>) {
         let (format, width) = (self.plan.format, self.plan.format.tile.columns);
         let (b, buffer) = (b.from(steps.start, 0), self.buffers.panels);
         let in_buffer = (buffer, format.panel_rows(steps.len()) * width, None);
         match self.plan.path {
             Path::SingleRow | Path::Rows | Path::Columns => (b, width, None),
             Path::Pack | Path::PackInPassing if !is_first_strip => in_buffer,
-            Path::PackInPassing => (b, width, Some(buffer.first)),
+            Path::PackInPassing => (b, width, Some(buffer)),
             Path::Pack => {
                 let extent = Extent { rows: steps.len(), ..self.extent };
-                // SAFETY: the caller passes steps within `b`, whose panels fit the buffer.
-                unsafe { format.pack(self.product.launch, b, extent, buffer.first) };
+                format.pack(self.product.launch, b, extent, buffer);
                 in_buffer
             }
             Path::Packed(first) => {
@@ -240,7 +215,7 @@ impl Part<'_> {
     /// Whether the inner loop can read that many steps of `a` as they lie.
     #[inline(always)]
     fn is_readable(&self, a: Block, steps: usize) -> bool {
-        a.dtype == self.buffers.strip.dtype
+        a.dtype() == self.buffers.strip.dtype()
             && a.has_contiguous_rows(Extent { rows: 1, columns: steps })
             && !self.lacks_half_a_pair(steps)
     }
@@ -252,18 +227,15 @@ impl Part<'_> {
 
     /// Rows of `a` as they lie if they are readable so, and otherwise a copy.
     #[inline(always)]
-    unsafe fn strip_of_a(&self, a: Block, extent: Extent) -> Block {
+    fn strip_of_a(&self, a: Block, extent: Extent) -> Block {
         if self.is_readable(a, extent.columns) {
             return a;
         }
         let buffer = self.buffers.strip;
-        // SAFETY: the caller passes a strip within `a`. The buffer has an even length, so it holds
-        // the strip and any missing half.
-        unsafe {
-            a.copy_to(self.product.launch, buffer, extent);
-            for row in (0..extent.rows).filter(|_| self.lacks_half_a_pair(extent.columns)) {
-                buffer.from(row, extent.columns).first.cast::<u16>().write(0);
-            }
+
+        a.copy_to(self.product.launch, buffer, extent);
+        for row in (0..extent.rows).filter(|_| self.lacks_half_a_pair(extent.columns)) {
+            buffer.from(row, extent.columns).set(bf16::ZERO);
         }
         buffer
     }

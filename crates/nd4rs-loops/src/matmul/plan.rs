@@ -69,11 +69,11 @@ impl Plan {
         workers: usize,
     ) -> Plan {
         let &Geometry { matrices: [a, b, c], size, depth, .. } = geometry;
-        let in_panels = Format::new(launch, sums, [a.dtype, b.dtype]);
+        let in_panels = Format::new(launch, sums, [a.dtype(), b.dtype()]);
         let has_whole_vectors = |block: Block| {
             block.column_stride == 1 && (size.columns * sums.size()).is_multiple_of(64)
         };
-        let is_loadable = b.dtype.is_float() && work_type([b.dtype]) == sums;
+        let is_loadable = b.dtype().is_float() && work_type([b.dtype()]) == sums;
         let of_b = Extent { rows: depth, ..size };
         // With only a few rows in `a`, each packed value would be used only a few times.
         let path = match (packed.and_then(|packed| packed.panels(b, of_b, in_panels)), size.rows) {
@@ -96,7 +96,7 @@ impl Plan {
         };
         let ways = ways_to_share(geometry.items.len(), workers);
         let part = cut(size, format.tile, most_bytes / sums.size(), ways);
-        let sums = if c.dtype == sums && has_whole_vectors(c) {
+        let sums = if c.dtype() == sums && has_whole_vectors(c) {
             Sums::InPlace
         } else if depth <= block && geometry.terms.len() == 1 {
             Sums::Strip

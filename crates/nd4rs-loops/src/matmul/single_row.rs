@@ -9,20 +9,17 @@ use nd4rs_execution::LaunchContext;
 use super::tile::Sweep;
 use crate::Vector;
 use crate::simd::{Float, Level, VectorOf, Work, vectorize};
-use crate::strided::Tile;
+use crate::strided::{Extent, Tile};
 
 /// The most bytes of sums. A tile holds them and the vector that aligning adds.
 pub(super) const MOST_BYTES: usize = size_of::<Tile>() / 2;
 
-/// # Safety
-///
-/// The blocks must reach the extent, whose columns fill at least a vector and at most
-/// [`MOST_BYTES`]. `b` is a float, and the others have the type it is computed in.
-pub(super) unsafe fn single_row(launch: &LaunchContext, strip: &Sweep) {
+/// The columns fill at least a vector and at most [`MOST_BYTES`]. `b` is a float, and the other blocks
+/// have the type it is computed in.
+pub(super) fn single_row(launch: &LaunchContext, strip: &Sweep) {
     let mut sums = Tile::new();
-    match_dtype!(strip.b.dtype, B in FLOATS => {
-        // SAFETY: the caller's promise.
-        vectorize!(launch, L => unsafe { Row::<L, B>::new(strip, &mut sums).compute(strip) })
+    match_dtype!(strip.b.dtype(), B in FLOATS => {
+        vectorize!(launch, L => Row::<L, B>::new(strip, &mut sums).compute(strip))
     }, _ => unreachable!("b is a float"));
 }
 
@@ -39,10 +36,14 @@ struct Row<L: Level, B: Float> {
 impl<L: Level, B: Float> Row<L, B> {
     #[inline(always)]
     fn new(strip: &Sweep, sums: &mut Tile) -> Self {
-        let misalignment = strip.b.first.addr() / size_of::<B>() % B::LANES;
+        let misalignment = strip.b.address().addr() / size_of::<B>() % B::LANES;
         let vectors = (strip.extent.columns + misalignment).div_ceil(B::LANES);
+        assert!(
+            strip.extent.columns >= B::LANES
+                && vectors * size_of::<VectorOf<B, L>>() <= size_of::<Tile>()
+        );
         Row {
-            sums: sums.as_mut_ptr().cast(),
+            sums: std::ptr::from_mut(sums).cast(),
             vectors,
             misalignment,
             last_column: strip.extent.columns - B::LANES,
@@ -55,12 +56,14 @@ impl<L: Level, B: Float> Row<L, B> {
     }
 
     #[inline(always)]
-    unsafe fn compute(&self, strip: &Sweep) {
-        let (addend, c) = (strip.addend.first.cast::<B::Work>(), strip.c.first.cast::<B::Work>());
+    fn compute(&self, strip: &Sweep) {
+        let row = Extent::row(self.last_column + B::LANES);
+        let (addend, c) =
+            (strip.addend.readable_rows::<B::Work>(row), strip.c.writable_rows::<B::Work>(row));
         // Narrow values leave time for more rows, which spares loads and stores of the sums.
         let together = if size_of::<B>() == 2 { 8 } else { 4 };
         let whole = strip.depth - strip.depth % together;
-        // SAFETY: every column is within the extent, and every sum within the tile.
+        // SAFETY: every column is within the checked rows, and every sum within the tile.
         unsafe {
             self.sums.write_bytes(0, self.vectors);
             for step in (0..whole).step_by(together) {
@@ -88,13 +91,20 @@ impl<L: Level, B: Float> Row<L, B> {
     }
 
     #[inline(always)]
-    unsafe fn add<const STEPS: usize>(&self, strip: &Sweep, first: usize) {
+    fn add<const STEPS: usize>(&self, strip: &Sweep, first: usize) {
         let mut steps = [(VectorOf::<B, L>::from(0.0), std::ptr::null::<B>()); STEPS];
-        // SAFETY: the caller passes steps within the depth.
+        let a = strip.a.from(0, first).readable_rows::<B::Work>(Extent::row(STEPS));
+        let b = strip
+            .b
+            .from(first, 0)
+            .readable_rows::<B>(Extent { rows: STEPS, columns: self.last_column + B::LANES });
+        // SAFETY: the steps are checked, and every sum lies within the tile.
         unsafe {
             for (index, step) in steps.iter_mut().enumerate() {
-                let factor = strip.a.first.cast::<B::Work>().add(first + index).read();
-                *step = (factor.splat::<L>(), strip.b.from(first + index, 0).first.cast());
+                *step = (
+                    a.add(index).read().splat::<L>(),
+                    b.offset(index as isize * strip.b.row_stride),
+                );
             }
             for vector in 0..self.vectors {
                 let (column, mut sum) = (self.column(vector), *self.sums.add(vector));

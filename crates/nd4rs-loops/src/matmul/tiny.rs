@@ -3,8 +3,6 @@
 //! A run of matrices is gathered into lines: one for each place in a matrix, with a value from each
 //! item. The textbook's three loops then multiply and add whole lines.
 
-use std::slice;
-
 use nd4rs_array::Element;
 use nd4rs_execution::LaunchContext;
 
@@ -25,10 +23,8 @@ pub(super) fn suits(items: usize, [rows, depth, columns]: [usize; 3]) -> bool {
     items >= LEAST_ITEMS && sizes.iter().all(|size| (1..=MOST_VALUES).contains(size))
 }
 
-/// # Safety
-///
-/// The operands must be borrowed, and [`suits`] must hold.
-pub(super) unsafe fn compute(product: &Product) {
+/// Computes a product that [`suits`].
+pub(super) fn compute(product: &Product) {
     let Product { launch, geometry, workers, .. } = product;
     let (mut outer, mut inner) = (geometry.items.clone(), Axis::SINGLE);
     outer.absorb(&mut inner, |_| true);
@@ -39,8 +35,7 @@ pub(super) unsafe fn compute(product: &Product) {
         let start = task % runs * per_run;
         let matrices = inner.advance(outer.advance(geometry.matrices, task / runs), start);
         let run = Axis { len: per_run.min(inner.len - start), ..inner };
-        // SAFETY: the run lies within the operands, fits the tiles, and is no other task's.
-        unsafe { compute_run(product, matrices, run) };
+        compute_run(product, matrices, run);
     });
 }
 
@@ -50,36 +45,34 @@ fn extents(product: &Product) -> [Extent; 3] {
     [Extent { columns: depth, ..size }, Extent { rows: depth, ..size }, size]
 }
 
-unsafe fn compute_run(product: &Product, matrices: [Block; 3], run: Axis) {
+fn compute_run(product: &Product, matrices: [Block; 3], run: Axis) {
     let &Product { launch, ref geometry, sums: dtype, bias, floor, scale, .. } = product;
     let (extents, mut tiles) = (extents(product), [const { Tile::new() }; 3]);
     let lines = std::array::from_fn(|operand| Lines {
-        block: Block::dense(tiles[operand].as_mut_ptr(), dtype, run.len),
+        // SAFETY: each tile is filled before it is read.
+        block: unsafe { Block::over(&mut tiles[operand], dtype, run.len) },
         matrix: extents[operand],
         items: run.len,
     });
     let ([a, b, sums], [a_stride, b_stride, c_stride]) = (lines, run.strides);
     let all_sums = Extent { rows: 1, columns: sums.matrix.len() * run.len };
-    // SAFETY: the caller passes a run within the operands, whose lines fit the tiles.
-    unsafe {
-        match bias {
-            Some(bias) => sums.gather(launch, bias, 0),
-            None => sums.block.first.write_bytes(0, all_sums.len() * dtype.size()),
-        }
-        let terms = geometry.terms.len();
-        for term in 0..terms {
-            let [first_a, first_b, _] = geometry.terms.advance(matrices, term);
-            a.gather(launch, first_a, a_stride);
-            b.gather(launch, first_b, b_stride);
-            let floor = if term + 1 == terms { floor } else { f64::NEG_INFINITY };
-            for_number!(launch, dtype, add_products(lines, floor));
-        }
-        if let Some(scale) = scale {
-            number::scale(launch, sums.block, all_sums, scale);
-        }
-        for (lines, c, extent) in sums.pieces(matrices[2], c_stride) {
-            lines.copy_to(launch, c, extent);
-        }
+    match bias {
+        Some(bias) => sums.gather(launch, bias, 0),
+        None => sums.block.zero_run(all_sums.len()),
+    }
+    let terms = geometry.terms.len();
+    for term in 0..terms {
+        let [first_a, first_b, _] = geometry.terms.advance(matrices, term);
+        a.gather(launch, first_a, a_stride);
+        b.gather(launch, first_b, b_stride);
+        let floor = if term + 1 == terms { floor } else { f64::NEG_INFINITY };
+        for_number!(launch, dtype, add_products(lines, floor));
+    }
+    if let Some(scale) = scale {
+        number::scale(launch, sums.block, all_sums, scale);
+    }
+    for (lines, c, extent) in sums.pieces(matrices[2], c_stride) {
+        lines.copy_to(launch, c, extent);
     }
 }
 
@@ -106,35 +99,38 @@ impl Lines {
         })
     }
 
-    unsafe fn gather(self, launch: &LaunchContext, first: Block, stride: isize) {
+    fn gather(self, launch: &LaunchContext, first: Block, stride: isize) {
         for (lines, source, extent) in self.pieces(first, stride) {
-            // SAFETY: the caller passes as many matrices as the lines have room for.
-            unsafe { source.copy_to(launch, lines, extent) };
+            source.copy_to(launch, lines, extent);
         }
     }
 
+    /// The size of `block`.
     #[inline(always)]
-    fn line<T>(self, row: usize, column: usize) -> *mut T {
-        self.block.first.cast::<T>().wrapping_add((row * self.matrix.columns + column) * self.items)
+    fn extent(self) -> Extent {
+        Extent { rows: self.matrix.len(), columns: self.items }
     }
 }
 
 /// `c = max(c + a·b, floor)`.
 #[inline(always)]
-unsafe fn add_products<T: Number>([a, b, c]: [Lines; 3], floor: f64) {
-    let floor = floor.cast::<T>();
+fn add_products<T: Number>([a, b, c]: [Lines; 3], floor: f64) {
+    let (floor, depth, columns) = (floor.cast::<T>(), a.matrix.columns, c.matrix.columns);
+    // SAFETY: any bits are a `Number`, and these are three separate tiles.
+    let (a, b, mut lines) = unsafe {
+        (
+            a.block.rows::<T>(a.extent()),
+            b.block.rows::<T>(b.extent()),
+            c.block.run_mut::<T>(c.extent().len()).chunks_exact_mut(c.items),
+        )
+    };
     for row in 0..c.matrix.rows {
-        for column in 0..c.matrix.columns {
-            // SAFETY: the caller has filled three separate tiles.
-            unsafe {
-                let sums = slice::from_raw_parts_mut(c.line::<T>(row, column), c.items);
-                for step in 0..a.matrix.columns {
-                    let left = slice::from_raw_parts(a.line(row, step), c.items);
-                    add_line(sums, left, slice::from_raw_parts(b.line(step, column), c.items));
-                }
-                for sum in sums {
-                    *sum = if *sum < floor { floor } else { *sum };
-                }
+        for (column, sums) in (0..columns).zip(&mut lines) {
+            for step in 0..depth {
+                add_line(sums, a(row * depth + step), b(step * columns + column));
+            }
+            for sum in sums {
+                *sum = if *sum < floor { floor } else { *sum };
             }
         }
     }

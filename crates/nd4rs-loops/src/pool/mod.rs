@@ -6,7 +6,7 @@
 mod taps;
 mod value;
 
-use nd4rs_array::{ArrayError, DType, View, ViewMut};
+use nd4rs_array::{ArrayError, DType, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use self::taps::{Runs, Taps, fold_runs};
@@ -33,6 +33,7 @@ pub fn pool(
     x: &View,
     z: &mut ViewMut,
 ) -> Result {
+    check([depth, height, width], channels, empty, x, z)?;
     let axes =
         if width == WindowAxis::SINGLE { [width, depth, height] } else { [depth, height, width] };
     let plan = Plan::new(axes, channels);
@@ -55,6 +56,23 @@ pub fn pool(
         (Fold::Sum, DType::F64) => run!(f64, false),
         (_, dtype) => Err(ArrayError::Value(format!("{dtype} cannot be pooled by {fold:?}"))),
     }
+}
+
+/// What keeps the arithmetic on places from overflowing, and the places within the arrays.
+fn check(axes: [WindowAxis; 3], channels: usize, empty: &View, x: &View, z: &ViewMut) -> Result {
+    require_shape!(axes.iter().all(WindowAxis::is_valid), "the window {axes:?} is out of range");
+    let volumes = |len: usize, lengths: [usize; 3]| {
+        let each = lengths.into_iter().try_fold(channels, usize::checked_mul)?;
+        (len > 0 && len.is_multiple_of(each)).then(|| len / each)
+    };
+    let images = volumes(x.len(), axes.map(|axis| axis.input));
+    require_shape!(
+        images.is_some() && images == volumes(z.len(), axes.map(|axis| axis.output)),
+        "the window {axes:?} over {channels} channels does not lead from {} to {}",
+        x.spec(),
+        z.spec()
+    );
+    empty.spec().require_shape("empty", &[])
 }
 
 #[derive(Clone, Copy)]

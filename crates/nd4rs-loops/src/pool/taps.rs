@@ -87,16 +87,16 @@ pub(super) fn fold_runs<T: Value, L: Level, const MAX: bool>(
     if taps.counts[0] == 0 || taps.counts[1] == 0 {
         return (0..count).for_each(|run| target[run * target_pitch..][..len].fill(empty));
     }
-    let last =
-        taps.first + (taps.counts[0] - 1) * taps.steps[0] + (taps.counts[1] - 1) * taps.steps[1];
+    let reach = |axis: usize| (taps.counts[axis] - 1).saturating_mul(taps.steps[axis]);
+    let last = taps.first.saturating_add(reach(0)).saturating_add(reach(1));
     let (readable, writable, wanted) = (source[last..].len(), target.len(), len.div_ceil(T::LANES));
     let vectors_in = |run: usize| {
-        let room = if stride <= 2 {
-            readable.saturating_sub(run * source_pitch) >> (stride - 1)
+        let room = if (1..=2).contains(&stride) {
+            readable.saturating_sub(run.saturating_mul(source_pitch)) >> (stride - 1)
         } else {
             0
         };
-        wanted.min(room.min(writable.saturating_sub(run * target_pitch)) / T::LANES)
+        wanted.min(room.min(writable.saturating_sub(run.saturating_mul(target_pitch))) / T::LANES)
     };
     // The runs that have room for whole vectors go together, and the others one by one.
     let (mut start, mut end) =

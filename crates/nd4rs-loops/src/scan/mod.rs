@@ -1,5 +1,6 @@
 //! Running sums and products.
 
+mod accumulator;
 mod row;
 
 use std::ops::Range;
@@ -7,13 +8,13 @@ use std::ops::Range;
 use nd4rs_array::{ArrayError, DType, Element, InOut, require_shape};
 use nd4rs_execution::LaunchContext;
 
+use self::accumulator::{Accumulator, Product, Sum, Wrapping};
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::vectorize;
+use crate::strided::{Block, Extent, StridedArray};
 
 const VALUES_PER_TASK: usize = 1 << 13;
-/// A sum starts afresh after so many steps, so that a large total does not swallow small values.
-const BLOCK: usize = 1024;
 /// The most columns whose totals are kept at once. Threads with narrower strips would prefetch each
 /// other's values, and be slower than one.
 const STRIP: usize = 1024;
@@ -24,7 +25,7 @@ const SHORTEST_IN_VECTORS: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct Scan {
     /// Whether it multiplies. That is done strictly in order, since a partial product can overflow
-    /// where no result does.
+    /// where no result does. Finite factors with a 0 among them give 0.
     pub multiplies: bool,
     /// Whether each result leaves out its own value.
     pub exclusive: bool,
@@ -48,19 +49,22 @@ impl Scan {
         }
         let [outer, len, inner] = [&shape[..axes.start], &shape[axes.clone()], &shape[axes.end..]]
             .map(|lengths| lengths.iter().product());
-        let job = Job { launch, scan: self, x: x.first, z: z.first, outer, len, inner };
-        // SAFETY: both arrays hold the job's values, in that type or in its signed twin.
-        unsafe {
-            match (z.dtype, self.multiplies) {
-                (DType::F32, false) => job.sum::<f32>(row::sum_f32),
-                (DType::F64, false) => job.sum::<f64>(row::sum_f64),
-                (DType::F32, true) => job.in_order(1.0, |a: f32, b| a * b),
-                (DType::F64, true) => job.in_order(1.0, |a: f64, b| a * b),
-                (DType::I32 | DType::U32, false) => job.in_order(0, u32::wrapping_add),
-                (DType::I32 | DType::U32, true) => job.in_order(1, u32::wrapping_mul),
-                (_, false) => job.in_order(0, u64::wrapping_add),
-                (_, true) => job.in_order(1, u64::wrapping_mul),
-            }
+        // SAFETY: both are borrowed. Each lane is one task's, which reads a value before it writes there.
+        let [x, z] = [(x, false), (z, true)]
+            .map(|(array, is_output)| unsafe { StridedArray::new(array, is_output) }.as_rows(0));
+        let job = Job { launch, scan: self, x, z, outer, len, inner };
+        let has_long_rows = inner == 1 && len >= SHORTEST_IN_VECTORS;
+        match (z.dtype(), self.multiplies) {
+            (DType::F32, false) if has_long_rows => job.by_rows(row::sum_f32),
+            (DType::F64, false) if has_long_rows => job.by_rows(row::sum_f64),
+            (DType::F32, false) => job.run::<f32, Sum>(),
+            (DType::F64, false) => job.run::<f64, Sum>(),
+            (DType::F32, true) => job.run::<f32, Product>(),
+            (DType::F64, true) => job.run::<f64, Product>(),
+            (DType::I32 | DType::U32, false) => job.run::<u32, Wrapping<false>>(),
+            (DType::I32 | DType::U32, true) => job.run::<u32, Wrapping<true>>(),
+            (_, false) => job.run::<u64, Wrapping<false>>(),
+            (_, true) => job.run::<u64, Wrapping<true>>(),
         }
         Ok(())
     }
@@ -71,45 +75,35 @@ impl Scan {
         if self.reverse { len - 1 - step } else { step }
     }
 
-    /// Takes `value` into `total`, and returns the result at its place.
+    /// Takes `value` into `state`, and returns the result at its place.
     #[inline(always)]
-    fn advance<T: Copy>(self, total: &mut T, value: T, combine: impl Fn(T, T) -> T) -> T {
-        let before = std::mem::replace(total, combine(*total, value));
-        if self.exclusive { before } else { *total }
+    fn advance<T: Copy, A: Accumulator<T>>(self, state: &mut [T; 2], value: T) -> T {
+        let before = std::mem::replace(state, A::take(*state, value));
+        A::value(if self.exclusive { before } else { *state })
     }
 }
 
 /// A scan along the middle axis of `[outer, len, inner]`. `x` may be `z`.
-///
-/// Its methods need `T` to be the type of the values.
 struct Job<'a> {
     launch: &'a LaunchContext,
     scan: Scan,
-    x: *const u8,
-    z: *mut u8,
+    x: Block,
+    z: Block,
     outer: usize,
     len: usize,
     inner: usize,
 }
 
-// SAFETY: each task touches only its own lanes.
-unsafe impl Sync for Job<'_> {}
-
 impl Job<'_> {
-    unsafe fn sum<T: Element + std::ops::Add<Output = T>>(&self, sum_row: unsafe fn(&Job, usize)) {
-        // SAFETY: the caller's promise, and each row is visited once.
-        unsafe {
-            if self.inner == 1 && self.len >= SHORTEST_IN_VECTORS {
-                self.spread(self.outer, &|rows| rows.for_each(|row| sum_row(self, row)));
-            } else {
-                self.in_blocks(BLOCK, T::default(), |a, b| a + b);
-            }
-        }
+    fn by_rows(&self, sum_row: fn(&Job, usize)) {
+        self.spread(self.outer, &|rows| rows.for_each(|row| sum_row(self, row)));
     }
 
-    unsafe fn in_order<T: Element>(&self, identity: T, combine: impl Fn(T, T) -> T + Copy + Sync) {
-        // SAFETY: the caller's promise.
-        unsafe { self.in_blocks(self.len, identity, combine) }
+    /// The input and the output, for `len` values from `first` on.
+    #[inline(always)]
+    fn pointers<T>(&self, first: usize, len: usize) -> (*const T, *mut T) {
+        let extent = Extent::row(len);
+        (self.x.from(0, first).readable_rows(extent), self.z.from(0, first).writable_rows(extent))
     }
 
     /// Cuts the work into `units` of about one size, and runs `body` on ranges of them.
@@ -122,20 +116,18 @@ impl Job<'_> {
         });
     }
 
-    unsafe fn in_blocks<T: Element>(
-        &self,
-        block: usize,
-        identity: T,
-        combine: impl Fn(T, T) -> T + Copy + Sync,
-    ) {
+    fn run<T: Element, A: Accumulator<T>>(&self) {
         let Job { scan, len, inner, .. } = *self;
         if inner == 1 {
             return self.spread(self.outer, &|rows| {
-                for row in rows {
-                    let mut total = identity;
+                let (x, z) = self.pointers::<T>(rows.start * len, rows.len() * len);
+                for row in 0..rows.len() {
+                    let mut state = A::START;
                     for at in (0..len).map(|step| row * len + scan.place(step, len)) {
-                        // SAFETY: the place is in this task's row.
-                        unsafe { self.write(at, scan.advance(&mut total, self.read(at), combine)) };
+                        // SAFETY: the place is in the checked rows.
+                        unsafe {
+                            z.add(at).write(scan.advance::<T, A>(&mut state, x.add(at).read()))
+                        };
                     }
                 }
             });
@@ -143,71 +135,60 @@ impl Job<'_> {
         let width = inner.div_ceil(inner.div_ceil(STRIP)).next_multiple_of(64);
         let across = inner.div_ceil(width);
         self.spread(self.outer * across, &|strips| {
-            let (mut bases, mut totals) = ([identity; STRIP], [identity; STRIP]);
+            let (mut carries, mut totals) = ([A::START[0]; STRIP], [A::START[1]; STRIP]);
             for strip in strips {
                 let column = strip % across * width;
-                let (first, width) =
-                    (strip / across * len * inner + column, width.min(inner - column));
-                let (bases, totals) = (&mut bases[..width], &mut totals[..width]);
-                bases.fill(identity);
-                for start in (0..len).step_by(block) {
-                    totals.fill(identity);
-                    let rows = (start..len.min(start + block))
-                        .map(|step| first + scan.place(step, len) * inner);
-                    // SAFETY: these columns of these rows are this task's.
-                    vectorize!(self.launch, _L => unsafe { self.strip(rows, bases, totals, combine) });
-                    for (base, &total) in bases.iter_mut().zip(&*totals) {
-                        *base = combine(*base, total);
+                let (first, width) = (strip / across * len * inner + column, width.min(inner - column));
+                let (carries, totals) = (&mut carries[..width], &mut totals[..width]);
+                carries.fill(A::START[0]);
+                totals.fill(A::START[1]);
+                vectorize!(self.launch, _L => for start in (0..len).step_by(A::BLOCK) {
+                    self.strip::<T, A>(first, start..len.min(start.saturating_add(A::BLOCK)), carries, totals);
+                    for (carry, total) in carries.iter_mut().zip(&mut *totals) {
+                        [*carry, *total] = A::end_block([*carry, *total]);
                     }
-                }
+                });
             }
         });
     }
 
-    /// Takes the columns that start at each of `rows` into their `totals`.
+    /// Takes some steps along the columns from `first` on. Each has its state in `carries` and `totals`.
     #[inline(always)]
-    unsafe fn strip<T: Element>(
+    fn strip<T: Element, A: Accumulator<T>>(
         &self,
-        rows: impl Iterator<Item = usize>,
-        bases: &[T],
+        first: usize,
+        steps: Range<usize>,
+        carries: &mut [T],
         totals: &mut [T],
-        combine: impl Fn(T, T) -> T + Copy,
     ) {
         const LANES: usize = 16;
-        let (scan, x, z) = (self.scan, self.x.cast::<T>(), self.z.cast::<T>());
-        let (bases, last_bases) = bases.as_chunks::<LANES>();
+        let Job { scan, len, inner, .. } = *self;
+        assert!(steps.end <= len);
+        let (x, z) = self.pointers::<T>(first, (len - 1) * inner + totals.len());
+        let (carries, last_carries) = carries.as_chunks_mut::<LANES>();
         let (totals, last_totals) = totals.as_chunks_mut::<LANES>();
-        for mut at in rows {
+        for mut at in steps.map(|step| scan.place(step, len) * inner) {
             // Whole chunks are read before they are written, so this vectorises in place too.
-            for (&bases, totals) in bases.iter().zip(&mut *totals) {
-                // SAFETY: the caller passes rows with a value for each total.
-                let (values, before) = (unsafe { x.add(at).cast::<[T; LANES]>().read() }, *totals);
-                let after = std::array::from_fn(|lane| combine(before[lane], values[lane]));
-                let own = if scan.exclusive { before } else { after };
-                let results = std::array::from_fn(|lane| combine(bases[lane], own[lane]));
+            for (carries, totals) in carries.iter_mut().zip(&mut *totals) {
+                // SAFETY: the checked rows have a value for each total.
+                let mut values = unsafe { x.add(at).cast::<[T; LANES]>().read() };
+                let (mut next_carries, mut next_totals) = (*carries, *totals);
+                for (lane, value) in values.iter_mut().enumerate() {
+                    let mut state = [next_carries[lane], next_totals[lane]];
+                    *value = scan.advance::<T, A>(&mut state, *value);
+                    [next_carries[lane], next_totals[lane]] = state;
+                }
+                (*carries, *totals) = (next_carries, next_totals);
                 // SAFETY: as above.
-                unsafe { z.add(at).cast::<[T; LANES]>().write(results) };
-                (*totals, at) = (after, at + LANES);
+                unsafe { z.add(at).cast::<[T; LANES]>().write(values) };
+                at += LANES;
             }
-            for (&base, total) in last_bases.iter().zip(&mut *last_totals) {
+            for (carry, total) in last_carries.iter_mut().zip(&mut *last_totals) {
+                let mut state = [*carry, *total];
                 // SAFETY: as above.
-                unsafe {
-                    z.add(at).write(combine(base, scan.advance(total, x.add(at).read(), combine)))
-                };
-                at += 1;
+                unsafe { z.add(at).write(scan.advance::<T, A>(&mut state, x.add(at).read())) };
+                ([*carry, *total], at) = (state, at + 1);
             }
         }
-    }
-
-    #[inline(always)]
-    unsafe fn read<T>(&self, at: usize) -> T {
-        // SAFETY: the caller passes a place in the array.
-        unsafe { self.x.cast::<T>().add(at).read() }
-    }
-
-    #[inline(always)]
-    unsafe fn write<T>(&self, at: usize, value: T) {
-        // SAFETY: the caller passes a place that is its own.
-        unsafe { self.z.cast::<T>().add(at).write(value) }
     }
 }

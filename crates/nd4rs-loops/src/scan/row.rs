@@ -4,25 +4,28 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4};
 
-use super::{BLOCK, Job, Scan};
+use super::accumulator::{Accumulator, Sum};
+use super::{Job, Scan};
 use crate::simd::{Level, vectorize};
 
 /// The vectors that go through each stage together. One alone would leave the CPU waiting.
 const TOGETHER: usize = 4;
+/// The values of a block of the [`Sum`].
+const BLOCK: usize = 512;
 
 /// The vectors have two halves of 16 bytes, since shifts are cheap only within those.
 macro_rules! sum {
     ($name:ident, $lanes:literal x $float:ident, $vector:ident, $($slide:literal)*) => {
-        /// The job must be of this type, and the row the caller's own.
-        pub(super) unsafe fn $name(job: &Job, row: usize) {
+        pub(super) fn $name(job: &Job, row: usize) {
             const GROUP: usize = TOGETHER * $lanes;
 
             #[inline(always)]
-            unsafe fn run<L: Level>(scan: Scan, x: *const $float, z: *mut $float, len: usize) {
+            fn run<L: Level>(job: &Job, scan: Scan, row: usize) {
+                let (len, (x, z)) = (job.len, job.pointers::<$float>(row * job.len, job.len));
                 let zeros = $vector::splat(L::proof(), 0.0);
-                let (whole, mut base) = (len / GROUP * GROUP, 0.0);
+                let (whole, mut state) = (len / GROUP * GROUP, <Sum as Accumulator<$float>>::START);
                 for start in (0..whole).step_by(BLOCK) {
-                    let (bases, mut total) = ($vector::splat(L::proof(), base), zeros);
+                    let (bases, mut total) = ($vector::splat(L::proof(), state[0]), zeros);
                     for group in start / GROUP..whole.min(start + BLOCK) / GROUP {
                         let at = |index: usize| scan.place(group * GROUP + index * $lanes, len + 1 - $lanes);
                         let mut sums = [zeros; TOGETHER];
@@ -49,23 +52,18 @@ macro_rules! sum {
                         }
                     }
                     // All lanes are equal. Reading just one would make the compiler split the vector.
-                    base += total.reduce_max();
+                    state = Sum::end_block(Sum::take(state, total.reduce_max()));
                 }
                 for at in (whole..len).map(|step| scan.place(step, len)) {
                     // SAFETY: the place is in the row.
-                    unsafe { z.add(at).write(scan.advance(&mut base, x.add(at).read(), |a, b| a + b)) };
+                    unsafe { z.add(at).write(scan.advance::<_, Sum>(&mut state, x.add(at).read())) };
                 }
             }
 
-            let Job { scan, len, .. } = *job;
-            // SAFETY: the caller's promise.
-            unsafe {
-                let (x, z) = (job.x.cast::<$float>().add(row * len), job.z.cast::<$float>().add(row * len));
-                vectorize!(job.launch, L => match scan.reverse {
-                    true => run::<L>(Scan { reverse: true, ..scan }, x, z, len),
-                    false => run::<L>(Scan { reverse: false, ..scan }, x, z, len),
-                })
-            }
+            vectorize!(job.launch, L => match job.scan.reverse {
+                true => run::<L>(job, Scan { reverse: true, ..job.scan }, row),
+                false => run::<L>(job, Scan { reverse: false, ..job.scan }, row),
+            })
         }
     };
 }

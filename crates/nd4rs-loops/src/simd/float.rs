@@ -27,6 +27,10 @@ pub(crate) trait Float: Element {
     unsafe fn store<L: Level>(to: *mut Self, vector: VectorOf<Self, L>);
 
     /// Loads `K` vectors. Their lanes may be in any order that [`Self::store_several`] undoes.
+    ///
+    /// # Safety
+    ///
+    /// `K·LANES` values must be readable at `from`.
     #[inline(always)]
     unsafe fn load_several<L: Level, const K: usize>(
         from: *const Self,
@@ -40,6 +44,10 @@ pub(crate) trait Float: Element {
     }
 
     /// Stores the results of a formula over what [`Self::load_several`] gave.
+    ///
+    /// # Safety
+    ///
+    /// `K·LANES` values must be writable at `to`.
     #[inline(always)]
     unsafe fn store_several<L: Level, const K: usize>(
         to: *mut Self,

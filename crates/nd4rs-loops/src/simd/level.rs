@@ -23,16 +23,28 @@ pub(crate) trait Level: Simd {
     fn proof() -> Self;
 
     /// The `len` bytes at `from`, which are 64 at most, and then zeros. It touches no others.
+    ///
+    /// # Safety
+    ///
+    /// Those bytes must be readable.
     unsafe fn read_part(_from: *const u8, _len: usize) -> [u64; 8] {
         unreachable!("only AVX-512 masks bytes")
     }
 
     /// Writes the first `len` of `bytes`, and touches no others.
+    ///
+    /// # Safety
+    ///
+    /// `len` bytes, 64 at most, must be writable at `to`.
     unsafe fn write_part(_to: *mut u8, _len: usize, _bytes: [u64; 8]) {
         unreachable!("only AVX-512 masks bytes")
     }
 
     /// See [`Work::add_pair_products`](super::Work::add_pair_products).
+    ///
+    /// # Safety
+    ///
+    /// The CPU must have AVX-512 BF16.
     unsafe fn add_pair_products(
         _a: f32x16<Self>,
         _b: f32x16<Self>,
@@ -207,6 +219,10 @@ mod x86 {
     }
 
     /// The intrinsic could be inlined only into a whole level of its own.
+    ///
+    /// # Safety
+    ///
+    /// The CPU must have AVX-512 BF16.
     #[inline]
     #[target_feature(enable = "avx512f")]
     unsafe fn vdpbf16ps(a: __m512, b: __m512, mut sums: __m512) -> __m512 {

@@ -1,9 +1,6 @@
-use nd4rs_array::{DType, RawView};
-use nd4rs_execution::LaunchContext;
+use nd4rs_array::{DType, Element};
 
-use super::convert::convert;
-use super::transpose::transpose_squares;
-use super::{Axis, CROSSED_ROWS, TILE, Tile};
+use super::{Axis, CROSSED_ROWS, Span, StridedArray, TILE};
 
 /// The size of a [`Block`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +10,11 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    #[inline(always)]
+    pub(crate) const fn row(columns: usize) -> Extent {
+        Extent { rows: 1, columns }
+    }
+
     pub(crate) fn len(self) -> usize {
         self.rows * self.columns
     }
@@ -41,57 +43,78 @@ impl Extent {
     }
 }
 
-/// Where the values of a matrix lie. Strides are in elements.
+/// Where the values of a matrix lie in a span. The offset and the strides are in elements.
+///
+/// A block may point anywhere: a loop that takes a pointer from it panics if it would leave the span.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Block {
-    pub(crate) first: *mut u8,
-    pub(crate) dtype: DType,
+    pub(crate) span: Span,
+    pub(crate) offset: isize,
     pub(crate) row_stride: isize,
     pub(crate) column_stride: isize,
 }
 
-// SAFETY: it only describes memory. Using it takes an unsafe block with its own reason.
-unsafe impl Sync for Block {}
-
 impl Block {
     /// Contiguous rows, `columns` apart.
-    pub(crate) fn dense(first: *mut u8, dtype: DType, columns: usize) -> Block {
-        Block { first, dtype, row_stride: columns as isize, column_stride: 1 }
+    #[inline(always)]
+    pub(crate) fn dense(span: Span, columns: usize) -> Block {
+        Block { span, offset: 0, row_stride: columns as isize, column_stride: 1 }
     }
 
-    /// An array of rank 2 at most, broadcast to a matrix.
-    pub(crate) fn of_matrix(matrix: RawView) -> Block {
-        let stride = |axis| matrix.layout.broadcast_stride(axis, 2);
-        Block {
-            first: matrix.first,
-            dtype: matrix.dtype,
-            row_stride: stride(0),
-            column_stride: stride(1),
-        }
+    /// The memory of `buffer`, as [`dense`](Self::dense) rows.
+    ///
+    /// # Safety
+    ///
+    /// `buffer` must be plain data that is aligned for `dtype`, and outlive the block's use. See
+    /// [`Span::new`] for the rest.
+    #[inline(always)]
+    pub(crate) unsafe fn over<B: ?Sized>(buffer: &mut B, dtype: DType, columns: usize) -> Block {
+        let len = size_of_val(buffer) >> dtype.size().trailing_zeros();
+        // SAFETY: the caller's promise.
+        Block::dense(unsafe { Span::new((&raw mut *buffer).cast(), len, dtype, true) }, columns)
+    }
+
+    /// Any number of zeros, which can only be read.
+    #[inline(always)]
+    pub(crate) fn zeros(dtype: DType) -> Block {
+        Block { span: Span::zero(dtype), offset: 0, row_stride: 0, column_stride: 0 }
     }
 
     /// The part of `operands[index]` that starts at `offsets` and spans two axes.
     #[inline]
     pub(crate) fn of_operand(
-        operands: &[RawView],
+        operands: &[StridedArray],
         index: usize,
         offsets: &[isize],
-        [rows, columns]: [&Axis; 2],
+        axes: [&Axis; 2],
     ) -> Block {
-        let RawView { first, dtype, .. } = operands[index.min(operands.len() - 1)];
-        Block {
-            first: first.wrapping_offset(offsets[index] * dtype.size() as isize),
-            dtype,
-            row_stride: rows.strides[index],
-            column_stride: columns.strides[index],
-        }
+        operands[index.min(operands.len() - 1)]
+            .block(offsets[index], axes.map(|axis| axis.strides[index]))
+    }
+
+    #[inline(always)]
+    pub(crate) fn dtype(self) -> DType {
+        self.span.dtype()
     }
 
     /// The block that starts at `row` and `column` of this one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn from(self, row: usize, column: usize) -> Block {
-        let offset = row as isize * self.row_stride + column as isize * self.column_stride;
-        Block { first: self.first.wrapping_offset(offset * self.dtype.size() as isize), ..self }
+        self.shifted(row as isize * self.row_stride + column as isize * self.column_stride)
+    }
+
+    /// The block that starts `offset` elements further.
+    #[inline(always)]
+    pub(crate) fn shifted(self, offset: isize) -> Block {
+        Block { offset: self.offset.wrapping_add(offset), ..self }
+    }
+
+    /// Takes the next `len` values off a long buffer, as [`dense`](Self::dense) rows that cannot reach the others.
+    #[inline]
+    pub(crate) fn split_off(&mut self, len: usize, columns: usize) -> Block {
+        let part = Block::dense(self.span.part(self.offset, len), columns);
+        self.offset += len as isize;
+        part
     }
 
     pub(crate) fn transposed(self) -> Block {
@@ -117,68 +140,96 @@ impl Block {
             && (extent.rows == 1 || self.row_stride == extent.columns as isize)
     }
 
-    /// Copies the values to `target`, and casts them to its type.
+    /// The first value, from which every one within `extent` can be read.
+    #[inline(always)]
+    pub(crate) fn readable<T>(self, extent: Extent) -> *const T {
+        self.checked(extent, false)
+    }
+
+    /// The first value, from which every one within `extent` can be read and written.
+    #[inline(always)]
+    pub(crate) fn writable<T>(self, extent: Extent) -> *mut T {
+        self.checked(extent, true)
+    }
+
+    /// [`readable`](Self::readable) for a loop that takes the rows to be contiguous.
+    #[inline(always)]
+    pub(crate) fn readable_rows<T>(self, extent: Extent) -> *const T {
+        Block { column_stride: 1, ..self }.readable(extent)
+    }
+
+    /// [`writable`](Self::writable) for a loop that takes the rows to be contiguous.
+    #[inline(always)]
+    pub(crate) fn writable_rows<T>(self, extent: Extent) -> *mut T {
+        Block { column_stride: 1, ..self }.writable(extent)
+    }
+
+    #[inline(always)]
+    fn checked<T>(self, Extent { rows, columns }: Extent, writes: bool) -> *mut T {
+        let axes = [(rows, self.row_stride), (columns, self.column_stride)];
+        self.span.checked(self.offset, axes, writes)
+    }
+
+    /// Where the first value would lie, unchecked.
+    #[inline(always)]
+    pub(crate) fn address(self) -> *mut u8 {
+        self.span.address(self.offset)
+    }
+
+    /// The first value.
+    #[inline(always)]
+    pub(crate) fn get<T: Element>(self) -> T {
+        assert!(self.dtype() == T::DTYPE);
+        // SAFETY: its place and its type are checked.
+        unsafe { self.readable::<T>(Extent::row(1)).read() }
+    }
+
+    /// Sets the first value.
+    #[inline(always)]
+    pub(crate) fn set<T: Element>(self, value: T) {
+        assert!(self.dtype() == T::DTYPE);
+        // SAFETY: its place and its type are checked.
+        unsafe { self.writable::<T>(Extent::row(1)).write(value) }
+    }
+
+    /// Gives each contiguous row of `extent` by its index.
     ///
     /// # Safety
     ///
-    /// Within `extent`, `self` must be readable, and `target` writable and apart from it.
-    pub(crate) unsafe fn copy_to(self, launch: &LaunchContext, target: Block, extent: Extent) {
-        /// Shorter rows are cheaper to gather than to convert one by one.
-        const LONG_ROW: usize = 16;
-        let by_rows = self.column_stride == 1 && target.column_stride == 1;
-        // SAFETY: the caller's promise.
-        unsafe {
-            if self.is_contiguous(extent) && target.is_contiguous(extent) {
-                convert(launch, self, target, extent.len());
-            } else if by_rows && extent.columns >= LONG_ROW {
-                for row in 0..extent.rows {
-                    convert(launch, self.from(row, 0), target.from(row, 0), extent.columns);
-                }
-            } else if self.dtype != target.dtype && self.row_stride == 0 && self.column_stride == 0
-            {
-                let mut value = 0_u64;
-                let value = Block { first: (&raw mut value).cast(), dtype: target.dtype, ..self };
-                convert(launch, self, value, 1);
-                value.move_to(target, extent);
-            } else if self.dtype != target.dtype {
-                self.convert_in_tiles(launch, target, extent);
-            } else if self.row_stride == 1 && target.column_stride == 1 {
-                self.cross_to(launch, target, extent);
-            } else if self.column_stride == 1 && target.row_stride == 1 {
-                self.transposed().cross_to(launch, target.transposed(), extent.transposed());
-            } else {
-                self.move_to(target, extent);
-            }
-        }
-    }
-
-    /// Moves contiguous columns to contiguous rows: whole squares by vectors, then the two edges.
-    unsafe fn cross_to(self, launch: &LaunchContext, target: Block, extent: Extent) {
-        // SAFETY: the squares and the edges cover the extent once.
-        unsafe {
-            let Extent { rows, columns } = transpose_squares(launch, self, target, extent);
-            self.from(0, columns).move_to(
-                target.from(0, columns),
-                Extent { rows, columns: extent.columns - columns },
-            );
-            self.from(rows, 0)
-                .move_to(target.from(rows, 0), Extent { rows: extent.rows - rows, ..extent });
-        }
-    }
-
-    /// Gathers, converts and scatters, so that only contiguous values are converted.
-    #[inline(never)]
-    unsafe fn convert_in_tiles(self, launch: &LaunchContext, target: Block, extent: Extent) {
-        let (mut gathered, mut converted) = (Tile::new(), Tile::new());
-        for (row, column, part) in extent.tiles(self.is_crossed() || target.is_crossed()) {
-            let gathered = Block::dense(gathered.as_mut_ptr(), self.dtype, part.columns);
-            let converted = Block::dense(converted.as_mut_ptr(), target.dtype, part.columns);
-            // SAFETY: the part lies within the extent, and fits a tile.
+    /// The values must be of the type `T`, and stay unchanged while the rows are in use.
+    #[inline(always)]
+    pub(crate) unsafe fn rows<'a, T: 'a>(self, extent: Extent) -> impl Fn(usize) -> &'a [T] {
+        let first = self.readable_rows::<T>(extent);
+        #[inline(always)]
+        move |row| {
+            assert!(row < extent.rows);
+            // SAFETY: the caller's promise, and the row is checked.
             unsafe {
-                self.from(row, column).copy_to(launch, gathered, part);
-                convert(launch, gathered, converted, part.len());
-                converted.copy_to(launch, target.from(row, column), part);
+                std::slice::from_raw_parts(
+                    first.wrapping_offset(row as isize * self.row_stride),
+                    extent.columns,
+                )
             }
+        }
+    }
+
+    /// `len` consecutive values.
+    ///
+    /// # Safety
+    ///
+    /// They must be of the type `T`, and be reached in no other way while the slice is in use.
+    #[inline(always)]
+    pub(crate) unsafe fn run_mut<'a, T>(self, len: usize) -> &'a mut [T] {
+        // SAFETY: the caller's promise, and the run is checked.
+        unsafe { std::slice::from_raw_parts_mut(self.writable_rows(Extent::row(len)), len) }
+    }
+
+    /// Sets `len` consecutive values to 0.
+    #[inline]
+    pub(crate) fn zero_run(self, len: usize) {
+        // SAFETY: the run is checked, and zero bytes are the 0 of every type.
+        unsafe {
+            self.writable_rows::<u8>(Extent::row(len)).write_bytes(0, len * self.dtype().size())
         }
     }
 }

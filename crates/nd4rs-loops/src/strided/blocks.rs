@@ -1,7 +1,6 @@
-use nd4rs_array::RawView;
 use nd4rs_execution::LaunchContext;
 
-use super::{Axes, Block, Extent, MAX_OPERANDS, SQUARE_SIDE, TILE};
+use super::{Axes, Block, Extent, MAX_OPERANDS, SQUARE_SIDE, StridedArray, TILE};
 use crate::parallel::for_each_task;
 
 const VALUES_PER_TASK: usize = 8 * TILE;
@@ -12,7 +11,7 @@ const SMALL_BLOCK: usize = 128;
 pub(crate) fn for_each_block(
     launch: &LaunchContext,
     workers: usize,
-    operands: &[RawView],
+    operands: &[StridedArray],
     visit: &(dyn Fn(&[Block], Extent) + Sync),
 ) {
     let mut outer = Axes::of(operands[0].layout.shape(), operands, |_| true).in_order_of(0);

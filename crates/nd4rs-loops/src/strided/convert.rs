@@ -8,19 +8,19 @@ use nd4rs_array::{DType, Element, bf16, f16};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 
-use super::{Block, move_run};
+use super::{Block, Extent, move_run};
 use crate::simd::{Float, Level, prefetch, vectorize};
 
-/// # Safety
-///
-/// `len` values must be readable from the start of `source`, and writable at that of `target`.
-/// The two may not overlap.
+/// Casts the `len` consecutive values from the start of `source` on.
 #[inline]
-pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Block, len: usize) {
-    let (from, to) = (source.first, target.first);
-    // SAFETY: the caller's promise.
+pub(super) fn convert(launch: &LaunchContext, source: Block, target: Block, len: usize) {
+    let (from, to) = (
+        source.readable_rows::<u8>(Extent::row(len)),
+        target.writable_rows::<u8>(Extent::row(len)),
+    );
+    // SAFETY: both runs are checked, and each arm has their types.
     unsafe {
-        match (source.dtype, target.dtype) {
+        match (source.dtype(), target.dtype()) {
             (same, other) if same == other => move_run(launch, from, to, len * same.size()),
             (DType::F16, DType::F32) => {
                 vectorize!(launch, L => by_vectors::<L, f16, f32>(from, to, len))
@@ -48,6 +48,10 @@ pub(super) unsafe fn convert(launch: &LaunchContext, source: Block, target: Bloc
 }
 
 /// Casts between two float types that are computed in the same type.
+///
+/// # Safety
+///
+/// `len` values must be readable at `from`, and writable at `to`.
 #[inline(always)]
 unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
     from: *const u8,
@@ -73,6 +77,10 @@ unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
 }
 
 /// Casts `f32` to `i32` within bounds. The compiler does not vectorise a plain `as`.
+///
+/// # Safety
+///
+/// `len` values must be readable at `from`, and writable at `to`.
 #[inline(always)]
 unsafe fn truncate<L: Level>(from: *const f32, to: *mut i32, len: usize, [low, high]: [i32; 2]) {
     let whole = len - len % 16;
@@ -89,6 +97,9 @@ unsafe fn truncate<L: Level>(from: *const f32, to: *mut i32, len: usize, [low, h
     }
 }
 
+/// # Safety
+///
+/// `len` values must be readable at `from`, and writable at `to`.
 unsafe fn truncate_narrow<T: Element>(
     launch: &LaunchContext,
     from: *const f32,
@@ -108,6 +119,9 @@ unsafe fn truncate_narrow<T: Element>(
     }
 }
 
+/// # Safety
+///
+/// `len` values must be readable at `from`, and writable at `to`.
 #[inline(never)]
 unsafe fn cast_each<S: Element, T: Element>(from: *const S, to: *mut T, len: usize) {
     for at in 0..len {

@@ -11,18 +11,8 @@ use crate::simd::{Float, Work, vectorize};
 const LONG_ROW: usize = 64;
 
 /// Runs `kernel` over one block of each operand. Those that it cannot use as they lie go through
-/// a tile.
-///
-/// # Safety
-///
-/// Within `extent` the outputs must be writable and the inputs readable. An output may be one of
-/// the inputs, but may not overlap any operand otherwise.
-pub(crate) unsafe fn evaluate(
-    launch: &LaunchContext,
-    kernel: &Kernel,
-    blocks: &[Block],
-    extent: Extent,
-) {
+/// a tile. An output may be one of the inputs.
+pub(crate) fn evaluate(launch: &LaunchContext, kernel: &Kernel, blocks: &[Block], extent: Extent) {
     let mut pass = Pass { launch, kernel, by_rows: false, repeated: 0, tiled: 0 };
     let has_long_rows = extent.columns >= LONG_ROW;
     for (index, block) in blocks.iter().enumerate() {
@@ -31,7 +21,7 @@ pub(crate) unsafe fn evaluate(
         if may_repeat && block.column_stride == 0 && (is_constant || has_long_rows) {
             pass.repeated |= 1 << index;
             pass.by_rows |= !is_constant;
-        } else if block.dtype != kernel.types[index] {
+        } else if block.dtype() != kernel.types[index] {
             pass.tiled |= 1 << index;
         } else if !block.is_contiguous(extent) {
             match has_long_rows && block.column_stride == 1 {
@@ -40,13 +30,10 @@ pub(crate) unsafe fn evaluate(
             }
         }
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        match pass.tiled.count_ones() {
-            0 => pass.run(blocks, extent),
-            1..=3 => pass.run_on_tiles::<3>(blocks, extent),
-            _ => pass.run_on_tiles::<MAX_OPERANDS>(blocks, extent),
-        }
+    match pass.tiled.count_ones() {
+        0 => pass.run(blocks, extent),
+        1..=3 => pass.run_on_tiles::<3>(blocks, extent),
+        _ => pass.run_on_tiles::<MAX_OPERANDS>(blocks, extent),
     }
 }
 
@@ -62,12 +49,14 @@ struct Pass<'a> {
 }
 
 #[repr(align(64))]
-struct Repeated(MaybeUninit<[u64; REPEATED_BYTES / 8]>);
+struct Repeated(
+    #[allow(dead_code, reason = "a block reaches it")] MaybeUninit<[u64; REPEATED_BYTES / 8]>,
+);
 
 impl Pass<'_> {
     /// A frame this large is probed page by page, so it is entered only where it is needed.
     #[inline(never)]
-    unsafe fn run_on_tiles<const TILES: usize>(&self, blocks: &[Block], extent: Extent) {
+    fn run_on_tiles<const TILES: usize>(&self, blocks: &[Block], extent: Extent) {
         let mut tiles = [const { Tile::new() }; TILES];
         let tiled = || (0..blocks.len()).filter(|index| self.tiled >> index & 1 == 1);
         for (row, column, part) in extent.tiles(tiled().any(|index| blocks[index].is_crossed())) {
@@ -75,62 +64,73 @@ impl Pass<'_> {
             for (usable, block) in usable.iter_mut().zip(blocks) {
                 *usable = block.from(row, column);
             }
-            // SAFETY: the part lies within the blocks and fits a tile. The kernel fills the outputs'.
-            unsafe {
-                for (index, tile) in tiled().zip(&mut tiles) {
-                    let tile =
-                        Block::dense(tile.as_mut_ptr(), self.kernel.types[index], part.columns);
-                    if index >= self.kernel.outputs {
-                        usable[index].copy_to(self.launch, tile, part);
-                    }
-                    usable[index] = tile;
+            for (index, tile) in tiled().zip(&mut tiles) {
+                // SAFETY: an input's tile is filled here, and an output's by the kernel.
+                let tile = unsafe { Block::over(tile, self.kernel.types[index], part.columns) };
+                if index >= self.kernel.outputs {
+                    usable[index].copy_to(self.launch, tile, part);
                 }
-                // A block that is contiguous as a whole is not so in a part with shorter rows.
-                let by_rows = self.by_rows || part.columns < extent.columns;
-                Pass { by_rows, ..*self }.run(&usable[..blocks.len()], part);
-                for output in tiled().take_while(|&index| index < self.kernel.outputs) {
-                    usable[output].copy_to(self.launch, blocks[output].from(row, column), part);
-                }
+                usable[index] = tile;
+            }
+            // A block that is contiguous as a whole is not so in a part with shorter rows.
+            let by_rows = self.by_rows || part.columns < extent.columns;
+            Pass { by_rows, ..*self }.run(&usable[..blocks.len()], part);
+            for output in tiled().take_while(|&index| index < self.kernel.outputs) {
+                usable[output].copy_to(self.launch, blocks[output].from(row, column), part);
             }
         }
     }
 
     /// Each block that is not repeated must have its kernel's type, and be contiguous in a run.
     #[inline]
-    unsafe fn run(&self, blocks: &[Block], extent: Extent) {
+    fn run(&self, blocks: &[Block], extent: Extent) {
         let (runs, len) =
             if self.by_rows { (extent.rows, extent.columns) } else { (1, extent.len()) };
         let mut buffers = [const { Repeated(MaybeUninit::uninit()) }; MAX_OPERANDS];
         let mut at =
             Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: self.repeated };
+        let extent = Extent { rows: runs, columns: len };
+        assert!(blocks.len() == self.kernel.operands);
+        for (index, block) in
+            blocks.iter().enumerate().filter(|(index, _)| self.repeated >> index & 1 == 0)
+        {
+            assert!(block.dtype() == self.kernel.types[index]);
+            at.first[index] = match index < self.kernel.outputs {
+                true => block.writable_rows(extent),
+                false => block.readable_rows::<u8>(extent).cast_mut(),
+            };
+        }
         for row in 0..runs {
             for (index, (block, buffer)) in blocks.iter().zip(&mut buffers).enumerate() {
-                if self.repeated >> index & 1 == 0 {
-                    at.first[index] = block.from(row, 0).first;
-                } else if row == 0 || block.row_stride != 0 {
-                    // SAFETY: the row has a first value.
-                    at.first[index] = unsafe { self.repeat(block.from(row, 0), buffer) };
+                if self.repeated >> index & 1 == 1 && (row == 0 || block.row_stride != 0) {
+                    at.first[index] = self.repeat(block.from(row, 0), buffer);
+                } else if row > 0 && block.row_stride != 0 {
+                    at.first[index] = block.from(row, 0).address();
                 }
             }
-            // SAFETY: each operand has `len` contiguous values of its type here, or is repeated.
+            // SAFETY: each operand is repeated, or its rows and its type are checked.
             unsafe { self.kernel.run(self.launch, &at, len) };
         }
     }
 
     /// Fills `buffer` with the first value of `block`, in the kernel's type.
     #[inline]
-    unsafe fn repeat(&self, mut block: Block, buffer: &mut Repeated) -> *mut u8 {
-        let (dtype, first) = (self.kernel.types[0], buffer.0.as_mut_ptr().cast::<u8>());
-        // SAFETY: the caller passes one value, and the buffer has room for one of any type.
+    fn repeat(&self, mut block: Block, buffer: &mut Repeated) -> *mut u8 {
+        let (dtype, one) = (self.kernel.types[0], Extent::row(1));
+        // SAFETY: the buffer is written before it is read.
+        let buffer = unsafe { Block::over(buffer, dtype, 0) };
+        if block.dtype() != dtype {
+            convert(self.launch, block, buffer, 1);
+            block = buffer;
+        }
+        let (value, first) = (block.readable::<u8>(one), buffer.address());
+        // SAFETY: the value is checked, and read at its size.
         let pattern = unsafe {
-            if block.dtype != dtype {
-                convert(self.launch, block, Block::dense(first, dtype, 1), 1);
-                block.first = first;
-            }
             match dtype.size() {
-                2 => u64::from(block.first.cast::<u16>().read()) * 0x0001_0001_0001_0001,
-                4 => u64::from(block.first.cast::<u32>().read()) * 0x0000_0001_0000_0001,
-                _ => block.first.cast::<u64>().read(),
+                2 => u64::from(value.cast::<u16>().read()) * 0x0001_0001_0001_0001,
+                4 => u64::from(value.cast::<u32>().read()) * 0x0000_0001_0000_0001,
+                8 => value.cast::<u64>().read(),
+                _ => unreachable!("only floats are repeated"),
             }
         };
         // A load could not take its value from narrower stores, and would wait for the last row's.

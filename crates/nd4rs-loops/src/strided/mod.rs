@@ -1,21 +1,26 @@
 //! Cuts strided operands into small matrices, and moves those to and from contiguous tiles.
 
+mod array;
 mod axes;
 mod block;
 mod blocks;
 mod convert;
+mod copy;
 mod evaluate;
 mod moves;
+mod span;
 mod transpose;
 
 use std::mem::MaybeUninit;
 
+pub(crate) use array::StridedArray;
 pub(crate) use axes::Offsets;
 pub use axes::{Axes, Axis};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
 pub(crate) use evaluate::evaluate;
 pub(crate) use moves::move_run;
+pub(crate) use span::Span;
 pub(crate) use transpose::shuffle;
 
 /// The most arrays in one loop, outputs and inputs together.
@@ -32,16 +37,11 @@ const CROSSED_ROWS: usize = 32;
 
 /// Stack space for [`TILE`] values of any type.
 #[repr(align(64))]
-pub(crate) struct Tile(MaybeUninit<[u64; TILE]>);
+pub(crate) struct Tile(#[allow(dead_code, reason = "blocks reach it")] MaybeUninit<[u64; TILE]>);
 
 impl Tile {
     #[inline(always)]
     pub(crate) const fn new() -> Tile {
         Tile(MaybeUninit::uninit())
-    }
-
-    #[inline(always)]
-    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
-        self.0.as_mut_ptr().cast()
     }
 }

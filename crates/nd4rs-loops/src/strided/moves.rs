@@ -30,7 +30,9 @@ pub(crate) unsafe fn move_run(launch: &LaunchContext, from: *const u8, to: *mut 
     }
 }
 
-/// `len` must be a line or more.
+/// # Safety
+///
+/// As for [`move_run`], and `len` must be a line or more.
 unsafe fn move_by_lines(launch: &LaunchContext, from: *const u8, to: *mut u8, len: usize) {
     vectorize!(launch, L => {
         // SAFETY: each line lies within both runs.
@@ -47,42 +49,37 @@ unsafe fn move_by_lines(launch: &LaunchContext, from: *const u8, to: *mut u8, le
 
 impl Block {
     /// [`copy_to`](Self::copy_to) for two blocks of one type.
-    pub(super) unsafe fn move_to(self, target: Block, extent: Extent) {
-        // SAFETY: the caller passes two blocks of one type.
-        unsafe {
-            match self.dtype.size() {
-                _ if extent.len() == 0 => {}
-                1 => self.move_each::<u8>(target, extent),
-                2 => self.move_each::<u16>(target, extent),
-                4 => self.move_each::<u32>(target, extent),
-                _ => self.move_each::<u64>(target, extent),
-            }
+    pub(super) fn move_to(self, target: Block, extent: Extent) {
+        assert!(self.dtype() == target.dtype());
+        match self.dtype().size() {
+            _ if extent.len() == 0 => {}
+            1 => self.move_each::<u8>(target, extent),
+            2 => self.move_each::<u16>(target, extent),
+            4 => self.move_each::<u32>(target, extent),
+            _ => self.move_each::<u64>(target, extent),
         }
     }
 
-    unsafe fn move_each<T: Copy>(self, target: Block, extent: Extent) {
+    fn move_each<T: Copy>(self, target: Block, extent: Extent) {
         let Extent { rows, columns } = extent;
-        let (from, to) = (self.first.cast::<T>(), target.first.cast::<T>());
+
         let is_woven = self.row_stride == 1 && target.is_contiguous(extent);
         let by_rows = self.column_stride == 1 && target.column_stride == 1;
-        // SAFETY: the caller's promise, and each arm has the strides and sizes that it needs.
-        unsafe {
-            match (columns, columns * size_of::<T>()) {
-                (_, 2..4) if by_rows => move_short_rows::<2>(self, target, extent),
-                (_, 4..8) if by_rows => move_short_rows::<4>(self, target, extent),
-                (_, 8..16) if by_rows => move_short_rows::<8>(self, target, extent),
-                (_, 16..32) if by_rows => move_short_rows::<16>(self, target, extent),
-                (_, 32..64) if by_rows => move_short_rows::<32>(self, target, extent),
-                (_, 64..128) if by_rows => move_short_rows::<64>(self, target, extent),
-                (2, _) if is_woven => interleave::<T, 2>(from, self.column_stride, to, rows),
-                (3, _) if is_woven => interleave::<T, 3>(from, self.column_stride, to, rows),
-                (4, _) if is_woven => interleave::<T, 4>(from, self.column_stride, to, rows),
-                _ => self.move_lines::<T>(target, extent),
-            }
+        match (columns, columns * size_of::<T>()) {
+            (_, 2..4) if by_rows => move_short_rows::<2>(self, target, extent),
+            (_, 4..8) if by_rows => move_short_rows::<4>(self, target, extent),
+            (_, 8..16) if by_rows => move_short_rows::<8>(self, target, extent),
+            (_, 16..32) if by_rows => move_short_rows::<16>(self, target, extent),
+            (_, 32..64) if by_rows => move_short_rows::<32>(self, target, extent),
+            (_, 64..128) if by_rows => move_short_rows::<64>(self, target, extent),
+            (2, _) if is_woven => interleave::<T, 2>(self, target, rows),
+            (3, _) if is_woven => interleave::<T, 3>(self, target, rows),
+            (4, _) if is_woven => interleave::<T, 4>(self, target, rows),
+            _ => self.move_lines::<T>(target, extent),
         }
     }
 
-    unsafe fn move_lines<T: Copy>(self, target: Block, extent: Extent) {
+    fn move_lines<T: Copy>(self, target: Block, extent: Extent) {
         // Reading along the denser axis uses up each cache line at once, before a stride of a
         // power of two can evict it. Very short rows are better walked across, too.
         let reads_down = self.is_crossed();
@@ -92,11 +89,15 @@ impl Block {
         } else {
             (self, target, extent.rows, extent.columns)
         };
+        let extent = Extent { rows: lines, columns: len };
+        let (from, to) = (source.readable::<T>(extent), target.writable::<T>(extent));
         for line in 0..lines as isize {
-            // SAFETY: every offset is that of a value within the extent.
+            let (from, to) = (
+                from.wrapping_offset(line * source.row_stride),
+                to.wrapping_offset(line * target.row_stride),
+            );
+            // SAFETY: both lines lie within the checked extent.
             unsafe {
-                let from = source.first.cast::<T>().wrapping_offset(line * source.row_stride);
-                let to = target.first.cast::<T>().wrapping_offset(line * target.row_stride);
                 match (source.column_stride, target.column_stride) {
                     (0, 1) => move_line(from, 0, to, 1, len),
                     (-1, 1) => move_line(from, -1, to, 1, len),
@@ -110,6 +111,10 @@ impl Block {
 }
 
 /// Inlined so that constant steps are vectorised.
+///
+/// # Safety
+///
+/// `len` values, a step apart, must be readable at `from` and writable at `to`.
 #[inline(always)]
 unsafe fn move_line<T: Copy>(
     from: *const T,
@@ -125,10 +130,11 @@ unsafe fn move_line<T: Copy>(
 }
 
 /// Moves each row of `HALF` to twice as many bytes as two pieces, which may overlap.
-unsafe fn move_short_rows<const HALF: usize>(source: Block, target: Block, extent: Extent) {
-    let size = source.dtype.size();
-    let second = extent.columns * size - HALF;
-    let (mut from, mut to) = (source.first, target.first);
+fn move_short_rows<const HALF: usize>(source: Block, target: Block, extent: Extent) {
+    let size = source.dtype().size();
+    let second = (extent.columns * size).checked_sub(HALF).expect("a row holds a piece");
+    let (mut from, mut to) =
+        (source.readable_rows::<u8>(extent), target.writable_rows::<u8>(extent));
     for _ in 0..extent.rows {
         // SAFETY: both pieces lie within the row.
         unsafe {
@@ -140,15 +146,15 @@ unsafe fn move_short_rows<const HALF: usize>(source: Block, target: Block, exten
     }
 }
 
-/// Weaves `N` contiguous columns, `stride` apart, into contiguous rows.
-unsafe fn interleave<T: Copy, const N: usize>(
-    from: *const T,
-    stride: isize,
-    to: *mut T,
-    rows: usize,
-) {
+/// Weaves `N` contiguous columns into contiguous rows.
+fn interleave<T: Copy, const N: usize>(source: Block, target: Block, rows: usize) {
+    let (from, stride) = (
+        source.transposed().readable_rows::<T>(Extent { rows: N, columns: rows }),
+        source.column_stride,
+    );
+    let to = target.writable_rows::<T>(Extent::row(rows * N));
     for row in 0..rows {
-        // SAFETY: the caller passes `rows` rows of `N` values.
+        // SAFETY: the row lies within both checked extents.
         unsafe {
             let values: [T; N] =
                 std::array::from_fn(|column| from.add(row).offset(column as isize * stride).read());

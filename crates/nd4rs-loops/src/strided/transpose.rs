@@ -17,71 +17,62 @@ const STAGED_ROW_BYTES: usize = 512;
 /// The room for that. The margin keeps the stage itself from crowding.
 const STAGED_PITCH: usize = STAGED_ROW_BYTES + 8;
 
-/// Copies as many whole squares as fit `extent`, and returns the part that they cover.
-///
-/// # Safety
-///
-/// As for [`Block::copy_to`]. The blocks must have one type, `source` contiguous columns, and
-/// `target` contiguous rows.
-pub(super) unsafe fn transpose_squares(
+#[repr(align(64))]
+struct Stage(MaybeUninit<[u8; SQUARE_SIDE * STAGED_PITCH]>);
+
+/// Copies as many whole squares as fit `extent`, and returns the part that they cover. The blocks
+/// have one type, `source` contiguous columns, and `target` contiguous rows.
+pub(super) fn transpose_squares(
     launch: &LaunchContext,
     source: Block,
     target: Block,
     extent: Extent,
 ) -> Extent {
-    let row_bytes = target.row_stride.unsigned_abs() * target.dtype.size();
+    let row_bytes = target.row_stride.unsigned_abs() * target.dtype().size();
     let is_crowded =
         row_bytes.is_multiple_of(CROWDED_BYTES) && extent.rows.min(extent.columns) >= CROSSED_ROWS;
-    // SAFETY: the caller's promise.
-    unsafe {
-        if is_crowded {
-            by_stage(launch, source, target, extent)
-        } else {
-            by_size(launch, source, target, extent, None)
-        }
+    if is_crowded {
+        by_stage(launch, source, target, extent)
+    } else {
+        by_size(launch, source, target, extent, None)
     }
 }
 
 /// A frame this large is probed page by page, so it is entered only where it is needed.
 #[inline(never)]
-unsafe fn by_stage(launch: &LaunchContext, source: Block, target: Block, extent: Extent) -> Extent {
-    #[repr(align(64))]
-    struct Stage(MaybeUninit<[u8; SQUARE_SIDE * STAGED_PITCH]>);
-
-    let mut stage = Stage(MaybeUninit::uninit());
-    // SAFETY: the caller's promise.
-    unsafe { by_size(launch, source, target, extent, Some(stage.0.as_mut_ptr().cast())) }
+fn by_stage(launch: &LaunchContext, source: Block, target: Block, extent: Extent) -> Extent {
+    by_size(launch, source, target, extent, Some(&mut Stage(MaybeUninit::uninit())))
 }
 
-unsafe fn by_size(
+fn by_size(
     launch: &LaunchContext,
     source: Block,
     target: Block,
     extent: Extent,
-    stage: Option<*mut u8>,
+    stage: Option<&mut Stage>,
 ) -> Extent {
-    // SAFETY: the caller's promise, and each vector has elements of the blocks' size.
-    vectorize!(launch, L => unsafe {
-        // A square of whole cache lines needs registers of that size.
-        match source.dtype.size() {
-            1 => squares::<L, u8x16<L>, 16>(source, target, extent, stage),
-            2 => squares::<L, u16x16<L>, 16>(source, target, extent, stage),
-            4 if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u32x16<L>, 16>(source, target, extent, stage),
-            4 => squares::<L, u32x8<L>, 8>(source, target, extent, stage),
-            _ if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u64x8<L>, 8>(source, target, extent, stage),
-            _ => squares::<L, u64x4<L>, 4>(source, target, extent, stage),
-        }
+    vectorize!(launch, L => // A square of whole cache lines needs registers of that size.
+    match source.dtype().size() {
+        1 => squares::<L, u8x16<L>, 16>(source, target, extent, stage),
+        2 => squares::<L, u16x16<L>, 16>(source, target, extent, stage),
+        4 if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u32x16<L>, 16>(source, target, extent, stage),
+        4 => squares::<L, u32x8<L>, 8>(source, target, extent, stage),
+        _ if const { <L as Simd>::u8s::LEN == 64 } => squares::<L, u64x8<L>, 8>(source, target, extent, stage),
+        _ => squares::<L, u64x4<L>, 4>(source, target, extent, stage),
     })
 }
 
 #[inline(always)]
-unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
+fn squares<L: Level, V: SimdBase<L>, const N: usize>(
     source: Block,
     target: Block,
     extent: Extent,
-    stage: Option<*mut u8>,
+    stage: Option<&mut Stage>,
 ) -> Extent {
     let covered = Extent { rows: extent.rows / N * N, columns: extent.columns / N * N };
+    let from = source.transposed().readable_rows::<V::Element>(covered.transposed());
+    let (to, stage) =
+        (target.writable_rows::<V::Element>(covered), stage.map(|stage| stage.0.as_mut_ptr()));
     let (most_rows, most_columns) = match stage {
         Some(_) => (SQUARE_SIDE, SQUARE_SIDE.min(STAGED_ROW_BYTES / size_of::<V::Element>())),
         None => (CROSSED_ROWS, covered.columns.max(1)),
@@ -92,8 +83,9 @@ unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
                 most_rows.min(covered.rows - row) / N,
                 most_columns.min(covered.columns - column) / N,
             );
-            let from = source.from(row, column).first.cast::<V::Element>();
-            let to = target.from(row, column).first.cast::<V::Element>();
+            let from =
+                from.wrapping_add(row).wrapping_offset(column as isize * source.column_stride);
+            let to = to.wrapping_add(column).wrapping_offset(row as isize * target.row_stride);
             let (side, band) = (N as isize, (STAGED_PITCH * N / size_of::<V::Element>()) as isize);
             let (first, steps) = match stage {
                 Some(stage) => {
@@ -104,7 +96,7 @@ unsafe fn squares<L: Level, V: SimdBase<L>, const N: usize>(
                     Steps { line: target.row_stride, down: side * target.row_stride, across: side },
                 ),
             };
-            // SAFETY: the squares lie within the extent, and fit the stage.
+            // SAFETY: the squares lie within the checked extent, and fit the stage.
             unsafe {
                 turn::<L, V, N>(from, source.column_stride, first, steps, [down, across]);
                 if stage.is_some() {
@@ -125,6 +117,10 @@ struct Steps {
 }
 
 /// Transposes `down` times `across` squares, whose columns are `stride` apart.
+///
+/// # Safety
+///
+/// The squares must be readable at `source`, and writable at `target`.
 #[inline(always)]
 unsafe fn turn<L: Level, V: SimdBase<L>, const N: usize>(
     source: *const V::Element,
@@ -144,6 +140,9 @@ unsafe fn turn<L: Level, V: SimdBase<L>, const N: usize>(
     }
 }
 
+/// # Safety
+///
+/// `N` lines of `N` values, a stride apart, must be readable at `from` and writable at `to`.
 #[inline(always)]
 unsafe fn turn_one<L: Level, V: SimdBase<L>, const N: usize>(
     from: *const V::Element,
@@ -177,6 +176,10 @@ unsafe fn turn_one<L: Level, V: SimdBase<L>, const N: usize>(
 }
 
 /// AVX2 is slow to shuffle across the halves of a register, so here the loads cross them.
+///
+/// # Safety
+///
+/// As for [`turn_one`] with an `N` of 8, on a CPU with AVX2.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 unsafe fn turn_by_halves(from: *const f32, from_stride: isize, to: *mut f32, to_stride: isize) {
@@ -207,6 +210,10 @@ unsafe fn turn_by_halves(from: *const f32, from_stride: isize, to: *mut f32, to_
 }
 
 /// Copies squares to the rows of `target`, which are `stride` apart, one whole row at a time.
+///
+/// # Safety
+///
+/// [`turn`] must have written the squares to `stage`, and they must be writable at `target`.
 #[inline(always)]
 unsafe fn unstage<L: Level, V: SimdBase<L>, const N: usize>(
     stage: *const V::Element,

@@ -46,7 +46,7 @@ impl Method for Forward<'_> {
         &self.work
     }
 
-    unsafe fn compute(
+    fn compute(
         &self,
         [pixels, channels]: [Range<usize>; 2],
         [sums, spare, weights, ..]: [Block; BUFFERS],
@@ -56,58 +56,52 @@ impl Method for Forward<'_> {
             .map(|buffer| if self.has_channels_in_lanes { buffer.transposed() } else { buffer });
         let (inputs, outputs) = (x.channels() / w.channels(), z.channels() / w.channels());
         let (rows, z) = (channels.len(), z.flattened());
-        // SAFETY: the buffers are sized for the part, and each piece lies within the image.
-        unsafe {
-            for output in 0..outputs {
-                let first = channels.start * outputs + output;
-                problem.spread_bias(
-                    [first, outputs],
-                    sums.transposed(),
-                    Extent { rows: pixels.len(), columns: rows },
+        for output in 0..outputs {
+            let first = channels.start * outputs + output;
+            problem.spread_bias(
+                [first, outputs],
+                sums.transposed(),
+                Extent { rows: pixels.len(), columns: rows },
+            );
+            for (input, taps) in (0..inputs)
+                .flat_map(|input| chunks(0..w.area(), MOST_TAPS).map(move |taps| (input, taps)))
+            {
+                pair_taps(
+                    problem,
+                    input + output,
+                    &channels,
+                    taps.clone(),
+                    weights,
+                    |from, to, extent| transfer(launch, from, to, extent),
                 );
-                for (input, taps) in (0..inputs)
-                    .flat_map(|input| chunks(0..w.area(), MOST_TAPS).map(move |taps| (input, taps)))
-                {
-                    pair_taps(
-                        problem,
-                        input + output,
-                        &channels,
-                        taps.clone(),
-                        weights,
-                        |from, to, extent| transfer(launch, from, to, extent),
-                    );
-                    problem.for_each_piece(
-                        pixels.clone(),
-                        taps,
-                        |Piece { tap, run, inside, values }| {
-                            let extent = Extent { rows, columns: inside.len() };
-                            if extent.columns > 0 {
-                                let values =
-                                    every(inputs, values.from(channels.start * inputs + input, 0));
-                                let weights = Block {
-                                    row_stride: 1,
-                                    column_stride: 0,
-                                    ..weights.from(tap, 0)
-                                };
-                                let operands = [
-                                    widened(problem, values, spare, extent),
-                                    weights,
-                                    sums.from(0, run.offset + inside.start),
-                                ];
-                                add_products(problem, operands, extent, self.has_channels_in_lanes);
-                            }
-                        },
-                    );
-                }
-                for run in z.runs(pixels.clone()) {
-                    let extent = Extent { rows, columns: run.len };
-                    transfer(
-                        launch,
-                        sums.from(0, run.offset),
-                        every(outputs, z.at(first, run.start)),
-                        extent,
-                    );
-                }
+                problem.for_each_piece(
+                    pixels.clone(),
+                    taps,
+                    |Piece { tap, run, inside, values }| {
+                        let extent = Extent { rows, columns: inside.len() };
+                        if extent.columns > 0 {
+                            let values =
+                                every(inputs, values.from(channels.start * inputs + input, 0));
+                            let weights =
+                                Block { row_stride: 1, column_stride: 0, ..weights.from(tap, 0) };
+                            let operands = [
+                                widened(problem, values, spare, extent),
+                                weights,
+                                sums.from(0, run.offset + inside.start),
+                            ];
+                            add_products(problem, operands, extent, self.has_channels_in_lanes);
+                        }
+                    },
+                );
+            }
+            for run in z.runs(pixels.clone()) {
+                let extent = Extent { rows, columns: run.len };
+                transfer(
+                    launch,
+                    sums.from(0, run.offset),
+                    every(outputs, z.at(first, run.start)),
+                    extent,
+                );
             }
         }
     }
@@ -138,64 +132,57 @@ impl Method for WeightGradient<'_> {
         &self.work
     }
 
-    unsafe fn compute(
+    fn compute(
         &self,
         [taps, channels]: [Range<usize>; 2],
         [totals, sums, spare, other_spare, _]: [Block; BUFFERS],
     ) {
         let problem @ Problem { launch, w, z: g, .. } = self.problem;
         let (outputs, all) = (w.lengths[0], Extent { rows: taps.len(), columns: channels.len() });
-        let mut room = 0_u64;
-        let one = Block { first: (&raw mut room).cast(), row_stride: 0, column_stride: 0, ..sums };
-        // SAFETY: the buffers are sized for the part, and each piece lies within the image.
-        unsafe {
-            match one.dtype {
-                DType::F64 => one.first.cast::<f64>().write(1.0),
-                _ => one.first.cast::<f32>().write(1.0),
+        let (mut wide, mut narrow) = (1_f64, 1_f32);
+        // SAFETY: either is a value of that type, and is used only here.
+        let one = unsafe {
+            match problem.sums {
+                DType::F64 => Block::over(&mut wide, DType::F64, 0),
+                _ => Block::over(&mut narrow, DType::F32, 0),
             }
-            for output in 0..outputs {
-                clear(launch, totals, all);
-                for pixels in chunks(0..g.pixels(), Self::BLOCK) {
-                    clear(launch, sums, all);
-                    problem.for_each_piece(
-                        pixels,
-                        taps.clone(),
-                        |Piece { tap, run, inside, values }| {
-                            let extent = Extent { rows: channels.len(), columns: inside.len() };
-                            if extent.columns > 0 {
-                                let g = every(
-                                    outputs,
-                                    g.at(channels.start * outputs + output, run.start),
-                                );
-                                let values = widened(
-                                    problem,
-                                    values.from(channels.start, 0),
-                                    spare.transposed(),
-                                    extent,
-                                );
-                                let g = widened(
-                                    problem,
-                                    g.from(0, inside.start),
-                                    other_spare.transposed(),
-                                    extent,
-                                );
-                                let sums =
-                                    Block { row_stride: 1, column_stride: 0, ..sums.from(tap, 0) };
-                                add_products(problem, [values, g, sums], extent, true);
-                            }
-                        },
-                    );
-                    add_products(problem, [sums, one, totals], all, false);
-                }
-                pair_taps(
-                    problem,
-                    output,
-                    &channels,
+        };
+        let one = Block { column_stride: 0, ..one };
+        for output in 0..outputs {
+            clear(launch, totals, all);
+            for pixels in chunks(0..g.pixels(), Self::BLOCK) {
+                clear(launch, sums, all);
+                problem.for_each_piece(
+                    pixels,
                     taps.clone(),
-                    totals,
-                    |dw, totals, extent| transfer(launch, totals, dw, extent),
+                    |Piece { tap, run, inside, values }| {
+                        let extent = Extent { rows: channels.len(), columns: inside.len() };
+                        if extent.columns > 0 {
+                            let g =
+                                every(outputs, g.at(channels.start * outputs + output, run.start));
+                            let values = widened(
+                                problem,
+                                values.from(channels.start, 0),
+                                spare.transposed(),
+                                extent,
+                            );
+                            let g = widened(
+                                problem,
+                                g.from(0, inside.start),
+                                other_spare.transposed(),
+                                extent,
+                            );
+                            let sums =
+                                Block { row_stride: 1, column_stride: 0, ..sums.from(tap, 0) };
+                            add_products(problem, [values, g, sums], extent, true);
+                        }
+                    },
                 );
+                add_products(problem, [sums, one, totals], all, false);
             }
+            pair_taps(problem, output, &channels, taps.clone(), totals, |dw, totals, extent| {
+                transfer(launch, totals, dw, extent)
+            });
         }
     }
 }
@@ -223,56 +210,50 @@ fn every(step: usize, block: Block) -> Block {
 
 /// `block` if it has the type of the sums, and otherwise a copy in `spare`.
 #[inline]
-unsafe fn widened(problem: &Problem, block: Block, spare: Block, extent: Extent) -> Block {
-    if block.dtype == problem.sums {
+fn widened(problem: &Problem, block: Block, spare: Block, extent: Extent) -> Block {
+    if block.dtype() == problem.sums {
         return block;
     }
-    // SAFETY: the caller passes two blocks of the extent.
-    unsafe { transfer(problem.launch, block, spare, extent) };
+    transfer(problem.launch, block, spare, extent);
     spare
 }
 
 /// `c += a·b`, value by value, along the rows or else `down` the columns.
-unsafe fn add_products(problem: &Problem, blocks: [Block; 3], extent: Extent, down: bool) {
+fn add_products(problem: &Problem, blocks: [Block; 3], extent: Extent, down: bool) {
     let (blocks, extent) =
         if down { (blocks.map(Block::transposed), extent.transposed()) } else { (blocks, extent) };
-    // SAFETY: the caller passes three blocks of the extent, in the type of the sums.
-    vectorize!(problem.launch, L => unsafe {
-        match (problem.sums, extent.columns) {
-            (DType::F64, 4..) => add_rows::<f64, 4>(blocks, extent),
-            (DType::F64, _) => add_rows::<f64, 1>(blocks, extent),
-            (_, 8..) => add_rows::<f32, 8>(blocks, extent),
-            (_, 4..) => add_rows::<f32, 4>(blocks, extent),
-            _ => add_rows::<f32, 1>(blocks, extent),
-        }
+    vectorize!(problem.launch, L => match (problem.sums, extent.columns) {
+        (DType::F64, 4..) => add_rows::<f64, 4>(blocks, extent),
+        (DType::F64, _) => add_rows::<f64, 1>(blocks, extent),
+        (_, 8..) => add_rows::<f32, 8>(blocks, extent),
+        (_, 4..) => add_rows::<f32, 4>(blocks, extent),
+        _ => add_rows::<f32, 1>(blocks, extent),
     });
 }
 
 #[inline(always)]
-unsafe fn add_rows<T: Number, const N: usize>(blocks: [Block; 3], extent: Extent) {
-    // SAFETY: the caller's promise. Constant steps are vectorised.
-    unsafe {
-        match [blocks[0].column_stride, blocks[1].column_stride] {
-            [1, 0] => add_groups::<T, N>(blocks, extent, [1, 0]),
-            [2, 0] => add_groups::<T, N>(blocks, extent, [2, 0]),
-            [1, 1] => add_groups::<T, N>(blocks, extent, [1, 1]),
-            steps => add_groups::<T, N>(blocks, extent, steps),
-        }
+fn add_rows<T: Number, const N: usize>(blocks: [Block; 3], extent: Extent) {
+    match [blocks[0].column_stride, blocks[1].column_stride] {
+        [1, 0] => add_groups::<T, N>(blocks, extent, [1, 0]),
+        [2, 0] => add_groups::<T, N>(blocks, extent, [2, 0]),
+        [1, 1] => add_groups::<T, N>(blocks, extent, [1, 1]),
+        steps => add_groups::<T, N>(blocks, extent, steps),
     }
 }
 
 /// The last group of a row overlaps the one before it, so it is summed before any is stored.
 #[inline(always)]
-unsafe fn add_groups<T: Number, const N: usize>(
-    [a, b, c]: [Block; 3],
-    extent: Extent,
-    steps: [isize; 2],
-) {
-    let last = extent.columns - N;
+fn add_groups<T: Number, const N: usize>([a, b, c]: [Block; 3], extent: Extent, steps: [isize; 2]) {
+    let last = extent.columns.checked_sub(N).expect("a row holds a group");
+    let read = |block: Block, column_stride| Block { column_stride, ..block }.readable::<T>(extent);
+    let firsts = (read(a, steps[0]), read(b, steps[1]), c.writable_rows::<T>(extent));
     for row in 0..extent.rows as isize {
-        let start = |block: Block| block.first.cast::<T>().wrapping_offset(row * block.row_stride);
-        let (a, b, c) = (start(a), start(b), start(c));
-        // SAFETY: each group lies within the rows, and those of `c` are contiguous.
+        let (a, b) = (
+            firsts.0.wrapping_offset(row * a.row_stride),
+            firsts.1.wrapping_offset(row * b.row_stride),
+        );
+        let c = firsts.2.wrapping_offset(row * c.row_stride);
+        // SAFETY: each group lies within the checked rows.
         unsafe {
             let last_group = group::<T, N>([a, b, c], steps, last);
             let mut at = 0;
@@ -285,9 +266,13 @@ unsafe fn add_groups<T: Number, const N: usize>(
     }
 }
 
+/// # Safety
+///
+/// `N` values from `first` on must be readable in each row: `steps` apart in `a` and `b`, and
+/// contiguous in `c`.
 #[inline(always)]
 unsafe fn group<T: Number, const N: usize>(
-    [a, b, c]: [*mut T; 3],
+    [a, b, c]: [*const T; 3],
     steps: [isize; 2],
     first: usize,
 ) -> [T; N] {

@@ -66,42 +66,35 @@ impl<'a> Forward<'a> {
     }
 
     /// `sums = patchesᵀ·weightsᵀ + bias`, a panel of the weights at a time.
-    unsafe fn sum_by_pixels(
+    fn sum_by_pixels(
         &self,
         [pixels, filters]: &[Range<usize>; 2],
         [patches, panel, bias, sums]: [Block; 4],
     ) {
         let problem @ Problem { launch, w, .. } = self.problem;
-        // SAFETY: the buffers are sized for the part, with its filters rounded up to whole panels.
-        unsafe {
-            bias.first.write_bytes(0, self.work.part[1] * bias.dtype.size());
-            problem.spread_bias(
-                [filters.start, 1],
-                bias,
-                Extent { rows: 1, columns: filters.len() },
-            );
-            for index in 0..self.blocks.count() {
-                let steps = self.blocks.get(index);
-                problem.pack_patches(&steps, pixels.clone(), Panels::single(patches.transposed()));
-                let addend = if index == 0 { Block { row_stride: 0, ..bias } } else { sums };
-                for some in chunks(filters.clone(), panel.row_stride as usize) {
-                    let (column, extent) = (
-                        some.start - filters.start,
-                        Extent { rows: pixels.len(), columns: some.len() },
-                    );
-                    steps.pack_weights(launch, w, some, panel);
-                    problem.multiply(
-                        [patches, panel, addend.from(0, column), sums.from(0, column)],
-                        extent,
-                        [steps.len(); 2],
-                    );
-                }
+        bias.zero_run(self.work.part[1]);
+        problem.spread_bias([filters.start, 1], bias, Extent { rows: 1, columns: filters.len() });
+        for index in 0..self.blocks.count() {
+            let steps = self.blocks.get(index);
+            problem.pack_patches(&steps, pixels.clone(), Panels::single(patches.transposed()));
+            let addend = if index == 0 { Block { row_stride: 0, ..bias } } else { sums };
+            for some in chunks(filters.clone(), panel.row_stride as usize) {
+                let (column, extent) = (
+                    some.start - filters.start,
+                    Extent { rows: pixels.len(), columns: some.len() },
+                );
+                steps.pack_weights(launch, w, some, panel);
+                problem.multiply(
+                    [patches, panel, addend.from(0, column), sums.from(0, column)],
+                    extent,
+                    [steps.len(); 2],
+                );
             }
         }
     }
 
     /// `sums = weights·patches + bias`, with the weights read as they lie if they can be.
-    unsafe fn sum_by_filters(
+    fn sum_by_filters(
         &self,
         [pixels, filters]: &[Range<usize>; 2],
         [patches, weights, bias, sums]: [Block; 4],
@@ -110,30 +103,27 @@ impl<'a> Forward<'a> {
         let (width, panel_rows) = (patches.row_stride as usize, self.blocks.most_steps());
         let panels = Panels { first: patches, width, stride: panel_rows * width };
         let extent = Extent { rows: filters.len(), columns: pixels.len() };
-        // SAFETY: the buffers are sized for the part, with its pixels rounded up to whole panels.
-        unsafe {
-            if !pixels.len().is_multiple_of(width) {
-                // Stale values would not reach the result, but subnormal ones are slow.
-                let last = patches.from(pixels.len() / width * panel_rows, 0);
-                last.first.write_bytes(0, panels.stride * last.dtype.size());
-            }
-            let of_bias = Extent { rows: problem.lanes(), columns: filters.len() };
-            problem.spread_bias([filters.start, 1], bias.transposed(), of_bias);
-            for index in 0..self.blocks.count() {
-                let steps = self.blocks.get(index);
-                problem.pack_patches(&steps, pixels.clone(), panels);
-                let a = match steps.as_matrix(w, filters.start) {
-                    _ if steps.len() == 0 => weights,
-                    Some(a) if a.dtype == sums.dtype && a.row_stride == 1 => a.transposed(),
-                    _ => {
-                        let copy = |from, to, extent| transfer(launch, from, to, extent);
-                        steps.pair_weights(w, filters.clone(), weights.transposed(), copy);
-                        weights
-                    }
-                };
-                let addend = if index == 0 { Block { column_stride: 0, ..bias } } else { sums };
-                problem.multiply([a, patches, addend, sums], extent, [steps.len(), panel_rows]);
-            }
+        if !pixels.len().is_multiple_of(width) {
+            // Stale values would not reach the result, but subnormal ones are slow.
+            let last = patches.from(pixels.len() / width * panel_rows, 0);
+            last.zero_run(panels.stride);
+        }
+        let of_bias = Extent { rows: problem.lanes(), columns: filters.len() };
+        problem.spread_bias([filters.start, 1], bias.transposed(), of_bias);
+        for index in 0..self.blocks.count() {
+            let steps = self.blocks.get(index);
+            problem.pack_patches(&steps, pixels.clone(), panels);
+            let a = match steps.as_matrix(w, filters.start) {
+                _ if steps.len() == 0 => weights,
+                Some(a) if a.dtype() == sums.dtype() && a.row_stride == 1 => a.transposed(),
+                _ => {
+                    let copy = |from, to, extent| transfer(launch, from, to, extent);
+                    steps.pair_weights(w, filters.clone(), weights.transposed(), copy);
+                    weights
+                }
+            };
+            let addend = if index == 0 { Block { column_stride: 0, ..bias } } else { sums };
+            problem.multiply([a, patches, addend, sums], extent, [steps.len(), panel_rows]);
         }
     }
 }
@@ -143,7 +133,7 @@ impl Method for Forward<'_> {
         &self.work
     }
 
-    unsafe fn compute(
+    fn compute(
         &self,
         part: [Range<usize>; 2],
         [patches, weights, bias, buffer, _]: [Block; BUFFERS],
@@ -154,26 +144,23 @@ impl Method for Forward<'_> {
         let columns = part[usize::from(self.has_filters_in_lanes)].len();
         let whole_row = z.runs(pixels.clone()).next().filter(|run| run.len == pixels.len());
         let in_place = whole_row.map(|run| orient(z.at(filters.start, run.start))).filter(|z| {
-            z.dtype == problem.sums
+            z.dtype() == problem.sums
                 && z.column_stride == 1
                 && columns.is_multiple_of(problem.lanes())
         });
         let buffers = [patches, weights, bias, in_place.unwrap_or(buffer)];
-        // SAFETY: the caller's promise. The sums lie in `z` only where they are whole vectors.
-        unsafe {
-            match self.has_filters_in_lanes {
-                true => self.sum_by_pixels(&part, buffers),
-                false => self.sum_by_filters(&part, buffers),
-            }
-            for run in z.runs(pixels.clone()).filter(|_| in_place.is_none()) {
-                let extent = Extent { rows: filters.len(), columns: run.len };
-                transfer(
-                    problem.launch,
-                    orient(buffer).from(0, run.offset),
-                    z.at(filters.start, run.start),
-                    extent,
-                );
-            }
+        match self.has_filters_in_lanes {
+            true => self.sum_by_pixels(&part, buffers),
+            false => self.sum_by_filters(&part, buffers),
+        }
+        for run in z.runs(pixels.clone()).filter(|_| in_place.is_none()) {
+            let extent = Extent { rows: filters.len(), columns: run.len };
+            transfer(
+                problem.launch,
+                orient(buffer).from(0, run.offset),
+                z.at(filters.start, run.start),
+                extent,
+            );
         }
     }
 }

@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 use nd4rs_array::{TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
-use crate::strided::Block;
+use crate::strided::StridedArray;
 use crate::{Result, WindowAxis, work_type};
 use volumes::Volumes;
 use work::{Method, Problem};
@@ -96,18 +96,23 @@ impl<'a> Convolution<'a> {
         target: Target,
     ) -> Result<Self> {
         check(axes, connections, operands)?;
-        let written = match target {
-            Target::Images => operands[0],
-            Target::Weights => operands[1],
-            Target::Results => operands[2],
+        let output = match target {
+            Target::Images => 0,
+            Target::Weights => 1,
+            Target::Results => 2,
         };
+        let written = operands[output];
         written.spec().require_type("the output", TypeSet::FLOATS)?;
         if let Some(bias) = bias {
             bias.spec().require_shape("the bias", &written.shape()[1..2])?;
         }
-        let [x, w, z] = operands.map(|operand| Volumes::of(operand.raw()));
+        // SAFETY: `Self` borrows the operands, the output exclusively, and each part of that is one task's.
+        let [x, w, z] = [0, 1, 2]
+            .map(|at| Volumes::of(unsafe { StridedArray::new(operands[at].raw(), at == output) }));
+
         let sums = work_type(operands.map(View::dtype));
-        let bias = bias.map(|bias| Block::of_matrix(bias.raw()));
+        // SAFETY: `Self` borrows the bias.
+        let bias = bias.map(|bias| unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
         let problem = Problem { launch, axes, connections, x, w, z, bias, sums };
         let mut len = 0;
         for_each_method(&problem, target, &mut |method| {
@@ -124,9 +129,9 @@ impl<'a> Convolution<'a> {
 
     /// Computes the output.
     pub fn run(mut self) {
-        let scratch = Block::of_matrix(self.scratch.view_mut().raw());
-        // SAFETY: `self` borrows the operands, and the scratch is as long as any method needs.
-        for_each_method(&self.problem, self.target, &mut |method| unsafe { method.run(scratch) });
+        // SAFETY: the scratch is borrowed, and each worker gets a part of its own.
+        let scratch = unsafe { StridedArray::new(self.scratch.view_mut().raw(), true).as_rows(0) };
+        for_each_method(&self.problem, self.target, &mut |method| method.run(scratch));
     }
 }
 

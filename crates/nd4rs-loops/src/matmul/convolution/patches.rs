@@ -6,7 +6,7 @@ use std::ops::Range;
 use nd4rs_array::DType;
 
 use super::steps::Steps;
-use super::transfer::{gather, move_every_other, transfer_inline, zeros_like};
+use super::transfer::{gather, move_every_other, transfer_inline};
 use super::volumes::{Run, runs};
 use super::work::Problem;
 use crate::simd::{Float, Level, vectorize};
@@ -73,13 +73,9 @@ impl Problem<'_> {
     }
 
     /// Copies a block of the patches into panels, in the type of the sums.
-    ///
-    /// # Safety
-    ///
-    /// The images must be borrowed, and the panels writable for the block.
-    pub(super) unsafe fn pack_patches(&self, steps: &Steps, pixels: Range<usize>, panels: Panels) {
+    pub(super) fn pack_patches(&self, steps: &Steps, pixels: Range<usize>, panels: Panels) {
         let (launch, rows) = (self.launch, steps.channels.len());
-        let is_dense = [self.x.origin.dtype, self.sums] == [DType::F32; 2]
+        let is_dense = [self.x.origin.dtype(), self.sums] == [DType::F32; 2]
             && [self.x.strides[4], panels.first.column_stride] == [1, 1];
         vectorize!(launch, L => self.for_each_piece(pixels, steps.taps.clone(), #[inline(always)] |piece| {
             let Piece { tap, run, inside, values } = piece;
@@ -87,17 +83,15 @@ impl Problem<'_> {
             let mut at = 0;
             while at < run.len {
                 let (source, end) = match at {
-                    _ if at < inside.start => (zeros_like(target), inside.start),
+                    _ if at < inside.start => (Block::zeros(target.dtype()), inside.start),
                     _ if at < inside.end => (values.from(steps.channels.start, at - inside.start), inside.end),
-                    _ => (zeros_like(target), run.len),
+                    _ => (Block::zeros(target.dtype()), run.len),
                 };
                 let panel = (run.offset + at) >> panels.width.trailing_zeros();
                 let column = (run.offset + at) & (panels.width - 1);
                 let target = target.from(0, panel * panels.stride + column);
                 let mut extent = Extent { rows, columns: (end - at).min(panels.width - column) };
-                // SAFETY: the source is zeros or lies in the image, and the target in the panels.
-                unsafe {
-                    match source.column_stride {
+                match source.column_stride {
                         1 | 2 if is_dense && [extent.columns, panels.width] == [width; 2] => {
                             extent.columns = (end - at) / width * width;
                             fill_panels::<L>(source, Panels { first: target, ..panels }, extent);
@@ -105,7 +99,6 @@ impl Problem<'_> {
                         2 if is_dense && extent.columns >= 8 => move_every_other::<L>(source, target, extent),
                         _ => transfer_inline::<L>(launch, source, target, extent),
                     }
-                }
                 at += extent.columns;
             }
         }));
@@ -119,18 +112,14 @@ const fn panel_width<L: Level>() -> usize {
 /// Copies whole panels of `f32`, from a contiguous row of the image with a stride of 1 or 2. Their
 /// constant width leaves little to do for each, which matters where the channels are few.
 #[inline(always)]
-unsafe fn fill_panels<L: Level>(source: Block, panels: Panels, extent: Extent) {
-    let [source, first] = [source, panels.first].map(|block| Block { dtype: DType::F32, ..block });
+fn fill_panels<L: Level>(source: Block, panels: Panels, extent: Extent) {
     let each = Extent { columns: panel_width::<L>(), ..extent };
     for panel in 0..extent.columns / each.columns {
         let (source, target) =
-            (source.from(0, panel * each.columns), first.from(0, panel * panels.stride));
-        // SAFETY: the caller passes whole panels.
-        unsafe {
-            match source.column_stride {
-                1 => gather::<1, 8>(source, target, each),
-                _ => move_every_other::<L>(source, target, each),
-            }
+            (source.from(0, panel * each.columns), panels.first.from(0, panel * panels.stride));
+        match source.column_stride {
+            1 => gather::<1, 8>(source, target, each),
+            _ => move_every_other::<L>(source, target, each),
         }
     }
 }

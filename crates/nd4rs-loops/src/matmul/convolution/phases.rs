@@ -7,44 +7,73 @@ use super::Connections;
 use super::work::Problem;
 use crate::WindowAxis;
 
-/// For each phase of the non-empty `x`, the convolution that computes it from `z`.
+/// The convolutions that compute the non-empty `x` from `z`, in order.
+///
+/// A long stride leaves most phases with no tap, so one empty sum first writes the bias to them all.
 pub(super) fn of<'a>(problem: &Problem<'a>) -> impl Iterator<Item = Problem<'a>> {
-    let counts = problem.axes.map(|axis| axis.stride.min(axis.input));
     let w = if problem.connections == Connections::Full { problem.w.swapped() } else { problem.w };
     let whole = Problem { x: problem.z, w, z: problem.x, ..*problem };
-    (0..counts.iter().product()).map(move |index: usize| {
-        let starts =
-            [index / counts[2] / counts[1], index / counts[2] % counts[1], index % counts[2]];
-        starts
-            .into_iter()
-            .enumerate()
-            .fold(whole, |phase, (axis, start)| narrow(phase, axis, start))
-    })
+    let axes = problem.axes;
+    // Empty weights can have any number of taps.
+    let phases =
+        move |axis: usize| Phase::all(axes[axis]).take(if w.is_empty() { 0 } else { usize::MAX });
+    let is_covered =
+        (0..3).all(|axis| phases(axis).count() == axes[axis].stride.min(axes[axis].input));
+    let narrowed = move |problem, axis| phases(axis).map(move |phase| phase.narrow(problem, axis));
+    let with_taps = narrowed(whole, 0)
+        .flat_map(move |planes| narrowed(planes, 1))
+        .flat_map(move |rows| narrowed(rows, 2));
+    (!is_covered).then(|| without_taps(whole)).into_iter().chain(with_taps)
 }
 
-/// Keeps the positions from `start` on of one axis, whose window is still the forward one.
-fn narrow(mut phase: Problem, axis: usize, start: usize) -> Problem {
-    let forward @ WindowAxis { input, output, kernel, stride, dilation, .. } = phase.axes[axis];
-    let common = greatest_common_divisor(stride, dilation);
-    let period = stride / common;
-    // From where a tap of the first window lies to `start`.
-    let distance = |tap| start as isize - forward.position(0, tap);
-    // Empty weights can have any number of taps.
-    let candidates = if phase.w.is_empty() { 0..0 } else { kernel.saturating_sub(period)..kernel };
-    let last = candidates.rev().find(|&tap| distance(tap) % stride as isize == 0);
-    let (positions, taps) =
-        ((input - start).div_ceil(stride), last.map_or(0, |last| last / period + 1));
-    phase.z = phase.z.part(axis + 2, start, positions, stride as isize);
-    phase.w = phase.w.part(axis + 2, last.unwrap_or(0), taps, -(period as isize));
-    phase.axes[axis] = WindowAxis {
-        input: output,
-        output: positions,
-        kernel: taps,
-        stride: 1,
-        dilation: dilation / common,
-        before: last.map_or(0, |last| -distance(last) / stride as isize),
-    };
-    phase
+/// The positions of one axis that are seen by some taps.
+#[derive(Clone, Copy)]
+struct Phase {
+    start: usize,
+    last_tap: usize,
+}
+
+impl Phase {
+    /// The taps from one of a phase to the next.
+    fn period(axis: WindowAxis) -> usize {
+        axis.stride / greatest_common_divisor(axis.stride, axis.dilation)
+    }
+
+    fn all(axis: WindowAxis) -> impl Iterator<Item = Phase> {
+        let start = move |tap| axis.position(0, tap).rem_euclid(axis.stride as isize) as usize;
+        (axis.kernel.saturating_sub(Phase::period(axis))..axis.kernel)
+            .map(move |last_tap| Phase { start: start(last_tap), last_tap })
+            .filter(move |phase| phase.start < axis.input)
+    }
+
+    /// Keeps these positions of one axis, whose window is still the forward one.
+    fn narrow(self, mut problem: Problem, axis: usize) -> Problem {
+        let forward @ WindowAxis { input, output, stride, dilation, .. } = problem.axes[axis];
+        let (Phase { start, last_tap }, period) = (self, Phase::period(forward));
+        let (positions, taps) = ((input - start).div_ceil(stride), last_tap / period + 1);
+        problem.z = problem.z.part(axis + 2, start, positions, stride as isize);
+        problem.w = problem.w.part(axis + 2, last_tap, taps, -(period as isize));
+        problem.axes[axis] = WindowAxis {
+            input: output,
+            output: positions,
+            kernel: taps,
+            stride: 1,
+            dilation: dilation / (stride / period),
+            before: (forward.position(0, last_tap) - start as isize) / stride as isize,
+        };
+        problem
+    }
+}
+
+fn without_taps(mut problem: Problem) -> Problem {
+    problem.w.lengths[2..].fill(0);
+    problem.axes = problem.axes.map(|forward| WindowAxis {
+        input: forward.output,
+        output: forward.input,
+        kernel: 0,
+        ..WindowAxis::SINGLE
+    });
+    problem
 }
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {

@@ -98,11 +98,7 @@ impl Steps {
     }
 
     /// Copies weights into one panel, and pads it with zeros, since stale values may be slow.
-    ///
-    /// # Safety
-    ///
-    /// The weights must be readable, and the panel writable.
-    pub(super) unsafe fn pack_weights(
+    pub(super) fn pack_weights(
         &self,
         launch: &LaunchContext,
         w: &Volumes,
@@ -110,15 +106,10 @@ impl Steps {
         panel: Block,
     ) {
         let width = panel.row_stride as usize;
-        // SAFETY: the caller's promise.
-        unsafe {
-            if filters.len() < width {
-                panel.first.write_bytes(0, self.len() * width * panel.dtype.size());
-            }
-            self.pair_weights(w, filters, panel, |from, to, extent| {
-                transfer(launch, from, to, extent)
-            });
+        if filters.len() < width {
+            panel.zero_run(self.len() * width);
         }
+        self.pair_weights(w, filters, panel, |from, to, extent| transfer(launch, from, to, extent));
     }
 }
 

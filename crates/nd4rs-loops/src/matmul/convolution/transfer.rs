@@ -8,37 +8,16 @@ use crate::simd::{Level, vectorize};
 use crate::strided::{Block, Extent, shuffle};
 
 /// [`Block::copy_to`], with less to do for each row.
-///
-/// # Safety
-///
-/// As for that.
-pub(super) unsafe fn transfer(
-    launch: &LaunchContext,
-    source: Block,
-    target: Block,
-    extent: Extent,
-) {
-    // SAFETY: the caller's promise.
-    vectorize!(launch, L => unsafe { transfer_inline::<L>(launch, source, target, extent) });
+pub(super) fn transfer(launch: &LaunchContext, source: Block, target: Block, extent: Extent) {
+    vectorize!(launch, L => transfer_inline::<L>(launch, source, target, extent));
 }
 
-/// # Safety
-///
-/// `target` must be floats, and writable within `extent`.
-pub(super) unsafe fn clear(launch: &LaunchContext, target: Block, extent: Extent) {
-    // SAFETY: the caller's promise.
-    unsafe { transfer(launch, zeros_like(target), target, extent) }
-}
-
-/// Any number of zeros, which may only be read.
-#[inline(always)]
-pub(super) fn zeros_like(block: Block) -> Block {
-    static ZERO: u64 = 0;
-    Block { first: (&raw const ZERO).cast_mut().cast(), row_stride: 0, column_stride: 0, ..block }
+pub(super) fn clear(launch: &LaunchContext, target: Block, extent: Extent) {
+    transfer(launch, Block::zeros(target.dtype()), target, extent)
 }
 
 #[inline(always)]
-pub(super) unsafe fn transfer_inline<L: Level>(
+pub(super) fn transfer_inline<L: Level>(
     launch: &LaunchContext,
     source: Block,
     target: Block,
@@ -48,48 +27,44 @@ pub(super) unsafe fn transfer_inline<L: Level>(
         1 => (source, target, extent),
         _ => (source.transposed(), target.transposed(), extent.transposed()),
     };
-    let is_plain = source.dtype == target.dtype && target.column_stride == 1;
-    // SAFETY: the caller's promise.
-    unsafe {
-        match (source.dtype.size(), source.column_stride) {
-            _ if extent.len() == 0 => {}
-            (4, 0) if is_plain => move_rows::<0>(source, target, extent),
-            (4, 1) if is_plain => move_rows::<1>(source, target, extent),
-            (4, 2) if is_plain => move_rows::<2>(source, target, extent),
-            (4, _)
-                if is_plain && source.row_stride == 1 && extent.rows.min(extent.columns) >= 4 =>
-            {
-                cross::<L>(source, target, extent);
-            }
-            _ => source.copy_to(launch, target, extent),
+    let is_plain = source.dtype() == target.dtype() && target.column_stride == 1;
+    match (source.dtype().size(), source.column_stride) {
+        _ if extent.len() == 0 => {}
+        (4, 0) if is_plain => move_rows::<0>(source, target, extent),
+        (4, 1) if is_plain => move_rows::<1>(source, target, extent),
+        (4, 2) if is_plain => move_rows::<2>(source, target, extent),
+        (4, _) if is_plain && source.row_stride == 1 && extent.rows.min(extent.columns) >= 4 => {
+            cross::<L>(source, target, extent);
         }
+        _ => source.copy_to(launch, target, extent),
     }
 }
 
 #[inline(always)]
-unsafe fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
-    // SAFETY: the caller's promise, and no group is longer than a row.
-    unsafe {
-        match extent.columns {
-            8.. => gather::<STEP, 8>(source, target, extent),
-            4.. => gather::<STEP, 4>(source, target, extent),
-            _ => gather::<STEP, 1>(source, target, extent),
-        }
+fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
+    match extent.columns {
+        8.. => gather::<STEP, 8>(source, target, extent),
+        4.. => gather::<STEP, 4>(source, target, extent),
+        _ => gather::<STEP, 1>(source, target, extent),
     }
 }
 
 /// Moves contiguous columns to contiguous rows, in squares of four. Those at the edges overlap
 /// their neighbours, so that rows of 7 or 14 leave no single values.
 #[inline(always)]
-unsafe fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
+fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
     /// The columns whose rows are one cache line of the target.
     const BAND: usize = 16;
-    let (from, to) = (source.first.cast::<u32>(), target.first.cast::<u32>());
+    assert!(extent.rows.min(extent.columns) >= 4);
+    let (from, to) = (
+        source.transposed().readable_rows::<u32>(extent.transposed()),
+        target.writable_rows::<u32>(extent),
+    );
     for band in (0..extent.columns).step_by(BAND) {
         for row in (0..extent.rows.div_ceil(4)).map(|index| (4 * index).min(extent.rows - 4)) {
             for index in 0..(extent.columns - band).min(BAND).div_ceil(4) {
                 let column = (band + 4 * index).min(extent.columns - 4);
-                // SAFETY: the square lies within the extent.
+                // SAFETY: the square lies within the checked extent.
                 unsafe {
                     let from = from.add(row).offset(column as isize * source.column_stride);
                     let to = to.add(column).offset(row as isize * target.row_stride);
@@ -110,14 +85,10 @@ unsafe fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
     }
 }
 
-/// Copies rows whose values, of four bytes, lie two apart.
-///
-/// # Safety
-///
-/// As for [`transfer`]. The rows have at least eight values, and those between them are readable.
+/// Copies rows whose values, of four bytes, lie two apart. The rows have at least eight.
 #[inline(always)]
-pub(super) unsafe fn move_every_other<L: Level>(source: Block, target: Block, extent: Extent) {
-    // SAFETY: the caller's promise. The second load ends with the last value of the group.
+pub(super) fn move_every_other<L: Level>(source: Block, target: Block, extent: Extent) {
+    // SAFETY: the group is checked, and the second load ends with its last value.
     unsafe {
         in_groups(
             source,
@@ -135,12 +106,12 @@ pub(super) unsafe fn move_every_other<L: Level>(source: Block, target: Block, ex
 }
 
 #[inline(always)]
-pub(super) unsafe fn gather<const STEP: usize, const N: usize>(
+pub(super) fn gather<const STEP: usize, const N: usize>(
     source: Block,
     target: Block,
     extent: Extent,
 ) {
-    // SAFETY: the caller's promise, and each group lies within a row.
+    // SAFETY: the group is checked.
     unsafe {
         in_groups(
             source,
@@ -159,17 +130,21 @@ pub(super) unsafe fn gather<const STEP: usize, const N: usize>(
     }
 }
 
-/// Copies each row `N` values at a time. The last group overlaps the one before it.
+/// Copies each row `N` values at a time, which `read` takes from the first of a checked group. The
+/// last group overlaps the one before it.
 #[inline(always)]
-unsafe fn in_groups<const N: usize>(
+fn in_groups<const N: usize>(
     source: Block,
     target: Block,
     extent: Extent,
     step: usize,
     read: impl Fn(*const u32) -> [u32; N],
 ) {
-    let (mut from, mut to) = (source.first.cast::<u32>(), target.first.cast::<u32>());
-    let last = extent.columns - N;
+    let (mut from, mut to) = (
+        Block { column_stride: step as isize, ..source }.readable::<u32>(extent),
+        target.writable_rows::<u32>(extent),
+    );
+    let last = extent.columns.checked_sub(N).expect("a row holds a group");
     for _ in 0..extent.rows {
         let mut at = 0;
         loop {

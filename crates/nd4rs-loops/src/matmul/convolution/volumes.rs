@@ -2,23 +2,21 @@
 
 use std::ops::Range;
 
-use nd4rs_array::RawView;
-
-use crate::strided::Block;
+use crate::strided::{Block, StridedArray};
 
 /// Where `[batch, channels, depth, height, width]` values lie. Strides are in elements.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Volumes {
-    /// Its address and type.
+    /// Where its first value lies.
     pub(super) origin: Block,
     pub(super) lengths: [usize; 5],
     pub(super) strides: [isize; 5],
 }
 
 impl Volumes {
-    pub(super) fn of(array: RawView) -> Volumes {
+    pub(super) fn of(array: StridedArray) -> Volumes {
         Volumes {
-            origin: Block::dense(array.first, array.dtype, 0),
+            origin: array.as_rows(0),
             lengths: std::array::from_fn(|axis| array.layout.shape()[axis]),
             strides: std::array::from_fn(|axis| array.layout.strides()[axis]),
         }
@@ -53,18 +51,16 @@ impl Volumes {
         let index = [item, channel, depth, row, column].into_iter().zip(self.strides);
         let offset = index
             .fold(0_isize, |sum, (at, stride)| sum.wrapping_add(stride.wrapping_mul(at as isize)));
-        let first = self
-            .origin
-            .first
-            .wrapping_offset(offset.wrapping_mul(self.origin.dtype.size() as isize));
-        Block { first, row_stride: self.strides[1], column_stride: self.strides[4], ..self.origin }
+        Block {
+            row_stride: self.strides[1],
+            column_stride: self.strides[4],
+            ..self.origin.shifted(offset)
+        }
     }
 
     /// `len` indices of `axis`, from `start` on and `step` apart.
     pub(super) fn part(mut self, axis: usize, start: usize, len: usize, step: isize) -> Volumes {
-        let offset = self.strides[axis].wrapping_mul(start as isize);
-        let bytes = offset.wrapping_mul(self.origin.dtype.size() as isize);
-        self.origin.first = self.origin.first.wrapping_offset(bytes);
+        self.origin = self.origin.shifted(self.strides[axis].wrapping_mul(start as isize));
         self.lengths[axis] = len;
         self.strides[axis] = self.strides[axis].wrapping_mul(if len > 1 { step } else { 1 });
         self

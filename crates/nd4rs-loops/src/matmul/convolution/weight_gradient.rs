@@ -44,7 +44,7 @@ impl Method for WeightGradient<'_> {
         &self.work
     }
 
-    unsafe fn compute(
+    fn compute(
         &self,
         [block, filters]: [Range<usize>; 2],
         [patches, panel, sums, ..]: [Block; BUFFERS],
@@ -52,32 +52,27 @@ impl Method for WeightGradient<'_> {
         let problem @ Problem { launch, w, z, .. } = self.problem;
         let (steps, g, width) =
             (self.blocks.get(block.start), z.flattened(), panel.row_stride as usize);
-        // SAFETY: the buffers are sized for the part, with its filters rounded up to whole panels.
-        unsafe {
-            clear(launch, sums, Extent { rows: steps.len(), columns: self.work.part[1] });
-            for pixels in chunks(0..g.pixels(), BLOCK) {
-                problem.pack_patches(&steps, pixels.clone(), Panels::single(patches));
-                for some in chunks(filters.clone(), width) {
-                    if some.len() < width {
-                        clear(launch, panel, Extent { rows: pixels.len(), columns: width });
-                    }
-                    for run in g.runs(pixels.clone()) {
-                        let extent = Extent { rows: run.len, columns: some.len() };
-                        transfer(
-                            launch,
-                            g.at(some.start, run.start).transposed(),
-                            panel.from(run.offset, 0),
-                            extent,
-                        );
-                    }
-                    let sums = sums.from(0, some.start - filters.start);
-                    let extent = Extent { rows: steps.len(), columns: some.len() };
-                    problem.multiply([patches, panel, sums, sums], extent, [pixels.len(); 2]);
+        clear(launch, sums, Extent { rows: steps.len(), columns: self.work.part[1] });
+        for pixels in chunks(0..g.pixels(), BLOCK) {
+            problem.pack_patches(&steps, pixels.clone(), Panels::single(patches));
+            for some in chunks(filters.clone(), width) {
+                if some.len() < width {
+                    clear(launch, panel, Extent { rows: pixels.len(), columns: width });
                 }
+                for run in g.runs(pixels.clone()) {
+                    let extent = Extent { rows: run.len, columns: some.len() };
+                    transfer(
+                        launch,
+                        g.at(some.start, run.start).transposed(),
+                        panel.from(run.offset, 0),
+                        extent,
+                    );
+                }
+                let sums = sums.from(0, some.start - filters.start);
+                let extent = Extent { rows: steps.len(), columns: some.len() };
+                problem.multiply([patches, panel, sums, sums], extent, [pixels.len(); 2]);
             }
-            steps.pair_weights(w, filters, sums, |dw, sums, extent| {
-                transfer(launch, sums, dw, extent)
-            });
         }
+        steps.pair_weights(w, filters, sums, |dw, sums, extent| transfer(launch, sums, dw, extent));
     }
 }

@@ -69,49 +69,42 @@ impl<'a> Winograd<'a> {
     }
 
     /// Transforms the patches of a run of tiles, by way of a padded copy with its channels last.
-    unsafe fn transform_patches(
-        &self,
-        run: Run,
-        channels: &Range<usize>,
-        staged: Block,
-        points: Block,
-    ) {
+    fn transform_patches(&self, run: Run, channels: &Range<usize>, staged: Block, points: Block) {
         let Problem { launch, axes: [_, down, across], x, .. } = self.problem;
         let ([item, _, row, column], len) = (run.start, 2 * run.len + 2);
         let inside = WindowAxis { kernel: len, ..*across }.taps_of(2 * column);
         let staged = Block { row_stride: BLOCK as isize, ..staged };
         let pixels = |rows| Extent { rows, columns: channels.len() };
-        // SAFETY: only what lies in the image is read, and the buffers hold the run.
-        unsafe {
-            if !channels.len().is_multiple_of(LANES) {
-                clear(launch, staged, Extent { rows: 4 * len, columns: BLOCK });
-            }
-            for line in 0..4 {
-                let (row, target) =
-                    (down.position(2 * row, line) as usize, staged.from(line * len, 0));
-                let inside = if row < down.input { inside.clone() } else { 0..0 };
-                let first = [item, 0, row, across.position(2 * column, inside.start) as usize];
-                clear(launch, target, pixels(inside.start));
-                transfer(
-                    launch,
-                    x.at(channels.start, first).transposed(),
-                    target.from(inside.start, 0),
-                    pixels(inside.len()),
-                );
-                clear(launch, target.from(inside.end, 0), pixels(len - inside.end));
-            }
-            vectorize!(launch, L => for tile in 0..run.len {
-                for lane in (0..channels.len()).step_by(LANES) {
-                    let from = Square::new(staged.from(2 * tile, lane), len * BLOCK, BLOCK);
-                    let to = Square::of_points(points, (run.offset + tile) * BLOCK + lane);
-                    transform::<L, 4, 4>(from, to, patch_points);
-                }
-            });
+
+        if !channels.len().is_multiple_of(LANES) {
+            clear(launch, staged, Extent { rows: 4 * len, columns: BLOCK });
         }
+        for line in 0..4 {
+            let (row, target) = (down.position(2 * row, line) as usize, staged.from(line * len, 0));
+            let inside = if row < down.input { inside.clone() } else { 0..0 };
+            let first = [item, 0, row, across.position(2 * column, inside.start) as usize];
+            clear(launch, target, pixels(inside.start));
+            transfer(
+                launch,
+                x.at(channels.start, first).transposed(),
+                target.from(inside.start, 0),
+                pixels(inside.len()),
+            );
+            clear(launch, target.from(inside.end, 0), pixels(len - inside.end));
+        }
+        let from = Square::within(staged, 4 * len * BLOCK, [len * BLOCK, BLOCK]);
+        let to = Square::of_points(points.from(0, run.offset * BLOCK), run.len * BLOCK);
+        vectorize!(launch, L => for tile in 0..run.len {
+            for lane in (0..channels.len().min(BLOCK)).step_by(LANES) {
+                let (from, to) = (from.shifted(2 * tile * BLOCK + lane), to.shifted(tile * BLOCK + lane));
+                // SAFETY: both squares lie within what is checked.
+                unsafe { transform::<L, 4, 4>(from, to, patch_points) };
+            }
+        });
     }
 
     /// Transforms one panel of kernels.
-    unsafe fn transform_kernels(
+    fn transform_kernels(
         &self,
         steps: &Steps,
         filters: Range<usize>,
@@ -121,47 +114,48 @@ impl<'a> Winograd<'a> {
         let (Problem { launch, w, .. }, width) = (self.problem, self.problem.tile().columns);
         let (panel, [channel_stride, tap_stride]) =
             (Block { row_stride: width as isize, ..staged }, steps.strides());
-        // SAFETY: the buffers hold a panel of a block.
-        unsafe {
-            steps.pack_weights(launch, w, filters.clone(), panel);
-            vectorize!(launch, L => for channel in 0..steps.channels.len() {
-                for lane in (0..filters.len()).step_by(LANES) {
-                    let first = panel.from(channel * channel_stride, lane);
-                    let from = Square::new(first, 3 * tap_stride * width, tap_stride * width);
-                    let to = Square::of_points(points, channel * width + lane);
-                    transform::<L, 3, 4>(from, to, kernel_points);
-                }
-            });
-        }
+        steps.pack_weights(launch, w, filters.clone(), panel);
+        let from = Square::within(
+            panel,
+            steps.len() * width,
+            [3 * tap_stride * width, tap_stride * width],
+        );
+        let to = Square::of_points(points, steps.channels.len() * width);
+        assert!(steps.taps.len() == 9 && filters.len() <= width);
+        vectorize!(launch, L => for channel in 0..steps.channels.len() {
+            for lane in (0..filters.len()).step_by(LANES) {
+                let from = from.shifted(channel * channel_stride * width + lane);
+                // SAFETY: both squares lie within what is checked.
+                unsafe { transform::<L, 3, 4>(from, to.shifted(channel * width + lane), kernel_points) };
+            }
+        });
     }
 
     /// Transforms the sums of a run of tiles back, and writes those that the results have.
-    unsafe fn write_results(&self, run: Run, filters: &Range<usize>, staged: Block, points: Block) {
+    fn write_results(&self, run: Run, filters: &Range<usize>, staged: Block, points: Block) {
         let Problem { launch, axes: [_, down, across], z, .. } = self.problem;
         let ([item, _, row, column], len, width) = (run.start, 2 * run.len, self.work.part[1]);
         let staged = Block { row_stride: width as isize, ..staged };
-        // SAFETY: the buffers hold the run, and only what lies in the results is written.
-        unsafe {
-            let is_finite = vectorize!(launch, L => {
-                let mut zero_or_nan = VectorOf::<f32, L>::from(0.0);
-                for tile in 0..run.len {
-                    for lane in (0..filters.len()).step_by(LANES) {
-                        let from = Square::of_points(points, (run.offset + tile) * width + lane);
-                        let to = Square::new(staged.from(2 * tile, lane), len * width, width);
-                        zero_or_nan = transform::<L, 4, 2>(from, to, results).mul_add(0.0, zero_or_nan);
-                    }
+        let from = Square::of_points(points.from(0, run.offset * width), run.len * width);
+        let to = Square::within(staged, 2 * len * width, [len * width, width]);
+        let is_finite = vectorize!(launch, L => {
+            let mut zero_or_nan = VectorOf::<f32, L>::from(0.0);
+            for tile in 0..run.len {
+                for lane in (0..filters.len().min(width)).step_by(LANES) {
+                    let (from, to) = (from.shifted(tile * width + lane), to.shifted(2 * tile * width + lane));
+                    // SAFETY: both squares lie within what is checked.
+                    zero_or_nan = unsafe { transform::<L, 4, 2>(from, to, results) }.mul_add(0.0, zero_or_nan);
                 }
-                !zero_or_nan.is_nan().any()
-            });
-            if !is_finite {
-                self.is_finite.store(false, Relaxed);
             }
-            let extent =
-                Extent { rows: len.min(across.output - 2 * column), columns: filters.len() };
-            for line in 0..2.min(down.output - 2 * row) {
-                let target = z.at(filters.start, [item, 0, 2 * row + line, 2 * column]);
-                transfer(launch, staged.from(line * len, 0), target.transposed(), extent);
-            }
+            !zero_or_nan.is_nan().any()
+        });
+        if !is_finite {
+            self.is_finite.store(false, Relaxed);
+        }
+        let extent = Extent { rows: len.min(across.output - 2 * column), columns: filters.len() };
+        for line in 0..2.min(down.output - 2 * row) {
+            let target = z.at(filters.start, [item, 0, 2 * row + line, 2 * column]);
+            transfer(launch, staged.from(line * len, 0), target.transposed(), extent);
         }
     }
 }
@@ -171,7 +165,7 @@ impl Method for Winograd<'_> {
         &self.work
     }
 
-    unsafe fn compute(
+    fn compute(
         &self,
         [tiles, filters]: [Range<usize>; 2],
         [staged, patches, kernels, sums, starts]: [Block; BUFFERS],
@@ -184,40 +178,35 @@ impl Method for Winograd<'_> {
             row_stride: columns as isize,
             ..points.from(point, 0)
         };
-        // SAFETY: the buffers are sized for the part, with its filters rounded up to whole panels.
-        unsafe {
-            clear(problem.launch, starts, Extent { rows: 2, columns: self.work.part[1] });
-            problem.spread_bias(
-                [filters.start, 1],
-                starts.from(1, 0),
-                Extent { rows: 1, columns: filters.len() },
-            );
-            for channels in chunks(whole.channels.clone(), BLOCK) {
-                runs(self.grid, tiles.clone())
-                    .for_each(|run| self.transform_patches(run, &channels, staged, patches));
-                let steps = Steps { channels, ..whole.clone() };
-                for some in chunks(filters.clone(), width) {
-                    let (column, extent) = (
-                        some.start - filters.start,
-                        Extent { rows: tiles.len(), columns: some.len() },
-                    );
-                    self.transform_kernels(&steps, some, staged, kernels);
-                    for point in 0..POINTS {
-                        let sums = matrix(sums, point, self.work.part[1]).from(0, column);
-                        let start = matrix(starts, usize::from(point == CENTRE), 0).from(0, column);
-                        let addend = if steps.channels.start == 0 { start } else { sums };
-                        let blocks = [
-                            matrix(patches, point, BLOCK),
-                            matrix(kernels, point, width),
-                            addend,
-                            sums,
-                        ];
-                        problem.multiply(blocks, extent, [steps.channels.len(); 2]);
-                    }
+        clear(problem.launch, starts, Extent { rows: 2, columns: self.work.part[1] });
+        problem.spread_bias(
+            [filters.start, 1],
+            starts.from(1, 0),
+            Extent { rows: 1, columns: filters.len() },
+        );
+        for channels in chunks(whole.channels.clone(), BLOCK) {
+            runs(self.grid, tiles.clone())
+                .for_each(|run| self.transform_patches(run, &channels, staged, patches));
+            let steps = Steps { channels, ..whole.clone() };
+            for some in chunks(filters.clone(), width) {
+                let (column, extent) =
+                    (some.start - filters.start, Extent { rows: tiles.len(), columns: some.len() });
+                self.transform_kernels(&steps, some, staged, kernels);
+                for point in 0..POINTS {
+                    let sums = matrix(sums, point, self.work.part[1]).from(0, column);
+                    let start = matrix(starts, usize::from(point == CENTRE), 0).from(0, column);
+                    let addend = if steps.channels.start == 0 { start } else { sums };
+                    let blocks = [
+                        matrix(patches, point, BLOCK),
+                        matrix(kernels, point, width),
+                        addend,
+                        sums,
+                    ];
+                    problem.multiply(blocks, extent, [steps.channels.len(); 2]);
                 }
             }
-            runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, sums));
         }
+        runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, sums));
     }
 
     fn has_succeeded(&self) -> bool {
@@ -234,16 +223,23 @@ struct Square {
 }
 
 impl Square {
+    /// The first square in `len` consecutive values, which are checked.
     #[inline(always)]
-    fn new(first: Block, row_stride: usize, column_stride: usize) -> Square {
-        Square { first: first.first.cast(), row_stride, column_stride }
+    fn within(block: Block, len: usize, [row_stride, column_stride]: [usize; 2]) -> Square {
+        Square { first: block.writable_rows(Extent::row(len)), row_stride, column_stride }
     }
 
-    /// One vector of each row of `points`.
+    /// The first vector of each row of `points`, of which `columns` values are checked.
     #[inline(always)]
-    fn of_points(points: Block, column: usize) -> Square {
-        let stride = points.row_stride as usize;
-        Square::new(points.from(0, column), 4 * stride, stride)
+    fn of_points(points: Block, columns: usize) -> Square {
+        let (first, stride) =
+            (points.writable_rows(Extent { rows: POINTS, columns }), points.row_stride as usize);
+        Square { first, row_stride: 4 * stride, column_stride: stride }
+    }
+
+    #[inline(always)]
+    fn shifted(self, offset: usize) -> Square {
+        Square { first: self.first.wrapping_add(offset), ..self }
     }
 
     #[inline(always)]
@@ -253,6 +249,10 @@ impl Square {
 }
 
 /// Applies `line` to the columns of a square and then to the rows, and returns the results' sum.
+///
+/// # Safety
+///
+/// `from` must have `FROM` readable vectors a side, and `to` `TO` writable ones.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
 unsafe fn transform<L: Level, const FROM: usize, const TO: usize>(

@@ -66,31 +66,15 @@ impl Problem<'_> {
     }
 
     /// Sets each row of `target` to the bias of the channels from `first` on, `step` apart.
-    ///
-    /// # Safety
-    ///
-    /// Those channels must exist, and `target` be writable within `extent`.
-    pub(super) unsafe fn spread_bias(
-        &self,
-        [first, step]: [usize; 2],
-        target: Block,
-        extent: Extent,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let Some(bias) = self.bias else { return clear(self.launch, target, extent) };
-            let column_stride = bias.column_stride * step as isize;
-            let bias = Block { row_stride: 0, column_stride, ..bias.from(0, first) };
-            transfer(self.launch, bias, target, extent);
-        }
+    pub(super) fn spread_bias(&self, [first, step]: [usize; 2], target: Block, extent: Extent) {
+        let Some(bias) = self.bias else { return clear(self.launch, target, extent) };
+        let column_stride = bias.column_stride * step as isize;
+        let bias = Block { row_stride: 0, column_stride, ..bias.from(0, first) };
+        transfer(self.launch, bias, target, extent);
     }
 
     /// `c = a·b + addend`, where `b` is the first of some panels of `panel_rows` rows.
-    ///
-    /// # Safety
-    ///
-    /// As for [`sweep`].
-    pub(super) unsafe fn multiply(
+    pub(super) fn multiply(
         &self,
         [a, b, addend, c]: [Block; 4],
         extent: Extent,
@@ -98,8 +82,7 @@ impl Problem<'_> {
     ) {
         let (panel_stride, floor) = (panel_rows * b.row_stride as usize, f64::NEG_INFINITY);
         let strip = Sweep { a, b, panel_stride, packs_to: None, addend, c, floor, extent, depth };
-        // SAFETY: the caller's promise.
-        unsafe { sweep(self.launch, &strip, false) }
+        sweep(self.launch, &strip, false)
     }
 }
 
@@ -108,11 +91,7 @@ pub(super) trait Method: Sync {
     fn work(&self) -> &Work<'_>;
 
     /// Computes one part of the output.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be borrowed, and the part and the buffers be the caller's alone.
-    unsafe fn compute(&self, part: [Range<usize>; 2], buffers: [Block; BUFFERS]);
+    fn compute(&self, part: [Range<usize>; 2], buffers: [Block; BUFFERS]);
 
     /// Whether what was computed can stay.
     fn has_succeeded(&self) -> bool {
@@ -121,31 +100,23 @@ pub(super) trait Method: Sync {
 }
 
 impl dyn Method + '_ {
-    /// Computes every part, and tells whether that has succeeded.
-    ///
-    /// # Safety
-    ///
-    /// The operands must be borrowed, and `scratch` have [`Work::scratch_len`] values.
-    pub(super) unsafe fn run(&self, scratch: Block) -> bool {
+    /// Computes every part, and tells whether that has succeeded. `scratch` has
+    /// [`Work::scratch_len`] values.
+    pub(super) fn run(&self, scratch: Block) -> bool {
         let work @ &Work { launch, workers, size, part, .. } = self.work();
         let counts = [0, 1].map(|axis| size[axis].div_ceil(part[axis]));
         let lengths = work.buffer_lengths();
-        let scratch = &Block {
-            row_stride: lengths.iter().sum::<usize>() as isize,
-            column_stride: 1,
-            ..scratch
-        };
+        let scratch = Block { row_stride: lengths.iter().sum::<usize>() as isize, ..scratch };
         for_each_task(launch, workers, counts[0] * counts[1], &|worker, task| {
             let index = [task / counts[1], task % counts[1]];
             let range = |axis: usize| {
                 index[axis] * part[axis]..size[axis].min((index[axis] + 1) * part[axis])
             };
-            let buffers = std::array::from_fn(|buffer| Block {
-                row_stride: work.buffers[buffer][1] as isize,
-                ..scratch.from(worker, lengths[..buffer].iter().sum())
+            let mut memory = scratch.from(worker, 0);
+            let buffers = std::array::from_fn(|buffer| {
+                memory.split_off(lengths[buffer], work.buffers[buffer][1])
             });
-            // SAFETY: no other task has this part, and no other worker these buffers.
-            unsafe { self.compute([range(0), range(1)], buffers) };
+            self.compute([range(0), range(1)], buffers);
         });
         self.has_succeeded()
     }
