@@ -4,10 +4,10 @@ use nd4rs_array::{Array, ArrayError, Spec, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::check::{Counts, Specs, Target};
+use crate::check::{Counts, Specs, Target, listing_bytes};
 use crate::descriptor::Arity;
 use crate::expansion::Launch;
-use crate::{Args, Error, Op, Result};
+use crate::{Args, Error, ErrorKind, Op, Result};
 
 impl Op {
     /// Runs the op, and returns its outputs in new arrays.
@@ -18,12 +18,22 @@ impl Op {
         args: &Args,
     ) -> Result<Vec<Array>> {
         let mut specs = SmallVec::new();
-        let counts = self.check_views(inputs, args, Target::Collect(&mut specs))?;
+        let counts = self.check_views(
+            launch,
+            inputs,
+            args,
+            Target::Collect(&mut specs, launch.memory_left()),
+        )?;
         let allocate = || {
             let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
-            let charge = launch.charge(sizes.fold(0, usize::saturating_add))?;
-            let zeros = specs.iter().map(|spec| Array::zeros(spec.dtype(), spec.shape()));
-            Ok((zeros.collect::<std::result::Result<Vec<_>, ArrayError>>()?, charge))
+            let list =
+                specs.iter().enumerate().map(|(at, spec)| listing_bytes(at, spec.spec())).sum();
+            let charge = launch.charge(sizes.fold(list, usize::saturating_add))?;
+            let mut outputs = Vec::with_capacity(specs.len());
+            for spec in &specs {
+                outputs.push(Array::zeros(spec.dtype(), spec.shape())?);
+            }
+            Ok::<_, ArrayError>((outputs, charge))
         };
         let (mut outputs, _charge) =
             allocate().map_err(|cause| Error::Operand { op: self.name, cause })?;
@@ -42,7 +52,7 @@ impl Op {
         args: &Args,
         outputs: &mut [ViewMut],
     ) -> Result {
-        let counts = self.check_views(inputs, args, Target::Compare(outputs))?;
+        let counts = self.check_views(launch, inputs, args, Target::Compare(outputs))?;
         self.launch(launch, inputs, args, outputs, counts, false)
     }
 
@@ -57,11 +67,13 @@ impl Op {
         other_inputs: &[View],
         args: &Args,
     ) -> Result {
+        let limit = launch.impose_limit();
         let counts = self.check(
             &self.inputs_in_place(arrays, other_inputs, ViewMut::spec, View::spec)?,
             args,
             Target::InPlace(arrays),
         )?;
+        drop(limit);
         self.launch(launch, other_inputs, args, arrays, counts, true)
     }
 
@@ -72,7 +84,7 @@ impl Op {
         self.check(
             &inputs.iter().map(Spec::spec).collect::<Specs>(),
             args,
-            Target::Collect(&mut specs),
+            Target::Collect(&mut specs, usize::MAX),
         )?;
         Ok(specs.into_vec())
     }
@@ -90,7 +102,14 @@ impl Op {
     }
 
     #[inline]
-    fn check_views(&'static self, inputs: &[View], args: &Args, target: Target) -> Result<Counts> {
+    fn check_views(
+        &'static self,
+        launch: &LaunchContext,
+        inputs: &[View],
+        args: &Args,
+        target: Target,
+    ) -> Result<Counts> {
+        let _limit = launch.impose_limit();
         // Moving a `SmallVec` of specs would be a tenth of a small call.
         match inputs {
             [x] => self.check(&[x.spec()], args, target),
@@ -109,8 +128,16 @@ impl Op {
         counts: Counts,
         in_place: bool,
     ) -> Result {
-        let launch = Launch::new(self, context, inputs, args, outputs, counts, in_place);
-        (self.body)(launch).map_err(|error| error.within(self.name))
+        let mut run = |context: &LaunchContext| {
+            (self.body)(Launch::new(self, context, inputs, args, outputs, counts, in_place))
+        };
+        run(context).or_else(|error| {
+            // Each thread takes scratch memory of its own, and a refused call has written nothing.
+            let may_fit_one_thread = error.kind() == ErrorKind::Memory && context.threads() > 1;
+            let outcome =
+                if may_fit_one_thread { run(&context.clone().with_threads(1)) } else { Err(error) };
+            outcome.map_err(|error| error.within(self.name))
+        })
     }
 
     /// Something of each input of a call in place, in the declared order.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{ArrayError, Spec, SpecRef, ViewMut};
+use nd4rs_array::{Array, ArrayError, Spec, SpecRef, ViewMut};
 use smallvec::SmallVec;
 
 use crate::descriptor::Arity;
@@ -15,6 +15,15 @@ pub(crate) type Specs<'a> = SmallVec<[SpecRef<'a>; 8]>;
 /// Bounds the work of a call that asks for any number of empty outputs.
 const MAX_OUTPUTS: usize = 1 << 20;
 
+/// What output number `at` costs a call that allocates it, beside its values. The first few are free,
+/// so that an ordinary call needs just the bytes of its arrays.
+pub(crate) fn listing_bytes(at: usize, spec: SpecRef) -> usize {
+    const FREE: usize = 8;
+    // A list that grows can have room for twice its specs, and holds them once more while it moves.
+    const EACH: usize = 3 * size_of::<Spec>() + size_of::<Array>() + 2 * size_of::<ViewMut>();
+    if at < FREE { 0 } else { EACH + 4 * size_of_val(spec.shape()) }
+}
+
 impl Op {
     #[inline]
     pub(crate) fn check(
@@ -24,7 +33,7 @@ impl Op {
         target: Target,
     ) -> Result<Counts> {
         let counts = Counts::new(self, inputs.len())?;
-        let mut outputs = Outputs { op: self, target, count: 0 };
+        let mut outputs = Outputs { op: self, target, count: 0, listed: 0 };
         self.check_inputs(inputs, counts)
             .and_then(|()| args.check_against(self))
             .and_then(|()| {
@@ -114,7 +123,8 @@ fn wrong_count(op: &Op, found: usize) -> Error {
 /// What becomes of the specs that a shape function reports.
 #[derive(Debug)]
 pub(crate) enum Target<'a> {
-    Collect(&'a mut SmallVec<[Spec; 3]>),
+    /// With the bytes that the list may take.
+    Collect(&'a mut SmallVec<[Spec; 3]>, usize),
     Compare(&'a [ViewMut<'a>]),
     InPlace(&'a [ViewMut<'a>]),
     /// `Compare` or `InPlace`, for outputs that the host cannot view.
@@ -130,6 +140,8 @@ pub(crate) struct Outputs<'a> {
     op: &'static Op,
     target: Target<'a>,
     count: usize,
+    /// The bytes that the collected specs cost.
+    listed: usize,
 }
 
 impl Outputs<'_> {
@@ -150,8 +162,12 @@ impl Outputs<'_> {
             .into());
         }
         let given = match &mut self.target {
-            Target::Collect(specs) => {
+            Target::Collect(specs, allowed) => {
                 spec.byte_size()?;
+                self.listed += listing_bytes(self.count, spec);
+                if self.listed > *allowed {
+                    return Err(ArrayError::memory_limit(self.listed, *allowed).into());
+                }
                 specs.push(spec.into());
                 None
             }
@@ -187,7 +203,7 @@ impl Outputs<'_> {
     #[inline]
     fn finish(&self) -> Result {
         let found = match self.target {
-            Target::Collect(_) => self.count,
+            Target::Collect(..) => self.count,
             Target::Compare(given) | Target::InPlace(given) => given.len(),
             Target::Remote { given, .. } => given.len(),
         };

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{ArrayError, DType, SpecRef};
+use nd4rs_array::{ArrayError, DType, MAX_RANK, SpecRef};
+use nd4rs_execution::LaunchContext;
 
 use super::types::take_count;
 use super::{ArgType, ArgValue, Args, Value};
@@ -152,6 +153,11 @@ impl<'a> ArgReader<'a> {
             }
             (true, Some(value), None) => T::read(&mut value.values()),
             (true, None, Some(input)) => {
+                // A list is read onto the heap, which may come to hold it three times as it grows.
+                let bytes =
+                    input.len().saturating_sub(MAX_RANK).saturating_mul(3 * size_of::<i64>());
+                let _charge =
+                    (bytes > 0).then(|| LaunchContext::global().charge(bytes)).transpose()?;
                 T::read(&mut input.values(name)?.scalars().map(Value::Scalar))
             }
             _ => Err("be given in only one way: by position, by name or as an input".to_owned()),
