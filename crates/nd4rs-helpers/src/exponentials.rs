@@ -102,6 +102,12 @@ pub(crate) fn weight<V: Vector>(x: V, peak: V) -> V {
     exp_nonpositive(below(x, peak))
 }
 
+/// `share·value`. What has no share takes no part, even if it is NaN or infinite.
+#[inline(always)]
+pub(crate) fn weighed<V: Vector>(share: V, value: V) -> V {
+    share.eq(0.0).select(0.0, share * value)
+}
+
 /// `x − peak`. That of an infinite peak itself is 0, which gives each result its limit.
 #[inline(always)]
 pub(crate) fn below<V: Vector>(x: V, peak: V) -> V {

@@ -3,7 +3,7 @@
 use nd4rs_array::{InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log1p_unit, sigmoid};
-use nd4rs_loops::{Formula, Mask, Passes, Vector, formula, work_type, zip, zip_many};
+use nd4rs_loops::{Formula, Mask, Passes, Vector, formula, formula_type, zip, zip_many};
 
 use crate::elementwise::backward;
 use crate::exponentials::Softmax;
@@ -75,7 +75,7 @@ pub fn log_sum_exp_of_difference(
     z: &mut ViewMut,
 ) -> Result {
     checks::subtrahend(x.spec(), subtrahend.spec())?;
-    let dtype = work_type([x.dtype(), subtrahend.dtype(), z.dtype()]);
+    let dtype = formula_type([x.dtype(), subtrahend.dtype(), z.dtype()]);
     let mut difference = launch.scratch(dtype, x.shape())?;
     let mut difference = difference.view_mut();
     zip_many(launch, [InOut::new(x, &mut difference)], [subtrahend], formula!(|x, y| x - y))?;

@@ -40,6 +40,8 @@ mod bias;
 #[doc(hidden)]
 pub mod broadcast;
 #[doc(hidden)]
+pub mod by_value;
+#[doc(hidden)]
 pub mod checks;
 #[cfg(feature = "clipping")]
 pub mod clipping;
@@ -56,6 +58,8 @@ pub mod creation;
 mod dense;
 #[cfg(feature = "detection")]
 pub mod detection;
+#[doc(hidden)]
+pub mod domain;
 #[cfg(feature = "elementary")]
 #[doc(hidden)]
 pub mod elementary;
@@ -74,6 +78,7 @@ pub mod losses;
 mod moments;
 #[cfg(feature = "normalization")]
 pub mod normalization;
+mod norms;
 #[cfg(feature = "ordering")]
 pub mod ordering;
 #[cfg(feature = "pooling")]
@@ -99,6 +104,8 @@ mod serial;
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[doc(hidden)]
+pub mod totals;
 mod views;
 #[cfg(any(feature = "convolution", feature = "pooling"))]
 #[doc(hidden)]

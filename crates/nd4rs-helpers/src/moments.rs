@@ -1,37 +1,156 @@
 //! The statistics of lanes that several families share, in their stable forms.
+//!
+//! A lane whose sums would leave the range of the type is taken in other units, as a
+//! [norm](crate::norms) is.
 
-use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
+use nd4rs_array::{DType, InOut, View};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula};
+
+use crate::by_value::{outruns_f64, subtract};
+use crate::norms::{quotient, square, unit_for, unit_for_total};
+use crate::reshaped::Reshaped;
+use crate::{Reduction, Result};
 
 /// The mean of each lane, as the nearest float and the rest.
 ///
 /// Subtracting the two in turn loses nothing to a large mean, and leaves exactly 0 of a constant lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Centre {
+    pub(crate) x: Operand,
     pub(crate) mean: Operand,
     pub(crate) rest: Operand,
+    /// What those three have been multiplied by, if any lane has needed that.
+    pub(crate) unit: Option<Operand>,
+    /// The length of a lane.
+    pub(crate) count: f64,
 }
 
 impl Centre {
-    /// `count` is the length of a lane.
+    pub(crate) fn of(group: &mut Group, x: Operand, count: f64) -> Centre {
+        let centre = Centre::in_units(group, x, None, count);
+        match overflowed(group, centre.mean) {
+            Some(unit) => Centre::in_units(group, x, Some(unit), count),
+            None => centre,
+        }
+    }
+
+    /// With a `unit`, this forgets all else that has been worked out.
     #[inline(always)]
-    pub(crate) fn of(group: &mut impl Passes, x: Operand, count: f64) -> Centre {
+    fn in_units(
+        group: &mut impl Passes,
+        mut x: Operand,
+        mut unit: Option<Operand>,
+        count: f64,
+    ) -> Centre {
+        if let Some(unit) = &mut unit {
+            *unit = group.restart_with(*unit);
+            x = x.scaled(*unit);
+        }
         let first = group.derive([x], formula!(|x| x));
         let sum = group.reduce(Fold::Sum, [x, first], formula!(|x, first| x - first));
         let mean = group.derive([first, sum], formula!([count], |first, sum| first + sum / count));
         let rest = formula!([count], |first, sum, mean| sum / count - (mean - first));
-        Centre { mean, rest: group.derive([first, sum, mean], rest) }
+        Centre { x, mean, rest: group.derive([first, sum, mean], rest), unit, count }
     }
 
-    /// The sum of the squared distances of `x` from the mean.
+    /// A `value` that grows as `x` does, back in the units of the array.
+    pub(crate) fn unscaled(self, group: &mut Group, value: Operand) -> Operand {
+        self.unit.map_or(value, |unit| quotient(group, value, unit))
+    }
+}
+
+/// A centre, and the sum of the squared distances from it, in its units.
+#[derive(Clone, Copy)]
+pub(crate) struct Spread {
+    pub(crate) centre: Centre,
+    pub(crate) squares: Operand,
+}
+
+impl Spread {
+    /// `epsilon` is what will be added to the variance, and so makes a smaller one not matter.
+    pub(crate) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Spread {
+        let spread = Spread::in_units(group, x, None, count);
+        match spread.better_unit(group, epsilon) {
+            None => spread,
+            unit => Spread::in_units(group, x, unit, count),
+        }
+    }
+
     #[inline(always)]
-    pub(crate) fn squares(self, group: &mut impl Passes, x: Operand, count: f64) -> Operand {
-        let squares = group.reduce(Fold::Sum, [x, self.mean], formula!(|x, mean| square(x - mean)));
+    pub(crate) fn in_units(
+        group: &mut impl Passes,
+        x: Operand,
+        unit: Option<Operand>,
+        count: f64,
+    ) -> Spread {
+        let centre = Centre::in_units(group, x, unit, count);
+        let squares =
+            group.reduce(Fold::Sum, [centre.x, centre.mean], formula!(|x, mean| square(x - mean)));
         // No value is nearer to the mean than the nearest float, so this takes half at most.
         let corrected = formula!([count], |squares, rest| {
             squares.lt(f64::INFINITY).select((squares - rest * rest * count).max(0.0), squares)
         });
-        group.derive([squares, self.rest], corrected)
+        Spread { centre, squares: group.derive([squares, centre.rest], corrected) }
     }
+
+    /// The unit for each lane, if any needs another than 1.
+    #[inline(always)]
+    pub(crate) fn better_unit(self, group: &mut impl Passes, epsilon: f64) -> Option<Operand> {
+        #[inline(always)]
+        fn unit<V: Vector>(squares: V, mean: V, [share, epsilon]: [f64; 2]) -> V {
+            // A lane of large values that has so small a variance is constant.
+            unit_for(squares, mean.abs().lt(1.0).select(squares.mul_add(share, epsilon), 1.0))
+        }
+        let (moments, share) = ([self.squares, self.centre.mean], self.centre.count.recip());
+        match group.finds(
+            moments,
+            formula!([share, epsilon], |squares, mean| unit(squares, mean, [share, epsilon]) - 1.0),
+        ) {
+            true => Some(group.derive(
+                moments,
+                formula!([share, epsilon], |squares, mean| unit(squares, mean, [share, epsilon])),
+            )),
+            false => None,
+        }
+    }
+
+    /// The squares over `divisor`, in the units of the array.
+    pub(crate) fn variance(self, group: &mut Group, divisor: f64) -> Operand {
+        let variance = divide(group, self.squares, divisor);
+        let once = self.centre.unscaled(group, variance);
+        self.centre.unscaled(group, once)
+    }
+}
+
+pub(crate) fn mean(group: &mut Group, x: Operand, count: f64) -> Operand {
+    let sum = group.fold(Fold::Sum, x);
+    let Some(unit) = overflowed(group, sum) else { return divide(group, sum, count) };
+    let sum = group.fold(Fold::Sum, x.scaled(unit));
+    let mean = divide(group, sum, count);
+    quotient(group, mean, unit)
+}
+
+/// The unit for each lane, if any has a `total` that is not finite.
+pub(crate) fn overflowed(group: &mut Group, total: Operand) -> Option<Operand> {
+    let has_overflowed = group.finds([total], formula!(|total| total * 0.0));
+    has_overflowed.then(|| group.derive([total], formula!(|total| unit_for_total(total))))
+}
+
+/// Values with the spread of `x` that `f64` holds: 64-bit integers count from the first of their lane.
+pub(crate) fn from_first<'a>(
+    launch: &LaunchContext,
+    reduction: &Reduction,
+    x: &View<'a>,
+) -> Result<Reshaped<'a>> {
+    if x.is_empty() || !outruns_f64([x.dtype()]) {
+        return Ok(Reshaped::View(x.clone()));
+    }
+    let mut axes = (0..x.rank()).filter(|&axis| reduction.reduces(axis));
+    let first = axes.try_fold(x.clone(), |first, axis| first.slice(axis, 0..1))?;
+    let mut distances = launch.scratch(DType::F64, x.shape())?;
+    subtract(launch, InOut::new(x, &mut distances.view_mut()), &first, |distance| distance)?;
+    Ok(Reshaped::Copy(distances))
 }
 
 #[inline(always)]
@@ -41,34 +160,4 @@ pub(crate) fn divide(group: &mut impl Passes, sum: Operand, count: f64) -> Opera
 
 pub(crate) fn sum_of_products(group: &mut Group, x: Operand, y: Operand) -> Operand {
     group.reduce(Fold::Sum, [x, y], formula!(|x, y| x * y))
-}
-
-/// The Euclidean norm of `x − y`. It is right where the squares would overflow or underflow.
-pub(crate) fn distance(group: &mut Group, x: Operand, y: Operand) -> Operand {
-    let squares = group.reduce(Fold::Sum, [x, y], formula!(|x, y| square(x - y)));
-    let needs_scaling = group.derive([squares], formula!(|squares| scale_for(squares) - 1.0));
-    if !group.any(needs_scaling) {
-        return group.derive([squares], formula!(|squares| squares.sqrt()));
-    }
-    let term = formula!(|x, y, squares| square((x - y) * scale_for(squares)));
-    let scaled = group.reduce(Fold::Sum, [x, y, squares], term);
-    group.derive([scaled, squares], formula!(|scaled, squares| scaled.sqrt() / scale_for(squares)))
-}
-
-/// The power of two that brings values with this sum of squares into range: as a rule, 1.
-#[inline(always)]
-fn scale_for<V: Vector>(squares: V) -> V {
-    use nd4rs_loops::Mask;
-    const fn two_to_the(exponent: i64) -> f64 {
-        f64::from_bits(((exponent + 1023) as u64) << 52)
-    }
-    let [small, up, down] = if V::IS_F64 { [-900, 600, -600] } else { [-90, 90, -80] };
-    squares
-        .lt(two_to_the(small))
-        .select(two_to_the(up), squares.eq(f64::INFINITY).select(two_to_the(down), 1.0))
-}
-
-#[inline(always)]
-fn square<V: Vector>(x: V) -> V {
-    x * x
 }

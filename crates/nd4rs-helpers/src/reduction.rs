@@ -2,9 +2,12 @@
 
 use nd4rs_array::{Shape, SpecRef, TypeSet, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::Lanes;
+use nd4rs_loops::{Group, Lanes, Operand};
 
 use crate::Result;
+
+/// How ND4J says "all axes".
+pub(crate) const ALL_AXES: [i64; 1] = [i32::MAX as i64];
 
 /// A shape, and the axes of it that are reduced.
 ///
@@ -24,9 +27,10 @@ pub struct Reduction {
 
 impl Reduction {
     /// Reduces `axes` of `x`, or all its axes if there are none. An axis may count from the end, and
-    /// may be given twice.
+    /// may be given twice. 2147483647 as the only axis stands for all, as it does in ND4J.
     pub fn new(x: SpecRef, axes: &[i64]) -> Result<Reduction> {
         x.byte_size()?;
+        let axes = if axes == ALL_AXES { &[] } else { axes };
         let mut reduced = if axes.is_empty() { u64::MAX } else { 0 };
         for &axis in axes {
             reduced |= 1 << resolve_axis(axis, x.rank())?;
@@ -72,6 +76,28 @@ impl Reduction {
     /// One lane for each result.
     pub fn lanes<'a>(&self, launch: &'a LaunchContext) -> Result<Lanes<'a>> {
         Lanes::new(launch, &self.whole, &self.shape(true))
+    }
+
+    /// Writes what `program` works out for each lane of `inputs` to the float result `z`.
+    pub(crate) fn write_each<const N: usize>(
+        &self,
+        launch: &LaunchContext,
+        inputs: [&View; N],
+        z: &mut ViewMut,
+        program: &(dyn Fn(&mut Group, [Operand; N]) -> Operand + Sync),
+    ) -> Result {
+        let mut z = self.per_lane_mut(z)?;
+        let mut lanes = self.lanes(launch)?;
+        let z = lanes.output(&mut z)?;
+        let mut operands = [z; N];
+        for (operand, input) in operands.iter_mut().zip(inputs) {
+            *operand = lanes.input(input)?;
+        }
+        lanes.run(|group| {
+            let result = program(group, operands);
+            group.copy(z, result);
+        });
+        Ok(())
     }
 
     /// An array of either [`shape`](Self::shape), in the one that broadcasts to the whole.

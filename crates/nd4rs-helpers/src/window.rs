@@ -12,7 +12,8 @@ const AXIS_NAMES: [&str; 3] = ["depth", "height", "width"];
 pub enum Padding<const N: usize> {
     /// This much on both sides of each axis.
     Explicit([usize; N]),
-    /// As much as gives `ceil(length / stride)` outputs, centred, with any odd one at the end.
+    /// As much as gives `ceil(length / stride)` outputs, centred, with any odd one at the end. It
+    /// is never negative.
     Same,
     /// Only before the image, so that no output sees a later position than its own.
     Causal,
@@ -122,7 +123,7 @@ impl<const N: usize> Window<N> {
                 }
                 ((padded - span) / stride + 1, padding[axis] as i128)
             }
-            Padding::Same => (covering, ((covering - 1) * stride + span - length) / 2),
+            Padding::Same => (covering, ((covering - 1) * stride + span - length).max(0) / 2),
             Padding::Causal => (covering, span - 1),
         };
         if length + 2 * before.abs() + span > WindowAxis::LIMIT as i128 {

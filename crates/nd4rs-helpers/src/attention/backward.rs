@@ -6,9 +6,11 @@ use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, Matmul, Passes, fill, fold, formula, zip_many};
 
 use super::blocks::{Cut, Heads, Room, SharedOutput};
+use super::masks::{Shares, masked_product};
 use super::scores::{Problem, Weighed, rows_of};
 use super::{Sizes, batch_of, transposed};
 use crate::Result;
+use crate::exponentials::weighed;
 
 impl Problem<'_> {
     /// Writes the gradients for `q`, `k` and `v`.
@@ -66,7 +68,13 @@ impl Problem<'_> {
 
             let mut for_queries = room.take(heads, [rows.len(), features])?;
             let k = heads.of(&self.k, [0..keys, 0..features])?;
-            Matmul::new(launch, &slopes.view(), &k, &mut for_queries)?.scale(self.scale)?.run();
+            masked_product(
+                launch,
+                [&slopes.view(), &k],
+                Shares::Left,
+                self.scale,
+                &mut for_queries,
+            )?;
             dq.write(launch, heads, rows.start, &for_queries.view())?;
         }
         dk.write(launch, heads, 0, &transposed(&for_keys.sums.view())?)?;
@@ -79,10 +87,9 @@ fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut)
     let mut lanes = rows_of(launch, weights.shape())?;
     let (weight, slope) = (lanes.input(weights)?, lanes.output(slopes)?);
     lanes.run(|group| {
-        let term = formula!(|weight, slope| weight.eq(0.0).select(0.0, weight * slope));
+        let term = formula!(|weight, slope| weighed(weight, slope));
         let mean = group.reduce(Fold::Sum, [weight, slope], term);
-        let share =
-            formula!(|weight, slope, mean| weight.eq(0.0).select(0.0, weight * (slope - mean)));
+        let share = formula!(|weight, slope, mean| weighed(weight, slope - mean));
         group.map(slope, [weight, slope, mean], share);
     });
     Ok(())
@@ -118,7 +125,7 @@ impl<'a> KeySums<'a> {
         let last = shares.rank() - 1;
         let (features, keys) = (rows.shape()[last], shares.shape()[last]);
         let mut term = room.take(self.heads, [features, keys])?;
-        Matmul::new(launch, &transposed(rows)?, shares, &mut term)?.run();
+        masked_product(launch, [&transposed(rows)?, shares], Shares::Right, 1.0, &mut term)?;
         let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
         let add = formula!(|sum, term| sum + term);
         zip_many(launch, [InOut::in_place(&mut sums)], [&term.view()], add)

@@ -84,16 +84,20 @@ impl<'a> Cut<'a> {
         body: &(dyn Fn(&LaunchContext, usize, Room) -> Result + Sync),
     ) -> Result {
         let cost = (self.products() / SOFTMAX_COST).saturating_mul(blocks);
-        let tasks = Tasks::new(launch, count, cost);
+
         let bytes = |&[rows, columns]: &[usize; 2]| {
             rows.saturating_mul(columns).saturating_mul(self.heads * self.dtype.size())
         };
-        let lines = matrices.iter().map(|matrix| bytes(matrix).div_ceil(CACHE_LINE)).sum();
-        let mut scratch = launch.scratch(DType::U8, [tasks.workers(), lines, CACHE_LINE])?;
-
+        let lines = matrices
+            .iter()
+            .map(|matrix| bytes(matrix).div_ceil(CACHE_LINE))
+            .fold(0, usize::saturating_add);
         // What the products pack is counted here, so that no limit stops a task halfway.
         let Sizes { keys, features, value_features, .. } = *self.sizes;
         let packed = bytes(&[keys, features.max(value_features)]).min(launch.l2_cache_bytes());
+        let tasks = Tasks::new(launch, count, cost)
+            .within_limit(lines.saturating_mul(CACHE_LINE).saturating_add(packed));
+        let mut scratch = launch.scratch(DType::U8, [tasks.workers(), lines, CACHE_LINE])?;
         let _packed = launch.charge(packed * tasks.workers())?;
         let within = launch.clone().with_memory_limit(usize::MAX);
         let within = if tasks.workers() > 1 { within.with_threads(1) } else { within };

@@ -2,10 +2,11 @@
 
 use nd4rs_array::ViewMut;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Matmul, fill};
+use nd4rs_loops::fill;
 
 use super::Sizes;
 use super::blocks::{Cut, SharedOutput};
+use super::masks::{Shares, masked_product};
 use super::scores::{Problem, Weighed};
 use crate::Result;
 
@@ -35,7 +36,7 @@ impl Problem<'_> {
             }
             let v = heads.of(&problem.v, [0..keys, 0..value_features])?;
             let mut result = room.take(&heads, [rows.len(), value_features])?;
-            Matmul::new(launch, &weights.view(), &v, &mut result)?.run();
+            masked_product(launch, [&weights.view(), &v], Shares::Left, 1.0, &mut result)?;
             z.write(launch, &heads, rows.start, &result.view())
         })
     }

@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{DType, Element, InOut, Shape, View, ViewMut};
+use nd4rs_array::{DType, Element, InOut, MAX_RANK, Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, formula, zip_many};
+use nd4rs_loops::{Fold, Matmul, copy, formula, reduce, zip_many};
 
 use super::blocks::{Heads, Room, VECTOR};
 use crate::Result;
+use crate::exponentials::weighed;
+use crate::totals::is_finite;
+use crate::views::with_axis;
+
+const PENALTY: f64 = 1e9;
 
 /// What a mask's values mean.
 #[derive(Clone, Copy)]
@@ -59,9 +64,17 @@ impl Mask<'_> {
                 let select = formula!(|score, mask| mask.eq(0.0).select(f64::NEG_INFINITY, score));
                 zip_many(launch, scores, mask, select)
             }
-            Masking::Add => zip_many(launch, scores, mask, formula!(|score, mask| score + mask)),
+            Masking::Add => {
+                let add =
+                    formula!(|score, mask| mask.eq(f64::NEG_INFINITY).select(mask, score + mask));
+                zip_many(launch, scores, mask, add)
+            }
             Masking::Penalize => {
-                zip_many(launch, scores, mask, formula!(|score, mask| score + (mask - 1.0) * 1e9))
+                let penalize = formula!(|score, mask| {
+                    let would_outweigh = mask.eq(0.0) & !score.abs().lt(PENALTY / 4.0);
+                    would_outweigh.select(0.0, score) + (mask - 1.0) * PENALTY
+                });
+                zip_many(launch, scores, mask, penalize)
             }
         }
     }
@@ -119,4 +132,33 @@ pub(super) fn hide_later_keys(scores: &mut ViewMut, rows: Range<usize>) -> Resul
         _ => hide(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
     }
     Ok(())
+}
+
+/// Which factor of a product holds the shares, which are 0 where a mask excludes a key.
+#[derive(Clone, Copy)]
+pub(super) enum Shares {
+    Left,
+    Right,
+}
+
+/// `c = scale·a·b`, in which a value that has no share takes no part, even if it is NaN or infinite.
+pub(super) fn masked_product(
+    launch: &LaunchContext,
+    [a, b]: [&View; 2],
+    shares: Shares,
+    scale: f64,
+    c: &mut ViewMut,
+) -> Result {
+    Matmul::new(launch, a, b, c)?.scale(scale)?.run();
+    if c.rank() == MAX_RANK || is_finite(launch, &c.view())? {
+        return Ok(());
+    }
+    // As `[.., rows, depth, columns]`, it is a reduction.
+    let spread = |shape: &[usize], from_end: usize| with_axis(shape, shape.len() - from_end, 1);
+    let (a, b, shape) =
+        (a.reshape(spread(a.shape(), 0))?, b.reshape(spread(b.shape(), 2))?, spread(c.shape(), 1));
+    let [shares, values] = if let Shares::Left = shares { [a, b] } else { [b, a] };
+    let values = values.broadcast(Shape::broadcast(values.shape(), &shape)?)?;
+    let term = formula!([scale], |share, value| weighed(share, value) * scale);
+    reduce(launch, Fold::Sum, [&shares, &values], &mut c.view_mut().reshape(shape)?, term)
 }

@@ -1,11 +1,14 @@
 //! Kernels that bound norms.
 
-use nd4rs_array::{ArrayError, DType, InOut, SpecRef, TypeSet, View, ViewMut};
+use nd4rs_array::{DType, Element, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Lanes, Mask, Passes, Vector, formula, work_type};
+use nd4rs_loops::math::by_type;
+use nd4rs_loops::{Fold, Lanes, Mask, Passes, Vector, formula, formula_type};
 
+use crate::domain::Domain;
 use crate::elementwise::{require_gradient, require_same_shape};
-use crate::moments::distance;
+use crate::norms::Norm;
+use crate::totals::HEADROOM;
 use crate::{Reduction, Result};
 
 /// Scales each lane along some axes down, if its Euclidean norm is above a limit.
@@ -18,7 +21,7 @@ pub struct NormClip {
 impl NormClip {
     /// The lanes run along `axes` of `x`, or along all if there are none.
     pub fn new(x: SpecRef, axes: &[i64], limit: f64) -> Result<NormClip> {
-        require_limit(limit)?;
+        Domain::NOT_NEGATIVE.require("limit", limit)?;
         Ok(NormClip { reduction: Reduction::new(x, axes)?, limit })
     }
 
@@ -31,12 +34,21 @@ impl NormClip {
     pub fn forward(&self, launch: &LaunchContext, x_z: InOut) -> Result {
         require_same_shape(&x_z)?;
         x_z.output_spec().require_type("z", TypeSet::FLOATS)?;
-        let (limit, zero, mut lanes) = (self.limit, zero()?, self.reduction.lanes(launch)?);
-        let ((x, z), zero) = (lanes.in_out(x_z)?, lanes.input(&zero)?);
+        let (limit, mut lanes) = (self.limit, self.reduction.lanes(launch)?);
+        let (x, z) = lanes.in_out(x_z)?;
         lanes.run(|group| {
-            let norm = distance(group, x, zero);
-            let factor = group.derive([norm], formula!([limit], |norm| factor(norm, limit)));
-            group.map(z, [x, factor], formula!(|x, factor| x * factor));
+            let Norm { x: scaled, length, unit } = Norm::of(group, x);
+            let factor = group.derive(
+                [length, unit],
+                formula!([limit], |length, unit| factor(length, unit, limit)),
+            );
+            if !group.finds([factor], formula!(|factor| has_underflowed(factor).select(1.0, 0.0))) {
+                return group.map(z, [x, factor], formula!(|x, factor| x * factor));
+            }
+            let clipped = formula!([limit], |x, factor, scaled, length| {
+                has_underflowed(factor).select(scaled / length * limit, x * factor)
+            });
+            group.map(z, [x, factor, scaled, length], clipped);
         });
         Ok(())
     }
@@ -45,57 +57,74 @@ impl NormClip {
     pub fn backward(&self, launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
         require_gradient(&g_dx, x.shape())?;
         g_dx.output_spec().require_type("dx", TypeSet::FLOATS)?;
-        let (limit, zero, mut lanes) = (self.limit, zero()?, self.reduction.lanes(launch)?);
-        let (x, (g, dx), zero) = (lanes.input(x)?, lanes.in_out(g_dx)?, lanes.input(&zero)?);
+        let (limit, mut lanes) = (self.limit, self.reduction.lanes(launch)?);
+        let (x, (g, dx)) = (lanes.input(x)?, lanes.in_out(g_dx)?);
         lanes.run(|group| {
             // A clipped lane keeps its norm, so the part of `g` along `x` has no effect.
-            let norm = distance(group, x, zero);
-            let along = group.reduce(Fold::Sum, [x, g, norm], formula!(|x, g, norm| x / norm * g));
-            let share = formula!([limit], |x, g, norm, along| {
-                norm.le(limit).select(g, (g - x / norm * along) * factor(norm, limit))
+            let Norm { x, length, unit } = Norm::of(group, x);
+            let along =
+                group.reduce(Fold::Sum, [x, g, length], formula!(|x, g, length| x / length * g));
+            let share = formula!([limit], |x, g, length, unit, along| {
+                length
+                    .le(unit * limit)
+                    .select(g, (g - x / length * along) * (V::from(limit) / length) * unit)
             });
-            group.map(dx, [x, g, norm, along], share);
+            group.map(dx, [x, g, length, unit, along], share);
         });
         Ok(())
     }
 }
 
 #[inline(always)]
-fn factor<V: Vector>(norm: V, limit: f64) -> V {
-    norm.le(limit).select(1.0, V::from(limit) / norm)
+fn factor<V: Vector>(length: V, unit: V, limit: f64) -> V {
+    length.le(unit * limit).select(1.0, V::from(limit) / length * unit)
+}
+
+#[inline(always)]
+fn has_underflowed<V: Vector>(factor: V) -> V::Mask {
+    factor.lt(by_type::<V, f64>(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE))
 }
 
 /// The Euclidean norm of all the values of `arrays`, and the factor that brings it within `limit`.
 pub fn global_norm(launch: &LaunchContext, arrays: &[View], limit: f64) -> Result<[f64; 2]> {
-    require_limit(limit)?;
-    let mut total = 0_f64;
+    global_clip(launch, arrays, limit).map(|(norm, [first, second])| [norm, first * second])
+}
+
+/// [`global_norm`], with a factor that `f32` could not hold as the product of two.
+#[doc(hidden)]
+pub fn global_clip(launch: &LaunchContext, arrays: &[View], limit: f64) -> Result<(f64, [f64; 2])> {
+    Domain::NOT_NEGATIVE.require("limit", limit)?;
+    // `hypot` would let an infinity hide a NaN.
+    let hypot = |a: f64, b: f64| if (a + b).is_nan() { f64::NAN } else { a.hypot(b) };
+    let (mut norm, mut scaled) = (0.0, 0.0);
     for array in arrays {
-        let (mut wide, mut narrow, zero) = ([0_f64], [0_f32], zero()?);
-        let mut norm = match work_type([array.dtype()]) {
-            DType::F64 => ViewMut::from_slice(&mut wide, []),
-            _ => ViewMut::from_slice(&mut narrow, []),
+        let [length, unit] = match formula_type([array.dtype()]) {
+            DType::F64 => length_and_unit::<f64>(launch, array),
+            _ => length_and_unit::<f32>(launch, array),
         }?;
-        let mut lanes = Lanes::new(launch, array.shape(), &[])?;
-        let (x, zero, z) = (lanes.input(array)?, lanes.input(&zero)?, lanes.output(&mut norm)?);
-        lanes.run(|group| {
-            let norm = distance(group, x, zero);
-            group.copy(z, norm);
-        });
-        drop(norm);
-        let norm = wide[0] + f64::from(narrow[0]);
-        // `hypot` would let an infinity hide a NaN.
-        total = if (total + norm).is_nan() { f64::NAN } else { total.hypot(norm) };
+        (norm, scaled) = (hypot(norm, length / unit), hypot(scaled, length * (HEADROOM / unit)));
     }
-    Ok([total, if total <= limit { 1.0 } else { limit / total }])
+    let root = if norm.is_finite() { norm.sqrt() } else { scaled.sqrt() / HEADROOM.sqrt() };
+    let factors = match limit / norm {
+        _ if norm <= limit => [1.0, 1.0],
+        factor if factor >= f32::MIN_POSITIVE.into() => [factor, 1.0],
+        _ => [limit.sqrt() / root; 2],
+    };
+    Ok((norm, factors))
 }
 
-fn zero() -> Result<View<'static>> {
-    View::from_slice(&[0_f32], [])
-}
-
-fn require_limit(limit: f64) -> Result {
-    match limit >= 0.0 {
-        true => Ok(()),
-        false => Err(ArrayError::Value(format!("limit must not be negative, but is {limit:?}"))),
-    }
+fn length_and_unit<T: Element>(launch: &LaunchContext, array: &View) -> Result<[f64; 2]> {
+    let mut results = [[T::default()]; 2];
+    let [length, unit] = results.each_mut().map(|result| ViewMut::from_slice(result, []));
+    let (mut length, mut unit, mut lanes) =
+        (length?, unit?, Lanes::new(launch, array.shape(), &[])?);
+    let (x, outputs) =
+        (lanes.input(array)?, [lanes.output(&mut length)?, lanes.output(&mut unit)?]);
+    lanes.run(|group| {
+        let norm = Norm::of(group, x);
+        group.copy(outputs[0], norm.length);
+        group.copy(outputs[1], norm.unit);
+    });
+    drop((length, unit));
+    Ok(results.map(|[result]| result.cast()))
 }

@@ -1,6 +1,7 @@
 //! Evenly spaced values.
 
-use nd4rs_array::{ArrayError, Element, Scalar, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, DType, Element, Scalar, ViewMut, require_shape};
+use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::generate;
 
@@ -11,6 +12,7 @@ use crate::Result;
 pub struct Progression {
     steps: Steps,
     len: usize,
+    limit: f64,
 }
 
 /// The start and the delta.
@@ -33,6 +35,27 @@ impl Progression {
         progression.ok_or_else(|| {
             ArrayError::Value(format!("steps of {delta} do not lead from {start} to {limit}"))
         })
+    }
+
+    /// Without the last values, where rounding to `dtype` would make them the limit.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn rounded_to(self, dtype: DType) -> Progression {
+        let round = |value: f64| match_dtype!(dtype, T in FLOATS => value.cast::<T>().cast(), _ => f64::NAN);
+        let value = |at: usize| match self.steps {
+            Steps::Signed(start, delta) => start.wrapping_add(delta.wrapping_mul(at as i64)) as f64,
+            Steps::Unsigned(start, delta) => {
+                start.wrapping_add(delta.wrapping_mul(at as u64)) as f64
+            }
+            Steps::Float(start, delta) => start + delta * at as f64,
+        };
+        let limit = Some(round(self.limit)).filter(|limit| limit.is_finite());
+        let (mut short, mut len) = (0, self.len);
+        while short < len {
+            let middle = short.midpoint(len);
+            if Some(round(value(middle))) == limit { len = middle } else { short = middle + 1 }
+        }
+        Progression { len, ..self }
     }
 
     /// The shape of the result.
@@ -69,20 +92,23 @@ impl Progression {
             true => Steps::Signed(start as i64, delta as i64),
             false => Steps::Unsigned(start as u64, delta as u64),
         };
-        Some(Progression { steps, len: len.try_into().ok()? })
+        Some(Progression { steps, len: len.try_into().ok()?, limit: limit as f64 })
     }
 
     fn of_floats([start, limit, delta]: [f64; 3]) -> Option<Progression> {
         let steps = Steps::Float(start, delta);
         if start == limit {
-            return Some(Progression { steps, len: 0 });
+            return Some(Progression { steps, len: 0, limit });
         }
         let quotient = (limit - start) / delta;
         let is_reached = delta.is_finite() && quotient.is_finite() && quotient.is_sign_positive();
         // The values as they are rounded decide, so that the limit itself is never among them.
         let is_short = (limit - (start + delta * quotient.floor())) * delta.signum() > 0.0;
-        is_reached
-            .then(|| Progression { steps, len: (quotient.floor() + f64::from(is_short)) as usize })
+        is_reached.then(|| Progression {
+            steps,
+            len: (quotient.floor() + f64::from(is_short)) as usize,
+            limit,
+        })
     }
 }
 
@@ -102,8 +128,15 @@ pub fn lin_space(launch: &LaunchContext, z: &mut ViewMut, start: f64, end: f64) 
             "start and end must be finite, but are {start:?} and {end:?}"
         )));
     }
-    // Halves cannot overflow, and working from the nearer end makes both ends exact.
     let last = z.len().saturating_sub(1);
+    let as_integer = |end: f64| match_dtype!(z.dtype(), T in INTEGERS => Scalar::Float(end).fit::<T>().map(i128::from), _ => None);
+    if let [Some(start), Some(end)] = [start, end].map(as_integer) {
+        let steps = last.max(1) as i128;
+        return generate(launch, z, |at| {
+            ((start * (steps - at as i128) + end * at as i128) / steps) as i64
+        });
+    }
+    // Halves cannot overflow, and working from the nearer end makes both ends exact.
     let half_step = (end / 2.0 - start / 2.0) / last.max(1) as f64;
     generate(launch, z, |at| match at <= last / 2 {
         true => start + half_step * (2 * at) as f64,

@@ -1,5 +1,6 @@
 //! Picking and placing values by index. An index out of range is an error that names it.
 
+mod combiner;
 mod gather;
 mod numbers;
 mod partition;

@@ -1,11 +1,12 @@
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut, require_shape};
-use nd4rs_execution::LaunchContext;
+use nd4rs_execution::{Charge, LaunchContext};
 use nd4rs_loops::{put_rows, take_rows};
 
 use super::numbers::read_indices;
 use crate::Result;
+use crate::serial::SERIAL;
 
-/// Bounds the memory for the parts' lengths, which a shape function cannot take from a context.
+/// Bounds the memory for the parts' lengths.
 const MAX_PARTS: usize = 1 << 20;
 
 /// The rows of an array, dealt out to parts by an index for each.
@@ -15,23 +16,35 @@ pub struct Partition<'a> {
     row: &'a [usize],
     /// The rows in each part. A `Shape` holds a few numbers without allocating.
     lens: Shape,
+    _charge: Charge,
 }
 
 impl<'a> Partition<'a> {
     /// Counts the rows of each of `parts` parts, which takes the values of `indices`.
     pub fn new(x: SpecRef<'a>, indices: SpecRef<'a>, parts: usize) -> Result<Self> {
+        Partition::counted(&SERIAL, x, indices, parts)
+    }
+
+    fn counted(
+        launch: &LaunchContext,
+        x: SpecRef<'a>,
+        indices: SpecRef<'a>,
+        parts: usize,
+    ) -> Result<Self> {
         let row = Partition::row_shape(x, indices)?;
         if parts > MAX_PARTS {
             let message = format!("num_partitions must be {MAX_PARTS} at most, but is {parts}");
             return Err(ArrayError::Value(message));
         }
+        // The lengths, and the ends that a visit works out from them.
+        let _charge = launch.charge(2 * parts * size_of::<usize>())?;
         let mut lens: Shape = std::iter::repeat_n(0, parts).collect();
         let counts = &mut *lens;
         read(indices, parts, &mut |_, batch| {
             batch.iter().for_each(|&part| counts[part as usize] += 1);
             Ok(())
         })?;
-        Ok(Partition { indices, row, lens })
+        Ok(Partition { indices, row, lens, _charge })
     }
 
     fn row_shape(x: SpecRef<'a>, indices: SpecRef) -> Result<&'a [usize]> {
@@ -77,7 +90,7 @@ impl<'a> Partition<'a> {
 
     /// Copies each row of `x` to its part, in their order.
     pub fn split(launch: &LaunchContext, x: &View, indices: &View, zs: &mut [ViewMut]) -> Result {
-        let partition = Partition::new(x.spec(), indices.spec(), zs.len())?;
+        let partition = Partition::counted(launch, x.spec(), indices.spec(), zs.len())?;
         partition.require_parts("zs", zs.iter().map(ViewMut::spec))?;
         partition.for_each(launch, &mut |part, rows| {
             take_rows(launch, x, indices.rank(), rows, &mut zs[part])
@@ -87,8 +100,12 @@ impl<'a> Partition<'a> {
     /// Undoes [`split`](Self::split).
     pub fn join(launch: &LaunchContext, parts: &[View], indices: &View, z: &mut ViewMut) -> Result {
         let shape = Shape::from(z.shape());
-        let partition =
-            Partition::new(SpecRef::new(z.dtype(), &shape), indices.spec(), parts.len())?;
+        let partition = Partition::counted(
+            launch,
+            SpecRef::new(z.dtype(), &shape),
+            indices.spec(),
+            parts.len(),
+        )?;
         partition.require_parts("parts", parts.iter().map(View::spec))?;
         partition.for_each(launch, &mut |part, rows| {
             put_rows(launch, &parts[part], rows, z, indices.rank())

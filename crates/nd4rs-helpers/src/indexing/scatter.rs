@@ -1,12 +1,11 @@
-use nd4rs_array::{ArrayError, DType, InOut, Shape, View};
-use nd4rs_dispatch::match_dtype;
+use nd4rs_array::{DType, InOut, Shape, View};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Combine, combine_rows, copy, mutable_copy, put_rows, take_rows};
+use nd4rs_loops::{Combine, copy, mutable_copy, put_rows, take_rows};
 
 use super::Indexed;
+use super::combiner::Combiner;
 use super::rows::Rows;
 use crate::Result;
-use crate::reshaped::Reshaped;
 
 /// With up to this many rows for each update, copying a table beats finding the rows that change.
 const ROWS_WORTH_COPYING: usize = 4;
@@ -29,40 +28,22 @@ pub fn scatter(
         return put_rows(launch, updates, numbers, &mut mutable_copy(launch, x_z)?, depth);
     };
 
-    let work = Combine::table_type(dtype);
-    let updates =
-        Reshaped::contiguous(launch, updates, combine.update_type(work, updates.dtype()))?;
-    let updates = updates.view();
-    if combine == Combine::Divide {
-        match_dtype!(work, T in INTEGERS => refuse_zero(updates.as_slice::<T>()?.contains(&0))?, _ => {});
-    }
+    let combiner = Combiner::new(launch, combine, &x_z, updates, numbers)?;
+    let work = combiner.work;
     if dtype == work && x_z.raw().1.layout.is_contiguous() {
-        combine_rows(launch, combine, &updates, numbers, &mut mutable_copy(launch, x_z)?)
+        combiner.apply(launch, numbers, &mut mutable_copy(launch, x_z)?)
     } else if shape[..depth].iter().product::<usize>() / ROWS_WORTH_COPYING <= numbers.len() {
         let mut table = launch.scratch(work, &shape)?;
         copy(launch, &x_z.input(), &mut table.view_mut())?;
-        combine_rows(launch, combine, &updates, numbers, &mut table.view_mut())?;
+        combiner.apply(launch, numbers, &mut table.view_mut())?;
         copy(launch, &table.view(), &mut x_z.into_output())
     } else {
-        combine_few(launch, combine, x_z, &rows, &updates)
-    }
-}
-
-fn refuse_zero(has_zero: bool) -> Result {
-    match has_zero {
-        true => Err(ArrayError::Value("integer division by zero: updates has a 0".to_owned())),
-        false => Ok(()),
+        combine_few(launch, &combiner, x_z, &rows)
     }
 }
 
 /// Takes out the rows that change, combines them in their working type, and puts them back.
-fn combine_few(
-    launch: &LaunchContext,
-    combine: Combine,
-    x_z: InOut,
-    rows: &Rows,
-    updates: &View,
-) -> Result {
+fn combine_few(launch: &LaunchContext, combiner: &Combiner, x_z: InOut, rows: &Rows) -> Result {
     let (z, numbers) = (x_z.output_spec(), rows.numbers());
     let mut room = launch.scratch(DType::U64, [4, numbers.len()])?;
     let (sorted, rest) = room.view_mut().into_slice::<u64>()?.split_at_mut(2 * numbers.len());
@@ -79,9 +60,9 @@ fn combine_few(
     }
 
     let shape: Shape = [count].iter().chain(&z.shape()[rows.depth..]).copied().collect();
-    let mut changed = launch.scratch(Combine::table_type(z.dtype()), shape)?;
+    let mut changed = launch.scratch(combiner.work, shape)?;
     let mut z = mutable_copy(launch, x_z)?;
     take_rows(launch, &z.view(), rows.depth, &distinct[..count], &mut changed.view_mut())?;
-    combine_rows(launch, combine, updates, slots, &mut changed.view_mut())?;
+    combiner.apply(launch, slots, &mut changed.view_mut())?;
     put_rows(launch, &changed.view(), &distinct[..count], &mut z, rows.depth)
 }

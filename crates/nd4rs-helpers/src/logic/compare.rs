@@ -4,6 +4,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, fold, zip_values};
 
 use crate::Result;
+use crate::by_value::{outruns_f64, zip_exactly};
 use crate::keys::is_signed;
 use crate::reshaped::Reshaped;
 
@@ -21,8 +22,7 @@ pub enum Relation {
 
 /// Writes whether `relation` holds of `x` and `y`, which broadcast to `z`.
 ///
-/// Integers of any two types are compared exactly, and so are floats. An integer is rounded to
-/// `f64` to be compared with a float.
+/// Numbers of any two types are compared exactly.
 pub fn compare(
     launch: &LaunchContext,
     relation: Relation,
@@ -43,6 +43,7 @@ pub fn compare(
         _ if types.iter().any(|dtype| dtype.is_float()) => {
             match types.iter().all(|&dtype| dtype == DType::F32 || dtype.size() < 4) {
                 true => operands.compare::<f32, f32, f32>(),
+                false if outruns_f64(types) => operands.compare_exactly(),
                 false => operands.compare::<f64, f64, f64>(),
             }
         }
@@ -78,8 +79,18 @@ struct Operands<'a> {
     y: &'a View<'a>,
 }
 
+/// For `Greater` and `GreaterOrEqual`, the operands have been exchanged.
 impl Operands<'_> {
-    /// For `Greater` and `GreaterOrEqual`, the operands have been exchanged.
+    fn compare_exactly(self) -> Result {
+        let relation = self.relation;
+        zip_exactly(self.launch, self.x_z, self.y, &|x, y| match relation {
+            Relation::Equal => x == y,
+            Relation::NotEqual => x != y,
+            Relation::Less | Relation::Greater => x < y,
+            Relation::LessOrEqual | Relation::GreaterOrEqual => x <= y,
+        })
+    }
+
     fn compare<X: Element, Y: Element, Common: From<X> + From<Y> + PartialOrd>(self) -> Result {
         macro_rules! by {
             ($operator:tt) => {

@@ -52,6 +52,10 @@ impl Loss for PairwiseSquaredError {
         Ok(Shapes::new((0..predictions.rank()).map(length).collect(), weights))
     }
 
+    fn is_of_differences(&self) -> bool {
+        true
+    }
+
     /// That is four times the errors' sample variance, which takes linear time and does not cancel.
     fn evaluate(&self, operands: &Operands, slopes: Option<Slopes>) -> Result<Terms<'_>> {
         by_lanes(operands, slopes, &|group, Lane { x, y, len, slopes }| {

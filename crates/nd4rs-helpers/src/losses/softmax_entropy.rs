@@ -7,6 +7,7 @@ use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
 use super::terms::{Operands, Shapes, Slopes, Terms};
 use super::{Loss, require_output, times};
+use crate::domain::Domain;
 use crate::exponentials::{Softmax, below, weight};
 use crate::{Reduction, Result};
 
@@ -25,6 +26,7 @@ struct SoftmaxCrossEntropy {
 
 impl Loss for SoftmaxCrossEntropy {
     fn shapes(&self, logits: SpecRef, weights: SpecRef) -> Result<Shapes> {
+        Domain::FRACTION.require("smoothing", self.smoothing)?;
         require_shape!(logits.rank() > 0, "logits must have an axis of classes, but is {logits}");
         let classes = Reduction::new(logits, &[-1])?;
         let examples = classes.shape(false);
@@ -68,15 +70,13 @@ pub fn softmax_cross_entropy_along(
     axis: i64,
     z: &mut ViewMut,
 ) -> Result {
-    let classes = classes(logits.spec(), labels.spec(), axis)?;
-    let mut z = classes.per_lane_mut(z)?;
-    let mut lanes = classes.lanes(launch)?;
-    let (x, y, z) = (lanes.input(logits)?, lanes.input(labels)?, lanes.output(&mut z)?);
-    lanes.run(|group| {
-        let term = Entropy::of(group, x, y, UNSMOOTHED).term(group);
-        group.copy(z, term);
-    });
-    Ok(())
+    classes(logits.spec(), labels.spec(), axis)?.write_each(launch, [logits, labels], z, &|group,
+                                                                                           [
+        x,
+        y,
+    ]| {
+        Entropy::of(group, x, y, UNSMOOTHED).term(group)
+    })
 }
 
 /// The gradients of [`softmax_cross_entropy_along`] for the logits and the labels.

@@ -8,6 +8,7 @@ use super::require_output;
 use super::softmax_entropy::{excess, surprise};
 use crate::exponentials::Softmax;
 use crate::indices::Indices;
+use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
 
 /// Checks the types and shapes of the inputs of [`sparse_softmax_cross_entropy`], and gives the
@@ -78,7 +79,8 @@ fn run(
         && count <= 1 << f32::MANTISSA_DIGITS;
     let numbers =
         if is_narrow { numbers::<f32>(launch, count) } else { numbers::<f64>(launch, count) }?;
-    let (numbers, labels) = (numbers.view(), classes.per_lane("labels", labels)?);
+    let labels = Reshaped::contiguous(launch, labels, numbers.view().dtype())?;
+    let (numbers, labels) = (numbers.view(), classes.per_lane("labels", &labels.view())?);
     let mut lanes = classes.lanes(launch)?;
     let operands = [
         lanes.input(logits)?,

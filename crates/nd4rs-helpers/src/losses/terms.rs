@@ -12,10 +12,14 @@ use crate::Result;
 /// A loss before it is [weighted](super::Weighted): one term for each prediction, or for each lane
 /// of them. The functions of this module make the only kinds.
 pub trait Loss {
-    /// Unless a loss says otherwise, each prediction has a term.
+    /// Checks its settings and the predictions.
     #[doc(hidden)]
-    fn shapes(&self, predictions: SpecRef, weights: SpecRef) -> Result<Shapes> {
-        Ok(Shapes::new(predictions.shape().into(), weights))
+    fn shapes(&self, predictions: SpecRef, weights: SpecRef) -> Result<Shapes>;
+
+    /// Whether it depends only on the differences of the predictions and their labels.
+    #[doc(hidden)]
+    fn is_of_differences(&self) -> bool {
+        false
     }
 
     /// Writes the slopes, if they are wanted, and gives the terms. It refuses before it writes.
@@ -111,7 +115,12 @@ pub trait TermFormula {
     ) -> Result;
 }
 
-impl<F: Formula<2>> TermFormula for F {
+/// A term as `M` factors, one or two. A weight is applied to the first, so a square that would overflow
+/// can still have a share that fits.
+#[derive(Clone, Copy)]
+pub(super) struct Factored<F, const M: usize>(pub(super) F);
+
+impl<F: Formula<2, M>, const M: usize> TermFormula for Factored<F, M> {
     fn sum(
         &self,
         launch: &LaunchContext,
@@ -124,12 +133,17 @@ impl<F: Formula<2>> TermFormula for F {
 }
 
 #[derive(Clone, Copy)]
-struct ShareOf<F>(F, Share);
+struct ShareOf<F, const M: usize>(Factored<F, M>, Share);
 
-impl<F: Formula<2>> Formula<3> for ShareOf<F> {
+impl<F: Formula<2, M>, const M: usize> Formula<3> for ShareOf<F, M> {
     #[inline(always)]
     fn apply<V: Vector>(self, [prediction, label, weight]: [V; 3]) -> [V; 1] {
-        let [term] = self.0.apply([prediction, label]);
-        [self.1.of(term, weight)]
+        let ShareOf(Factored(term), share) = self;
+        [match term.apply([prediction, label])[..] {
+            [first, second] if share.baseline == 0.0 => times(share.of(first, weight), second),
+            [first, second] => share.of(first * second, weight),
+            [term] => share.of(term, weight),
+            _ => unreachable!("{M} factors"),
+        }]
     }
 }

@@ -2,11 +2,13 @@
 
 use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, fill, fold, formula, reduce, work_type};
+use nd4rs_loops::{Fold, fill, fold, formula, formula_type, reduce};
 
-use super::terms::{Operands, Shapes, Share, Slopes};
+use super::terms::{Operands, Shapes, Share, Slopes, Terms};
 use super::{Loss, require_output};
 use crate::Result;
+use crate::by_value::Difference;
+use crate::totals::total;
 
 /// What becomes of the weighted terms of a loss. A quotient whose divisor is 0 is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,14 +66,20 @@ impl<'a> Weighted<'a> {
     pub fn forward(self, launch: &LaunchContext, inputs: [&View; 3], z: &mut ViewMut) -> Result {
         let shapes = self.shapes(inputs.map(View::spec))?;
         require_output("z", z.spec(), self.result_shape(&shapes))?;
-        let operands = operands(launch, inputs, &shapes, z.dtype());
+        let pair = self.pair(launch, inputs)?;
+        let pair = pair.operands()?;
+        let operands = operands(launch, &pair, inputs[1], &shapes, z.dtype());
         let weights = inputs[1].reshape(&shapes.weights)?;
         let terms = self.loss.evaluate(&operands, None)?;
-        let sum = |z: &mut ViewMut| terms.sum(&operands, &weights, Share::WHOLE, z);
-        match self.mode {
-            Mode::Unreduced => sum(&mut z.view_mut().reshape(&shapes.terms)?),
-            _ => fill(launch, z, total(&operands, &sum)? / self.divisor(&operands, &weights)?),
+        if self.mode == Mode::Unreduced {
+            return terms.sum(
+                &operands,
+                &weights,
+                Share::WHOLE,
+                &mut z.view_mut().reshape(&shapes.terms)?,
+            );
         }
+        fill(launch, z, quotient(&terms, &operands, &weights, self.divisor(&operands, &weights)?)?)
     }
 
     /// Writes the gradient for each input. An unreduced loss has those of its sum.
@@ -85,20 +93,21 @@ impl<'a> Weighted<'a> {
         require_output("dpredictions", dpredictions.spec(), inputs[0].shape())?;
         require_output("dweights", dweights.spec(), inputs[1].shape())?;
         require_output("dlabels", dlabels.spec(), inputs[2].shape())?;
-        let operands = operands(launch, inputs, &shapes, dpredictions.dtype());
+        let pair = self.pair(launch, inputs)?;
+        let pair = pair.operands()?;
+        let operands = operands(launch, &pair, inputs[1], &shapes, dpredictions.dtype());
         let weights = &inputs[1].reshape(&shapes.weights)?;
         let dweights = &mut dweights.view_mut().reshape(&shapes.weights)?;
 
-        let scale = self.divisor(&operands, weights)?.recip();
+        let divisor = self.divisor(&operands, weights)?;
+        let scale = divisor.recip();
         let (dpredictions, dlabels) = (dpredictions.view_mut(), dlabels.view_mut());
         let slopes = Slopes { weights, scale, dpredictions, dlabels };
         let terms = self.loss.evaluate(&operands, Some(slopes))?;
         // A weight pulls a mean towards its terms, by as much as they lie off it.
         let baseline = match self.mode {
             Mode::WeightedMean if weights.len() == 1 => return fill(launch, dweights, 0),
-            Mode::WeightedMean => {
-                total(&operands, &|z| terms.sum(&operands, weights, Share::WHOLE, z))? * scale
-            }
+            Mode::WeightedMean => quotient(&terms, &operands, weights, divisor)?,
             _ => 0.0,
         };
         terms.sum(&operands, &View::from_slice(&[1_f32], [])?, Share { scale, baseline }, dweights)
@@ -118,6 +127,18 @@ impl<'a> Weighted<'a> {
         Ok(shapes)
     }
 
+    /// What stands for the predictions and the labels.
+    fn pair<'v>(
+        self,
+        launch: &LaunchContext,
+        [predictions, _, labels]: [&'v View; 3],
+    ) -> Result<Difference<'v>> {
+        match self.loss.is_of_differences() {
+            true => Difference::new(launch, predictions, labels),
+            false => Ok(Difference::Operands([predictions.view(), labels.view()])),
+        }
+    }
+
     fn result_shape(self, shapes: &Shapes) -> &[usize] {
         if self.mode == Mode::Unreduced { &shapes.unreduced } else { &[] }
     }
@@ -127,9 +148,14 @@ impl<'a> Weighted<'a> {
         let (launch, is_nonzero) = (operands.launch, formula!(|w| w.eq(0.0).select(0.0, 1.0)));
         let once_each = match self.mode {
             Mode::Unreduced | Mode::Sum => return Ok(1.0),
-            Mode::WeightedMean => total(operands, &|z| fold(launch, Fold::Sum, weights, z))?,
+            Mode::WeightedMean => {
+                let sum = |dtype| total(dtype, &|z| fold(launch, Fold::Sum, weights, z));
+                Some(sum(operands.work_type)?)
+                    .filter(|sum| sum.is_finite())
+                    .map_or_else(|| sum(DType::F64), Ok)?
+            }
             Mode::SumByNonzeroWeights => {
-                total(operands, &|z| reduce(launch, Fold::Sum, [weights], z, is_nonzero))?
+                total(operands.work_type, &|z| reduce(launch, Fold::Sum, [weights], z, is_nonzero))?
             }
         };
         let repeats = operands.terms_shape.iter().product::<usize>() / weights.len().max(1);
@@ -149,19 +175,26 @@ impl std::fmt::Debug for Weighted<'_> {
 
 fn operands<'a>(
     launch: &'a LaunchContext,
-    [predictions, weights, labels]: [&'a View; 3],
+    [predictions, labels]: &'a [View; 2],
+    weights: &View,
     shapes: &'a Shapes,
     output: DType,
 ) -> Operands<'a> {
-    let work_type = work_type([predictions.dtype(), weights.dtype(), labels.dtype(), output]);
+    let work_type = formula_type([predictions.dtype(), weights.dtype(), labels.dtype(), output]);
     Operands { launch, predictions, labels, terms_shape: &shapes.terms, work_type }
 }
 
-/// What `sum` writes to a scalar of the work type.
-fn total(operands: &Operands, sum: &dyn Fn(&mut ViewMut) -> Result) -> Result<f64> {
-    let (mut wide, mut narrow) = ([0_f64], [0_f32]);
-    match operands.work_type {
-        DType::F64 => sum(&mut ViewMut::from_slice(&mut wide, [])?).map(|()| wide[0]),
-        _ => sum(&mut ViewMut::from_slice(&mut narrow, [])?).map(|()| narrow[0].into()),
-    }
+/// The sum of the weighted terms over `divisor`. A sum that has left the range of its type is taken
+/// again in `f64`, with each term divided first.
+fn quotient(terms: &Terms, operands: &Operands, weights: &View, divisor: f64) -> Result<f64> {
+    let sum = |dtype, scale| {
+        total(dtype, &|z| terms.sum(operands, weights, Share { scale, baseline: 0.0 }, z))
+    };
+    let first = sum(operands.work_type, 1.0)?;
+    let is_in_range = if operands.work_type == DType::F64 {
+        first.is_normal()
+    } else {
+        (first as f32).is_normal()
+    };
+    if is_in_range { Ok(first / divisor) } else { sum(DType::F64, divisor.recip()) }
 }

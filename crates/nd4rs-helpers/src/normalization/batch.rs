@@ -2,13 +2,13 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Lanes, Passes, formula, work_type, zip_many};
+use nd4rs_loops::{Fold, Lanes, Passes, fold, formula, reduce, work_type, zip_many};
 
 use super::layer::Standard;
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::Result;
 use crate::elementwise::require_gradient;
-use crate::moments::divide;
+use crate::moments::Spread;
 
 /// `(x − mean) / √(variance + epsilon) · gamma + beta`, with parameters that are given.
 ///
@@ -137,6 +137,65 @@ impl<'a> BatchNorm<'a> {
         });
         Ok(())
     }
+
+    /// Writes the derivatives of [`forward`](Self::forward), for which the mean and the variance are
+    /// inputs like the others.
+    #[doc(hidden)]
+    pub fn backward_of_inference(
+        self,
+        launch: &LaunchContext,
+        [x, mean, variance]: [&View; 3],
+        gamma: Option<&View>,
+        g_dx: InOut,
+        [dmean, dvariance]: [&mut ViewMut; 2],
+        [dgamma, dbeta]: [Option<&mut ViewMut>; 2],
+    ) -> Result {
+        require_gradient(&g_dx, x.shape())?;
+        require_float_result(&g_dx)?;
+        let outputs = [
+            Some(dmean.view_mut()),
+            Some(dvariance.view_mut()),
+            dgamma.map(ViewMut::view_mut),
+            dbeta.map(ViewMut::view_mut),
+        ];
+        let inputs = [("mean", Some(mean)), ("variance", Some(variance)), ("gamma", gamma)]
+            .map(|(name, view)| (name, view.map(View::spec)));
+        let named = outputs.each_ref().map(|view| ("a gradient", view.as_ref().map(ViewMut::spec)));
+        let shape = self.parameter_shape(x.spec(), inputs.into_iter().chain(named))?;
+        let (mean, variance, gamma) =
+            (mean.reshape(&shape)?, variance.reshape(&shape)?, or_constant(gamma, &shape, &[1.0])?);
+
+        let (g, epsilon) = (g_dx.input(), self.epsilon);
+        let dtype = work_type([x, &mean, &variance, &gamma, &g].map(View::dtype));
+        let [mut scale, mut sum, mut moment] = [
+            launch.scratch(dtype, &shape)?,
+            launch.scratch(dtype, &shape)?,
+            launch.scratch(dtype, &shape)?,
+        ];
+        let inverse_root =
+            formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt());
+        zip_many(launch, [InOut::new(&variance, &mut scale.view_mut())], [], inverse_root)?;
+        let scale = scale.view();
+        fold(launch, Fold::Sum, &g, &mut sum.view_mut())?;
+        let term = formula!(|x, g, mean, scale| (x - mean) * scale * g);
+        reduce(launch, Fold::Sum, [x, &g, &mean, &scale], &mut moment.view_mut(), term)?;
+        let (sum, moment) = (sum.view(), moment.view());
+
+        // For the mean, the variance, `gamma` and `beta`: a total, its factors, and a constant.
+        let one = View::from_slice(&[1_f32], [])?;
+        let shares = [
+            (&sum, [&gamma, &scale, &one], -1.0),
+            (&moment, [&gamma, &scale, &scale], -0.5),
+            (&moment, [&one; 3], 1.0),
+            (&sum, [&one; 3], 1.0),
+        ];
+        for (output, (total, factors, constant)) in outputs.into_iter().zip(shares) {
+            let Some(output) = output else { continue };
+            let product = formula!([constant], |total, a, b, c| total * constant * a * b * c);
+            zip_many(launch, [InOut::new(total, &mut output.reshape(&shape)?)], factors, product)?;
+        }
+        zip_many(launch, [g_dx], [&scale, &gamma], formula!(|g, scale, gamma| g * scale * gamma))
+    }
 }
 
 /// Normalises each channel by the batch's own mean and variance, and writes those too.
@@ -168,12 +227,12 @@ pub fn normalize_batch(
     let ((x, z), gamma, beta) = (lanes.in_out(x_z)?, lanes.input(&gamma)?, lanes.input(&beta)?);
     let (mean, variance) = (lanes.output(&mut mean)?, lanes.output(&mut variance)?);
     lanes.run(|group| {
-        let standard = Standard::of(group, x, count, epsilon);
-        group.copy(mean, standard.centre.mean);
-        let corrected =
-            divide(group, standard.squares, if count > 1.0 { count - 1.0 } else { count });
+        let spread = Spread::of(group, x, count, epsilon);
+        let own_mean = spread.centre.unscaled(group, spread.centre.mean);
+        group.copy(mean, own_mean);
+        let corrected = spread.variance(group, if count > 1.0 { count - 1.0 } else { count });
         group.copy(variance, corrected);
-        standard.apply(group, z, [x, gamma, beta]);
+        Standard::of(group, spread, epsilon).apply(group, z, [gamma, beta]);
     });
     Ok(())
 }

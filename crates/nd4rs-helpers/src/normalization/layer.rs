@@ -2,11 +2,14 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Lanes, Operand, Passes, Program, fold, formula, reduce, work_type};
+use nd4rs_loops::{
+    Fold, Lanes, Mask, Operand, Passes, Program, Vector, fold, formula, formula_type, reduce,
+};
 
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::elementwise::require_gradient;
-use crate::moments::{Centre, sum_of_products};
+use crate::moments::{Centre, Spread, from_first, sum_of_products};
+use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
 
 /// `(x − mean) / √(variance + epsilon)` along `axes`, or along all if there are none.
@@ -14,6 +17,14 @@ use crate::{Reduction, Result};
 /// A constant lane gives exactly 0.
 pub fn standardize(launch: &LaunchContext, x_z: InOut, axes: &[i64], epsilon: f64) -> Result {
     let [gain, bias] = [View::from_slice(&[1_f32], [])?, View::from_slice(&[0_f32], [])?];
+    let reduction = Reduction::new(x_z.input_spec(), axes)?;
+    let (x, mut z) = x_z.into_views();
+    let x = x.map(|x| from_first(launch, &reduction, &x)).transpose()?;
+    let x = x.as_ref().map(Reshaped::view);
+    let x_z = match &x {
+        Some(x) => InOut::new(x, &mut z),
+        None => InOut::in_place(&mut z),
+    };
     forward(launch, x_z, [&gain, &bias], axes, epsilon)
 }
 
@@ -26,7 +37,8 @@ pub fn standardize_derivative(
     epsilon: f64,
 ) -> Result {
     let gain = View::from_slice(&[1_f32], [])?;
-    backward(launch, [x, &gain], g_dx, None, axes, epsilon)
+    let x = from_first(launch, &Reduction::new(x.spec(), axes)?, x)?;
+    backward(launch, [&x.view(), &gain], g_dx, None, axes, epsilon)
 }
 
 /// [`standardize`], then a gain and a bias for each channel, in one pass over memory.
@@ -87,9 +99,10 @@ impl<'a> LayerNorm<'a> {
         dgain.spec().require_type("dgain", TypeSet::FLOATS)?;
         let per_lane = Reduction::new(x.spec(), self.axes)?.shape(true);
         let scratch = || {
-            launch.scratch(work_type([x.dtype(), gain.dtype(), g.dtype(), dx.dtype()]), &per_lane)
+            launch
+                .scratch(formula_type([x.dtype(), gain.dtype(), g.dtype(), dx.dtype()]), &per_lane)
         };
-        let mut moments = [scratch()?, scratch()?, scratch()?];
+        let mut moments = [scratch()?, scratch()?, scratch()?, scratch()?];
 
         let mut kept = moments.each_mut().map(|moment| moment.view_mut());
         backward(
@@ -100,12 +113,13 @@ impl<'a> LayerNorm<'a> {
             self.axes,
             self.epsilon,
         )?;
-        let [mean, rest, scale] = kept.each_ref().map(ViewMut::view);
-        let share = formula!(|x, g, mean, rest, scale| (x - mean - rest) * scale * g);
+        let [mean, rest, scale, unit] = kept.each_ref().map(ViewMut::view);
+        let share =
+            formula!(|x, g, mean, rest, scale, unit| (x.mul_add(unit, -mean) - rest) * scale * g);
         reduce(
             launch,
             Fold::Sum,
-            [x, g, &mean, &rest, &scale],
+            [x, g, &mean, &rest, &scale, &unit],
             &mut dgain.view_mut().reshape(&shape)?,
             share,
         )?;
@@ -118,27 +132,41 @@ impl<'a> LayerNorm<'a> {
 /// What standardising does to a lane.
 #[derive(Clone, Copy)]
 pub(super) struct Standard {
-    pub(super) centre: Centre,
-    pub(super) squares: Operand,
-    /// One over the deviation, or 0 where that is 0.
+    centre: Centre,
+    /// One over the deviation in the centre's units, or 0 where that is 0.
     scale: Operand,
 }
 
 impl Standard {
     #[inline(always)]
-    pub(super) fn of(group: &mut impl Passes, x: Operand, count: f64, epsilon: f64) -> Standard {
-        let centre = Centre::of(group, x, count);
-        let squares = centre.squares(group, x, count);
-        let scale = formula!([count, epsilon], |squares| {
-            let variance = squares / count + epsilon;
+    pub(super) fn of(
+        group: &mut impl Passes,
+        Spread { centre, squares }: Spread,
+        epsilon: f64,
+    ) -> Standard {
+        #[inline(always)]
+        fn inverse_root<V: Vector>(variance: V) -> V {
             variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
-        });
-        Standard { centre, squares, scale: group.derive([squares], scale) }
+        }
+        let count = centre.count;
+        let scale = match centre.unit {
+            None => group.derive(
+                [squares],
+                formula!([count, epsilon], |squares| inverse_root(squares / count + epsilon)),
+            ),
+            Some(unit) => group.derive(
+                [squares, unit],
+                formula!([count, epsilon], |squares, unit| inverse_root(
+                    squares / count + unit * epsilon * unit
+                )),
+            ),
+        };
+        Standard { centre, scale }
     }
 
     #[inline(always)]
-    pub(super) fn apply(self, group: &mut impl Passes, z: Operand, [x, gain, bias]: [Operand; 3]) {
-        let Standard { centre: Centre { mean, rest }, scale, .. } = self;
+    pub(super) fn apply(self, group: &mut impl Passes, z: Operand, [gain, bias]: [Operand; 2]) {
+        let Standard { centre: Centre { x, mean, rest, .. }, scale } = self;
         let shift = group.derive([rest, scale], formula!(|rest, scale| -rest * scale));
         let result = formula!(|x, mean, scale, shift, gain, bias| {
             (x - mean).mul_add(scale, shift).mul_add(gain, bias)
@@ -181,16 +209,25 @@ struct Normalize {
 impl Program<4> for Normalize {
     #[inline(always)]
     fn run(self, lanes: &mut impl Passes, [x, gain, bias, z]: [Operand; 4]) {
-        Standard::of(lanes, x, self.count, self.epsilon).apply(lanes, z, [x, gain, bias]);
+        let Normalize { count, epsilon } = self;
+        // Each arm ends on its own, so that a fused program knows its operands.
+        let spread = Spread::in_units(lanes, x, None, count);
+        match spread.better_unit(lanes, epsilon) {
+            None => Standard::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]),
+            unit => {
+                let spread = Spread::in_units(lanes, x, unit, count);
+                Standard::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]);
+            }
+        }
     }
 }
 
-/// `kept` receives each lane's centre and scale.
+/// `kept` receives each lane's centre, scale and unit.
 fn backward(
     launch: &LaunchContext,
     [x, gain]: [&View; 2],
     g_dx: InOut,
-    kept: Option<&mut [ViewMut; 3]>,
+    kept: Option<&mut [ViewMut; 4]>,
     axes: &[i64],
     epsilon: f64,
 ) -> Result {
@@ -198,15 +235,20 @@ fn backward(
     let (mut lanes, count) = lanes_of(launch, &g_dx, axes, epsilon)?;
     let (x, gain, (g, dx)) = (lanes.input(x)?, lanes.input(gain)?, lanes.in_out(g_dx)?);
     let kept = match kept {
-        Some([mean, rest, scale]) => {
-            Some([lanes.output(mean)?, lanes.output(rest)?, lanes.output(scale)?])
-        }
+        Some([mean, rest, scale, unit]) => Some([
+            lanes.output(mean)?,
+            lanes.output(rest)?,
+            lanes.output(scale)?,
+            lanes.output(unit)?,
+        ]),
         None => None,
     };
     lanes.run(|group| {
-        let Standard { centre: Centre { mean, rest }, scale, .. } =
-            Standard::of(group, x, count, epsilon);
-        for (output, moment) in kept.into_iter().flatten().zip([mean, rest, scale]) {
+        let spread = Spread::of(group, x, count, epsilon);
+        let Standard { centre: Centre { x, mean, rest, unit, .. }, scale } =
+            Standard::of(group, spread, epsilon);
+        let unit = unit.unwrap_or_else(|| group.derive([scale], formula!(|_scale| V::from(1.0))));
+        for (output, moment) in kept.into_iter().flatten().zip([mean, rest, scale, unit]) {
             group.copy(output, moment);
         }
         // With h = g·gain and the result y, the gradient is scale·(h − mean(h) − y·mean(hy)).
@@ -221,6 +263,7 @@ fn backward(
             [sum, slope, rest],
             formula!([count], |sum, slope, rest| sum / count - slope * rest),
         );
+        let scale = group.derive([scale, unit], formula!(|scale, unit| scale * unit));
         let share = formula!(|x, g, gain, mean, scale, slope, offset| {
             scale.eq(0.0).select(0.0, (g * gain - (x - mean).mul_add(slope, offset)) * scale)
         });

@@ -10,9 +10,10 @@ pub use layer::{LayerNorm, standardize, standardize_derivative};
 pub use local_response::LocalResponseNorm;
 pub use softmax::{log_softmax, log_softmax_derivative, softmax, softmax_derivative};
 
-use nd4rs_array::{ArrayError, InOut, Shape, SpecRef, TypeSet, resolve_axis};
+use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, resolve_axis};
 
 use crate::Result;
+use crate::domain::Domain;
 use crate::elementwise::require_same_shape;
 
 fn require_float_result(x_z: &InOut) -> Result {
@@ -21,10 +22,7 @@ fn require_float_result(x_z: &InOut) -> Result {
 }
 
 fn require_epsilon(epsilon: f64) -> Result {
-    match epsilon >= 0.0 {
-        true => Ok(()),
-        false => Err(ArrayError::Value(format!("epsilon must not be negative, but is {epsilon}"))),
-    }
+    Domain::NOT_NEGATIVE.require("epsilon", epsilon)
 }
 
 /// The shape of `x` with 1 for all but `axes`: that in which parameters along them broadcast.

@@ -3,18 +3,18 @@
 use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::lifted_exp;
-use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, Program, formula, work_type};
+use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, Program, Vector, formula, formula_type};
 
 use super::require_float_result;
 use crate::elementwise::require_gradient;
-use crate::exponentials::{Exponentials, LogSoftmax, below, reciprocal, weight};
+use crate::exponentials::{Exponentials, LogSoftmax, below, reciprocal, weighed, weight};
 use crate::{Reduction, Result};
 
 /// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
 pub fn softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
     let types: [DType; 2] = [x_z.input_spec().dtype(), x_z.output_spec().dtype()];
     let (lanes, [x, z]) = lanes_of(launch, x_z, axis)?;
-    match types[1] == work_type(types) {
+    match types[1] == formula_type(types) {
         true => lanes.run_fused([x, z], ThroughOutput),
         false => lanes.run(|group| Exponentials::of(group, x).write_shares(group, z, x, None)),
     }
@@ -41,10 +41,22 @@ pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i
     backward(launch, x, g_dx, axis, &|group, [x, g, dx]| {
         let Exponentials { peak, sum } = Exponentials::of(group, x);
         let scale = reciprocal(group, sum);
-        let term = formula!(|x, g, peak, scale| weight(x, peak) * scale * g);
-        let mean = group.reduce(Fold::Sum, [x, g, peak, scale], term);
-        let share = formula!(|x, g, peak, scale, mean| weight(x, peak) * scale * (g - mean));
-        group.map(dx, [x, g, peak, scale, mean], share);
+        // Counted from that of a confident logit, `g` does not cancel against its mean.
+        let base = match group.finds([sum], formula!(|sum| is_confident(sum).select(1.0, 0.0))) {
+            true => group.reduce(
+                Fold::Sum,
+                [x, g, peak, sum],
+                formula!(|x, g, peak, sum| (x.eq(peak) & is_confident(sum)).select(g, 0.0)),
+            ),
+            false => group.derive([sum], formula!(|_sum| V::from(0.0))),
+        };
+        let term = formula!(|x, g, peak, scale, base| weighed(weight(x, peak) * scale, g - base));
+        let mean = group.reduce(Fold::Sum, [x, g, peak, scale, base], term);
+        let share = formula!(|x, g, peak, scale, base, mean| weighed(
+            weight(x, peak) * scale,
+            g - base - mean
+        ));
+        group.map(dx, [x, g, peak, scale, base, mean], share);
     })
 }
 
@@ -59,12 +71,30 @@ pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axi
         let Exponentials { peak, sum } = Exponentials::of(group, x);
         let total = group.fold(Fold::Sum, g);
         let scale = group.derive([total, sum], formula!(|total, sum| total / sum));
-        group.map(
-            dx,
-            [x, g, peak, scale],
-            formula!(|x, g, peak, scale| g - weight(x, peak) * scale),
+        if !group.finds([sum], formula!(|sum| is_confident(sum).select(1.0, 0.0))) {
+            let share = formula!(|x, g, peak, scale| g - weight(x, peak) * scale);
+            return group.map(dx, [x, g, peak, scale], share);
+        }
+        // For a confident logit that would cancel, so its gradient comes from the others alone.
+        let rest = group.reduce(
+            Fold::Sum,
+            [x, peak],
+            formula!(|x, peak| x.eq(peak).select(0.0, weight(x, peak))),
         );
+        let others =
+            group.reduce(Fold::Sum, [x, g, peak], formula!(|x, g, peak| x.eq(peak).select(0.0, g)));
+        let share = formula!(|x, g, peak, scale, sum, rest, others| {
+            (x.eq(peak) & is_confident(sum))
+                .select((g * rest - others) / sum, g - weight(x, peak) * scale)
+        });
+        group.map(dx, [x, g, peak, scale, sum, rest, others], share);
     })
+}
+
+/// Whether one logit has so much of the `sum` of the exponentials that the others' part loses digits.
+#[inline(always)]
+fn is_confident<V: Vector>(sum: V) -> V::Mask {
+    sum.lt(1.125)
 }
 
 fn lanes_of<'a>(

@@ -1,8 +1,11 @@
 //! The mean of each place of a window.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, formula, zip};
+use nd4rs_loops::{Fold, Formula, Mask, Vector, zip};
 
 use super::fold_windows;
 use super::places::scatter;
@@ -23,8 +26,12 @@ pub fn average(
         return Ok(());
     }
     let counts = with_real!([z.dtype()], T => counts::<T>(launch, geometry, include_padding))?;
-    let mut z = sum_windows(launch, geometry, x, z)?;
-    divide(launch, InOut::in_place(&mut z.view_mut()), &counts)?;
+    let (x, mut z) = sum_windows(launch, geometry, x, z)?;
+    if !divide(launch, InOut::in_place(&mut z.view_mut()), &counts)? {
+        with_real!([x.view().dtype()], T => {
+            divide_first::<T>(geometry, include_padding, x.view().as_slice()?, z.view_mut().into_slice()?);
+        });
+    }
     z.finish(launch)
 }
 
@@ -49,22 +56,79 @@ pub fn average_gradient(
     })
 }
 
-/// The sum of each place, not yet rounded to the type of `z`, which is not empty.
+/// `x`, contiguous, and the sum of each place in the same type. `z` is not empty.
 pub(super) fn sum_windows<'a>(
     launch: &LaunchContext,
     geometry: &Geometry,
-    x: &View,
+    x: &View<'a>,
     z: &'a mut ViewMut,
-) -> Result<ReshapedMut<'a>> {
+) -> Result<(Reshaped<'a>, ReshapedMut<'a>)> {
     let zero = with_real!([z.dtype()], T => View::from_slice::<T>(&[0.0], []))?;
     let x = Reshaped::contiguous(launch, x, zero.dtype())?;
     let mut sums = ReshapedMut::contiguous(launch, z, zero.dtype())?;
     fold_windows(launch, geometry, Fold::Sum, &zero, &x.view(), &mut sums.view_mut())?;
-    Ok(sums)
+    Ok((x, sums))
 }
 
-fn divide(launch: &LaunchContext, sums_means: InOut, counts: &Scratch) -> Result {
-    zip(launch, sums_means, &counts.view(), formula!(|sum, count| sum / count))
+/// Tells whether every sum was finite.
+fn divide(launch: &LaunchContext, sums_means: InOut, counts: &Scratch) -> Result<bool> {
+    #[derive(Clone, Copy)]
+    struct Quotient<'a>(&'a AtomicBool);
+
+    impl Formula<2> for Quotient<'_> {
+        #[inline(always)]
+        fn apply<V: Vector>(self, [sum, count]: [V; 2]) -> [V; 1] {
+            if (sum * 0.0).is_nan().any() {
+                self.0.store(false, Relaxed);
+            }
+            [sum / count]
+        }
+    }
+
+    let is_finite = AtomicBool::new(true);
+    zip(launch, sums_means, &counts.view(), Quotient(&is_finite))?;
+    Ok(is_finite.into_inner())
+}
+
+/// Takes each mean that is not finite again, as a sum of quotients, which cannot overflow.
+#[cold]
+fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], means: &mut [T]) {
+    let (axes @ [depth, height, width], channels) =
+        (geometry.axes, if geometry.channels_last { geometry.channels } else { 1 });
+    for (at, mean) in means.iter_mut().enumerate().filter(|(_, mean)| !mean.is_finite()) {
+        let (place, channel) = (at / channels, at % channels);
+        let (plane, row, column) = (
+            place / width.output / height.output,
+            place / width.output % height.output,
+            place % width.output,
+        );
+        let outputs = [plane % depth.output, row, column];
+        let [planes, rows, columns] = [0, 1, 2].map(|axis| {
+            axes[axis]
+                .taps_of(outputs[axis])
+                .map(move |tap| axes[axis].position(outputs[axis], tap) as usize)
+        });
+        let taps = if include_padding {
+            axes.map(|axis| axis.kernel)
+        } else {
+            [planes.len(), rows.len(), columns.len()]
+        };
+        let (count, first_plane) = (
+            taps.iter().map(|&len| len as f64).product::<f64>(),
+            plane / depth.output * depth.input,
+        );
+        let rows = planes.flat_map(|plane| {
+            rows.clone().map(move |row| (first_plane + plane) * height.input + row)
+        });
+        let points =
+            rows.flat_map(|row| columns.clone().map(move |column| row * width.input + column));
+        if count > 0.0 {
+            *mean = points
+                .map(|point| x[point * channels + channel].cast::<f64>() / count)
+                .sum::<f64>()
+                .cast();
+        }
+    }
 }
 
 /// The divisor of each place, in a shape that broadcasts to the result.

@@ -102,7 +102,7 @@ impl<const N: usize> Upsampling<N> {
             dilation: [1; N],
             channels_last: !self.channels_first,
         };
-        sum_windows(launch, &window.over("g", g.spec())?, g, dx)?.finish(launch)
+        sum_windows(launch, &window.over("g", g.spec())?, g, dx)?.1.finish(launch)
     }
 
     fn first_axis(self) -> usize {

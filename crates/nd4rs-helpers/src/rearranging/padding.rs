@@ -36,21 +36,28 @@ impl Padding {
             paddings.require_shape("paddings", &[x.rank(), 2])?;
         }
         let mut padding = Padding::none(x.shape(), border);
-        for (at, width) in paddings.values("paddings")?.scalars().enumerate() {
-            let (axis, side) = (at / 2, at % 2);
-            let (length, left) = (x.shape()[axis] as i64, padding.part[axis] as i64);
+        let mut widths = paddings.values("paddings")?.scalars();
+        for (axis, &length) in x.shape().iter().enumerate() {
+            let length = length as i64;
             let allowed = match border {
-                Border::Constant => -left..=i64::MAX,
+                Border::Constant => i64::MIN..=i64::MAX,
                 Border::Reflect => 0..=(length - 1).max(0),
                 Border::Symmetric => 0..=length,
             };
-            let width = width.fit().filter(|width| allowed.contains(width)).ok_or_else(|| {
-                let (least, most) = allowed.clone().into_inner();
-                let fault = format!("must be from {least} to {most}, but is {width} (x is {x})");
-                ArrayError::Value(format!("paddings[{axis},{side}] {fault}"))
+            let mut sides = [0; 2];
+            for ((side, slot), width) in sides.iter_mut().enumerate().zip(&mut widths) {
+                *slot = width.fit().filter(|width| allowed.contains(width)).ok_or_else(|| {
+                    let (least, most) = allowed.clone().into_inner();
+                    let fault =
+                        format!("must be from {least} to {most}, but is {width} (x is {x})");
+                    ArrayError::Value(format!("paddings[{axis},{side}] {fault}"))
+                })?;
+            }
+            padding.place(axis, sides).ok_or_else(|| {
+                ArrayError::Value(format!(
+                    "paddings[{axis}] is {sides:?}, which removes more than there is (x is {x})"
+                ))
             })?;
-            let size = usize::try_from(width.unsigned_abs()).unwrap_or(usize::MAX);
-            if width < 0 { padding.crop(axis, side, size) } else { padding.widen(axis, side, size) }
         }
         SpecRef::new(x.dtype(), &padding.shape).byte_size()?;
         Ok(padding)
@@ -65,6 +72,19 @@ impl Padding {
             part: shape.into(),
             shape: shape.into(),
         }
+    }
+
+    /// Adds the widths on both sides of an axis that is still whole, unless the length would be
+    /// negative. A negative width removes values, and then the border of the other side.
+    fn place(&mut self, axis: usize, [before, after]: [i64; 2]) -> Option<()> {
+        let [length, before, after] = [self.shape[axis] as i128, before.into(), after.into()];
+        let padded = Some(before + length + after).filter(|&padded| padded >= 0)?;
+        let [start, end] = [before, before + length].map(|place| place.clamp(0, padded));
+        let size = |size: i128| usize::try_from(size).unwrap_or(usize::MAX);
+        (self.shape[axis], self.before[axis], self.part[axis]) =
+            (size(padded), size(start), size(end - start));
+        self.cropped[axis] = size((-before).clamp(0, length));
+        Some(())
     }
 
     /// Adds `width` before `axis` if `side` is 0, and else after it.

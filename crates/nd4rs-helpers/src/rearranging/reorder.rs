@@ -4,6 +4,7 @@ use nd4rs_loops::copy;
 
 use crate::Result;
 use crate::indices::Indices;
+use crate::reduction::ALL_AXES;
 use crate::reshaped::{Reshaped, ReshapedMut};
 
 /// The input and the output as two arrays. In place, that takes a copy.
@@ -21,6 +22,9 @@ fn apart<'a>(launch: &LaunchContext, x_z: InOut<'a>) -> Result<(Reshaped<'a>, Vi
 /// A bit for each axis of `x` that is among `axes`.
 pub fn reversed_axes(x: SpecRef, axes: &[i64]) -> Result<u64> {
     x.byte_size()?;
+    if axes == ALL_AXES {
+        return Ok((1 << x.rank()) - 1);
+    }
     axes.iter().try_fold(0, |bits, &axis| Ok(bits | 1 << resolve_axis(axis, x.rank())?))
 }
 

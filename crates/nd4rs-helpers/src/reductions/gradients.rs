@@ -1,16 +1,17 @@
 //! The gradients of the reductions of one array.
 
-use nd4rs_array::{InOut, Shape, TypeSet, View, ViewMut};
+use nd4rs_array::{DType, InOut, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{
-    Extreme, Group, Mask, Operand, Passes, Scan, Vector, copy, formula, put_at_extremes, work_type,
+    Extreme, Factors, Group, Mask, Operand, Passes, Tasks, Vector, copy, formula, put_at_extremes,
     zip_many,
 };
 
 use super::Statistic;
-use super::measures::{along_difference, along_signs};
 use crate::exponentials::Exponentials;
-use crate::moments::{Centre, distance, divide};
+use crate::moments::{Centre, Spread, divide};
+use crate::norms::Norm;
+use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
 
 impl Statistic {
@@ -39,42 +40,45 @@ impl Statistic {
                 zip_many(launch, [InOut::in_place(dx)], [x], formula!(|g, x| times_sign(g, x)))
             }
             _ => {
-                let (zero, count) = (View::from_slice(&[0_f32], [])?, reduction.count());
-                let mut lanes = reduction.lanes(launch)?;
-                let operands =
-                    [lanes.input(x)?, lanes.input(&zero)?, lanes.input(&g)?, lanes.output(dx)?];
+                let (x, count) = (self.values(launch, &reduction, x)?, reduction.count());
+                let (x, mut lanes) = (x.view(), reduction.lanes(launch)?);
+                let operands = [lanes.input(&x)?, lanes.input(&g)?, lanes.output(dx)?];
                 lanes.run(|group| self.spread(group, operands, count));
                 Ok(())
             }
         }
     }
 
-    fn spread(self, group: &mut Group, [x, zero, g, dx]: [Operand; 4], count: usize) {
+    fn spread(self, group: &mut Group, [x, g, dx]: [Operand; 3], count: usize) {
         let divisor = self.divisor(count);
         match self {
-            Statistic::Norm1 => along_signs(group, dx, [x, zero], g),
+            Statistic::Norm1 => group.map(dx, [x, g], formula!(|x, g| times_sign(g, x))),
             Statistic::Norm2 => {
-                let norm = distance(group, x, zero);
-                along_difference(group, dx, [x, zero], g, norm);
+                let Norm { x, length, .. } = Norm::of(group, x);
+                group.map(
+                    dx,
+                    [x, g, length],
+                    formula!(|x, g, length| length.eq(0.0).select(0.0, x / length * g)),
+                );
             }
             Statistic::SquaredNorm => group.map(dx, [x, g], formula!(|x, g| x * g * 2.0)),
             Statistic::LogSumExp => {
                 let exponentials = Exponentials::of(group, x);
                 exponentials.write_shares(group, dx, x, Some(g));
             }
-            Statistic::Variance { .. } | Statistic::Deviation { .. } => {
+            Statistic::Variance { .. } => {
                 let centre = Centre::of(group, x, count as f64);
-                let factor = if let Statistic::Variance { .. } = self {
-                    divide(group, g, divisor / 2.0)
-                } else {
-                    let squares = centre.squares(group, x, count as f64);
-                    let factor = formula!([divisor], |g, squares| {
-                        squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
-                    });
-                    group.derive([g, squares], factor)
-                };
-                let share = formula!(|x, mean, rest, factor| (x - mean - rest) * factor);
-                group.map(dx, [x, centre.mean, centre.rest, factor], share);
+                let factor = divide(group, g, divisor / 2.0);
+                let factor = centre.unscaled(group, factor);
+                spread_from(group, centre, factor, dx);
+            }
+            Statistic::Deviation { .. } => {
+                let Spread { centre, squares } = Spread::of(group, x, count as f64, 0.0);
+                let factor = formula!([divisor], |g, squares| {
+                    squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
+                });
+                let factor = group.derive([g, squares], factor);
+                spread_from(group, centre, factor, dx);
             }
             _ => {
                 let share = divide(group, g, divisor);
@@ -84,8 +88,21 @@ impl Statistic {
     }
 }
 
-/// Each factor gets `g` times the factors before it and those after it. Dividing it out of the whole
-/// product would fail where it is 0, and where that product overflows or underflows.
+/// `dx = (x − mean)·factor`.
+fn spread_from(
+    group: &mut Group,
+    Centre { x, mean, rest, .. }: Centre,
+    factor: Operand,
+    dx: Operand,
+) {
+    group.map(
+        dx,
+        [x, mean, rest, factor],
+        formula!(|x, mean, rest, factor| (x - mean - rest) * factor),
+    );
+}
+
+/// Each factor gets `g` times the others.
 fn spread_over_factors(
     launch: &LaunchContext,
     reduction: &Reduction,
@@ -93,22 +110,25 @@ fn spread_over_factors(
     g: &View,
     dx: &mut ViewMut,
 ) -> Result {
+    if x.is_empty() {
+        return Ok(());
+    }
     let mut order: Shape = (0..x.rank()).collect();
     order.sort_by_key(|&axis| reduction.reduces(axis));
-    let lane = reduction.shape(false).len()..x.rank();
+
     let (x, g, mut dx) = (x.permute(&order)?, g.permute(&order)?, dx.view_mut().permute(&order)?);
 
-    let dtype = work_type([x.dtype(), g.dtype(), dx.dtype()]);
-    let (mut before, mut after) =
-        (launch.scratch(dtype, x.shape())?, launch.scratch(dtype, x.shape())?);
-    for (products, reverse) in [(&mut before, false), (&mut after, true)] {
-        let products = &mut products.view_mut();
-        copy(launch, &x, products)?;
-        let scan = Scan { multiplies: true, exclusive: true, reverse };
-        scan.run(launch, InOut::in_place(products), lane.clone())?;
-    }
-    let share = formula!(|before, after, g| before * after * g);
-    zip_many(launch, [InOut::new(&before.view(), &mut dx)], [&after.view(), &g], share)
+    let g = Reshaped::contiguous(launch, &g, DType::F64)?;
+    let (g, mut values) = (g.view().as_slice::<f64>()?, launch.scratch(DType::F64, x.shape())?);
+    copy(launch, &x, &mut values.view_mut())?;
+    Tasks::new(launch, g.len(), 8 * reduction.count()).for_each(
+        values.view_mut().into_slice()?,
+        |lane, values| {
+            let all = values.iter().copied().fold(Factors::NONE.with(g[lane]), Factors::with);
+            values.iter_mut().for_each(|value| *value = all.without(*value).value());
+        },
+    );
+    copy(launch, &values.view(), &mut dx)
 }
 
 #[inline(always)]

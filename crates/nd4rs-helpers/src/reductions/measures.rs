@@ -5,7 +5,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula};
 
 use super::gradients::times_sign;
-use crate::moments::{distance, sum_of_products};
+use crate::by_value::Difference;
+use crate::moments::{overflowed, sum_of_products};
+use crate::norms::{Norm, distance};
 use crate::{Reduction, Result};
 
 /// What a reduction of two arrays of one shape computes.
@@ -40,24 +42,32 @@ impl Measure {
         z: &mut ViewMut,
     ) -> Result {
         let reduction = Measure::reduction(x.spec(), y.spec(), axes)?;
-        if self == Measure::CosineDistance {
-            let (zero, mut z) = (View::from_slice(&[0_f32], [])?, reduction.per_lane_mut(z)?);
-            let mut lanes = reduction.lanes(launch)?;
-            let ([x, y, zero], z) =
-                ([lanes.input(x)?, lanes.input(y)?, lanes.input(&zero)?], lanes.output(&mut z)?);
-            lanes.run(|group| {
-                let cosine = Angle::between(group, x, y, zero).cosine;
-                group.map(z, [cosine], formula!(|cosine| V::from(1.0) - cosine.max(-1.0).min(1.0)));
-            });
-            return Ok(());
-        }
-        reduce_pair(launch, &reduction, [x, y], z, &|group, x, y| match self {
+        let pair = self.pair(launch, x, y)?;
+        reduction.write_each(launch, pair.operands()?.each_ref(), z, &|group, [x, y]| match self {
+            Measure::Dot => sum_of_products(group, x, y),
             Measure::EuclideanDistance => distance(group, x, y),
             Measure::ManhattanDistance => {
                 group.reduce(Fold::Sum, [x, y], formula!(|x, y| (x - y).abs()))
             }
-            _ => sum_of_products(group, x, y),
+            Measure::CosineDistance => {
+                let cosine = Angle::between(group, x, y).cosine;
+                group.derive([cosine], formula!(|cosine| V::from(1.0) - cosine.max(-1.0).min(1.0)))
+            }
         })
+    }
+
+    fn pair<'a>(
+        self,
+        launch: &LaunchContext,
+        x: &View<'a>,
+        y: &View<'a>,
+    ) -> Result<Difference<'a>> {
+        match self {
+            Measure::EuclideanDistance | Measure::ManhattanDistance => {
+                Difference::new(launch, x, y)
+            }
+            _ => Ok(Difference::Operands([x.clone(), y.clone()])),
+        }
     }
 
     /// Writes the gradients for `x` and `y`, given the gradient `g` of the result. That of a zero
@@ -71,14 +81,14 @@ impl Measure {
         [dx, dy]: [&mut ViewMut; 2],
     ) -> Result {
         let reduction = Measure::reduction(x.spec(), y.spec(), axes)?;
-        let (g, zero) = (reduction.per_lane("g", g)?, View::from_slice(&[0_f32], [])?);
+        let g = reduction.per_lane("g", g)?;
         for (name, gradient) in [("dx", &dx), ("dy", &dy)] {
             gradient.spec().require_type(name, TypeSet::FLOATS)?;
             gradient.spec().require_shape(name, x.shape())?;
         }
-        let mut lanes = reduction.lanes(launch)?;
-        let [x, y, g, zero] =
-            [lanes.input(x)?, lanes.input(y)?, lanes.input(&g)?, lanes.input(&zero)?];
+        let pair = self.pair(launch, x, y)?;
+        let ([x, y], mut lanes) = (pair.operands()?, reduction.lanes(launch)?);
+        let [x, y, g] = [lanes.input(&x)?, lanes.input(&y)?, lanes.input(&g)?];
         // Each measure is symmetric.
         let sides = [(lanes.output(dx)?, [x, y]), (lanes.output(dy)?, [y, x])];
         lanes.run(|group| match self {
@@ -88,26 +98,38 @@ impl Measure {
                 }
             }
             Measure::ManhattanDistance => {
-                for (gradient, pair) in sides {
-                    along_signs(group, gradient, pair, g);
+                for (gradient, [own, other]) in sides {
+                    group.map(
+                        gradient,
+                        [own, other, g],
+                        formula!(|own, other, g| times_sign(g, own - other)),
+                    );
                 }
             }
             Measure::EuclideanDistance => {
-                let length = distance(group, x, y);
-                for (gradient, pair) in sides {
-                    along_difference(group, gradient, pair, g, length);
+                let (mut length, [mut x, mut y]) = (distance(group, x, y), [x, y]);
+                if let Some(unit) = overflowed(group, length) {
+                    (x, y) = (x.scaled(unit), y.scaled(unit));
+                    length = distance(group, x, y);
                 }
+                let share = formula!(|own, other, g, length| length
+                    .eq(0.0)
+                    .select(0.0, (own - other) / length * g));
+                group.map(sides[0].0, [x, y, g, length], share);
+                group.map(sides[1].0, [y, x, g, length], share);
             }
             Measure::CosineDistance => {
-                let Angle { norms: [of_x, of_y], cosine } = Angle::between(group, x, y, zero);
-                let share = formula!(|own, other, own_norm, other_norm, cosine, g| {
+                let Angle { norms: [of_x, of_y], cosine } = Angle::between(group, x, y);
+                let share = formula!(|own, other, own_norm, other_norm, cosine, g, unit| {
                     let across = over(own, own_norm) * cosine - over(other, other_norm);
-                    over(across * g, own_norm)
+                    over(across * g, own_norm) * unit
                 });
-                for ((gradient, [own, other]), norms) in
-                    sides.into_iter().zip([[of_x, of_y], [of_y, of_x]])
-                {
-                    group.map(gradient, [own, other, norms[0], norms[1], cosine, g], share);
+                for (gradient, own, other) in [(sides[0].0, of_x, of_y), (sides[1].0, of_y, of_x)] {
+                    group.map(
+                        gradient,
+                        [own.x, other.x, own.length, other.length, cosine, g, own.unit],
+                        share,
+                    );
                 }
             }
         });
@@ -116,15 +138,15 @@ impl Measure {
 }
 
 struct Angle {
-    norms: [Operand; 2],
+    norms: [Norm; 2],
     cosine: Operand,
 }
 
 impl Angle {
-    fn between(group: &mut Group, x: Operand, y: Operand, zero: Operand) -> Angle {
-        let norms = [distance(group, x, zero), distance(group, y, zero)];
+    fn between(group: &mut Group, x: Operand, y: Operand) -> Angle {
+        let norms @ [x, y] = [x, y].map(|values| Norm::of(group, values));
         let term = formula!(|x, y, x_norm, y_norm| over(x, x_norm) * over(y, y_norm));
-        Angle { norms, cosine: group.reduce(Fold::Sum, [x, y, norms[0], norms[1]], term) }
+        Angle { norms, cosine: group.reduce(Fold::Sum, [x.x, y.x, x.length, y.length], term) }
     }
 }
 
@@ -132,41 +154,4 @@ impl Angle {
 #[inline(always)]
 fn over<V: Vector>(value: V, norm: V) -> V {
     norm.eq(0.0).select(0.0, value / norm)
-}
-
-/// The gradient of `Σ|x − y|` for `x`.
-pub(super) fn along_signs(group: &mut Group, dx: Operand, [x, y]: [Operand; 2], g: Operand) {
-    group.map(dx, [x, y, g], formula!(|x, y, g| times_sign(g, x - y)));
-}
-
-/// The gradient of `length`, the norm of `x − y`, for `x`.
-pub(super) fn along_difference(
-    group: &mut Group,
-    dx: Operand,
-    [x, y]: [Operand; 2],
-    g: Operand,
-    length: Operand,
-) {
-    let share = formula!(|x, y, g, length| length.eq(0.0).select(0.0, (x - y) / length * g));
-    group.map(dx, [x, y, g, length], share);
-}
-
-/// Works out one value for each lane of two arrays.
-pub(super) type Program<'a> = dyn Fn(&mut Group, Operand, Operand) -> Operand + Sync + 'a;
-
-pub(super) fn reduce_pair(
-    launch: &LaunchContext,
-    reduction: &Reduction,
-    [x, y]: [&View; 2],
-    z: &mut ViewMut,
-    program: &Program,
-) -> Result {
-    let mut z = reduction.per_lane_mut(z)?;
-    let mut lanes = reduction.lanes(launch)?;
-    let (x, y, z) = (lanes.input(x)?, lanes.input(y)?, lanes.output(&mut z)?);
-    lanes.run(|group| {
-        let result = program(group, x, y);
-        group.copy(z, result);
-    });
-    Ok(())
 }

@@ -5,8 +5,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{exp_nonpositive, log};
 use nd4rs_loops::{Fold, Group, Operand, Passes, fold, formula, math};
 
-use super::measures::{Program, reduce_pair};
-use crate::moments::{Centre, distance, divide, sum_of_products};
+use crate::moments::{Spread, from_first, mean};
+use crate::norms::{Norm, sum_of_squares};
+use crate::reshaped::Reshaped;
 use crate::{Reduction, Result, log_sum_exp};
 
 /// What a reduction of one array computes.
@@ -73,34 +74,47 @@ impl Statistic {
             Statistic::Min => Fold::Min,
             Statistic::LogSumExp => return log_sum_exp(launch, x, axes, z),
             _ => {
-                let count = reduction.count();
-                return against_zero(launch, &reduction, x, z, &|group, x, zero| {
-                    self.of(group, x, zero, count)
-                });
+                let (x, count) = (self.values(launch, &reduction, x)?, reduction.count());
+                return reduction
+                    .write_each(launch, [&x.view()], z, &|group, [x]| self.of(group, x, count));
             }
         };
         fold(launch, how, x, &mut reduction.per_lane_of_any_type(z)?)
     }
 
+    /// What stands for `x`.
+    pub(super) fn values<'a>(
+        self,
+        launch: &LaunchContext,
+        reduction: &Reduction,
+        x: &View<'a>,
+    ) -> Result<Reshaped<'a>> {
+        match self {
+            Statistic::Variance { .. } | Statistic::Deviation { .. } => {
+                from_first(launch, reduction, x)
+            }
+            _ => Ok(Reshaped::View(x.clone())),
+        }
+    }
+
     /// The statistics that are more than a fold.
-    pub(super) fn of(self, group: &mut Group, x: Operand, zero: Operand, count: usize) -> Operand {
+    fn of(self, group: &mut Group, x: Operand, count: usize) -> Operand {
+        let divisor = self.divisor(count);
         match self {
             Statistic::Norm1 => group.reduce(Fold::Sum, [x], formula!(|x| x.abs())),
-            Statistic::Norm2 => distance(group, x, zero),
-            Statistic::SquaredNorm => sum_of_products(group, x, x),
+            Statistic::Norm2 => Norm::of(group, x).value(group),
+            Statistic::SquaredNorm => sum_of_squares(group, x),
             Statistic::NormMax => largest_magnitude(group, x),
-            Statistic::Variance { .. } | Statistic::Deviation { .. } => {
-                let squares = Centre::of(group, x, count as f64).squares(group, x, count as f64);
-                let variance = divide(group, squares, self.divisor(count));
-                match self {
-                    Statistic::Variance { .. } => variance,
-                    _ => group.derive([variance], formula!(|variance| variance.sqrt())),
-                }
+            Statistic::Variance { .. } => {
+                Spread::of(group, x, count as f64, 0.0).variance(group, divisor)
             }
-            _ => {
-                let sum = group.fold(Fold::Sum, x);
-                divide(group, sum, self.divisor(count))
+            Statistic::Deviation { .. } => {
+                let Spread { centre, squares } = Spread::of(group, x, count as f64, 0.0);
+                let deviation = group
+                    .derive([squares], formula!([divisor], |squares| (squares / divisor).sqrt()));
+                centre.unscaled(group, deviation)
             }
+            _ => mean(group, x, divisor),
         }
     }
 
@@ -121,7 +135,7 @@ pub fn p_norm(launch: &LaunchContext, x: &View, axes: &[i64], p: f64, z: &mut Vi
     if !(p > 0.0 && p.is_finite()) {
         return Err(ArrayError::Value(format!("p must be finite and above 0, but is {p}")));
     }
-    against_zero(launch, &Reduction::new(x.spec(), axes)?, x, z, &|group, x, _| {
+    Reduction::new(x.spec(), axes)?.write_each(launch, [x], z, &|group, [x]| {
         let peak = largest_magnitude(group, x);
         let term = formula!([p], |x, peak| exp_nonpositive(log(x.abs() / peak) * p));
         let sum = group.reduce(Fold::Sum, [x, peak], term);
@@ -136,14 +150,4 @@ pub fn p_norm(launch: &LaunchContext, x: &View, axes: &[i64], p: f64, z: &mut Vi
 fn largest_magnitude(group: &mut Group, x: Operand) -> Operand {
     let peak = group.reduce(Fold::Max, [x], formula!(|x| x.abs()));
     group.derive([peak], formula!(|peak| peak.max(0.0)))
-}
-
-fn against_zero(
-    launch: &LaunchContext,
-    reduction: &Reduction,
-    x: &View,
-    z: &mut ViewMut,
-    program: &Program,
-) -> Result {
-    reduce_pair(launch, reduction, [x, &View::from_slice(&[0_f32], [])?], z, program)
 }

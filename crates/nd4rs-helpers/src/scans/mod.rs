@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use nd4rs_array::{DType, InOut, Shape, SpecRef};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Scan, copy, work_type};
+use nd4rs_loops::{Scan, copy, formula_type};
 
 pub use self::product_gradient::cumprod_derivative;
 use crate::{Reduction, Result};
@@ -49,7 +49,7 @@ fn run(launch: &LaunchContext, scan: Scan, x_z: InOut, axes: &[i64]) -> Result {
     z.require_shape("z", x.shape())?;
     let reduction = Reduction::new(x, axes)?;
     let dtype = match z.dtype() {
-        dtype if dtype.is_float() => work_type([x.dtype(), dtype]),
+        dtype if dtype.is_float() => formula_type([x.dtype(), dtype]),
         dtype if dtype.size() < 4 => DType::I32,
         dtype => dtype,
     };

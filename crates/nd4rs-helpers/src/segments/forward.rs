@@ -1,12 +1,14 @@
 use nd4rs_array::{DType, Element, InOut, Scalar, Shape, View, ViewMut};
 use nd4rs_dispatch::match_dtype;
-use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Combine, combine_rows, fill, formula, put_rows, zip_many};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{Combine, combine_rows, fill, formula, put_rows, work_type, zip_many};
 
 use super::grouping::lengths;
+use super::products::Products;
 use super::{Segments, Statistic};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::totals::{HEADROOM, is_finite};
 
 /// A running `f32` sum of more terms than this would drift, so it is kept in `f64`.
 const LONG_SUM: u64 = 128;
@@ -67,11 +69,28 @@ impl Statistic {
         }
 
         let rows = Reshaped::contiguous(launch, x, combine.update_type(work, x.dtype()))?;
-        let mut totals = ReshapedMut::contiguous(launch, z, work)?;
+        // What may need a rescue waits in scratch memory, as that can still be refused.
+        let may_overflow = work.is_float()
+            && matches!(self, Statistic::Mean | Statistic::SqrtN | Statistic::Product);
+        let mut totals = match may_overflow {
+            true => ReshapedMut::Copy(launch.scratch(work, z.shape())?, z.view_mut()),
+            false => ReshapedMut::contiguous(launch, z, work)?,
+        };
         fill(launch, &mut totals.view_mut(), identity)?;
         combine_rows(launch, combine, &rows.view(), ids, &mut totals.view_mut())?;
         if let (Statistic::Mean | Statistic::SqrtN, Some(lengths)) = (self, &lengths) {
             self.divide(launch, InOut::in_place(&mut totals.view_mut()), &lengths.view())?;
+        }
+        if may_overflow && !is_finite(launch, &totals.view_mut().view())? {
+            let again = match &lengths {
+                Some(lengths) => {
+                    self.of_scaled(launch, x, ids, &lengths.view(), totals.view_mut().shape())?
+                }
+                None => Products::of(launch, x, ids, totals.view_mut().shape())?.values(launch)?,
+            };
+            let finite =
+                formula!(|first, again| first.abs().lt(f64::INFINITY).select(first, again));
+            zip_many(launch, [InOut::in_place(&mut totals.view_mut())], [&again.view()], finite)?;
         }
         totals.finish(launch)?;
         if let (Statistic::Max | Statistic::Min, Some(lengths)) = (self, &mut lengths) {
@@ -81,8 +100,35 @@ impl Statistic {
         Ok(())
     }
 
+    /// A mean or `SqrtN` in `f64`, by way of sums that cannot overflow.
+    #[cold]
+    fn of_scaled(
+        self,
+        launch: &LaunchContext,
+        x: &View,
+        ids: &[u64],
+        lengths: &View,
+        shape: &[usize],
+    ) -> Result<Scratch> {
+        let scale = |x_z: InOut, factor: f64| {
+            zip_many(launch, [x_z], [], formula!([factor], |x| x * factor))
+        };
+        let (mut rows, mut totals) =
+            (launch.scratch(DType::F64, x.shape())?, launch.scratch(DType::F64, shape)?);
+        scale(InOut::new(x, &mut rows.view_mut()), HEADROOM)?;
+        fill(launch, &mut totals.view_mut(), 0)?;
+        combine_rows(launch, Combine::Add, &rows.view(), ids, &mut totals.view_mut())?;
+        self.divide(launch, InOut::in_place(&mut totals.view_mut()), lengths)?;
+        scale(InOut::in_place(&mut totals.view_mut()), HEADROOM.recip())?;
+        Ok(totals)
+    }
+
     /// Scales the rows of a mean or of `SqrtN` by the lengths of their segments.
     pub(super) fn divide(self, launch: &LaunchContext, x_z: InOut, lengths: &View) -> Result {
+        // As integers, they would make the formula one of `f64`.
+        let lengths =
+            Reshaped::contiguous(launch, lengths, work_type([x_z.output_spec().dtype()]))?;
+        let lengths = &lengths.view();
         match self {
             Statistic::SqrtN => {
                 zip_many(launch, [x_z], [lengths], formula!(|x, len| x / len.max(1.0).sqrt()))

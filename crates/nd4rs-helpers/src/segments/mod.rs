@@ -3,6 +3,7 @@
 mod backward;
 mod forward;
 mod grouping;
+mod products;
 
 #[doc(hidden)]
 pub use grouping::Segments;

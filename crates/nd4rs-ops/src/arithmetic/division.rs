@@ -1,10 +1,11 @@
 //! Quotients. An integer divided by zero is an error.
 
-use nd4rs_array::{ArrayError, Element, InOut, View, ViewMut};
+use nd4rs_array::{ArrayError, InOut, View, ViewMut};
+use nd4rs_dispatch::match_dtype;
 use nd4rs_helpers::LaunchContext;
-use nd4rs_loops::{Fold, formula, reduce_values, zip, zip_many, zip_values};
+use nd4rs_loops::{Fold, formula, reduce_values, zip, zip_many};
 
-use super::by_type;
+use super::gives_floats;
 
 /// Which operand divides the other.
 #[derive(Clone, Copy)]
@@ -13,39 +14,38 @@ pub(super) enum Divisor {
     Y,
 }
 
-/// Runs an integer division, once the divisor is seen to have no zero in the type of the result.
-pub(super) fn divide_integers<T: Element>(
+/// Refuses an integer division by a divisor that has a 0.
+pub(super) fn refuse_zero(
     launch: &LaunchContext,
-    x_z: InOut,
+    x_z: &InOut,
     y: &View,
     divisor: Divisor,
-    function: impl Fn(T, T) -> T + Sync,
 ) -> Result<(), ArrayError> {
     let (name, values) = match divisor {
         Divisor::X => ("x", x_z.input()),
         Divisor::Y => ("y", y.view()),
     };
-    if !x_z.output_spec().is_empty() && has_zero::<T>(launch, &values)? {
-        let cast =
-            if values.dtype() == T::DTYPE { String::new() } else { format!(" as {}", T::DTYPE) };
-        return Err(ArrayError::Value(format!("integer division by zero: {name} has a 0{cast}")));
+    let mut has_zero = [false];
+    if !x_z.output_spec().is_empty() {
+        let found = &mut ViewMut::from_slice(&mut has_zero, [])?;
+        match_dtype!(values.dtype(),
+            T in INTEGERS => reduce_values(launch, Fold::Max, &values, found, |value: T| value == 0),
+            _ => reduce_values(launch, Fold::Max, &values, found, |value: bool| !value)
+        )?;
     }
-    zip_values(launch, x_z, y, function)
-}
-
-fn has_zero<T: Element>(launch: &LaunchContext, values: &View) -> Result<bool, ArrayError> {
-    let mut found = [false];
-    let is_zero = |value: T| value == T::default();
-    reduce_values(launch, Fold::Max, values, &mut ViewMut::from_slice(&mut found, [])?, is_zero)?;
-    Ok(found[0])
+    match has_zero {
+        [true] => Err(ArrayError::Value(format!("integer division by zero: {name} has a 0"))),
+        [false] => Ok(()),
+    }
 }
 
 /// `x / y`. Integers round towards zero.
 fn quotient(launch: &LaunchContext, x_z: InOut, y: &View) -> Result<(), ArrayError> {
-    by_type!(x_z,
-        floats: zip(launch, x_z, y, formula!(|x, y| x / y)),
-        integers: |T| divide_integers(launch, x_z, y, Divisor::Y, T::wrapping_div),
-    )
+    if gives_floats(&x_z) {
+        return zip(launch, x_z, y, formula!(|x, y| x / y));
+    }
+    refuse_zero(launch, &x_z, y, Divisor::Y)?;
+    zip_integers!(launch, x_z, y, |T| T::wrapping_div)
 }
 
 /// The gradients of `x / y`.
@@ -83,10 +83,13 @@ broadcast_gradient! {
 broadcastable_op! {
     /// `y / x`. Integers round towards zero.
     reversedivide(ANY) -> same_as, gradient: reversedivide_bp, synonyms: [RDiv];
-    |launch, x_z, y| by_type!(x_z,
-        floats: zip_many(launch, [x_z], [y], formula!(|x, y| y / x)),
-        integers: |T| divide_integers(launch, x_z, y, Divisor::X, |x: T, y| y.wrapping_div(x)),
-    )
+    |launch, x_z, y| match gives_floats(&x_z) {
+        true => zip_many(launch, [x_z], [y], formula!(|x, y| y / x)),
+        false => {
+            refuse_zero(launch, &x_z, y, Divisor::X)?;
+            zip_integers!(launch, x_z, y, |T| |x: T, y: T| y.wrapping_div(x))
+        }
+    }
 }
 
 broadcast_gradient! {
@@ -97,16 +100,16 @@ broadcast_gradient! {
 broadcastable_op! {
     /// `x / y`, or 0 where `y` is 0.
     divide_no_nan(ANY) -> same_as;
-    |launch, x_z, y| by_type!(x_z,
-        floats: zip_many(launch, [x_z], [y], formula!(|x, y| y.eq(0.0).select(0.0, x / y))),
-        integers: |T| zip_values(launch, x_z, y, |x: T, y: T| if y == 0 { 0 } else { x.wrapping_div(y) }),
-    )
+    |launch, x_z, y| match gives_floats(&x_z) {
+        true => zip_many(launch, [x_z], [y], formula!(|x, y| y.eq(0.0).select(0.0, x / y))),
+        false => zip_integers!(launch, x_z, y, |T| |x: T, y: T| if y == 0 { 0 } else { x.wrapping_div(y) }),
+    }
 }
 
 broadcastable_op! {
     /// `x / y`, rounded towards zero.
     truncatediv(ANY) -> same_as;
-    |launch, x_z, y| match x_z.output_spec().dtype().is_float() {
+    |launch, x_z, y| match gives_floats(&x_z) {
         true => zip_many(launch, [x_z], [y], formula!(|x, y| (x / y).trunc())),
         false => quotient(launch, x_z, y),
     }

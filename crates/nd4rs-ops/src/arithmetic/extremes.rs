@@ -1,6 +1,6 @@
 //! The larger and the smaller of two values.
 
-use super::binary;
+use super::{binary, of_difference};
 
 broadcastable_op! {
     /// The larger of `x` and `y`, or NaN if either is.
@@ -10,10 +10,10 @@ broadcastable_op! {
 
 broadcast_gradient! {
     /// The gradients of `maximum`. At a tie, each operand gets `g`.
-    maximum_bp(ANY; x, y, g) {
-        dx: (|g, x, y| x.ge(y).select(g, 0.0)),
-        dy: (|g, x, y| y.ge(x).select(g, 0.0)),
-    }
+    maximum_bp(ANY; x, y, g) |launch, dx, dy| of_difference(launch, [x, y], |x, y| {
+        broadcast_gradient!(@sum launch, dx, (|g, x, y| x.ge(y).select(g, 0.0)))?;
+        broadcast_gradient!(@sum launch, dy, (|g, x, y| y.ge(x).select(g, 0.0)))
+    })
 }
 
 broadcastable_op! {
@@ -24,8 +24,8 @@ broadcastable_op! {
 
 broadcast_gradient! {
     /// The gradients of `minimum`. At a tie, each operand gets `g`.
-    minimum_bp(ANY; x, y, g) {
-        dx: (|g, x, y| x.le(y).select(g, 0.0)),
-        dy: (|g, x, y| y.le(x).select(g, 0.0)),
-    }
+    minimum_bp(ANY; x, y, g) |launch, dx, dy| of_difference(launch, [x, y], |x, y| {
+        broadcast_gradient!(@sum launch, dx, (|g, x, y| x.le(y).select(g, 0.0)))?;
+        broadcast_gradient!(@sum launch, dy, (|g, x, y| y.le(x).select(g, 0.0)))
+    })
 }

@@ -1,11 +1,14 @@
 //! Division that rounds down, and its remainder, which has the sign of the divisor.
 
+use std::ops::Rem;
+
 use nd4rs_array::{ArrayError, DType, InOut, View, ViewMut};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_loops::{formula, work_type, zip_many, zip_values};
+use nd4rs_loops::math::floor_quotient;
+use nd4rs_loops::{formula, formula_type, zip_many, zip_values};
 
-use super::by_type;
-use super::division::{Divisor, divide_integers};
+use super::division::{Divisor, refuse_zero};
+use super::gives_floats;
 
 /// Whether a truncated division with this remainder has rounded up.
 #[inline]
@@ -22,21 +25,26 @@ fn remainder(
     divisor: Divisor,
 ) -> Result<(), ArrayError> {
     macro_rules! floored {
-        ($type:ty, $truncated:path) => {
+        ($type:ty, $truncated:path, $zero:expr) => {
             move |x: $type, y: $type| {
                 let (dividend, divisor) = if let Divisor::Y = divisor { (x, y) } else { (y, x) };
                 let rest = $truncated(dividend, divisor);
-                if has_rounded_up(rest, divisor) { rest + divisor } else { rest }
+                match rest == <$type>::default() {
+                    true => $zero(divisor),
+                    false if has_rounded_up(rest, divisor) => rest + divisor,
+                    false => rest,
+                }
             }
         };
     }
-    by_type!(x_z,
-        floats: match work_type([x_z.input_spec().dtype(), y.dtype()]) {
-            DType::F64 => zip_values(launch, x_z, y, floored!(f64, std::ops::Rem::rem)),
-            _ => zip_values(launch, x_z, y, floored!(f32, std::ops::Rem::rem)),
-        },
-        integers: |T| divide_integers(launch, x_z, y, divisor, floored!(T, T::wrapping_rem)),
-    )
+    if !gives_floats(&x_z) {
+        refuse_zero(launch, &x_z, y, divisor)?;
+        return zip_integers!(launch, x_z, y, |T| floored!(T, T::wrapping_rem, |_| 0));
+    }
+    match formula_type([x_z.input_spec().dtype(), y.dtype()]) {
+        DType::F64 => zip_values(launch, x_z, y, floored!(f64, Rem::rem, |y| 0_f64.copysign(y))),
+        _ => zip_values(launch, x_z, y, floored!(f32, Rem::rem, |y| 0_f32.copysign(y))),
+    }
 }
 
 /// The gradients of `x − y·⌊x / y⌋`.
@@ -46,18 +54,20 @@ fn remainder_gradients(
     [dx, dy]: [&mut ViewMut; 2],
 ) -> Result<(), ArrayError> {
     broadcast_gradient!(@sum launch, dx, g)?;
-    broadcast_gradient!(@sum launch, dy, (|g, x, y| -(x / y).floor() * g))
+    broadcast_gradient!(@sum launch, dy, (|g, x, y| -floor_quotient(x, y) * g))
 }
 
 broadcastable_op! {
-    /// `x / y`, rounded down. The quotient of floats is first rounded to their type, so 1 by 0.1 is 10.
+    /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
+    /// is a little over a tenth, so 1 by that is 9.
     floordiv(ANY) -> same_as, gradient: floordiv_bp;
-    |launch, x_z, y| by_type!(x_z,
-        floats: zip_many(launch, [x_z], [y], formula!(|x, y| (x / y).floor())),
-        integers: |T| divide_integers(launch, x_z, y, Divisor::Y, |x: T, y| {
-            x.wrapping_div(y) - T::from(has_rounded_up(x.wrapping_rem(y), y))
-        }),
-    )
+    |launch, x_z, y| match gives_floats(&x_z) {
+        true => zip_many(launch, [x_z], [y], formula!(|x, y| floor_quotient(x, y))),
+        false => {
+            refuse_zero(launch, &x_z, y, Divisor::Y)?;
+            zip_integers!(launch, x_z, y, |T| |x: T, y: T| x.wrapping_div(y) - T::from(has_rounded_up(x.wrapping_rem(y), y)))
+        }
+    }
 }
 
 broadcast_gradient! {

@@ -4,10 +4,12 @@ use std::iter::repeat_n;
 
 use nd4rs_array::{ArrayError, DType, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_declarable::{Args, Error, Op, custom_op, op};
+use nd4rs_helpers::by_value::Exact;
+use nd4rs_helpers::totals::is_finite;
 use nd4rs_helpers::{LaunchContext, Scratch};
-use nd4rs_loops::{Extreme, copy, formula, search, work_type, zip_many};
+use nd4rs_loops::{Extreme, copy, fill, formula, formula_type, search, zip_many};
 
-use super::{ADD, DIVIDE, MAXIMUM};
+use super::{ADD, MAXIMUM};
 
 op! {
     /// The sum of the inputs.
@@ -15,19 +17,19 @@ op! {
         inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergeadd_bp,
         synonyms: [mergesum, add_n, addn, accumulaten, accumulate_n],
     }
-    |launch| merge(launch, &ADD, xs, None, z)
+    |launch| merge(launch, xs, z, |total| fold(launch, &ADD, &xs[0], &xs[1..], total))
 }
 
 op! {
     /// The mean of the inputs.
     mergeavg { inputs: [xs..: ANY], outputs: [z: float_of(xs)], gradient: mergeavg_bp }
-    |launch| merge(launch, &ADD, xs, Some(&View::from_slice(&[xs.len() as u64], [])?), z)
+    |launch| merge(launch, xs, z, |total| average(launch, xs, total))
 }
 
 op! {
     /// The largest of the inputs in each place, or NaN if there is one.
     mergemax { inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergemax_bp, synonyms: [MergeMax] }
-    |launch| merge(launch, &MAXIMUM, xs, None, z)
+    |launch| merge(launch, xs, z, |total| largest(launch, xs, total))
 }
 
 custom_op! {
@@ -77,33 +79,92 @@ fn alike<'a>(xs: &[SpecRef], model: SpecRef<'a>) -> Result<SpecRef<'a>, ArrayErr
     xs.iter().try_for_each(|x| x.require_shape("each input", model.shape())).map(|()| model)
 }
 
-/// Folds `xs` by `op`, and divides by `divisor`. A half type is rounded only at the end.
+/// Has `compute` work in a type that holds the values of `xs`, and casts only its result to `z`.
 fn merge(
     launch: &LaunchContext,
-    op: &'static Op,
     xs: &[View],
-    divisor: Option<&View>,
     z: &mut ViewMut,
+    compute: impl Fn(&mut ViewMut) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let fold = |total: &mut ViewMut| {
-        copy(launch, &xs[0], total)?;
-        let steps =
-            xs[1..].iter().map(|x| (op, x)).chain(divisor.map(|divisor| (&DIVIDE, divisor)));
-        { steps }.try_for_each(|(op, x)| {
-            op.run_in_place(launch, &mut [total.view_mut()], &[x.view()], &Args::new())
-        })
+    let dtype = match z.dtype() {
+        dtype if dtype.is_float() => formula_type(xs.iter().map(View::dtype)),
+        dtype if xs.iter().all(|x| x.dtype() == dtype) => dtype,
+        _ if xs.iter().any(|x| x.dtype() == DType::U64) => DType::U64,
+        _ => DType::I64,
     };
-    if !z.dtype().is_float() || z.dtype() == work_type([z.dtype()]) {
-        return fold(z);
+    if dtype == z.dtype() {
+        return compute(z);
     }
-    let mut total = launch.scratch(DType::F32, z.shape())?;
-    fold(&mut total.view_mut())?;
+    let mut total = launch.scratch(dtype, z.shape())?;
+    compute(&mut total.view_mut())?;
     Ok(copy(launch, &total.view(), z)?)
 }
 
+fn fold(
+    launch: &LaunchContext,
+    op: &'static Op,
+    first: &View,
+    others: &[View],
+    total: &mut ViewMut,
+) -> Result<(), Error> {
+    copy(launch, first, total)?;
+    others.iter().try_for_each(|x| {
+        op.run_in_place(launch, &mut [total.view_mut()], &[x.view()], &Args::new())
+    })
+}
+
+fn average(launch: &LaunchContext, xs: &[View], mean: &mut ViewMut) -> Result<(), Error> {
+    fold(launch, &ADD, &xs[0], &xs[1..], mean)?;
+    let mut divisor = xs.len() as f64;
+    if !is_finite(launch, &mean.view())? {
+        // Scaled by a power of two, the sum cannot overflow.
+        let unit = (xs.len().next_power_of_two() as f64).recip();
+        fill(launch, mean, 0)?;
+        for x in xs {
+            zip_many(
+                launch,
+                [InOut::in_place(mean)],
+                [x],
+                formula!([unit], |sum, x| x.mul_add(unit, sum)),
+            )?;
+        }
+        divisor *= unit;
+    }
+    Ok(zip_many(launch, [InOut::in_place(mean)], [], formula!([divisor], |sum| sum / divisor))?)
+}
+
+fn largest(launch: &LaunchContext, xs: &[View], total: &mut ViewMut) -> Result<(), Error> {
+    // A `u64` could not hold a negative start.
+    match xs.iter().find(|x| x.dtype() == DType::U64).filter(|_| xs[0].dtype() != DType::U64) {
+        Some(first) => fold(launch, &MAXIMUM, first, xs, total),
+        None => fold(launch, &MAXIMUM, &xs[0], &xs[1..], total),
+    }
+}
+
+/// [`winners`] for inputs that no one type may hold.
+fn winners_by_value(launch: &LaunchContext, xs: &[View]) -> Result<Scratch, ArrayError> {
+    let mut winners = launch.scratch(DType::I32, xs[0].shape())?;
+    let mut bests = launch.scratch(DType::F64, [xs[0].len(), 2])?;
+    let bests = bests.view_mut().into_slice::<f64>()?.as_chunks_mut().0;
+    for (input, x) in (0..).zip(xs) {
+        let places = bests.iter_mut().zip(winners.view_mut().into_slice::<i32>()?);
+        for (([nearest, rest], winner), value) in places.zip(x.scalars().map(Exact::from)) {
+            if input == 0
+                || (!nearest.is_nan() && (value.0.is_nan() || value > Exact(*nearest, *rest)))
+            {
+                (Exact(*nearest, *rest), *winner) = (value, input);
+            }
+        }
+    }
+    Ok(winners)
+}
+
+/// The number of the first input that is largest in each place, or that is NaN.
 fn winners(launch: &LaunchContext, xs: &[View]) -> Result<Scratch, ArrayError> {
-    let (dtype, shape) =
-        (xs.iter().map(View::dtype).fold(xs[0].dtype(), DType::promote), xs[0].shape());
+    let (dtype, shape) = (xs[0].dtype(), xs[0].shape());
+    if xs.iter().any(|x| x.dtype() != dtype) {
+        return winners_by_value(launch, xs);
+    }
     let (mut stack, mut winners) =
         (launch.scratch(dtype, [xs.len(), xs[0].len()])?, launch.scratch(DType::I32, shape)?);
     for (row, x) in xs.iter().enumerate() {

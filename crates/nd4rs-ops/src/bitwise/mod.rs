@@ -17,31 +17,31 @@ macro_rules! for_integers {
 }
 
 macro_rules! bitwise {
-    ($($(#[doc = $doc:expr])* $name:ident = |$x:ident, $y:ident| $function:expr;)*) => {$(
+    ($($(#[doc = $doc:expr])* $name:ident = $($modular:ident)? |$x:ident, $y:ident| $function:expr;)*) => {$(
         broadcastable_op! {
             $(#[doc = $doc])*
             $name(INTEGERS) -> same_as;
-            |launch, x_z, y| for_integers!(x_z.output_spec(), T => zip_values(launch, x_z, y, |$x: T, $y: T| $function))
+            |launch, x_z, y| zip_integers!(launch, x_z, y, $($modular)? |T| |$x: T, $y: T| $function)
         }
     )*};
 }
 
 bitwise! {
     /// The bits that are set in both `x` and `y`.
-    bitwise_and = |x, y| x & y;
+    bitwise_and = modular |x, y| x & y;
     /// The bits that are set in `x` or `y`.
-    bitwise_or = |x, y| x | y;
+    bitwise_or = modular |x, y| x | y;
     /// The bits in which `x` and `y` differ.
-    bitwise_xor = |x, y| x ^ y;
+    bitwise_xor = modular |x, y| x ^ y;
     /// `x` shifted left by `y` bits. A count that is negative, or not below the width, shifts all out.
     shift_bits = |x, y| x.unbounded_shl(count(y));
     /// `x` shifted right by `y` bits, keeping its sign. A count that is negative, or not below the
     /// width, shifts all out.
     rshift_bits = |x, y| x.unbounded_shr(count(y));
     /// `x` rotated left by `y` bits, or right for a negative `y`.
-    cyclic_shift_bits = |x, y| x.rotate_left(turn(y));
+    cyclic_shift_bits = modular |x, y| x.rotate_left(turn(y));
     /// `x` rotated right by `y` bits, or left for a negative `y`.
-    cyclic_rshift_bits = |x, y| x.rotate_right(turn(y));
+    cyclic_rshift_bits = modular |x, y| x.rotate_right(turn(y));
 }
 
 fn count(bits: impl TryInto<u32>) -> u32 {

@@ -6,7 +6,7 @@ pub(crate) mod samples;
 use nd4rs_array::{ArrayError, InOut, View, ViewMut};
 use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::clipping::{NormClip, global_norm};
+use nd4rs_helpers::clipping::{NormClip, global_clip};
 use nd4rs_loops::{fill, formula, zip_many};
 
 configurable_op! {
@@ -68,9 +68,14 @@ fn clip_together(
     limit: f64,
     zs: &mut [ViewMut],
 ) -> Result<(), ArrayError> {
-    let [norm, factor] = global_norm(launch, xs, limit)?;
+    let (norm, [first, second]) = global_clip(launch, xs, limit)?;
     for (x, z) in xs.iter().zip(&mut *zs) {
-        zip_many(launch, [InOut::new(x, z)], [], formula!([factor], |x| x * factor))?;
+        zip_many(
+            launch,
+            [InOut::new(x, z)],
+            [],
+            formula!([first, second], |x| x * first * second),
+        )?;
     }
     fill(launch, &mut zs[xs.len()], norm)
 }

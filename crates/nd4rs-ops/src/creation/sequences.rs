@@ -1,7 +1,8 @@
 //! Evenly spaced values.
 
 use nd4rs_array::{ArrayError, DType, Scalar};
-use nd4rs_declarable::custom_op;
+use nd4rs_declarable::expansion::{Inference, OutputShapes};
+use nd4rs_declarable::{Error, custom_op};
 use nd4rs_helpers::creation::{self, Progression};
 
 custom_op! {
@@ -10,14 +11,27 @@ custom_op! {
     ///
     /// The length depends on the values. Without a `dtype`, the result has their type, as for `fill`.
     /// A `delta` of 0, or one that leads away from `limit`, is an error. Float steps are counted in
-    /// `f64`, so rounding to the result's type can make the last value equal `limit`.
+    /// `f64`, and a last value that the result's type would round to `limit` is left out.
     range {
         inputs: [start?: NUMERIC, limit?: NUMERIC, delta?: NUMERIC], outputs: [z: of(dtype, common([start, limit, delta]))],
         t_args: [start or input: Scalar, limit or input: Option<Scalar> = None, delta or input: Option<Scalar> = None],
         d_args: [dtype: Option<DType> = None],
-        shape: progression(start?, limit?, delta?)?.shape(),
+        shape: Rounded(progression(start?, limit?, delta?)?),
     }
-    |launch| progression(start, limit, delta)?.write(launch, z)
+    |launch| progression(start, limit, delta)?.rounded_to(z.dtype()).write(launch, z)
+}
+
+/// Reports the length that a progression has in the type of the result.
+struct Rounded(Progression);
+
+impl OutputShapes for Rounded {
+    fn report(
+        self,
+        to: &mut Inference,
+        types: &dyn Fn(usize, Option<usize>) -> DType,
+    ) -> Result<(), Error> {
+        self.0.rounded_to(types(0, None)).shape().report(to, types)
+    }
 }
 
 fn progression(
@@ -38,7 +52,7 @@ fn common(types: [Option<DType>; 3]) -> Option<DType> {
 }
 
 custom_op! {
-    /// `count` evenly spaced values from `start` to `end`, both included.
+    /// `count` evenly spaced values from `start` to `end`, both included. Integers are cut towards 0.
     ///
     /// Without a `dtype`, they have the type of the input `start`, or else `f32`.
     lin_space {

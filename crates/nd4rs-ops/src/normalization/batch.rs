@@ -2,6 +2,7 @@
 
 use nd4rs_array::{ArrayError, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_declarable::custom_op;
+use nd4rs_declarable::expansion::OutputShapes;
 use nd4rs_helpers::LaunchContext;
 use nd4rs_helpers::normalization::{BatchNorm, normalize_batch};
 use nd4rs_loops::fill;
@@ -16,30 +17,52 @@ custom_op! {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS], outputs: [z: same_as(x)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
         shape: check(BatchNorm::new(&axes, epsilon), x, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)?,
-        in_place: [x -> z as x_z], gradient: batchnorm_bp,
+        in_place: [x -> z as x_z], gradient: batchnorm_inference_bp,
     }
     |launch| BatchNorm::new(&axes, epsilon).forward(launch, x_z, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)
 }
 
 custom_op! {
-    /// The gradients of `batchnorm`, where `mean` and `variance` are those of `x` itself.
+    /// The gradients of `batchnorm` for all its inputs, the given `mean` and `variance` included.
+    batchnorm_inference_bp {
+        inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS, g: FLOATS],
+        outputs: [dx: same_as(g), dmean: same_as(g), dvariance: same_as(g), dgamma?: same_as(g), dbeta?: same_as(g)],
+        t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
+        shape: gradient_shapes(BatchNorm::new(&axes, epsilon), [x, mean, variance, g], [gamma, beta], [apply_scale, apply_offset])?,
+    }
+    |launch| {
+        let (gamma, gradients) = (gamma.filter(|_| apply_scale != Some(false)), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
+        BatchNorm::new(&axes, epsilon).backward_of_inference(launch, [x, mean, variance], gamma, InOut::new(g, dx), [dmean, dvariance], gradients)
+    }
+}
+
+custom_op! {
+    /// The gradients of `batchnorm` in training, where `mean` and `variance` are those of `x` itself.
     ///
-    /// So `dx` includes what flows through those two, and their own gradients are 0.
+    /// So `dx` includes what flows through those two, and their own gradients are 0. The derivative
+    /// of `batchnorm` on given statistics is `batchnorm_inference_bp`.
     batchnorm_bp {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS, g: FLOATS],
         outputs: [dx: same_as(g), dmean: same_as(g), dvariance: same_as(g), dgamma?: same_as(g), dbeta?: same_as(g)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
-        shape: {
-            check(BatchNorm::new(&axes, epsilon), x, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)?;
-            g.require_shape("g", x.shape())?;
-            ((x, mean, variance), gamma, beta)
-        },
+        shape: gradient_shapes(BatchNorm::new(&axes, epsilon), [x, mean, variance, g], [gamma, beta], [apply_scale, apply_offset])?,
     }
     |launch| {
         let (gamma, gradients) = (gamma.filter(|_| apply_scale != Some(false)), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
         BatchNorm::new(&axes, epsilon).backward(launch, [x, mean, variance], gamma, InOut::new(g, dx), gradients)?;
         fill(launch, dmean, 0).and(fill(launch, dvariance, 0))
     }
+}
+
+fn gradient_shapes<'a>(
+    norm: BatchNorm,
+    [x, mean, variance, g]: [SpecRef<'a>; 4],
+    [gamma, beta]: [Option<SpecRef<'a>>; 2],
+    flags: [Option<bool>; 2],
+) -> Result<impl OutputShapes + use<'a>, ArrayError> {
+    check(norm, x, [mean, variance], sort([gamma, beta], flags)?)?;
+    g.require_shape("g", x.shape())?;
+    Ok(((x, mean, variance), gamma, beta))
 }
 
 /// Optional operands are dealt out in order, so a lone `beta` arrives in the place of `gamma`.

@@ -35,15 +35,18 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(&[2, 3, 19], 2, &[19], epsilon().i([-1]).b([false])),
             with(&[401, 401], 2, &[401], epsilon().i([1])),
         ],
-        // Its gradient takes the mean and the variance to be functions of `x`.
-        "batchnorm" => [
+        "batchnorm" => vec![
             with(&[4, 19], 4, &[19], epsilon().i([1, 1])),
             with(&[2, 3, 4], 3, &[2, 1, 4], epsilon().i([0, 1, 0, 2])),
             with(IMAGES[0], 3, &[3], epsilon().i([1, 0, 1])),
             with(IMAGES[1], 2, &[67], epsilon().i([0, 0, 1])),
-        ]
-        .map(|sample| sample.unprobed(0..3))
-        .to_vec(),
+        ],
+        // No op declares it, so its samples do not follow from a forward op's.
+        "batchnorm_bp" => vec![
+            with(&[4, 19], 4, &[19], epsilon().i([1, 1])).input([4, 19]),
+            with(&[2, 3, 4], 3, &[2, 1, 4], epsilon().i([0, 1, 0, 2])).input([2, 3, 4]),
+            with(IMAGES[1], 2, &[67], epsilon().i([0, 0, 1])).input(IMAGES[1]),
+        ],
         "fused_batch_norm" => vec![
             with(IMAGES[0], 4, &[5], Args::new().i([0, 0])),
             with(IMAGES[0], 2, &[3], epsilon().i([1, 1])),

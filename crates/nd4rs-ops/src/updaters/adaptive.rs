@@ -1,22 +1,22 @@
 //! The updaters that scale each gradient by its past sizes.
 
-use super::{blend, updater};
+use super::{sum_and_root, updater};
 
 updater! {
     /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
-    ada_grad_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate, epsilon = 1e-6)
+    ada_grad_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate: FINITE, epsilon: NOT_NEGATIVE = 1e-6)
     2 => {
-        let v = g.mul_add(g, v);
-        [g * learning_rate / (v.sqrt() + epsilon), v]
+        let (v, root) = sum_and_root(v, 1.0, g, epsilon);
+        [g * learning_rate / (root + epsilon), v]
     }
 }
 
 updater! {
     /// RMSProp: `v′ = decay·v + (1 − decay)·g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
-    rms_prop_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate, decay = 0.95, epsilon = 1e-8)
+    rms_prop_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate: FINITE, decay: FRACTION = 0.95, epsilon: NOT_NEGATIVE = 1e-8)
     2 => {
-        let v = blend(v, decay, g * g);
-        [g * learning_rate / (v.sqrt() + epsilon), v]
+        let (v, root) = sum_and_root(v * decay, 1.0 - decay, g, epsilon);
+        [g * learning_rate / (root + epsilon), v]
     }
 }
 
@@ -24,10 +24,10 @@ updater! {
     /// AdaDelta: `update = g·√(u + epsilon) / √(v′ + epsilon)`.
     ///
     /// `v` is the running mean of `g²` and `u` that of `update²`. Both decay by `rho`.
-    ada_delta_updater [g -> update as g_update, v -> next_v as v_next, u -> next_u as u_next] (rho, epsilon = 1e-6)
+    ada_delta_updater [g -> update as g_update, v -> next_v as v_next, u -> next_u as u_next] (rho: FRACTION, epsilon: NOT_NEGATIVE = 1e-6)
     3 => {
-        let v = blend(v, rho, g * g);
-        let update = g * ((u + epsilon) / (v + epsilon)).sqrt();
-        [update, v, blend(u, rho, update * update)]
+        let (_, root) = sum_and_root(v * rho + epsilon, 1.0 - rho, g, 0.0);
+        let update = g / root * (u + epsilon).sqrt();
+        [update, (g * (1.0 - rho)).mul_add(g, v * rho), (update * (1.0 - rho)).mul_add(update, u * rho)]
     }
 }

@@ -1,0 +1,32 @@
+//! The values that a setting may have.
+
+use std::ops::RangeInclusive;
+
+use nd4rs_array::ArrayError;
+
+use crate::Result;
+
+/// A range, and the words for it.
+#[derive(Clone, Debug)]
+pub struct Domain(RangeInclusive<f64>, &'static str);
+
+impl Domain {
+    /// Any number but an infinity.
+    pub const FINITE: Domain = Domain(f64::MIN..=f64::MAX, "be finite");
+    /// From 0 to infinity.
+    pub const NOT_NEGATIVE: Domain = Domain(0.0..=f64::INFINITY, "not be negative");
+    /// From 0 to 1.
+    pub const FRACTION: Domain = Domain(0.0..=1.0, "be from 0 to 1");
+    /// From 0 to just below 1.
+    pub const PROPER_FRACTION: Domain =
+        Domain(0.0..=1_f64.next_down(), "be at least 0 and below 1");
+
+    /// Refuses a `value` outside, and names it.
+    #[inline]
+    pub fn require(&self, name: &str, value: f64) -> Result {
+        match self.0.contains(&value) {
+            true => Ok(()),
+            false => Err(ArrayError::Value(format!("{name} must {}, but is {value:?}", self.1))),
+        }
+    }
+}
