@@ -2,20 +2,35 @@
 
 use std::borrow::Cow;
 use std::io::{Read, Write};
+use std::path::Path;
 
-use nd4rs_array::{Array, View};
+use nd4rs_array::{Array, Spec, View};
 use serde_json::error::Category;
 
 use crate::error::Cause;
+use crate::format::default_name;
+use crate::source::{Contents, Source};
 use crate::{Result, elements, nested_lists};
 
-/// Reads the array that fills the next `size` bytes.
-pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Array> {
+/// The strict JSON of one array.
+struct Text(String);
+
+pub(crate) fn open(path: &Path, mut file: impl Read) -> Result<Contents> {
     let mut bytes = Vec::new();
-    reader.take(size).read_to_end(&mut bytes)?;
+    file.read_to_end(&mut bytes)?;
     // A byte-order mark overrides UTF-8: Windows PowerShell writes UTF-16.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    parse(&strict_json(&text)).map_err(explain)
+    Ok(Contents::new([(default_name(path), 0)], Text(strict_json(&text).into_owned())))
+}
+
+impl Source for Text {
+    fn spec(&mut self, position: usize) -> Result<Spec> {
+        Ok(self.read(position)?.spec().into())
+    }
+
+    fn read(&mut self, _position: usize) -> Result<Array> {
+        parse(&self.0).map_err(explain)
+    }
 }
 
 fn parse(json: &str) -> Result<Array> {

@@ -13,6 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! An [`ArrayFile`] stays open, gives specs and metadata from headers, and reads one array at a time.
+//!
 //! # Formats
 //!
 //! | Extension | Arrays | Types | Also read |
@@ -27,7 +29,9 @@
 
 #![forbid(unsafe_code)]
 
+mod array_file;
 mod elements;
+mod entries;
 mod error;
 mod format;
 mod json;
@@ -38,9 +42,12 @@ mod npy;
 mod npy_dictionary;
 mod npz;
 mod safetensors;
+mod safetensors_header;
 mod save;
+mod source;
 mod staged;
 
+pub use array_file::ArrayFile;
 pub use error::IoError;
 #[doc(hidden)]
 pub use format::is_archive;
@@ -48,7 +55,7 @@ pub use format::is_archive;
 pub use json::strict_json;
 pub use literal::{parse_literal, parse_spec};
 pub use load::{load, load_all, load_named, names};
-pub use save::{save, save_all};
+pub use save::{save, save_all, save_with_metadata};
 #[doc(hidden)]
 pub use save::{stage, stage_all};
 #[doc(hidden)]

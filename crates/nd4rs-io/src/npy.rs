@@ -1,13 +1,17 @@
 //! NumPy's `.npy`: a header that is a Python dictionary, then the elements.
 
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, Write};
+use std::path::Path;
 
-use nd4rs_array::{Array, DType, SpecRef, View};
+use nd4rs_array::{Array, DType, Spec, View};
 
 use crate::Result;
 use crate::elements::{self, ByteOrder};
 use crate::error::require;
+use crate::format::default_name;
 use crate::npy_dictionary::Dictionary;
+use crate::source::{Contents, Source};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -27,26 +31,64 @@ const CODES: [(DType, &str); 12] = [
     (DType::F64, "f8"),
 ];
 
-/// Reads the array that fills the next `size` bytes.
-pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Array> {
-    let mut reader = reader.take(size);
-    let Dictionary { descr, fortran_order, mut shape } = read_header(&mut reader)?;
-    let (dtype, order) = parse_descriptor(&descr)?;
+struct Npy {
+    file: BufReader<File>,
+    size: u64,
+}
 
-    let spec = SpecRef::new(dtype, &shape);
-    let (needed, present) = (spec.byte_size()? as u64, reader.limit());
-    require!(needed <= present, "it is cut short: {spec} takes {needed} bytes, but has {present}");
-    require!(
-        needed == present,
-        "{} bytes follow its {spec}: it is damaged, or holds several arrays",
-        present - needed
-    );
+pub(crate) fn open(path: &Path, file: BufReader<File>, size: u64) -> Contents {
+    Contents::new([(default_name(path), 0)], Npy { file, size })
+}
 
-    if fortran_order {
-        shape.reverse();
-        elements::by_rows(elements::read(&mut reader, dtype, &shape, order)?.into_transposed())
-    } else {
-        elements::read(&mut reader, dtype, &shape, order)
+impl Source for Npy {
+    fn spec(&mut self, _position: usize) -> Result<Spec> {
+        self.file.rewind()?;
+        Ok(Header::read(&mut self.file, self.size)?.spec)
+    }
+
+    fn read(&mut self, _position: usize) -> Result<Array> {
+        self.file.rewind()?;
+        Header::read(&mut self.file, self.size)?.read_array(&mut self.file)
+    }
+}
+
+pub(crate) struct Header {
+    pub(crate) spec: Spec,
+    order: ByteOrder,
+    fortran_order: bool,
+}
+
+impl Header {
+    /// Reads a header, and checks that it and its array fill the next `size` bytes.
+    pub(crate) fn read(reader: &mut dyn Read, size: u64) -> Result<Header> {
+        let mut reader = reader.take(size);
+        let Dictionary { descr, fortran_order, shape } = read_dictionary(&mut reader)?;
+        let (dtype, order) = parse_descriptor(&descr)?;
+
+        let spec = Spec::new(dtype, shape);
+        let (needed, present) = (spec.byte_size()? as u64, reader.limit());
+        require!(
+            needed <= present,
+            "it is cut short: {spec} takes {needed} bytes, but has {present}"
+        );
+        require!(
+            needed == present,
+            "{} bytes follow its {spec}: it is damaged, or holds several arrays",
+            present - needed
+        );
+        Ok(Header { spec, order, fortran_order })
+    }
+
+    /// Reads the elements that follow the header.
+    pub(crate) fn read_array(self, reader: &mut dyn Read) -> Result<Array> {
+        let Header { spec, order, fortran_order } = self;
+        let mut read = |shape: &[usize]| elements::read(reader, spec.dtype(), shape, order);
+        if fortran_order {
+            let reversed: Vec<_> = spec.shape().iter().rev().copied().collect();
+            elements::by_rows(read(&reversed)?.into_transposed())
+        } else {
+            read(spec.shape())
+        }
     }
 }
 
@@ -57,12 +99,12 @@ pub(crate) fn write(writer: &mut dyn Write, array: &View<'_>) -> Result<()> {
     };
     let order = if dtype.size() == 1 { '|' } else { '<' };
     let (descr, shape) = (format!("{order}{code}"), array.shape().to_vec());
-    write_header(writer, &Dictionary { descr, fortran_order: false, shape })?;
+    write_dictionary(writer, &Dictionary { descr, fortran_order: false, shape })?;
     elements::write(writer, array)
 }
 
 /// Writes version 1, which has room for any shape within the rank limit.
-fn write_header(writer: &mut dyn Write, dictionary: &Dictionary) -> Result<()> {
+fn write_dictionary(writer: &mut dyn Write, dictionary: &Dictionary) -> Result<()> {
     /// The elements start at a multiple of this, so that they can be mapped into memory.
     const ALIGNMENT: usize = 64;
     const VERSION: [u8; 2] = [1, 0];
@@ -74,7 +116,7 @@ fn write_header(writer: &mut dyn Write, dictionary: &Dictionary) -> Result<()> {
     Ok(writeln!(writer, "{text:padded$}", padded = length - 1)?)
 }
 
-fn read_header(reader: &mut dyn Read) -> Result<Dictionary> {
+fn read_dictionary(reader: &mut dyn Read) -> Result<Dictionary> {
     /// Only padding, or the fields of a structured type, take more than a kilobyte.
     const LONGEST: u64 = 1 << 20;
 

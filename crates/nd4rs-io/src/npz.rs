@@ -1,22 +1,23 @@
 //! NumPy's `.npz`: a zip archive with a `NAME.npy` for each array.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 
-use nd4rs_array::{Array, View};
+use indexmap::IndexMap;
+use nd4rs_array::{Array, Spec, View};
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use crate::entries::by_unique_name;
 use crate::error::{Cause, in_array, require};
-use crate::format::{Index, Source, by_unique_name};
+use crate::source::{Contents, Source};
 use crate::{Result, npy};
 
 const SUFFIX: &str = ".npy";
 
 /// Reads the archive's directory. Members that are not `.npy` files are not arrays, and left out.
-pub(crate) fn open(file: BufReader<File>, size: u64) -> Result<(Index, Box<dyn Source>)> {
+pub(crate) fn open(file: BufReader<File>, size: u64) -> Result<Contents> {
     let archive = ZipArchive::new(file).map_err(explain)?;
     require!(!archive.has_duplicate_names(), "two of its members have the same name");
     let directory = archive.metadata();
@@ -31,31 +32,41 @@ pub(crate) fn open(file: BufReader<File>, size: u64) -> Result<(Index, Box<dyn S
     }
     // Taking the sum also stops many members from sharing the same bytes.
     require!(stored <= size, "its members claim {stored} bytes, but the file has {size}");
-    Ok((by_unique_name(arrays)?, Box::new(archive)))
+    Ok(Contents::new(by_unique_name(arrays)?, archive))
 }
 
 impl Source for ZipArchive<BufReader<File>> {
-    fn read(&mut self, position: usize) -> Result<Array> {
-        /// Deflate spends at least two bits on a run of 258 bytes.
-        const BEST_DEFLATE_RATIO: u64 = 1032;
+    fn spec(&mut self, position: usize) -> Result<Spec> {
+        Ok(open_member(self, position)?.0.spec)
+    }
 
-        let mut member = self.by_index(position).map_err(explain)?;
-        let (size, stored) = (member.size(), member.compressed_size());
-        let is_compressed = member.compression() != CompressionMethod::Stored;
-        let most = if is_compressed { stored.saturating_mul(BEST_DEFLATE_RATIO) } else { stored };
-        require!(
-            size <= most,
-            "it claims {size} bytes, which its {stored} stored ones cannot hold"
-        );
-        let array = npy::read(&mut member, size)?;
+    fn read(&mut self, position: usize) -> Result<Array> {
+        let (header, mut member) = open_member(self, position)?;
+        let array = header.read_array(&mut member)?;
         // The checksum is compared when a read meets the end.
-        require!(member.read(&mut [0])? == 0, "it is longer than the {size} bytes that it claims");
+        require!(member.read(&mut [0])? == 0, "it is longer than it claims");
         Ok(array)
     }
 }
 
+/// A member's header, and a reader of its elements.
+fn open_member(
+    archive: &mut ZipArchive<BufReader<File>>,
+    position: usize,
+) -> Result<(npy::Header, impl Read)> {
+    /// Deflate spends at least two bits on a run of 258 bytes.
+    const BEST_DEFLATE_RATIO: u64 = 1032;
+
+    let mut member = archive.by_index(position).map_err(explain)?;
+    let (size, stored) = (member.size(), member.compressed_size());
+    let is_compressed = member.compression() != CompressionMethod::Stored;
+    let most = if is_compressed { stored.saturating_mul(BEST_DEFLATE_RATIO) } else { stored };
+    require!(size <= most, "it claims {size} bytes, which its {stored} stored ones cannot hold");
+    Ok((npy::Header::read(&mut member, size)?, member))
+}
+
 /// Writes what `numpy.savez` does: no compression, and zip64 so that a member may pass 4 GiB.
-pub(crate) fn write(writer: impl Write + Seek, arrays: &BTreeMap<String, View<'_>>) -> Result<()> {
+pub(crate) fn write(writer: impl Write + Seek, arrays: &IndexMap<String, View<'_>>) -> Result<()> {
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     let mut archive = ZipWriter::new(writer);

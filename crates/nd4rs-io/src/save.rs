@@ -2,10 +2,13 @@ use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::path::Path;
 
+use indexmap::IndexMap;
 use nd4rs_array::View;
 
+use crate::entries::by_unique_name;
 use crate::error::require;
-use crate::format::{Format, by_unique_name, default_name};
+use crate::format::{Format, default_name};
+use crate::source::Metadata;
 use crate::{IoError, Result, StagedFile, json, npy, npz, safetensors};
 
 /// Saves one array, with any strides. In an archive, it is named after the file's stem.
@@ -18,12 +21,33 @@ pub fn save<'a>(path: impl AsRef<Path>, array: impl Into<View<'a>>) -> Result<()
 
 /// Saves named arrays, such as the map that [`load_all`](crate::load_all) gives, as [`save`] does.
 ///
-/// The names must differ. A `.npy` or `.json` file takes exactly one array, and drops its name.
+/// The names must differ, and the file lists them in the order given. A `.npy` or `.json` file takes
+/// exactly one array, and drops its name.
 pub fn save_all<'a>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
 ) -> Result<(), IoError> {
     stage_all(path, arrays)?.commit()
+}
+
+/// Does [`save_all`] with `metadata` as the `__metadata__` of a `.safetensors` file. The other
+/// formats refuse it unless it is empty.
+///
+/// ```
+/// use nd4rs_io::{ArrayFile, load_all, save_with_metadata};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let (original, copy) = ("tests/fixtures/types.safetensors", folder.path().join("x.safetensors"));
+/// save_with_metadata(&copy, &load_all(original)?, ArrayFile::open(original)?.metadata())?;
+/// assert_eq!(ArrayFile::open(&copy)?.metadata()["format"], "pt");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn save_with_metadata<'a>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
+    metadata: &BTreeMap<String, String>,
+) -> Result<(), IoError> {
+    stage_with(path, arrays, metadata)?.commit()
 }
 
 /// Does all of [`save`] but the last step, so that several files can be saved together or not at all.
@@ -39,17 +63,31 @@ pub fn stage_all<'a>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
 ) -> Result<StagedFile, IoError> {
+    stage_with(path, arrays, &Metadata::new())
+}
+
+/// Does all of [`save_with_metadata`] but the last step.
+fn stage_with<'a>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
+    metadata: &Metadata,
+) -> Result<StagedFile, IoError> {
     let path = path.as_ref();
     let format = Format::of(path)?;
     let arrays = arrays.into_iter().map(|(name, array)| (name.as_ref().to_owned(), array.into()));
-    StagedFile::write(path, |file| write(file, format, &by_unique_name(arrays)?))
+    StagedFile::write(path, |file| write(file, format, &by_unique_name(arrays)?, metadata))
 }
 
 fn write(
     file: &mut (impl Write + Seek),
     format: Format,
-    arrays: &BTreeMap<String, View<'_>>,
+    arrays: &IndexMap<String, View<'_>>,
+    metadata: &Metadata,
 ) -> Result<()> {
+    require!(
+        metadata.is_empty() || format == Format::Safetensors,
+        "this format holds no metadata; use .safetensors"
+    );
     // An ndarray view can have more axes than could be loaded again.
     for array in arrays.values() {
         array.spec().byte_size()?;
@@ -57,12 +95,12 @@ fn write(
     match format {
         Format::Npy => npy::write(file, only(arrays)?),
         Format::Npz => npz::write(file, arrays),
-        Format::Safetensors => safetensors::write(file, arrays),
+        Format::Safetensors => safetensors::write(file, arrays, metadata),
         Format::Json => json::write(file, only(arrays)?),
     }
 }
 
-fn only<T>(arrays: &BTreeMap<String, T>) -> Result<&T> {
+fn only<T>(arrays: &IndexMap<String, T>) -> Result<&T> {
     let arrays: Vec<_> = arrays.values().collect();
     let count = arrays.len();
     require!(count == 1, "this format holds one array, not {count}; use .npz or .safetensors");

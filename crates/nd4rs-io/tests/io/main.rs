@@ -4,6 +4,7 @@ mod damaged;
 mod json;
 mod literals;
 mod names;
+mod open_files;
 mod python;
 mod replacing;
 mod round_trips;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 
 use nd4rs_array::{Array, DType};
-use nd4rs_io::{IoError, load, load_all, load_named, names, save, save_all};
+use nd4rs_io::{ArrayFile, IoError, load, load_all, load_named, names, save, save_all};
 
 use crate::support::{EXTENSIONS, Folder, assert_refused, counting, fixture};
 
@@ -95,5 +95,6 @@ fn one_array_loads_without_reading_a_large_neighbour() {
     file.write_all(&[7, 9]).unwrap();
 
     assert_eq!(names(&path).unwrap(), ["large", "small"]);
+    assert_eq!(ArrayFile::open(&path).unwrap().spec("large").unwrap().shape(), [LARGE as usize]);
     assert_eq!(load_named(&path, "small").unwrap().as_slice::<u8>().unwrap(), [7, 9]);
 }
