@@ -38,7 +38,7 @@ pub struct ArrayFile {
 }
 
 impl ArrayFile {
-    /// Opens a file, and reads the list of its arrays.
+    /// Opens a file, or an index and all its shards, and reads the list of the arrays.
     pub fn open(path: impl AsRef<Path>) -> Result<ArrayFile, IoError> {
         let path = path.as_ref();
         let Contents { positions, metadata, source } =
@@ -52,6 +52,9 @@ impl ArrayFile {
     }
 
     /// The `__metadata__` of a safetensors file. It is empty for the other formats.
+    ///
+    /// A sharded checkpoint has that of all its shards. Where they differ, the one that the index
+    /// names first wins.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.metadata
     }

@@ -83,8 +83,13 @@ impl IoError {
 
 /// Says which array of an archive `cause` is about.
 pub(crate) fn in_array(name: &str, cause: Cause) -> Cause {
+    in_part("array", name, cause)
+}
+
+/// Says which `part` of a file `cause` is about, and keeps its kind.
+pub(crate) fn in_part(part: &str, name: &str, cause: Cause) -> Cause {
     let cause = classify(cause);
-    io::Error::new(cause.kind(), format!("array `{name}`: {cause}")).into()
+    io::Error::new(cause.kind(), format!("{part} `{name}`: {cause}")).into()
 }
 
 /// Gives `cause` a kind that programs can match, and keeps the crates behind it out of the API.

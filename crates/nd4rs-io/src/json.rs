@@ -1,4 +1,4 @@
-//! `.json`: nested lists, or the serde form of an array.
+//! `.json`: nested lists, the serde form of an array, or the index of a sharded checkpoint.
 
 use std::borrow::Cow;
 use std::io::{Read, Write};
@@ -10,7 +10,7 @@ use serde_json::error::Category;
 use crate::error::Cause;
 use crate::format::default_name;
 use crate::source::{Contents, Source};
-use crate::{Result, elements, nested_lists};
+use crate::{Result, elements, nested_lists, shards};
 
 /// The strict JSON of one array.
 struct Text(String);
@@ -20,6 +20,9 @@ pub(crate) fn open(path: &Path, mut file: impl Read) -> Result<Contents> {
     file.read_to_end(&mut bytes)?;
     // A byte-order mark overrides UTF-8: Windows PowerShell writes UTF-16.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if shards::is_index(&text) {
+        return shards::open(path, &text).map_err(explain);
+    }
     Ok(Contents::new([(default_name(path), 0)], Text(strict_json(&text).into_owned())))
 }
 

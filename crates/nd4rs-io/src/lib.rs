@@ -26,6 +26,10 @@
 //!
 //! JSON is written as the serde form of [`Array`](nd4rs_array::Array). An extension may be in
 //! either case. An array with no name of its own goes by its file's stem: `x` in `data/x.npy`.
+//!
+//! A `.json` file with a `weight_map`, such as `model.safetensors.index.json`, is the index of a
+//! sharded checkpoint, and is read as one file of all its arrays. The shards must be named within
+//! its folder, and each must hold just the arrays that the index puts there.
 
 #![forbid(unsafe_code)]
 
@@ -44,6 +48,7 @@ mod npz;
 mod safetensors;
 mod safetensors_header;
 mod save;
+mod shards;
 mod source;
 mod staged;
 

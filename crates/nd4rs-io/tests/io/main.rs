@@ -8,4 +8,5 @@ mod open_files;
 mod python;
 mod replacing;
 mod round_trips;
+mod shards;
 mod support;
