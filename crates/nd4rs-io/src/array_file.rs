@@ -41,6 +41,9 @@ impl ArrayFile {
     /// Opens a file, or an index and all its shards, and reads the list of the arrays.
     pub fn open(path: impl AsRef<Path>) -> Result<ArrayFile, IoError> {
         let path = path.as_ref();
+        if path.is_dir() {
+            return Err(IoError::read(path, "it is a folder, and not a regular file".into()));
+        }
         let Contents { positions, metadata, source } =
             open(path, Format::of(path)?).map_err(|cause| IoError::read(path, cause))?;
         Ok(ArrayFile { path: path.into(), positions, metadata, source: Mutex::new(source) })

@@ -9,7 +9,10 @@ use nd4rs_array::ArrayError;
 #[non_exhaustive]
 pub enum IoError {
     /// The file's extension names no format.
-    #[error("{path}: unknown format; the name must end in .npy, .npz, .safetensors or .json")]
+    #[error(
+        "{path}: unknown format; the name {}must end in .npy, .npz, .safetensors or .json",
+        if path.extension().is_none() { "has no extension, and " } else { "" }
+    )]
     #[non_exhaustive]
     UnknownFormat {
         /// The file.
@@ -25,7 +28,7 @@ pub enum IoError {
         cause: io::Error,
     },
     /// The file cannot be written. If it existed, it is as it was.
-    #[error("cannot write {path}: {cause}")]
+    #[error("cannot write {path}: {}", in_plain_words(cause))]
     #[non_exhaustive]
     Write {
         /// The file.
@@ -99,6 +102,13 @@ fn classify(cause: Cause) -> io::Error {
         _ => ErrorKind::InvalidData,
     };
     cause.downcast().map_or_else(|other| io::Error::new(kind, other.to_string()), |error| *error)
+}
+
+fn in_plain_words(cause: &io::Error) -> String {
+    match cause.kind() {
+        ErrorKind::StorageFull => "the disk is full".to_owned(),
+        _ => cause.to_string(),
+    }
 }
 
 fn inventory(names: &[String]) -> String {

@@ -38,6 +38,7 @@ mod elements;
 mod entries;
 mod error;
 mod format;
+mod fused_writer;
 mod json;
 mod literal;
 mod load;
@@ -62,9 +63,9 @@ pub use literal::{parse_literal, parse_spec};
 pub use load::{load, load_all, load_named, names};
 pub use save::{save, save_all, save_with_metadata};
 #[doc(hidden)]
-pub use save::{stage, stage_all};
+pub use save::{stage, stage_all, stage_with};
 #[doc(hidden)]
-pub use staged::StagedFile;
+pub use staged::{StagedFile, Temporaries, check_writable};
 
 /// A step fails with a bare cause, and the public function above it adds the file.
 type Result<T, E = error::Cause> = std::result::Result<T, E>;

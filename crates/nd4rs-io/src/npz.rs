@@ -1,7 +1,7 @@
 //! NumPy's `.npz`: a zip archive with a `NAME.npy` for each array.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{BufReader, Read, Seek, Write};
 
 use indexmap::IndexMap;
 use nd4rs_array::{Array, Spec, View};
@@ -11,6 +11,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::entries::by_unique_name;
 use crate::error::{Cause, in_array, require};
+use crate::fused_writer::FusedWriter;
 use crate::source::{Contents, Source};
 use crate::{Result, npy};
 
@@ -69,23 +70,30 @@ fn open_member(
 pub(crate) fn write(writer: impl Write + Seek, arrays: &IndexMap<String, View<'_>>) -> Result<()> {
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    let mut archive = ZipWriter::new(writer);
+    let mut archive = ZipWriter::new(FusedWriter::new(writer));
     for (name, array) in arrays {
         // Python's zip reader would end the name there.
         require!(!name.contains('\0'), "the name {name:?} has a NUL character");
-        archive.start_file(format!("{name}{SUFFIX}"), options).map_err(io::Error::from)?;
+        archive.start_file(format!("{name}{SUFFIX}"), options).map_err(uncover)?;
         npy::write(&mut archive, array).map_err(|cause| in_array(name, cause))?;
     }
-    archive.finish().map_err(io::Error::from)?;
+    archive.finish().map_err(uncover)?;
     Ok(())
 }
 
 fn explain(error: ZipError) -> Cause {
     match error {
-        ZipError::Io(error) => error.into(),
         ZipError::InvalidArchive(detail) => {
             format!("it is cut short, damaged or not a zip archive ({detail})").into()
         }
+        other => uncover(other),
+    }
+}
+
+/// The system's error, where there is one.
+fn uncover(error: ZipError) -> Cause {
+    match error {
+        ZipError::Io(error) => error.into(),
         other => other.into(),
     }
 }

@@ -9,7 +9,7 @@ use crate::entries::by_unique_name;
 use crate::error::require;
 use crate::format::{Format, default_name};
 use crate::source::Metadata;
-use crate::{IoError, Result, StagedFile, json, npy, npz, safetensors};
+use crate::{IoError, Result, StagedFile, Temporaries, json, npy, npz, safetensors};
 
 /// Saves one array, with any strides. In an archive, it is named after the file's stem.
 ///
@@ -47,7 +47,7 @@ pub fn save_with_metadata<'a>(
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
     metadata: &BTreeMap<String, String>,
 ) -> Result<(), IoError> {
-    stage_with(path, arrays, metadata)?.commit()
+    stage_with(path, arrays, metadata, &Temporaries::default())?.commit()
 }
 
 /// Does all of [`save`] but the last step, so that several files can be saved together or not at all.
@@ -63,19 +63,22 @@ pub fn stage_all<'a>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
 ) -> Result<StagedFile, IoError> {
-    stage_with(path, arrays, &Metadata::new())
+    stage_with(path, arrays, &Metadata::new(), &Temporaries::default())
 }
 
-/// Does all of [`save_with_metadata`] but the last step.
-fn stage_with<'a>(
+/// Does all of [`save_with_metadata`] but the last step, and lists its file in `temporaries`.
+pub fn stage_with<'a>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Into<View<'a>>)>,
-    metadata: &Metadata,
+    metadata: &BTreeMap<String, String>,
+    temporaries: &Temporaries,
 ) -> Result<StagedFile, IoError> {
     let path = path.as_ref();
     let format = Format::of(path)?;
     let arrays = arrays.into_iter().map(|(name, array)| (name.as_ref().to_owned(), array.into()));
-    StagedFile::write(path, |file| write(file, format, &by_unique_name(arrays)?, metadata))
+    StagedFile::write(path, temporaries, |file| {
+        write(file, format, &by_unique_name(arrays)?, metadata)
+    })
 }
 
 fn write(
@@ -105,4 +108,54 @@ fn only<T>(arrays: &IndexMap<String, T>) -> Result<&T> {
     let count = arrays.len();
     require!(count == 1, "this format holds one array, not {count}; use .npz or .safetensors");
     Ok(arrays[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Cursor, ErrorKind, SeekFrom};
+
+    use super::*;
+
+    /// A disk that is full after a number of writes and seeks.
+    struct Disk(Cursor<Vec<u8>>, usize);
+
+    impl Disk {
+        fn step(&mut self) -> io::Result<&mut Cursor<Vec<u8>>> {
+            self.1 = self.1.checked_sub(1).ok_or(ErrorKind::StorageFull)?;
+            Ok(&mut self.0)
+        }
+    }
+
+    impl Write for Disk {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.step()?.write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    impl Seek for Disk {
+        fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+            self.step()?.seek(to)
+        }
+    }
+
+    #[test]
+    fn a_disk_that_fills_at_any_step_is_named() {
+        let x = crate::parse_literal("[1, 2]").unwrap();
+        for (name, count) in [("x.npy", 1), ("x.npz", 2), ("x.safetensors", 2), ("x.json", 1)] {
+            let path = Path::new(name);
+            let arrays = (0..count).map(|at| (at.to_string(), x.view())).collect();
+            let save = |disk: &mut Disk| write(disk, Format::of(path)?, &arrays, &Metadata::new());
+            let mut roomy = Disk(Cursor::default(), usize::MAX);
+            save(&mut roomy).unwrap();
+            for steps in 0..usize::MAX - roomy.1 {
+                let cause = save(&mut Disk(Cursor::default(), steps)).unwrap_err();
+                let message = IoError::write(path, cause).to_string();
+                assert_eq!(message, format!("cannot write {name}: the disk is full"), "{steps}");
+            }
+        }
+    }
 }

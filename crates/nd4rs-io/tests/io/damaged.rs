@@ -10,7 +10,7 @@ use proptest::sample::{Index, select};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use crate::support::{Folder, assert_refused, counting, fixture, seeded};
+use crate::support::{EXTENSIONS, Folder, assert_refused, counting, fixture, seeded};
 
 const SAMPLES: &[&str] = &[
     "version_1.npy",
@@ -74,6 +74,31 @@ fn a_bad_npy_file_is_named_with_its_cause() {
     ] {
         assert_unreadable("x.npy", &contents, cause);
     }
+}
+
+#[test]
+fn what_a_clone_or_a_download_leaves_in_place_of_the_data_is_named() {
+    for (contents, cause) in [
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS pointer"),
+        ("/annex/objects/SHA256E-s9--0.npy\n", "git-annex pointer"),
+        ("<!DOCTYPE html>\n<html></html>", "web page"),
+    ] {
+        for extension in EXTENSIONS {
+            assert_unreadable(&format!("x.{extension}"), contents.as_bytes(), cause);
+        }
+        let folder = Folder::new();
+        folder.file("1.safetensors", contents);
+        let index = folder.file("index.json", r#"{"weight_map": {"w": "1.safetensors"}}"#);
+        assert_refused(load_all(index), &["shard `1.safetensors`", cause]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_link_is_named_with_its_target() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("blob", folder.path("x.npy")).unwrap();
+    assert_refused(load(folder.path("x.npy")), &["x.npy: it links to blob: "]);
 }
 
 #[test]

@@ -29,6 +29,14 @@ fn an_unknown_extension_lists_the_known_ones() {
 }
 
 #[test]
+fn a_path_with_no_extension_is_told_so() {
+    let folder = Folder::new();
+    assert_refused(load(folder.file("weights", "[1]")), &["weights: ", "has no extension"]);
+    assert_refused(save(folder.path("out"), &counting(DType::F32)), &["out: ", "has no extension"]);
+    assert_refused(load(folder.path(".")), &["it is a folder"]);
+}
+
+#[test]
 fn a_program_can_tell_a_missing_file_from_a_bad_one() {
     let folder = Folder::new();
     let kind = |path| match load(path) {

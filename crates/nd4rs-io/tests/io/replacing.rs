@@ -35,7 +35,7 @@ fn a_missing_folder_is_reported_under_the_files_own_name() {
     let path = Folder::new().path("missing/x.npy");
     let message = save(&path, &counting(DType::F32)).unwrap_err().to_string();
     assert!(message.starts_with(&format!("cannot write {}: ", path.display())), "{message}");
-    assert!(!message.contains(".nd4rs-"), "{message}");
+    assert!(message.ends_with("missing` does not exist"), "{message}");
 }
 
 #[cfg(unix)]
