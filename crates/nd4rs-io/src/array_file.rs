@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
 use nd4rs_array::{Array, Spec};
@@ -80,10 +80,21 @@ impl ArrayFile {
         })
     }
 
+    /// A warning if a whole number of the file changed in `array`, which was read from it.
+    #[doc(hidden)]
+    pub fn warning(&self, array: &Array) -> Option<String> {
+        self.source().warning(array)
+    }
+
     pub(crate) fn sorted_names(&self) -> Vec<String> {
         let mut names: Vec<_> = self.positions.keys().cloned().collect();
         names.sort();
         names
+    }
+
+    fn source(&self) -> MutexGuard<'_, Box<dyn Source>> {
+        // Every read starts with a seek, so a panic leaves no state behind.
+        self.source.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds the file and the array to the error of `question`.
@@ -96,9 +107,7 @@ impl ArrayFile {
             let (path, name, names) = (self.path.clone(), name.into(), self.sorted_names());
             return Err(IoError::UnknownName { path, name, names });
         };
-        // Every read starts with a seek, so a panic leaves no state behind.
-        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
-        question(&mut **source, position).map_err(|cause| {
+        question(&mut **self.source(), position).map_err(|cause| {
             let is_named = self.names().len() > 1 || name != default_name(&self.path);
             IoError::read(&self.path, if is_named { in_array(name, cause) } else { cause })
         })

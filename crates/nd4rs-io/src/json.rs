@@ -4,13 +4,16 @@ use std::borrow::Cow;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use nd4rs_array::{Array, Spec, View};
+use nd4rs_array::{Array, Scalar, Spec, View};
+use serde::Deserialize;
 use serde_json::error::Category;
 
 use crate::error::Cause;
 use crate::format::default_name;
 use crate::source::{Contents, Source};
-use crate::{Result, elements, nested_lists, shards};
+use crate::{Result, elements, nested_lists, rounding, shards};
+
+const ADVICE: &str = r#"for another type, such as i64 or f64, write the file as {"dtype":"i64","shape":[2,2],"data":[1,2,3,4]}"#;
 
 /// The strict JSON of one array.
 struct Text(String);
@@ -34,13 +37,35 @@ impl Source for Text {
     fn read(&mut self, _position: usize) -> Result<Array> {
         parse(&self.0).map_err(explain)
     }
+
+    fn warning(&self, array: &Array) -> Option<String> {
+        let change = rounding::first_changed(array, || written_values(&self.0).ok())?;
+        Some(format!("{change}; {ADVICE}"))
+    }
+}
+
+fn is_serde_form(json: &str) -> bool {
+    json.trim_start().starts_with('{')
 }
 
 fn parse(json: &str) -> Result<Array> {
-    if json.trim_start().starts_with('{') {
+    if is_serde_form(json) {
         elements::by_rows(serde_json::from_str(json)?)
     } else {
-        nested_lists::parse(json, None)
+        nested_lists::parse(json, None, ADVICE)
+    }
+}
+
+fn written_values(json: &str) -> Result<Vec<Scalar>> {
+    #[derive(Deserialize)]
+    struct Values {
+        data: Vec<Scalar>,
+    }
+
+    if is_serde_form(json) {
+        Ok(serde_json::from_str::<Values>(json)?.data)
+    } else {
+        Ok(nested_lists::flatten(json)?.0)
     }
 }
 

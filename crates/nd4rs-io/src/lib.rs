@@ -46,6 +46,7 @@ mod nested_lists;
 mod npy;
 mod npy_dictionary;
 mod npz;
+mod rounding;
 mod safetensors;
 mod safetensors_header;
 mod save;
@@ -59,6 +60,8 @@ pub use error::IoError;
 pub use format::is_archive;
 #[doc(hidden)]
 pub use json::strict_json;
+#[doc(hidden)]
+pub use literal::literal_warning;
 pub use literal::{parse_literal, parse_spec};
 pub use load::{load, load_all, load_named, names};
 pub use save::{save, save_all, save_with_metadata};

@@ -2,7 +2,9 @@
 
 use nd4rs_array::{Array, Spec};
 
-use crate::{IoError, Result, nested_lists, strict_json};
+use crate::{IoError, Result, nested_lists, rounding, strict_json};
+
+const ADVICE: &str = "for another type, start the literal with its name, as in i64:[1,2] or f64:3";
 
 /// Parses an array written as JSON lists, after an optional type and a colon.
 ///
@@ -36,15 +38,26 @@ pub fn parse_spec(text: &str) -> Result<Spec, IoError> {
     spec(text).map_err(|cause| IoError::parse(text, cause))
 }
 
+/// A warning if a whole number of `text` changed in `array`, which was parsed from it.
+pub fn literal_warning(text: &str, array: &Array) -> Option<String> {
+    let written = || Some(nested_lists::flatten(&split(text).1).ok()?.0);
+    rounding::first_changed(array, written).map(|change| format!("{change}; {ADVICE}"))
+}
+
 fn literal(text: &str) -> Result<Array> {
+    let (dtype, json) = split(text);
+    nested_lists::parse(&json, dtype.map(str::parse).transpose()?, ADVICE)
+}
+
+/// The name of the type, if there is one, and the lists as strict JSON.
+fn split(text: &str) -> (Option<&str>, String) {
     match text.split_once(':') {
         Some((dtype, lists)) if dtype.trim().chars().all(char::is_alphanumeric) => {
-            let dtype_end = text.len() - lists.len();
             // Blanks in place of the type keep the columns in messages right.
-            let lists = " ".repeat(dtype_end) + lists;
-            nested_lists::parse(&strict_json(&lists), Some(dtype.trim().parse()?))
+            let lists = " ".repeat(text.len() - lists.len()) + lists;
+            (Some(dtype.trim()), strict_json(&lists).into_owned())
         }
-        _ => nested_lists::parse(&strict_json(text), None),
+        _ => (None, strict_json(text).into_owned()),
     }
 }
 

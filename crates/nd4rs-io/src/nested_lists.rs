@@ -2,23 +2,31 @@
 
 use std::fmt;
 
-use nd4rs_array::{Array, DType, MAX_RANK, Scalar};
+use nd4rs_array::{Array, ArrayError, DType, MAX_RANK, Scalar};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 
 use crate::Result;
 use crate::error::require;
 
-/// Parses strict JSON. Without a `dtype`, numbers are `f32` and booleans are `bool`.
-pub(crate) fn parse(json: &str, dtype: Option<DType>) -> Result<Array> {
+/// Parses strict JSON. Without a `dtype`, numbers are `f32` and booleans are `bool`, and a number
+/// that is too large is refused with `advice` on how to name a type.
+pub(crate) fn parse(json: &str, dtype: Option<DType>, advice: &str) -> Result<Array> {
+    let (values, shape) = flatten(json)?;
+    let chosen = dtype.map_or_else(|| implied_type(&values), Ok)?;
+    Array::from_scalars(chosen, &values, &shape).map_err(|error| match error {
+        ArrayError::Value(_) if dtype.is_none() => format!("{error}; {advice}").into(),
+        _ => error.into(),
+    })
+}
+
+/// The values as they are written, and their shape.
+pub(crate) fn flatten(json: &str) -> Result<(Vec<Scalar>, Vec<usize>)> {
     let mut seen = Seen::default();
     let mut deserializer = serde_json::Deserializer::from_str(json);
     Item { seen: &mut seen, depth: 0 }.deserialize(&mut deserializer)?;
     deserializer.end()?;
-
-    let dtype = dtype.map_or_else(|| implied_type(&seen.values), Ok)?;
-    let shape: Vec<_> = seen.lengths.into_iter().flatten().collect();
-    Ok(Array::from_scalars(dtype, &seen.values, &shape)?)
+    Ok((seen.values, seen.lengths.into_iter().flatten().collect()))
 }
 
 fn implied_type(values: &[Scalar]) -> Result<DType> {

@@ -19,6 +19,11 @@ pub(crate) trait Source: Send {
     fn spec(&mut self, position: usize) -> Result<Spec>;
 
     fn read(&mut self, position: usize) -> Result<Array>;
+
+    /// How `array`, which was read from here, differs from what is written. Only text can.
+    fn warning(&self, _array: &Array) -> Option<String> {
+        None
+    }
 }
 
 /// What opening a file finds.

@@ -8,5 +8,6 @@ mod open_files;
 mod python;
 mod replacing;
 mod round_trips;
+mod rounding;
 mod shards;
 mod support;
