@@ -7,14 +7,16 @@ use nd4rs::{ArgValue, Args, DType, Op};
 
 use crate::Result;
 use crate::input::Input;
+use crate::reader::Reader;
 
 #[derive(clap::Args)]
 pub(crate) struct Call {
     /// The op's name, or a synonym
     op: String,
 
-    /// A file (x.npy, x.json, pack.npz:NAME, model.safetensors:NAME) or a literal ('[[1,2],[3,4]]',
-    /// 'i64:[1,2]'); for shape and bench also a spec ('f32[32,784]')
+    /// A file (x.npy, x.json, pack.npz:NAME, model.safetensors:NAME,
+    /// model.safetensors.index.json:NAME) or a literal ('[[1,2],[3,4]]', 'i64:[1,2]'); for shape and
+    /// bench also a spec ('f32[32,784]')
     #[arg(value_name = "INPUT")]
     inputs: Vec<OsString>,
 
@@ -42,13 +44,19 @@ pub(crate) struct Call {
 impl Call {
     /// Finds the op, and only then reads the inputs, which may be large.
     pub(crate) fn resolve(self) -> Result<(&'static Op, Vec<Input>, Args)> {
+        let (op, words, args) = self.resolve_op()?;
+        let mut reader = Reader::default();
+        Ok((op, words.iter().map(|word| reader.read(word)).collect::<Result<_>>()?, args))
+    }
+
+    /// Leaves the inputs as they were typed.
+    pub(crate) fn resolve_op(self) -> Result<(&'static Op, Vec<OsString>, Args)> {
         let op = nd4rs::op(&self.op)?;
-        let inputs = self.inputs.iter().map(|word| Input::read(word)).collect::<Result<_>>()?;
         let mut args = Args::new().t(self.t_args).i(self.i_args).b(self.b_args).d(self.d_args);
         for (name, value) in self.named {
             args = args.named(name, value);
         }
-        Ok((op, inputs, args))
+        Ok((op, self.inputs, args))
     }
 }
 

@@ -9,6 +9,7 @@ mod engine;
 mod failure;
 mod input;
 mod location;
+mod reader;
 mod reply;
 mod request;
 mod resources;

@@ -7,4 +7,5 @@ mod device;
 mod failures;
 mod files;
 mod inspection;
+mod reading;
 mod support;
