@@ -1,13 +1,16 @@
 //! `-o FILE`: which output goes to which file.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use nd4rs::{Array, Op, io};
+use nd4rs::io::{self, ArrayFile};
+use nd4rs::{Array, Op};
 
 use crate::Result;
 use crate::failure::Failure;
 use crate::location::Location;
+use crate::signals;
 
 /// The files that a call's outputs go to, checked before anything is computed.
 pub(crate) struct Destinations<'a>(Vec<File<'a>>);
@@ -20,9 +23,16 @@ struct File<'a> {
     members: Vec<(&'a str, usize)>,
     /// Whether the user named its members, which lets several `-o` share it.
     is_named: bool,
+    /// That of the file that it replaces.
+    metadata: BTreeMap<String, String>,
 }
 
 impl<'a> Destinations<'a> {
+    /// The checks that need no inputs, and so need not wait for them to be read.
+    pub(crate) fn check_writable(words: &[OsString]) -> Result {
+        Ok(words.iter().try_for_each(|word| io::check_writable(Location::parse(word).path))?)
+    }
+
     /// `words` are a location for each of the outputs called `names`, or one archive for them all.
     pub(crate) fn plan(op: &Op, words: &'a [OsString], names: &'a [String]) -> Result<Self> {
         let locations: Vec<_> = words.iter().map(|word| Location::parse(word)).collect();
@@ -30,8 +40,7 @@ impl<'a> Destinations<'a> {
         match locations[..] {
             [Location { path, name: None }] if io::is_archive(path)? => {
                 let members = names.iter().map(String::as_str).zip(0..).collect();
-                let identity = identity(path)?;
-                destinations.0.push(File { path, identity, members, is_named: false });
+                destinations.0.push(File::new(path, identity(path)?, members, false));
             }
             _ if locations.len() == names.len() => {
                 for (position, location) in locations.iter().enumerate() {
@@ -46,7 +55,7 @@ impl<'a> Destinations<'a> {
                 )));
             }
         }
-        destinations.0.iter().try_for_each(File::require_nothing_lost)?;
+        destinations.0.iter_mut().try_for_each(File::lose_nothing)?;
         Ok(destinations)
     }
 
@@ -62,7 +71,7 @@ impl<'a> Destinations<'a> {
         }
         let identity = identity(path)?;
         match self.0.iter_mut().find(|file| file.identity == identity) {
-            None => self.0.push(File { path, identity, members: vec![(name, position)], is_named }),
+            None => self.0.push(File::new(path, identity, vec![(name, position)], is_named)),
             Some(file) if file.is_named && is_named && !file.gets(name) => {
                 file.members.push((name, position));
             }
@@ -73,33 +82,50 @@ impl<'a> Destinations<'a> {
 
     /// Writes every file before it replaces any.
     pub(crate) fn save(&self, outputs: &[Array]) -> Result {
+        signals::watch()
+            .map_err(|error| Failure::File(format!("cannot watch for signals: {error}")))?;
         let mut staged = Vec::new();
-        for File { path, members, .. } in &self.0 {
+        for File { path, members, metadata, .. } in &self.0 {
             let arrays = members.iter().map(|&(name, position)| (name, &outputs[position]));
-            staged.push(io::stage_all(path, arrays)?);
+            staged.push(io::stage_with(path, arrays, metadata, &signals::TEMPORARIES)?);
         }
+        let _all_or_none = signals::defer();
         Ok(staged.into_iter().try_for_each(io::StagedFile::commit)?)
     }
 }
 
-impl File<'_> {
+impl<'a> File<'a> {
+    fn new(
+        path: &'a Path,
+        identity: PathBuf,
+        members: Vec<(&'a str, usize)>,
+        is_named: bool,
+    ) -> Self {
+        File { path, identity, members, is_named, metadata: BTreeMap::new() }
+    }
+
     fn gets(&self, name: &str) -> bool {
         self.members.iter().any(|member| member.0 == name)
     }
 
-    /// An archive is replaced whole, so a slip could otherwise cost a model its weights.
-    fn require_nothing_lost(&self) -> Result {
-        let has_contents = self.path.metadata().is_ok_and(|metadata| metadata.len() > 0);
-        if !has_contents || !io::is_archive(self.path)? {
+    /// A file is replaced whole, so a slip could otherwise cost a model its weights or its index.
+    fn lose_nothing(&mut self) -> Result {
+        if !self.path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
             return Ok(());
         }
-        match io::names(self.path)?.iter().find(|name| !self.gets(name)) {
-            Some(other) => Err(Failure::File(format!(
+        let old = match ArrayFile::open(self.path) {
+            old if io::is_archive(self.path)? => old?,
+            Ok(index) if index.names().len() > 1 => index,
+            _ => return Ok(()),
+        };
+        if let Some(other) = old.names().find(|name| !self.gets(name)) {
+            return Err(Failure::File(format!(
                 "will not replace {}: it holds other arrays, such as `{other}`",
                 self.path.display()
-            ))),
-            None => Ok(()),
+            )));
         }
+        self.metadata = old.metadata().clone();
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ mod reader;
 mod reply;
 mod request;
 mod resources;
+mod signals;
 mod timing;
 
 use std::env;

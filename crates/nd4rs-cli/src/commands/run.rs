@@ -30,6 +30,7 @@ pub(crate) struct Run {
 impl Run {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
         let engine = self.resources.engine()?;
+        Destinations::check_writable(&self.files)?;
         let (op, inputs, args) = self.call.resolve()?;
         let views: Vec<_> = inputs.iter().map(Input::view).collect::<Result<_>>()?;
 

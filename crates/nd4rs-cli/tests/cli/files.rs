@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nd4rs::io::names;
+use nd4rs::io::{ArrayFile, names, parse_literal, save_with_metadata};
 
 use crate::support::{GRADIENTS, Shell};
 
@@ -76,4 +76,25 @@ fn an_archive_is_replaced_only_if_no_array_is_lost() {
     }
     shell.assert_fails("run relu pack.npz:dw -o pack.npz:dw", 1, "holds other arrays");
     assert_eq!(names(shell.path("pack.npz")).unwrap(), ["db", "dw", "dx"]);
+}
+
+#[test]
+fn an_archive_has_the_outputs_in_the_ops_order() {
+    let shell = Shell::new();
+    for file in ["s.npz", "s.safetensors"] {
+        shell.text(&format!("run split [0,1,2,3,4,5,6,7,8,9,10,11] -i 12 -o {file}"));
+        let archive = ArrayFile::open(shell.path(file)).unwrap();
+        assert!(archive.names().eq((0..12).map(|at| format!("parts{at}"))), "{file}");
+        assert_eq!(shell.text(&format!("run identity {file}:parts10")), "[10]");
+    }
+}
+
+#[test]
+fn a_replaced_archive_keeps_its_metadata() {
+    let shell = Shell::new();
+    let (path, metadata) = (shell.path("m.safetensors"), [("format".into(), "pt".into())].into());
+    save_with_metadata(&path, [("w", &parse_literal("[-1, 2]").unwrap())], &metadata).unwrap();
+    shell.text("run relu m.safetensors:w -o m.safetensors:w");
+    assert_eq!(shell.text("run identity m.safetensors"), "[0, 2]");
+    assert_eq!(ArrayFile::open(path).unwrap().metadata(), &metadata);
 }

@@ -9,3 +9,4 @@ mod files;
 mod inspection;
 mod reading;
 mod support;
+mod unfinished;

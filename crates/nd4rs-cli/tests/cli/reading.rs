@@ -19,6 +19,7 @@ fn an_index_stands_for_its_shards() {
     assert_eq!(shell.text(&format!("run add {index}:a {index}:b")), "[11, 22]");
     assert_eq!(shell.text(&format!("shape relu {index}:b")), "f32[2]");
     shell.assert_fails(&format!("run relu {index}"), 1, "holds `a`, `b`");
+    shell.assert_fails(&format!("run relu 1 -o {index}"), 1, "holds other arrays");
     fs::remove_file(shell.path("2.safetensors")).unwrap();
     shell.assert_fails(&format!("run relu {index}:b"), 1, "shard `2.safetensors`: ");
 }

@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
@@ -6,6 +7,11 @@ use tempfile::TempDir;
 
 /// A call with the three outputs `dx`, `dw` and `db`.
 pub(crate) const GRADIENTS: &str = "xw_plus_b_bp [[1,2]] [[1],[0]] [5] [[3]]";
+
+pub(crate) fn program() -> OsString {
+    // The GPU bundle runs these tests far from where they were built.
+    std::env::var_os("CARGO_BIN_EXE_nd4rs").unwrap_or(env!("CARGO_BIN_EXE_nd4rs").into())
+}
 
 /// Runs command lines, split at spaces, in a temporary folder.
 pub(crate) struct Shell(TempDir);
@@ -24,9 +30,7 @@ impl Shell {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
-        // The GPU bundle runs these tests far from where they were built.
-        let moved = std::env::var_os("CARGO_BIN_EXE_nd4rs");
-        let mut command = Command::new(moved.unwrap_or(env!("CARGO_BIN_EXE_nd4rs").into()));
+        let mut command = Command::new(program());
         command.args(line.split_whitespace()).current_dir(&self.0);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
