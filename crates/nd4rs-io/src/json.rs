@@ -23,10 +23,11 @@ pub(crate) fn open(path: &Path, mut file: impl Read) -> Result<Contents> {
     file.read_to_end(&mut bytes)?;
     // A byte-order mark overrides UTF-8: Windows PowerShell writes UTF-16.
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if shards::is_index(&text) {
-        return shards::open(path, &text).map_err(explain);
+    let json = strict_json(&text);
+    if shards::is_index(&json) {
+        return shards::open(path, &json).map_err(explain);
     }
-    Ok(Contents::new([(default_name(path), 0)], Text(strict_json(&text).into_owned())))
+    Ok(Contents::new([(default_name(path), 0)], Text(json.into_owned())))
 }
 
 impl Source for Text {

@@ -11,7 +11,7 @@ use nd4rs_io::{ArrayFile, IoError, load, load_all, load_named, save, save_with_m
 use crate::support::{Folder, assert_refused, counting};
 
 const INDEX: &str = r#"{
-  "metadata": {"total_size": 192},
+  "metadata": {"total_size": 168, "loss": NaN},
   "weight_map": {"u8": "2.safetensors", "bf16": "1.safetensors", "f32": "2.safetensors"}
 }"#;
 
