@@ -69,7 +69,7 @@ fn explain(text: &str, error: IoError) -> Failure {
     } else if text.contains(['[', ':']) || text.parse::<f64>().is_ok() {
         error.into()
     } else {
-        Failure::Usage(format!("{error}; if it is a file, it has no extension such as .npy"))
+        Failure::Usage(format!("{error}; if it is a file, its name has no extension"))
     }
 }
 
