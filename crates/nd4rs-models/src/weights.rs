@@ -1,22 +1,20 @@
 //! A checkpoint, and the layer that both models take from one.
 
-use std::collections::BTreeMap;
-
-use anyhow::{Context, Result};
-use nd4rs::{Array, LaunchContext, PackedWeights, io, ops};
+use anyhow::Result;
+use nd4rs::io::ArrayFile;
+use nd4rs::{Array, LaunchContext, PackedWeights, ops};
 
 use crate::Source;
 
-pub(crate) struct Weights(BTreeMap<String, Array>);
+pub(crate) struct Weights(ArrayFile);
 
 impl Weights {
     pub(crate) fn load(source: &Source) -> Result<Weights> {
-        Ok(Weights(io::load_all(source.file("model.safetensors")?)?))
+        Ok(Weights(ArrayFile::open(source.file("model.safetensors")?)?))
     }
 
-    pub(crate) fn take(&mut self, layer: &str, part: &str) -> Result<Array> {
-        let name = format!("{layer}.{part}");
-        self.0.remove(&name).with_context(|| format!("the weights lack `{name}`"))
+    pub(crate) fn take(&self, layer: &str, part: &str) -> Result<Array> {
+        Ok(self.0.read(&format!("{layer}.{part}"))?)
     }
 }
 
@@ -26,7 +24,7 @@ pub(crate) struct Linear {
 }
 
 impl Linear {
-    pub(crate) fn take(weights: &mut Weights, name: &str) -> Result<Linear> {
+    pub(crate) fn take(weights: &Weights, name: &str) -> Result<Linear> {
         let packed =
             PackedWeights::transposed(LaunchContext::global(), &weights.take(name, "weight")?)?;
         Ok(Linear { weights: packed, bias: weights.take(name, "bias")? })
