@@ -1,5 +1,6 @@
 //! Where a model's files come from.
 
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
@@ -58,13 +59,43 @@ fn download(repository: &str, name: &str, path: &Path) -> Result<()> {
     let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
     let bar = bar.with_style(style).with_message(name.to_owned());
-
-    // A download that breaks off leaves nothing under the file's name.
-    let folder = path.parent().context("the cache has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    io::copy(&mut bar.wrap_read(response.into_reader()), &mut file)?;
-    file.persist(path)?;
+    store(bar.wrap_read(response.into_reader()), path)?;
     bar.finish_and_clear();
     Ok(())
+}
+
+/// The slow part goes to a file with no name, so that not even Ctrl-C leaves half of one behind.
+fn store(mut download: impl Read, path: &Path) -> Result<()> {
+    let folder = path.parent().context("the cache has no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut unnamed = tempfile::tempfile_in(folder)?;
+    io::copy(&mut download, &mut unnamed)?;
+    unnamed.rewind()?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    io::copy(&mut unnamed, &mut file)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// The end of a download, by which the folder must still be empty.
+    struct End<'a>(&'a Path);
+
+    impl Read for End<'_> {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            assert_eq!(self.0.read_dir()?.count(), 0);
+            Ok(0)
+        }
+    }
+
+    #[test]
+    fn a_download_has_no_name_until_it_is_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model.safetensors");
+        store(b"weights".chain(End(folder.path())), &path).unwrap();
+        assert_eq!(fs::read(path).unwrap(), b"weights");
+    }
 }
