@@ -1,39 +1,72 @@
 //! Holds a declared gradient to central differences of its op.
 
-use nd4rs_array::{Array, DType};
+use nd4rs_array::{Array, DType, TypeSet};
 use nd4rs_declarable::Op;
 use nd4rs_declarable::descriptor::{Gradient, GradientInput};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
-use crate::call::{Call, output_range};
+use crate::call::{Call, allowed_types, output_range};
 use crate::checks::SMALL;
+use crate::differences::{Probe, compare};
 use crate::sample::{Input, from_fn};
 use crate::supervisor::{Outcome, Steps, require, supervise};
 use crate::{Failure, Sample};
 
-const STEP: f64 = 1e-5;
-/// The most values of one input that are probed.
-const PROBES: usize = 48;
-
-/// Checks the declared gradient of `op` against central differences in `f64`, away from kinks.
+/// Checks the declared gradient of `op` against central differences in `f64`.
 ///
-/// It uses the samples of up to 4,096 values, and fails if they leave nothing to compare.
+/// It probes every value of the samples whose inputs have up to 4,096 each. The error allowed is
+/// 10⁻⁶ of the measured slope, of the input's median slope or of 1, whichever is largest. At a kink
+/// it is the gap between the one-sided slopes.
+///
+/// It fails if those samples leave out a differentiated input, or if most probes of one meet a kink
+/// or a result that is not finite.
 pub fn gradcheck(op: &'static Op, samples: &[Sample]) -> Result<(), Failure> {
     let samples = samples.to_vec();
     supervise(op, move |steps| {
         let gradient = op.gradient().ok_or("it declares no gradient")?;
-        let mut compared = 0;
+        let mut coverage = vec![Coverage::default(); op.inputs().len()];
         for sample in &samples {
             if sample.inputs.iter().all(|input| input.shape().iter().product::<usize>() <= SMALL) {
-                let call = Call::preferring(op, sample, DType::F64)?;
-                compared += check(&call, gradient, &sample.unprobed, steps)?;
+                check(&in_f64(op, sample)?, gradient, &sample.unprobed, &mut coverage, steps)?;
             }
         }
         steps.begin("counting what was compared");
-        require!(compared > 0, "no small sample has a float input at which the op is smooth");
+        require!(
+            coverage.iter().any(|input| input.smooth > 0),
+            "no small sample has a float input at which the op is smooth"
+        );
+        for &input in gradient.with_respect_to() {
+            let Coverage { probed, smooth, is_exempt } = coverage[input];
+            let name = op.inputs()[input].name();
+            require!(probed > 0 || is_exempt, "no small sample has values of `{name}`");
+            require!(
+                2 * smooth >= probed,
+                "it is smooth at only {smooth} of the {probed} probes of `{name}`"
+            );
+        }
         Ok(())
     })
+}
+
+/// How well the samples test the gradient for one declared input.
+#[derive(Clone, Copy, Default)]
+struct Coverage {
+    probed: usize,
+    smooth: usize,
+    /// Whether a sample gives it as indices, or marks it unprobed.
+    is_exempt: bool,
+}
+
+/// Exact floats are widened too, or they would escape the probes.
+fn in_f64(op: &'static Op, sample: &Sample) -> Outcome<Call> {
+    let widen = |(input, types): (&Array, TypeSet)| match input.dtype() {
+        dtype if dtype.is_float() && types.contains(DType::F64) => DType::F64,
+        dtype => dtype,
+    };
+    let inputs = Call::preferring(op, sample, DType::F64)?.inputs;
+    let dtypes: Vec<_> = inputs.iter().zip(allowed_types(op, sample)?).map(widen).collect();
+    Call::with_types(op, sample, &dtypes)
 }
 
 /// The samples for the gradient op of `op` that follow from those of `op` itself.
@@ -72,8 +105,13 @@ fn gather<T: Clone>(
     Ok(gradient.inputs().iter().map(part).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// Returns the number of slopes that were compared.
-fn check(call: &Call, gradient: &Gradient, unprobed: &[usize], steps: &Steps) -> Outcome<usize> {
+fn check(
+    call: &Call,
+    gradient: &Gradient,
+    unprobed: &[usize],
+    coverage: &mut [Coverage],
+    steps: &Steps,
+) -> Outcome {
     steps.begin(format_args!("taking the gradient of {call}"));
     let outputs = call.run()?;
     let mut random = SmallRng::seed_from_u64(5);
@@ -90,8 +128,8 @@ fn check(call: &Call, gradient: &Gradient, unprobed: &[usize], steps: &Steps) ->
     let slopes = Call { op: gradient.op()?, inputs, args: call.args.clone() }.run()?;
 
     let ranges = call.op.input_ranges(call.inputs.len())?;
-    let targets: Vec<_> =
-        gradient.with_respect_to().iter().flat_map(|&input| ranges[input].clone()).collect();
+    let arrays_of = |&operand: &usize| ranges[operand].clone().map(move |input| (operand, input));
+    let targets: Vec<_> = gradient.with_respect_to().iter().flat_map(arrays_of).collect();
     require!(
         slopes.len() == targets.len(),
         "it gives {} gradients for {} inputs",
@@ -100,51 +138,17 @@ fn check(call: &Call, gradient: &Gradient, unprobed: &[usize], steps: &Steps) ->
     );
 
     let probe = Probe { call, outputs: &outputs, upstream: &upstream };
-    let mut compared = 0;
-    let is_probed =
-        |input: usize| call.inputs[input].dtype() == DType::F64 && !unprobed.contains(&input);
-    for (input, slopes) in targets.into_iter().zip(&slopes).filter(|(input, _)| is_probed(*input)) {
+    for ((operand, input), slopes) in targets.into_iter().zip(&slopes) {
+        let coverage = &mut coverage[operand];
+        if !call.inputs[input].dtype().is_float() || unprobed.contains(&input) {
+            coverage.is_exempt = true;
+            continue;
+        }
         steps.begin(format_args!("probing input {input} of {call}"));
         slopes.spec().require_shape("the gradient", call.inputs[input].shape())?;
-        let slopes = slopes.as_slice::<f64>()?;
-        let scale = slopes.iter().fold(1.0, |scale, slope| slope.abs().max(scale));
-        for index in (0..slopes.len()).step_by(slopes.len().div_ceil(PROBES).max(1)) {
-            let (rise, fall) =
-                (probe.slope(input, index, STEP)?, probe.slope(input, index, -STEP)?);
-            // At a kink the two sides differ by more than curvature explains.
-            if (rise - fall).abs() <= 1e-3 * scale {
-                let (declared, measured) = (slopes[index], (rise + fall) / 2.0);
-                require!(
-                    (declared - measured).abs() <= 1e-6 * scale,
-                    "the gradient at value {index} is {declared}, but the op's slope is {measured}"
-                );
-                compared += 1;
-            }
-        }
+        let differences = probe.differences(input)?;
+        coverage.probed += differences.len();
+        coverage.smooth += compare(slopes.as_slice()?, &differences)?;
     }
-    Ok(compared)
-}
-
-struct Probe<'a> {
-    call: &'a Call,
-    outputs: &'a [Array],
-    upstream: &'a [Array],
-}
-
-impl Probe<'_> {
-    /// The one-sided slope of the outputs, weighted by their upstream gradients.
-    fn slope(&self, input: usize, index: usize, step: f64) -> Outcome<f64> {
-        let mut moved = self.call.clone();
-        moved.inputs[input].as_slice_mut::<f64>()?[index] += step;
-        let mut change = 0.0;
-        for ((after, before), weights) in moved.run()?.iter().zip(self.outputs).zip(self.upstream) {
-            if let (Ok(after), Ok(before)) = (after.as_slice::<f64>(), before.as_slice::<f64>()) {
-                let weighted = after.iter().zip(before).zip(weights.as_slice::<f64>()?);
-                change += weighted
-                    .map(|((after, before), weight)| (after - before) * weight)
-                    .sum::<f64>();
-            }
-        }
-        Ok(change / step)
-    }
+    Ok(())
 }

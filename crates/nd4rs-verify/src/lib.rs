@@ -23,6 +23,7 @@ mod arranged;
 mod call;
 mod checks;
 mod compare;
+mod differences;
 mod gradient;
 mod sample;
 mod supervisor;
