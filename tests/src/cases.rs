@@ -16,13 +16,15 @@ pub fn call(op: &str, inputs: &[&str], args: &Args) -> Result<Vec<Array>, Error>
     nd4rs::op(op)?.run(LaunchContext::global(), &views, args)
 }
 
+/// A text that differs wherever the type, the shape or a value does.
+pub(crate) fn describe(array: &Array) -> String {
+    let values: Vec<_> = array.view().scalars().map(|value| format!("{value:?}")).collect();
+    format!("{} {}", array.spec(), values.join(" "))
+}
+
 /// Holds the outputs to exactly these types, shapes and values. NaN equals NaN, and −0 is not 0.
 #[track_caller]
 pub fn check(op: &str, inputs: &[&str], args: &Args, expected: &[&str]) {
-    let describe = |array: &Array| {
-        let values: Vec<_> = array.view().scalars().map(|value| format!("{value:?}")).collect();
-        format!("{} {}", array.spec(), values.join(" "))
-    };
     let found: Vec<_> = call(op, inputs, args).unwrap().iter().map(describe).collect();
     let expected: Vec<_> = expected.iter().map(|literal| describe(&array(literal))).collect();
     assert_eq!(found, expected, "{op} of {inputs:?}");

@@ -5,6 +5,7 @@ pub mod lanes;
 pub mod moves;
 pub mod random;
 pub mod reference;
+pub mod values;
 
 /// The Rust in the README and the manual runs as doctests.
 macro_rules! pages {

@@ -120,7 +120,20 @@ pub fn assert_near(found: &View, expected: &ArrayD<f64>) {
 /// Holds each value to `expected`, relative to `scale`: for a sum, that of its terms' magnitudes.
 #[track_caller]
 pub fn assert_near_at_scale(found: &View, expected: &ArrayD<f64>, scale: &ArrayD<f64>) {
-    assert_eq!(found.shape(), expected.shape());
+    if let Err(fault) = require_near(found, expected, scale) {
+        panic!("{fault}");
+    }
+}
+
+pub(crate) fn require_near(
+    found: &View,
+    expected: &ArrayD<f64>,
+    scale: &ArrayD<f64>,
+) -> Result<(), String> {
+    if found.shape() != expected.shape() {
+        return Err(format!("the shape is {:?}, not {:?}", found.shape(), expected.shape()));
+    }
+    assert_eq!(scale.len(), expected.len(), "each value needs a scale");
     let (dtype, (relative, smallest)) = (found.dtype(), tolerance(found.dtype()));
     for (index, ((found, &exact), scale)) in
         to_f64(found).into_iter().zip(expected).zip(scale).enumerate()
@@ -128,6 +141,9 @@ pub fn assert_near_at_scale(found: &View, expected: &ArrayD<f64>, scale: &ArrayD
         let rounded: f64 = match_dtype!(dtype, T => exact.cast::<T>().cast());
         let is_near = exact.is_finite() && (found - exact).abs() <= relative * scale.max(smallest);
         let is_same = found == rounded || (found.is_nan() && exact.is_nan());
-        assert!(is_near || is_same, "value {index} in {dtype} is {found:e}, not {exact:e}");
+        if !(is_near || is_same) {
+            return Err(format!("value {index} in {dtype} is {found:e}, not {exact:e}"));
+        }
     }
+    Ok(())
 }

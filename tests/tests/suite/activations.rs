@@ -4,6 +4,7 @@ use nd4rs::ndarray::{ArrayD, Axis, Zip, array, concatenate};
 use nd4rs::{Args, DType, LaunchContext, Op, TypeSet, View, ops};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
 use nd4rs_tests::reference::{ACTIVATIONS, Curve, assert_near, assert_near_at_scale};
+use nd4rs_tests::values::{Case, case, elementwise};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::Rng;
@@ -34,6 +35,21 @@ fn assert_follows(name: &str, found: &View, expected: &ArrayD<f64>, floor: Array
         }
         _ => assert_near(found, expected),
     }
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let mut cases = vec![
+        case("crelu", "[[1,-2],[-3,4]]", "[[1,0,0,2],[0,4,3,0]]"),
+        case("prelu", "[[-2,-3],[4,-5]] [0.5,2]", "[[-1,-6],[4,-10]]"),
+        case("identity_n", "[1,-2] i8:[[3]]", "[1,-2] i8:[[3]]"),
+        case("stop_gradient", "[1,-2]", "[1,-2]"),
+    ];
+    for (name, (value, _)) in ACTIVATIONS {
+        let argument = if name == "gelu" { 0.0 } else { 0.25 };
+        let case = elementwise(name, "[-3,-1.5,-0.25,0.125,2,7]", |[x]| [value(x, argument)]);
+        cases.push(case.args(args(nd4rs::op(name).unwrap(), argument)));
+    }
+    cases
 }
 
 proptest! {

@@ -2,10 +2,61 @@
 
 use nd4rs::Args;
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::values::{Case, case, elementwise};
 
 #[track_caller]
 fn binary(op: &str, x: &str, y: &str, z: &str) {
     check(op, &[x, y], &Args::new(), &[z]);
+}
+
+type Formula = fn(f64, f64) -> f64;
+
+const BINARY: [(&str, Formula); 17] = [
+    ("add", |x, y| x + y),
+    ("subtract", |x, y| x - y),
+    ("reversesubtract", |x, y| y - x),
+    ("squaredsubtract", |x, y| (x - y).powi(2)),
+    ("multiply", |x, y| x * y),
+    ("divide", |x, y| x / y),
+    ("divide_no_nan", |x, y| x / y),
+    ("realdiv", |x, y| x / y),
+    ("reversedivide", |x, y| y / x),
+    ("truncatediv", |x, y| (x / y).trunc()),
+    ("floordiv", |x, y| (x / y).floor()),
+    ("floormod", |x, y| x - y * (x / y).floor()),
+    ("mod", |x, y| x - y * (x / y).floor()),
+    ("reversemod", |x, y| y - x * (y / x).floor()),
+    ("maximum", f64::max),
+    ("minimum", f64::min),
+    ("assign", |_, y| y),
+];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let (xs, bits) = ("[1,-8,6] [4,-5,-3] [-2,7,3]", "i8:[12,-6] i8:[10,3]");
+    let mut cases = vec![
+        case("mergeadd", xs, "[3,-6,6]"),
+        case("mergeavg", xs, "[1,-2,2]").near(),
+        case("mergemax", xs, "[4,7,6]"),
+        case("mergemaxindex", xs, "i32:[1,2,0]"),
+        case("bitwise_and", bits, "i8:[8,2]"),
+        case("bitwise_or", bits, "i8:[14,-5]"),
+        case("bitwise_xor", bits, "i8:[6,-7]"),
+        case("bits_hamming_distance", bits, "i64:8"),
+        case("toggle_bits", "i8:[12,-6] u8:[12]", "i8:[-13,5] u8:[243]"),
+        case("shift_bits", "u8:[131,5] u8:[2,3]", "u8:[12,40]"),
+        case("rshift_bits", "i8:[-12,41] i8:[2,3]", "i8:[-3,5]"),
+        case("cyclic_shift_bits", "u8:[131,5] u8:[2,3]", "u8:[14,40]"),
+        case("cyclic_rshift_bits", "u8:[131,5] u8:[2,3]", "u8:[224,160]"),
+    ];
+    for (op, formula) in BINARY {
+        cases.push(elementwise(op, "[7,-7.5,1.75,-9] [2,4,-0.5,-8]", |[x, y]| [formula(x, y)]));
+        // Integers have kernels of their own. The cast of a quotient rounds it towards 0.
+        if op != "realdiv" {
+            let inputs = "i32:[7,-7,3,-9] i32:[2,4,-11,-4]";
+            cases.push(elementwise(op, inputs, |[x, y]| [formula(x, y)]));
+        }
+    }
+    cases
 }
 
 #[test]

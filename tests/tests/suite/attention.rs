@@ -1,12 +1,14 @@
 //! Attention against its formula, and under masks.
 
 use std::cell::Cell;
+use std::f64::consts::SQRT_2;
 
 use nd4rs::ndarray::{Array2, ArrayD, ArrayView2, Axis, Ix4, s};
 use nd4rs::{Args, Array, DType, LaunchContext, TypeSet, View};
 use nd4rs_tests::cases::{call, check, refuse};
 use nd4rs_tests::random::{config, draw, dtype, launch, to_f64};
-use nd4rs_tests::reference::assert_near_at_scale;
+use nd4rs_tests::reference::{assert_near_at_scale, sigmoid};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -55,6 +57,31 @@ fn reference(operands: [&ArrayD<f64>; 5], causal: bool, terms: Terms) -> [ArrayD
 
 fn length() -> impl Strategy<Value = usize> {
     prop_oneof![3 => 1..20_usize, 1 => 90..420_usize]
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    // Of two keys, the second has the sigmoid of its lead in score. Here the scores are 2 and 4.
+    let (plain, scaled) = (sigmoid(2.0), sigmoid(2.0 / SQRT_2));
+    let mix = |weight: f64| [10.0 + 10.0 * weight, 1.0 + 4.0 * weight];
+    let features_first = |is_scaled, weight: f64| {
+        let ([a, b], rest) = (mix(weight), 1.0 - weight);
+        let inputs = "[[[1],[2]]] [[[0,3],[1,0.5]]] [[[10,20],[1,5]]]";
+        let outputs = format!("[[[{a}],[{b}]]] [[[{rest}],[{weight}]]]");
+        case("dot_product_attention", inputs, &outputs).i([is_scaled, 1]).near()
+    };
+    // The leads in the two heads are 4 and −2, and `wv` and `wo` weigh their values by 7 and 8.
+    let heads = "[[[2]]] [[[1,3]]] [[[10,20]]] [[[1],[2]],[[0.5],[-1]]] [[[0.5],[0.25]],[[1],[1]]] \
+                 [[[1],[2]],[[3],[4]]] [[1],[3],[2],[0.5]]";
+    let joined = 7.0 * mix(sigmoid(4.0 / SQRT_2))[0] + 8.0 * mix(sigmoid(-2.0 / SQRT_2))[0];
+    let [a, b] = mix(scaled);
+    vec![
+        case(FORWARD, "[[1,2]] [[0,1],[3,0.5]] [[10,1],[20,5]]", &format!("[[{a},{b}]]")).near(),
+        features_first(0, plain),
+        features_first(1, scaled),
+        case("multi_head_dot_product_attention", heads, &format!("[[[{joined}]]]"))
+            .i([1, 0])
+            .near(),
+    ]
 }
 
 proptest! {

@@ -2,6 +2,16 @@
 
 use nd4rs::Args;
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::values::{Case, case};
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("clipbyvalue", "[-3,0.5,7]", "[-2,0.5,4]").t([-2.0, 4.0]),
+        case("clipbynorm", "[[3,-4],[1,-1]]", "[[1.2,-1.6],[1,-1]]").t([2.0]).i([1]).near(),
+        case("clipbyavgnorm", "[[3,-4],[3,-2]]", "[[2.4,-3.2],[3,-2]]").t([2.0]).i([1]).near(),
+        case("clip_by_global_norm", "[3,-4] [12]", "[0.75,-1] [3] 13").t([3.25]).near(),
+    ]
+}
 
 #[test]
 fn a_clamp_keeps_nan() {

@@ -3,6 +3,21 @@
 use nd4rs::loops::copy;
 use nd4rs::{Args, Array, DType, Element, LaunchContext, SimdLevel, TypeSet, View, match_dtype};
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::values::{Case, case};
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("cast", "[-1.9,0,300]", "u8:[0,0,255]").named("dtype", "u8"),
+        case("bitcast", "[-2]", "u32:[3221225472]").named("dtype", "u32"),
+        case("to_double", "i32:[-3,16777217]", "f64:[-3,16777217]"),
+        case("to_float32", "i32:[-3,16777219]", "[-3,16777220]"),
+        case("to_float16", "[-0.5,2051]", "f16:[-0.5,2052]"),
+        case("to_int32", "[-1.9,2.9,1e30]", "i32:[-1,2,2147483647]"),
+        case("to_int64", "[-1.9,2.9,1e30]", "i64:[-1,2,9223372036854775807]"),
+        case("to_uint32", "[-1.9,2.9,1e30]", "u32:[0,2,4294967295]"),
+        case("to_uint64", "[-1.9,2.9,1e30]", "u64:[0,2,18446744073709551615]"),
+    ]
+}
 
 #[test]
 fn a_type_is_given_by_its_name_or_its_number() {

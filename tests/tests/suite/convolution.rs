@@ -4,6 +4,7 @@ use nd4rs::ndarray::{Array4, ArrayD, Dimension, IxDyn, indices};
 use nd4rs::{Args, Array, DType, Element, LaunchContext, Spec, TypeSet, View, match_dtype};
 use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::random::{Draw, config, draw, dtype, launch, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -211,6 +212,42 @@ fn layer() -> impl Strategy<Value = Layer> {
 
 fn square(input: usize, kernel: usize, padding: usize) -> Axis {
     Axis { input, kernel, stride: 1, padding, dilation: 1 }
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    // Weights that are powers of ten give each product a digit of its own.
+    let square = "[[[[1]],[[10]]],[[[100]],[[1000]]]]";
+    let cube = "[[[[[1]],[[10]]]],[[[[100]],[[1000]]]]]";
+    // Two channels of two pixels, and kernels of two taps along the width.
+    let (x, spread) = ("[[[[1,2]],[[3,4]]]]", "[[[[1,10]],[[100,1000]]]]");
+    let depthwise = format!("{x} [[[[1,2],[3,4]],[[10,20],[30,40]]]]");
+    let of_shape = format!("i32:[1,1,1,3] {spread} {x}");
+    vec![
+        case("conv1d", "[[[1,2,3]]] [[[1]],[[10]]] [0.5]", "[[[21.5,32.5]]]"),
+        case("conv2d", &format!("[[[[1,2,3],[4,5,6]]]] {square}"), "[[[[5421,6532]]]]"),
+        case("conv3dnew", &format!("[[[[[1,2]],[[3,4]]]]] {cube}"), "[[[[[4321]]]]]"),
+        case(
+            "pointwise_conv2d",
+            &format!("{x} [[[[1,2],[10,20]]]] [0.5,0]"),
+            "[[[[31.5,42.5]],[[62,84]]]]",
+        ),
+        case("depthwise_conv2d", &depthwise, "[[[[21]],[[42]],[[129]],[[172]]]]"),
+        case("sconv2d", &format!("{depthwise} [[[[1],[-1],[2],[0.5]]]] [0.5]"), "[[[[323.5]]]]"),
+        case("deconv2d", &format!("{x} {spread} [0.5]"), "[[[[31.5,3142.5,4200.5]]]]"),
+        case("deconv2d", &format!("[[[[1],[2]]]] {square}"), "[[[[1,10],[102,1020],[200,2000]]]]"),
+        case("deconv2d_tf", &of_shape, "[[[[31,3142,4200]]]]"),
+        case("conv2d_input_bp", &of_shape, "[[[[31,3142,4200]]]]"),
+        case(
+            "deconv3d",
+            &format!("[[[[[1]],[[2]]]]] {cube}"),
+            "[[[[[1,10]],[[102,1020]],[[200,2000]]]]]",
+        ),
+        case(
+            "deconv3d",
+            "[[[[[1]]],[[[2]]]]] [[[[[1,10],[2,20]]],[[[3,30],[4,40]]]]] [0.5,0]",
+            "[[[[[21.5],[63.5]]],[[[42],[84]]]]]",
+        ),
+    ]
 }
 
 proptest! {

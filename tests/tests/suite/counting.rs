@@ -3,8 +3,19 @@
 use nd4rs::{Args, DType, TypeSet};
 use nd4rs_tests::cases::{array, check, refuse};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("bincount", "i32:[3,1,3] [0.5,2,4]", "[0,2,0,4.5]"),
+        case("histogram", "[1,2,7,4.5,2.5]", "i64:[3,1,1]").i([3]),
+        case("histogram_fixed_width", "[-9,2,4.5,6,9,8] [1,7]", "i64:[2,1,3]").i([3]),
+        case("confusion_matrix", "i32:[0,1,1,1] i32:[1,0,0,1]", "i64:[[0,1],[2,1]]"),
+        case("zero_fraction", "[0,2,-3,4]", "f64:0.25"),
+    ]
+}
 
 proptest! {
     #![proptest_config(config(100))]

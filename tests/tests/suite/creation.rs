@@ -2,6 +2,23 @@
 
 use nd4rs::{Args, DType, ErrorKind, Spec};
 use nd4rs_tests::cases::{call, check, refuse};
+use nd4rs_tests::values::{Case, case};
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("create", "i32:[2,1]", "i8:[[0],[0]]").named("dtype", "i8"),
+        case("fill", "i32:[2,1]", "[[2.5],[2.5]]").t([2.5]),
+        case("fill_as", "[[7,8]]", "[[2.5,2.5]]").t([2.5]),
+        case("ones_as", "i8:[[7,0]]", "i8:[[1,1]]"),
+        case("zeros_as", "[[7,NaN]]", "[[0,0]]"),
+        case("range", "", "[1,1.5,2]").t([1.0, 2.25, 0.5]),
+        case("lin_space", "", "[2,1.25,0.5,-0.25,-1]").t([2.0, -1.0]).i([5]),
+        case("meshgrid", "[1,2,3] [4,5]", "[[1,2,3],[1,2,3]] [[4,4,4],[5,5,5]]"),
+        case("meshgrid", "[1,2,3] [4,5]", "[[1,1],[2,2],[3,3]] [[4,5],[4,5],[4,5]]").i([0]),
+        case("onehot", "i32:[2,0]", "[[-1,-1,5],[5,-1,-1]]").t([5.0, -1.0]).i([-1, 3]),
+        case("sequence_mask", "i32:[1,2]", "[[true,false,false],[true,true,false]]").i([3]),
+    ]
+}
 
 #[test]
 fn a_value_keeps_its_kind_and_all_its_bits() {

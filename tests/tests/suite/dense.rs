@@ -4,6 +4,7 @@ use nd4rs::ndarray::{Array2, ArrayD, Axis};
 use nd4rs::{Array, DType, LaunchContext, PackedWeights, TypeSet, View, f16, ops};
 use nd4rs_tests::random::{config, draw, dtype, launch, to_f64};
 use nd4rs_tests::reference::assert_near_at_scale;
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -45,6 +46,15 @@ fn assert_gradients(found: [View; 3], [x, w, g]: [Array2<f64>; 3]) {
     let [sums, magnitudes] =
         [g.clone(), g.abs()].map(|terms| terms.sum_axis(Axis(0)).insert_axis(Axis(0)));
     assert_sums(&found[2], sums, magnitudes);
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let layer = "[[1,2],[-3,4]] [[10,1],[-2,3]] [0.5,-8]";
+    vec![
+        case("xw_plus_b", layer, "[[6.5,-1],[-37.5,1]]"),
+        case("relu_layer", layer, "[[6.5,0],[0,1]]"),
+        case("biasadd", "[[1,2],[3,4]] [10,20]", "[[11,22],[13,24]]"),
+    ]
 }
 
 proptest! {

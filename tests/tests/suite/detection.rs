@@ -3,8 +3,20 @@
 use nd4rs::{Args, DType};
 use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::random::{config, draw, launch, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
+
+pub(crate) fn cases() -> Vec<Case> {
+    // The second box has a third of its union with the first, and the third has 0.6 of it.
+    let boxes = "[[0,0,2,2],[1,0,3,2],[0,0.5,2,2.5]] [0.8,0.9,0.7]";
+    let overlaps = "[[1,0.3,0.6],[0.3,1,0.2],[0.6,0.2,1]] [0.8,0.9,0.7]";
+    vec![
+        case("non_max_suppression", boxes, "i32:[1,0]").i([3]),
+        case("non_max_suppression_v3", boxes, "i32:[1,0]").i([3]),
+        case("non_max_suppression_overlaps", overlaps, "i32:[1,0]").i([3]),
+    ]
+}
 
 proptest! {
     #![proptest_config(config(100))]

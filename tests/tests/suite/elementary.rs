@@ -1,5 +1,5 @@
-//! The elementary ops at their corners, and the binary ones against the standard library.
-//! `cargo xtask ulp` measures the unary ones.
+//! The elementary ops against the standard library, and at their corners.
+//! `cargo xtask ulp` measures the accuracy of the unary ones.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -7,6 +7,7 @@ use nd4rs::ndarray::{Array1, ArrayD, array};
 use nd4rs::{Args, Array, DType, Element, LaunchContext, SimdLevel, View};
 use nd4rs_tests::random::to_f64;
 use nd4rs_tests::reference::assert_near;
+use nd4rs_tests::values::{Case, elementwise};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
@@ -78,6 +79,56 @@ fn special_pairs() -> Vec<(f64, f64)> {
 fn random_pairs(draw: impl Fn(&mut SmallRng) -> (f64, f64)) -> Vec<(f64, f64)> {
     let mut random = SmallRng::seed_from_u64(4);
     (0..100_000).map(|_| draw(&mut random)).chain(special_pairs()).collect()
+}
+
+type Formula = fn(f64) -> f64;
+
+const REALS: &str = "[-2.5,-0.75,0.25,1.5,3]";
+const POSITIVES: &str = "[0.25,1.5,7]";
+const FRACTIONS: &str = "[-0.75,0.25,0.5]";
+
+const UNARY: [(&str, &str, Formula); 28] = [
+    ("abs", REALS, f64::abs),
+    ("neg", REALS, |x| -x),
+    ("sign", REALS, f64::signum),
+    ("Floor", REALS, f64::floor),
+    ("ceil", REALS, f64::ceil),
+    ("rint", REALS, f64::round_ties_even),
+    ("round", REALS, f64::round),
+    ("square", REALS, |x| x * x),
+    ("reciprocal", REALS, f64::recip),
+    ("sqrt", POSITIVES, f64::sqrt),
+    ("rsqrt", POSITIVES, |x| x.sqrt().recip()),
+    ("exp", REALS, f64::exp),
+    ("expm1", REALS, f64::exp_m1),
+    ("log", POSITIVES, f64::ln),
+    ("log1p", FRACTIONS, f64::ln_1p),
+    ("sin", REALS, f64::sin),
+    ("cos", REALS, f64::cos),
+    ("tan", REALS, f64::tan),
+    ("asin", FRACTIONS, f64::asin),
+    ("acos", FRACTIONS, f64::acos),
+    ("atan", REALS, f64::atan),
+    ("sinh", REALS, f64::sinh),
+    ("cosh", REALS, f64::cosh),
+    ("asinh", REALS, f64::asinh),
+    ("acosh", "[1.5,7]", f64::acosh),
+    ("atanh", FRACTIONS, f64::atanh),
+    ("erf", REALS, libm::erf),
+    ("erfc", REALS, libm::erfc),
+];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let unary = UNARY.map(|(op, x, formula)| elementwise(op, x, |[x]| [formula(x)]));
+    // For a shape of 2, the upper tail has a closed form.
+    let (gamma, upper) = ("[2,2] [0.5,3]", |x: f64| (1.0 + x) * (-x).exp());
+    let binary = [
+        elementwise("Pow", "[2,9,-3] [-3,0.5,3]", |[x, y]| [x.powf(y)]),
+        elementwise("tf_atan2", "[1,2,-3] [4,-1,-2]", |[y, x]| [y.atan2(x)]),
+        elementwise("igamma", gamma, |[_, x]| [1.0 - upper(x)]),
+        elementwise("igammac", gamma, |[_, x]| [upper(x)]),
+    ];
+    unary.into_iter().chain(binary).collect()
 }
 
 #[test]

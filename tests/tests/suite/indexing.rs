@@ -4,6 +4,7 @@ use nd4rs::verify::Arranged;
 use nd4rs::{Args, Array, DType, Element, ErrorKind, LaunchContext, Spec, TypeSet, f16};
 use nd4rs_tests::cases::{array, call, check, refuse};
 use nd4rs_tests::random::{self, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::Rng;
@@ -40,6 +41,28 @@ fn row_numbers(indices: &Arranged, axes: &[usize]) -> Vec<usize> {
 
 fn values(array: &Arranged) -> Vec<f64> {
     to_f64(&array.view()).into_iter().collect()
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let table = "[[1,2],[3,4],[5,6]]";
+    let mut cases = vec![
+        case("gather", &format!("{table} i32:[2,0]"), "[[5,6],[1,2]]"),
+        case("gather_nd", &format!("{table} i32:[[2,0],[0,1]]"), "[5,2]"),
+        case("embedding_lookup", &format!("{table} i32:[[2,0]]"), "[[[5,6],[1,2]]]"),
+        case("embedding_lookup", "[1,2] [3,4] [5,6] i32:[2,0]", "[[5,6],[1,2]]"),
+        case("scatter_nd", "i32:[[1,0],[0,2],[1,0]] [2,3,5]", "[[0,0,3],[7,0,0]]").i([2, 3]),
+        case("dynamic_partition", "[5,6,7] i32:[1,0,1]", "[6] [5,7]").i([2]),
+        case("dynamic_stitch", "i32:[1] i32:[2,0] [5] [6,7]", "[7,5,6]"),
+        case("invert_permutation", "i32:[3,0,1,2]", "i32:[1,2,3,0]"),
+    ];
+    let products: [(&str, Combine); 2] =
+        [("scatter_mul", |old, new| old * new), ("scatter_div", |old, new| old / new)];
+    for (op, combine) in SCATTERS.into_iter().chain(products) {
+        let indices = if op.starts_with("scatter_nd") { "[[2],[0],[2]]" } else { "[2,0,2]" };
+        let z = format!("[{},-3,{}]", combine(8.0, -4.0), combine(combine(5.0, 10.0), 0.25));
+        cases.push(case(op, &format!("[8,-3,5] i32:{indices} [10,-4,0.25]"), &z));
+    }
+    cases
 }
 
 proptest! {

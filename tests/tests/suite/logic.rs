@@ -2,6 +2,79 @@
 
 use nd4rs::{Args, DType, ErrorKind, Spec};
 use nd4rs_tests::cases::{call, check, refuse};
+use nd4rs_tests::values::{Case, case};
+
+/// Each comparison, its form for scalars, and whether it holds below, at and above its bound.
+const COMPARISONS: [(&str, &str, [bool; 3]); 6] = [
+    ("equals", "eq_scalar", [false, true, false]),
+    ("not_equals", "neq_scalar", [true, false, true]),
+    ("less", "lt_scalar", [true, false, false]),
+    ("less_equal", "lte_scalar", [true, true, false]),
+    ("greater", "gt_scalar", [false, false, true]),
+    ("greater_equal", "gte_scalar", [false, true, true]),
+];
+
+/// The tests of `choose` in the order of their numbers, for a bound of 2.
+const CRITERIA: [fn(f64) -> bool; 16] = [
+    |x| (x - 2.0).abs() <= 1e-5,
+    |x| (x - 2.0).abs() > 1e-5,
+    |x| x < 2.0,
+    |x| x > 2.0,
+    |x| x <= 2.0,
+    |x| x >= 2.0,
+    |x| x.abs() < 2.0,
+    |x| x.abs() > 2.0,
+    f64::is_infinite,
+    f64::is_nan,
+    |x| x == 2.0,
+    |x| x != 2.0,
+    |x| x.abs() >= 2.0,
+    |x| x.abs() <= 2.0,
+    f64::is_finite,
+    |x| !x.is_finite(),
+];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let truths = "[false,false,true,true] [false,true,false,true]";
+    let (classes, choice) = ("[2,NaN,Infinity]", "[true,false,true] [1,2,3] [4,5,6]");
+    let mut cases = vec![
+        case("boolean_and", truths, "[false,false,false,true]"),
+        case("boolean_or", truths, "[false,true,true,true]"),
+        case("boolean_xor", truths, "[false,true,true,false]"),
+        case("boolean_not", "[false,true]", "[true,false]"),
+        case("isnan", classes, "[false,true,false]"),
+        case("isinf", classes, "[false,false,true]"),
+        case("isfinite", classes, "[true,false,false]"),
+        case("is_non_decreasing", "[[1,2],[2,3]]", "true"),
+        case("is_non_decreasing", "[[1,3],[2,4]]", "false"),
+        case("is_strictly_increasing", "[[1,2],[3,4]]", "true"),
+        case("is_strictly_increasing", "[[1,2],[2,3]]", "false"),
+        case("is_numeric_tensor", "u8:[0]", "true"),
+        case("is_numeric_tensor", "[true]", "false"),
+        case("select", choice, "[1,5,3]"),
+        case("Where", choice, "[1,5,3]"),
+        case("where_np", choice, "[4,2,5]"),
+        case("where_np", "[[false,false,true],[true,false,false]]", "i64:[0,1] i64:[2,0]"),
+        case("choose", "[1,5,3] [2,4,6]", "[1,3] i64:2").named("test", "less"),
+        case("Assert", "[2,-3]", "[2,-3]"),
+        case("check_numerics", "[0,-3]", "[0,-3]"),
+    ];
+    for (op, of_scalars, truths @ [below, at, above]) in COMPARISONS {
+        cases.push(case(op, "[1,2,3] 2", &format!("[{below},{at},{above}]")));
+        for (x, truth) in (1..).zip(truths) {
+            cases.push(case(of_scalars, &format!("{x} 2"), &truth.to_string()));
+        }
+    }
+    let values = ["-3", "-2", "1", "2", "2.000001", "3", "Infinity", "NaN"];
+    for (number, passes) in (0..).zip(CRITERIA) {
+        let chosen = Vec::from_iter(values.into_iter().filter(|x| passes(x.parse().unwrap())));
+        let outputs = format!("[{}] i64:{}", chosen.join(","), chosen.len());
+        cases.push(
+            case("choose", &format!("[{}]", values.join(",")), &outputs).t([2.0]).i([number]),
+        );
+    }
+    cases
+}
 
 #[test]
 fn comparisons_go_by_value_across_types() {

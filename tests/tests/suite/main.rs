@@ -33,3 +33,4 @@ mod segments;
 mod shapes;
 mod slicing;
 mod updaters;
+mod values;

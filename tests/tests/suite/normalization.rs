@@ -5,6 +5,7 @@ use nd4rs::{Args, DType, LaunchContext, SimdLevel, TypeSet, View, ops};
 use nd4rs_tests::cases::check;
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
 use nd4rs_tests::reference::{assert_near, assert_near_at_scale};
+use nd4rs_tests::values::{Case, case, literal};
 use proptest::prelude::*;
 
 fn by_lanes(x: &View, axis: usize, change: impl Fn(Array1<f64>) -> Array1<f64>) -> ArrayD<f64> {
@@ -19,6 +20,42 @@ fn by_lanes(x: &View, axis: usize, change: impl Fn(Array1<f64>) -> Array1<f64>) 
 fn standard(lane: Array1<f64>, epsilon: f64) -> Array1<f64> {
     let centred = &lane - lane.mean().unwrap_or(0.0);
     &centred / (centred.pow2().mean().unwrap_or(0.0) + epsilon).sqrt()
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    // The columns have the means 2 and 3, and with an epsilon of 0.5 the deviations 2 and 4.
+    let (x, scale_and_offset) = ("[[0,2],[1,-2],[2,9],[5,3]]", "[3,-2] [10,20]");
+    let normalized = "[[7,20.5],[8.5,22.5],[10,17],[14.5,20]]";
+    let (moments, by_moments) = ("[1,2] [0.5,3.5]", "[[7,20],[10,24],[13,13],[22,19]]");
+    let normalize = |op, inputs: &str, outputs: &str| case(op, inputs, outputs).t([0.5]).near();
+    let fused = format!("[[{x}]] {scale_and_offset}");
+    let trained = format!("[[{normalized}]] [2,3] [{},{}]", 14.0 / 3.0, 62.0 / 3.0);
+    let logits = array![1.0_f64, -2.0, 0.5].into_dyn();
+    let shares = logits.exp() / logits.exp().sum();
+    let [a, b, c] = [5.0_f64, 14.0, 13.0].map(|squares| (2.0 + 0.5 * squares).powf(-0.75));
+    let local = format!("[[[[{a},{},{}]]]]", -2.0 * b, 3.0 * c);
+    vec![
+        case("softmax", &literal(&logits), &literal(&shares)).near(),
+        case("log_softmax", &literal(&logits), &literal(&shares.ln())).near(),
+        normalize("standardize", x, "[[-1,-0.25],[-0.5,-1.25],[0,1.5],[1.5,0]]").i([0]),
+        normalize("layer_norm", &format!("{x} {scale_and_offset}"), normalized).i([0]),
+        normalize("batchnorm", &format!("{x} {moments} {scale_and_offset}"), by_moments),
+        // `dx = gamma·(g − mean(g) − x̂·mean(g·x̂)) / deviation`, for the standardised `x̂`.
+        normalize(
+            "batchnorm_bp",
+            "[[0],[1],[2],[5]] [2] [3.5] [3] [10] [[1],[2],[-3],[8]]",
+            "[[2.25],[1.875],[-7.5],[3.375]] [0] [0] [10] [8]",
+        ),
+        normalize("fused_batch_norm", &fused, &trained).i([0, 1]),
+        normalize(
+            "fused_batch_norm",
+            &format!("{fused} {moments}"),
+            &format!("[[{by_moments}]] [0,0] [0,0]"),
+        )
+        .i([0, 0]),
+        case("normalize_moments", "4 [8,12] [30,98]", "[12,13] [3.5,15.5]").t([10.0]),
+        case("lrn", "[[[[1,-2,3]]]]", &local).t([2.0, 0.5, 0.75]).i([1]).near(),
+    ]
 }
 
 proptest! {

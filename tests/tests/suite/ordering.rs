@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use nd4rs::{Args, DType, ErrorKind, Spec, TypeSet};
 use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::random::{config, draw, dtype, launch, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -20,6 +21,19 @@ const PATTERNS: [fn(f64, f64) -> f64; 8] = [
     |_, random| if random > 99.0 { f64::NAN } else { random },
     |_, random| if random > 0.0 { f64::NAN } else { f64::INFINITY },
 ];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let rows = "[[4,9,-2,7],[5,1,8,3]]";
+    vec![
+        case("top_k", rows, "[[9,7],[8,5]] i64:[[1,3],[2,0]]").i([2]),
+        case("in_top_k", &format!("{rows} i32:[3,3]"), "[true,false]").i([2]),
+        case("nth_element", rows, "[4,3]").i([0, 1]),
+        case("nth_element", rows, "[7,5]").i([1, 1]),
+        case("unique", "[7,2,7,5,7]", "[7,2,5] i64:[0,1,0,2,0]"),
+        case("unique_with_counts", "[7,2,7,5,7]", "[7,2,5] i64:[0,1,0,2,0] i64:[3,1,1]"),
+        case("listdiff", "[7,2,7,5] [2,9]", "[7,7,5] i64:[0,2,3]"),
+    ]
+}
 
 proptest! {
     #![proptest_config(config(600))]

@@ -2,10 +2,45 @@
 
 use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel};
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 
 fn ints<const N: usize>(values: [i64; N]) -> Args {
     Args::new().i(values)
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let (image, volume) = ("[[[[1,-2,9],[4,6,-5]]]]", "[[[[[1,-2,9]],[[4,6,-5]]]]]");
+    let columns = "[[[[[[1,-2]],[[-2,9]]],[[[4,6]],[[6,-5]]]]]]";
+    let norms = |p: i64, sums: [f64; 2]| {
+        let [a, b] = sums.map(|sum| sum.powf(1.0 / p as f64));
+        case("pnormpool2d", image, &format!("[[[[{a},{b}]]]]")).i([2, 2]).named("p", p).near()
+    };
+    vec![
+        case("maxpool2d", image, "[[[[6,9]]]]").i([2, 2]),
+        case("max_pool_with_argmax", image, "[[[[6,9]]]] i64:[[[[4,2]]]]").i([2, 2]),
+        case("avgpool2d", image, "[[[[2.25,2]]]]").i([2, 2]),
+        case("avgpool2d", image, "[[[[2.5,2]]]]").i([2, 2, 1, 2, 0, 1, 1, 1, 0, 0]),
+        case("avgpool2d", image, "[[[[1.25,2]]]]").i([2, 2, 1, 2, 0, 1, 1, 1, 0, 1]),
+        norms(2, [57.0, 146.0]),
+        norms(3, [289.0, 1078.0]),
+        case("maxpool3dnew", volume, "[[[[[6,9]]]]]").i([2, 1, 2]),
+        case("avgpool3dnew", volume, "[[[[[2.25,2]]]]]").i([2, 1, 2]),
+        case(
+            "dilation2d",
+            "[[[[1],[-2],[9]],[[4],[6],[-5]]]] [[[10],[0]],[[1],[2]]]",
+            "[[[[11],[9]]]]",
+        ),
+        case("im2col", image, columns).i([2, 2]),
+        case("col2im", columns, "[[[[1,-4,9],[4,12,-5]]]]").i([1, 1, 0, 0, 2, 3]),
+        case("ismax", "[[1,-2,9],[4,6,-5]]", "[[0,0,1],[1,1,0]]").i([0]),
+        case("upsampling2d", "[[[[1,2]]]]", "[[[[1,1,1,2,2,2],[1,1,1,2,2,2]]]]").i([2, 3, 1]),
+        case("upsampling2d", "[[[[1,2],[3,4]]]]", "[[[[1,2],[1,2],[3,4],[3,4]]]]").i([1, 2]),
+        case("upsampling3d", "[[[[[1,2]]]]]", "[[[[[1,1,1,2,2,2]],[[1,1,1,2,2,2]]]]]")
+            .i([2, 1, 3, 1]),
+        case("upsampling3d", "[[[[[1,2]],[[3,4]]]]]", "[[[[[1,2]],[[1,2]],[[3,4]],[[3,4]]]]]")
+            .i([1, 2, 1]),
+    ]
 }
 
 #[test]

@@ -8,6 +8,7 @@ use nd4rs::{
 };
 use nd4rs_tests::random::{Draw, config, draw, dtype, launch, to_f64};
 use nd4rs_tests::reference::assert_near_at_scale;
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -114,6 +115,17 @@ fn run_arranged(
     op.run_into(launch, inputs, args, &mut views).unwrap();
     assert!(outputs.iter().all(|z| z.has_clean_gaps().unwrap()));
     outputs.iter().map(|z| z.view().to_array().unwrap()).collect()
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let pair = "[[1,2],[3,4]] [[10,1],[-2,3]]";
+    vec![
+        case("matmul", pair, "[[6,7],[22,15]]"),
+        case("tensormmul", pair, "[[13,7],[24,8]]").i([1, 0, 1, 1]),
+        case("batched_gemm", &format!("[2] [5] {pair}"), "[[12,14],[44,30]]")
+            .i([0, 0, 2, 2, 2, 2, 2, 2, 1]),
+        case("axpy", pair, "[[13,7],[7,15]]").t([3.0]),
+    ]
 }
 
 proptest! {

@@ -2,8 +2,21 @@
 
 use nd4rs::Args;
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::values::{Case, case};
 
 const FAKE: &str = "fake_quant_with_min_max_vars";
+
+pub(crate) fn cases() -> Vec<Case> {
+    let per_channel = format!("{FAKE}_per_channel");
+    vec![
+        // The levels are −1, 0, 1 and 2, and where the range is narrow 0, 1.5 and 3.
+        case(FAKE, "[-1.7,0.4,0.6,2.4]", "[-1,0,1,2]").t([-1.0, 2.0]).i([2]),
+        case(FAKE, "[0.7,0.8,2.4]", "[0,1.5,3]").t([0.0, 3.0]).i([2]).named("narrow", true),
+        case(&per_channel, "[[-1.7,0.9],[0.6,3.2],[2.4,9]] [-1,0] [2,6]", "[[-1,0],[1,4],[2,6]]")
+            .i([2]),
+        case("compare_and_bitpack", "[3,3,2,0,-3,9,1,0] 2", "u8:[196]"),
+    ]
+}
 
 #[test]
 fn zero_is_always_a_level() {

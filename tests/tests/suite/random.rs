@@ -2,6 +2,7 @@
 
 use nd4rs::{DType, LaunchContext, ops};
 use nd4rs_tests::random::to_f64;
+use nd4rs_tests::values::{Case, case};
 
 const COUNT: usize = 200_000;
 
@@ -12,6 +13,18 @@ fn distance(values: impl IntoIterator<Item = f64>, share_below: impl Fn(f64) -> 
     let gap =
         |(rank, &value): (usize, &f64)| (share_below(value) - rank as f64 / COUNT as f64).abs();
     values.iter().enumerate().map(gap).fold(0.0, f64::max) * (COUNT as f64).sqrt()
+}
+
+/// Only draws that are certain. The tests below and in `dropout` hold the others to their chances.
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("random_normal", "i32:[2]", "[2.5,2.5]").t([2.5, 0.0]).i([7]),
+        case("randomuniform", "i32:[2]", "i8:[3,3]")
+            .t([2.5, 4.0])
+            .named("dtype", "i8")
+            .named("seed", 7),
+        case("dropout", "[2,-3]", "[2,-3]").t([1.0]).i([7]),
+    ]
 }
 
 #[test]

@@ -4,6 +4,7 @@ use nd4rs::{Args, Array, DType, LaunchContext, MAX_RANK};
 use nd4rs_tests::cases::{array, check, refuse};
 use nd4rs_tests::moves::{index_at, integers, place_of, setting, signed};
 use nd4rs_tests::random::config;
+use nd4rs_tests::values::{Case, case};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -13,6 +14,32 @@ fn each_axis(
     source: impl Fn(usize, usize) -> Option<usize>,
 ) -> Option<Vec<usize>> {
     index.iter().enumerate().map(|(axis, &at)| source(axis, at)).collect()
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let x = "[[1,2,3],[4,5,6]]";
+    let (space, batch) =
+        ("[[[[1],[2],[3]],[[4],[5],[6]]]]", "[[[[0],[2]]],[[[1],[3]]],[[[0],[5]]],[[[4],[6]]]]");
+    let (blocks, margins) = ("i32:[2,2]", "i32:[[0,0],[1,0]]");
+    let (image, depth) =
+        ("[[[[1,2],[3,4]],[[5,6],[7,8]]]]", "[[[[1]],[[5]],[[2]],[[6]],[[3]],[[7]],[[4]],[[8]]]]");
+    vec![
+        case("tile", "[[1,2]]", "[[1,2,1,2,1,2],[1,2,1,2,1,2]]").i([2, 3]),
+        case("tile_to_shape", "[[1],[2]]", "[[1,1,1],[2,2,2]]").i([2, 3]),
+        case("repeat", x, "[[1,1,3],[4,4,6]]").i([2, 0, 1, 1]),
+        case("reverse", x, "[[3,2,1],[6,5,4]]").i([1]),
+        case("reverse_sequence", &format!("{x} i32:[2,3]"), "[[2,1,3],[6,5,4]]").i([1]),
+        case("roll", x, "[[3,1,2],[6,4,5]]").i([1, 1]),
+        case("pad", "[1,2,3] i32:[[2,1]]", "[9,9,1,2,3,9]").t([9.0]),
+        case("mirror_pad", "[1,2,3] i32:[[2,1]]", "[3,2,1,2,3,2]"),
+        case("mirror_pad", "[1,2,3] i32:[[2,1]]", "[2,1,1,2,3,3]").i([1]),
+        case("space_to_batch", &format!("{space} {margins}"), batch).i([2]),
+        case("batch_to_space", &format!("{batch} {margins}"), space).i([2]),
+        case("space_to_batch_nd", &format!("{space} {blocks} {margins}"), batch),
+        case("batch_to_space_nd", &format!("{batch} {blocks} {margins}"), space),
+        case("space_to_depth", image, depth).i([2]),
+        case("depth_to_space", depth, image).i([2]),
+    ]
 }
 
 proptest! {

@@ -6,6 +6,7 @@ use nd4rs_tests::cases::{array, call, check, refuse};
 use nd4rs_tests::lanes::{axes, lanes_of};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape};
 use nd4rs_tests::reference::{assert_near, assert_near_at_scale};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -44,6 +45,47 @@ const STATISTICS: [(&str, Statistic); 6] = [
     ("reduce_variance", variance),
     ("reduce_logsumexp", |lane| sum(lane.iter().map(|x| x.exp())).ln()),
 ];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let rows = |op, z: &str| case(op, "[[1,-3,8,2],[-9,4,-1,-2]]", z).i([1]).near();
+    let roots = |[a, b]: [f64; 2]| format!("[{},{}]", a.sqrt(), b.sqrt());
+    let pair = |op, z: f64| case(op, "[1,2,-2] [2,-3,6]", &z.to_string()).near();
+    let truths = |op, z| case(op, "[[0,0],[-2,0],[3,4]]", z).i([1]);
+    let percentile =
+        |rule, z| case("percentile", "[9,1,7,3,5]", z).t([45.0]).named("interpolation", rule);
+    vec![
+        rows("reduce_sum", "[8,-8]"),
+        rows("reduce_prod", "[-48,-72]"),
+        rows("reduce_mean", "[2,-2]"),
+        rows("reduce_max", "[8,4]"),
+        rows("reduce_min", "[-3,-9]"),
+        rows("reduce_norm1", "[14,16]"),
+        rows("reduce_sqnorm", "[78,102]"),
+        rows("reduce_norm2", &roots([78.0, 102.0])),
+        rows("reduce_norm_max", "[8,9]"),
+        rows("norm", "[14,16]").t([2.0]),
+        rows("reduce_variance", "[15.5,21.5]"),
+        rows("reduce_stdev", &roots([15.5, 21.5])),
+        rows("reduce_stdev", &roots([62.0 / 3.0, 86.0 / 3.0])).named("bias_corrected", true),
+        case("reduce_variance", "[1,2,6]", "7").named("bias_corrected", true).near(),
+        case("reduce_logsumexp", "[1,2]", &(1_f64.exp() + 2_f64.exp()).ln().to_string()).near(),
+        rows("argmax", "i64:[2,1]"),
+        rows("argmin", "i64:[1,0]"),
+        rows("argamax", "i64:[2,0]"),
+        rows("argamin", "i64:[0,2]"),
+        pair("reduce_dot", -16.0),
+        pair("cosine_distance", 1.0 + 16.0 / (3.0 * 7.0)),
+        pair("euclidean_distance", 90_f64.sqrt()),
+        pair("manhattan_distance", 14.0),
+        truths("all", "[false,false,true]"),
+        truths("any", "[false,true,true]"),
+        truths("count_nonzero", "i64:[0,1,2]"),
+        percentile("lower", "3"),
+        percentile("higher", "5"),
+        percentile("nearest", "5"),
+        case("percentile", "[9,1,7,3,5]", "3").t([30.0]),
+    ]
+}
 
 proptest! {
     #![proptest_config(config(400))]

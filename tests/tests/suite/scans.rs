@@ -6,6 +6,7 @@ use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::lanes::axes;
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
 use nd4rs_tests::reference::assert_near_at_scale;
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -24,6 +25,16 @@ fn running_sum(x: &ArrayD<f64>, axes: &[i64], exclusive: bool, reverse: bool) ->
         totals[&lane] += x[&place];
     }
     z
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        case("cumsum", "[2,-3,5]", "[2,-1,4]"),
+        case("cumprod", "[2,-3,5]", "[2,-6,-30]"),
+        case("cumprod", "[2,-3,5]", "[1,2,-6]").i([1, 0]),
+        case("cumprod", "[2,-3,5]", "[-30,-15,5]").i([0, 1]),
+        case("cumprod", "[2,-3,5]", "[-15,5,1]").i([1, 1]),
+    ]
 }
 
 proptest! {

@@ -3,6 +3,7 @@
 use nd4rs::{Args, Array, DType, Element, ErrorKind, LaunchContext, Spec};
 use nd4rs_tests::cases::{array, check, refuse};
 use nd4rs_tests::random::{self, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::Rng;
@@ -17,6 +18,20 @@ const STATISTICS: [(&str, Reference); 6] = [
     ("max", |values| values.iter().copied().fold(f32::MIN.into(), f64::max)),
     ("min", |values| values.iter().copied().fold(f32::MAX.into(), f64::min)),
 ];
+
+pub(crate) fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (name, reference) in STATISTICS {
+        let z = format!("[{},{}]", reference(&[2.0, -3.0]), reference(&[5.0, 0.5, 4.0]));
+        let shuffled = "[5,2,0.5,4,-3] i32:[1,0,1,1,0]";
+        cases.push(case(&format!("unsorted_segment_{name}"), shuffled, &z).i([2]).near());
+        if name != "sqrt_n" {
+            let sorted = "[2,-3,5,0.5,4] i32:[0,0,1,1,1]";
+            cases.push(case(&format!("segment_{name}"), sorted, &z).near());
+        }
+    }
+    cases
+}
 
 proptest! {
     #![proptest_config(random::config(200))]

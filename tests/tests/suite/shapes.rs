@@ -4,6 +4,7 @@ use nd4rs::{Args, Array, DType, ErrorKind, LaunchContext, SimdLevel, Spec};
 use nd4rs_tests::cases::{call, check, refuse};
 use nd4rs_tests::moves::{index_at, place_of, setting, signed};
 use nd4rs_tests::random::{config, shape};
+use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 
 fn shape_after(op: &str, shape: &[usize], i_args: &[i64]) -> Vec<usize> {
@@ -11,6 +12,28 @@ fn shape_after(op: &str, shape: &[usize], i_args: &[i64]) -> Vec<usize> {
     nd4rs::op(op).unwrap().output_specs(&[Spec::new(DType::U8, shape)], &args).unwrap()[0]
         .shape()
         .to_vec()
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let (x, cube) = ("[[1,2,3],[4,5,6]]", "[[[1,2,3]],[[4,5,6]]]");
+    vec![
+        case("reshape", x, "[[1,2],[3,4],[5,6]]").i([3, 2]),
+        case("reshapeas", "[1,2,3,4] [[9,9],[9,9]]", "[[1,2],[3,4]]"),
+        case("transpose", x, "[[1,4],[2,5],[3,6]]"),
+        case("permute", cube, "[[[1],[4]],[[2],[5]],[[3],[6]]]").i([2, 0, 1]),
+        case("expand_dims", x, cube).i([1]),
+        case("squeeze", cube, x),
+        case("flatten", "[[1,2],[3,4]] [5]", "[1,2,3,4,5]"),
+        case("flatten_2d", "[[[1,2],[3,4]]]", "[[1,2],[3,4]]").i([2]),
+        case("broadcast_to", "[[1],[2]]", "[[1,1,1],[2,2,2]]").i([2, 3]),
+        case("rank", x, "i32:2"),
+        case("size", x, "i64:6"),
+        case("size_at", x, "i64:3").i([1]),
+        case("shape_of", cube, "i64:[2,1,3]"),
+        case("shapes_of", &format!("{x} {cube}"), "i64:[2,3] i64:[2,1,3]"),
+        case("broadcast_dynamic_shape", "i32:[4,1] i32:[2,1,3]", "i32:[2,4,3]"),
+        case("evaluate_reduction_shape", "i32:[2,4,3]", "i64:[2,3]").i([1]),
+    ]
 }
 
 proptest! {

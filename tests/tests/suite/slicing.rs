@@ -5,6 +5,7 @@ use nd4rs::{Args, Array, DType, LaunchContext, Spec, View};
 use nd4rs_tests::cases::{call, check, refuse};
 use nd4rs_tests::moves::{setting, signed};
 use nd4rs_tests::random::{config, to_f64};
+use nd4rs_tests::values::{Case, case};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -25,6 +26,21 @@ fn python_slice(length: i64, begin: Option<i64>, end: Option<i64>, step: i64) ->
 
 fn bound() -> impl Strategy<Value = Option<i64>> {
     option::of(prop_oneof![8 => -12..12_i64, 1 => select(&[i64::MIN, i64::MAX][..])])
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let x = "[[1,2,3],[4,5,6]]";
+    vec![
+        case("slice", x, "[[5,6]]").i([1, 1, 1, -1]),
+        case("slice", x, "[[2],[5]]").i([0, 1, 2, 1]),
+        case("strided_slice", x, "[[4,6]]").i([0; 5]).i([1, 0, 2, 3, 1, 2]),
+        case("concat", "[[1],[4]] [[2,3],[5,6]]", x).i([1]),
+        case("stack", "[1,4] [2,5] [3,6]", x).i([1]),
+        case("parallel_stack", "[1,2,3] [4,5,6]", x),
+        case("split", x, "[[1],[4]] [[2],[5]] [[3],[6]]").i([3, 1]),
+        case("split_v", x, "[[1],[4]] [[2,3],[5,6]]").i([1, 1, 2]),
+        case("unstack", x, "[1,4] [2,5] [3,6]").i([1]),
+    ]
 }
 
 proptest! {

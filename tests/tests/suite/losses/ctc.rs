@@ -3,6 +3,7 @@
 use nd4rs::ndarray::{Array2, Array3, ArrayView2, Axis, Ix3, array, s};
 use nd4rs::{Args, DType, View};
 use nd4rs_tests::random::{config, draw, launch, to_f64};
+use nd4rs_tests::values::{Case, case, literal};
 use proptest::prelude::*;
 
 use super::{INF, assert_close, refusal, run};
@@ -24,6 +25,13 @@ fn by_paths(logits: ArrayView2<f64>, labels: &[usize], blank: usize) -> (f64, Ar
         }
     }
     (-f64::ln(total), if total == 0.0 { visits } else { softmax - visits / total })
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let logits = array![[0.5, -1.0, 2.0], [1.5, 0.25, -0.5], [-2.0, 1.0, 0.75]];
+    let (loss, _) = by_paths(logits.view(), &[2, 1], 0);
+    let inputs = format!("i32:[[2,1]] [{}] i32:[2] i32:[3]", literal(&logits.into_dyn()));
+    vec![case("ctc_loss", &inputs, &format!("[{loss}]")).i([0]).near()]
 }
 
 proptest! {

@@ -1,8 +1,8 @@
 //! The losses against their textbook forms. `cargo xtask gradcheck` ties the gradients to those.
 
 mod corners;
-mod ctc;
-mod textbook;
+pub(crate) mod ctc;
+pub(crate) mod textbook;
 
 use nd4rs::ndarray::ArrayD;
 use nd4rs::{Args, LaunchContext, View};

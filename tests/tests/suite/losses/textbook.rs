@@ -2,10 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use nd4rs::ndarray::{ArrayD, Axis, Zip, arr0};
+use nd4rs::ndarray::{ArrayD, Axis, Zip, arr0, array};
 use nd4rs::{Args, DType, TypeSet};
 use nd4rs_tests::random::{config, draw, dtype, launch, to_f64};
 use nd4rs_tests::reference::{assert_near_at_scale, sigmoid};
+use nd4rs_tests::values::{Case, case, literal};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -72,6 +73,37 @@ fn shape() -> impl Strategy<Value = [usize; 3]> {
 /// A term's parts are of the order of 1, even where they cancel.
 fn scale_of(terms: &Values) -> Values {
     (terms.abs() + 1.0) * 8.0
+}
+
+pub(crate) fn cases() -> Vec<Case> {
+    let x = array![[[0.25, 0.75, 0.5], [0.125, 0.875, 0.375]]].into_dyn();
+    let y = array![[[1.0, 0.25, 0.625], [0.5, 0.125, 0.75]]].into_dyn();
+    let one_hot = array![[[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]].into_dyn();
+    let (xs, ys) = (literal(&x), literal(&y));
+    let near = |op, inputs: String, loss: Values| case(op, &inputs, &literal(&loss)).near();
+    let mut cases = vec![
+        near(
+            "softmax_cross_entropy_loss_with_logits",
+            format!("{xs} {ys}"),
+            entropy(&x, &y, Axis(2)),
+        ),
+        near(
+            "sparse_softmax_cross_entropy_loss_with_logits",
+            format!("i32:[[2,0]] {xs}"),
+            entropy(&x, &one_hot, Axis(2)),
+        ),
+        near(
+            "weighted_cross_entropy_with_logits",
+            format!("{ys} {xs} 3"),
+            each(&x, &y, |x, y| binary_entropy(x, y, 3.0)),
+        ),
+        case("l2_loss", "[3,-4]", "12.5"),
+    ];
+    for (op, terms) in WEIGHTED {
+        let sum = arr0(3.0 * terms(&x, &y).sum()).into_dyn();
+        cases.push(near(op, format!("{xs} 3 {ys}"), sum).args(args_of(op, 1)));
+    }
+    cases
 }
 
 proptest! {
