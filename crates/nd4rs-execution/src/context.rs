@@ -102,7 +102,7 @@ impl LaunchContext {
     pub fn scratch(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Scratch, ArrayError> {
         let spec = Spec::new(dtype, shape);
         let charge = self.charge(spec.byte_size()?)?;
-        Scratch::new(spec, charge)
+        Scratch::new(spec, charge, self.memory_left())
     }
 
     /// Counts `bytes` against the limit of the call that this thread is in.

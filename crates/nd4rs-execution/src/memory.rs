@@ -82,11 +82,19 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) fn new(spec: Spec, charge: Charge) -> Result<Scratch, ArrayError> {
+    pub(crate) fn new(
+        spec: Spec,
+        charge: Charge,
+        memory_left: usize,
+    ) -> Result<Scratch, ArrayError> {
         let size = spec.byte_size()?;
         let mut buffer = match take_spare(size + ALIGNMENT) {
             Some(buffer) => buffer,
-            None => nd4rs_array::Array::zeros(DType::U8, [size + ALIGNMENT])?.into_vec()?,
+            None => {
+                // What is kept for later must not take the thread past the limit.
+                trim_spare(memory_left);
+                nd4rs_array::Array::zeros(DType::U8, [size + ALIGNMENT])?.into_vec()?
+            }
         };
         let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         let bytes = start..start + size;
@@ -137,10 +145,14 @@ fn keep_spare(buffer: Vec<u8>) {
         return;
     }
     // A thread that is ending has no cache left, and the buffer is simply freed.
+    _ = SPARE.try_with(|spare| spare.borrow_mut().push(buffer));
+    trim_spare(SPARE_BYTES);
+}
+
+fn trim_spare(most_bytes: usize) {
     _ = SPARE.try_with(|spare| {
         let mut spare = spare.borrow_mut();
-        spare.push(buffer);
-        while spare.len() > SPARE_BUFFERS || spare.iter().map(Vec::len).sum::<usize>() > SPARE_BYTES
+        while spare.len() > SPARE_BUFFERS || spare.iter().map(Vec::len).sum::<usize>() > most_bytes
         {
             spare.remove(0);
         }

@@ -24,6 +24,7 @@ mod call;
 mod checks;
 mod compare;
 mod differences;
+mod fuzz;
 mod gradient;
 mod sample;
 mod supervisor;
@@ -31,6 +32,8 @@ mod supervisor;
 #[doc(hidden)]
 pub use arranged::{Arranged, Arrangement};
 pub use checks::verify;
+#[doc(hidden)]
+pub use fuzz::{Fuzz, Tally};
 pub use gradient::{gradcheck, gradient_samples};
 pub use sample::Sample;
 pub use supervisor::Failure;

@@ -110,7 +110,7 @@ pub fn sigmoid_cross_entropy(smoothing: f64) -> impl Loss {
             [logistic_loss_slope(x, y.mul_add(kept, spread)), times(V::from(-kept), x)]
         }),
     )
-    .with("smoothing", smoothing, Domain::FRACTION)
+    .with("smoothing", smoothing, Domain::NOT_NEGATIVE)
 }
 
 /// −1 or 1, but 0 and NaN stay.

@@ -26,7 +26,7 @@ struct SoftmaxCrossEntropy {
 
 impl Loss for SoftmaxCrossEntropy {
     fn shapes(&self, logits: SpecRef, weights: SpecRef) -> Result<Shapes> {
-        Domain::FRACTION.require("smoothing", self.smoothing)?;
+        Domain::NOT_NEGATIVE.require("smoothing", self.smoothing)?;
         require_shape!(logits.rank() > 0, "logits must have an axis of classes, but is {logits}");
         let classes = Reduction::new(logits, &[-1])?;
         let examples = classes.shape(false);

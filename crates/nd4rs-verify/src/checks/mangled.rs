@@ -13,7 +13,7 @@ const HUGE: usize = usize::MAX >> 20;
 
 type Reshape = fn(&[usize]) -> Vec<usize>;
 
-const RESHAPES: [Reshape; 11] = [
+pub(crate) const RESHAPES: [Reshape; 11] = [
     |_| vec![],
     |_| vec![0],
     |_| vec![1; MAX_RANK],
@@ -27,9 +27,9 @@ const RESHAPES: [Reshape; 11] = [
     |shape| with_ends(shape, 0, HUGE),
 ];
 
-const FLOATS: [f64; 8] =
+pub(crate) const FLOATS: [f64; 8] =
     [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN, 5e-324, 0.5, -0.0];
-const INTEGERS: [i64; 9] = [i64::MIN, -(1 << 31), -33, -1, 0, 1, 33, 1 << 32, i64::MAX];
+pub(crate) const INTEGERS: [i64; 9] = [i64::MIN, -(1 << 31), -33, -1, 0, 1, 33, 1 << 32, i64::MAX];
 
 fn with_ends(shape: &[usize], first: usize, last: usize) -> Vec<usize> {
     [&[first], shape.get(1..shape.len().saturating_sub(1)).unwrap_or(&[]), &[last]].concat()

@@ -1,6 +1,6 @@
 mod agreement;
 mod coverage;
-mod mangled;
+pub(crate) mod mangled;
 mod types;
 
 use nd4rs_array::DType;

@@ -4,7 +4,8 @@ use nd4rs_ops::arithmetic as family;
 
 use crate::ops::call::*;
 
-/// `x / y`, rounded down. The quotient of floats is first rounded to their type, so 1 by 0.1 is 10.
+/// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
+/// is a little over a tenth, so 1 by that is 9.
 ///
 /// `floordiv(x, y) -> z`
 #[inline]

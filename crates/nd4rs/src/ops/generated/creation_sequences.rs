@@ -4,7 +4,7 @@ use nd4rs_ops::creation as family;
 
 use crate::ops::call::*;
 
-/// `count` evenly spaced values from `start` to `end`, both included.
+/// `count` evenly spaced values from `start` to `end`, both included. Integers are cut towards 0.
 ///
 /// Without a `dtype`, they have the type of the input `start`, or else `f32`.
 ///
@@ -26,7 +26,7 @@ option!(LinSpace: argument dtype: crate::DType = "None" as "dtype");
 ///
 /// The length depends on the values. Without a `dtype`, the result has their type, as for `fill`.
 /// A `delta` of 0, or one that leads away from `limit`, is an error. Float steps are counted in
-/// `f64`, so rounding to the result's type can make the last value equal `limit`.
+/// `f64`, and a last value that the result's type would round to `limit` is left out.
 ///
 /// `range(start, limit = None, delta = None, dtype = None) -> z`
 #[inline]

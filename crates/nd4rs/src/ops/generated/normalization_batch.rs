@@ -28,9 +28,10 @@ option!(Batchnorm: argument apply_scale: bool = "None" as "apply_scale");
 option!(Batchnorm: argument apply_offset: bool = "None" as "apply_offset");
 option!(Batchnorm: argument axes: &[i64] = "[]" as "axes");
 
-/// The gradients of `batchnorm`, where `mean` and `variance` are those of `x` itself.
+/// The gradients of `batchnorm` in training, where `mean` and `variance` are those of `x` itself.
 ///
-/// So `dx` includes what flows through those two, and their own gradients are 0.
+/// So `dx` includes what flows through those two, and their own gradients are 0. The derivative
+/// of `batchnorm` on given statistics is `batchnorm_inference_bp`.
 ///
 /// `batchnorm_bp(x, mean, variance, gamma?, beta?, g, epsilon, apply_scale = None, apply_offset = None, axes = []) -> dx, dmean, dvariance, dgamma?, dbeta?`
 #[inline]
@@ -50,6 +51,27 @@ option!(BatchnormBp: input beta after 3 and 1 optional, setting "apply_offset");
 option!(BatchnormBp: argument apply_scale: bool = "None" as "apply_scale");
 option!(BatchnormBp: argument apply_offset: bool = "None" as "apply_offset");
 option!(BatchnormBp: argument axes: &[i64] = "[]" as "axes");
+
+/// The gradients of `batchnorm` for all its inputs, the given `mean` and `variance` included.
+///
+/// `batchnorm_inference_bp(x, mean, variance, gamma?, beta?, g, epsilon, apply_scale = None, apply_offset = None, axes = []) -> dx, dmean, dvariance, dgamma?, dbeta?`
+#[inline]
+pub fn batchnorm_inference_bp<'a>(x: impl Into<crate::View<'a>>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, epsilon: f64) -> BatchnormInferenceBp<'a> {
+    let mut call = Call::new(&family::BATCHNORM_INFERENCE_BP);
+    call.input(x);
+    call.input(mean);
+    call.input(variance);
+    call.input(g);
+    call.argument("epsilon", epsilon);
+    BatchnormInferenceBp(call)
+}
+
+builder!(BatchnormInferenceBp for "batchnorm_inference_bp", outputs: [..]);
+option!(BatchnormInferenceBp: input gamma after 3 and 0 optional, setting "apply_scale");
+option!(BatchnormInferenceBp: input beta after 3 and 1 optional, setting "apply_offset");
+option!(BatchnormInferenceBp: argument apply_scale: bool = "None" as "apply_scale");
+option!(BatchnormInferenceBp: argument apply_offset: bool = "None" as "apply_offset");
+option!(BatchnormInferenceBp: argument axes: &[i64] = "[]" as "axes");
 
 /// Batch normalisation of images, as TensorFlow has it: `(x − mean) / √(variance + epsilon) · gamma + beta`.
 ///
