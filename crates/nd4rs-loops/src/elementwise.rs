@@ -2,6 +2,7 @@
 
 use nd4rs_array::{DType, Element, InOut, RawView, TypeSet, View};
 use nd4rs_execution::LaunchContext;
+use smallvec::SmallVec;
 
 use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned};
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
@@ -178,13 +179,12 @@ pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &
         }),
         (false, _) if len == 0 => {}
         (false, _) => {
-            let arrays: [_; MAX_OPERANDS] = std::array::from_fn(|at| {
+            let mut arrays = SmallVec::<[_; MAX_OPERANDS]>::new();
+            for (at, &operand) in operands.iter().enumerate() {
                 // SAFETY: the caller's promise, and each block of the outputs is one task's.
-                unsafe {
-                    StridedArray::new(operands[at.min(operands.len() - 1)], at < kernel.outputs)
-                }
-            });
-            for_each_block(launch, workers, &arrays[..operands.len()], &|blocks, extent| {
+                arrays.push(unsafe { StridedArray::new(operand, at < kernel.outputs) });
+            }
+            for_each_block(launch, workers, &arrays, &|blocks, extent| {
                 evaluate(launch, kernel, blocks, extent)
             });
         }

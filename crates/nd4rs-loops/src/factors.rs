@@ -30,19 +30,66 @@ impl Factors {
         self.changed::<-1>(factor)
     }
 
+    /// With many more factors.
+    #[must_use]
+    pub fn with_all(mut self, factors: &[f64]) -> Factors {
+        const LANES: usize = 8;
+        const EXPONENT: u64 = 0x7ff << 52;
+        let (rows, last) = factors.as_chunks::<LANES>();
+        // A mantissa is below 2, so a product of this many is within reach.
+        for rows in rows.chunks(REACH as usize) {
+            let (mut mantissas, mut exponents, mut others) = ([1.0; LANES], [0; LANES], [0; LANES]);
+            for row in rows {
+                for lane in 0..LANES {
+                    let is_normal = (f64::MIN_POSITIVE..=f64::MAX).contains(&row[lane].abs());
+                    let bits = if is_normal { row[lane] } else { 1.0 }.to_bits();
+                    mantissas[lane] *= f64::from_bits(bits & !EXPONENT | 1_f64.to_bits());
+                    exponents[lane] += (bits & EXPONENT) >> 52;
+                    others[lane] |= u64::from(!is_normal);
+                }
+            }
+            self = mantissas.into_iter().fold(self, Factors::with);
+            self.0[1] += exponents.iter().sum::<u64>() as f64 - (1023 * LANES * rows.len()) as f64;
+            if others.contains(&1) {
+                self = rows
+                    .as_flattened()
+                    .iter()
+                    .copied()
+                    .filter(|factor| !factor.is_normal())
+                    .fold(self, Factors::with);
+            }
+        }
+        last.iter().copied().fold(self, Factors::with)
+    }
+
     /// The product.
     #[inline]
     pub fn value(self) -> f64 {
-        let [mantissa, exponent, zeros, infinities, nans] = self.0;
+        let [first, second] = self.scales();
+        self.0[0] * first * second
+    }
+
+    /// Replaces each of some of its `factors` by the product of the others.
+    pub fn divide_by_each(self, factors: &mut [f64]) {
+        let [first, second] = self.scales();
+        for factor in factors {
+            *factor = match (SMALL..=LARGE).contains(&factor.abs()) {
+                true => self.0[0] / *factor * first * second,
+                false => self.without(*factor).value(),
+            };
+        }
+    }
+
+    /// What the mantissa is multiplied by, in two steps that each fit a float.
+    #[inline]
+    fn scales(self) -> [f64; 2] {
+        let [_, exponent, zeros, infinities, nans] = self.0;
+        let exponent = (exponent as i32).clamp(-5 * REACH, 5 * REACH);
         match [zeros > 0.0, infinities > 0.0] {
-            _ if nans > 0.0 => f64::NAN,
-            [true, true] => f64::NAN,
-            [true, false] => 0_f64.copysign(mantissa),
-            [false, true] => f64::INFINITY.copysign(mantissa),
-            [false, false] if exponent == 0.0 => mantissa,
-            [false, false] => {
-                let half = power_of_two((exponent as i32 / 2).clamp(-2 * REACH, 2 * REACH));
-                mantissa * half * half
+            _ if nans > 0.0 => [f64::NAN; 2],
+            [false, false] => [exponent / 2, exponent - exponent / 2].map(power_of_two),
+            [has_zero, has_infinity] => {
+                [if has_zero { 0.0 } else { 1.0 }, if has_infinity { f64::INFINITY } else { 1.0 }]
             }
         }
     }
@@ -74,7 +121,7 @@ impl Factors {
     }
 }
 
-/// A finite value other than 0, as a mantissa within reach and an even power of two.
+/// A finite value other than 0, as a mantissa within reach and a power of two.
 #[cold]
 fn normalized(mut value: f64) -> (f64, f64) {
     let mut exponent = 0;

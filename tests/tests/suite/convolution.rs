@@ -35,7 +35,7 @@ impl Layer {
         let reach = (covering as isize - 1) * axis.stride as isize + span as isize;
         match self.modes[0] {
             0 => ((axis.input + 2 * axis.padding - span) / axis.stride + 1, axis.padding as isize),
-            1 => (covering, (reach - axis.input as isize) / 2),
+            1 => (covering, (reach - axis.input as isize).max(0) / 2),
             _ => (covering, span as isize - 1),
         }
     }

@@ -190,7 +190,7 @@ fn a_constant_border_is_exact_and_can_crop() {
     let inputs = ["i64:[1]", "i32:[[1,0]]", "i64:9007199254740993"];
     check("pad", &inputs, &Args::new(), &["i64:[9007199254740993,1]"]);
     check("pad", &["[1,2,3]", "i32:[[-1,1]]", "NaN"], &Args::new(), &["[2,3,NaN]"]);
-    refuse("pad", &["[1,2,3]", "i32:[[-2,-2]]"], &Args::new(), "paddings[0,1] must be from -1");
+    refuse("pad", &["[1,2,3]", "i32:[[-2,-2]]"], &Args::new(), "paddings[0] is [-2, -2]");
     refuse("mirror_pad", &["[1,2]", "i32:[[2,0]]"], &Args::new(), "must be from 0 to 1, but is 2");
 }
 

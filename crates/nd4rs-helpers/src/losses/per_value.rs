@@ -36,7 +36,9 @@ pub fn huber(delta: f64) -> impl Loss {
         formula!([delta], |x, y| -> [V; 2] {
             let distance = (x - y).abs();
             let is_far = distance.gt(delta);
-            [is_far.select(delta, distance), is_far.select(distance - 0.5 * delta, distance * 0.5)]
+            // A `delta` of 0 cancels even an infinite distance.
+            let slope_span = if delta == 0.0 { V::from(0.0) } else { distance - 0.5 * delta };
+            [is_far.select(delta, distance), is_far.select(slope_span, distance * 0.5)]
         }),
         formula!([delta], |x, y| -> [V; 2] {
             let slope = (x - y).abs().gt(delta).select(sign(x - y) * delta, x - y);

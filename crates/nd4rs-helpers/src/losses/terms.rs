@@ -4,7 +4,7 @@
 
 use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, Formula, Vector, formula, reduce};
+use nd4rs_loops::{Fold, Formula, Mask, Vector, formula, reduce};
 
 use super::times;
 use crate::Result;
@@ -140,7 +140,10 @@ impl<F: Formula<2, M>, const M: usize> Formula<3> for ShareOf<F, M> {
     fn apply<V: Vector>(self, [prediction, label, weight]: [V; 3]) -> [V; 1] {
         let ShareOf(Factored(term), share) = self;
         [match term.apply([prediction, label])[..] {
-            [first, second] if share.baseline == 0.0 => times(share.of(first, weight), second),
+            [first, second] if share.baseline == 0.0 => {
+                let factor = weight * share.scale;
+                (factor.eq(0.0) & !second.is_nan()).select(0.0, factor * first * second)
+            }
             [first, second] => share.of(first * second, weight),
             [term] => share.of(term, weight),
             _ => unreachable!("{M} factors"),

@@ -2,8 +2,8 @@
 
 use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::math::{by_type, exp, log};
-use nd4rs_loops::{Fold, Mask, Tasks, Vector, copy, formula, formula_type, reduce, zip_many};
+use nd4rs_loops::math::{exp, log};
+use nd4rs_loops::{Fold, Mask, Tasks, Vector, copy, fold, formula, formula_type, zip_many};
 
 use super::require_float_result;
 use crate::Result;
@@ -85,11 +85,15 @@ impl LocalResponseNorm {
     /// Whether any of the sums of `squares` is so large or so small that powers of it lose their range.
     fn is_out_of_range(self, launch: &LaunchContext, squares: &View) -> Result<bool> {
         let LocalResponseNorm { bias, alpha, .. } = self;
-        let is_extreme = formula!([bias, alpha], |squares| {
-            let (base, most) = (squares.mul_add(alpha, bias), by_type::<V, _>(1e18, 1e150));
-            (squares.max(base).gt(most) | base.lt(1.0 / most)).select(1.0, 0.0)
-        });
-        Ok(total(squares.dtype(), &|z| reduce(launch, Fold::Max, [squares], z, is_extreme))? > 0.0)
+        if squares.is_empty() {
+            return Ok(false);
+        }
+        let most = if squares.dtype() == DType::F64 { 1e150 } else { 1e18 };
+        let extreme = |how| total(squares.dtype(), &|z| fold(launch, how, squares, z));
+        let largest = extreme(Fold::Max)?;
+        Ok(largest.is_nan()
+            || largest.max(alpha * largest + bias) > most
+            || (bias < most.recip() && alpha * extreme(Fold::Min)? + bias < most.recip()))
     }
 
     /// The result, or with `g` the gradient, value by value. Each window is counted in units of its

@@ -1,17 +1,15 @@
 //! The mean of each place of a window.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, Formula, Mask, Vector, zip};
+use nd4rs_loops::Fold;
 
 use super::fold_windows;
 use super::places::scatter;
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::totals::divide;
 use crate::window::{Geometry, WindowAxis};
 
 /// Average pooling. The padding counts as zeros if `include_padding`, and else not at all.
@@ -27,7 +25,7 @@ pub fn average(
     }
     let counts = with_real!([z.dtype()], T => counts::<T>(launch, geometry, include_padding))?;
     let (x, mut z) = sum_windows(launch, geometry, x, z)?;
-    if !divide(launch, InOut::in_place(&mut z.view_mut()), &counts)? {
+    if !divide(launch, InOut::in_place(&mut z.view_mut()), &counts.view())? {
         with_real!([x.view().dtype()], T => {
             divide_first::<T>(geometry, include_padding, x.view().as_slice()?, z.view_mut().into_slice()?);
         });
@@ -49,7 +47,7 @@ pub fn average_gradient(
     with_real!([g.dtype()], T => {
         let counts = counts::<T>(launch, geometry, include_padding)?;
         let mut shares = launch.scratch(counts.view().dtype(), g.shape())?;
-        divide(launch, InOut::new(g, &mut shares.view_mut()), &counts)?;
+        divide(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
         scatter(launch, geometry, &shares.view(), dx, |place, share: T, dx| {
             place.for_each_tap(|at, _| dx[at] += share);
         })
@@ -68,26 +66,6 @@ pub(super) fn sum_windows<'a>(
     let mut sums = ReshapedMut::contiguous(launch, z, zero.dtype())?;
     fold_windows(launch, geometry, Fold::Sum, &zero, &x.view(), &mut sums.view_mut())?;
     Ok((x, sums))
-}
-
-/// Tells whether every sum was finite.
-fn divide(launch: &LaunchContext, sums_means: InOut, counts: &Scratch) -> Result<bool> {
-    #[derive(Clone, Copy)]
-    struct Quotient<'a>(&'a AtomicBool);
-
-    impl Formula<2> for Quotient<'_> {
-        #[inline(always)]
-        fn apply<V: Vector>(self, [sum, count]: [V; 2]) -> [V; 1] {
-            if (sum * 0.0).is_nan().any() {
-                self.0.store(false, Relaxed);
-            }
-            [sum / count]
-        }
-    }
-
-    let is_finite = AtomicBool::new(true);
-    zip(launch, sums_means, &counts.view(), Quotient(&is_finite))?;
-    Ok(is_finite.into_inner())
 }
 
 /// Takes each mean that is not finite again, as a sum of quotients, which cannot overflow.

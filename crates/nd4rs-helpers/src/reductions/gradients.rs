@@ -124,8 +124,7 @@ fn spread_over_factors(
     Tasks::new(launch, g.len(), 8 * reduction.count()).for_each(
         values.view_mut().into_slice()?,
         |lane, values| {
-            let all = values.iter().copied().fold(Factors::NONE.with(g[lane]), Factors::with);
-            values.iter_mut().for_each(|value| *value = all.without(*value).value());
+            Factors::NONE.with(g[lane]).with_all(values).divide_by_each(values);
         },
     );
     copy(launch, &values.view(), &mut dx)

@@ -9,11 +9,14 @@ use super::fold::{Folder, Totals};
 use super::program::Sealed;
 use super::walk::{MOST_LANES, Walk};
 use super::{Fold, Operand, Passes, Place, Role};
-use crate::kernel::{Compact, Kernel};
-use crate::strided::{Block, Extent, Offsets, Span};
+use crate::kernel::{Compact, Kernel, Pointers};
+use crate::strided::{Block, Extent, MAX_OPERANDS, Offsets, Span};
 use crate::{Formula, formula_type};
 
 pub(super) const SLOTS: usize = 16;
+
+/// A cache line, and a vector.
+type Line = [u64; 8];
 
 #[repr(align(64))]
 struct Slots(MaybeUninit<[[u64; MOST_LANES]; SLOTS]>);
@@ -121,8 +124,30 @@ impl Group<'_> {
     fn peek(&mut self, dtype: DType, terms: Terms) -> Block {
         self.check(terms);
         let slot = self.free_slot(0, dtype);
-        self.write_per_lane(slot, terms);
+        let whole_vectors = |input: &Operand| match input.0 {
+            Place::Slot(at) if self.slot_types[at] == dtype => Some(self.slot(at, dtype).address()),
+            _ => None,
+        };
+        match terms.kernel.filter(|kernel| kernel.is_vectorized() && kernel.types[0] == dtype) {
+            // Most of a program's steps are such, and they would spend more on starting than on values.
+            Some(kernel) if terms.inputs.iter().all(|input| whole_vectors(input).is_some()) => {
+                let mut at = Pointers { first: [slot.address(); MAX_OPERANDS], repeated: 0 };
+                at.first[1..]
+                    .iter_mut()
+                    .zip(terms.inputs.iter().filter_map(whole_vectors))
+                    .for_each(|(to, from)| *to = from);
+                // SAFETY: the operands are slots of the kernel's type, and those are padded to whole lines.
+                unsafe { kernel.run(self.walk.launch, &at, self.padded_width(dtype)) }
+            }
+            _ => self.write_per_lane(slot, terms),
+        }
         slot
+    }
+
+    /// The values of `dtype` in the cache lines that hold one for each lane.
+    fn padded_width(&self, dtype: DType) -> usize {
+        let shift = dtype.size().trailing_zeros();
+        (self.width << shift).next_multiple_of(size_of::<Line>()) >> shift
     }
 
     /// Whether any of the floats in a slot passes `test`.
@@ -167,12 +192,17 @@ impl Group<'_> {
         assert!(terms.inputs.iter().all(exists), "an operand belongs to other lanes");
     }
 
-    /// The slot that comes `skipped` after those that hold values.
+    /// The slot that comes `skipped` after those that hold values, with its padding cleared.
     fn free_slot(&self, skipped: usize, dtype: DType) -> Block {
         let at = self.slots_used + skipped;
         assert!(at < SLOTS, "a program can work out {SLOTS} values for each lane");
         assert!((at + 1) * self.walk.width.next_multiple_of(8) <= SLOTS * MOST_LANES);
-        self.slot(at, dtype)
+        let slot = self.slot(at, dtype);
+        // SAFETY: a slot has room for a `u64` a lane, in whole lines.
+        unsafe {
+            slot.from(self.padded_width(dtype), 0).address().cast::<Line>().sub(1).write([0; 8])
+        };
+        slot
     }
 
     /// Counts the next slot, once it is filled. A pass that panics thus leaves none without values.
@@ -256,7 +286,7 @@ impl Passes for Group<'_> {
         if std::mem::take(&mut self.slots_used) > 0 {
             values.copy_to(
                 self.walk.launch,
-                self.slot(0, self.work_type),
+                self.free_slot(0, self.work_type),
                 Extent::row(self.width).transposed(),
             );
         }

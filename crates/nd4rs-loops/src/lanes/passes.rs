@@ -148,7 +148,7 @@ impl Group<'_> {
         {
             return visit(blocks[1], 0, extent);
         }
-        let (mut tile, mut parts) = (Tile::new(), *blocks);
+        let (mut tile, mut parts) = (Tile::new(), [Block::zeros(DType::U8); MAX_OPERANDS]);
         // SAFETY: the tile is filled before it is visited.
         parts[0] = unsafe { Block::over(&mut tile, dtype, extent.columns) };
         for (row, part) in bands(extent) {
@@ -171,7 +171,8 @@ impl Group<'_> {
         visit: impl Fn(&Blocks, usize, Extent),
     ) {
         let orient = |block: Block| if by_columns { block.transposed() } else { block };
-        let mut blocks = [orient(target); MAX_OPERANDS];
+        let mut blocks = [Block::zeros(DType::U8); MAX_OPERANDS];
+        blocks[0] = orient(target);
         for (block, &input) in blocks[1..].iter_mut().zip(terms.inputs) {
             *block = orient(self.block(input, &stretch.start));
         }

@@ -47,7 +47,7 @@ impl Group<'_> {
         let outcome = self.for_each_run(x, lane, &mut |values| {
             match fold {
                 Fold::Sum => sum += values.iter().map(|value| value * HEADROOM).sum::<f64>(),
-                _ => factors = values.iter().fold(factors, |factors, &value| factors.with(value)),
+                _ => factors = factors.with_all(values),
             }
             if sum.is_finite() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });

@@ -76,7 +76,7 @@ fn run_rows<L: Level, T: Work, const N: usize>(
     outputs: [bool; N],
 ) {
     let mut lines =
-        [Lines { first: std::ptr::null_mut(), stride: 0, is_constant: false, is_output: false }; N];
+        [Lines { first: std::ptr::null_mut(), stride: 0, mask: 0, is_output: false }; N];
     for ((lines, block), is_output) in lines.iter_mut().zip(blocks).zip(outputs) {
         let is_constant = block.column_stride == 0 && !is_output;
         let extent =
@@ -86,7 +86,12 @@ fn run_rows<L: Level, T: Work, const N: usize>(
         } else {
             block.readable_rows::<T>(extent).cast_mut()
         };
-        *lines = Lines { first, stride: block.row_stride, is_constant, is_output };
+        *lines = Lines {
+            first,
+            stride: block.row_stride,
+            mask: if is_constant { 0 } else { usize::MAX },
+            is_output,
+        };
     }
     assert!(LENGTHS.contains(&extent.columns));
     let arrays = const {
@@ -124,8 +129,8 @@ struct CacheLine(#[allow(dead_code, reason = "it only takes room")] u8);
 struct Lines<T> {
     first: *mut T,
     stride: isize,
-    /// Whether it is one value, written out over [`WIDE`] vectors.
-    is_constant: bool,
+    /// What a place in the lane is masked with: 0 for one value, written out over [`WIDE`] vectors.
+    mask: usize,
     is_output: bool,
 }
 
@@ -150,16 +155,27 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
         first.wrapping_offset((self.index + ahead) * stride)
     }
 
-    /// `K` vectors of an array, [`WIDE`] at most.
-    ///
-    /// # Safety
-    ///
-    /// `at` must be `K` vectors or more before the end.
+    /// Starts a pass over the whole lane.
     #[inline(always)]
-    unsafe fn load<const K: usize>(&self, array: usize, at: usize) -> Several<T::Vector<L>, K> {
-        let at = at & usize::from(self.lines[array].is_constant).wrapping_sub(1);
-        // SAFETY: the lane has the vectors there, and a constant has them at its start.
-        unsafe { T::load_several::<L, K>(self.first(array, 0).add(at)) }
+    fn pass<const M: usize>(&mut self, inputs: [Operand; M]) -> Pass<L, T, M> {
+        self.passes += 1;
+        // The first pass would wait for memory, so the second fetches the next lane as it computes.
+        let fetched = (self.passes == 2).then_some([self.first(0, 1), self.first(N - 1, 1)]);
+        let mut sources = [(None, None); M];
+        for (source, input) in sources.iter_mut().zip(&inputs) {
+            let (array, slot) = match input.0 {
+                Place::Array(array) => (Some(array), None),
+                Place::Slot(slot) => (None, Some(slot)),
+                Place::Scaled { array, slot } => (Some(array), Some(slot)),
+            };
+            if let Some(array) = array {
+                source.0 = Some((self.first(array, 0), self.lines[array].mask));
+            }
+            if let Some(slot) = slot {
+                source.1 = Some(self.slots[slot]);
+            }
+        }
+        Pass { sources, fetched, level: PhantomData }
     }
 
     /// `formula` of the first value of each of `inputs`.
@@ -179,52 +195,22 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
         T::first_of(formula.apply(operands)[0])
     }
 
-    /// # Safety
-    ///
-    /// As for [`load`](Self::load).
-    #[inline(always)]
-    unsafe fn apply<const M: usize, const R: usize, const K: usize>(
-        &self,
-        inputs: [Operand; M],
-        formula: impl Formula<M, R>,
-        at: usize,
-    ) -> [Several<T::Vector<L>, K>; R] {
-        // The first pass would wait for memory, so the second fetches the next lane as it computes.
-        for line in (0..K).filter(|_| self.passes == 2) {
-            prefetch(self.first(0, 1).wrapping_add(at + line * T::LANES));
-            prefetch(self.first(N - 1, 1).wrapping_add(at + line * T::LANES));
-        }
-        let mut operands = [0.0.into(); M];
-        for (operand, input) in operands.iter_mut().zip(&inputs) {
-            // SAFETY: the caller's promise.
-            *operand = unsafe {
-                match input.0 {
-                    Place::Slot(slot) => Several([self.slots[slot].splat(); K]),
-                    Place::Array(array) => self.load(array, at),
-                    Place::Scaled { array, slot } => {
-                        self.load::<K>(array, at) * Several([self.slots[slot].splat(); K])
-                    }
-                }
-            };
-        }
-        formula.apply(operands)
-    }
-
     #[inline(always)]
     fn totals<const M: usize, const R: usize>(
-        &self,
+        &mut self,
         fold: Fold,
         inputs: [Operand; M],
         formula: impl Formula<M, R>,
     ) -> [T; R] {
+        let pass = self.pass(inputs);
         // SAFETY: the fold asks only for whole vectors of the lane.
         unsafe {
             fold.along::<L, T, R, WIDE>(
                 self.len,
                 #[inline(always)]
-                |at| self.apply(inputs, formula, at),
+                |at| pass.apply(formula, at),
                 #[inline(always)]
-                |at| self.apply(inputs, formula, at),
+                |at| pass.apply(formula, at),
             )
         }
     }
@@ -237,13 +223,54 @@ impl<L: Level, T: Work, const N: usize> Row<'_, L, T, N> {
     }
 }
 
+/// The inputs of one pass. They are copies, so that its loop keeps them in registers.
+struct Pass<L: Level, T: Work, const M: usize> {
+    sources: [Source<T>; M],
+    fetched: Option<[*mut T; 2]>,
+    level: PhantomData<L>,
+}
+
+/// A lane with its mask, a value that was worked out, or both, for their product.
+type Source<T> = (Option<(*mut T, usize)>, Option<T>);
+
+impl<L: Level, T: Work, const M: usize> Pass<L, T, M> {
+    /// # Safety
+    ///
+    /// `at` must be `K` vectors or more before the end, and `K` be [`WIDE`] at most.
+    #[inline(always)]
+    unsafe fn apply<const R: usize, const K: usize>(
+        &self,
+        formula: impl Formula<M, R>,
+        at: usize,
+    ) -> [Several<T::Vector<L>, K>; R] {
+        if let Some([first, last]) = self.fetched {
+            for line in 0..K {
+                prefetch(first.wrapping_add(at + line * T::LANES));
+                prefetch(last.wrapping_add(at + line * T::LANES));
+            }
+        }
+        let mut operands = [0.0.into(); M];
+        for (operand, &(lane, value)) in operands.iter_mut().zip(&self.sources) {
+            if let Some((first, mask)) = lane {
+                // SAFETY: the lane has the vectors there, and a constant has them at its start.
+                *operand = unsafe { T::load_several::<L, K>(first.add(at & mask)) };
+            }
+            if let Some(value) = value {
+                let value = Several([value.splat::<L>(); K]);
+                *operand = if lane.is_some() { *operand * value } else { value };
+            }
+        }
+        formula.apply(operands)
+    }
+}
+
 impl<L: Level, T: Work, const N: usize> Sealed for Row<'_, L, T, N> {}
 
 impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
     #[inline(always)]
     fn fold(&mut self, fold: Fold, x: Operand) -> Operand {
         let quick = match x.0 {
-            Place::Array(array) if !self.lines[array].is_constant => {
+            Place::Array(array) if self.lines[array].mask != 0 => {
                 // SAFETY: the lane is contiguous, and nothing writes to it meanwhile.
                 fold.extreme::<L, T>(unsafe {
                     std::slice::from_raw_parts(self.first(array, 0), self.len)
@@ -251,9 +278,11 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
             }
             _ => None,
         };
-        self.passes += 1;
         let total = match quick {
-            Some(extreme) => extreme,
+            Some(extreme) => {
+                self.passes += 1;
+                extreme
+            }
             None => self.totals(fold, [x], formula!(|x| x))[0],
         };
         self.keep(total)
@@ -266,7 +295,6 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M>,
     ) -> Operand {
-        self.passes += 1;
         let [total] = self.totals(fold, inputs, formula);
         self.keep(total)
     }
@@ -277,7 +305,6 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         inputs: [Operand; M],
         formula: impl Formula<M, 2>,
     ) -> [Operand; 2] {
-        self.passes += 1;
         let [first, second] = self.totals(Fold::Sum, inputs, formula);
         [self.keep(first), self.keep(second)]
     }
@@ -314,14 +341,14 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
             Place::Array(array) if self.lines[array].is_output => self.first(array, 0),
             _ => panic!("only an output of these lanes can be written"),
         };
-        self.passes += 1;
+        let pass = self.pass(inputs);
         // The last vectors may overlap those before, so in place they must be read first.
         let end = self.len - WIDE * T::LANES;
         // SAFETY: each vector lies within the lane.
         unsafe {
-            let (last, mut at) = (self.apply(inputs, formula, end)[0], 0);
+            let (last, mut at) = (pass.apply(formula, end)[0], 0);
             while at < end {
-                T::store_several::<L, WIDE>(first.add(at), self.apply(inputs, formula, at)[0]);
+                T::store_several::<L, WIDE>(first.add(at), pass.apply(formula, at)[0]);
                 at += WIDE * T::LANES;
             }
             T::store_several::<L, WIDE>(first.add(end), last);

@@ -21,19 +21,29 @@ pub(super) fn sweep(launch: &LaunchContext, strip: &Sweep) {
 #[inline(always)]
 fn panels<L: Level, V: SimdInt<L>>(strip: &Sweep) {
     let Sweep { a, b, panel_stride, addend, c, extent, depth, .. } = *strip;
+    let of_c = Extent { columns: extent.columns.next_multiple_of(V::LEN), ..extent };
+    let firsts = (
+        a.readable_rows::<V::Element>(Extent { columns: depth, ..extent }),
+        addend.readable_rows::<V::Element>(of_c),
+        c.writable_rows::<V::Element>(of_c),
+    );
     for (panel, column) in (0..extent.columns).step_by(V::LEN).enumerate() {
         let b = b
             .from(0, panel * panel_stride)
             .readable_rows::<V::Element>(Extent::row(depth * V::LEN))
             .cast::<V::Array>();
-        for row in 0..extent.rows {
-            let (a, vector) = (
-                a.from(row, 0).readable_rows::<V::Element>(Extent::row(depth)),
-                Extent::row(V::LEN),
-            );
-            let addend =
-                addend.from(row, column).readable_rows::<V::Element>(vector).cast::<V::Array>();
-            let c = c.from(row, column).writable_rows::<V::Element>(vector).cast::<V::Array>();
+        for row in 0..extent.rows as isize {
+            let a = firsts.0.wrapping_offset(row * a.row_stride);
+            let addend = firsts
+                .1
+                .wrapping_offset(row * addend.row_stride)
+                .wrapping_add(column)
+                .cast::<V::Array>();
+            let c = firsts
+                .2
+                .wrapping_offset(row * c.row_stride)
+                .wrapping_add(column)
+                .cast::<V::Array>();
             // SAFETY: the row, the panel and the vectors are checked.
             unsafe {
                 let mut sums = V::load_array(L::proof(), addend.read());

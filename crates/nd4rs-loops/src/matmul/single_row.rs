@@ -60,6 +60,8 @@ impl<L: Level, B: Float> Row<L, B> {
         let row = Extent::row(self.last_column + B::LANES);
         let (addend, c) =
             (strip.addend.readable_rows::<B::Work>(row), strip.c.writable_rows::<B::Work>(row));
+        let b = strip.b.readable_rows::<B>(Extent { rows: strip.depth, ..row });
+        let factors = (strip.a.readable_rows(Extent::row(strip.depth)), b, strip.b.row_stride);
         // Narrow values leave time for more rows, which spares loads and stores of the sums.
         let together = if size_of::<B>() == 2 { 8 } else { 4 };
         let whole = strip.depth - strip.depth % together;
@@ -68,13 +70,13 @@ impl<L: Level, B: Float> Row<L, B> {
             self.sums.write_bytes(0, self.vectors);
             for step in (0..whole).step_by(together) {
                 if const { size_of::<B>() == 2 } {
-                    self.add::<8>(strip, step)
+                    self.add::<8>(factors, step)
                 } else {
-                    self.add::<4>(strip, step)
+                    self.add::<4>(factors, step)
                 }
             }
             for step in whole..strip.depth {
-                self.add::<1>(strip, step);
+                self.add::<1>(factors, step);
             }
             // `c` may be the addend, so all of that is read before any is written.
             for vector in 0..self.vectors {
@@ -90,20 +92,22 @@ impl<L: Level, B: Float> Row<L, B> {
         }
     }
 
+    /// # Safety
+    ///
+    /// The steps must be readable in `a`, and as rows of `b` that lie `stride` apart.
     #[inline(always)]
-    fn add<const STEPS: usize>(&self, strip: &Sweep, first: usize) {
+    unsafe fn add<const STEPS: usize>(
+        &self,
+        (a, b, stride): (*const B::Work, *const B, isize),
+        first: usize,
+    ) {
         let mut steps = [(VectorOf::<B, L>::from(0.0), std::ptr::null::<B>()); STEPS];
-        let a = strip.a.from(0, first).readable_rows::<B::Work>(Extent::row(STEPS));
-        let b = strip
-            .b
-            .from(first, 0)
-            .readable_rows::<B>(Extent { rows: STEPS, columns: self.last_column + B::LANES });
-        // SAFETY: the steps are checked, and every sum lies within the tile.
+        // SAFETY: the caller's promise, and every sum lies within the tile.
         unsafe {
             for (index, step) in steps.iter_mut().enumerate() {
                 *step = (
-                    a.add(index).read().splat::<L>(),
-                    b.offset(index as isize * strip.b.row_stride),
+                    a.add(first + index).read().splat::<L>(),
+                    b.offset((first + index) as isize * stride),
                 );
             }
             for vector in 0..self.vectors {

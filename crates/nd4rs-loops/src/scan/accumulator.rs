@@ -2,19 +2,25 @@
 
 /// A way to take in values. Its state is a carry, which seldom changes, and a running total.
 pub(super) trait Accumulator<T: Copy> {
-    const START: [T; 2];
+    const START: (T, T);
     /// The steps between two calls of [`end_block`](Self::end_block).
     const BLOCK: usize = usize::MAX;
 
-    fn take(state: [T; 2], value: T) -> [T; 2];
+    fn take(state: (T, T), value: T) -> (T, T);
+
+    /// [`take`](Self::take) outside a vector, where a branch does not delay the next step.
+    #[inline(always)]
+    fn take_alone(state: (T, T), value: T) -> (T, T) {
+        Self::take(state, value)
+    }
 
     #[inline(always)]
-    fn value([_, total]: [T; 2]) -> T {
+    fn value((_, total): (T, T)) -> T {
         total
     }
 
     #[inline(always)]
-    fn end_block(state: [T; 2]) -> [T; 2] {
+    fn end_block(state: (T, T)) -> (T, T) {
         state
     }
 }
@@ -33,43 +39,51 @@ pub(super) struct Wrapping<const MULTIPLIES: bool>;
 macro_rules! accumulators {
     ($($float:ident $integer:ident),*) => {$(
         impl Accumulator<$float> for Sum {
-            const START: [$float; 2] = [0.0; 2];
+            const START: ($float, $float) = (0.0, 0.0);
             const BLOCK: usize = 64;
 
             #[inline(always)]
-            fn take([carry, total]: [$float; 2], value: $float) -> [$float; 2] {
-                [carry, total + value]
+            fn take((carry, total): ($float, $float), value: $float) -> ($float, $float) {
+                (carry, total + value)
             }
 
             #[inline(always)]
-            fn value([carry, total]: [$float; 2]) -> $float {
+            fn value((carry, total): ($float, $float)) -> $float {
                 carry + total
             }
 
             #[inline(always)]
-            fn end_block([carry, total]: [$float; 2]) -> [$float; 2] {
+            fn end_block((carry, total): ($float, $float)) -> ($float, $float) {
                 let sum = carry + total;
                 let lost = total - (sum - carry);
-                [sum, if lost.is_finite() { lost } else { 0.0 }]
+                (sum, if lost.is_finite() { lost } else { 0.0 })
             }
         }
 
         impl Accumulator<$float> for Product {
-            const START: [$float; 2] = [1.0; 2];
+            const START: ($float, $float) = (1.0, 1.0);
 
             #[inline(always)]
-            fn take([carry, total]: [$float; 2], value: $float) -> [$float; 2] {
-                let product = if value == 0.0 { carry.copysign(total) * value } else { total * value };
-                [if value.is_finite() { carry } else { $float::NAN }, product]
+            fn take((carry, total): ($float, $float), value: $float) -> ($float, $float) {
+                (carry + value * 0.0, if value == 0.0 { carry.copysign(total) } else { total } * value)
+            }
+
+            #[inline(always)]
+            fn take_alone(state @ (carry, total): ($float, $float), value: $float) -> ($float, $float) {
+                #[cold]
+                fn take_zero(state: ($float, $float), zero: $float) -> ($float, $float) {
+                    Product::take(state, zero)
+                }
+                if total.is_infinite() && value == 0.0 { take_zero(state, value) } else { (carry + value * 0.0, total * value) }
             }
         }
 
         impl<const MULTIPLIES: bool> Accumulator<$integer> for Wrapping<MULTIPLIES> {
-            const START: [$integer; 2] = [0, MULTIPLIES as $integer];
+            const START: ($integer, $integer) = (0, MULTIPLIES as $integer);
 
             #[inline(always)]
-            fn take([carry, total]: [$integer; 2], value: $integer) -> [$integer; 2] {
-                [carry, if MULTIPLIES { total.wrapping_mul(value) } else { total.wrapping_add(value) }]
+            fn take((carry, total): ($integer, $integer), value: $integer) -> ($integer, $integer) {
+                (carry, if MULTIPLIES { total.wrapping_mul(value) } else { total.wrapping_add(value) })
             }
         }
     )*};

@@ -77,9 +77,14 @@ impl Scan {
 
     /// Takes `value` into `state`, and returns the result at its place.
     #[inline(always)]
-    fn advance<T: Copy, A: Accumulator<T>>(self, state: &mut [T; 2], value: T) -> T {
-        let before = std::mem::replace(state, A::take(*state, value));
-        A::value(if self.exclusive { before } else { *state })
+    fn advance<T: Copy, A: Accumulator<T>>(self, state: &mut (T, T), value: T) -> T {
+        let before = std::mem::replace(state, A::take_alone(*state, value));
+        self.result::<T, A>(before, *state)
+    }
+
+    #[inline(always)]
+    fn result<T: Copy, A: Accumulator<T>>(self, before: (T, T), after: (T, T)) -> T {
+        if self.exclusive { A::value(before) } else { A::value(after) }
     }
 }
 
@@ -135,17 +140,17 @@ impl Job<'_> {
         let width = inner.div_ceil(inner.div_ceil(STRIP)).next_multiple_of(64);
         let across = inner.div_ceil(width);
         self.spread(self.outer * across, &|strips| {
-            let (mut carries, mut totals) = ([A::START[0]; STRIP], [A::START[1]; STRIP]);
+            let (mut carries, mut totals) = ([A::START.0; STRIP], [A::START.1; STRIP]);
             for strip in strips {
                 let column = strip % across * width;
                 let (first, width) = (strip / across * len * inner + column, width.min(inner - column));
                 let (carries, totals) = (&mut carries[..width], &mut totals[..width]);
-                carries.fill(A::START[0]);
-                totals.fill(A::START[1]);
+                carries.fill(A::START.0);
+                totals.fill(A::START.1);
                 vectorize!(self.launch, _L => for start in (0..len).step_by(A::BLOCK) {
                     self.strip::<T, A>(first, start..len.min(start.saturating_add(A::BLOCK)), carries, totals);
                     for (carry, total) in carries.iter_mut().zip(&mut *totals) {
-                        [*carry, *total] = A::end_block([*carry, *total]);
+                        (*carry, *total) = A::end_block((*carry, *total));
                     }
                 });
             }
@@ -174,9 +179,10 @@ impl Job<'_> {
                 let mut values = unsafe { x.add(at).cast::<[T; LANES]>().read() };
                 let (mut next_carries, mut next_totals) = (*carries, *totals);
                 for (lane, value) in values.iter_mut().enumerate() {
-                    let mut state = [next_carries[lane], next_totals[lane]];
-                    *value = scan.advance::<T, A>(&mut state, *value);
-                    [next_carries[lane], next_totals[lane]] = state;
+                    let before = (next_carries[lane], next_totals[lane]);
+                    let after = A::take(before, *value);
+                    (*value, (next_carries[lane], next_totals[lane])) =
+                        (scan.result::<T, A>(before, after), after);
                 }
                 (*carries, *totals) = (next_carries, next_totals);
                 // SAFETY: as above.
@@ -184,10 +190,10 @@ impl Job<'_> {
                 at += LANES;
             }
             for (carry, total) in last_carries.iter_mut().zip(&mut *last_totals) {
-                let mut state = [*carry, *total];
+                let mut state = (*carry, *total);
                 // SAFETY: as above.
                 unsafe { z.add(at).write(scan.advance::<T, A>(&mut state, x.add(at).read())) };
-                ([*carry, *total], at) = (state, at + 1);
+                ((*carry, *total), at) = (state, at + 1);
             }
         }
     }

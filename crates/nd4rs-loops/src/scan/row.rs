@@ -25,7 +25,7 @@ macro_rules! sum {
                 let zeros = $vector::splat(L::proof(), 0.0);
                 let (whole, mut state) = (len / GROUP * GROUP, <Sum as Accumulator<$float>>::START);
                 for start in (0..whole).step_by(BLOCK) {
-                    let (bases, mut total) = ($vector::splat(L::proof(), state[0]), zeros);
+                    let (bases, mut total) = ($vector::splat(L::proof(), state.0), zeros);
                     for group in start / GROUP..whole.min(start + BLOCK) / GROUP {
                         let at = |index: usize| scan.place(group * GROUP + index * $lanes, len + 1 - $lanes);
                         let mut sums = [zeros; TOGETHER];

@@ -88,8 +88,7 @@ impl Block {
         offsets: &[isize],
         axes: [&Axis; 2],
     ) -> Block {
-        operands[index.min(operands.len() - 1)]
-            .block(offsets[index], axes.map(|axis| axis.strides[index]))
+        operands[index].block(offsets[index], axes.map(|axis| axis.strides[index]))
     }
 
     #[inline(always)]

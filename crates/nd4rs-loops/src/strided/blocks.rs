@@ -1,3 +1,4 @@
+use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
 use super::{Axes, Block, Extent, MAX_OPERANDS, SQUARE_SIDE, StridedArray, TILE};
@@ -29,14 +30,15 @@ pub(crate) fn for_each_block(
     let (across, down) = (columns.len.div_ceil(most_columns), rows.len.div_ceil(most_rows));
     let count = outer.len() * down * across;
     for_each_task(launch, workers, count.div_ceil(per_task), &|_, task| {
+        let mut blocks = [Block::zeros(DType::U8); MAX_OPERANDS];
         for index in task * per_task..count.min((task + 1) * per_task) {
             let (band, column) = (index / across, index % across * most_columns);
             let row = band % down * most_rows;
             let start = outer.advance(Default::default(), band / down);
             let start = columns.advance(rows.advance(start, row), column);
-            let blocks: [Block; MAX_OPERANDS] = std::array::from_fn(|at| {
-                Block::of_operand(operands, at, &start, [&rows, &columns])
-            });
+            for (at, block) in blocks[..operands.len()].iter_mut().enumerate() {
+                *block = Block::of_operand(operands, at, &start, [&rows, &columns]);
+            }
             let extent = Extent {
                 rows: most_rows.min(rows.len - row),
                 columns: most_columns.min(columns.len - column),

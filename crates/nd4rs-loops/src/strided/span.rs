@@ -72,7 +72,7 @@ impl Span {
             && (self.is_writable || !writes)
             && self.holds(first, axes).is_some();
         if !is_allowed && axes.iter().all(|&(len, _)| len > 0) {
-            self.refuse(first, axes);
+            refuse(self.len, self.dtype, first, axes[0].0, axes[1].0);
         }
         match size_of::<T>() {
             1 => self.address(first).cast(),
@@ -82,20 +82,21 @@ impl Span {
 
     #[inline(always)]
     fn holds(self, first: isize, axes: [(usize, isize); 2]) -> Option<()> {
-        let (mut before, mut after) =
-            (first as usize, self.len.checked_sub(first as usize)?.checked_sub(1)?);
+        let (mut lowest, mut highest) = (first, first);
         for (len, stride) in axes {
-            let room = if stride < 0 { &mut before } else { &mut after };
-            *room = room.checked_sub(len.wrapping_sub(1).checked_mul(stride.unsigned_abs())?)?;
+            let reach = isize::try_from(len.wrapping_sub(1)).ok()?.checked_mul(stride)?;
+            (lowest, highest) =
+                (lowest.checked_add(reach.min(0))?, highest.checked_add(reach.max(0))?);
         }
-        Some(())
+        (lowest >= 0 && (highest as usize) < self.len).then_some(())
     }
+}
 
-    #[cold]
-    #[inline(never)]
-    fn refuse(self, first: isize, axes: [(usize, isize); 2]) -> ! {
-        panic!("a loop may not use the lengths and strides {axes:?} from {first} on in {self:?}")
-    }
+/// It takes scalars, so that the callers need not keep a block in memory for it.
+#[cold]
+#[inline(never)]
+fn refuse(len: usize, dtype: DType, first: isize, rows: usize, columns: usize) -> ! {
+    panic!("a loop may not use {rows}×{columns} values from {first} on in {len} of {dtype}")
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use nd4rs_array::{ArrayError, DType, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_declarable::{Args, Error, Op, custom_op, op};
 use nd4rs_helpers::by_value::Exact;
-use nd4rs_helpers::totals::is_finite;
+use nd4rs_helpers::totals::divide;
 use nd4rs_helpers::{LaunchContext, Scratch};
 use nd4rs_loops::{Extreme, copy, fill, formula, formula_type, search, zip_many};
 
@@ -113,24 +113,35 @@ fn fold(
     })
 }
 
+/// `mean` is `f32` or `f64`.
 fn average(launch: &LaunchContext, xs: &[View], mean: &mut ViewMut) -> Result<(), Error> {
+    let (wide, narrow) = ([xs.len() as f64], [xs.len() as f32]);
+    let count = if mean.dtype() == DType::F64 {
+        View::from_slice(&wide, [])
+    } else {
+        View::from_slice(&narrow, [])
+    }?;
     fold(launch, &ADD, &xs[0], &xs[1..], mean)?;
-    let mut divisor = xs.len() as f64;
-    if !is_finite(launch, &mean.view())? {
-        // Scaled by a power of two, the sum cannot overflow.
-        let unit = (xs.len().next_power_of_two() as f64).recip();
-        fill(launch, mean, 0)?;
-        for x in xs {
-            zip_many(
-                launch,
-                [InOut::in_place(mean)],
-                [x],
-                formula!([unit], |sum, x| x.mul_add(unit, sum)),
-            )?;
-        }
-        divisor *= unit;
+    if divide(launch, InOut::in_place(mean), &count)? {
+        return Ok(());
     }
-    Ok(zip_many(launch, [InOut::in_place(mean)], [], formula!([divisor], |sum| sum / divisor))?)
+    // Scaled by a power of two, the sum cannot overflow.
+    let unit = (xs.len().next_power_of_two() as f64).recip();
+    fill(launch, mean, 0)?;
+    for x in xs {
+        zip_many(
+            launch,
+            [InOut::in_place(mean)],
+            [x],
+            formula!([unit], |sum, x| x.mul_add(unit, sum)),
+        )?;
+    }
+    Ok(zip_many(
+        launch,
+        [InOut::in_place(mean)],
+        [&count],
+        formula!([unit], |sum, count| sum / (count * unit)),
+    )?)
 }
 
 fn largest(launch: &LaunchContext, xs: &[View], total: &mut ViewMut) -> Result<(), Error> {

@@ -26,8 +26,15 @@ updater! {
     /// `v` is the running mean of `g²` and `u` that of `update²`. Both decay by `rho`.
     ada_delta_updater [g -> update as g_update, v -> next_v as v_next, u -> next_u as u_next] (rho: FRACTION, epsilon: NOT_NEGATIVE = 1e-6)
     3 => {
-        let (_, root) = sum_and_root(v * rho + epsilon, 1.0 - rho, g, 0.0);
-        let update = g / root * (u + epsilon).sqrt();
-        [update, (g * (1.0 - rho)).mul_add(g, v * rho), (update * (1.0 - rho)).mul_add(update, u * rho)]
+        let next_v = (g * (1.0 - rho)).mul_add(g, v * rho);
+        let ratio = (u + epsilon) / (next_v + epsilon);
+        let mut update = g * ratio.sqrt();
+        // Two roots cost more than one, and so are kept for a ratio that has left its range.
+        let is_extreme = ratio.abs().lt(f64::from(f32::MIN_POSITIVE)) | ratio.eq(f64::INFINITY);
+        if is_extreme.any() {
+            let (_, root) = sum_and_root(v * rho + epsilon, 1.0 - rho, g, 0.0);
+            update = is_extreme.select(g / root * (u + epsilon).sqrt(), update);
+        }
+        [update, next_v, (update * (1.0 - rho)).mul_add(update, u * rho)]
     }
 }

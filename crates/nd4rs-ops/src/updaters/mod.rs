@@ -62,7 +62,7 @@ fn sum_and_root<V: Vector>(base: V, weight: f64, value: V, epsilon: f64) -> (V, 
     let (least, shift) = by_type::<V, _>((-126, 80), (-1022, 600));
     let least = if epsilon < power_of_two(least / 3) { power_of_two(least) } else { 0.0 };
     let sum = (value * weight).mul_add(value, base);
-    let (is_large, is_small) = (sum.eq(f64::INFINITY), sum.lt(least));
+    let (is_large, is_small) = (sum.eq(f64::INFINITY), sum.abs().lt(least));
     if !(is_large | is_small).any() {
         return (sum, sum.sqrt());
     }
