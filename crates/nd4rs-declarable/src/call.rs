@@ -84,7 +84,7 @@ impl Op {
         self.check(
             &inputs.iter().map(Spec::spec).collect::<Specs>(),
             args,
-            Target::Collect(&mut specs, usize::MAX),
+            Target::Collect(&mut specs, LaunchContext::global().memory_left()),
         )?;
         Ok(specs.into_vec())
     }
@@ -132,8 +132,9 @@ impl Op {
             (self.body)(Launch::new(self, context, inputs, args, outputs, counts, in_place))
         };
         run(context).or_else(|error| {
-            // Each thread takes scratch memory of its own, and a refused call has written nothing.
-            let may_fit_one_thread = error.kind() == ErrorKind::Memory && context.threads() > 1;
+            // Each thread takes scratch memory of its own. Not in place, a body can safely run twice.
+            let may_fit_one_thread =
+                error.kind() == ErrorKind::Memory && context.threads() > 1 && !in_place;
             let outcome =
                 if may_fit_one_thread { run(&context.clone().with_threads(1)) } else { Err(error) };
             outcome.map_err(|error| error.within(self.name))

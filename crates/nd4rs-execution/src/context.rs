@@ -101,7 +101,7 @@ impl LaunchContext {
     /// lives. Reserve it before the first write to an output, because it can be refused.
     pub fn scratch(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Scratch, ArrayError> {
         let spec = Spec::new(dtype, shape);
-        let charge = self.charge(spec.byte_size()?)?;
+        let charge = Charge::new(spec.byte_size()?, self.memory_limit)?;
         Scratch::new(spec, charge, self.memory_left())
     }
 
@@ -109,14 +109,18 @@ impl LaunchContext {
     #[doc(hidden)]
     #[inline]
     pub fn charge(&self, bytes: usize) -> Result<Charge, ArrayError> {
-        Charge::new(bytes, self.memory_limit)
+        let charge = Charge::new(bytes, self.memory_limit)?;
+        if self.memory_limit().is_some() {
+            memory::trim_spare(self.memory_left());
+        }
+        Ok(charge)
     }
 
     /// The bytes that the call that this thread is in may still take.
     #[doc(hidden)]
     #[inline]
     pub fn memory_left(&self) -> usize {
-        self.memory_limit.saturating_sub(memory::charged())
+        memory::left_of(self.memory_limit)
     }
 
     /// Holds this thread to the limit in any context, until the result is dropped. That is for a

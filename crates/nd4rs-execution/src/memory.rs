@@ -47,8 +47,8 @@ impl Drop for Charge {
 }
 
 #[inline]
-pub(crate) fn charged() -> usize {
-    CHARGED.get()
+pub(crate) fn left_of(limit: usize) -> usize {
+    limit.min(IMPOSED_LIMIT.get()).saturating_sub(CHARGED.get())
 }
 
 /// A limit that holds for every charge on this thread, until this is dropped.
@@ -149,7 +149,7 @@ fn keep_spare(buffer: Vec<u8>) {
     trim_spare(SPARE_BYTES);
 }
 
-fn trim_spare(most_bytes: usize) {
+pub(crate) fn trim_spare(most_bytes: usize) {
     _ = SPARE.try_with(|spare| {
         let mut spare = spare.borrow_mut();
         while spare.len() > SPARE_BUFFERS || spare.iter().map(Vec::len).sum::<usize>() > most_bytes

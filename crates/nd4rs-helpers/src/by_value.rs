@@ -1,15 +1,15 @@
 //! Operands that no one type can hold, taken by their values.
 
-use nd4rs_array::{DType, Element, InOut, Scalar, View};
+use nd4rs_array::{DType, Element, InOut, Scalar, View, ViewMut};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::zip_values;
+use nd4rs_loops::{Fold, reduce_values, zip_values};
 
 use crate::keys::is_signed;
 use crate::{Result, broadcast};
 
 /// Whether the integer or bool `dtype` is sure to hold the integers in `values`.
-pub fn holds(dtype: DType, values: &View) -> bool {
+pub(crate) fn holds(dtype: DType, values: &View) -> bool {
     let theirs = values.dtype();
     let is_wider = dtype.size() > theirs.size() && (is_signed(dtype) || !is_signed(theirs));
     let fits = |value: Scalar| match_dtype!(dtype, T => value.fit::<T>().is_some());
@@ -17,6 +17,14 @@ pub fn holds(dtype: DType, values: &View) -> bool {
         || theirs == DType::Bool
         || is_wider
         || (values.len() == 1 && values.scalars().all(fits))
+}
+
+/// A type that holds both the integers of `dtype` and `values`, if there is one.
+pub fn common_type(dtype: DType, values: &View) -> Option<DType> {
+    match holds(dtype, values) {
+        true => Some(dtype),
+        false => (dtype != DType::U64 && values.dtype() != DType::U64).then_some(DType::I64),
+    }
 }
 
 /// The integer of `dtype` that was cast to `bits`.
@@ -36,9 +44,25 @@ pub fn zip_integers(
     zip_values(launch, x_z, y, |x: i64, y: i64| function(widen(x, of_x), widen(y, of_y)) as i64)
 }
 
-/// Whether `f64` can round a value of any of `types`.
-pub fn outruns_f64(types: impl IntoIterator<Item = DType>) -> bool {
-    types.into_iter().any(|dtype| matches!(dtype, DType::I64 | DType::U64))
+/// Whether any of `operands` has an integer that `f64` might round.
+pub fn outruns_f64<const N: usize>(launch: &LaunchContext, operands: [&View; N]) -> Result<bool> {
+    for values in
+        operands.into_iter().filter(|values| matches!(values.dtype(), DType::I64 | DType::U64))
+    {
+        let mut has_large = [false];
+        let is_large = |magnitude: u64| magnitude >> f64::MANTISSA_DIGITS != 0;
+        let found = &mut ViewMut::from_slice(&mut has_large, [])?;
+        match values.dtype() {
+            DType::I64 => reduce_values(launch, Fold::Max, values, found, |value: i64| {
+                is_large(value.unsigned_abs())
+            })?,
+            _ => reduce_values(launch, Fold::Max, values, found, is_large)?,
+        }
+        if found.as_slice_mut::<bool>()?[0] {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Any number, as the nearest `f64` and the rest. These are ordered as the numbers are.
@@ -107,7 +131,7 @@ pub enum Difference<'a> {
 impl<'a> Difference<'a> {
     /// `x` and `y` broadcast to each other.
     pub fn new(launch: &LaunchContext, x: &View<'a>, y: &View<'a>) -> Result<Self> {
-        if !outruns_f64([x.dtype(), y.dtype()]) {
+        if !outruns_f64(launch, [x, y])? {
             return Ok(Difference::Operands([x.clone(), y.clone()]));
         }
         let mut difference = launch.scratch(DType::F64, broadcast::shape(x.spec(), y.spec())?)?;

@@ -102,6 +102,15 @@ pub(crate) fn weight<V: Vector>(x: V, peak: V) -> V {
     exp_nonpositive(below(x, peak))
 }
 
+/// Beside a share above this, the others' part of the whole loses digits.
+pub(crate) const CONFIDENT: f64 = 0.875;
+
+/// Whether the peak has such a share of the `sum` of the exponentials.
+#[inline(always)]
+pub(crate) fn is_confident<V: Vector>(sum: V) -> V::Mask {
+    sum.lt(1.0 / CONFIDENT)
+}
+
 /// `share·value`. What has no share takes no part, even if it is NaN or infinite.
 #[inline(always)]
 pub(crate) fn weighed<V: Vector>(share: V, value: V) -> V {

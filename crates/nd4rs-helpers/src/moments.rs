@@ -143,7 +143,7 @@ pub(crate) fn from_first<'a>(
     reduction: &Reduction,
     x: &View<'a>,
 ) -> Result<Reshaped<'a>> {
-    if x.is_empty() || !outruns_f64([x.dtype()]) {
+    if !outruns_f64(launch, [x])? {
         return Ok(Reshaped::View(x.clone()));
     }
     let mut axes = (0..x.rank()).filter(|&axis| reduction.reduces(axis));

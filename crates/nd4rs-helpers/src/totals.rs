@@ -5,12 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use nd4rs_array::{DType, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Formula, Mask, Vector, fold, power_of_two, zip};
+use nd4rs_loops::{Fold, Formula, Mask, Vector, fold, zip};
 
 use crate::Result;
-
-/// No sum of values that are scaled by this can overflow.
-pub(crate) const HEADROOM: f64 = power_of_two(-64);
 
 /// What `write` puts in a scalar of `f64`, or for any other `dtype` of `f32`.
 pub(crate) fn total(dtype: DType, write: &dyn Fn(&mut ViewMut) -> Result) -> Result<f64> {
@@ -35,7 +32,7 @@ pub(crate) fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {
 }
 
 /// Turns sums into means, and tells whether every sum was finite.
-pub fn divide(launch: &LaunchContext, sums_means: InOut, counts: &View) -> Result<bool> {
+pub fn divide_sums(launch: &LaunchContext, sums_means: InOut, counts: &View) -> Result<bool> {
     #[derive(Clone, Copy)]
     struct Quotient<'a>(&'a AtomicBool);
 

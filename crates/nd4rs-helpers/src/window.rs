@@ -126,7 +126,7 @@ impl<const N: usize> Window<N> {
             Padding::Same => (covering, ((covering - 1) * stride + span - length).max(0) / 2),
             Padding::Causal => (covering, span - 1),
         };
-        if length + 2 * before.abs() + span > WindowAxis::LIMIT as i128 {
+        if length + 2 * before + span > WindowAxis::LIMIT as i128 {
             return Err("the padded length is too large".to_owned());
         }
         Ok(WindowAxis {

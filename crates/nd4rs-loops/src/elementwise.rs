@@ -4,7 +4,7 @@ use nd4rs_array::{DType, Element, InOut, RawView, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned};
+use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned, type_of_values};
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::{Level, at_level};
 use crate::strided::{MAX_OPERANDS, StridedArray, evaluate, for_each_block};
@@ -68,7 +68,13 @@ fn gather<'a>(
         (pairs.iter().map(|pair| pair.raw().1), pairs.iter().map(|pair| pair.raw().0));
     let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
     let operands = std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
-    Ok((operands, formula_type(operands.map(|operand| operand.dtype))))
+    Ok((operands, type_for(pairs, others)))
+}
+
+fn type_for(pairs: &[InOut], others: &[&View]) -> DType {
+    let of_pairs =
+        pairs.iter().flat_map(|pair| [type_of_values(&pair.input()), pair.output_spec().dtype()]);
+    formula_type(of_pairs.chain(others.iter().copied().map(type_of_values)))
 }
 
 /// `z = function(x)` value by value. An operand that is not of the function's type is cast.
@@ -146,7 +152,7 @@ fn run_tuned<const N: usize>(
     let is_shared = operands.iter().all(|operand| operand.dtype == first);
     let dtype = match is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
         true => first,
-        false => formula_type(operands.iter().map(|operand| operand.dtype)),
+        false => type_for(std::slice::from_ref(&x_z), others),
     };
     // SAFETY: the operands are borrowed, and their shapes are checked.
     unsafe { run(launch, operands, &Kernel::vectorized(&Tuned::of(formula), dtype)) };

@@ -31,6 +31,7 @@ impl Factors {
     }
 
     /// With many more factors.
+    #[inline]
     #[must_use]
     pub fn with_all(mut self, factors: &[f64]) -> Factors {
         const LANES: usize = 8;
@@ -70,6 +71,7 @@ impl Factors {
     }
 
     /// Replaces each of some of its `factors` by the product of the others.
+    #[inline]
     pub fn divide_by_each(self, factors: &mut [f64]) {
         let [first, second] = self.scales();
         for factor in factors {
@@ -94,7 +96,7 @@ impl Factors {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn changed<const POWER: i32>(mut self, factor: f64) -> Factors {
         let apply = |mantissa: f64, factor: f64| {
             if POWER > 0 { mantissa * factor } else { mantissa / factor }
@@ -109,13 +111,9 @@ impl Factors {
             (*mantissa, *exponent) = (product, *exponent + power * shift + carry);
         } else {
             *mantissa *= 1_f64.copysign(factor);
-            *(if factor == 0.0 {
-                zeros
-            } else if factor.is_nan() {
-                nans
-            } else {
-                infinities
-            }) += power;
+            *zeros += power * f64::from(factor == 0.0);
+            *infinities += power * f64::from(factor.is_infinite());
+            *nans += power * f64::from(factor.is_nan());
         }
         self
     }
@@ -133,6 +131,9 @@ fn normalized(mut value: f64) -> (f64, f64) {
     }
     (value, exponent.into())
 }
+
+/// No sum of values that are scaled by this can overflow.
+pub const HEADROOM: f64 = power_of_two(-64);
 
 /// `2^exponent`, which must be a normal number.
 #[inline(always)]

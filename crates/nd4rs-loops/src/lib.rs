@@ -51,7 +51,7 @@ mod window;
 pub use copy::{copy, fill, mutable_copy, try_join_rows};
 pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
 #[doc(hidden)]
-pub use factors::{Factors, power_of_two};
+pub use factors::{Factors, HEADROOM, power_of_two};
 pub use formula::Formula;
 pub use generate::generate;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use nd4rs_array::{Element, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::kernel::{Compact, Inputs, Kernel};
+use crate::kernel::{Compact, Inputs, Kernel, type_of_values};
 use crate::lanes::Terms;
 use crate::strided::MAX_OPERANDS;
 use crate::{Fold, Formula, Group, Lanes, Operand, Result, copy, elementwise, formula_type};
@@ -15,7 +15,7 @@ use crate::{Fold, Formula, Group, Lanes, Operand, Result, copy, elementwise, for
 /// Folds `x` into `z`, along the axes in which `z` broadcasts to it.
 ///
 /// For a float `z` that is done in the type of a formula, and otherwise in the type of `z`. A sum or
-/// a product of floats is right even where a part of it would overflow or underflow.
+/// a product of floats is redone where a part of it has overflowed, or underflowed to 0.
 pub fn fold(launch: &LaunchContext, fold: Fold, x: &View, z: &mut ViewMut) -> Result {
     if z.spec().has_shape(x.shape()) {
         return copy(launch, x, z);
@@ -24,8 +24,7 @@ pub fn fold(launch: &LaunchContext, fold: Fold, x: &View, z: &mut ViewMut) -> Re
     let lanes = Lanes::new(launch, x.shape(), z.shape())?;
     run(lanes, &[x], z, &|group, inputs| {
         let totals = group.fold_terms(fold, dtype, Terms { kernel: None, inputs });
-        group.rescue(fold, inputs[0], totals);
-        totals
+        group.rescue(fold, inputs[0], totals)
     })
 }
 
@@ -42,7 +41,7 @@ pub fn reduce<const N: usize>(
     formula: impl Formula<N>,
 ) -> Result {
     z.spec().require_type("the output", TypeSet::FLOATS)?;
-    let dtype = formula_type(inputs.iter().map(|input| input.dtype()).chain([z.dtype()]));
+    let dtype = formula_type(inputs.iter().copied().map(type_of_values).chain([z.dtype()]));
     reduce_kernel(launch, fold, &inputs, z, &Kernel::vectorized(&Compact::of(formula), dtype))
 }
 

@@ -63,13 +63,14 @@ macro_rules! broadcast_gradient {
 
 /// Runs a function of two integers, with `T` as the type of the result. A bool is a `u8` there.
 ///
-/// Where that type may not hold `y`, `T` is `i128`, and only the result is cast. A function that is
+/// Where that type may not hold `y`, `T` is a wider one, and only the result is cast. A function that is
 /// `modular` gives the same low bits for a `y` that was cast first, and so has no need of that.
 macro_rules! zip_integers {
     ($launch:ident, $x_z:ident, $y:ident, $($modular:ident)? |$T:ident| $function:expr) => {{
         let dtype = $x_z.output_spec().dtype();
         let is_modular = !stringify!($($modular)?).is_empty() && dtype != nd4rs_array::DType::Bool;
-        if is_modular || nd4rs_helpers::by_value::holds(dtype, $y) {
+        let common = if is_modular { Some(dtype) } else { nd4rs_helpers::by_value::common_type(dtype, $y) };
+        if let Some(dtype) = common {
             nd4rs_dispatch::match_dtype!(dtype, $T in INTEGERS => nd4rs_loops::zip_values::<$T, $T, $T>($launch, $x_z, $y, $function), _ => {
                 type $T = u8;
                 nd4rs_loops::zip_values::<$T, $T, $T>($launch, $x_z, $y, $function)

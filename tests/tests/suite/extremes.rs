@@ -125,6 +125,7 @@ fn sums_and_squares_may_overflow_on_the_way() {
         &Args::new().t([0.5, 0.0]),
         &[0.5, -0.5],
     );
+    near("ada_grad_updater", &["[1e38]", "[0]"], &Args::new().t([10.0]), &[10.0]);
     near("rms_prop_updater", &["f64:[1e200]", "f64:[0]"], &Args::new().t([0.5, 0.75]), &[1.0]);
     near("ams_grad_updater", &["[1e30]", "[0]", "[0]", "[0]"], &Args::new().t([0.5]), &[0.5]);
     near("ada_delta_updater", &["[1e30]", "[0]", "[4]"], &Args::new().t([0.75, 0.0]), &[4.0]);
@@ -168,6 +169,8 @@ fn the_gradient_of_a_confident_logit_keeps_its_digits() {
     let (share, none) = (1.0 / (1.0 + 25_f64.exp()), Args::new());
     near("softmax_bp", &["[0, 25]", "[1, 3]"], &none, &[-2.0 * share, 2.0 * share]);
     near("log_softmax_bp", &["[0, 25]", "[0, 3]"], &none, &[-3.0 * share, 3.0 * share]);
+    let attention = ["[[1]]", "[[25], [0]]", "[[1], [0]]", "[[1]]"];
+    near("scaled_dot_product_attention_bp", &attention, &none, &[25.0 * share]);
     near("softmax_bp", &[r#"[0, 0, "-Infinity"]"#, r#"[1, 3, "NaN"]"#], &none, &[-0.5, 0.5, 0.0]);
 }
 
@@ -188,6 +191,15 @@ fn what_a_mask_excludes_takes_no_part() {
         }
     }
     let hidden = r#"[[[2, "NaN"]]]"#;
+    let mut operands =
+        vec!["[[[1]]]", hidden, hidden, "[[[1]]]", "[[[1]]]", "[[[1]]]", "[[1]]", "[[[1]]]"];
+    operands.push("[[1, 0]]");
+    let gradients =
+        call("multi_head_dot_product_attention_bp", &operands, &Args::new().i([0])).unwrap();
+    assert_near(&gradients[5], &[2.0], "dwv");
+    // A weight that only underflows is no mask.
+    let unmasked = ["[[1]]", "[[200], [0]]", r#"[[1], ["NaN"]]"#];
+    check("scaled_dot_product_attention", &unmasked, &Args::new(), &[r#"[["NaN"]]"#]);
     near(
         "dot_product_attention",
         &["[[[1]]]", hidden, hidden, "[[1, 0]]"],
@@ -201,6 +213,8 @@ fn edges_are_where_they_should_be() {
     let (none, all_axes) = (Args::new(), Args::new().i([i32::MAX.into()]));
     check("range", &["0.5", "0.8", "0.1"], &none, &["[0.5, 0.6, 0.7]"]);
     check("range", &["f16:2046", "f16:2048", "f16:0.5"], &none, &["f16:[2046, 2046, 2047]"]);
+    check("range", &["bf16:254", "257", "1"], &none, &["bf16:[254, 255, 256]"]);
+    check("range", &[], &Args::new().t([-2.0, 0.0, 0.5]).d([DType::I8]), &["i8:[-2, -1, -1]"]);
     check(
         "lin_space",
         &["i8:-3", "i8:-52", "i8:8"],

@@ -66,3 +66,32 @@ fn a_long_stride_spreads_the_values_over_the_bias() {
         [(0, 11.0), (900, 16.0)]
     );
 }
+
+/// Nearly all of its taps lie in the padding, and would be 10¹⁰ products.
+#[test]
+fn a_kernel_that_dwarfs_its_image_is_copied_out() {
+    const SIDE: usize = 320;
+    let values: Vec<_> = (0..SIDE * SIDE).map(|at| (at % 1009) as f32).collect();
+    let (two, w) =
+        (array("[[[[2]]]]"), Array::from_vec(values.clone(), [SIDE, SIDE, 1, 1]).unwrap());
+    let run = |op, inputs: &[_], args| {
+        nd4rs::op(op).unwrap().run(LaunchContext::global(), inputs, &args).unwrap()
+    };
+    let doubled: Vec<_> = values.iter().map(|value| value * 2.0).collect();
+    let reversed: Vec<_> = doubled.iter().rev().copied().collect();
+    let padded = || Args::new().named("padding", [SIDE as i64 - 1; 2]);
+
+    assert_eq!(
+        run("deconv2d", &[two.view(), w.view()], Args::new())[0].as_slice::<f32>().unwrap(),
+        doubled
+    );
+    let g = w.view().reshape([1, 1, SIDE, SIDE]).unwrap();
+    for (op, gradient) in [("conv2d", "conv2d_bp"), ("depthwise_conv2d", "depthwise_conv2d_bp")] {
+        assert_eq!(
+            run(op, &[two.view(), w.view()], padded())[0].as_slice::<f32>().unwrap(),
+            reversed
+        );
+        let gradients = run(gradient, &[two.view(), w.view(), g.clone()], padded());
+        assert_eq!(gradients[1].as_slice::<f32>().unwrap(), reversed);
+    }
+}

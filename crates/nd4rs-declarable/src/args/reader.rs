@@ -153,9 +153,9 @@ impl<'a> ArgReader<'a> {
             }
             (true, Some(value), None) => T::read(&mut value.values()),
             (true, None, Some(input)) => {
-                // A list is read onto the heap, which may come to hold it three times as it grows.
-                let bytes =
-                    input.len().saturating_sub(MAX_RANK).saturating_mul(3 * size_of::<i64>());
+                // A list goes on the heap, beside the op's other lists, their copies and a message.
+                const BYTES_A_VALUE: usize = 128;
+                let bytes = input.len().saturating_sub(MAX_RANK).saturating_mul(BYTES_A_VALUE);
                 let _charge =
                     (bytes > 0).then(|| LaunchContext::global().charge(bytes)).transpose()?;
                 T::read(&mut input.values(name)?.scalars().map(Value::Scalar))

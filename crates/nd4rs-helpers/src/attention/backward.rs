@@ -10,7 +10,7 @@ use super::masks::{Shares, masked_product};
 use super::scores::{Problem, Weighed, rows_of};
 use super::{Sizes, batch_of, transposed};
 use crate::Result;
-use crate::exponentials::weighed;
+use crate::exponentials::{CONFIDENT, weighed};
 
 impl Problem<'_> {
     /// Writes the gradients for `q`, `k` and `v`.
@@ -51,8 +51,10 @@ impl Problem<'_> {
         mut room: Room,
     ) -> Result {
         let Sizes { keys, features, value_features, .. } = self.sizes;
-        let mut for_keys = KeySums::new(launch, heads, [features, keys], &mut room)?;
-        let mut for_values = KeySums::new(launch, heads, [value_features, keys], &mut room)?;
+        let shares = self.shares(Shares::Right);
+        let mut for_keys = KeySums::new(launch, heads, shares, [features, keys], &mut room)?;
+        let mut for_values =
+            KeySums::new(launch, heads, shares, [value_features, keys], &mut room)?;
         for rows in (0..cut.blocks()).map(|block| cut.block(block)) {
             let mut room = room.rest();
             let Weighed { queries, keys, weights } =
@@ -71,7 +73,7 @@ impl Problem<'_> {
             masked_product(
                 launch,
                 [&slopes.view(), &k],
-                Shares::Left,
+                self.shares(Shares::Left),
                 self.scale,
                 &mut for_queries,
             )?;
@@ -87,10 +89,13 @@ fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut)
     let mut lanes = rows_of(launch, weights.shape())?;
     let (weight, slope) = (lanes.input(weights)?, lanes.output(slopes)?);
     lanes.run(|group| {
-        let term = formula!(|weight, slope| weighed(weight, slope));
-        let mean = group.reduce(Fold::Sum, [weight, slope], term);
-        let share = formula!(|weight, slope, mean| weighed(weight, slope - mean));
-        group.map(slope, [weight, slope, mean], share);
+        // Counted from that of a confident key, a slope does not cancel against the mean.
+        let base = formula!(|weight, slope| weight.gt(CONFIDENT).select(slope, 0.0));
+        let base = group.reduce(Fold::Sum, [weight, slope], base);
+        let term = formula!(|weight, slope, base| weighed(weight, slope - base));
+        let mean = group.reduce(Fold::Sum, [weight, slope, base], term);
+        let share = formula!(|weight, slope, base, mean| weighed(weight, slope - base - mean));
+        group.map(slope, [weight, slope, base, mean], share);
     });
     Ok(())
 }
@@ -99,6 +104,7 @@ fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut)
 /// each product is read by its rows.
 struct KeySums<'a> {
     heads: &'a Heads,
+    shares: Shares,
     sums: ViewMut<'a>,
 }
 
@@ -106,12 +112,13 @@ impl<'a> KeySums<'a> {
     fn new<'r: 'a>(
         launch: &LaunchContext,
         heads: &'a Heads,
+        shares: Shares,
         matrix: [usize; 2],
         room: &mut Room<'r>,
     ) -> Result<Self> {
         let mut sums = room.take(heads, matrix)?;
         fill(launch, &mut sums, 0.0_f32)?;
-        Ok(KeySums { heads, sums })
+        Ok(KeySums { heads, shares, sums })
     }
 
     /// Adds `rowsᵀ·shares`, where `shares` has a column for each of the first keys.
@@ -125,7 +132,7 @@ impl<'a> KeySums<'a> {
         let last = shares.rank() - 1;
         let (features, keys) = (rows.shape()[last], shares.shape()[last]);
         let mut term = room.take(self.heads, [features, keys])?;
-        masked_product(launch, [&transposed(rows)?, shares], Shares::Right, 1.0, &mut term)?;
+        masked_product(launch, [&transposed(rows)?, shares], self.shares, 1.0, &mut term)?;
         let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
         let add = formula!(|sum, term| sum + term);
         zip_many(launch, [InOut::in_place(&mut sums)], [&term.view()], add)

@@ -36,7 +36,13 @@ impl Problem<'_> {
             }
             let v = heads.of(&problem.v, [0..keys, 0..value_features])?;
             let mut result = room.take(&heads, [rows.len(), value_features])?;
-            masked_product(launch, [&weights.view(), &v], Shares::Left, 1.0, &mut result)?;
+            masked_product(
+                launch,
+                [&weights.view(), &v],
+                problem.shares(Shares::Left),
+                1.0,
+                &mut result,
+            )?;
             z.write(launch, &heads, rows.start, &result.view())
         })
     }

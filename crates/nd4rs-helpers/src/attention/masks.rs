@@ -139,6 +139,8 @@ pub(super) fn hide_later_keys(scores: &mut ViewMut, rows: Range<usize>) -> Resul
 pub(super) enum Shares {
     Left,
     Right,
+    /// Nothing is masked.
+    Neither,
 }
 
 /// `c = scale·a·b`, in which a value that has no share takes no part, even if it is NaN or infinite.
@@ -150,7 +152,7 @@ pub(super) fn masked_product(
     c: &mut ViewMut,
 ) -> Result {
     Matmul::new(launch, a, b, c)?.scale(scale)?.run();
-    if c.rank() == MAX_RANK || is_finite(launch, &c.view())? {
+    if matches!(shares, Shares::Neither) || c.rank() == MAX_RANK || is_finite(launch, &c.view())? {
         return Ok(());
     }
     // As `[.., rows, depth, columns]`, it is a reduction.

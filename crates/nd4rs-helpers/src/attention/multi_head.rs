@@ -1,12 +1,14 @@
 //! libnd4j's attention with projections into the heads and out of them.
 
-use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Matmul, copy, fill, work_type};
+use nd4rs_loops::{Matmul, copy, fill, formula, work_type, zip_many};
 
 use super::features_first::{require_key_mask, require_outputs};
 use super::{FeaturesFirst, require_gradients, transposed};
 use crate::Result;
+use crate::reshaped::Reshaped;
+use crate::totals::is_finite;
 
 /// Attention in each head, between projections.
 ///
@@ -109,7 +111,9 @@ impl MultiHead {
         )?;
 
         let [for_q, for_k, for_v] = slopes.each_ref().map(Scratch::view);
-        let [q, k, v] = [q, k, v].map(|x| transposed(&x.reshape(with_heads(x.shape()))?));
+        let (k, v) = (without_masked(launch, k, mask)?, without_masked(launch, v, mask)?);
+        let (k, v) = (k.view(), v.view());
+        let [q, k, v] = [q, &k, &v].map(|x| transposed(&x.reshape(with_heads(x.shape()))?));
         let [wq, wk, wv] = [wq, wk, wv].map(transposed);
         let [dq, dk, dv] = [dq, dk, dv].map(|dx| {
             let shape = with_heads(dx.shape());
@@ -174,6 +178,29 @@ impl Projected {
         )?;
         Ok(result)
     }
+}
+
+/// Keys or values in which what the mask hides is finite, and so adds nothing to a sum with a slope of 0.
+fn without_masked<'a>(
+    launch: &LaunchContext,
+    x: &'a View,
+    mask: Option<&View>,
+) -> Result<Reshaped<'a>> {
+    let Some(mask) = mask else { return Ok(Reshaped::View(x.view())) };
+    if is_finite(launch, x)? {
+        return Ok(Reshaped::View(x.view()));
+    }
+    let (mask, mut kept) = (
+        mask.reshape([mask.shape()[0], 1, mask.shape()[1]])?,
+        launch.scratch(x.dtype(), x.shape())?,
+    );
+    zip_many(
+        launch,
+        [InOut::new(x, &mut kept.view_mut())],
+        [&mask],
+        formula!(|x, mask| mask.eq(0.0).select(0.0, x)),
+    )?;
+    Ok(Reshaped::Copy(kept))
 }
 
 /// `[batch, features, time]` with an axis for the heads to broadcast along.

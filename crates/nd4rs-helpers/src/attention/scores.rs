@@ -8,7 +8,7 @@ use nd4rs_loops::math::lifted_exp;
 use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
 
 use super::blocks::{Heads, Room};
-use super::masks::{Mask, hide_later_keys};
+use super::masks::{Mask, Shares, hide_later_keys};
 use super::{Attention, Sizes, transposed};
 use crate::Result;
 use crate::exponentials::below;
@@ -51,6 +51,11 @@ impl<'a> Problem<'a> {
     /// The same, computed in `f64` if any of `others` is that.
     pub(super) fn beside(self, others: impl IntoIterator<Item = DType>) -> Self {
         Problem { dtype: work_type(others.into_iter().chain([self.dtype])), ..self }
+    }
+
+    /// That `side` of a product, if any key can be hidden.
+    pub(super) fn shares(&self, side: Shares) -> Shares {
+        if self.is_causal || self.mask.is_some() { side } else { Shares::Neither }
     }
 
     /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the room.

@@ -3,12 +3,12 @@
 use nd4rs_array::{DType, Element, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::by_type;
-use nd4rs_loops::{Fold, Lanes, Mask, Passes, Vector, formula, formula_type};
+use nd4rs_loops::{Fold, HEADROOM, Lanes, Mask, Passes, Vector, formula, formula_type};
 
 use crate::domain::Domain;
 use crate::elementwise::{require_gradient, require_same_shape};
 use crate::norms::Norm;
-use crate::totals::HEADROOM;
+
 use crate::{Reduction, Result};
 
 /// Scales each lane along some axes down, if its Euclidean norm is above a limit.

@@ -41,7 +41,16 @@ impl Progression {
     #[doc(hidden)]
     #[must_use]
     pub fn rounded_to(self, dtype: DType) -> Progression {
-        let round = |value: f64| match_dtype!(dtype, T in FLOATS => value.cast::<T>().cast(), _ => f64::NAN);
+        let round = |value: f64| match_dtype!(dtype, T => value.cast::<T>().cast::<f64>());
+        let limit = round(self.limit);
+        let can_reach = match self.steps {
+            _ if dtype.is_float() => limit.is_finite(),
+            Steps::Float(..) => limit == self.limit,
+            _ => false,
+        };
+        if !can_reach {
+            return self;
+        }
         let value = |at: usize| match self.steps {
             Steps::Signed(start, delta) => start.wrapping_add(delta.wrapping_mul(at as i64)) as f64,
             Steps::Unsigned(start, delta) => {
@@ -49,11 +58,15 @@ impl Progression {
             }
             Steps::Float(start, delta) => start + delta * at as f64,
         };
-        let limit = Some(round(self.limit)).filter(|limit| limit.is_finite());
-        let (mut short, mut len) = (0, self.len);
+        // A value that is the rounded limit by itself lies short of the true one.
+        let exact = ((limit - value(0)) / (value(1) - value(0))).round() as usize;
+        if exact < self.len && value(exact) == limit {
+            return Progression { len: exact + 1, ..self };
+        }
+        let (mut short, mut len) = (self.len.min(1), self.len);
         while short < len {
             let middle = short.midpoint(len);
-            if Some(round(value(middle))) == limit { len = middle } else { short = middle + 1 }
+            if round(value(middle)) == limit { len = middle } else { short = middle + 1 }
         }
         Progression { len, ..self }
     }

@@ -43,7 +43,7 @@ pub fn compare(
         _ if types.iter().any(|dtype| dtype.is_float()) => {
             match types.iter().all(|&dtype| dtype == DType::F32 || dtype.size() < 4) {
                 true => operands.compare::<f32, f32, f32>(),
-                false if outruns_f64(types) => operands.compare_exactly(),
+                false if outruns_f64(launch, [x, y])? => operands.compare_exactly(),
                 false => operands.compare::<f64, f64, f64>(),
             }
         }

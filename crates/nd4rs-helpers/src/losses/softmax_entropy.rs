@@ -70,13 +70,9 @@ pub fn softmax_cross_entropy_along(
     axis: i64,
     z: &mut ViewMut,
 ) -> Result {
-    classes(logits.spec(), labels.spec(), axis)?.write_each(launch, [logits, labels], z, &|group,
-                                                                                           [
-        x,
-        y,
-    ]| {
-        Entropy::of(group, x, y, UNSMOOTHED).term(group)
-    })
+    let term =
+        |group: &mut Group, [x, y]: [Operand; 2]| Entropy::of(group, x, y, UNSMOOTHED).term(group);
+    classes(logits.spec(), labels.spec(), axis)?.write_each(launch, [logits, labels], z, &term)
 }
 
 /// The gradients of [`softmax_cross_entropy_along`] for the logits and the labels.

@@ -196,5 +196,9 @@ fn quotient(terms: &Terms, operands: &Operands, weights: &View, divisor: f64) ->
     } else {
         (first as f32).is_normal()
     };
-    if is_in_range { Ok(first / divisor) } else { sum(DType::F64, divisor.recip()) }
+    if is_in_range || divisor.is_infinite() {
+        Ok(first / divisor)
+    } else {
+        sum(DType::F64, divisor.recip())
+    }
 }

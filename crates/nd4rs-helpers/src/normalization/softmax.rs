@@ -3,11 +3,13 @@
 use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::lifted_exp;
-use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, Program, Vector, formula, formula_type};
+use nd4rs_loops::{
+    Fold, Group, Lanes, Mask, Operand, Passes, Program, Vector, formula, formula_type,
+};
 
 use super::require_float_result;
 use crate::elementwise::require_gradient;
-use crate::exponentials::{Exponentials, LogSoftmax, below, reciprocal, weighed, weight};
+use crate::exponentials::{Exponentials, LogSoftmax, below, is_confident, reciprocal, weight};
 use crate::{Reduction, Result};
 
 /// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
@@ -50,12 +52,10 @@ pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i
             ),
             false => group.derive([sum], formula!(|_sum| V::from(0.0))),
         };
-        let term = formula!(|x, g, peak, scale, base| weighed(weight(x, peak) * scale, g - base));
+        let term = formula!(|x, g, peak, scale, base| shared(x, peak, scale, g - base));
         let mean = group.reduce(Fold::Sum, [x, g, peak, scale, base], term);
-        let share = formula!(|x, g, peak, scale, base, mean| weighed(
-            weight(x, peak) * scale,
-            g - base - mean
-        ));
+        let share =
+            formula!(|x, g, peak, scale, base, mean| shared(x, peak, scale, g - base - mean));
         group.map(dx, [x, g, peak, scale, base, mean], share);
     })
 }
@@ -91,10 +91,10 @@ pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axi
     })
 }
 
-/// Whether one logit has so much of the `sum` of the exponentials that the others' part loses digits.
+/// `value` times the share of the logit `x`. One of `−∞` is a mask, and takes no part whatever the value.
 #[inline(always)]
-fn is_confident<V: Vector>(sum: V) -> V::Mask {
-    sum.lt(1.125)
+fn shared<V: Vector>(x: V, peak: V, scale: V, value: V) -> V {
+    below(x, peak).eq(f64::NEG_INFINITY).select(0.0, weight(x, peak) * scale * value)
 }
 
 fn lanes_of<'a>(

@@ -2,14 +2,14 @@
 
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::Fold;
+use nd4rs_loops::{Fold, formula, reduce};
 
 use super::fold_windows;
 use super::places::scatter;
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
-use crate::totals::divide;
+use crate::totals::{divide_sums, total};
 use crate::window::{Geometry, WindowAxis};
 
 /// Average pooling. The padding counts as zeros if `include_padding`, and else not at all.
@@ -25,7 +25,9 @@ pub fn average(
     }
     let counts = with_real!([z.dtype()], T => counts::<T>(launch, geometry, include_padding))?;
     let (x, mut z) = sum_windows(launch, geometry, x, z)?;
-    if !divide(launch, InOut::in_place(&mut z.view_mut()), &counts.view())? {
+    if !divide_sums(launch, InOut::in_place(&mut z.view_mut()), &counts.view())?
+        && may_overflow(launch, geometry, &x.view())?
+    {
         with_real!([x.view().dtype()], T => {
             divide_first::<T>(geometry, include_padding, x.view().as_slice()?, z.view_mut().into_slice()?);
         });
@@ -47,7 +49,7 @@ pub fn average_gradient(
     with_real!([g.dtype()], T => {
         let counts = counts::<T>(launch, geometry, include_padding)?;
         let mut shares = launch.scratch(counts.view().dtype(), g.shape())?;
-        divide(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
+        divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
         scatter(launch, geometry, &shares.view(), dx, |place, share: T, dx| {
             place.for_each_tap(|at, _| dx[at] += share);
         })
@@ -61,11 +63,18 @@ pub(super) fn sum_windows<'a>(
     x: &View<'a>,
     z: &'a mut ViewMut,
 ) -> Result<(Reshaped<'a>, ReshapedMut<'a>)> {
-    let zero = with_real!([z.dtype()], T => View::from_slice::<T>(&[0.0], []))?;
+    let zero = with_real!([x.dtype(), z.dtype()], T => View::from_slice::<T>(&[0.0], []))?;
     let x = Reshaped::contiguous(launch, x, zero.dtype())?;
     let mut sums = ReshapedMut::contiguous(launch, z, zero.dtype())?;
     fold_windows(launch, geometry, Fold::Sum, &zero, &x.view(), &mut sums.view_mut())?;
     Ok((x, sums))
+}
+
+/// Whether the finite values of `x` are so large that the sum of a window may not be.
+fn may_overflow(launch: &LaunchContext, geometry: &Geometry, x: &View) -> Result<bool> {
+    let taps: f64 = geometry.axes.iter().map(|axis| axis.kernel.min(axis.input) as f64).product();
+    let bound = formula!([taps], |x| x.abs().lt(f64::INFINITY).select(x.abs() * (2.0 * taps), 0.0));
+    Ok(total(x.dtype(), &|z| reduce(launch, Fold::Max, [x], z, bound))? == f64::INFINITY)
 }
 
 /// Takes each mean that is not finite again, as a sum of quotients, which cannot overflow.

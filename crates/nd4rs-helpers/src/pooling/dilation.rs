@@ -35,14 +35,12 @@ impl Dilation {
             dilation: [self.rates[1], self.rates[2]],
             channels_last: true,
         };
-        let mut geometry = window.over("x", x)?;
+        let geometry = window.over("x", x)?;
         require_shape!(
             channels == geometry.channels,
             "weights must have the {} channels of x, but is {weights}",
             geometry.channels
         );
-        // As in TensorFlow, the first window never starts within the image.
-        geometry.axes.iter_mut().for_each(|axis| axis.before = axis.before.max(0));
         Ok(geometry)
     }
 

@@ -65,7 +65,7 @@ reals!(f32, f64);
 /// Evaluates an expression with `T` as the type that arrays of some types are computed in.
 macro_rules! with_real {
     ($dtypes:expr, $T:ident => $body:expr) => {
-        if nd4rs_loops::work_type($dtypes) == nd4rs_array::DType::F64 {
+        if nd4rs_loops::formula_type($dtypes) == nd4rs_array::DType::F64 {
             type $T = f64;
             $body
         } else {

@@ -1,4 +1,4 @@
-use std::ops::{Add, Mul};
+use std::ops::Mul;
 
 use nd4rs_array::{DType, Element, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
@@ -37,7 +37,7 @@ pub fn cumprod_derivative(
 
 /// A value's gradient is the product of the values before it, times the sum of each later `g` times
 /// the values in between.
-fn lanes<T: Element + Add<Output = T> + Mul<Output = T>>(
+fn lanes<T: Element + Mul<Output = T>>(
     launch: &LaunchContext,
     len: usize,
     sweep: Sweep,
@@ -48,13 +48,12 @@ fn lanes<T: Element + Add<Output = T> + Mul<Output = T>>(
     let places = (0..len).map(|step| if sweep.reverse { len - 1 - step } else { step });
     Tasks::new(launch, x.len() / len, 4 * len).for_each(dx.into_slice::<T>()?, |lane, dx| {
         let (x, g) = (&x[lane * len..][..len], &g[lane * len..][..len]);
-        let mut later = T::default();
+        // In `f32`, a long running sum would drift.
+        let mut later = 0.0;
         for at in places.clone().rev() {
-            dx[at] = if sweep.exclusive { later } else { later + g[at] };
-            later = times(x[at], dx[at]);
-            if sweep.exclusive {
-                later = later + g[at];
-            }
+            let (x, g) = (x[at].cast::<f64>(), g[at].cast::<f64>());
+            let own = if sweep.exclusive { later } else { later + g };
+            (dx[at], later) = (own.cast(), times(x, own) + if sweep.exclusive { g } else { 0.0 });
         }
         let mut before = 1.cast();
         for at in places.clone() {

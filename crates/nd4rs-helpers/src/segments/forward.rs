@@ -1,14 +1,14 @@
 use nd4rs_array::{DType, Element, InOut, Scalar, Shape, View, ViewMut};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Combine, combine_rows, fill, formula, put_rows, work_type, zip_many};
+use nd4rs_loops::{Combine, HEADROOM, combine_rows, fill, formula, put_rows, work_type, zip_many};
 
 use super::grouping::lengths;
 use super::products::Products;
 use super::{Segments, Statistic};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
-use crate::totals::{HEADROOM, is_finite};
+use crate::totals::is_finite;
 
 /// A running `f32` sum of more terms than this would drift, so it is kept in `f64`.
 const LONG_SUM: u64 = 128;

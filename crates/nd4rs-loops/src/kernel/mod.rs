@@ -5,7 +5,7 @@ mod vectorized;
 
 use std::ops::Range;
 
-use nd4rs_array::DType;
+use nd4rs_array::{DType, Element, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::simd::{Level, at_level};
@@ -34,6 +34,18 @@ pub fn work_type(operands: impl IntoIterator<Item = DType>) -> DType {
 pub fn formula_type(operands: impl IntoIterator<Item = DType>) -> DType {
     let is_wide = |dtype: DType| dtype != DType::F32 && dtype.size() >= 4;
     if operands.into_iter().any(is_wide) { DType::F64 } else { DType::F32 }
+}
+
+/// The type that stands for an input in a [`formula_type`]. One small integer needs no `f64`.
+#[inline]
+pub(crate) fn type_of_values(input: &View) -> DType {
+    let is_small = |value| f64::from_scalar(value).abs() <= f64::from(1 << f32::MANTISSA_DIGITS);
+    match input.dtype() {
+        dtype if !dtype.is_float() && input.len() == 1 && input.scalars().all(is_small) => {
+            DType::F32
+        }
+        dtype => dtype,
+    }
 }
 
 /// Where a loop finds its operands: the outputs, then the inputs.

@@ -168,7 +168,7 @@ impl<'a> Lanes<'a> {
         Lanes { keeps_order: true, ..self }
     }
 
-    /// For a program that reads its lanes once, and takes two slots at most.
+    /// For a program that reads its lanes once, and takes half the slots at most.
     pub(crate) fn in_one_pass(self) -> Self {
         Lanes { grouping: Grouping::OnePass, ..self }
     }

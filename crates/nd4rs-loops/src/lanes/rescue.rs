@@ -1,69 +1,70 @@
 //! Redoes the rare sum or product that has left the range of its type on the way to its result.
 
-use std::ops::ControlFlow;
-
 use nd4rs_array::DType;
 
-use super::{Fold, Group, Operand};
+use super::{Fold, Group, Operand, Passes};
+use crate::math::{by_type, log};
 use crate::strided::{Block, Extent, TILE};
-use crate::{Factors, power_of_two};
-
-/// No sum of values that are scaled by this can overflow.
-const HEADROOM: f64 = power_of_two(-64);
+use crate::{Factors, HEADROOM, Mask, Vector, formula};
 
 impl Group<'_> {
-    /// Corrects the `totals` of a fold of the array `x`.
-    pub(crate) fn rescue(&self, fold: Fold, x: Operand, totals: Operand) {
-        let totals = self.block(totals, &self.start);
-        let (least, most) = match totals.dtype() {
-            DType::F32 => (f32::MIN_POSITIVE.into(), f32::MAX.into()),
-            _ => (f64::MIN_POSITIVE, f64::MAX),
+    /// The `totals` of a fold of the array `x`, corrected.
+    pub(crate) fn rescue(&mut self, fold: Fold, x: Operand, totals: Operand) -> Operand {
+        let values = self.block(totals, &self.start);
+        let is_normal = |total: f64| {
+            if values.dtype() == DType::F32 {
+                (total as f32).is_normal()
+            } else {
+                total.is_normal()
+            }
         };
-        let range = match fold {
-            Fold::Sum => 0.0..=most,
-            Fold::Product => least..=most,
-            Fold::Max | Fold::Min => return,
-        };
-        let is_suspect = |total: f64| !range.contains(&total.abs());
-        if !self.any_in(totals, is_suspect) {
-            return;
+        match fold {
+            Fold::Sum if self.any_in(values, |total| !total.is_finite()) => {
+                let scaled = self.reduce(Fold::Sum, [x], formula!(|x| x * HEADROOM));
+                self.derive(
+                    [totals, scaled],
+                    formula!(|total, scaled| total
+                        .abs()
+                        .lt(f64::INFINITY)
+                        .select(total, scaled / HEADROOM)),
+                )
+            }
+            Fold::Product if self.any_in(values, |total| !is_normal(total)) => {
+                self.remultiply(x, totals);
+                totals
+            }
+            _ => totals,
         }
+    }
+
+    /// Most long products do underflow, so the sum of the logarithms first tells which need no more work.
+    fn remultiply(&mut self, x: Operand, totals: Operand) {
+        let logarithms = self.reduce(Fold::Sum, [x], formula!(|x| log(x.abs())));
+        let is_wrong = self.derive(
+            [totals, logarithms],
+            formula!(|total, logarithm| is_doubtful(total.abs(), logarithm)),
+        );
+        let [totals, is_wrong] = [totals, is_wrong].map(|slot| self.block(slot, &self.start));
         for lane in 0..self.width {
-            match totals.from(lane, 0) {
-                total if total.dtype() == DType::F64 && is_suspect(total.get()) => {
-                    self.refold(fold, x, lane).inspect(|&value| total.set(value));
+            match (totals.from(lane, 0), is_wrong.from(lane, 0)) {
+                (total, is_wrong)
+                    if total.dtype() == DType::F64 && is_wrong.get::<f64>() != 0.0 =>
+                {
+                    total.set(self.product(x, lane))
                 }
-                total if total.dtype() == DType::F32 && is_suspect(total.get::<f32>().into()) => {
-                    self.refold(fold, x, lane).inspect(|&value| total.set(value as f32));
+                (total, is_wrong)
+                    if total.dtype() == DType::F32 && is_wrong.get::<f32>() != 0.0 =>
+                {
+                    total.set(self.product(x, lane) as f32)
                 }
                 _ => {}
             }
         }
     }
 
-    /// There is nothing to correct in a sum that has a value which is not finite.
-    fn refold(&self, fold: Fold, x: Operand, lane: usize) -> Option<f64> {
-        let (mut sum, mut factors) = (0.0, Factors::NONE);
-        let outcome = self.for_each_run(x, lane, &mut |values| {
-            match fold {
-                Fold::Sum => sum += values.iter().map(|value| value * HEADROOM).sum::<f64>(),
-                _ => factors = factors.with_all(values),
-            }
-            if sum.is_finite() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        outcome
-            .continue_value()
-            .map(|()| if fold == Fold::Sum { sum / HEADROOM } else { factors.value() })
-    }
-
     #[inline(never)]
-    fn for_each_run(
-        &self,
-        x: Operand,
-        lane: usize,
-        visit: &mut dyn FnMut(&[f64]) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        let mut values = [0_f64; TILE];
+    fn product(&self, x: Operand, lane: usize) -> f64 {
+        let (mut values, mut factors) = ([0_f64; TILE], Factors::NONE);
         for stretch in
             (0..self.walk.segments).flat_map(|segment| self.walk.segment(self.start, segment))
         {
@@ -75,8 +76,22 @@ impl Group<'_> {
                 run,
                 Extent::row(stretch.steps),
             );
-            visit(values)?;
+            factors = factors.with_all(values);
         }
-        ControlFlow::Continue(())
+        factors.value()
     }
+}
+
+/// 0 where a product of this `size` is normal, or out of range as its `logarithm` says it should be.
+#[inline(always)]
+fn is_doubtful<V: Vector>(size: V, logarithm: V) -> V {
+    let [least, lowest, highest] = by_type::<V, _>(
+        [f32::MIN_POSITIVE.into(), -110.0, 95.0],
+        [f64::MIN_POSITIVE, -750.0, 715.0],
+    );
+    let is_right = (size.ge(least) & size.lt(f64::INFINITY))
+        | (size.eq(0.0) & logarithm.lt(lowest))
+        | (size.eq(f64::INFINITY) & logarithm.gt(highest))
+        | logarithm.is_nan();
+    is_right.select(0.0, 1.0)
 }

@@ -1,4 +1,4 @@
-//! The memory that a loop may touch. Every pointer to a matrix is taken from a [`Span`], and checked.
+//! The memory that a loop may touch, and the check of a matrix against it.
 
 use nd4rs_array::DType;
 

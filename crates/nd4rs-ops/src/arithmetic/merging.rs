@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use nd4rs_array::{ArrayError, DType, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_declarable::{Args, Error, Op, custom_op, op};
 use nd4rs_helpers::by_value::Exact;
-use nd4rs_helpers::totals::divide;
+use nd4rs_helpers::totals::divide_sums;
 use nd4rs_helpers::{LaunchContext, Scratch};
 use nd4rs_loops::{Extreme, copy, fill, formula, formula_type, search, zip_many};
 
@@ -122,7 +122,7 @@ fn average(launch: &LaunchContext, xs: &[View], mean: &mut ViewMut) -> Result<()
         View::from_slice(&narrow, [])
     }?;
     fold(launch, &ADD, &xs[0], &xs[1..], mean)?;
-    if divide(launch, InOut::in_place(mean), &count)? {
+    if divide_sums(launch, InOut::in_place(mean), &count)? {
         return Ok(());
     }
     // Scaled by a power of two, the sum cannot overflow.

@@ -1,14 +1,15 @@
 //! Sums, differences and products.
 
-use nd4rs_array::{InOut, View};
+use nd4rs_array::{ArrayError, InOut, View};
+use nd4rs_helpers::LaunchContext;
 use nd4rs_helpers::by_value::{self, outruns_f64};
 use nd4rs_loops::copy;
 
 use super::{binary, gives_floats, of_difference};
 
 /// Whether a formula would round an integer before it is subtracted.
-fn would_round(x_z: &InOut, y: &View) -> bool {
-    gives_floats(x_z) && outruns_f64([x_z.input_spec().dtype(), y.dtype()])
+fn would_round(launch: &LaunchContext, x_z: &InOut, y: &View) -> Result<bool, ArrayError> {
+    Ok(gives_floats(x_z) && outruns_f64(launch, [&x_z.input(), y])?)
 }
 
 broadcastable_op! {
@@ -25,7 +26,7 @@ broadcast_gradient! {
 broadcastable_op! {
     /// `x − y`.
     subtract(ANY) -> same_as, gradient: subtract_bp, synonyms: [Sub, sub];
-    |launch, x_z, y| match would_round(&x_z, y) {
+    |launch, x_z, y| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference),
         false => binary!(launch, x_z, y, floats: |x, y| x - y, integers: modular |T| T::wrapping_sub),
     }
@@ -39,7 +40,7 @@ broadcast_gradient! {
 broadcastable_op! {
     /// `y − x`.
     reversesubtract(ANY) -> same_as, gradient: reversesubtract_bp, synonyms: [RSub];
-    |launch, x_z, y| match would_round(&x_z, y) {
+    |launch, x_z, y| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| 0.0 - difference),
         false => binary!(launch, x_z, y, floats: |x, y| y - x, integers: modular |T| |x: T, y: T| y.wrapping_sub(x)),
     }
@@ -53,7 +54,7 @@ broadcast_gradient! {
 broadcastable_op! {
     /// `(x − y)²`.
     squaredsubtract(ANY) -> same_as, gradient: squaredsubtract_bp, synonyms: [squareddifference];
-    |launch, x_z, y| match would_round(&x_z, y) {
+    |launch, x_z, y| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference * difference),
         false => binary!(launch, x_z, y,
             floats: |x, y| (x - y) * (x - y),

@@ -7,7 +7,7 @@ updater! {
     ada_grad_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate: FINITE, epsilon: NOT_NEGATIVE = 1e-6)
     2 => {
         let (v, root) = sum_and_root(v, 1.0, g, epsilon);
-        [g * learning_rate / (root + epsilon), v]
+        [g / (root + epsilon) * learning_rate, v]
     }
 }
 
@@ -16,7 +16,7 @@ updater! {
     rms_prop_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate: FINITE, decay: FRACTION = 0.95, epsilon: NOT_NEGATIVE = 1e-8)
     2 => {
         let (v, root) = sum_and_root(v * decay, 1.0 - decay, g, epsilon);
-        [g * learning_rate / (root + epsilon), v]
+        [g / (root + epsilon) * learning_rate, v]
     }
 }
 

@@ -1,7 +1,5 @@
 //! Adam and its relatives, which keep running means of the gradient and of its size.
 
-use nd4rs_array::ArrayError;
-use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{Mask, Vector};
 
 use super::{blend, sum_and_root, updater};
@@ -12,36 +10,36 @@ updater! {
     /// `v′ = beta2·v + (1 − beta2)·g²` and `m′ = beta1·m + (1 − beta1)·g`. `iteration` counts from 0,
     /// and with `t = iteration + 1` the `step` is `learning_rate·√(1 − beta2ᵗ) / (1 − beta1ᵗ)`.
     adam_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration)?;
+    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
+    where step = adam_step(learning_rate, [beta1, beta2], iteration);
     3 => {
         let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
-        [m * step / (root + epsilon), v, m]
+        [m / (root + epsilon) * step, v, m]
     }
 }
 
 updater! {
     /// AdaBelief: as `adam_updater`, with `v′ = beta2·v + (1 − beta2)·(g − m′)² + epsilon`.
     adabelief_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-14; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration)?;
+    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-14; iteration)
+    where step = adam_step(learning_rate, [beta1, beta2], iteration);
     3 => {
         let m = blend(m, beta1, g);
         let (v, root) = sum_and_root(v * beta2 + epsilon, 1.0 - beta2, g - m, epsilon);
-        [m * step / (root + epsilon), v, m]
+        [m / (root + epsilon) * step, v, m]
     }
 }
 
 updater! {
     /// AMSGrad: as `adam_updater`, but it divides by `√h′ + epsilon`, where `h′ = max(h, v′)`.
     ams_grad_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration)?;
+    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
+    where step = adam_step(learning_rate, [beta1, beta2], iteration);
     4 => {
         let (next_v, m) = ((g * (1.0 - beta2)).mul_add(g, v * beta2), blend(m, beta1, g));
         let stays = h.gt(next_v) | h.is_nan();
         let (h, root) = sum_and_root(stays.select(h, v * beta2), 1.0 - beta2, stays.select(0.0, g), epsilon);
-        [m * step / (root + epsilon), next_v, m, h]
+        [m / (root + epsilon) * step, next_v, m, h]
     }
 }
 
@@ -54,7 +52,7 @@ updater! {
     where step = learning_rate / weight_so_far(beta1, iteration);
     3 => {
         let (v, m) = (larger(v * beta2, g.abs()) + 1e-32, blend(m, beta1, g));
-        [m * step / v, v, m]
+        [m / v * step, v, m]
     }
 }
 
@@ -67,17 +65,12 @@ updater! {
     where step = learning_rate / weight_so_far(beta1, iteration);
     3 => {
         let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
-        [blend(m, beta1, g) * step / (root + epsilon), v, m]
+        [blend(m, beta1, g) / (root + epsilon) * step, v, m]
     }
 }
 
-fn adam_step(
-    learning_rate: f64,
-    [beta1, beta2]: [f64; 2],
-    iteration: u64,
-) -> Result<f64, ArrayError> {
-    Domain::PROPER_FRACTION.require("beta2", beta2)?;
-    Ok(learning_rate * weight_so_far(beta2, iteration).sqrt() / weight_so_far(beta1, iteration))
+fn adam_step(learning_rate: f64, [beta1, beta2]: [f64; 2], iteration: u64) -> f64 {
+    learning_rate * weight_so_far(beta2, iteration).sqrt() / weight_so_far(beta1, iteration)
 }
 
 /// The part of a running mean that gradients have filled, and that is not still its initial 0.

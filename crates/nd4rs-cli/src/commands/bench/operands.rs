@@ -18,6 +18,7 @@ pub(super) fn prepare(
     args: &Args,
 ) -> Result<(Vec<Array>, impl Sized + use<>), nd4rs::Error> {
     let output_specs = |inputs: &[Input]| {
+        let _limit = launch.impose_limit();
         op.output_specs(&inputs.iter().map(Input::spec).collect::<Vec<_>>(), args)
     };
     // Filling can take seconds, which a wrong call should not wait for.

@@ -55,7 +55,7 @@ impl Method for Forward<'_> {
         let [sums, spare] = [sums, spare]
             .map(|buffer| if self.has_channels_in_lanes { buffer.transposed() } else { buffer });
         let (inputs, outputs) = (x.channels() / w.channels(), z.channels() / w.channels());
-        let (rows, z) = (channels.len(), z.flattened());
+        let (rows, z, seen) = (channels.len(), z.flattened(), problem.taps_seen(pixels.clone()));
         for output in 0..outputs {
             let first = channels.start * outputs + output;
             problem.spread_bias(
@@ -64,7 +64,7 @@ impl Method for Forward<'_> {
                 Extent { rows: pixels.len(), columns: rows },
             );
             for (input, taps) in (0..inputs)
-                .flat_map(|input| chunks(0..w.area(), MOST_TAPS).map(move |taps| (input, taps)))
+                .flat_map(|input| chunks(seen.clone(), MOST_TAPS).map(move |taps| (input, taps)))
             {
                 pair_taps(
                     problem,
@@ -150,7 +150,9 @@ impl Method for WeightGradient<'_> {
         let one = Block { column_stride: 0, ..one };
         for output in 0..outputs {
             clear(launch, totals, all);
-            for pixels in chunks(0..g.pixels(), Self::BLOCK) {
+            for pixels in
+                chunks(0..g.pixels(), Self::BLOCK).filter(|pixels| problem.sees_any(pixels, &taps))
+            {
                 clear(launch, sums, all);
                 problem.for_each_piece(
                     pixels,

@@ -74,8 +74,7 @@ impl<'a> Forward<'a> {
         let problem @ Problem { launch, w, .. } = self.problem;
         bias.zero_run(self.work.part[1]);
         problem.spread_bias([filters.start, 1], bias, Extent { rows: 1, columns: filters.len() });
-        for index in 0..self.blocks.count() {
-            let steps = self.blocks.get(index);
+        for (index, steps) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate() {
             problem.pack_patches(&steps, pixels.clone(), Panels::single(patches.transposed()));
             let addend = if index == 0 { Block { row_stride: 0, ..bias } } else { sums };
             for some in chunks(filters.clone(), panel.row_stride as usize) {
@@ -110,8 +109,7 @@ impl<'a> Forward<'a> {
         }
         let of_bias = Extent { rows: problem.lanes(), columns: filters.len() };
         problem.spread_bias([filters.start, 1], bias.transposed(), of_bias);
-        for index in 0..self.blocks.count() {
-            let steps = self.blocks.get(index);
+        for (index, steps) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate() {
             problem.pack_patches(&steps, pixels.clone(), panels);
             let a = match steps.as_matrix(w, filters.start) {
                 _ if steps.len() == 0 => weights,

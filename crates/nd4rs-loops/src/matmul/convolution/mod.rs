@@ -21,9 +21,12 @@ use nd4rs_array::{TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
 use crate::strided::StridedArray;
-use crate::{Result, WindowAxis, work_type};
+use crate::{Fold, Result, WindowAxis, fold, work_type};
 use volumes::Volumes;
 use work::{Method, Problem};
+
+/// A kernel with more taps than this may lie mostly in the padding, which is then worth skipping.
+const MANY_TAPS: usize = 256;
 
 /// Which channels of the images each channel of the results sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +116,9 @@ impl<'a> Convolution<'a> {
         let sums = work_type(operands.map(View::dtype));
         // SAFETY: `Self` borrows the bias.
         let bias = bias.map(|bias| unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
-        let problem = Problem { launch, axes, connections, x, w, z, bias, sums };
+        let meets_padding = operands[if let Target::Weights = target { 2 } else { 1 }];
+        let skips_padding = w.area() > MANY_TAPS && is_finite(launch, meets_padding)?;
+        let problem = Problem { launch, axes, connections, x, w, z, bias, sums, skips_padding };
         let mut len = 0;
         for_each_method(&problem, target, &mut |method| {
             len = len.max(method.work().scratch_len());
@@ -162,6 +167,12 @@ fn for_each_method(
         }
         _ => {}
     }
+}
+
+fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {
+    let mut sum = [0_f64];
+    fold(launch, Fold::Sum, values, &mut ViewMut::from_slice(&mut sum, [])?)?;
+    Ok(sum[0].is_finite())
 }
 
 /// What keeps the loops within the operands.

@@ -132,6 +132,16 @@ impl Blocks {
         .max(1)
     }
 
+    /// The blocks that have any of `taps`, in order. There is always one.
+    pub(super) fn with_taps(&self, taps: Range<usize>) -> impl Iterator<Item = Steps> {
+        let across = self.whole.taps.end.div_ceil(self.size[1]).max(1);
+        let first = (taps.start / self.size[1]).min(across - 1);
+        let some = first..taps.end.div_ceil(self.size[1]).max(first + 1);
+        (0..self.count())
+            .step_by(across)
+            .flat_map(move |row| some.clone().map(move |at| self.get(row + at)))
+    }
+
     pub(super) fn get(&self, index: usize) -> Steps {
         let Steps { channels, taps, has_taps_last } = &self.whole;
         let across = taps.end.div_ceil(self.size[1]).max(1);

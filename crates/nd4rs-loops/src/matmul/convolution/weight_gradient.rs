@@ -53,7 +53,9 @@ impl Method for WeightGradient<'_> {
         let (steps, g, width) =
             (self.blocks.get(block.start), z.flattened(), panel.row_stride as usize);
         clear(launch, sums, Extent { rows: steps.len(), columns: self.work.part[1] });
-        for pixels in chunks(0..g.pixels(), BLOCK) {
+        for pixels in
+            chunks(0..g.pixels(), BLOCK).filter(|pixels| problem.sees_any(pixels, &steps.taps))
+        {
             problem.pack_patches(&steps, pixels.clone(), Panels::single(patches));
             for some in chunks(filters.clone(), width) {
                 if some.len() < width {

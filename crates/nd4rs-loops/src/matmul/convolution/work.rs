@@ -28,6 +28,8 @@ pub(super) struct Problem<'a> {
     pub(super) bias: Option<Block>,
     /// The type that it is computed in.
     pub(super) sums: DType,
+    /// Whether taps that see only padding are left out. What they would multiply must be finite.
+    pub(super) skips_padding: bool,
 }
 
 impl Problem<'_> {
@@ -46,6 +48,33 @@ impl Problem<'_> {
             }
         }
         self
+    }
+
+    /// A range of the taps, counted through the kernel, outside which those `pixels` see only padding.
+    pub(super) fn taps_seen(&self, pixels: Range<usize>) -> Range<usize> {
+        let ([deep, down, across], all) = (self.axes, self.w.area());
+        if !self.skips_padding {
+            return 0..all;
+        }
+        let (mut first, mut end) = (all, 0);
+        for run in self.z.runs(pixels) {
+            let [_, plane, row, column] = run.start;
+            let (planes, rows) = (deep.taps_of(plane), down.taps_of(row));
+            let columns = across.taps_of(column + run.len - 1).start..across.taps_of(column).end;
+            if !(planes.is_empty() || rows.is_empty() || columns.is_empty()) {
+                let row_start =
+                    |plane: usize, row: usize| (plane * down.kernel + row) * across.kernel;
+                first = first.min(row_start(planes.start, rows.start) + columns.start);
+                end = end.max(row_start(planes.end - 1, rows.end - 1) + columns.end);
+            }
+        }
+        first.min(end)..end.min(all)
+    }
+
+    /// Whether those `pixels` may see the image through any of `taps`.
+    pub(super) fn sees_any(&self, pixels: &Range<usize>, taps: &Range<usize>) -> bool {
+        let seen = self.taps_seen(pixels.clone());
+        seen.start < taps.end && taps.start < seen.end
     }
 
     /// The values in a vector.
