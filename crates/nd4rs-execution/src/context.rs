@@ -102,7 +102,7 @@ impl LaunchContext {
     pub fn scratch(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Scratch, ArrayError> {
         let spec = Spec::new(dtype, shape);
         let charge = Charge::new(spec.byte_size()?, self.memory_limit)?;
-        Scratch::new(spec, charge, self.memory_left())
+        Scratch::new(spec, charge, self.memory_limit)
     }
 
     /// Counts `bytes` against the limit of the call that this thread is in.

@@ -11,6 +11,8 @@ const ALIGNMENT: usize = 64;
 /// The most that a thread keeps for its next call.
 const SPARE_BYTES: usize = 32 << 20;
 const SPARE_BUFFERS: usize = 16;
+/// The unused end of a reused buffer is not charged, so it may be only this small a part of the limit.
+const LIMIT_PER_WASTE: usize = 256;
 
 thread_local! {
     static CHARGED: Cell<usize> = const { Cell::new(0) };
@@ -82,17 +84,14 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) fn new(
-        spec: Spec,
-        charge: Charge,
-        memory_left: usize,
-    ) -> Result<Scratch, ArrayError> {
+    pub(crate) fn new(spec: Spec, charge: Charge, limit: usize) -> Result<Scratch, ArrayError> {
         let size = spec.byte_size()?;
-        let mut buffer = match take_spare(size + ALIGNMENT) {
+        let most_waste = limit.min(IMPOSED_LIMIT.get()) / LIMIT_PER_WASTE;
+        let mut buffer = match take_spare(size + ALIGNMENT, most_waste) {
             Some(buffer) => buffer,
             None => {
                 // What is kept for later must not take the thread past the limit.
-                trim_spare(memory_left);
+                trim_spare(left_of(limit));
                 nd4rs_array::Array::zeros(DType::U8, [size + ALIGNMENT])?.into_vec()?
             }
         };
@@ -130,12 +129,16 @@ impl Drop for Scratch {
     }
 }
 
-/// The smallest spare buffer of at least `size` bytes.
-fn take_spare(size: usize) -> Option<Vec<u8>> {
+/// The smallest spare buffer of at least `size` bytes. With none such, the largest is freed, since
+/// the one that takes its place will serve for it too.
+fn take_spare(size: usize, most_waste: usize) -> Option<Vec<u8>> {
     let take = |spare: &RefCell<Vec<Vec<u8>>>| {
         let mut spare = spare.borrow_mut();
-        let large_enough = (0..spare.len()).filter(|&index| spare[index].len() >= size);
-        large_enough.min_by_key(|&index| spare[index].len()).map(|index| spare.remove(index))
+        let len = |index: &usize| spare[*index].len();
+        let near = (0..spare.len()).filter(|index| len(index).abs_diff(size) <= most_waste);
+        let large_enough = near.clone().filter(|index| len(index) >= size);
+        let chosen = large_enough.min_by_key(len).or_else(|| near.max_by_key(len))?;
+        Some(spare.remove(chosen)).filter(|buffer| buffer.len() >= size)
     };
     SPARE.try_with(take).ok().flatten()
 }

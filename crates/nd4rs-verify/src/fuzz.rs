@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use nd4rs_array::{Array, DType, Element, SpecRef, TypeSet};
+use nd4rs_array::{Array, DType, Element, Shape, SpecRef, TypeSet};
 use nd4rs_declarable::{ArgValue, Op};
 use nd4rs_execution::{LaunchContext, SimdLevel};
 use rand::rngs::SmallRng;
@@ -168,7 +168,7 @@ fn mangle(call: &mut Call, random: &mut SmallRng) {
         }
         4..6 => {
             for input in call.inputs.iter_mut().filter(|input| input.dtype() == dtype) {
-                remake(input, other_type, &input.shape().to_vec());
+                remake(input, other_type, &Shape::from(input.shape()));
             }
         }
         6 => remake(&mut call.inputs[chosen], other_type, &shape),

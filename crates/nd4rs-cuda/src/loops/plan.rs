@@ -13,6 +13,7 @@ pub(crate) struct Plan<'a> {
     steps: Vec<Step<'a>>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a plan has few steps")]
 enum Step<'a> {
     Kernel(Launch<'a>),
     Gemm(Gemm, Box<Matmul>),

@@ -181,7 +181,7 @@ impl<'a> ArgReader<'a> {
                 name,
                 &format!("have {}, but is {input}", Counted(width, "value")),
             )),
-            (Err(Error::Array(unknown)), _) => Ok(Err(unknown)),
+            (Err(Error::Array(unknown @ ArrayError::UnknownValues { .. })), _) => Ok(Err(unknown)),
             (reading, _) => reading.map(Ok),
         }?;
         Ok((input.map(SpecRef::dtype).or_else(|| T::dtype(value.as_ref().ok()?)), value))

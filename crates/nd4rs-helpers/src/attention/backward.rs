@@ -35,7 +35,7 @@ impl Problem<'_> {
         let term = [features.max(value_features), keys];
         let matrices =
             [of_keys, of_values, [1, keys], of_queries, of_queries, of_scores, of_scores, term];
-        cut.run(launch, [cut.groups(), cut.blocks()], &matrices, &|launch, group, room| {
+        cut.run(launch, [cut.groups(), cut.blocks()], &matrices, true, &|launch, group, room| {
             problem.backward_of(launch, &cut, &cut.group(group), g, &outputs, room)
         })?;
         [dq, dk, dv].into_iter().try_for_each(|gradient| gradient.finish(launch))

@@ -76,11 +76,13 @@ impl<'a> Cut<'a> {
     }
 
     /// Runs `count` tasks of `blocks` blocks each. A task has room for `matrices` for each head.
+    /// A product that `sums_over_queries` packs their scores.
     pub(super) fn run(
         &self,
         launch: &LaunchContext,
         [count, blocks]: [usize; 2],
         matrices: &[[usize; 2]],
+        sums_over_queries: bool,
         body: &(dyn Fn(&LaunchContext, usize, Room) -> Result + Sync),
     ) -> Result {
         let cost = (self.products() / SOFTMAX_COST).saturating_mul(blocks);
@@ -94,7 +96,9 @@ impl<'a> Cut<'a> {
             .fold(0, usize::saturating_add);
         // What the products pack is counted here, so that no limit stops a task halfway.
         let Sizes { keys, features, value_features, .. } = *self.sizes;
-        let packed = bytes(&[keys, features.max(value_features)]).min(launch.l2_cache_bytes());
+        let rows = if sums_over_queries { self.rows } else { 0 };
+        let packed =
+            bytes(&[keys, features.max(value_features).max(rows)]).min(launch.l2_cache_bytes());
         let tasks = Tasks::new(launch, count, cost)
             .within_limit(lines.saturating_mul(CACHE_LINE).saturating_add(packed));
         let mut scratch = launch.scratch(DType::U8, [tasks.workers(), lines, CACHE_LINE])?;

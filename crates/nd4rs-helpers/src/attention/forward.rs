@@ -27,23 +27,30 @@ impl Problem<'_> {
         let cut = Cut::new(&problem);
         let matrices =
             [[1, keys], [cut.rows, features], [cut.rows, keys], [cut.rows, value_features]];
-        cut.run(launch, [cut.groups() * cut.blocks(), 1], &matrices, &|launch, task, mut room| {
-            let (heads, rows) = (cut.group(task / cut.blocks()), cut.block(task % cut.blocks()));
-            let Weighed { keys, weights, .. } =
-                problem.weigh(launch, &heads, rows.clone(), &mut room)?;
-            if let Some(all_weights) = &all_weights {
-                all_weights.write(launch, &heads, rows.start, &weights.view())?;
-            }
-            let v = heads.of(&problem.v, [0..keys, 0..value_features])?;
-            let mut result = room.take(&heads, [rows.len(), value_features])?;
-            masked_product(
-                launch,
-                [&weights.view(), &v],
-                problem.shares(Shares::Left),
-                1.0,
-                &mut result,
-            )?;
-            z.write(launch, &heads, rows.start, &result.view())
-        })
+        cut.run(
+            launch,
+            [cut.groups() * cut.blocks(), 1],
+            &matrices,
+            false,
+            &|launch, task, mut room| {
+                let (heads, rows) =
+                    (cut.group(task / cut.blocks()), cut.block(task % cut.blocks()));
+                let Weighed { keys, weights, .. } =
+                    problem.weigh(launch, &heads, rows.clone(), &mut room)?;
+                if let Some(all_weights) = &all_weights {
+                    all_weights.write(launch, &heads, rows.start, &weights.view())?;
+                }
+                let v = heads.of(&problem.v, [0..keys, 0..value_features])?;
+                let mut result = room.take(&heads, [rows.len(), value_features])?;
+                masked_product(
+                    launch,
+                    [&weights.view(), &v],
+                    problem.shares(Shares::Left),
+                    1.0,
+                    &mut result,
+                )?;
+                z.write(launch, &heads, rows.start, &result.view())
+            },
+        )
     }
 }
