@@ -36,7 +36,7 @@ impl MiniLm {
             .with_padding(None)
             .with_truncation(Some(truncation))
             .map_err(Error::from_boxed)?;
-        let weights = &mut Weights::load(source)?;
+        let weights = &Weights::load(source)?;
         Ok(MiniLm {
             tokenizer,
             words: weights.take("embeddings.word_embeddings", "weight")?,
@@ -76,7 +76,7 @@ struct Layer {
 }
 
 impl Layer {
-    fn take(weights: &mut Weights, index: usize) -> Result<Layer> {
+    fn take(weights: &Weights, index: usize) -> Result<Layer> {
         let name = |part: &str| format!("encoder.layer.{index}.{part}");
         let [q, k, v] = ["query", "key", "value"]
             .map(|part| Linear::take(weights, &name(&format!("attention.self.{part}"))));
@@ -122,7 +122,7 @@ struct Norm {
 }
 
 impl Norm {
-    fn take(weights: &mut Weights, name: &str) -> Result<Norm> {
+    fn take(weights: &Weights, name: &str) -> Result<Norm> {
         Ok(Norm { gain: weights.take(name, "weight")?, bias: weights.take(name, "bias")? })
     }
 

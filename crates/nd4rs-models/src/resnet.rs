@@ -20,7 +20,7 @@ pub struct ResNet {
 impl ResNet {
     /// Reads `model.safetensors`.
     pub fn load(source: &Source) -> Result<ResNet> {
-        let weights = &mut Weights::load(source)?;
+        let weights = &Weights::load(source)?;
         let places = (1..=4).flat_map(|stage| [(stage, 0), (stage, 1)]);
         Ok(ResNet {
             stem: Convolution::take(weights, "conv1", "bn1", 2)?,
@@ -50,7 +50,7 @@ struct Block {
 }
 
 impl Block {
-    fn take(weights: &mut Weights, stage: usize, index: usize) -> Result<Block> {
+    fn take(weights: &Weights, stage: usize, index: usize) -> Result<Block> {
         let halves = stage > 1 && index == 0;
         let mut take = |convolution, norm, stride| {
             let [convolution, norm] =
@@ -83,7 +83,7 @@ struct Convolution {
 }
 
 impl Convolution {
-    fn take(weights: &mut Weights, name: &str, norm: &str, stride: usize) -> Result<Convolution> {
+    fn take(weights: &Weights, name: &str, norm: &str, stride: usize) -> Result<Convolution> {
         let [mean, variance, gamma, beta] =
             ["running_mean", "running_var", "weight", "bias"].map(|part| weights.take(norm, part));
         Ok(Convolution {
