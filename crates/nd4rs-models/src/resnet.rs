@@ -52,7 +52,7 @@ struct Block {
 impl Block {
     fn take(weights: &Weights, stage: usize, index: usize) -> Result<Block> {
         let halves = stage > 1 && index == 0;
-        let mut take = |convolution, norm, stride| {
+        let take = |convolution, norm, stride| {
             let [convolution, norm] =
                 [convolution, norm].map(|part: &str| format!("layer{stage}.{index}.{part}"));
             Convolution::take(weights, &convolution, &norm, stride)
