@@ -1,83 +1,181 @@
-//! The forms of declaration that several families share.
+//! Shorthands for the kinds of op that come by the dozen. `docs/declarations.md` describes them.
+//!
+//! A form takes the clauses of the public macros, less those that its kind has in common, and then
+//! the op's gradient. It expands straight to the public macros, and never to another form. What it
+//! declares for a body is named in that body's parameters, since macros are hygienic.
 
-/// Declares an op of two inputs that broadcast to each other. The body gets `x` and the output as
-/// one pair, which can be one array where they have one type and shape.
+/// Declares an element-wise op of one input, and optionally its gradient. Both can work in place.
+macro_rules! unary_op {
+    (
+        $(#[$($attribute:tt)*])*
+        $name:ident {
+            inputs: [$x:ident: $types:expr], outputs: [$z:ident: $rule:ident $operands:tt]
+            $(, t_args: $t_args:tt)? $(, i_args: $i_args:tt)? $(, synonyms: $synonyms:tt)? $(,)?
+        }
+        |$launch:ident, $x_z:ident| $body:expr;
+        $(
+            $(#[$($bp_attribute:tt)*])*
+            $bp:ident {
+                $(t_args: $bp_t_args:tt $(,)?)? $(i_args: $bp_i_args:tt $(,)?)?
+                $(synonyms: $bp_synonyms:tt $(,)?)?
+            }
+            |$bp_launch:ident, $g_dx:ident| $bp_body:expr;
+        )?
+    ) => {
+        nd4rs_declarable::configurable_op! {
+            $(#[$($attribute)*])*
+            $name {
+                inputs: [$x: $types], outputs: [$z: $rule $operands],
+                $(t_args: $t_args,)? $(i_args: $i_args,)?
+                in_place: [$x -> $z as $x_z], $(gradient: $bp,)? $(synonyms: $synonyms,)?
+            }
+            |$launch| $body
+        }
+
+        $(nd4rs_declarable::configurable_op! {
+            $(#[$($bp_attribute)*])*
+            $bp {
+                inputs: [$x: $types, g: FLOATS], outputs: [dx: same_as(g)],
+                $(t_args: $bp_t_args,)? $(i_args: $bp_i_args,)?
+                in_place: [g -> dx as $g_dx], $(synonyms: $bp_synonyms,)?
+            }
+            |$bp_launch| $bp_body
+        })?
+    };
+}
+
+/// Declares an element-wise op of two inputs that broadcast, and optionally its gradient.
+///
+/// The result can overwrite the first input. The gradient's body must sum each of its outputs back
+/// to its operand's shape.
 macro_rules! broadcastable_op {
     (
-        $(#[doc = $doc:expr])*
-        $name:ident($types:ident) -> $rule:ident $(, gradient: $gradient:ident)? $(, synonyms: $synonyms:tt)?;
-        |$launch:ident, $x_z:ident, $y:ident| $body:expr
+        $(#[$($attribute:tt)*])*
+        $name:ident {
+            inputs: [$x:ident: $x_types:expr, $y:ident: $y_types:expr],
+            outputs: [$z:ident: $rule:ident $operands:tt] $(, synonyms: $synonyms:tt)? $(,)?
+        }
+        |$launch:ident, $x_z:ident| $body:expr;
+        $(
+            $(#[$($bp_attribute:tt)*])*
+            $bp:ident {}
+            |$bp_launch:ident, $g:ident, $dx:ident, $dy:ident| $bp_body:expr;
+        )?
     ) => {
         nd4rs_declarable::custom_op! {
-            $(#[doc = $doc])*
+            $(#[$($attribute)*])*
             $name {
-                inputs: [x: $types, $y: $types], outputs: [z: $rule(x, $y)],
-                shape: nd4rs_helpers::broadcast::shape(x, $y)?,
-                in_place: [x -> z as $x_z], $(gradient: $gradient,)? $(synonyms: $synonyms,)?
+                inputs: [$x: $x_types, $y: $y_types], outputs: [$z: $rule $operands],
+                shape: nd4rs_helpers::broadcast::shape($x, $y)?,
+                in_place: [$x -> $z as $x_z], $(gradient: $bp,)? $(synonyms: $synonyms,)?
             }
             |$launch| $body
         }
-    };
-}
 
-/// Declares the gradient of a [`broadcastable_op!`] from each operand's share of it, which is
-/// summed back to that operand's shape. A share is `g`, `0`, or a formula of `g` and other inputs.
-/// Gradients that have one in common take a body instead.
-macro_rules! broadcast_gradient {
-    (
-        $(#[doc = $doc:expr])*
-        $name:ident($types:ident; $x:ident, $y:ident, $g:ident) { dx: $dx:tt, dy: $dy:tt $(,)? }
-    ) => {
-        broadcast_gradient! {
-            $(#[doc = $doc])*
-            $name($types; $x, $y, $g) |launch, dx, dy| {
-                broadcast_gradient!(@sum launch, dx, $dx)?;
-                broadcast_gradient!(@sum launch, dy, $dy)
-            }
-        }
-    };
-    (
-        $(#[doc = $doc:expr])*
-        $name:ident($types:ident; $x:ident, $y:ident, $g:ident) |$launch:ident, $dx:ident, $dy:ident| $body:expr
-    ) => {
-        nd4rs_declarable::custom_op! {
-            $(#[doc = $doc])*
-            $name {
-                inputs: [$x: $types, $y: $types, $g: FLOATS], outputs: [$dx: same_as($g), $dy: same_as($g)],
+        $(nd4rs_declarable::custom_op! {
+            $(#[$($bp_attribute)*])*
+            $bp {
+                inputs: [$x: $x_types, $y: $y_types, $g: FLOATS],
+                outputs: [$dx: same_as($g), $dy: same_as($g)],
                 shape: nd4rs_helpers::broadcast::gradient_shapes($x, $y, $g)?,
             }
-            |$launch| $body
-        }
+            |$bp_launch| $bp_body
+        })?
     };
-    (@sum $launch:ident, $gradient:ident, 0) => {
-        nd4rs_loops::fill($launch, $gradient, 0)
-    };
-    (@sum $launch:ident, $gradient:ident, $g:ident) => {
-        nd4rs_loops::fold($launch, nd4rs_loops::Fold::Sum, $g, $gradient)
-    };
-    (@sum $launch:ident, $gradient:ident, (|$($input:ident),+| $share:expr)) => {{
-        let share = nd4rs_loops::formula!(|$($input),+| $share);
-        nd4rs_loops::reduce($launch, nd4rs_loops::Fold::Sum, [$($input),+], $gradient, share)
-    }};
 }
 
-/// Runs a function of two integers, with `T` as the type of the result. A bool is a `u8` there.
-///
-/// Where that type may not hold `y`, `T` is a wider one, and only the result is cast. A function that is
-/// `modular` gives the same low bits for a `y` that was cast first, and so has no need of that.
-macro_rules! zip_integers {
-    ($launch:ident, $x_z:ident, $y:ident, $($modular:ident)? |$T:ident| $function:expr) => {{
-        let dtype = $x_z.output_spec().dtype();
-        let is_modular = !stringify!($($modular)?).is_empty() && dtype != nd4rs_array::DType::Bool;
-        let common = if is_modular { Some(dtype) } else { nd4rs_helpers::by_value::common_type(dtype, $y) };
-        if let Some(dtype) = common {
-            nd4rs_dispatch::match_dtype!(dtype, $T in INTEGERS => nd4rs_loops::zip_values::<$T, $T, $T>($launch, $x_z, $y, $function), _ => {
-                type $T = u8;
-                nd4rs_loops::zip_values::<$T, $T, $T>($launch, $x_z, $y, $function)
-            })
-        } else {
-            type $T = i128;
-            nd4rs_helpers::by_value::zip_integers($launch, $x_z, $y, &$function)
+/// Declares a reduction of one input, and optionally its gradient. Both take `axes` and `keep_dims`.
+macro_rules! reduction_op {
+    (
+        $(#[$($attribute:tt)*])*
+        $name:ident {
+            inputs: [$x:ident: $types:expr], outputs: [$z:ident: $rule:ident $operands:tt]
+            $(, b_args: [$($b_args:tt)+])? $(,)?
         }
-    }};
+        |$launch:ident, $axes:ident| $body:expr;
+        $(
+            $(#[$($bp_attribute:tt)*])*
+            $bp:ident { $(b_args: [$($bp_b_args:tt)+] $(,)?)? }
+            |$bp_launch:ident, $bp_axes:ident, $g:ident, $dx:ident| $bp_body:expr;
+        )?
+    ) => {
+        nd4rs_declarable::custom_op! {
+            $(#[$($attribute)*])*
+            $name {
+                inputs: [$x: $types, $axes?: NUMERIC], outputs: [$z: $rule $operands],
+                i_args: [$axes or input: [i64] = []],
+                b_args: [keep_dims or t = false, $($($b_args)+)?],
+                shape: nd4rs_helpers::Reduction::new($x, &$axes?)?.shape(keep_dims),
+                $(gradient: $bp($x, upstream($z), $axes) -> [$x],)?
+            }
+            |$launch| $body
+        }
+
+        $(nd4rs_declarable::custom_op! {
+            $(#[$($bp_attribute)*])*
+            $bp {
+                inputs: [$x: $types, $g: FLOATS, $bp_axes?: NUMERIC], outputs: [$dx: same_as($g)],
+                i_args: [$bp_axes or input: [i64] = []],
+                b_args: [keep_dims or t = false, $($($bp_b_args)+)?],
+                shape: $crate::reductions::gradient_shape($x, $g, $bp_axes.as_deref())?,
+            }
+            |$bp_launch| $bp_body
+        })?
+    };
+}
+
+/// Declares a loss whose terms are weighted and reduced, and its gradient.
+///
+/// `terms` is a `Loss`, which stands for both bodies. `reduction` is the first I argument, and the
+/// gradient takes the same inputs and arguments as the loss.
+macro_rules! weighted_loss_op {
+    (
+        $(#[$($attribute:tt)*])*
+        $name:ident {
+            inputs: [$x:ident: $x_types:expr, weights: $weight_types:expr, labels: $label_types:expr],
+            $(t_args: $t_args:tt,)? $(i_args: [$($i_args:tt)+],)?
+            terms: $terms:expr $(,)?
+        }
+
+        $(#[$($bp_attribute:tt)*])*
+        $bp:ident { outputs: [$dx:ident, dweights, dlabels] $(,)? }
+    ) => {
+        nd4rs_declarable::custom_op! {
+            $(#[$($attribute)*])*
+            ///
+            /// Each term is multiplied by its weight. `weights` is one value, or broadcasts to the
+            /// terms, and a weight of 0 cancels even an infinite term. `reduction` then gives the
+            /// terms (`none`, 0), their `sum` (1), that over the sum of their weights
+            /// (`weighted_mean`, 2), or over the number of them whose weight is not 0
+            /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
+            $name {
+                inputs: [$x: $x_types, weights: $weight_types, labels: $label_types],
+                outputs: [loss: float_of($x, weights, labels)],
+                $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
+                shape: reduction.of(&$terms).output_shape([$x, weights, labels])?,
+                gradient: $bp($x, weights, labels),
+            }
+            |launch| reduction.of(&$terms).forward(launch, [$x, weights, labels], loss)
+        }
+
+        nd4rs_declarable::custom_op! {
+            $(#[$($bp_attribute)*])*
+            ///
+            /// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+            $bp {
+                inputs: [$x: $x_types, weights: $weight_types, labels: $label_types],
+                outputs: [
+                    $dx: float_of($x, weights, labels),
+                    dweights: float_of($x, weights, labels),
+                    dlabels: float_of($x, weights, labels),
+                ],
+                $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
+                shape: {
+                    reduction.of(&$terms).output_shape([$x, weights, labels])?;
+                    ($x, weights, labels)
+                },
+            }
+            |launch| reduction.of(&$terms).backward(launch, [$x, weights, labels], [$dx, dweights, dlabels])
+        }
+    };
 }

@@ -25,6 +25,8 @@
 
 #[macro_use]
 mod forms;
+#[cfg(any(feature = "arithmetic", feature = "bitwise"))]
+mod integers;
 mod known;
 mod order;
 #[cfg(feature = "samples")]

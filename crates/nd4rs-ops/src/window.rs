@@ -1,7 +1,8 @@
 //! The arguments that describe a sliding window.
 
+use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::choice;
-use nd4rs_helpers::window::{Padding, Window};
+use nd4rs_helpers::window::{Geometry, Padding, Window};
 
 choice! {
     /// How an image is padded.
@@ -25,19 +26,30 @@ choice! {
     }
 }
 
-/// The window that an op's arguments describe, in the order in which libnd4j has them.
-pub(crate) fn window<const N: usize>(
-    kernel: [usize; N],
-    stride: [usize; N],
-    padding: [usize; N],
-    dilation: [usize; N],
-    mode: PaddingMode,
-    layout: DataLayout,
-) -> Window<N> {
-    let padding = match mode {
-        PaddingMode::Explicit => Padding::Explicit(padding),
-        PaddingMode::Same => Padding::Same,
-        PaddingMode::Causal => Padding::Causal,
-    };
-    Window { kernel, stride, padding, dilation, channels_last: layout == DataLayout::ChannelsLast }
+/// The arguments that every op with a sliding window has.
+pub(crate) struct WindowArgs<const N: usize> {
+    pub(crate) kernel: [usize; N],
+    pub(crate) stride: [usize; N],
+    pub(crate) padding: [usize; N],
+    pub(crate) dilation: [usize; N],
+    pub(crate) padding_mode: PaddingMode,
+    pub(crate) data_layout: DataLayout,
+}
+
+impl<const N: usize> WindowArgs<N> {
+    pub(crate) fn window(self) -> Window<N> {
+        let WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout } = self;
+        let padding = match padding_mode {
+            PaddingMode::Explicit => Padding::Explicit(padding),
+            PaddingMode::Same => Padding::Same,
+            PaddingMode::Causal => Padding::Causal,
+        };
+        let channels_last = data_layout == DataLayout::ChannelsLast;
+        Window { kernel, stride, padding, dilation, channels_last }
+    }
+
+    /// Slides the window over the images `x`.
+    pub(crate) fn over(self, x: SpecRef) -> Result<Geometry, ArrayError> {
+        self.window().over("x", x)
+    }
 }

@@ -1,33 +1,45 @@
 //! Activations that follow `x` on one side and an exponential on the other.
 
-use super::activation;
+use nd4rs_helpers as helpers;
 
-activation! {
+unary_op! {
     /// The exponential linear unit: `alpha·(eˣ − 1)` where `x < 0`, else `x`.
-    elu(alpha = 1.0) -> float_of = elu;
+    elu { inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [alpha = 1.0] }
+    |launch, x_z| helpers::elu(launch, x_z, alpha);
+
     /// The gradient of `elu`: `g·alpha·eˣ` where `x < 0`, else `g`.
-    elu_bp(alpha = 1.0) = elu_derivative;
+    elu_bp { t_args: [alpha = 1.0] }
+    |launch, g_dx| helpers::elu_derivative(launch, x, g_dx, alpha);
 }
 
-activation! {
+unary_op! {
     /// The self-normalising unit: `λx` where `x > 0`, else `λα(eˣ − 1)`.
     ///
     /// `λ` is 1.0507009873554805 and `α` is 1.6732632423543772.
-    selu -> float_of = selu;
+    selu { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::selu(launch, x_z);
+
     /// The gradient of `selu`: `gλ` where `x > 0`, else `gλαeˣ`.
-    selu_bp = selu_derivative;
+    selu_bp {}
+    |launch, g_dx| helpers::selu_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// The smooth rectifier: `ln(1 + eˣ)`.
-    softplus -> float_of = softplus;
+    softplus { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::softplus(launch, x_z);
+
     /// The gradient of `softplus`: `g·sigmoid(x)`.
-    softplus_bp or SoftplusGrad = softplus_derivative;
+    softplus_bp { synonyms: [SoftplusGrad] }
+    |launch, g_dx| helpers::softplus_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// The logarithm of the logistic function: `−ln(1 + e⁻ˣ)`.
-    logsigmoid -> float_of = log_sigmoid;
+    logsigmoid { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::log_sigmoid(launch, x_z);
+
     /// The gradient of `logsigmoid`: `g·sigmoid(−x)`.
-    logsigmoid_bp = log_sigmoid_derivative;
+    logsigmoid_bp {}
+    |launch, g_dx| helpers::log_sigmoid_derivative(launch, x, g_dx);
 }

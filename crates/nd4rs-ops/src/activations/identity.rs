@@ -1,24 +1,16 @@
 //! The identities. In place they cost nothing.
 
-use nd4rs_declarable::{custom_op, op};
+use nd4rs_declarable::custom_op;
 use nd4rs_loops::mutable_copy;
 
-op! {
+unary_op! {
     /// A copy of `x`.
-    identity {
-        inputs: [x: ANY], outputs: [z: same_as(x)],
-        in_place: [x -> z as x_z], gradient: identity_bp, synonyms: [linear],
-    }
-    |launch| mutable_copy(launch, x_z).map(drop)
-}
+    identity { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [linear] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
 
-op! {
     /// The gradient of `identity`: a copy of `g`.
-    identity_bp {
-        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
-        in_place: [g -> dx as g_dx], synonyms: [LinearGrad],
-    }
-    |launch| mutable_copy(launch, g_dx).map(drop)
+    identity_bp { synonyms: [LinearGrad] }
+    |launch, g_dx| mutable_copy(launch, g_dx).map(drop);
 }
 
 custom_op! {
@@ -30,8 +22,8 @@ custom_op! {
     |launch| pairs.try_for_each(|x_z| mutable_copy(launch, x_z).map(drop))
 }
 
-op! {
+unary_op! {
     /// A copy of `x` that has no gradient.
-    stop_gradient { inputs: [x: ANY], outputs: [z: same_as(x)], in_place: [x -> z as x_z], synonyms: [StopGradient] }
-    |launch| mutable_copy(launch, x_z).map(drop)
+    stop_gradient { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [StopGradient] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }

@@ -1,45 +1,63 @@
 //! Activations made of straight lines.
 
-use super::activation;
+use nd4rs_helpers as helpers;
 
-activation! {
+unary_op! {
     /// The rectifier: `max(x, cutoff)`.
-    relu(cutoff = 0.0) -> same_as = relu;
+    relu { inputs: [x: ANY], outputs: [z: same_as(x)], t_args: [cutoff = 0.0] }
+    |launch, x_z| helpers::relu(launch, x_z, cutoff);
+
     /// The gradient of `relu`: `g` where `x > cutoff`, else 0.
-    relu_bp(cutoff = 0.0) or ReluGrad = relu_derivative;
+    relu_bp { t_args: [cutoff = 0.0], synonyms: [ReluGrad] }
+    |launch, g_dx| helpers::relu_derivative(launch, x, g_dx, cutoff);
 }
 
-activation! {
+unary_op! {
     /// Clamps `x` to `[cutoff, 6]`.
-    relu6(cutoff) -> same_as = relu6;
+    relu6 { inputs: [x: ANY], outputs: [z: same_as(x)], t_args: [cutoff] }
+    |launch, x_z| helpers::relu6(launch, x_z, cutoff);
+
     /// The gradient of `relu6`: `g` where `cutoff < x < 6`, else 0.
-    relu6_bp(cutoff = 0.0) = relu6_derivative;
+    relu6_bp { t_args: [cutoff = 0.0] }
+    |launch, g_dx| helpers::relu6_derivative(launch, x, g_dx, cutoff);
 }
 
-activation! {
+unary_op! {
     /// The thresholded rectifier: 0 where `x ≤ theta`, else `x`.
-    thresholdedrelu(theta = 0.0) -> same_as = thresholded_relu;
+    thresholdedrelu { inputs: [x: ANY], outputs: [z: same_as(x)], t_args: [theta = 0.0] }
+    |launch, x_z| helpers::thresholded_relu(launch, x_z, theta);
+
     /// The gradient of `thresholdedrelu`: `g` where `x > theta`, else 0.
-    thresholdedrelu_bp(theta = 0.0) = relu_derivative;
+    thresholdedrelu_bp { t_args: [theta = 0.0] }
+    |launch, g_dx| helpers::relu_derivative(launch, x, g_dx, theta);
 }
 
-activation! {
+unary_op! {
     /// The leaky rectifier: `alpha·x` where `x < 0`, else `x`.
-    lrelu(alpha = 0.01) -> float_of = leaky_relu;
+    lrelu { inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [alpha = 0.01] }
+    |launch, x_z| helpers::leaky_relu(launch, x_z, alpha);
+
     /// The gradient of `lrelu`: `alpha·g` where `x < 0`, else `g`.
-    lrelu_bp(alpha = 0.01) = leaky_relu_derivative;
+    lrelu_bp { t_args: [alpha = 0.01] }
+    |launch, g_dx| helpers::leaky_relu_derivative(launch, x, g_dx, alpha);
 }
 
-activation! {
+unary_op! {
     /// Clamps `x` to `[−1, 1]`.
-    hardtanh -> float_of = hard_tanh;
+    hardtanh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::hard_tanh(launch, x_z);
+
     /// The gradient of `hardtanh`: `g` where `−1 ≤ x ≤ 1`, else 0.
-    hardtanh_bp = hard_tanh_derivative;
+    hardtanh_bp {}
+    |launch, g_dx| helpers::hard_tanh_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// Clamps `0.2x + 0.5` to `[0, 1]`.
-    hardsigmoid -> float_of = hard_sigmoid;
+    hardsigmoid { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::hard_sigmoid(launch, x_z);
+
     /// The gradient of `hardsigmoid`: `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
-    hardsigmoid_bp = hard_sigmoid_derivative;
+    hardsigmoid_bp {}
+    |launch, g_dx| helpers::hard_sigmoid_derivative(launch, x, g_dx);
 }

@@ -1,31 +1,43 @@
 //! The smooth S-shaped activations.
 
-use super::activation;
+use nd4rs_helpers as helpers;
 
-activation! {
+unary_op! {
     /// The logistic function: `1 / (1 + e⁻ˣ)`.
-    sigmoid -> float_of = sigmoid;
+    sigmoid { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::sigmoid(launch, x_z);
+
     /// The gradient of `sigmoid`: `g·sigmoid(x)·sigmoid(−x)`.
-    sigmoid_bp = sigmoid_derivative;
+    sigmoid_bp {}
+    |launch, g_dx| helpers::sigmoid_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// The hyperbolic tangent.
-    tanh -> float_of = tanh;
+    tanh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::tanh(launch, x_z);
+
     /// The gradient of `tanh`: `g·(1 − tanh²x)`.
-    tanh_bp or TanhGrad = tanh_derivative;
+    tanh_bp { synonyms: [TanhGrad] }
+    |launch, g_dx| helpers::tanh_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// The positive half of tanh: `max(0, tanh x)`.
-    rectifiedtanh -> float_of = rectified_tanh;
+    rectifiedtanh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::rectified_tanh(launch, x_z);
+
     /// The gradient of `rectifiedtanh`: `g·(1 − tanh²x)` where `x > 0`, else 0.
-    rectifiedtanh_bp = rectified_tanh_derivative;
+    rectifiedtanh_bp {}
+    |launch, g_dx| helpers::rectified_tanh_derivative(launch, x, g_dx);
 }
 
-activation! {
+unary_op! {
     /// A slowly saturating sign: `x / (1 + abs(x))`.
-    softsign -> float_of = softsign;
+    softsign { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| helpers::softsign(launch, x_z);
+
     /// The gradient of `softsign`: `g / (1 + abs(x))²`.
-    softsign_bp or SoftsignGrad = softsign_derivative;
+    softsign_bp { synonyms: [SoftsignGrad] }
+    |launch, g_dx| helpers::softsign_derivative(launch, x, g_dx);
 }

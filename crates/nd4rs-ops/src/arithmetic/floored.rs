@@ -1,20 +1,57 @@
 //! Division that rounds down, and its remainder, which has the sign of the divisor.
 
-use std::ops::Rem;
-
-use nd4rs_array::{ArrayError, DType, InOut, View, ViewMut};
+use nd4rs_array::{ArrayError, DType, InOut, View};
 use nd4rs_helpers::LaunchContext;
 use nd4rs_loops::math::floor_quotient;
-use nd4rs_loops::{formula, formula_type, zip_many, zip_values};
+use nd4rs_loops::{Fold, fill, fold, formula, formula_type, reduce, zip_many, zip_values};
 
-use super::division::{Divisor, refuse_zero};
-use super::gives_floats;
+use super::integers::{FlooredQuotient, FlooredRemainder, floored_remainder};
+use super::operands::{Division, Divisor, binary};
 
-/// Whether a truncated division with this remainder has rounded up.
-#[inline]
-fn has_rounded_up<T: PartialOrd + Default>(remainder: T, divisor: T) -> bool {
-    let zero = T::default();
-    remainder != zero && (remainder < zero) != (divisor < zero)
+broadcastable_op! {
+    /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
+    /// is a little over a tenth, so 1 by that is 9.
+    floordiv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    |launch, x_z| binary(launch, x_z, y, FlooredQuotient, |x_z| {
+        zip_many(launch, [x_z], [y], formula!(|x, y| floor_quotient(x, y)))
+    });
+
+    /// The gradients of `floordiv`, which are 0.
+    floordiv_bp {}
+    |launch, g, dx, dy| {
+        fill(launch, dx, 0)?;
+        fill(launch, dy, 0)
+    };
+}
+
+broadcastable_op! {
+    /// `x − y·⌊x / y⌋`, which has the sign of `y`.
+    floormod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    |launch, x_z| remainder(launch, x_z, y, Divisor::Y);
+
+    /// The gradients of `floormod`.
+    floormod_bp {}
+    |launch, g, dx, dy| remainder_gradients(launch, g, Division { dividend: (x, dx), divisor: (y, dy) });
+}
+
+broadcastable_op! {
+    /// The same as `floormod`.
+    mod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    |launch, x_z| remainder(launch, x_z, y, Divisor::Y);
+
+    /// The gradients of `mod`.
+    mod_bp {}
+    |launch, g, dx, dy| remainder_gradients(launch, g, Division { dividend: (x, dx), divisor: (y, dy) });
+}
+
+broadcastable_op! {
+    /// `y − x·⌊y / x⌋`, which has the sign of `x`.
+    reversemod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    |launch, x_z| remainder(launch, x_z, y, Divisor::X);
+
+    /// The gradients of `reversemod`.
+    reversemod_bp {}
+    |launch, g, dx, dy| remainder_gradients(launch, g, Division { dividend: (y, dy), divisor: (x, dx) });
 }
 
 /// It is exact for floats too, however large the quotient.
@@ -24,86 +61,27 @@ fn remainder(
     y: &View,
     divisor: Divisor,
 ) -> Result<(), ArrayError> {
-    macro_rules! floored {
-        ($type:ty, $truncated:path, $zero:expr) => {
-            move |x: $type, y: $type| {
-                let (dividend, divisor) = if let Divisor::Y = divisor { (x, y) } else { (y, x) };
-                let rest = $truncated(dividend, divisor);
-                match rest == <$type>::default() {
-                    true => $zero(divisor),
-                    false if has_rounded_up(rest, divisor) => rest + divisor,
-                    false => rest,
-                }
-            }
-        };
-    }
-    if !gives_floats(&x_z) {
-        refuse_zero(launch, &x_z, y, divisor)?;
-        return zip_integers!(launch, x_z, y, |T| floored!(T, T::wrapping_rem, |_| 0));
-    }
-    match formula_type([x_z.input_spec().dtype(), y.dtype()]) {
-        DType::F64 => zip_values(launch, x_z, y, floored!(f64, Rem::rem, |y| 0_f64.copysign(y))),
-        _ => zip_values(launch, x_z, y, floored!(f32, Rem::rem, |y| 0_f32.copysign(y))),
-    }
+    binary(launch, x_z, y, FlooredRemainder(divisor), |x_z| {
+        match formula_type([x_z.input_spec().dtype(), y.dtype()]) {
+            DType::F64 => zip_values(launch, x_z, y, move |x: f64, y: f64| {
+                let (x, y) = divisor.last(x, y);
+                floored_remainder(x % y, y, 0_f64.copysign(y))
+            }),
+            _ => zip_values(launch, x_z, y, move |x: f32, y: f32| {
+                let (x, y) = divisor.last(x, y);
+                floored_remainder(x % y, y, 0_f32.copysign(y))
+            }),
+        }
+    })
 }
 
 /// The gradients of `x − y·⌊x / y⌋`.
 fn remainder_gradients(
     launch: &LaunchContext,
-    [x, y, g]: [&View; 3],
-    [dx, dy]: [&mut ViewMut; 2],
+    g: &View,
+    operands: Division,
 ) -> Result<(), ArrayError> {
-    broadcast_gradient!(@sum launch, dx, g)?;
-    broadcast_gradient!(@sum launch, dy, (|g, x, y| -floor_quotient(x, y) * g))
-}
-
-broadcastable_op! {
-    /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
-    /// is a little over a tenth, so 1 by that is 9.
-    floordiv(ANY) -> same_as, gradient: floordiv_bp;
-    |launch, x_z, y| match gives_floats(&x_z) {
-        true => zip_many(launch, [x_z], [y], formula!(|x, y| floor_quotient(x, y))),
-        false => {
-            refuse_zero(launch, &x_z, y, Divisor::Y)?;
-            zip_integers!(launch, x_z, y, |T| |x: T, y: T| x.wrapping_div(y) - T::from(has_rounded_up(x.wrapping_rem(y), y)))
-        }
-    }
-}
-
-broadcast_gradient! {
-    /// The gradients of `floordiv`, which are 0.
-    floordiv_bp(ANY; x, y, g) { dx: 0, dy: 0 }
-}
-
-broadcastable_op! {
-    /// `x − y·⌊x / y⌋`, which has the sign of `y`.
-    floormod(ANY) -> same_as, gradient: floormod_bp;
-    |launch, x_z, y| remainder(launch, x_z, y, Divisor::Y)
-}
-
-broadcast_gradient! {
-    /// The gradients of `floormod`.
-    floormod_bp(ANY; x, y, g) |launch, dx, dy| remainder_gradients(launch, [x, y, g], [dx, dy])
-}
-
-broadcastable_op! {
-    /// The same as `floormod`.
-    mod(ANY) -> same_as, gradient: mod_bp;
-    |launch, x_z, y| remainder(launch, x_z, y, Divisor::Y)
-}
-
-broadcast_gradient! {
-    /// The gradients of `mod`.
-    mod_bp(ANY; x, y, g) |launch, dx, dy| remainder_gradients(launch, [x, y, g], [dx, dy])
-}
-
-broadcastable_op! {
-    /// `y − x·⌊y / x⌋`, which has the sign of `x`.
-    reversemod(ANY) -> same_as, gradient: reversemod_bp;
-    |launch, x_z, y| remainder(launch, x_z, y, Divisor::X)
-}
-
-broadcast_gradient! {
-    /// The gradients of `reversemod`.
-    reversemod_bp(ANY; x, y, g) |launch, dx, dy| remainder_gradients(launch, [y, x, g], [dy, dx])
+    let Division { dividend: (x, dx), divisor: (y, dy) } = operands;
+    fold(launch, Fold::Sum, g, dx)?;
+    reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| -floor_quotient(x, y) * g))
 }

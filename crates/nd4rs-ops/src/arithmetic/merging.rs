@@ -42,37 +42,40 @@ custom_op! {
     |launch| copy(launch, &winners(launch, xs)?.view(), z)
 }
 
-macro_rules! gradients {
-    ($($(#[doc = $doc:expr])* $name:ident |$launch:ident, $xs:ident, $g:ident, $dxs:ident| $body:expr;)*) => {$(
-        custom_op! {
-            $(#[doc = $doc])*
-            $name {
-                inputs: [$xs..: ANY, $g: FLOATS], outputs: [$dxs..: same_as($g)],
-                shape: repeat_n(alike($xs, $g)?, $xs.len()),
-            }
-            |$launch| $body
-        }
-    )*};
+custom_op! {
+    /// The gradients of `mergeadd`: `g` for each input.
+    mergeadd_bp {
+        inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
+        shape: repeat_n(alike(xs, g)?, xs.len()),
+    }
+    |launch| dxs.iter_mut().try_for_each(|dx| copy(launch, g, dx))
 }
 
-gradients! {
-    /// The gradients of `mergeadd`: `g` for each input.
-    mergeadd_bp |launch, xs, g, dxs| dxs.iter_mut().try_for_each(|dx| copy(launch, g, dx));
-
+custom_op! {
     /// The gradients of `mergeavg`: an equal share of `g` for each input.
-    mergeavg_bp |launch, xs, g, dxs| {
+    mergeavg_bp {
+        inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
+        shape: repeat_n(alike(xs, g)?, xs.len()),
+    }
+    |launch| {
         let count = xs.len() as f64;
         dxs.iter_mut().try_for_each(|dx| zip_many(launch, [InOut::new(g, dx)], [], formula!([count], |g| g / count)))
-    };
+    }
+}
 
+custom_op! {
     /// The gradients of `mergemax`: `g` for the first input that is largest in each place, and 0 for the others.
-    mergemax_bp |launch, xs, g, dxs| {
+    mergemax_bp {
+        inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
+        shape: repeat_n(alike(xs, g)?, xs.len()),
+    }
+    |launch| {
         let winners = winners(launch, xs)?;
         dxs.iter_mut().zip((0..).map(f64::from)).try_for_each(|(dx, input)| {
             let share = formula!([input], |g, winner| winner.eq(input).select(g, 0.0));
             zip_many(launch, [InOut::new(g, dx)], [&winners.view()], share)
         })
-    };
+    }
 }
 
 fn alike<'a>(xs: &[SpecRef], model: SpecRef<'a>) -> Result<SpecRef<'a>, ArrayError> {

@@ -3,9 +3,10 @@
 use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
 use nd4rs_helpers::by_value::{self, outruns_f64};
-use nd4rs_loops::copy;
+use nd4rs_loops::{Fold, copy, fill, fold, formula, reduce, zip};
 
-use super::{binary, gives_floats, of_difference};
+use super::integers::{Difference, Product, ReverseDifference, SquaredDifference, Sum};
+use super::operands::{binary, gives_floats, of_difference};
 
 /// Whether a formula would round an integer before it is subtracted.
 fn would_round(launch: &LaunchContext, x_z: &InOut, y: &View) -> Result<bool, ArrayError> {
@@ -14,81 +15,89 @@ fn would_round(launch: &LaunchContext, x_z: &InOut, y: &View) -> Result<bool, Ar
 
 broadcastable_op! {
     /// `x + y`.
-    add(ANY) -> same_as, gradient: add_bp;
-    |launch, x_z, y| binary!(launch, x_z, y, floats: |x, y| x + y, integers: modular |T| T::wrapping_add)
-}
+    add { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    |launch, x_z| binary(launch, x_z, y, Sum, |x_z| zip(launch, x_z, y, formula!(|x, y| x + y)));
 
-broadcast_gradient! {
     /// The gradients of `add`.
-    add_bp(ANY; x, y, g) { dx: g, dy: g }
+    add_bp {}
+    |launch, g, dx, dy| {
+        fold(launch, Fold::Sum, g, dx)?;
+        fold(launch, Fold::Sum, g, dy)
+    };
 }
 
 broadcastable_op! {
     /// `x − y`.
-    subtract(ANY) -> same_as, gradient: subtract_bp, synonyms: [Sub, sub];
-    |launch, x_z, y| match would_round(launch, &x_z, y)? {
+    subtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [Sub, sub] }
+    |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference),
-        false => binary!(launch, x_z, y, floats: |x, y| x - y, integers: modular |T| T::wrapping_sub),
-    }
-}
+        false => binary(launch, x_z, y, Difference, |x_z| zip(launch, x_z, y, formula!(|x, y| x - y))),
+    };
 
-broadcast_gradient! {
     /// The gradients of `subtract`.
-    subtract_bp(ANY; x, y, g) { dx: g, dy: (|g| -g) }
+    subtract_bp {}
+    |launch, g, dx, dy| {
+        fold(launch, Fold::Sum, g, dx)?;
+        reduce(launch, Fold::Sum, [g], dy, formula!(|g| -g))
+    };
 }
 
 broadcastable_op! {
     /// `y − x`.
-    reversesubtract(ANY) -> same_as, gradient: reversesubtract_bp, synonyms: [RSub];
-    |launch, x_z, y| match would_round(launch, &x_z, y)? {
+    reversesubtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [RSub] }
+    |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| 0.0 - difference),
-        false => binary!(launch, x_z, y, floats: |x, y| y - x, integers: modular |T| |x: T, y: T| y.wrapping_sub(x)),
-    }
-}
+        false => binary(launch, x_z, y, ReverseDifference, |x_z| zip(launch, x_z, y, formula!(|x, y| y - x))),
+    };
 
-broadcast_gradient! {
     /// The gradients of `reversesubtract`.
-    reversesubtract_bp(ANY; x, y, g) { dx: (|g| -g), dy: g }
+    reversesubtract_bp {}
+    |launch, g, dx, dy| {
+        reduce(launch, Fold::Sum, [g], dx, formula!(|g| -g))?;
+        fold(launch, Fold::Sum, g, dy)
+    };
 }
 
 broadcastable_op! {
     /// `(x − y)²`.
-    squaredsubtract(ANY) -> same_as, gradient: squaredsubtract_bp, synonyms: [squareddifference];
-    |launch, x_z, y| match would_round(launch, &x_z, y)? {
+    squaredsubtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [squareddifference] }
+    |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference * difference),
-        false => binary!(launch, x_z, y,
-            floats: |x, y| (x - y) * (x - y),
-            integers: modular |T| |x: T, y: T| x.wrapping_sub(y).wrapping_pow(2)
-        ),
-    }
-}
+        false => binary(launch, x_z, y, SquaredDifference, |x_z| {
+            zip(launch, x_z, y, formula!(|x, y| (x - y) * (x - y)))
+        }),
+    };
 
-broadcast_gradient! {
     /// The gradients of `squaredsubtract`.
-    squaredsubtract_bp(ANY; x, y, g) |launch, dx, dy| of_difference(launch, [x, y], |x, y| {
-        broadcast_gradient!(@sum launch, dx, (|g, x, y| (x - y) * g * 2.0))?;
-        broadcast_gradient!(@sum launch, dy, (|g, x, y| (y - x) * g * 2.0))
-    })
+    squaredsubtract_bp {}
+    |launch, g, dx, dy| of_difference(launch, x, y, |x, y| {
+        reduce(launch, Fold::Sum, [g, x, y], dx, formula!(|g, x, y| (x - y) * g * 2.0))?;
+        reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| (y - x) * g * 2.0))
+    });
 }
 
 broadcastable_op! {
     /// `x·y`.
-    multiply(ANY) -> same_as, gradient: multiply_bp, synonyms: [Mul];
-    |launch, x_z, y| binary!(launch, x_z, y, floats: |x, y| x * y, integers: modular |T| T::wrapping_mul)
-}
+    multiply { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [Mul] }
+    |launch, x_z| binary(launch, x_z, y, Product, |x_z| zip(launch, x_z, y, formula!(|x, y| x * y)));
 
-broadcast_gradient! {
     /// The gradients of `multiply`.
-    multiply_bp(ANY; x, y, g) { dx: (|g, y| g * y), dy: (|g, x| g * x) }
+    multiply_bp {}
+    |launch, g, dx, dy| {
+        reduce(launch, Fold::Sum, [g, y], dx, formula!(|g, y| g * y))?;
+        reduce(launch, Fold::Sum, [g, x], dy, formula!(|g, x| g * x))
+    };
 }
 
 broadcastable_op! {
     /// `y`, in the type and shape that `x + y` would have.
-    assign(ANY) -> same_as, gradient: assign_bp, synonyms: [set, copy];
-    |launch, x_z, y| copy(launch, y, &mut x_z.into_output())
-}
+    assign { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [set, copy] }
+    |launch, x_z| copy(launch, y, &mut x_z.into_output());
 
-broadcast_gradient! {
     /// The gradients of `assign`. That for `x` is 0.
-    assign_bp(ANY; x, y, g) { dx: 0, dy: g }
+    assign_bp {}
+    |launch, g, dx, dy| {
+        fill(launch, dx, 0)?;
+        fold(launch, Fold::Sum, g, dy)
+    };
 }

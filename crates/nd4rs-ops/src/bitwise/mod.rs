@@ -1,5 +1,6 @@
 //! Operations on the bits of integers. Two inputs broadcast by NumPy's rule.
 
+mod functions;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
@@ -9,48 +10,50 @@ use nd4rs_dispatch::match_dtype;
 use nd4rs_helpers::{InOut, LaunchContext};
 use nd4rs_loops::{Fold, copy, map_values, reduce_values, zip_values};
 
-/// Evaluates an expression with `T` as an integer type that the declaration has admitted.
-macro_rules! for_integers {
-    ($spec:expr, $T:ident => $body:expr) => {
-        match_dtype!($spec.dtype(), $T in INTEGERS => $body, _ => unreachable!("only integers are declared"))
-    };
-}
+use crate::integers::IntegerFunction;
+use functions::{And, Or, RotateLeft, RotateRight, ShiftLeft, ShiftRight, Xor};
 
-macro_rules! bitwise {
-    ($($(#[doc = $doc:expr])* $name:ident = $($modular:ident)? |$x:ident, $y:ident| $function:expr;)*) => {$(
-        broadcastable_op! {
-            $(#[doc = $doc])*
-            $name(INTEGERS) -> same_as;
-            |launch, x_z, y| zip_integers!(launch, x_z, y, $($modular)? |T| |$x: T, $y: T| $function)
-        }
-    )*};
-}
-
-bitwise! {
+broadcastable_op! {
     /// The bits that are set in both `x` and `y`.
-    bitwise_and = modular |x, y| x & y;
+    bitwise_and { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| And.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// The bits that are set in `x` or `y`.
-    bitwise_or = modular |x, y| x | y;
+    bitwise_or { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| Or.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// The bits in which `x` and `y` differ.
-    bitwise_xor = modular |x, y| x ^ y;
+    bitwise_xor { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| Xor.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// `x` shifted left by `y` bits. A count that is negative, or not below the width, shifts all out.
-    shift_bits = |x, y| x.unbounded_shl(count(y));
+    shift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| ShiftLeft.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// `x` shifted right by `y` bits, keeping its sign. A count that is negative, or not below the
     /// width, shifts all out.
-    rshift_bits = |x, y| x.unbounded_shr(count(y));
+    rshift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| ShiftRight.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// `x` rotated left by `y` bits, or right for a negative `y`.
-    cyclic_shift_bits = modular |x, y| x.rotate_left(turn(y));
+    cyclic_shift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| RotateLeft.zip(launch, x_z, y);
+}
+
+broadcastable_op! {
     /// `x` rotated right by `y` bits, or left for a negative `y`.
-    cyclic_rshift_bits = modular |x, y| x.rotate_right(turn(y));
-}
-
-fn count(bits: impl TryInto<u32>) -> u32 {
-    bits.try_into().unwrap_or(u32::MAX)
-}
-
-/// Wrapping changes no rotation.
-fn turn(bits: impl Into<i128>) -> u32 {
-    bits.into() as u32
+    cyclic_rshift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| RotateRight.zip(launch, x_z, y);
 }
 
 custom_op! {
@@ -59,7 +62,10 @@ custom_op! {
         inputs: [xs..: INTEGERS], outputs: [zs..: same_as(xs)],
         shape: xs, in_place: [xs -> zs as pairs],
     }
-    |launch| pairs.try_for_each(|x_z| for_integers!(x_z.output_spec(), T => map_values(launch, x_z, |x: T| !x)))
+    |launch| pairs.try_for_each(|x_z| match_dtype!(x_z.output_spec().dtype(),
+        T in INTEGERS => map_values(launch, x_z, |x: T| !x),
+        _ => unreachable!("only integers are declared")
+    ))
 }
 
 custom_op! {
@@ -83,8 +89,8 @@ fn hamming_distance(
 ) -> Result<(), ArrayError> {
     let mut differences = launch.scratch(x.dtype(), x.shape())?;
     copy(launch, y, &mut differences.view_mut().reshape(y.shape())?)?;
-    for_integers!(x, T => {
+    match_dtype!(x.dtype(), T in INTEGERS => {
         zip_values(launch, InOut::in_place(&mut differences.view_mut()), x, |y: T, x: T| x ^ y)?;
         reduce_values(launch, Fold::Sum, &differences.view(), z, |bits: T| i64::from(bits.count_ones()))
-    })
+    }, _ => unreachable!("only integers are declared"))
 }

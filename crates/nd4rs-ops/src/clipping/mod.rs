@@ -21,34 +21,42 @@ configurable_op! {
     }
 }
 
-macro_rules! norm_clips {
-    ($($(#[doc = $doc:expr])* $name:ident, $gradient:ident $(.$variant:ident())?;)*) => {$(
-        custom_op! {
-            $(#[doc = $doc])*
-            $name {
-                inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [limit], i_args: [axes: [i64] = []],
-                shape: NormClip::new(x, &axes, limit).map(|_| x)?, in_place: [x -> z as x_z], gradient: $gradient,
-            }
-            |launch| NormClip::new(x_z.input_spec(), &axes, limit)?$(.$variant())?.forward(launch, x_z)
-        }
-
-        custom_op! {
-            #[doc = concat!(" The gradient of `", stringify!($name), "`.")]
-            $gradient {
-                inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], t_args: [limit], i_args: [axes: [i64] = []],
-                shape: NormClip::new(x, &axes, limit).and(g.require_shape("g", x.shape())).map(|()| x)?,
-                in_place: [g -> dx as g_dx],
-            }
-            |launch| NormClip::new(x.spec(), &axes, limit)?$(.$variant())?.backward(launch, x, g_dx)
-        }
-    )*};
+custom_op! {
+    /// `x`, scaled down wherever its Euclidean norm along `axes`, or along all, is above `limit`.
+    clipbynorm {
+        inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [limit], i_args: [axes: [i64] = []],
+        shape: NormClip::new(x, &axes, limit).map(|_| x)?, in_place: [x -> z as x_z], gradient: clipbynorm_bp,
+    }
+    |launch| NormClip::new(x_z.input_spec(), &axes, limit)?.forward(launch, x_z)
 }
 
-norm_clips! {
-    /// `x`, scaled down wherever its Euclidean norm along `axes`, or along all, is above `limit`.
-    clipbynorm, clipbynorm_bp;
+custom_op! {
+    /// The gradient of `clipbynorm`.
+    clipbynorm_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], t_args: [limit], i_args: [axes: [i64] = []],
+        shape: NormClip::new(x, &axes, limit).and(g.require_shape("g", x.shape())).map(|()| x)?,
+        in_place: [g -> dx as g_dx],
+    }
+    |launch| NormClip::new(x.spec(), &axes, limit)?.backward(launch, x, g_dx)
+}
+
+custom_op! {
     /// As `clipbynorm`, for the norm divided by the number of its values.
-    clipbyavgnorm, clipbyavgnorm_bp.per_value();
+    clipbyavgnorm {
+        inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [limit], i_args: [axes: [i64] = []],
+        shape: NormClip::new(x, &axes, limit).map(|_| x)?, in_place: [x -> z as x_z], gradient: clipbyavgnorm_bp,
+    }
+    |launch| NormClip::new(x_z.input_spec(), &axes, limit)?.per_value().forward(launch, x_z)
+}
+
+custom_op! {
+    /// The gradient of `clipbyavgnorm`.
+    clipbyavgnorm_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], t_args: [limit], i_args: [axes: [i64] = []],
+        shape: NormClip::new(x, &axes, limit).and(g.require_shape("g", x.shape())).map(|()| x)?,
+        in_place: [g -> dx as g_dx],
+    }
+    |launch| NormClip::new(x.spec(), &axes, limit)?.per_value().backward(launch, x, g_dx)
 }
 
 custom_op! {

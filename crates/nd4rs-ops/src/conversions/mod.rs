@@ -6,7 +6,7 @@
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
-use nd4rs_declarable::{configurable_op, custom_op, op};
+use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::conversions;
 use nd4rs_loops::mutable_copy;
 
@@ -33,22 +33,44 @@ custom_op! {
     |launch| conversions::bitcast(launch, x, z)
 }
 
-macro_rules! casts {
-    ($($name:ident $dtype:ident $text:literal,)*) => {$(
-        op! {
-            #[doc = concat!(" `x` as `", $text, "`, by the rules of `cast`.")]
-            $name { inputs: [x: ANY], outputs: [z: of($dtype)], in_place: [x -> z as x_z] }
-            |launch| mutable_copy(launch, x_z).map(drop)
-        }
-    )*};
+unary_op! {
+    /// `x` as `f64`, by the rules of `cast`.
+    to_double { inputs: [x: ANY], outputs: [z: of(F64)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }
 
-casts! {
-    to_double F64 "f64",
-    to_float16 F16 "f16",
-    to_float32 F32 "f32",
-    to_int32 I32 "i32",
-    to_int64 I64 "i64",
-    to_uint32 U32 "u32",
-    to_uint64 U64 "u64",
+unary_op! {
+    /// `x` as `f16`, by the rules of `cast`.
+    to_float16 { inputs: [x: ANY], outputs: [z: of(F16)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+}
+
+unary_op! {
+    /// `x` as `f32`, by the rules of `cast`.
+    to_float32 { inputs: [x: ANY], outputs: [z: of(F32)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+}
+
+unary_op! {
+    /// `x` as `i32`, by the rules of `cast`.
+    to_int32 { inputs: [x: ANY], outputs: [z: of(I32)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+}
+
+unary_op! {
+    /// `x` as `i64`, by the rules of `cast`.
+    to_int64 { inputs: [x: ANY], outputs: [z: of(I64)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+}
+
+unary_op! {
+    /// `x` as `u32`, by the rules of `cast`.
+    to_uint32 { inputs: [x: ANY], outputs: [z: of(U32)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+}
+
+unary_op! {
+    /// `x` as `u64`, by the rules of `cast`.
+    to_uint64 { inputs: [x: ANY], outputs: [z: of(U64)] }
+    |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }

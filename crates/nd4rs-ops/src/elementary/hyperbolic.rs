@@ -1,40 +1,53 @@
 //! The hyperbolic functions and their inverses. `tanh` is among the activations.
 
-use nd4rs_loops::math;
+use nd4rs_loops::{formula, math, zip_many};
 
-use super::unary;
-
-unary! {
+unary_op! {
     /// The hyperbolic sine.
-    sinh(x) = math::sinh(x);
+    sinh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::sinh(x)));
+
     /// The gradient of `sinh`: `g·cosh x`.
-    sinh_bp(x, g) = g * math::cosh(x);
+    sinh_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * math::cosh(x)));
 }
 
-unary! {
+unary_op! {
     /// The hyperbolic cosine.
-    cosh(x) = math::cosh(x);
+    cosh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::cosh(x)));
+
     /// The gradient of `cosh`: `g·sinh x`.
-    cosh_bp(x, g) = g * math::sinh(x);
+    cosh_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * math::sinh(x)));
 }
 
-unary! {
+unary_op! {
     /// The inverse hyperbolic sine.
-    asinh(x) = math::asinh(x);
+    asinh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::asinh(x)));
+
     /// The gradient of `asinh`: `g / √(x² + 1)`.
-    asinh_bp(x, g) = g / x.abs().gt(1e18).select(x.abs(), x.mul_add(x, 1.0).sqrt());
+    asinh_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g / x.abs().gt(1e18).select(x.abs(), x.mul_add(x, 1.0).sqrt())));
 }
 
-unary! {
+unary_op! {
     /// The inverse hyperbolic cosine, for `x ≥ 1`.
-    acosh(x) = math::acosh(x);
+    acosh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::acosh(x)));
+
     /// The gradient of `acosh`: `g / √(x² − 1)`.
-    acosh_bp(x, g) = g / x.gt(1e18).select(x, ((x - 1.0) * (x.abs() + 1.0)).sqrt());
+    acosh_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g / x.gt(1e18).select(x, ((x - 1.0) * (x.abs() + 1.0)).sqrt())));
 }
 
-unary! {
+unary_op! {
     /// The inverse hyperbolic tangent, for `−1 ≤ x ≤ 1`.
-    atanh(x) = math::atanh(x);
+    atanh { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::atanh(x)));
+
     /// The gradient of `atanh`: `g / (1 − x²)`.
-    atanh_bp(x, g) = x.abs().gt(1.0).select(f64::NAN, g / ((-x + 1.0) * (x + 1.0)));
+    atanh_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| x.abs().gt(1.0).select(f64::NAN, g / ((-x + 1.0) * (x + 1.0)))));
 }

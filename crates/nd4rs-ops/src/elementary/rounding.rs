@@ -1,29 +1,33 @@
 //! Rounding to whole numbers. Integers stay as they are.
 
 use nd4rs_helpers::elementary::integers::keep;
-use nd4rs_loops::Vector;
 use nd4rs_loops::math::by_type;
+use nd4rs_loops::{Vector, formula};
 
-use super::unary;
+use super::keeping_type;
 
-unary! {
+unary_op! {
     /// The nearest whole number at or below `x`.
-    Floor(x) or floor = x.floor(), integers: keep;
+    Floor { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [floor] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.floor()), keep);
 }
 
-unary! {
+unary_op! {
     /// The nearest whole number at or above `x`.
-    ceil(x) = x.ceil(), integers: keep;
+    ceil { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.ceil()), keep);
 }
 
-unary! {
+unary_op! {
     /// The nearest whole number. Halves go to the even one.
-    rint(x) = x.round_ties_even(), integers: keep;
+    rint { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.round_ties_even()), keep);
 }
 
-unary! {
+unary_op! {
     /// The nearest whole number. Halves go away from 0.
-    round(x) = (x + just_below_half::<V>().copysign(x)).trunc(), integers: keep;
+    round { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| (x + just_below_half::<V>().copysign(x)).trunc()), keep);
 }
 
 /// Adding a whole half would carry the float just below it up to 1.

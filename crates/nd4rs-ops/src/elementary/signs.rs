@@ -1,24 +1,32 @@
 //! Signs and magnitudes. They keep integers, which wrap.
 
 use nd4rs_helpers::elementary::integers;
+use nd4rs_loops::{formula, zip_many};
 
-use super::unary;
+use super::keeping_type;
 
-unary! {
+unary_op! {
     /// The magnitude. The lowest value of a signed integer type wraps to itself.
-    abs(x) = x.abs(), integers: integers::abs;
+    abs { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.abs()), integers::abs);
+
     /// The gradient of `abs`: `g` where `x > 0`, `−g` where `x < 0`, else 0.
-    abs_bp(x, g) = x.gt(0.0).select(g, x.lt(0.0).select(-g, 0.0));
+    abs_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| x.gt(0.0).select(g, x.lt(0.0).select(-g, 0.0))));
 }
 
-unary! {
+unary_op! {
     /// 1 where `x > 0`, −1 where `x < 0`, else `x`.
-    sign(x) = x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x)), integers: integers::sign;
+    sign { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x))), integers::sign);
 }
 
-unary! {
+unary_op! {
     /// `−x`. Integers wrap.
-    neg(x) = -x, integers: integers::neg;
+    neg { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| -x), integers::neg);
+
     /// The gradient of `neg`: `−g`.
-    neg_bp(_x, g) = -g;
+    neg_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, _x| -g));
 }

@@ -1,22 +1,26 @@
 //! The error function and the incomplete gamma function.
 
 use nd4rs_helpers::elementary::incomplete_gamma;
-use nd4rs_loops::{math, zip_values};
+use nd4rs_loops::{formula, math, zip_many, zip_values};
 
-use super::unary;
-
-unary! {
+unary_op! {
     /// The error function.
-    erf(x) = math::erf(x);
+    erf { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::erf(x)));
+
     /// The gradient of `erf`: `g·2/√π·exp(−x²)`.
-    erf_bp(x, g) = g * math::erf_slope(x);
+    erf_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * math::erf_slope(x)));
 }
 
-unary! {
+unary_op! {
     /// `1 − erf x`, accurate where that is small.
-    erfc(x) = math::erfc(x);
+    erfc { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::erfc(x)));
+
     /// The gradient of `erfc`: `−g·2/√π·exp(−x²)`.
-    erfc_bp(x, g) = -g * math::erf_slope(x);
+    erfc_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| -g * math::erf_slope(x)));
 }
 
 broadcastable_op! {
@@ -24,12 +28,12 @@ broadcastable_op! {
     /// and scale 1 is below `y`. The two broadcast.
     ///
     /// It is NaN where either is negative, and where both are 0 or both infinite.
-    igamma(FLOATS) -> same_as;
-    |launch, x_z, y| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).0)
+    igamma { inputs: [x: FLOATS, y: FLOATS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).0);
 }
 
 broadcastable_op! {
     /// `1 − igamma(x, y)`, accurate where that is small.
-    igammac(FLOATS) -> same_as;
-    |launch, x_z, y| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).1)
+    igammac { inputs: [x: FLOATS, y: FLOATS], outputs: [z: same_as(x, y)] }
+    |launch, x_z| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).1);
 }

@@ -4,51 +4,67 @@ use nd4rs_declarable::custom_op;
 use nd4rs_helpers::broadcast;
 use nd4rs_loops::{formula, math, zip_many};
 
-use super::unary;
-
 /// Keeps a square finite for as long as its reciprocal is not 0.
 const SCALE: f64 = 1.0 / (1_u128 << 64) as f64;
 
-unary! {
+unary_op! {
     /// The sine of `x` radians.
-    sin(x) = math::sin(x);
+    sin { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::sin(x)));
+
     /// The gradient of `sin`: `g·cos x`.
-    sin_bp(x, g) = g * math::cos(x);
+    sin_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * math::cos(x)));
 }
 
-unary! {
+unary_op! {
     /// The cosine of `x` radians.
-    cos(x) = math::cos(x);
+    cos { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::cos(x)));
+
     /// The gradient of `cos`: `−g·sin x`.
-    cos_bp(x, g) = -g * math::sin(x);
+    cos_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| -g * math::sin(x)));
 }
 
-unary! {
+unary_op! {
     /// The tangent of `x` radians.
-    tan(x) = math::tan(x);
+    tan { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::tan(x)));
+
     /// The gradient of `tan`: `g / cos²x`.
-    tan_bp(x, g) = g * math::tan_slope(x);
+    tan_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * math::tan_slope(x)));
 }
 
-unary! {
+unary_op! {
     /// The arcsine, from −π/2 to π/2, for `−1 ≤ x ≤ 1`.
-    asin(x) = math::asin(x);
+    asin { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::asin(x)));
+
     /// The gradient of `asin`: `g / √(1 − x²)`.
-    asin_bp(x, g) = g / ((-x + 1.0) * (x + 1.0)).sqrt();
+    asin_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g / ((-x + 1.0) * (x + 1.0)).sqrt()));
 }
 
-unary! {
+unary_op! {
     /// The arccosine, from 0 to π, for `−1 ≤ x ≤ 1`.
-    acos(x) = math::acos(x);
+    acos { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::acos(x)));
+
     /// The gradient of `acos`: `−g / √(1 − x²)`.
-    acos_bp(x, g) = -g / ((-x + 1.0) * (x + 1.0)).sqrt();
+    acos_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| -g / ((-x + 1.0) * (x + 1.0)).sqrt()));
 }
 
-unary! {
+unary_op! {
     /// The arctangent, from −π/2 to π/2.
-    atan(x) = math::atan(x);
+    atan { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::atan(x)));
+
     /// The gradient of `atan`: `g / (1 + x²)`.
-    atan_bp(x, g) = g * (V::from(SCALE) / (x * SCALE).mul_add(x, SCALE));
+    atan_bp {}
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * (V::from(SCALE) / (x * SCALE).mul_add(x, SCALE))));
 }
 
 custom_op! {

@@ -6,48 +6,144 @@ use nd4rs_helpers::indexing::Indexed::{ByFirstAxis, ByTuples};
 use nd4rs_helpers::indexing::scatter;
 use nd4rs_loops::Combine::{Add, Divide, Max, Min, Multiply, Subtract};
 
-macro_rules! scatter_ops {
-    ($(
-        $(#[doc = $doc:expr])*
-        $name:ident($types:ident, $indexed:ident) = $combine:expr $(, synonyms: $synonyms:tt)?;
-    )*) => {$(
-        custom_op! {
-            $(#[doc = $doc])*
-            ///
-            /// `updates` has a slice for each one that `indices` names, and they apply in order. In
-            /// place, only those slices of `x` are touched.
-            $name {
-                inputs: [x: $types, indices: INTEGERS, updates: $types], outputs: [z: same_as(x, updates)],
-                b_args: [lock = true, check_indices = true],
-                shape: $indexed.check(x.shape(), indices, updates).map(|()| x)?,
-                in_place: [x -> z as x_z], $(synonyms: $synonyms,)?
-            }
-            |launch| scatter(launch, $combine, $indexed, x_z, indices, updates)
-        }
-    )*};
+custom_op! {
+    /// `x` with `x[indices[i]] += updates[i]`, along its first axis.
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_add {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterAdd],
+    }
+    |launch| scatter(launch, Some(Add), ByFirstAxis, x_z, indices, updates)
 }
 
-scatter_ops! {
-    /// `x` with `x[indices[i]] += updates[i]`, along its first axis.
-    scatter_add(NUMERIC, ByFirstAxis) = Some(Add), synonyms: [ScatterAdd];
+custom_op! {
     /// `x` with `x[indices[i]] -= updates[i]`, along its first axis.
-    scatter_sub(NUMERIC, ByFirstAxis) = Some(Subtract), synonyms: [ScatterSub];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_sub {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterSub],
+    }
+    |launch| scatter(launch, Some(Subtract), ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `x` with `x[indices[i]] *= updates[i]`, along its first axis.
-    scatter_mul(NUMERIC, ByFirstAxis) = Some(Multiply), synonyms: [ScatterMul];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_mul {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterMul],
+    }
+    |launch| scatter(launch, Some(Multiply), ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `x` with `x[indices[i]] /= updates[i]`, along its first axis. Integers round towards zero.
-    scatter_div(NUMERIC, ByFirstAxis) = Some(Divide), synonyms: [ScatterDiv];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_div {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterDiv],
+    }
+    |launch| scatter(launch, Some(Divide), ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `x` with `x[indices[i]]` raised to at least `updates[i]`, along its first axis.
-    scatter_max(NUMERIC, ByFirstAxis) = Some(Max), synonyms: [ScatterMax];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_max {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterMax],
+    }
+    |launch| scatter(launch, Some(Max), ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `x` with `x[indices[i]]` lowered to at most `updates[i]`, along its first axis.
-    scatter_min(NUMERIC, ByFirstAxis) = Some(Min), synonyms: [ScatterMin];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_min {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterMin],
+    }
+    |launch| scatter(launch, Some(Min), ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `x` with `x[indices[i]] = updates[i]`, along its first axis. The last of repeated indices wins.
-    scatter_upd(ANY, ByFirstAxis) = None, synonyms: [ScatterUpdate];
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_upd {
+        inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByFirstAxis.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z], synonyms: [ScatterUpdate],
+    }
+    |launch| scatter(launch, None, ByFirstAxis, x_z, indices, updates)
+}
+
+custom_op! {
     /// `scatter_add` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    scatter_nd_add(NUMERIC, ByTuples) = Some(Add);
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_nd_add {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByTuples.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z],
+    }
+    |launch| scatter(launch, Some(Add), ByTuples, x_z, indices, updates)
+}
+
+custom_op! {
     /// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    scatter_nd_sub(NUMERIC, ByTuples) = Some(Subtract);
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_nd_sub {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByTuples.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z],
+    }
+    |launch| scatter(launch, Some(Subtract), ByTuples, x_z, indices, updates)
+}
+
+custom_op! {
     /// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    scatter_nd_update(ANY, ByTuples) = None;
+    ///
+    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
+    /// place, only those slices of `x` are touched.
+    scatter_nd_update {
+        inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
+        b_args: [lock = true, check_indices = true],
+        shape: ByTuples.check(x.shape(), indices, updates).map(|()| x)?,
+        in_place: [x -> z as x_z],
+    }
+    |launch| scatter(launch, None, ByTuples, x_z, indices, updates)
 }
 
 custom_op! {

@@ -5,36 +5,91 @@ use nd4rs_declarable::custom_op;
 use nd4rs_helpers::broadcast;
 use nd4rs_helpers::logic::{Relation, compare, holds_for_neighbours};
 
-/// Declares a relation for arrays that broadcast, and for two single values.
-macro_rules! relations {
-    ($($relation:ident $text:literal: $arrays:ident $([$($array_synonym:ident),+])?, $scalars:ident $([$($scalar_synonym:ident),+])?;)*) => {$(
-        custom_op! {
-            #[doc = concat!(" Where `x ", $text, " y`. The two broadcast.")]
-            $arrays {
-                inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?,
-                $(synonyms: [$($array_synonym),+],)?
-            }
-            |launch| compare(launch, Relation::$relation, x, y, z)
-        }
-
-        custom_op! {
-            #[doc = concat!(" Whether `x ", $text, " y`, for one value of each.")]
-            $scalars {
-                inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)?,
-                $(synonyms: [$($scalar_synonym),+],)?
-            }
-            |launch| compare(launch, Relation::$relation, &x.reshape([])?, &y.reshape([])?, z)
-        }
-    )*};
+custom_op! {
+    /// Where `x = y`. The two broadcast.
+    equals {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?,
+        synonyms: [equal],
+    }
+    |launch| compare(launch, Relation::Equal, x, y, z)
 }
 
-relations! {
-    Equal "=": equals [equal], eq_scalar [Equals];
-    NotEqual "≠": not_equals, neq_scalar [NotEquals, notequals];
-    Less "<": less, lt_scalar;
-    LessOrEqual "≤": less_equal, lte_scalar [LessOrEquals, lessorequals];
-    Greater ">": greater, gt_scalar;
-    GreaterOrEqual "≥": greater_equal, gte_scalar [GreaterOrEquals, greaterOrEquals];
+custom_op! {
+    /// Where `x ≠ y`. The two broadcast.
+    not_equals { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    |launch| compare(launch, Relation::NotEqual, x, y, z)
+}
+
+custom_op! {
+    /// Where `x < y`. The two broadcast.
+    less { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    |launch| compare(launch, Relation::Less, x, y, z)
+}
+
+custom_op! {
+    /// Where `x ≤ y`. The two broadcast.
+    less_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    |launch| compare(launch, Relation::LessOrEqual, x, y, z)
+}
+
+custom_op! {
+    /// Where `x > y`. The two broadcast.
+    greater { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    |launch| compare(launch, Relation::Greater, x, y, z)
+}
+
+custom_op! {
+    /// Where `x ≥ y`. The two broadcast.
+    greater_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    |launch| compare(launch, Relation::GreaterOrEqual, x, y, z)
+}
+
+custom_op! {
+    /// Whether `x = y`, for one value of each.
+    eq_scalar {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)?,
+        synonyms: [Equals],
+    }
+    |launch| compare(launch, Relation::Equal, &x.reshape([])?, &y.reshape([])?, z)
+}
+
+custom_op! {
+    /// Whether `x ≠ y`, for one value of each.
+    neq_scalar {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)?,
+        synonyms: [NotEquals, notequals],
+    }
+    |launch| compare(launch, Relation::NotEqual, &x.reshape([])?, &y.reshape([])?, z)
+}
+
+custom_op! {
+    /// Whether `x < y`, for one value of each.
+    lt_scalar { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)? }
+    |launch| compare(launch, Relation::Less, &x.reshape([])?, &y.reshape([])?, z)
+}
+
+custom_op! {
+    /// Whether `x ≤ y`, for one value of each.
+    lte_scalar {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)?,
+        synonyms: [LessOrEquals, lessorequals],
+    }
+    |launch| compare(launch, Relation::LessOrEqual, &x.reshape([])?, &y.reshape([])?, z)
+}
+
+custom_op! {
+    /// Whether `x > y`, for one value of each.
+    gt_scalar { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)? }
+    |launch| compare(launch, Relation::Greater, &x.reshape([])?, &y.reshape([])?, z)
+}
+
+custom_op! {
+    /// Whether `x ≥ y`, for one value of each.
+    gte_scalar {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: shape_of_scalars(x, y)?,
+        synonyms: [GreaterOrEquals, greaterOrEquals],
+    }
+    |launch| compare(launch, Relation::GreaterOrEqual, &x.reshape([])?, &y.reshape([])?, z)
 }
 
 fn shape_of_scalars(x: SpecRef, y: SpecRef) -> Result<Shape, ArrayError> {

@@ -8,7 +8,7 @@ pub(crate) mod samples;
 mod unweighted;
 mod weighted;
 
-use nd4rs_helpers::losses::Mode;
+use nd4rs_helpers::losses::{Loss, Mode, Weighted};
 pub use unweighted::*;
 pub use weighted::*;
 
@@ -27,12 +27,13 @@ nd4rs_declarable::choice! {
 }
 
 impl LossReduction {
-    fn mode(self) -> Mode {
-        match self {
+    fn of(self, terms: &dyn Loss) -> Weighted<'_> {
+        let mode = match self {
             LossReduction::None => Mode::Unreduced,
             LossReduction::Sum => Mode::Sum,
             LossReduction::WeightedMean => Mode::WeightedMean,
             LossReduction::SumByNonzeroWeights => Mode::SumByNonzeroWeights,
-        }
+        };
+        Weighted::new(terms, mode)
     }
 }

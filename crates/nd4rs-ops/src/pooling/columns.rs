@@ -4,7 +4,7 @@ use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::pooling::Columns;
 
-use crate::window::{DataLayout, PaddingMode, window};
+use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
     /// The taps of each place of a window over `[batch, channels, height, width]`, as
@@ -18,10 +18,11 @@ custom_op! {
             kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit
         ],
-        shape: columns(x, [kernel, stride, padding, dilation], padding_mode)?.shape(),
+        shape: Im2colArgs { kernel, stride, padding, dilation, padding_mode }.columns(x)?.shape(),
         gradient: im2col_bp,
     }
-    |launch| columns(x.spec(), [kernel, stride, padding, dilation], padding_mode)?.unroll(launch, x, pad_value, z)
+    |launch| Im2colArgs { kernel, stride, padding, dilation, padding_mode }
+        .columns(x.spec())?.unroll(launch, x, pad_value, z)
 }
 
 custom_op! {
@@ -32,9 +33,10 @@ custom_op! {
             kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit
         ],
-        shape: columns(x, [kernel, stride, padding, dilation], padding_mode)?.gradient_shape(g)?,
+        shape: Im2colArgs { kernel, stride, padding, dilation, padding_mode }.columns(x)?.gradient_shape(g)?,
     }
-    |launch| columns(x.spec(), [kernel, stride, padding, dilation], padding_mode)?.sum(launch, g, dx)
+    |launch| Im2colArgs { kernel, stride, padding, dilation, padding_mode }
+        .columns(x.spec())?.sum(launch, g, dx)
 }
 
 custom_op! {
@@ -53,11 +55,20 @@ custom_op! {
     |launch| Columns::given(x.spec(), size, stride, padding, dilation)?.sum(launch, x, z)
 }
 
-fn columns(
-    x: SpecRef,
-    [kernel, stride, padding, dilation]: [[usize; 2]; 4],
-    mode: PaddingMode,
-) -> Result<Columns, ArrayError> {
-    let window = window(kernel, stride, padding, dilation, mode, DataLayout::ChannelsFirst);
-    Columns::of_images(x, window, padding)
+/// The arguments of `im2col` and its gradient.
+struct Im2colArgs {
+    kernel: [usize; 2],
+    stride: [usize; 2],
+    padding: [usize; 2],
+    dilation: [usize; 2],
+    padding_mode: PaddingMode,
+}
+
+impl Im2colArgs {
+    fn columns(self, x: SpecRef) -> Result<Columns, ArrayError> {
+        let Im2colArgs { kernel, stride, padding, dilation, padding_mode } = self;
+        let data_layout = DataLayout::ChannelsFirst;
+        let args = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout };
+        Columns::of_images(x, args.window(), padding)
+    }
 }

@@ -1,12 +1,14 @@
 //! Pooling, and the other ops that resample images.
 
+mod average;
 mod columns;
-mod pools;
+mod maximum;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod upsampling;
 
 pub use crate::window::{DataLayout, PaddingMode};
+pub use average::*;
 pub use columns::*;
-pub use pools::*;
+pub use maximum::*;
 pub use upsampling::*;

@@ -2,22 +2,20 @@
 
 use nd4rs_helpers::reductions;
 
-use super::reduction_op;
-
 reduction_op! {
     /// Whether no value along `axes`, or along all, is 0.
-    all(x: ANY, axes) -> z: of(Bool), new;
-    |launch| reductions::all(launch, x, &axes, z)
+    all { inputs: [x: ANY], outputs: [z: of(Bool)] }
+    |launch, axes| reductions::all(launch, x, &axes, z);
 }
 
 reduction_op! {
     /// Whether any value along `axes`, or along all, is not 0.
-    any(x: ANY, axes) -> z: of(Bool), new;
-    |launch| reductions::any(launch, x, &axes, z)
+    any { inputs: [x: ANY], outputs: [z: of(Bool)] }
+    |launch, axes| reductions::any(launch, x, &axes, z);
 }
 
 reduction_op! {
     /// The number of values along `axes`, or along all, that are not 0.
-    count_nonzero(x: ANY, axes) -> z: of(I64), new;
-    |launch| reductions::count_nonzero(launch, x, &axes, z)
+    count_nonzero { inputs: [x: ANY], outputs: [z: of(I64)] }
+    |launch, axes| reductions::count_nonzero(launch, x, &axes, z);
 }

@@ -5,28 +5,44 @@ use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::Reduction;
 use nd4rs_helpers::reductions::{Statistic, p_norm};
 
-use super::statistic;
-
-statistic! {
+reduction_op! {
     /// `Σ|x|` along `axes`, or along all.
-    reduce_norm1 -> float_of = Norm1;
+    reduce_norm1 { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, axes| Statistic::Norm1.forward(launch, x, &axes, z);
+
     /// The gradient of `reduce_norm1`: `g` times the sign of `x`.
-    reduce_norm1_bp;
+    reduce_norm1_bp {}
+    |launch, axes, g, dx| Statistic::Norm1.backward(launch, x, &axes, g, dx);
+}
 
+reduction_op! {
     /// `√Σx²` along `axes`, or along all. It is right where the squares would overflow or underflow.
-    reduce_norm2 -> float_of = Norm2;
+    reduce_norm2 { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, axes| Statistic::Norm2.forward(launch, x, &axes, z);
+
     /// The gradient of `reduce_norm2`. That of a zero norm is 0.
-    reduce_norm2_bp;
+    reduce_norm2_bp {}
+    |launch, axes, g, dx| Statistic::Norm2.backward(launch, x, &axes, g, dx);
+}
 
+reduction_op! {
     /// `Σx²` along `axes`, or along all.
-    reduce_sqnorm -> float_of = SquaredNorm;
-    /// The gradient of `reduce_sqnorm`: `2xg`.
-    reduce_sqnorm_bp;
+    reduce_sqnorm { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, axes| Statistic::SquaredNorm.forward(launch, x, &axes, z);
 
+    /// The gradient of `reduce_sqnorm`: `2xg`.
+    reduce_sqnorm_bp {}
+    |launch, axes, g, dx| Statistic::SquaredNorm.backward(launch, x, &axes, g, dx);
+}
+
+reduction_op! {
     /// The largest magnitude along `axes`, or along all.
-    reduce_norm_max -> float_of = NormMax;
+    reduce_norm_max { inputs: [x: ANY], outputs: [z: float_of(x)] }
+    |launch, axes| Statistic::NormMax.forward(launch, x, &axes, z);
+
     /// The gradient of `reduce_norm_max`: `g` times the sign of the first largest magnitude, and 0 elsewhere.
-    reduce_norm_max_bp;
+    reduce_norm_max_bp {}
+    |launch, axes, g, dx| Statistic::NormMax.backward(launch, x, &axes, g, dx);
 }
 
 choice! {

@@ -4,25 +4,52 @@ use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::Reduction;
 use nd4rs_helpers::reductions::{self, Extreme, Rounding};
 
-use super::reduction_op;
-
-macro_rules! positions {
-    ($($name:ident $extreme:ident $text:literal,)*) => {$(
-        reduction_op! {
-            #[doc = concat!(" The position of the first ", $text, " along `axes`, or along all, or of the first NaN.")]
-            ///
-            /// It counts through those axes, last index fastest. An empty axis is an error.
-            $name(x: NUMERIC, axes) -> z: of(I64), of_some;
-            |launch| reductions::position_of(launch, Extreme::$extreme, x, &axes, z)
-        }
-    )*};
+custom_op! {
+    /// The position of the first largest value along `axes`, or along all, or of the first NaN.
+    ///
+    /// It counts through those axes, last index fastest. An empty axis is an error.
+    argmax {
+        inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
+        i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
+        shape: Reduction::of_some(x, &axes?)?.shape(keep_dims),
+    }
+    |launch| reductions::position_of(launch, Extreme::Largest, x, &axes, z)
 }
 
-positions! {
-    argmax Largest "largest value",
-    argmin Smallest "smallest value",
-    argamax LargestMagnitude "largest magnitude",
-    argamin SmallestMagnitude "smallest magnitude",
+custom_op! {
+    /// The position of the first smallest value along `axes`, or along all, or of the first NaN.
+    ///
+    /// It counts through those axes, last index fastest. An empty axis is an error.
+    argmin {
+        inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
+        i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
+        shape: Reduction::of_some(x, &axes?)?.shape(keep_dims),
+    }
+    |launch| reductions::position_of(launch, Extreme::Smallest, x, &axes, z)
+}
+
+custom_op! {
+    /// The position of the first largest magnitude along `axes`, or along all, or of the first NaN.
+    ///
+    /// It counts through those axes, last index fastest. An empty axis is an error.
+    argamax {
+        inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
+        i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
+        shape: Reduction::of_some(x, &axes?)?.shape(keep_dims),
+    }
+    |launch| reductions::position_of(launch, Extreme::LargestMagnitude, x, &axes, z)
+}
+
+custom_op! {
+    /// The position of the first smallest magnitude along `axes`, or along all, or of the first NaN.
+    ///
+    /// It counts through those axes, last index fastest. An empty axis is an error.
+    argamin {
+        inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
+        i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
+        shape: Reduction::of_some(x, &axes?)?.shape(keep_dims),
+    }
+    |launch| reductions::position_of(launch, Extreme::SmallestMagnitude, x, &axes, z)
 }
 
 choice! {

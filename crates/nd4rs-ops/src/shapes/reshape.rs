@@ -67,26 +67,26 @@ custom_op! {
     |launch| shapes::reshape(launch, x, z)
 }
 
-macro_rules! permutations {
-    ($($(#[doc = $doc:expr])* $name:ident;)*) => {$(
-        custom_op! {
-            $(#[doc = $doc])*
-            ///
-            /// Where `axes` is an input, the result's shape depends on its values.
-            $name {
-                inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
-                shape: shapes::permuted_shape(x, &axes?)?,
-            }
-            |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
-        }
-    )*};
+custom_op! {
+    /// `x` with its axis `axes[i]` as axis `i`. With no `axes`, their order is reversed.
+    ///
+    /// Where `axes` is an input, the result's shape depends on its values.
+    permute {
+        inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
+        shape: shapes::permuted_shape(x, &axes?)?,
+    }
+    |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
 }
 
-permutations! {
-    /// `x` with its axis `axes[i]` as axis `i`. With no `axes`, their order is reversed.
-    permute;
+custom_op! {
     /// `x` with its axes in reverse order. With `axes`, it is `permute`.
-    transpose;
+    ///
+    /// Where `axes` is an input, the result's shape depends on its values.
+    transpose {
+        inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
+        shape: shapes::permuted_shape(x, &axes?)?,
+    }
+    |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
 }
 
 custom_op! {

@@ -17,38 +17,6 @@ pub use plain::*;
 use nd4rs_loops::math::by_type;
 use nd4rs_loops::{Mask, Vector, power_of_two};
 
-/// Declares an updater. Its formula takes `g` and the states, and gives the update and the next
-/// states. It sees the settings, each within its `Domain`, and the values that `where` works out from them.
-macro_rules! updater {
-    (
-        $(#[doc = $doc:expr])*
-        $name:ident [$($input:ident -> $output:ident as $pair:ident),+]
-        ($($setting:ident: $domain:ident $(= $default:expr)?),+ $(; $iteration:ident)?)
-        $(where $derived:ident = $derivation:expr;)?
-        $results:literal => $formula:block
-    ) => {
-        nd4rs_declarable::configurable_op! {
-            $(#[doc = $doc])*
-            $name {
-                inputs: [$($input: FLOATS,)+ $($setting?: NUMERIC),+],
-                outputs: [$($output: same_as($input)),+],
-                t_args: [$($setting or input $(= $default)?),+],
-                $(i_args: [$iteration: u64 = 0],)?
-                in_place: [$($input -> $output as $pair),+],
-            }
-            |launch| {
-                $(nd4rs_helpers::domain::Domain::$domain.require(stringify!($setting), $setting)?;)+
-                $(let $derived = $derivation;)?
-                #[allow(unused_variables, reason = "some settings serve only the derived value")]
-                let formula = nd4rs_loops::formula!([$($setting,)+ $($derived)?], |$($input),+| -> [V; $results] $formula);
-                nd4rs_loops::zip_many(launch, [$($pair),+], [], formula)
-            }
-        }
-    };
-}
-
-use updater;
-
 /// `average` moved towards `value` by `1 − decay`.
 #[inline(always)]
 fn blend<V: Vector>(average: V, decay: f64, value: V) -> V {

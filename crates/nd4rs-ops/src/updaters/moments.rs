@@ -1,75 +1,167 @@
 //! Adam and its relatives, which keep running means of the gradient and of its size.
 
-use nd4rs_loops::{Mask, Vector};
+use nd4rs_declarable::configurable_op;
+use nd4rs_helpers::domain::Domain;
+use nd4rs_loops::{Mask, Vector, formula, zip_many};
 
-use super::{blend, sum_and_root, updater};
+use super::{blend, sum_and_root};
 
-updater! {
+configurable_op! {
     /// Adam: `update = step·m′ / (√v′ + epsilon)`.
     ///
     /// `v′ = beta2·v + (1 − beta2)·g²` and `m′ = beta1·m + (1 − beta1)·g`. `iteration` counts from 0,
     /// and with `t = iteration + 1` the `step` is `learning_rate·√(1 − beta2ᵗ) / (1 − beta1ᵗ)`.
-    adam_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration);
-    3 => {
-        let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
-        [m / (root + epsilon) * step, v, m]
+    adam_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS,
+            learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9,
+            beta2 or input = 0.999, epsilon or input = 1e-8,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::PROPER_FRACTION.require("beta1", beta1)?;
+        Domain::PROPER_FRACTION.require("beta2", beta2)?;
+        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        let step = adam_step(learning_rate, beta1, beta2, iteration);
+        let rule = formula!([beta1, beta2, epsilon, step], |g, v, m| -> [V; 3] {
+            let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
+            [m / (root + epsilon) * step, v, m]
+        });
+        zip_many(launch, [g_update, v_next, m_next], [], rule)
     }
 }
 
-updater! {
+configurable_op! {
     /// AdaBelief: as `adam_updater`, with `v′ = beta2·v + (1 − beta2)·(g − m′)² + epsilon`.
-    adabelief_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-14; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration);
-    3 => {
-        let m = blend(m, beta1, g);
-        let (v, root) = sum_and_root(v * beta2 + epsilon, 1.0 - beta2, g - m, epsilon);
-        [m / (root + epsilon) * step, v, m]
+    adabelief_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS,
+            learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9,
+            beta2 or input = 0.999, epsilon or input = 1e-14,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::PROPER_FRACTION.require("beta1", beta1)?;
+        Domain::PROPER_FRACTION.require("beta2", beta2)?;
+        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        let step = adam_step(learning_rate, beta1, beta2, iteration);
+        let rule = formula!([beta1, beta2, epsilon, step], |g, v, m| -> [V; 3] {
+            let m = blend(m, beta1, g);
+            let (v, root) = sum_and_root(v * beta2 + epsilon, 1.0 - beta2, g - m, epsilon);
+            [m / (root + epsilon) * step, v, m]
+        });
+        zip_many(launch, [g_update, v_next, m_next], [], rule)
     }
 }
 
-updater! {
+configurable_op! {
     /// AMSGrad: as `adam_updater`, but it divides by `√h′ + epsilon`, where `h′ = max(h, v′)`.
-    ams_grad_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: PROPER_FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = adam_step(learning_rate, [beta1, beta2], iteration);
-    4 => {
-        let (next_v, m) = ((g * (1.0 - beta2)).mul_add(g, v * beta2), blend(m, beta1, g));
-        let stays = h.gt(next_v) | h.is_nan();
-        let (h, root) = sum_and_root(stays.select(h, v * beta2), 1.0 - beta2, stays.select(0.0, g), epsilon);
-        [m / (root + epsilon) * step, next_v, m, h]
+    ams_grad_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS, h: FLOATS,
+            learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m), next_h: same_as(h)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9,
+            beta2 or input = 0.999, epsilon or input = 1e-8,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::PROPER_FRACTION.require("beta1", beta1)?;
+        Domain::PROPER_FRACTION.require("beta2", beta2)?;
+        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        let step = adam_step(learning_rate, beta1, beta2, iteration);
+        let rule = formula!([beta1, beta2, epsilon, step], |g, v, m, h| -> [V; 4] {
+            let (next_v, m) = ((g * (1.0 - beta2)).mul_add(g, v * beta2), blend(m, beta1, g));
+            let stays = h.gt(next_v) | h.is_nan();
+            let (h, root) = sum_and_root(stays.select(h, v * beta2), 1.0 - beta2, stays.select(0.0, g), epsilon);
+            [m / (root + epsilon) * step, next_v, m, h]
+        });
+        zip_many(launch, [g_update, v_next, m_next, h_next], [], rule)
     }
 }
 
-updater! {
+configurable_op! {
     /// AdaMax: `update = step·m′ / v′`, with `v′ = max(beta2·v, |g|) + 10⁻³²` and `m′` as for Adam.
     ///
     /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`. `epsilon` has no effect.
-    ada_max_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = learning_rate / weight_so_far(beta1, iteration);
-    3 => {
-        let (v, m) = (larger(v * beta2, g.abs()) + 1e-32, blend(m, beta1, g));
-        [m / v * step, v, m]
+    ada_max_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS,
+            learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9,
+            beta2 or input = 0.999, epsilon or input = 1e-8,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::PROPER_FRACTION.require("beta1", beta1)?;
+        Domain::FRACTION.require("beta2", beta2)?;
+        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        let step = learning_rate / weight_so_far(beta1, iteration);
+        let rule = formula!([beta1, beta2, step], |g, v, m| -> [V; 3] {
+            let (v, m) = (larger(v * beta2, g.abs()) + 1e-32, blend(m, beta1, g));
+            [m / v * step, v, m]
+        });
+        zip_many(launch, [g_update, v_next, m_next], [], rule)
     }
 }
 
-updater! {
+configurable_op! {
     /// Nadam: `update = step·(beta1·m′ + (1 − beta1)·g) / (√v′ + epsilon)`, with `v′` and `m′` as for Adam.
     ///
     /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`.
-    nadam_updater [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next]
-    (learning_rate: FINITE, beta1: PROPER_FRACTION = 0.9, beta2: FRACTION = 0.999, epsilon: NOT_NEGATIVE = 1e-8; iteration)
-    where step = learning_rate / weight_so_far(beta1, iteration);
-    3 => {
-        let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
-        [blend(m, beta1, g) / (root + epsilon) * step, v, m]
+    nadam_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS,
+            learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9,
+            beta2 or input = 0.999, epsilon or input = 1e-8,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::PROPER_FRACTION.require("beta1", beta1)?;
+        Domain::FRACTION.require("beta2", beta2)?;
+        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        let step = learning_rate / weight_so_far(beta1, iteration);
+        let rule = formula!([beta1, beta2, epsilon, step], |g, v, m| -> [V; 3] {
+            let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
+            [blend(m, beta1, g) / (root + epsilon) * step, v, m]
+        });
+        zip_many(launch, [g_update, v_next, m_next], [], rule)
     }
 }
 
-fn adam_step(learning_rate: f64, [beta1, beta2]: [f64; 2], iteration: u64) -> f64 {
+fn adam_step(learning_rate: f64, beta1: f64, beta2: f64, iteration: u64) -> f64 {
     learning_rate * weight_so_far(beta2, iteration).sqrt() / weight_so_far(beta1, iteration)
 }
 

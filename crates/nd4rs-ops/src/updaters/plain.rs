@@ -4,22 +4,38 @@ use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{formula, zip_many};
 
-use super::updater;
-
-updater! {
+configurable_op! {
     /// Plain gradient descent: `update = learning_rate·g`.
-    sgd_updater [g -> update as g_update] (learning_rate: FINITE)
-    1 => { [g * learning_rate] }
+    sgd_updater {
+        inputs: [g: FLOATS, learning_rate?: NUMERIC],
+        outputs: [update: same_as(g)],
+        t_args: [learning_rate or input],
+        in_place: [g -> update as g_update],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        zip_many(launch, [g_update], [], formula!([learning_rate], |g| g * learning_rate))
+    }
 }
 
-updater! {
+configurable_op! {
     /// Nesterov's momentum: `v′ = momentum·v − learning_rate·g`, and
     /// `update = momentum·v − (1 + momentum)·v′`.
-    nesterovs_updater [g -> update as g_update, v -> next_v as v_next] (learning_rate: FINITE, momentum: FRACTION = 0.9)
-    2 => {
-        let (carried, step) = (v * momentum, g * learning_rate);
-        // The update, with the terms that cancel taken out.
-        [step - (carried - step) * momentum, carried - step]
+    nesterovs_updater {
+        inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, momentum?: NUMERIC],
+        outputs: [update: same_as(g), next_v: same_as(v)],
+        t_args: [learning_rate or input, momentum or input = 0.9],
+        in_place: [g -> update as g_update, v -> next_v as v_next],
+    }
+    |launch| {
+        Domain::FINITE.require("learning_rate", learning_rate)?;
+        Domain::FRACTION.require("momentum", momentum)?;
+        let rule = formula!([learning_rate, momentum], |g, v| -> [V; 2] {
+            let (carried, step) = (v * momentum, g * learning_rate);
+            // The update, with the terms that cancel taken out.
+            [step - (carried - step) * momentum, carried - step]
+        });
+        zip_many(launch, [g_update, v_next], [], rule)
     }
 }
 

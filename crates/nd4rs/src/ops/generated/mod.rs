@@ -86,9 +86,19 @@ mod conversions;
 pub use conversions::*;
 
 #[cfg(feature = "convolution")]
+mod convolution_depthwise;
+#[cfg(feature = "convolution")]
+pub use convolution_depthwise::*;
+
+#[cfg(feature = "convolution")]
 mod convolution_layers;
 #[cfg(feature = "convolution")]
 pub use convolution_layers::*;
+
+#[cfg(feature = "convolution")]
+mod convolution_transposed;
+#[cfg(feature = "convolution")]
+pub use convolution_transposed::*;
 
 #[cfg(feature = "counting")]
 mod counting;
@@ -246,14 +256,19 @@ mod ordering;
 pub use ordering::*;
 
 #[cfg(feature = "pooling")]
+mod pooling_average;
+#[cfg(feature = "pooling")]
+pub use pooling_average::*;
+
+#[cfg(feature = "pooling")]
 mod pooling_columns;
 #[cfg(feature = "pooling")]
 pub use pooling_columns::*;
 
 #[cfg(feature = "pooling")]
-mod pooling_pools;
+mod pooling_maximum;
 #[cfg(feature = "pooling")]
-pub use pooling_pools::*;
+pub use pooling_maximum::*;
 
 #[cfg(feature = "pooling")]
 mod pooling_upsampling;
@@ -336,9 +351,14 @@ mod scans;
 pub use scans::*;
 
 #[cfg(feature = "segments")]
-mod segments;
+mod segments_sorted;
 #[cfg(feature = "segments")]
-pub use segments::*;
+pub use segments_sorted::*;
+
+#[cfg(feature = "segments")]
+mod segments_unsorted;
+#[cfg(feature = "segments")]
+pub use segments_unsorted::*;
 
 #[cfg(feature = "shapes")]
 mod shapes_as_values;

@@ -4,156 +4,6 @@ use nd4rs_ops::segments as family;
 
 use crate::ops::call::*;
 
-/// The largest values of each segment, and 0 for an empty one.
-///
-/// `ids` numbers the slices of `x` along its first axis, and must be sorted. The result's
-/// shape depends on its values: there are segments up to the last.
-///
-/// `segment_max(x, ids) -> z`
-#[inline]
-pub fn segment_max<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>) -> SegmentMax<'a> {
-    let mut call = Call::new(&family::SEGMENT_MAX);
-    call.input(x);
-    call.input(ids);
-    SegmentMax(call)
-}
-
-builder!(SegmentMax for "segment_max", outputs: [z]);
-
-/// `g` for each value that is the largest of its segment, ties included, and else 0.
-///
-/// `segment_max_bp(x, ids, g) -> dx, dids`
-#[inline]
-pub fn segment_max_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SegmentMaxBp<'a> {
-    let mut call = Call::new(&family::SEGMENT_MAX_BP);
-    call.input(x);
-    call.input(ids);
-    call.input(g);
-    SegmentMaxBp(call)
-}
-
-builder!(SegmentMaxBp for "segment_max_bp", outputs: [dx, dids]);
-
-/// The mean of each segment, and 0 for an empty one.
-///
-/// `ids` numbers the slices of `x` along its first axis, and must be sorted. The result's
-/// shape depends on its values: there are segments up to the last.
-///
-/// `segment_mean(x, ids) -> z`
-#[inline]
-pub fn segment_mean<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>) -> SegmentMean<'a> {
-    let mut call = Call::new(&family::SEGMENT_MEAN);
-    call.input(x);
-    call.input(ids);
-    SegmentMean(call)
-}
-
-builder!(SegmentMean for "segment_mean", outputs: [z]);
-
-/// For each slice of `x`, the `g` of its segment over that segment's length.
-///
-/// `segment_mean_bp(x, ids, g) -> dx, dids`
-#[inline]
-pub fn segment_mean_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SegmentMeanBp<'a> {
-    let mut call = Call::new(&family::SEGMENT_MEAN_BP);
-    call.input(x);
-    call.input(ids);
-    call.input(g);
-    SegmentMeanBp(call)
-}
-
-builder!(SegmentMeanBp for "segment_mean_bp", outputs: [dx, dids]);
-
-/// The smallest values of each segment, and 0 for an empty one.
-///
-/// `ids` numbers the slices of `x` along its first axis, and must be sorted. The result's
-/// shape depends on its values: there are segments up to the last.
-///
-/// `segment_min(x, ids) -> z`
-#[inline]
-pub fn segment_min<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>) -> SegmentMin<'a> {
-    let mut call = Call::new(&family::SEGMENT_MIN);
-    call.input(x);
-    call.input(ids);
-    SegmentMin(call)
-}
-
-builder!(SegmentMin for "segment_min", outputs: [z]);
-
-/// `g` for each value that is the smallest of its segment, ties included, and else 0.
-///
-/// `segment_min_bp(x, ids, g) -> dx, dids`
-#[inline]
-pub fn segment_min_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SegmentMinBp<'a> {
-    let mut call = Call::new(&family::SEGMENT_MIN_BP);
-    call.input(x);
-    call.input(ids);
-    call.input(g);
-    SegmentMinBp(call)
-}
-
-builder!(SegmentMinBp for "segment_min_bp", outputs: [dx, dids]);
-
-/// The product of each segment, and 1 for an empty one.
-///
-/// `ids` numbers the slices of `x` along its first axis, and must be sorted. The result's
-/// shape depends on its values: there are segments up to the last.
-///
-/// `segment_prod(x, ids) -> z`
-#[inline]
-pub fn segment_prod<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>) -> SegmentProd<'a> {
-    let mut call = Call::new(&family::SEGMENT_PROD);
-    call.input(x);
-    call.input(ids);
-    SegmentProd(call)
-}
-
-builder!(SegmentProd for "segment_prod", outputs: [z]);
-
-/// For each slice of `x`, the `g` of its segment times the other factors.
-///
-/// `segment_prod_bp(x, ids, g) -> dx, dids`
-#[inline]
-pub fn segment_prod_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SegmentProdBp<'a> {
-    let mut call = Call::new(&family::SEGMENT_PROD_BP);
-    call.input(x);
-    call.input(ids);
-    call.input(g);
-    SegmentProdBp(call)
-}
-
-builder!(SegmentProdBp for "segment_prod_bp", outputs: [dx, dids]);
-
-/// The sum of each segment, and 0 for an empty one.
-///
-/// `ids` numbers the slices of `x` along its first axis, and must be sorted. The result's
-/// shape depends on its values: there are segments up to the last.
-///
-/// `segment_sum(x, ids) -> z`
-#[inline]
-pub fn segment_sum<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>) -> SegmentSum<'a> {
-    let mut call = Call::new(&family::SEGMENT_SUM);
-    call.input(x);
-    call.input(ids);
-    SegmentSum(call)
-}
-
-builder!(SegmentSum for "segment_sum", outputs: [z]);
-
-/// For each slice of `x`, the `g` of its segment.
-///
-/// `segment_sum_bp(x, ids, g) -> dx, dids`
-#[inline]
-pub fn segment_sum_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SegmentSumBp<'a> {
-    let mut call = Call::new(&family::SEGMENT_SUM_BP);
-    call.input(x);
-    call.input(ids);
-    call.input(g);
-    SegmentSumBp(call)
-}
-
-builder!(SegmentSumBp for "segment_sum_bp", outputs: [dx, dids]);
-
 /// The largest values of each segment. An empty one gives minus the type's largest finite value,
 /// or 0 in an unsigned type.
 ///
@@ -188,7 +38,7 @@ pub fn unsorted_segment_max_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
 
 builder!(UnsortedSegmentMaxBp for "unsorted_segment_max_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMaxBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentMaxBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentMaxBp: argument num_segments: usize = "None" as "num_segments");
 
 /// The mean of each segment, and 0 for an empty one.
 ///
@@ -223,7 +73,7 @@ pub fn unsorted_segment_mean_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Int
 
 builder!(UnsortedSegmentMeanBp for "unsorted_segment_mean_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMeanBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentMeanBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentMeanBp: argument num_segments: usize = "None" as "num_segments");
 
 /// The smallest values of each segment. An empty one gives the type's largest finite value.
 ///
@@ -258,7 +108,7 @@ pub fn unsorted_segment_min_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
 
 builder!(UnsortedSegmentMinBp for "unsorted_segment_min_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentMinBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentMinBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentMinBp: argument num_segments: usize = "None" as "num_segments");
 
 /// The product of each segment, and 1 for an empty one.
 ///
@@ -293,7 +143,7 @@ pub fn unsorted_segment_prod_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Int
 
 builder!(UnsortedSegmentProdBp for "unsorted_segment_prod_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentProdBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentProdBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentProdBp: argument num_segments: usize = "None" as "num_segments");
 
 /// The sum of each segment over the square root of its length, and 0 for an empty one.
 ///
@@ -328,7 +178,7 @@ pub fn unsorted_segment_sqrt_n_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl I
 
 builder!(UnsortedSegmentSqrtNBp for "unsorted_segment_sqrt_n_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentSqrtNBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentSqrtNBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentSqrtNBp: argument num_segments: usize = "None" as "num_segments");
 
 /// The sum of each segment, and 0 for an empty one.
 ///
@@ -363,4 +213,4 @@ pub fn unsorted_segment_sum_bp<'a>(x: impl Into<crate::View<'a>>, ids: impl Into
 
 builder!(UnsortedSegmentSumBp for "unsorted_segment_sum_bp", outputs: [dx, dids]);
 option!(UnsortedSegmentSumBp: input count after 3 and 0 optional);
-option!(UnsortedSegmentSumBp: argument num_segments:  usize  = "None" as "num_segments");
+option!(UnsortedSegmentSumBp: argument num_segments: usize = "None" as "num_segments");

@@ -1,0 +1,102 @@
+//! Depthwise and separable convolutions.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::convolution::{Kind, Separable};
+
+use super::args::WeightLayout::KernelInOut;
+use super::args::{LayerArgs, WeightLayout};
+use crate::window::DataLayout::ChannelsFirst;
+use crate::window::PaddingMode::Explicit;
+use crate::window::{DataLayout, PaddingMode};
+
+custom_op! {
+    /// Convolves each channel of a batch of images with filters of its own.
+    ///
+    /// With `m` outputs in `w`, channel `c` gives the channels from `c·m` on.
+    ///
+    /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
+    /// each channel of the result.
+    depthwise_conv2d {
+        inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
+        i_args: [
+            kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
+            dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+        ],
+        shape: {
+            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+            args.layer(Kind::Depthwise)?.output_shape(x, w, bias)?
+        },
+        gradient: depthwise_conv2d_bp,
+    }
+    |launch| {
+        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+        args.layer(Kind::Depthwise)?.forward(launch, [x, w], bias, z)
+    }
+}
+
+custom_op! {
+    /// The gradients of `depthwise_conv2d` for `x`, `w` and any `bias`.
+    depthwise_conv2d_bp {
+        inputs: [x: ANY, w: FLOATS, bias?: FLOATS, g: FLOATS],
+        outputs: [dx: same_as(g), dw: same_as(g), dbias?: same_as(g)],
+        i_args: [
+            kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
+            dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+        ],
+        shape: {
+            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+            args.layer(Kind::Depthwise)?.gradient_shapes([x, w], bias, g)?
+        },
+    }
+    |launch| {
+        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+        args.layer(Kind::Depthwise)?.backward(launch, [x, w, g], [dx, dw], dbias)
+    }
+}
+
+custom_op! {
+    /// A separable convolution: `depthwise_conv2d` with `w`, then `pointwise_conv2d`.
+    ///
+    /// A last third input that does not have four axes is the bias.
+    sconv2d {
+        inputs: [x: ANY, w: FLOATS, pointwise?: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
+        i_args: [
+            kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
+            dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+        ],
+        shape: {
+            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+            Separable(args.layer(Kind::Depthwise)?).output_shape([x, w], [pointwise, bias])?
+        },
+        gradient: sconv2d_bp(x, upstream(z), w, pointwise, bias) -> [x, w, pointwise, bias],
+    }
+    |launch| {
+        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+        Separable(args.layer(Kind::Depthwise)?).forward(launch, [x, w], [pointwise, bias], z)
+    }
+}
+
+custom_op! {
+    /// The gradients of `sconv2d` for `x`, `w` and each optional input that is given.
+    sconv2d_bp {
+        inputs: [x: ANY, g: FLOATS, w: FLOATS, pointwise?: FLOATS, bias?: FLOATS],
+        outputs: [dx: same_as(g), dw: same_as(g), dpointwise?: same_as(g), dbias?: same_as(g)],
+        i_args: [
+            kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
+            dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+        ],
+        shape: {
+            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+            g.require_shape("g", &Separable(args.layer(Kind::Depthwise)?).output_shape([x, w], [pointwise, bias])?)?;
+            (x, w, pointwise, bias)
+        },
+    }
+    |launch| {
+        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+        Separable(args.layer(Kind::Depthwise)?).backward(launch, [x, w, g], [pointwise, bias], [dx, dw], [dpointwise, dbias])
+    }
+}

@@ -1,0 +1,142 @@
+//! Max pooling, and the other ops that look for maxima.
+
+use nd4rs_declarable::custom_op;
+use nd4rs_helpers::Reduction;
+use nd4rs_helpers::pooling::{self, Dilation, gradient_shape, output_shape};
+
+use crate::window::{DataLayout, PaddingMode, WindowArgs};
+
+custom_op! {
+    /// The largest value under each place of a window, channel by channel.
+    ///
+    /// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
+    /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
+    maxpool2d {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [
+            kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
+            dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+        ],
+        shape: {
+            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            output_shape(&geometry)
+        },
+        gradient: maxpool2d_bp, synonyms: [MaxPool2D, MaxPool, maxpool],
+    }
+    |launch| {
+        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
+        pooling::max(launch, &geometry, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `maxpool2d`: each `g` goes to the first maximum of its place.
+    maxpool2d_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [
+            kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
+            dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+        ],
+        shape: {
+            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            gradient_shape(&geometry, g)?
+        },
+        synonyms: [MaxPool2D_bp, MaxPool_bp],
+    }
+    |launch| {
+        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
+        pooling::max_gradient(launch, &geometry, x, g, dx)
+    }
+}
+
+custom_op! {
+    /// `maxpool2d` for volumes, which have a depth before their height.
+    maxpool3dnew {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [
+            kernel: [usize; 3], stride: [usize; 3] = [1; 3], padding: [usize; 3] = [0; 3],
+            dilation: [usize; 3] = [1; 3], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+        ],
+        shape: {
+            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            output_shape(&geometry)
+        },
+        gradient: maxpool3dnew_bp,
+    }
+    |launch| {
+        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
+        pooling::max(launch, &geometry, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its place.
+    maxpool3dnew_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [
+            kernel: [usize; 3], stride: [usize; 3] = [1; 3], padding: [usize; 3] = [0; 3],
+            dilation: [usize; 3] = [1; 3], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+        ],
+        shape: {
+            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            gradient_shape(&geometry, g)?
+        },
+    }
+    |launch| {
+        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
+        pooling::max_gradient(launch, &geometry, x, g, dx)
+    }
+}
+
+custom_op! {
+    /// `maxpool2d`, and where each first maximum is.
+    ///
+    /// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
+    /// a place that has only padding. `dtype` is `i32` or `i64`.
+    max_pool_with_argmax {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x), indices: of(dtype)],
+        i_args: [
+            kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
+            dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+        ],
+        d_args: [dtype = DType::I64],
+        shape: {
+            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            (output_shape(&geometry), pooling::argmax_shape(&geometry, dtype)?)
+        },
+    }
+    |launch| {
+        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
+        pooling::max_with_argmax(launch, &geometry, x, z, indices)
+    }
+}
+
+custom_op! {
+    /// Greyscale dilation: the largest `x + weights` under each place of a window.
+    ///
+    /// `x` is `[batch, height, width, channels]`, and `weights` is `[height, width, channels]`.
+    /// `rates` and `strides` have a value for each axis of `x`, of which the middle two are used.
+    /// `same` pads so that an axis gives `ceil(length / stride)` outputs. Padding never wins.
+    dilation2d {
+        inputs: [x: ANY, weights: ANY, rates?: INTEGERS, strides?: INTEGERS], outputs: [z: float_of(x, weights)],
+        i_args: [same: bool = false, rates or input: [usize; 4] = [1; 4], strides or input: [usize; 4] = [1; 4]],
+        shape: output_shape(&Dilation { same, rates: rates?, strides: strides? }.geometry(x, weights)?),
+    }
+    |launch| Dilation { same, rates, strides }.forward(launch, x, weights, z)
+}
+
+custom_op! {
+    /// 1 at the first maximum along `axes`, or of all `x` if there are none, and 0 elsewhere. A NaN
+    /// counts as the maximum.
+    ismax {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axes: [i64] = []],
+        shape: Reduction::new(x, &axes).map(|_| x)?,
+        in_place: [x -> z as x_z], synonyms: [IsMax],
+    }
+    |launch| pooling::is_max(launch, x_z, &axes)
+}
