@@ -89,7 +89,7 @@ impl Dense {
         let w = if self.transposed { w.transpose() } else { w.view() };
         Matmul::new(launch, &x.view(), &w, &mut z.view_mut())?
             .bias(&b.view())?
-            .floor(self.cutoff.unwrap_or(f64::NEG_INFINITY))
+            .clamp_min(self.cutoff.unwrap_or(f64::NEG_INFINITY))
             .run();
         z.finish(launch)
     }

@@ -176,7 +176,7 @@ proptest! {
         let shapes = [shape(&x_batch, [m, k], false), shape(&y_batch, [k, n], false), vec![n], shape(&batch, [m, n], false)];
         let [a, b, bias, mut c] = shapes.each_ref().map(|shape| draw.filled(DType::F32, shape, |random| random.random_range(-3..4).into()));
         let (a, b, bias) = (a.view(), b.view(), bias.view());
-        Matmul::new(&launch, &a, &b, &mut c.view_mut())?.bias(&bias)?.floor(1.0).scale(-2.0)?.run();
+        Matmul::new(&launch, &a, &b, &mut c.view_mut())?.bias(&bias)?.clamp_min(1.0).scale(-2.0)?.run();
         let sums = summed_to(&shapes[3], product(&to_f64(&a), &to_f64(&b), |sum, a, b| sum + a * b)) + to_f64(&bias);
         prop_assert_eq!(to_f64(&c.view()), sums.mapv(|sum| sum.max(1.0) * -2.0));
     }

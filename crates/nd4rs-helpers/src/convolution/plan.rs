@@ -67,7 +67,7 @@ impl Plan {
         } else {
             Convolution::forward
         };
-        prepare(launch, self.window(), [&x, &w], bias.as_ref(), &mut z).map(Convolution::run)
+        prepare(launch, self.window(), &x, &w, bias.as_ref(), &mut z).map(Convolution::run)
     }
 
     /// Takes [`images`](Self::images) and [`weights`](Self::weights).
@@ -82,7 +82,7 @@ impl Plan {
         } else {
             Convolution::image_gradient
         };
-        prepare(launch, self.window(), [g, w], None, dx)
+        prepare(launch, self.window(), g, w, None, dx)
     }
 
     /// Takes [`images`](Self::images) and [`weights`](Self::weights).
@@ -92,8 +92,8 @@ impl Plan {
         [x, g]: [&'a View; 2],
         dw: &'a mut ViewMut,
     ) -> Result<Convolution<'a>> {
-        let operands = if self.kind == Kind::Transposed { [g, x] } else { [x, g] };
-        Convolution::weight_gradient(launch, self.window(), operands, dw)
+        let (x, g) = if self.kind == Kind::Transposed { (g, x) } else { (x, g) };
+        Convolution::weight_gradient(launch, self.window(), x, g, dw)
     }
 }
 

@@ -3,40 +3,38 @@
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, require_shape};
 use smallvec::SmallVec;
 
-use super::plan::WORTH_A_DOT;
-use super::tiny;
+use super::operands::Operands;
 use crate::Result;
 use crate::strided::{Block, Extent, StridedArray};
 
-/// The place of each operand among an axis's strides.
-const A: usize = 0;
-const B: usize = 1;
-const C: usize = 2;
-
+/// The `k` from which a vectorised dot product repays its horizontal sum.
+pub(super) const MIN_DOT_K: usize = 64;
 /// An innermost loop that is shorter than this spends most of its time on starting.
-const SHORT: usize = 16;
+const SHORT_LOOP: usize = 16;
 
 /// An axis along which `a`, `b` and `c` are walked together.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {
     pub(super) len: usize,
-    pub(super) strides: [isize; 3],
+    pub(super) strides: Operands<isize>,
 }
 
 impl Axis {
-    pub(super) const SINGLE: Axis = Axis { len: 1, strides: [0; 3] };
+    pub(super) const SINGLE: Axis = Axis { len: 1, strides: Operands { a: 0, b: 0, c: 0 } };
 
-    /// The matrices that lie `steps` steps further along this axis.
+    /// The matrices that are `count` positions further along this axis.
     #[inline]
-    pub(super) fn advance(&self, mut matrices: [Block; 3], steps: usize) -> [Block; 3] {
-        for (matrix, stride) in matrices.iter_mut().zip(self.strides) {
-            *matrix = matrix.shifted(steps as isize * stride);
+    pub(super) fn advance(&self, matrices: Operands<Block>, count: usize) -> Operands<Block> {
+        let (Operands { a, b, c }, count) = (matrices, count as isize);
+        Operands {
+            a: a.shifted(count * self.strides.a),
+            b: b.shifted(count * self.strides.b),
+            c: c.shifted(count * self.strides.c),
         }
-        matrices
     }
 
     /// One axis for this and `outer`, if `outer` goes on where this ends.
-    fn joined(self, outer: Axis) -> Option<Axis> {
+    fn merged(self, outer: Axis) -> Option<Axis> {
         if self.len == 1 {
             return Some(outer);
         }
@@ -56,9 +54,13 @@ impl Batch {
         self.0.iter().map(|axis| axis.len).product()
     }
 
-    /// The matrices that lie `index` positions further.
+    /// The matrices that are `index` positions further.
     #[inline]
-    pub(super) fn advance(&self, mut matrices: [Block; 3], mut index: usize) -> [Block; 3] {
+    pub(super) fn advance(
+        &self,
+        mut matrices: Operands<Block>,
+        mut index: usize,
+    ) -> Operands<Block> {
         for axis in &self.0 {
             matrices = axis.advance(matrices, index % axis.len);
             index /= axis.len;
@@ -66,128 +68,145 @@ impl Batch {
         matrices
     }
 
-    /// Lengthens `inner` by the axes that play its part and continue it. If it is still short, it
-    /// changes places with the longest of them.
-    pub(super) fn absorb(&mut self, inner: &mut Axis, is_alike: impl Fn(&Axis) -> bool) {
-        while let Some((at, joined)) = (0..self.0.len())
-            .filter(|&at| is_alike(&self.0[at]))
-            .find_map(|at| Some((at, inner.joined(self.0[at])?)))
+    /// Merges into `inner` the eligible axes that continue it. If it is still short, it changes
+    /// places with the longest eligible one.
+    pub(super) fn merge_into(&mut self, inner: &mut Axis, is_eligible: impl Fn(&Axis) -> bool) {
+        while let Some((at, merged)) = (0..self.0.len())
+            .filter(|&at| is_eligible(&self.0[at]))
+            .find_map(|at| Some((at, inner.merged(self.0[at])?)))
         {
             self.0.remove(at);
-            *inner = joined;
+            *inner = merged;
         }
-        let alike = self.0.iter_mut().filter(|axis| is_alike(axis));
-        if let Some(longest) = alike.max_by_key(|axis| axis.len)
-            && inner.len < longest.len.min(SHORT)
+        let eligible = self.0.iter_mut().filter(|axis| is_eligible(axis));
+        if let Some(longest) = eligible.max_by_key(|axis| axis.len)
+            && inner.len < longest.len.min(SHORT_LOOP)
         {
             std::mem::swap(inner, longest);
         }
     }
 }
 
-/// For each of the `items`, `c` is the sum over the `terms` of `a·b`.
+/// At each position of the `batch`, `c` is the sum of `a·b` over the `reduced` axes.
 #[derive(Debug)]
 pub(super) struct Geometry {
     /// The first `a`, `b` and `c`.
-    pub(super) matrices: [Block; 3],
-    /// The size of each `c`.
-    pub(super) size: Extent,
-    /// The columns of each `a`.
-    pub(super) depth: usize,
-    pub(super) items: Batch,
-    pub(super) terms: Batch,
-    /// Whether there are many items, each too small to fill vectors by itself.
+    pub(super) matrices: Operands<Block>,
+    pub(super) m: usize,
+    pub(super) n: usize,
+    pub(super) k: usize,
+    /// The leading axes that `c` has.
+    pub(super) batch: Batch,
+    /// The leading axes that `c` lacks, as in a batch-reduce GEMM.
+    pub(super) reduced: Batch,
+    /// Whether there are many matrices, each too small to fill vectors by itself.
     pub(super) is_tiny: bool,
 }
 
 impl Geometry {
-    pub(super) fn new(operands: [StridedArray; 3]) -> Result<Geometry> {
-        let [a, b, c] = operands
-            .each_ref()
-            .map(|operand| SpecRef::new(operand.dtype(), operand.layout.shape()));
-        let (&[.., rows, depth], &[.., b_rows, columns]) = (a.shape(), b.shape()) else {
+    pub(super) fn new(mut operands: Operands<StridedArray>) -> Result<Geometry> {
+        let Operands { a, b, c } =
+            operands.each_ref().map(|array| SpecRef::new(array.dtype(), array.layout.shape()));
+        let (&[.., m, k], &[.., b_rows, n]) = (a.shape(), b.shape()) else {
             return Err(ArrayError::Shape(format!(
                 "a and b must be matrices or batches of them, but are {a} and {b}"
             )));
         };
-        require_shape!(depth == b_rows, "a has {depth} columns but b has {b_rows} rows");
+        require_shape!(k == b_rows, "a has {k} columns but b has {b_rows} rows");
         require_shape!(
-            c.shape().ends_with(&[rows, columns]),
-            "c must have {rows} rows and {columns} columns, but is {c}"
+            c.shape().ends_with(&[m, n]),
+            "c must have {m} rows and {n} columns, but is {c}"
         );
 
-        let (mut items, mut terms) = batches(&operands)?;
-        // The stride of an operand along the axis that is `place` from its end.
-        let stride = |operand: usize, place: usize| {
-            let layout = operands[operand].layout;
-            layout.broadcast_stride(layout.shape().len() - place, layout.shape().len())
+        let (mut batch, mut reduced) = (Batch::default(), Batch::default());
+        for_each_leading_axis(&operands, |axis, is_in_c| match is_in_c {
+            true => batch.0.push(axis),
+            false => reduced.0.push(axis),
+        })?;
+        let strides = |from_end: usize| {
+            operands.each_ref().map(|&StridedArray { layout, .. }| {
+                layout.broadcast_stride(layout.shape().len() - from_end, layout.shape().len())
+            })
         };
-        let mut rows = Axis { len: rows, strides: [stride(A, 2), 0, stride(C, 2)] };
-        let mut columns = Axis { len: columns, strides: [0, stride(B, 1), stride(C, 1)] };
-        let mut depth = Axis { len: depth, strides: [stride(A, 1), stride(B, 2), 0] };
-        // An empty sum can have any number of terms.
+        let (row, column) = (strides(2), strides(1));
+        let mut m = Axis { len: m, strides: Operands { b: 0, ..row } };
+        let mut n = Axis { len: n, strides: Operands { a: 0, ..column } };
+        let mut k = Axis { len: k, strides: Operands { a: column.a, b: row.b, c: 0 } };
+        // The reduced axes of an empty operand can have any length.
         if a.is_empty() || b.is_empty() {
-            (depth.len, terms) = (0, Batch::default());
+            (k.len, reduced) = (0, Batch::default());
         }
-        terms.absorb(&mut depth, |_| true);
+        reduced.merge_into(&mut k, |_| true);
 
-        let is_tiny = tiny::suits(items.len(), [rows.len, depth.len, columns.len]);
-        let (mut left, mut right) = (A, B);
+        let is_tiny = is_tiny(batch.len(), m.len, n.len, k.len);
         if !is_tiny {
-            items.absorb(&mut rows, |axis| axis.strides[right] == 0);
-            // One column would leave most of each vector idle, and its transpose is one row.
-            if columns.len == 1 && depth.len >= WORTH_A_DOT && a.dtype().is_float() {
-                (left, right, rows, columns) = (B, A, columns, rows);
-                items.absorb(&mut rows, |axis| axis.strides[right] == 0);
-                for axis in items.0.iter_mut().chain(&mut terms.0) {
-                    axis.strides.swap(A, B);
+            let shares_b = |axis: &Axis| axis.strides.b == 0;
+            batch.merge_into(&mut m, shares_b);
+            // One column would leave most of each vector idle, so compute `cᵀ = bᵀ·aᵀ`, a gemv.
+            if n.len == 1 && k.len >= MIN_DOT_K && a.dtype().is_float() {
+                operands.swap_factors();
+                (m, n) = (n, m);
+                for axis in batch.0.iter_mut().chain(&mut reduced.0).chain([&mut m, &mut n, &mut k])
+                {
+                    axis.strides.swap_factors();
                 }
+                batch.merge_into(&mut m, shares_b);
             }
         }
-        let matrix = |operand: usize, rows: Axis, columns: Axis| {
-            operands[operand].block(0, [rows.strides[operand], columns.strides[operand]])
+        let matrices = Operands {
+            a: operands.a.block(0, [m.strides.a, k.strides.a]),
+            b: operands.b.block(0, [k.strides.b, n.strides.b]),
+            c: operands.c.block(0, [m.strides.c, n.strides.c]),
         };
-        Ok(Geometry {
-            matrices: [
-                matrix(left, rows, depth),
-                matrix(right, depth, columns),
-                matrix(C, rows, columns),
-            ],
-            size: Extent { rows: rows.len, columns: columns.len },
-            depth: depth.len,
-            items,
-            terms,
-            is_tiny,
-        })
+        Ok(Geometry { matrices, m: m.len, n: n.len, k: k.len, batch, reduced, is_tiny })
     }
 
-    /// The time that the whole takes, in multiplications.
+    /// The size of each matrix.
+    pub(super) fn extents(&self) -> Operands<Extent> {
+        let &Geometry { m, n, k, .. } = self;
+        Operands {
+            a: Extent { rows: m, columns: k },
+            b: Extent { rows: k, columns: n },
+            c: Extent { rows: m, columns: n },
+        }
+    }
+
+    /// The time that the whole takes, in multiply-adds.
     pub(super) fn work(&self) -> usize {
         /// What it takes to start on a pair of matrices.
         const OVERHEAD: usize = 1 << 10;
-        let each = self.size.len().saturating_mul(self.depth).saturating_add(OVERHEAD);
-        each.saturating_mul(self.items.len() * self.terms.len())
+        let each = (self.m * self.n).saturating_mul(self.k).saturating_add(OVERHEAD);
+        each.saturating_mul(self.batch.len() * self.reduced.len())
     }
 }
 
-/// The leading axes that `c` has, and those along which it would be repeated.
-fn batches(operands: &[StridedArray; 3]) -> Result<(Batch, Batch)> {
-    let (mut items, mut terms) = (Batch::default(), Batch::default());
-    let [a, b, c] =
-        operands.each_ref().map(|operand| operand.layout.shape()).map(|all| &all[..all.len() - 2]);
+/// Whether a batch is better computed with one product in each SIMD lane.
+fn is_tiny(batch: usize, m: usize, n: usize, k: usize) -> bool {
+    const MIN_BATCH: usize = 8;
+    const MAX_VALUES: usize = 64;
+    let sizes = [m.saturating_mul(k), k.saturating_mul(n), m * n];
+    batch >= MIN_BATCH && sizes.iter().all(|size| (1..=MAX_VALUES).contains(size))
+}
+
+/// Broadcasts the axes before the matrices. Visits each whose length is not 1, innermost first, and
+/// tells whether `c` has it.
+fn for_each_leading_axis(
+    operands: &Operands<StridedArray>,
+    mut visit: impl FnMut(Axis, bool),
+) -> Result {
+    let Operands { a, b, c } =
+        operands.each_ref().map(|array| array.layout.shape()).map(|all| &all[..all.len() - 2]);
     if a.is_empty() && b.is_empty() && c.is_empty() {
-        return Ok((items, terms));
+        return Ok(());
     }
     let shape = Shape::broadcast(&Shape::broadcast(a, b)?, c)?;
     SpecRef::new(DType::U8, &shape).byte_size()?;
     let lengths_in_c = c.iter().rev().chain(std::iter::repeat(&1));
     for ((axis, &len), &len_in_c) in shape.iter().enumerate().rev().zip(lengths_in_c) {
-        let batch = if len_in_c == len { &mut items } else { &mut terms };
-        let stride =
-            |operand: &StridedArray| operand.layout.broadcast_stride(axis, shape.len() + 2);
+        let stride = |array: &StridedArray| array.layout.broadcast_stride(axis, shape.len() + 2);
         if len != 1 {
-            batch.0.push(Axis { len, strides: operands.each_ref().map(stride) });
+            visit(Axis { len, strides: operands.each_ref().map(stride) }, len_in_c == len);
         }
     }
-    Ok((items, terms))
+    Ok(())
 }

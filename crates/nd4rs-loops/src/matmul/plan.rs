@@ -1,128 +1,130 @@
-//! Chooses how a product is computed and how it is cut.
+//! Chooses a product's kernel, packing and block sizes.
 
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
-use super::geometry::Geometry;
-use super::packed::PackedWeights;
-use super::panels::Format;
-use super::single_row;
+use super::geometry::{Geometry, MIN_DOT_K};
+use super::kernels::gemv;
+use super::operands::Operands;
+use super::packed_weights::PackedWeights;
+use super::packing::PanelFormat;
 use crate::strided::{Block, Extent};
 use crate::work_type;
 
-/// Bounds the buffer of a task whose output cannot take partial sums.
-const MOST_ROWS: usize = 1024;
-/// The depth from which a dot product repays the sum across its vector.
-pub(super) const WORTH_A_DOT: usize = 64;
-/// The partial sums of a task that streams `b`: a part of any L1 cache.
-const STREAMED_SUMS_BYTES: usize = 16 << 10;
+/// Bounds the accumulator buffer of a task that cannot accumulate in `c`.
+const MAX_MC: usize = 1024;
+/// The accumulators of a task that streams `b` unpacked: a part of any L1 cache.
+const STREAMING_ACC_BYTES: usize = 16 << 10;
 
 /// How `b` reaches the registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Path {
-    /// Each task packs its panels, a block at a time.
+    /// Each task packs it, one KC × NC block at a time.
     Pack,
-    /// As `Pack`, by the first strip of `a` as it reads them, which hides the time that takes.
-    PackInPassing,
-    /// The panels were packed ahead, each over the whole depth. This is the first.
-    Packed(Block),
-    /// As `Rows`, for one row of `a`.
-    SingleRow,
-    /// A few rows of `b` at a time are read as they lie.
-    Rows,
-    /// The columns of `b` are read as they lie, in dot products.
-    Columns,
+    /// As `Pack`, but by the microkernel while it multiplies the first panel of `a`, which hides
+    /// the time that packing takes.
+    FusedPack,
+    /// It was packed ahead, each panel over the whole of `k`. This is the first.
+    Prepacked(Block),
+    /// It is row-major and `a` is one row: the gemv kernel reads it unpacked.
+    Gemv,
+    /// It is row-major and `a` has at most MR rows: the microkernel reads it unpacked.
+    Unpacked,
+    /// It is column-major and `a` has few rows: the dot-product kernel reads it unpacked.
+    Dot,
+}
+
+/// Where a task keeps its accumulators between KC blocks, and until the epilogue is done.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Accumulators {
+    /// In `c` itself.
+    InC,
+    /// In an MR × NC buffer, which stays in the L1 cache. There is only one KC block.
+    PanelBuffer,
+    /// In an MC × NC buffer.
+    BlockBuffer,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub(super) path: Path,
-    pub(super) format: Format,
-    /// The size of each `c`.
-    pub(super) size: Extent,
-    /// The columns of each `a`.
-    pub(super) depth: usize,
-    /// The steps that are summed in registers before they are added to the result.
-    pub(super) block: usize,
-    pub(super) sums: Sums,
-    /// The size of one task's result.
-    pub(super) part: Extent,
-}
-
-/// Where a task keeps its sums.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Sums {
-    /// In `c` itself.
-    InPlace,
-    /// In a buffer for one strip, which stays in the L1 cache: one block completes them.
-    Strip,
-    /// In a buffer for the whole part.
-    Part,
+    pub(super) format: PanelFormat,
+    pub(super) accumulators: Accumulators,
+    pub(super) m: usize,
+    pub(super) k: usize,
+    pub(super) mc: usize,
+    pub(super) nc: usize,
+    pub(super) kc: usize,
 }
 
 impl Plan {
     pub(super) fn new(
         launch: &LaunchContext,
         geometry: &Geometry,
-        sums: DType,
-        packed: Option<&PackedWeights>,
+        acc_type: DType,
+        prepacked: Option<&PackedWeights>,
         workers: usize,
     ) -> Plan {
-        let &Geometry { matrices: [a, b, c], size, depth, .. } = geometry;
-        let in_panels = Format::new(launch, sums, [a.dtype(), b.dtype()]);
-        let has_whole_vectors = |block: Block| {
-            block.column_stride == 1 && (size.columns * sums.size()).is_multiple_of(64)
-        };
-        let is_loadable = b.dtype().is_float() && work_type([b.dtype()]) == sums;
-        let of_b = Extent { rows: depth, ..size };
+        let &Geometry { matrices: Operands { a, b, c }, m, n, k, .. } = geometry;
+        let extents = geometry.extents();
+        let packed = PanelFormat::new(launch, acc_type, [a.dtype(), b.dtype()]);
+        let has_whole_vectors =
+            |block: Block| block.column_stride == 1 && (n * acc_type.size()).is_multiple_of(64);
+        let is_loadable = b.dtype().is_float() && work_type([b.dtype()]) == acc_type;
         // With only a few rows in `a`, each packed value would be used only a few times.
-        let path = match (packed.and_then(|packed| packed.panels(b, of_b, in_panels)), size.rows) {
-            (Some(first), _) => Path::Packed(first),
+        let path = match (prepacked.and_then(|weights| weights.panels(b, extents.b, packed)), m) {
+            (Some(first), _) => Path::Prepacked(first),
             _ if !is_loadable => Path::Pack,
-            (_, 1) if has_whole_vectors(b) => Path::SingleRow,
-            (_, rows) if rows <= in_panels.tile.rows && has_whole_vectors(b) => Path::Rows,
-            (_, ..=4) if b.row_stride == 1 && depth >= WORTH_A_DOT => Path::Columns,
-            _ if has_whole_vectors(b) && !in_panels.has_pairs => Path::PackInPassing,
+            (_, 1) if has_whole_vectors(b) => Path::Gemv,
+            _ if m <= packed.mr && has_whole_vectors(b) => Path::Unpacked,
+            (_, ..=4) if b.row_stride == 1 && k >= MIN_DOT_K => Path::Dot,
+            _ if has_whole_vectors(b) && !packed.is_vnni => Path::FusedPack,
             _ => Path::Pack,
         };
-        let plain = in_panels.without_pairs();
-        let (format, block, most_bytes) = match path {
-            Path::SingleRow => (plain, plain.block(), single_row::MOST_BYTES),
+        let plain = packed.without_vnni();
+        let (format, kc, max_nc_bytes) = match path {
+            Path::Gemv => (plain, plain.kc(), gemv::MAX_ACC_BYTES),
             // More rows of `b` than the L1 cache has ways would evict each other.
-            Path::Rows => (plain, 8, STREAMED_SUMS_BYTES / size.rows.max(1)),
-            Path::Columns => (plain, 1024, STREAMED_SUMS_BYTES / size.rows.max(1)),
+            Path::Unpacked => (plain, 8, STREAMING_ACC_BYTES / m.max(1)),
+            Path::Dot => (plain, 1024, STREAMING_ACC_BYTES / m.max(1)),
             // The panels take half of the L2 cache, and leave the rest to `a` and `c` as they pass.
-            _ => (in_panels, in_panels.block(), launch.l2_cache_bytes() / 2 / plain.block()),
+            _ => (packed, packed.kc(), launch.l2_cache_bytes() / 2 / plain.kc()),
         };
-        let ways = ways_to_share(geometry.items.len(), workers);
-        let part = cut(size, format.tile, most_bytes / sums.size(), ways);
-        let sums = if c.dtype() == sums && has_whole_vectors(c) {
-            Sums::InPlace
-        } else if depth <= block && geometry.terms.len() == 1 {
-            Sums::Strip
+        let ways = ways_to_split(geometry.batch.len(), workers);
+        let Extent { rows: mc, columns: nc } =
+            block_size(extents.c, format, max_nc_bytes / acc_type.size(), ways);
+        let accumulators = if c.dtype() == acc_type && has_whole_vectors(c) {
+            Accumulators::InC
+        } else if k <= kc && geometry.reduced.len() == 1 {
+            Accumulators::PanelBuffer
         } else {
-            Sums::Part
+            Accumulators::BlockBuffer
         };
-        Plan { path, format, size, depth, block, sums, part }
+        Plan { path, format, accumulators, m, k, mc, nc, kc }
+    }
+
+    /// The rows in a panel of `a`: MR, except that the dot-product kernel takes all of them.
+    pub(super) fn a_panel_rows(&self) -> usize {
+        if let Path::Dot = self.path { self.m.max(1) } else { self.format.mr }
     }
 }
 
-/// The fewest parts of each item that give every worker about the same work.
-fn ways_to_share(items: usize, workers: usize) -> usize {
+/// The fewest blocks of each `c` that give every worker about the same work.
+fn ways_to_split(batch: usize, workers: usize) -> usize {
     let is_even = |tasks: usize| tasks >= 4 * workers || tasks.is_multiple_of(workers);
-    (1..workers).find(|ways| is_even(items * ways)).unwrap_or(workers)
+    (1..workers).find(|ways| is_even(batch * ways)).unwrap_or(workers)
 }
 
-/// The size of a task's result: whole tiles, in a number of parts that `ways` divides.
+/// MC × NC: whole tiles, in a number of blocks that `ways` divides.
 ///
-/// Columns are cut before rows, because tasks with the same columns each pack them.
-fn cut(size: Extent, tile: Extent, most_columns: usize, ways: usize) -> Extent {
-    let panels = size.columns.div_ceil(tile.columns).max(1);
-    let across =
-        panels.div_ceil((most_columns / tile.columns).max(1)).next_multiple_of(ways).min(panels);
-    let down = size.rows.div_ceil(MOST_ROWS).max(ways.div_ceil(across));
+/// `n` is split before `m`, because tasks with the same columns of `b` each pack them.
+fn block_size(c: Extent, format: PanelFormat, max_nc: usize, ways: usize) -> Extent {
+    let PanelFormat { mr, nr, .. } = format;
+    let panels = c.columns.div_ceil(nr).max(1);
+    let n_blocks = panels.div_ceil((max_nc / nr).max(1)).next_multiple_of(ways).min(panels);
+    let m_blocks = c.rows.div_ceil(MAX_MC).max(ways.div_ceil(n_blocks));
     Extent {
-        rows: size.rows.div_ceil(down).max(1).next_multiple_of(tile.rows),
-        columns: panels.div_ceil(across) * tile.columns,
+        rows: c.rows.div_ceil(m_blocks).max(1).next_multiple_of(mr),
+        columns: panels.div_ceil(n_blocks) * nr,
     }
 }

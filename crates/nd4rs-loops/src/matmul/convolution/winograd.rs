@@ -1,8 +1,8 @@
 //! Winograd's F(2×2, 3×3): a tile of four results from 16 multiplications for each channel, not 36.
 //!
 //! Patches of 4×4 values and the kernels are each transformed to 16 points, a block at a time. Each
-//! point is a product of matrices, and the 16 sums of a tile are transformed back. Every transform
-//! has channels in its lanes.
+//! point is a GEMM, and the 16 accumulators of a tile are transformed back. Every transform has
+//! channels in its lanes.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -10,41 +10,53 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use nd4rs_array::DType;
 
-use super::steps::Steps;
-use super::transfer::{clear, transfer};
-use super::volumes::{Run, runs};
-use super::work::{BUFFERS, Method, Problem, Work, chunks};
+use super::algorithm::{Algorithm, Buffer, Partition, chunks};
+use super::copy::{clear, copy};
+use super::k_block::KBlock;
+use super::problem::Problem;
+use super::tensor::{Run, runs};
+use crate::matmul::operands::Operands;
 use crate::simd::{Float, Level, VectorOf, vectorize};
 use crate::strided::{Block, Extent};
 use crate::{Mask, Vector, WindowAxis};
 
 const POINTS: usize = 16;
 const LANES: usize = <f32 as Float>::LANES;
-/// The channels that are summed in registers before they are added to the result.
-const BLOCK: usize = 64;
-/// The tiles and filters of a task. Each transforms its own share of both factors.
-const MOST: [usize; 2] = [112, 256];
+/// The channels that are accumulated in registers.
+const KC: usize = 64;
+/// Bounds the tiles of a task, which transforms its own share of both factors.
+const MAX_TILES: usize = 112;
+/// Bounds the filters of a task.
+const MAX_FILTERS: usize = 256;
 /// With fewer tiles or channels, the transforms cost more than they save.
-const LEAST: usize = 16;
+const MIN_SIZE: usize = 16;
 
 /// Each task has some tiles and some filters.
 pub(super) struct Winograd<'a> {
     problem: &'a Problem<'a>,
-    work: Work<'a>,
+    partition: Partition<'a>,
     /// The tiles of one image.
     grid: [usize; 3],
     /// The transforms subtract, and so make NaN of an infinity.
     is_finite: AtomicBool,
+    /// What a transform reads from the operands, or writes to the results.
+    staged: Buffer,
+    /// The transformed patches, with a row for each point, like `kernels` and `acc`.
+    patches: Buffer,
+    kernels: Buffer,
+    acc: Buffer,
+    /// What the accumulators start from: a row of zeros, and the bias.
+    starts: Buffer,
 }
 
 impl<'a> Winograd<'a> {
     pub(super) fn new(problem: &'a Problem<'a>) -> Option<Self> {
-        let Problem { launch, axes: [deep, down, across], w, z, sums, .. } = problem;
+        let Problem { launch, axes: [deep, down, across], w, z, acc_type, .. } = problem;
         let suits = |axis: &WindowAxis| [axis.kernel, axis.stride, axis.dilation] == [3, 1, 1];
         let grid = [1, down.output.div_ceil(2), across.output.div_ceil(2)];
         let size @ [tiles, filters] = [z.lengths[0] * grid[1] * grid[2], z.channels()];
-        let is_large = tiles.min(filters).min(w.channels()) >= LEAST;
-        if !(*sums == DType::F32
+        let is_large = tiles.min(filters).min(w.channels()) >= MIN_SIZE;
+        if !(*acc_type == DType::F32
             && *deep == WindowAxis::SINGLE
             && suits(down)
             && suits(across)
@@ -52,20 +64,23 @@ impl<'a> Winograd<'a> {
         {
             return None;
         }
-        let width = problem.tile().columns;
-        let mut work = Work::new(launch, problem.workers(1), size, [1, width], MOST);
-        let [tiles, filters] = work.part;
-        let staged = (4 * (2 * tiles.min(grid[2]) + 2) * BLOCK.max(filters)).max(9 * BLOCK * width);
-        // A row for each point. Rows that lie a power of two apart would evict each other.
-        let points = |len: usize| [POINTS, len + LANES];
-        work.buffers = [
-            [1, staged],
-            points(tiles * BLOCK),
-            points(BLOCK * width),
-            points(tiles * filters),
-            [2, filters],
-        ];
-        Some(Winograd { problem, work, grid, is_finite: true.into() })
+        let width = problem.nr();
+        let mut partition =
+            Partition::new(launch, problem.workers(1), size, [1, width], [MAX_TILES, MAX_FILTERS]);
+        let (tiles, filters) = (partition.block_rows(), partition.block_columns());
+        let staged = (4 * (2 * tiles.min(grid[2]) + 2) * KC.max(filters)).max(9 * KC * width);
+        Some(Winograd {
+            problem,
+            grid,
+            is_finite: true.into(),
+            staged: partition.reserve(1, staged),
+            // Rows that are a power of two apart would evict each other.
+            patches: partition.reserve(POINTS, tiles * KC + LANES),
+            kernels: partition.reserve(POINTS, KC * width + LANES),
+            acc: partition.reserve(POINTS, tiles * filters + LANES),
+            starts: partition.reserve(2, filters),
+            partition,
+        })
     }
 
     /// Transforms the patches of a run of tiles, by way of a padded copy with its channels last.
@@ -73,18 +88,18 @@ impl<'a> Winograd<'a> {
         let Problem { launch, axes: [_, down, across], x, .. } = self.problem;
         let ([item, _, row, column], len) = (run.start, 2 * run.len + 2);
         let inside = WindowAxis { kernel: len, ..*across }.taps_of(2 * column);
-        let staged = Block { row_stride: BLOCK as isize, ..staged };
+        let staged = Block { row_stride: KC as isize, ..staged };
         let pixels = |rows| Extent { rows, columns: channels.len() };
 
         if !channels.len().is_multiple_of(LANES) {
-            clear(launch, staged, Extent { rows: 4 * len, columns: BLOCK });
+            clear(launch, staged, Extent { rows: 4 * len, columns: KC });
         }
         for line in 0..4 {
             let (row, target) = (down.position(2 * row, line) as usize, staged.from(line * len, 0));
             let inside = if row < down.input { inside.clone() } else { 0..0 };
             let first = [item, 0, row, across.position(2 * column, inside.start) as usize];
             clear(launch, target, pixels(inside.start));
-            transfer(
+            copy(
                 launch,
                 x.at(channels.start, first).transposed(),
                 target.from(inside.start, 0),
@@ -92,13 +107,13 @@ impl<'a> Winograd<'a> {
             );
             clear(launch, target.from(inside.end, 0), pixels(len - inside.end));
         }
-        let from = Square::within(staged, 4 * len * BLOCK, [len * BLOCK, BLOCK]);
-        let to = Square::of_points(points.from(0, run.offset * BLOCK), run.len * BLOCK);
+        let from = Square::within(staged, 4 * len * KC, [len * KC, KC]);
+        let to = Square::of_points(points.from(0, run.offset * KC), run.len * KC);
         vectorize!(launch, L => for tile in 0..run.len {
-            for lane in (0..channels.len().min(BLOCK)).step_by(LANES) {
-                let (from, to) = (from.shifted(2 * tile * BLOCK + lane), to.shifted(tile * BLOCK + lane));
+            for lane in (0..channels.len().min(KC)).step_by(LANES) {
+                let (from, to) = (from.shifted(2 * tile * KC + lane), to.shifted(tile * KC + lane));
                 // SAFETY: both squares lie within what is checked.
-                unsafe { transform::<L, 4, 4>(from, to, patch_points) };
+                unsafe { transform::<L, 4, 4>(from, to, input_transform) };
             }
         });
     }
@@ -106,35 +121,36 @@ impl<'a> Winograd<'a> {
     /// Transforms one panel of kernels.
     fn transform_kernels(
         &self,
-        steps: &Steps,
+        k_block: &KBlock,
         filters: Range<usize>,
         staged: Block,
         points: Block,
     ) {
-        let (Problem { launch, w, .. }, width) = (self.problem, self.problem.tile().columns);
-        let (panel, [channel_stride, tap_stride]) =
-            (Block { row_stride: width as isize, ..staged }, steps.strides());
-        steps.pack_weights(launch, w, filters.clone(), panel);
+        let (Problem { launch, w, .. }, width) = (self.problem, self.problem.nr());
+        let panel = Block { row_stride: width as isize, ..staged };
+        let (channel_stride, tap_stride) = (k_block.channel_stride(), k_block.tap_stride());
+        k_block.pack_weights(launch, w, filters.clone(), panel);
         let from = Square::within(
             panel,
-            steps.len() * width,
+            k_block.len() * width,
             [3 * tap_stride * width, tap_stride * width],
         );
-        let to = Square::of_points(points, steps.channels.len() * width);
-        assert!(steps.taps.len() == 9 && filters.len() <= width);
-        vectorize!(launch, L => for channel in 0..steps.channels.len() {
+        let to = Square::of_points(points, k_block.channels.len() * width);
+        assert!(k_block.taps.len() == 9 && filters.len() <= width);
+        vectorize!(launch, L => for channel in 0..k_block.channels.len() {
             for lane in (0..filters.len()).step_by(LANES) {
                 let from = from.shifted(channel * channel_stride * width + lane);
                 // SAFETY: both squares lie within what is checked.
-                unsafe { transform::<L, 3, 4>(from, to.shifted(channel * width + lane), kernel_points) };
+                unsafe { transform::<L, 3, 4>(from, to.shifted(channel * width + lane), filter_transform) };
             }
         });
     }
 
-    /// Transforms the sums of a run of tiles back, and writes those that the results have.
+    /// Transforms the accumulators of a run of tiles back, and writes those that the results have.
     fn write_results(&self, run: Run, filters: &Range<usize>, staged: Block, points: Block) {
         let Problem { launch, axes: [_, down, across], z, .. } = self.problem;
-        let ([item, _, row, column], len, width) = (run.start, 2 * run.len, self.work.part[1]);
+        let ([item, _, row, column], len, width) =
+            (run.start, 2 * run.len, self.partition.block_columns());
         let staged = Block { row_stride: width as isize, ..staged };
         let from = Square::of_points(points.from(0, run.offset * width), run.len * width);
         let to = Square::within(staged, 2 * len * width, [len * width, width]);
@@ -144,7 +160,7 @@ impl<'a> Winograd<'a> {
                 for lane in (0..filters.len().min(width)).step_by(LANES) {
                     let (from, to) = (from.shifted(tile * width + lane), to.shifted(2 * tile * width + lane));
                     // SAFETY: both squares lie within what is checked.
-                    zero_or_nan = unsafe { transform::<L, 4, 2>(from, to, results) }.mul_add(0.0, zero_or_nan);
+                    zero_or_nan = unsafe { transform::<L, 4, 2>(from, to, output_transform) }.mul_add(0.0, zero_or_nan);
                 }
             }
             !zero_or_nan.is_nan().any()
@@ -155,58 +171,60 @@ impl<'a> Winograd<'a> {
         let extent = Extent { rows: len.min(across.output - 2 * column), columns: filters.len() };
         for line in 0..2.min(down.output - 2 * row) {
             let target = z.at(filters.start, [item, 0, 2 * row + line, 2 * column]);
-            transfer(launch, staged.from(line * len, 0), target.transposed(), extent);
+            copy(launch, staged.from(line * len, 0), target.transposed(), extent);
         }
     }
 }
 
-impl Method for Winograd<'_> {
-    fn work(&self) -> &Work<'_> {
-        &self.work
+impl Algorithm for Winograd<'_> {
+    fn partition(&self) -> &Partition<'_> {
+        &self.partition
     }
 
-    fn compute(
-        &self,
-        [tiles, filters]: [Range<usize>; 2],
-        [staged, patches, kernels, sums, starts]: [Block; BUFFERS],
-    ) {
+    fn compute(&self, tiles: Range<usize>, filters: Range<usize>, scratch: Block) {
         /// The point that is added to each of the four results once, and so can carry the bias.
         const CENTRE: usize = 5;
+        let (staged, starts) = (self.staged.within(scratch), self.starts.within(scratch));
+        let (patches, kernels) = (self.patches.within(scratch), self.kernels.within(scratch));
+        let acc = self.acc.within(scratch);
         let (problem, width, whole) =
-            (self.problem, self.problem.tile().columns, Steps::of(&self.problem.w));
+            (self.problem, self.problem.nr(), KBlock::of(&self.problem.w));
         let matrix = |points: Block, point, columns: usize| Block {
             row_stride: columns as isize,
             ..points.from(point, 0)
         };
-        clear(problem.launch, starts, Extent { rows: 2, columns: self.work.part[1] });
-        problem.spread_bias(
-            [filters.start, 1],
+        clear(problem.launch, starts, Extent { rows: 2, columns: self.partition.block_columns() });
+        problem.broadcast_bias(
+            filters.start,
+            1,
             starts.from(1, 0),
             Extent { rows: 1, columns: filters.len() },
         );
-        for channels in chunks(whole.channels.clone(), BLOCK) {
+        for channels in chunks(whole.channels.clone(), KC) {
             runs(self.grid, tiles.clone())
                 .for_each(|run| self.transform_patches(run, &channels, staged, patches));
-            let steps = Steps { channels, ..whole.clone() };
-            for some in chunks(filters.clone(), width) {
-                let (column, extent) =
-                    (some.start - filters.start, Extent { rows: tiles.len(), columns: some.len() });
-                self.transform_kernels(&steps, some, staged, kernels);
+            let k_block = KBlock { channels, ..whole.clone() };
+            for panel_filters in chunks(filters.clone(), width) {
+                let (column, extent) = (
+                    panel_filters.start - filters.start,
+                    Extent { rows: tiles.len(), columns: panel_filters.len() },
+                );
+                self.transform_kernels(&k_block, panel_filters, staged, kernels);
                 for point in 0..POINTS {
-                    let sums = matrix(sums, point, self.work.part[1]).from(0, column);
+                    let acc = matrix(acc, point, self.partition.block_columns()).from(0, column);
                     let start = matrix(starts, usize::from(point == CENTRE), 0).from(0, column);
-                    let addend = if steps.channels.start == 0 { start } else { sums };
-                    let blocks = [
-                        matrix(patches, point, BLOCK),
-                        matrix(kernels, point, width),
-                        addend,
-                        sums,
-                    ];
-                    problem.multiply(blocks, extent, [steps.channels.len(); 2]);
+                    let c_in = if k_block.channels.start == 0 { start } else { acc };
+                    let operands = Operands {
+                        a: matrix(patches, point, KC),
+                        b: matrix(kernels, point, width),
+                        c: acc,
+                    };
+                    let k = k_block.channels.len();
+                    problem.gemm(operands, c_in, extent, k, k);
                 }
             }
         }
-        runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, sums));
+        runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, acc));
     }
 
     fn has_succeeded(&self) -> bool {
@@ -214,7 +232,7 @@ impl Method for Winograd<'_> {
     }
 }
 
-/// Where a square of vectors lies.
+/// A square of vectors in memory.
 #[derive(Clone, Copy)]
 struct Square {
     first: *mut f32,
@@ -286,17 +304,17 @@ unsafe fn transform<L: Level, const FROM: usize, const TO: usize>(
 }
 
 #[inline(always)]
-fn patch_points<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 4] {
+fn input_transform<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 4] {
     [a - c, b + c, c - b, b - d]
 }
 
 #[inline(always)]
-fn kernel_points<V: Vector>([a, b, c]: [V; 3]) -> [V; 4] {
+fn filter_transform<V: Vector>([a, b, c]: [V; 3]) -> [V; 4] {
     let ends = (a + c) * 0.5;
     [a, b.mul_add(0.5, ends), b.mul_add(-0.5, ends), c]
 }
 
 #[inline(always)]
-fn results<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 2] {
+fn output_transform<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 2] {
     [a + b + c, b - c - d]
 }

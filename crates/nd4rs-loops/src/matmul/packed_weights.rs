@@ -1,9 +1,11 @@
+//! Weights that are packed ahead of the products that use them.
+
 use std::fmt;
 
 use nd4rs_array::{Array, DType, RawView, TypeSet, View, require_shape};
 use nd4rs_execution::LaunchContext;
 
-use super::panels::Format;
+use super::packing::PanelFormat;
 use crate::strided::{Block, Extent, Span, StridedArray};
 use crate::{Result, copy};
 
@@ -30,7 +32,7 @@ use crate::{Result, copy};
 pub struct PackedWeights {
     weights: Array,
     is_transposed: bool,
-    format: Format,
+    format: PanelFormat,
     /// The panels, and room to align them.
     buffer: Array,
 }
@@ -59,12 +61,11 @@ impl PackedWeights {
         require_shape!(w.rank() == 2, "w must be a matrix, but is {}", w.spec());
         let b = if is_transposed { w.transpose() } else { w.view() };
         let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
-        let sums = crate::work_type([w.dtype()]);
-        let format = Format::new(launch, sums, [w.dtype(); 2]);
+        let acc_type = crate::work_type([w.dtype()]);
+        let format = PanelFormat::new(launch, acc_type, [w.dtype(); 2]);
 
-        let shape =
-            [format.panel_rows(extent.rows), extent.columns.next_multiple_of(format.tile.columns)];
-        let size = nd4rs_array::SpecRef::new(sums, &shape).byte_size()?;
+        let shape = [format.panel_rows(extent.rows), extent.columns.next_multiple_of(format.nr)];
+        let size = nd4rs_array::SpecRef::new(acc_type, &shape).byte_size()?;
         let _charge = launch.charge(size.saturating_add(w.spec().byte_size()?))?;
         let mut weights = Array::zeros(w.dtype(), w.shape())?;
         copy(launch, w, &mut weights.view_mut())?;
@@ -83,7 +84,7 @@ impl PackedWeights {
     }
 
     /// The first panel, if `b` is the whole of these weights, and they were packed in `format`.
-    pub(super) fn panels(&self, b: Block, extent: Extent, format: Format) -> Option<Block> {
+    pub(super) fn panels(&self, b: Block, extent: Extent, format: PanelFormat) -> Option<Block> {
         let weights = self.weights.view();
         let weights = if self.is_transposed { weights.transpose() } else { weights };
         // SAFETY: `b` is a view that borrows these weights, so they outlive a product of it.
@@ -105,11 +106,11 @@ impl PackedWeights {
 /// # Safety
 ///
 /// As for [`StridedArray::new`].
-unsafe fn panels_in(buffer: RawView, format: Format, is_output: bool) -> Block {
+unsafe fn panels_in(buffer: RawView, format: PanelFormat, is_output: bool) -> Block {
     let start = buffer.first.wrapping_add(buffer.first.addr().wrapping_neg() % ALIGNMENT);
-    let len = (buffer.layout.len() - ALIGNMENT) / format.sums.size();
+    let len = (buffer.layout.len() - ALIGNMENT) / format.acc_type.size();
     // SAFETY: the caller's promise, and the buffer has that many bytes to spare.
-    Block::dense(unsafe { Span::new(start, len, format.sums, is_output) }, format.tile.columns)
+    Block::dense(unsafe { Span::new(start, len, format.acc_type, is_output) }, format.nr)
 }
 
 impl<'a> From<&'a PackedWeights> for View<'a> {

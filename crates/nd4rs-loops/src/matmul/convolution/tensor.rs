@@ -1,21 +1,21 @@
-//! Operands of five axes, and the rows that a range of their pixels falls into.
+//! Operands in NCDHW order, and the rows that a range of their pixels falls into.
 
 use std::ops::Range;
 
 use crate::strided::{Block, StridedArray};
 
-/// Where `[batch, channels, depth, height, width]` values lie. Strides are in elements.
+/// A strided `[batch, channels, depth, height, width]` operand. Strides are in elements.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Volumes {
-    /// Where its first value lies.
+pub(super) struct Tensor {
+    /// Its first value.
     pub(super) origin: Block,
     pub(super) lengths: [usize; 5],
     pub(super) strides: [isize; 5],
 }
 
-impl Volumes {
-    pub(super) fn of(array: StridedArray) -> Volumes {
-        Volumes {
+impl Tensor {
+    pub(super) fn of(array: StridedArray) -> Tensor {
+        Tensor {
             origin: array.as_rows(0),
             lengths: std::array::from_fn(|axis| array.layout.shape()[axis]),
             strides: std::array::from_fn(|axis| array.layout.strides()[axis]),
@@ -40,12 +40,12 @@ impl Volumes {
         self.lengths[0] * self.area()
     }
 
-    /// Whether the channels of a pixel lie side by side.
+    /// Whether the channels of a pixel are contiguous, as in NHWC.
     pub(super) fn has_channels_last(&self) -> bool {
         self.strides[1] == 1 && self.channels() > 1
     }
 
-    /// The channels from `channel` on, by the rest of the row that starts at a pixel.
+    /// A matrix of channels by pixels: from `channel` on, and from a pixel to the end of its row.
     #[inline(always)]
     pub(super) fn at(&self, channel: usize, [item, depth, row, column]: [usize; 4]) -> Block {
         let index = [item, channel, depth, row, column].into_iter().zip(self.strides);
@@ -59,7 +59,7 @@ impl Volumes {
     }
 
     /// `len` indices of `axis`, from `start` on and `step` apart.
-    pub(super) fn part(mut self, axis: usize, start: usize, len: usize, step: isize) -> Volumes {
+    pub(super) fn slice(mut self, axis: usize, start: usize, len: usize, step: isize) -> Tensor {
         self.origin = self.origin.shifted(self.strides[axis].wrapping_mul(start as isize));
         self.lengths[axis] = len;
         self.strides[axis] = self.strides[axis].wrapping_mul(if len > 1 { step } else { 1 });
@@ -67,14 +67,14 @@ impl Volumes {
     }
 
     /// With the first two axes in each other's place.
-    pub(super) fn swapped(mut self) -> Volumes {
+    pub(super) fn swapped(mut self) -> Tensor {
         self.lengths.swap(0, 1);
         self.strides.swap(0, 1);
         self
     }
 
-    /// With `axis` made a part of the rows, if it goes on where they end.
-    pub(super) fn joined(mut self, axis: usize) -> Option<Volumes> {
+    /// With `axis` merged into the last one, if the strides allow it.
+    pub(super) fn merged(mut self, axis: usize) -> Option<Tensor> {
         if self.lengths[4] == 1 && self.lengths[axis] > 1 {
             self.strides[4] = self.strides[axis];
         } else if self.lengths[axis] != 1
@@ -88,8 +88,8 @@ impl Volumes {
     }
 
     /// The same pixels in the same order, in as few rows as the strides allow.
-    pub(super) fn flattened(self) -> Volumes {
-        self.joined(3).map_or(self, |planes| planes.joined(2).unwrap_or(planes))
+    pub(super) fn flattened(self) -> Tensor {
+        self.merged(3).map_or(self, |planes| planes.merged(2).unwrap_or(planes))
     }
 
     /// The rows of a range of its pixels.
@@ -98,7 +98,7 @@ impl Volumes {
     }
 }
 
-/// Neighbours in one row.
+/// Consecutive pixels of one row.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
     /// The item, depth, row and column of the first.

@@ -1,4 +1,4 @@
-//! Copies of blocks with short rows, which is what patches are made of.
+//! Copies of blocks with short rows, which im2col is made of.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u32x4, u32x8};
@@ -8,16 +8,16 @@ use crate::simd::{Level, vectorize};
 use crate::strided::{Block, Extent, shuffle};
 
 /// [`Block::copy_to`], with less to do for each row.
-pub(super) fn transfer(launch: &LaunchContext, source: Block, target: Block, extent: Extent) {
-    vectorize!(launch, L => transfer_inline::<L>(launch, source, target, extent));
+pub(super) fn copy(launch: &LaunchContext, source: Block, target: Block, extent: Extent) {
+    vectorize!(launch, L => copy_inline::<L>(launch, source, target, extent));
 }
 
 pub(super) fn clear(launch: &LaunchContext, target: Block, extent: Extent) {
-    transfer(launch, Block::zeros(target.dtype()), target, extent)
+    copy(launch, Block::zeros(target.dtype()), target, extent)
 }
 
 #[inline(always)]
-pub(super) fn transfer_inline<L: Level>(
+pub(super) fn copy_inline<L: Level>(
     launch: &LaunchContext,
     source: Block,
     target: Block,
@@ -30,18 +30,18 @@ pub(super) fn transfer_inline<L: Level>(
     let is_plain = source.dtype() == target.dtype() && target.column_stride == 1;
     match (source.dtype().size(), source.column_stride) {
         _ if extent.len() == 0 => {}
-        (4, 0) if is_plain => move_rows::<0>(source, target, extent),
-        (4, 1) if is_plain => move_rows::<1>(source, target, extent),
-        (4, 2) if is_plain => move_rows::<2>(source, target, extent),
+        (4, 0) if is_plain => copy_rows::<0>(source, target, extent),
+        (4, 1) if is_plain => copy_rows::<1>(source, target, extent),
+        (4, 2) if is_plain => copy_rows::<2>(source, target, extent),
         (4, _) if is_plain && source.row_stride == 1 && extent.rows.min(extent.columns) >= 4 => {
-            cross::<L>(source, target, extent);
+            transpose::<L>(source, target, extent);
         }
         _ => source.copy_to(launch, target, extent),
     }
 }
 
 #[inline(always)]
-fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
+fn copy_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
     match extent.columns {
         8.. => gather::<STEP, 8>(source, target, extent),
         4.. => gather::<STEP, 4>(source, target, extent),
@@ -49,10 +49,10 @@ fn move_rows<const STEP: usize>(source: Block, target: Block, extent: Extent) {
     }
 }
 
-/// Moves contiguous columns to contiguous rows, in squares of four. Those at the edges overlap
+/// Copies a column-major block to a row-major one, by 4×4 transposes. Those at the edges overlap
 /// their neighbours, so that rows of 7 or 14 leave no single values.
 #[inline(always)]
-fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
+fn transpose<L: Level>(source: Block, target: Block, extent: Extent) {
     /// The columns whose rows are one cache line of the target.
     const BAND: usize = 16;
     assert!(extent.rows.min(extent.columns) >= 4);
@@ -85,9 +85,9 @@ fn cross<L: Level>(source: Block, target: Block, extent: Extent) {
     }
 }
 
-/// Copies rows whose values, of four bytes, lie two apart. The rows have at least eight.
+/// Copies rows whose values, of four bytes, are two apart. The rows have at least eight.
 #[inline(always)]
-pub(super) fn move_every_other<L: Level>(source: Block, target: Block, extent: Extent) {
+pub(super) fn copy_every_other<L: Level>(source: Block, target: Block, extent: Extent) {
     // SAFETY: the group is checked, and the second load ends with its last value.
     unsafe {
         in_groups(

@@ -1,4 +1,4 @@
-//! The arithmetic of the loops that the compiler vectorises by itself.
+//! The accumulator types, for the loops that the compiler vectorises by itself.
 
 use std::ops::{Add, Mul};
 
@@ -7,15 +7,15 @@ use nd4rs_execution::LaunchContext;
 
 use crate::strided::{Block, Extent};
 
-/// A type that sums are kept in. Integers wrap.
-pub(super) trait Number: Element {
+/// A type that products are accumulated in. Integers wrap.
+pub(super) trait Accumulator: Element {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
 }
 
-macro_rules! numbers {
+macro_rules! accumulators {
     ($($type:ty),* => $plus:ident, $times:ident) => {$(
-        impl Number for $type {
+        impl Accumulator for $type {
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 self.$plus(other)
@@ -29,11 +29,12 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(f32, f64 => add, mul);
-numbers!(i32, i64 => wrapping_add, wrapping_mul);
+accumulators!(f32, f64 => add, mul);
+accumulators!(i32, i64 => wrapping_add, wrapping_mul);
 
-/// Calls a generic function with the [`Number`] that a `DType` names, compiled for the SIMD level.
-macro_rules! for_number {
+/// Calls a generic function with the [`Accumulator`] that a `DType` names, compiled for the SIMD
+/// level.
+macro_rules! match_accumulator {
     ($launch:expr, $dtype:expr, $function:ident $arguments:tt) => {
         $crate::simd::vectorize!($launch, L => match $dtype {
             nd4rs_array::DType::F32 => $function::<f32> $arguments,
@@ -44,19 +45,19 @@ macro_rules! for_number {
     };
 }
 
-pub(super) use for_number;
+pub(super) use match_accumulator;
 
-/// Multiplies `sums`, which are [`Number`]s in contiguous rows.
-pub(super) fn scale(launch: &LaunchContext, sums: Block, extent: Extent, factor: Scalar) {
-    for_number!(launch, sums.dtype(), scale_rows(sums, extent, factor))
+/// Multiplies a row-major block of [`Accumulator`]s by `factor`.
+pub(super) fn scale(launch: &LaunchContext, acc: Block, extent: Extent, factor: Scalar) {
+    match_accumulator!(launch, acc.dtype(), scale_rows(acc, extent, factor))
 }
 
 #[inline(always)]
-fn scale_rows<T: Number>(sums: Block, extent: Extent, factor: Scalar) {
+fn scale_rows<T: Accumulator>(acc: Block, extent: Extent, factor: Scalar) {
     let factor = T::from_scalar(factor);
     for row in 0..extent.rows {
-        // SAFETY: any bits are a `Number`, and nothing else is read meanwhile.
-        for sum in unsafe { sums.from(row, 0).run_mut::<T>(extent.columns) } {
+        // SAFETY: any bits are an `Accumulator`, and nothing else is read meanwhile.
+        for sum in unsafe { acc.from(row, 0).run_mut::<T>(extent.columns) } {
             *sum = sum.times(factor);
         }
     }

@@ -1,16 +1,16 @@
-//! The gradient for the images, as convolutions of the upstream gradient.
+//! The gradient for the images, by polyphase decomposition into forward convolutions.
 //!
-//! Positions that lie a whole number of strides apart, a phase, are seen by the same taps. So each
-//! phase is a convolution of stride 1 with those taps in reverse, and no work goes to zeros.
+//! Positions that are a whole number of strides apart, a phase, are seen by the same taps. So each
+//! phase is a stride-1 convolution of the upstream gradient with those taps in reverse, and no work
+//! goes to zeros.
 
-use super::Connections;
-use super::work::Problem;
+use super::problem::{Connections, Problem};
 use crate::WindowAxis;
 
 /// The convolutions that compute the non-empty `x` from `z`, in order.
 ///
 /// A long stride leaves most phases with no tap, so one empty sum first writes the bias to them all.
-pub(super) fn of<'a>(problem: &Problem<'a>) -> impl Iterator<Item = Problem<'a>> {
+pub(super) fn phases<'a>(problem: &Problem<'a>) -> impl Iterator<Item = Problem<'a>> {
     let w = if problem.connections == Connections::Full { problem.w.swapped() } else { problem.w };
     let whole = Problem { x: problem.z, w, z: problem.x, ..*problem };
     let axes = problem.axes;
@@ -51,8 +51,8 @@ impl Phase {
         let forward @ WindowAxis { input, output, stride, dilation, .. } = problem.axes[axis];
         let (Phase { start, last_tap }, period) = (self, Phase::period(forward));
         let (positions, taps) = ((input - start).div_ceil(stride), last_tap / period + 1);
-        problem.z = problem.z.part(axis + 2, start, positions, stride as isize);
-        problem.w = problem.w.part(axis + 2, last_tap, taps, -(period as isize));
+        problem.z = problem.z.slice(axis + 2, start, positions, stride as isize);
+        problem.w = problem.w.slice(axis + 2, last_tap, taps, -(period as isize));
         problem.axes[axis] = WindowAxis {
             input: output,
             output: positions,

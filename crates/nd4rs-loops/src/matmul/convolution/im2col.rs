@@ -1,14 +1,14 @@
-//! The patches of the images: a matrix with a row for each step of the sum, and a column for each
-//! pixel of the results. It never exists as a whole.
+//! The im2col matrix of the images. It has a row for each channel and tap, and a column, called a
+//! patch, for each pixel of the results. Only a block of it exists at a time.
 
 use std::ops::Range;
 
 use nd4rs_array::DType;
 
-use super::steps::Steps;
-use super::transfer::{gather, move_every_other, transfer_inline};
-use super::volumes::{Run, runs};
-use super::work::Problem;
+use super::copy::{copy_every_other, copy_inline, gather};
+use super::k_block::KBlock;
+use super::problem::Problem;
+use super::tensor::{Run, runs};
 use crate::simd::{Float, Level, vectorize};
 use crate::strided::{Block, Extent};
 
@@ -23,7 +23,7 @@ pub(super) struct Piece {
     pub(super) values: Block,
 }
 
-/// Columns in panels of some width, some values apart.
+/// A matrix in panels of `width` columns, which are `stride` values apart.
 #[derive(Clone, Copy)]
 pub(super) struct Panels {
     pub(super) first: Block,
@@ -72,19 +72,19 @@ impl Problem<'_> {
         }
     }
 
-    /// Copies a block of the patches into panels, in the type of the sums.
-    pub(super) fn pack_patches(&self, steps: &Steps, pixels: Range<usize>, panels: Panels) {
-        let (launch, rows) = (self.launch, steps.channels.len());
-        let is_dense = [self.x.origin.dtype(), self.sums] == [DType::F32; 2]
+    /// Packs a block of the im2col matrix into panels, in the accumulators' type.
+    pub(super) fn im2col(&self, k_block: &KBlock, pixels: Range<usize>, panels: Panels) {
+        let (launch, rows) = (self.launch, k_block.channels.len());
+        let is_dense = [self.x.origin.dtype(), self.acc_type] == [DType::F32; 2]
             && [self.x.strides[4], panels.first.column_stride] == [1, 1];
-        vectorize!(launch, L => self.for_each_piece(pixels, steps.taps.clone(), #[inline(always)] |piece| {
+        vectorize!(launch, L => self.for_each_piece(pixels, k_block.taps.clone(), #[inline(always)] |piece| {
             let Piece { tap, run, inside, values } = piece;
-            let (target, width) = (steps.rows_of_tap(panels.first, tap), panel_width::<L>());
+            let (target, width) = (k_block.rows_of_tap(panels.first, tap), panel_width::<L>());
             let mut at = 0;
             while at < run.len {
                 let (source, end) = match at {
                     _ if at < inside.start => (Block::zeros(target.dtype()), inside.start),
-                    _ if at < inside.end => (values.from(steps.channels.start, at - inside.start), inside.end),
+                    _ if at < inside.end => (values.from(k_block.channels.start, at - inside.start), inside.end),
                     _ => (Block::zeros(target.dtype()), run.len),
                 };
                 let panel = (run.offset + at) >> panels.width.trailing_zeros();
@@ -92,13 +92,13 @@ impl Problem<'_> {
                 let target = target.from(0, panel * panels.stride + column);
                 let mut extent = Extent { rows, columns: (end - at).min(panels.width - column) };
                 match source.column_stride {
-                        1 | 2 if is_dense && [extent.columns, panels.width] == [width; 2] => {
-                            extent.columns = (end - at) / width * width;
-                            fill_panels::<L>(source, Panels { first: target, ..panels }, extent);
-                        }
-                        2 if is_dense && extent.columns >= 8 => move_every_other::<L>(source, target, extent),
-                        _ => transfer_inline::<L>(launch, source, target, extent),
+                    1 | 2 if is_dense && [extent.columns, panels.width] == [width; 2] => {
+                        extent.columns = (end - at) / width * width;
+                        fill_panels::<L>(source, Panels { first: target, ..panels }, extent);
                     }
+                    2 if is_dense && extent.columns >= 8 => copy_every_other::<L>(source, target, extent),
+                    _ => copy_inline::<L>(launch, source, target, extent),
+                }
                 at += extent.columns;
             }
         }));
@@ -119,7 +119,7 @@ fn fill_panels<L: Level>(source: Block, panels: Panels, extent: Extent) {
             (source.from(0, panel * each.columns), panels.first.from(0, panel * panels.stride));
         match source.column_stride {
             1 => gather::<1, 8>(source, target, each),
-            _ => move_every_other::<L>(source, target, each),
+            _ => copy_every_other::<L>(source, target, each),
         }
     }
 }

@@ -1,0 +1,113 @@
+//! What the algorithms share: the division of an output into tasks, and their scratch memory.
+
+use std::ops::Range;
+
+use nd4rs_execution::LaunchContext;
+
+use crate::parallel::for_each_task;
+use crate::strided::Block;
+
+/// A way to compute an output that is seen as a matrix, such as pixels by filters.
+pub(super) trait Algorithm: Sync {
+    fn partition(&self) -> &Partition<'_>;
+
+    /// Computes one block of the output. `scratch` holds the [`Buffer`]s of its worker.
+    fn compute(&self, rows: Range<usize>, columns: Range<usize>, scratch: Block);
+
+    /// Whether what was computed can stay.
+    fn has_succeeded(&self) -> bool {
+        true
+    }
+}
+
+impl dyn Algorithm + '_ {
+    /// Computes every block, and tells whether that has succeeded. `scratch` has
+    /// [`Partition::scratch_len`] values.
+    pub(super) fn run(&self, scratch: Block) -> bool {
+        let &Partition { launch, workers, size, block, worker_scratch_len } = self.partition();
+        let counts = [0, 1].map(|axis| size[axis].div_ceil(block[axis]));
+        let scratch = Block { row_stride: worker_scratch_len as isize, ..scratch };
+        for_each_task(launch, workers, counts[0] * counts[1], &|worker, task| {
+            let index = [task / counts[1], task % counts[1]];
+            let range = |axis: usize| {
+                index[axis] * block[axis]..size[axis].min((index[axis] + 1) * block[axis])
+            };
+            self.compute(range(0), range(1), scratch.from(worker, 0));
+        });
+        self.has_succeeded()
+    }
+}
+
+/// An output of two axes, divided into one block for each task.
+pub(super) struct Partition<'a> {
+    launch: &'a LaunchContext,
+    workers: usize,
+    size: [usize; 2],
+    block: [usize; 2],
+    worker_scratch_len: usize,
+}
+
+impl<'a> Partition<'a> {
+    /// Blocks of whole `unit`s, no larger than about `max`, in a number that the workers can share.
+    ///
+    /// For that the longer side is split, because each task packs its share of both factors.
+    pub(super) fn new(
+        launch: &'a LaunchContext,
+        workers: usize,
+        size: [usize; 2],
+        unit: [usize; 2],
+        max: [usize; 2],
+    ) -> Self {
+        let mut counts = [0, 1].map(|axis| size[axis].div_ceil(max[axis]));
+        let block = |counts: [usize; 2]| {
+            [0, 1].map(|axis| size[axis].div_ceil(counts[axis]).next_multiple_of(unit[axis]))
+        };
+        while counts[0] * counts[1] < 8 * workers
+            && !(counts[0] * counts[1]).is_multiple_of(workers)
+        {
+            let [rows, columns] = block(counts);
+            counts[usize::from(columns > rows)] += 1;
+        }
+        Partition { launch, workers, size, block: block(counts), worker_scratch_len: 0 }
+    }
+
+    /// The most rows that a task has.
+    pub(super) fn block_rows(&self) -> usize {
+        self.block[0]
+    }
+
+    /// The most columns that a task has.
+    pub(super) fn block_columns(&self) -> usize {
+        self.block[1]
+    }
+
+    /// Adds a row-major buffer, a whole number of cache lines long, to each worker's scratch memory.
+    pub(super) fn reserve(&mut self, rows: usize, columns: usize) -> Buffer {
+        let (offset, len) = (self.worker_scratch_len, (rows * columns).next_multiple_of(16));
+        self.worker_scratch_len += len;
+        Buffer { offset, len, columns }
+    }
+
+    pub(super) fn scratch_len(&self) -> usize {
+        self.workers * self.worker_scratch_len
+    }
+}
+
+/// The place of a row-major matrix in a worker's scratch memory.
+#[derive(Clone, Copy)]
+pub(super) struct Buffer {
+    offset: usize,
+    len: usize,
+    columns: usize,
+}
+
+impl Buffer {
+    pub(super) fn within(self, scratch: Block) -> Block {
+        scratch.shifted(self.offset as isize).split_off(self.len, self.columns)
+    }
+}
+
+/// Consecutive ranges of at most `max` that cover `range`.
+pub(super) fn chunks(range: Range<usize>, max: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(max).map(move |start| start..range.end.min(start + max))
+}

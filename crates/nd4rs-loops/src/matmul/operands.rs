@@ -1,0 +1,26 @@
+//! A value for each operand of a product.
+
+/// One `T` for each operand of `c = a·b`, such as its block, its stride or its size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Operands<T> {
+    pub(super) a: T,
+    pub(super) b: T,
+    pub(super) c: T,
+}
+
+impl<T> Operands<T> {
+    #[inline(always)]
+    pub(super) fn map<U>(self, mut f: impl FnMut(T) -> U) -> Operands<U> {
+        Operands { a: f(self.a), b: f(self.b), c: f(self.c) }
+    }
+
+    #[inline(always)]
+    pub(super) fn each_ref(&self) -> Operands<&T> {
+        Operands { a: &self.a, b: &self.b, c: &self.c }
+    }
+
+    /// Exchanges `a` and `b`, as `cᵀ = bᵀ·aᵀ` does.
+    pub(super) fn swap_factors(&mut self) {
+        std::mem::swap(&mut self.a, &mut self.b);
+    }
+}
