@@ -35,7 +35,7 @@ impl Request {
         match request.other_fields.keys().find(|field| !IGNORED_FIELDS.contains(&field.as_str())) {
             Some(field) => Err(Failure::Request(format!(
                 "{}: unknown field `{field}`; a request has `op`, `inputs`, `t_args`, `i_args`, \
-                 `b_args`, `d_args` and `args`",
+                 `b_args`, `d_args`, `args` and `without`",
                 request.op
             ))),
             None => Ok(request),

@@ -51,7 +51,7 @@ impl DeviceContext {
     ) -> Result {
         let kernel = Kernel::of(op)?;
         let (others, outputs) = (&self.inputs(other_inputs)?, &self.outputs(arrays)?);
-        let inputs = &op.inputs_in_place(outputs, others, |&array| array, |&other| other)?;
+        let inputs = &op.inputs_in_place(outputs, others, args, |&array| array, |&other| other)?;
         self.check_and_queue(kernel, &Call { op, inputs, args, outputs }, true)
     }
 

@@ -1,12 +1,14 @@
-//! The four ways to call an op. Each starts with the same check.
+//! The ways to call an op. Each starts with the same check.
 
 use nd4rs_array::{Array, ArrayError, Spec, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::check::{Counts, Specs, Target, listing_bytes};
-use crate::descriptor::Arity;
+use crate::check::{Checked, Specs};
+use crate::counts::Counts;
+use crate::descriptor::{Arity, Output};
 use crate::expansion::Launch;
+use crate::outputs::{Target, listing_bytes};
 use crate::{Args, Error, ErrorKind, Op, Result};
 
 impl Op {
@@ -18,12 +20,7 @@ impl Op {
         args: &Args,
     ) -> Result<Vec<Array>> {
         let mut specs = SmallVec::new();
-        let counts = self.check_views(
-            launch,
-            inputs,
-            args,
-            Target::Collect(&mut specs, launch.memory_left()),
-        )?;
+        let checked = self.check_views(launch, inputs, args, Target::Collect(&mut specs))?;
         let allocate = || {
             let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
             let list =
@@ -36,9 +33,9 @@ impl Op {
             Ok::<_, ArrayError>((outputs, charge))
         };
         let (mut outputs, _charge) =
-            allocate().map_err(|cause| Error::Operand { op: self.name, cause })?;
+            allocate().map_err(|cause| Error::Operand { op: self.name(), cause })?;
         let mut views: SmallVec<[_; 3]> = outputs.iter_mut().map(Array::view_mut).collect();
-        self.launch(launch, inputs, args, &mut views, counts, false)?;
+        self.launch(launch, inputs, args, &mut views, &checked, false)?;
         drop(views);
         Ok(outputs)
     }
@@ -52,8 +49,8 @@ impl Op {
         args: &Args,
         outputs: &mut [ViewMut],
     ) -> Result {
-        let counts = self.check_views(launch, inputs, args, Target::Compare(outputs))?;
-        self.launch(launch, inputs, args, outputs, counts, false)
+        let checked = self.check_views(launch, inputs, args, Target::Compare(outputs))?;
+        self.launch(launch, inputs, args, outputs, &checked, false)
     }
 
     /// Runs the op over its own inputs.
@@ -68,24 +65,36 @@ impl Op {
         args: &Args,
     ) -> Result {
         let limit = launch.impose_limit();
-        let counts = self.check(
-            &self.inputs_in_place(arrays, other_inputs, ViewMut::spec, View::spec)?,
+        let checked = self.check(
+            launch,
+            &self.inputs_in_place(arrays, other_inputs, args, ViewMut::spec, View::spec)?,
             args,
             Target::InPlace(arrays),
         )?;
         drop(limit);
-        self.launch(launch, other_inputs, args, arrays, counts, true)
+        self.launch(launch, other_inputs, args, arrays, &checked, true)
+    }
+
+    /// The output as a view of [an input](Self::viewed_input), with no copy.
+    ///
+    /// It is `None` if the op declares no view, or if that input's strides allow none.
+    pub fn view<'a>(&'static self, inputs: &[View<'a>], args: &Args) -> Result<Option<View<'a>>> {
+        let (launch, mut specs) = (LaunchContext::global(), SmallVec::new());
+        let Checked { counts, .. } =
+            self.check_views(launch, inputs, args, Target::Collect(&mut specs))?;
+        let (Some((_, view)), [output]) = (self.declared.view, &specs[..]) else { return Ok(None) };
+        match view(Launch::new(self, launch, inputs, args, &mut [], counts, false), output.spec()) {
+            Err(Error::Array(ArrayError::Layout(_))) => Ok(None),
+            view => view.map(Some).map_err(|error| error.within(self.name())),
+        }
     }
 
     /// The type and shape of each output. It finds the errors that running would, except those in
     /// values and a lack of memory.
     pub fn output_specs(&'static self, inputs: &[Spec], args: &Args) -> Result<Vec<Spec>> {
-        let mut specs = SmallVec::new();
-        self.check(
-            &inputs.iter().map(Spec::spec).collect::<Specs>(),
-            args,
-            Target::Collect(&mut specs, LaunchContext::global().memory_left()),
-        )?;
+        let (inputs, mut specs) =
+            (inputs.iter().map(Spec::spec).collect::<Specs>(), SmallVec::new());
+        self.check(LaunchContext::global(), &inputs, args, Target::Collect(&mut specs))?;
         Ok(specs.into_vec())
     }
 
@@ -98,7 +107,8 @@ impl Op {
         outputs: &[SpecRef],
         in_place: bool,
     ) -> Result {
-        self.check(inputs, args, Target::Remote { given: outputs, in_place }).map(drop)
+        let target = Target::Remote { given: outputs, in_place };
+        self.check(LaunchContext::global(), inputs, args, target).map(drop)
     }
 
     #[inline]
@@ -108,13 +118,15 @@ impl Op {
         inputs: &[View],
         args: &Args,
         target: Target,
-    ) -> Result<Counts> {
+    ) -> Result<Checked> {
         let _limit = launch.impose_limit();
         // Moving a `SmallVec` of specs would be a tenth of a small call.
         match inputs {
-            [x] => self.check(&[x.spec()], args, target),
-            [x, y] => self.check(&[x.spec(), y.spec()], args, target),
-            _ => self.check(&inputs.iter().map(View::spec).collect::<Specs>(), args, target),
+            [x] => self.check(launch, &[x.spec()], args, target),
+            [x, y] => self.check(launch, &[x.spec(), y.spec()], args, target),
+            _ => {
+                self.check(launch, &inputs.iter().map(View::spec).collect::<Specs>(), args, target)
+            }
         }
     }
 
@@ -125,11 +137,16 @@ impl Op {
         inputs: &[View],
         args: &Args,
         outputs: &mut [ViewMut],
-        counts: Counts,
+        checked: &Checked,
         in_place: bool,
     ) -> Result {
-        let mut run = |context: &LaunchContext| {
-            (self.body)(Launch::new(self, context, inputs, args, outputs, counts, in_place))
+        let body = |context: &LaunchContext, outputs: &mut [ViewMut]| {
+            let call = Launch::new(self, context, inputs, args, outputs, checked.counts, in_place);
+            (self.declared.body)(call)
+        };
+        let mut run = |context: &LaunchContext| match checked.unwanted.is_empty() {
+            true => body(context, outputs),
+            false => with_unwanted(context, outputs, checked, &|all| body(context, all)),
         };
         run(context).or_else(|error| {
             // Each thread takes scratch memory of its own. Not in place, a body can safely run twice.
@@ -137,7 +154,7 @@ impl Op {
                 error.kind() == ErrorKind::Memory && context.threads() > 1 && !in_place;
             let outcome =
                 if may_fit_one_thread { run(&context.clone().with_threads(1)) } else { Err(error) };
-            outcome.map_err(|error| error.within(self.name))
+            outcome.map_err(|error| error.within(self.name()))
         })
     }
 
@@ -147,26 +164,32 @@ impl Op {
         &self,
         arrays: &'a [A],
         others: &'a [B],
+        args: &Args,
         of_array: impl Fn(&'a A) -> T,
         of_other: impl Fn(&'a B) -> T,
     ) -> Result<SmallVec<[T; 8]>> {
-        let Some(last) = self.in_place.iter().map(|pair| pair.1).max() else {
+        let Some(last) = self.in_place().iter().map(|pair| pair.1).max() else {
             let reason = "it declares no output that can overwrite an input".to_owned();
-            return Err(Error::NotInPlace { op: self.name, reason });
+            return Err(Error::NotInPlace { op: self.name(), reason });
         };
+        let is_omitted = |output: &&Output| args.omitted().iter().any(|name| name == output.name);
+        if let Some(output) = self.outputs()[..=last].iter().find(is_omitted) {
+            let reason = format!("it needs the output {}", output.name);
+            return Err(Error::NotInPlace { op: self.name(), reason });
+        }
         if arrays.len() <= last {
             let expected =
-                self.outputs.iter().filter(|output| output.arity != Arity::Optional).count();
-            return Err(Error::OutputCount { op: self.name, expected, found: arrays.len() });
+                self.outputs().iter().filter(|output| output.arity != Arity::Optional).count();
+            return Err(Error::OutputCount { op: self.name(), expected, found: arrays.len() });
         }
-        let paired = |output: usize| match self.outputs[output].arity {
+        let paired = |output: usize| match self.outputs()[output].arity {
             Arity::Variadic => &arrays[output..],
             _ => &arrays[output..=output],
         };
-        let overwritten: usize = self.in_place.iter().map(|pair| paired(pair.1).len()).sum();
-        let mut counts = Counts::new(self, overwritten + others.len())?;
+        let overwritten: usize = self.in_place().iter().map(|pair| paired(pair.1).len()).sum();
+        let mut counts = Counts::new(self, overwritten + others.len(), args)?;
         let (mut inputs, mut others) = (SmallVec::new(), others.iter());
-        for (index, input) in self.inputs.iter().enumerate() {
+        for (index, input) in self.inputs().iter().enumerate() {
             let count = counts.next(input.arity);
             match self.output_over(index) {
                 Some(output) => inputs.extend(paired(output).iter().map(&of_array)),
@@ -175,4 +198,23 @@ impl Op {
         }
         Ok(inputs)
     }
+}
+
+/// Runs `body` on the caller's outputs, with scratch memory in the places of the unwanted ones.
+#[cold]
+fn with_unwanted(
+    launch: &LaunchContext,
+    wanted: &mut [ViewMut],
+    Checked { unwanted, .. }: &Checked,
+    body: &dyn Fn(&mut [ViewMut]) -> Result,
+) -> Result {
+    let mut scratch = Vec::with_capacity(unwanted.len());
+    for output in unwanted {
+        scratch.push(launch.scratch(output.spec.dtype(), output.spec.shape())?);
+    }
+    let mut all: Vec<_> = wanted.iter_mut().map(ViewMut::view_mut).collect();
+    for (earlier, (output, scratch)) in unwanted.iter().zip(&mut scratch).enumerate() {
+        all.insert(output.after + earlier, scratch.view_mut());
+    }
+    body(&mut all)
 }

@@ -2,6 +2,8 @@ use std::fmt;
 
 use nd4rs_array::ArrayError;
 
+use crate::suggestion::Suggestion;
+
 /// Why a call was refused. The message names the op, and a refused call has written nothing.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -12,7 +14,7 @@ pub enum Error {
     UnknownOp {
         /// The name that was asked for.
         name: String,
-        /// A registered name that is close to it.
+        /// The op that other libraries call so, or a registered name that is close to it.
         suggestion: Option<&'static str>,
     },
     /// Two ops have this name, so neither is found.
@@ -182,39 +184,6 @@ impl Error {
             }
             _ => Nested { op: outer, cause: Box::new(self) },
         }
-    }
-}
-
-/// Writes "; did you mean `x`?", or nothing.
-pub(crate) struct Suggestion(pub(crate) Option<&'static str>);
-
-impl Suggestion {
-    /// The candidate that `name` is most likely a slip for.
-    pub(crate) fn closest(
-        name: &str,
-        candidates: impl Iterator<Item = &'static str>,
-    ) -> Suggestion {
-        let simplify = |name: &str| name.replace('_', "").to_lowercase();
-        let name = simplify(name);
-        let allowed = name.len().div_ceil(3).min(3);
-        let close = candidates.filter_map(|candidate| {
-            let simple = simplify(candidate);
-            // The distance takes quadratic time, and a name can be of any length.
-            let distance = (simple.len().abs_diff(name.len()) <= allowed)
-                .then(|| strsim::osa_distance(&simple, &name))?;
-            (distance <= allowed).then_some((
-                distance,
-                simple.len().abs_diff(name.len()),
-                candidate,
-            ))
-        });
-        Suggestion(close.min().map(|(.., candidate)| candidate))
-    }
-}
-
-impl fmt::Display for Suggestion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.map_or(Ok(()), |name| write!(f, "; did you mean `{name}`?"))
     }
 }
 

@@ -29,13 +29,16 @@
 mod args;
 mod call;
 mod check;
+mod counts;
 pub mod descriptor;
 mod error;
 #[doc(hidden)]
 pub mod expansion;
 mod macros;
 mod op;
+mod outputs;
 mod registry;
+mod suggestion;
 
 pub use args::{ArgValue, Args, CountedList};
 pub use error::{Error, ErrorKind};

@@ -21,6 +21,7 @@ macro_rules! configurable_op {
 /// ```text
 /// custom_op! {
 ///     /// What it computes.
+///     #[doc(alias("its_name_in_pytorch", "AndInOnnx"))]
 ///     name {
 ///         inputs: [x: FLOATS, axes?: INTEGERS],
 ///         outputs: [z: same_as(x)],
@@ -37,8 +38,9 @@ macro_rules! configurable_op {
 /// }
 /// ```
 ///
-/// The clauses come in this order. `inputs`, `outputs` and `shape` are required. The framework
-/// enforces all that is declared before the body runs.
+/// The clauses come in this order, and [those for graphs](#for-graphs) before `gradient`. `inputs`,
+/// `outputs` and `shape` are required. The framework enforces all that is declared before the body
+/// runs. A synonym calls the op, and an alias only leads a search to it.
 ///
 /// # Inputs and outputs
 ///
@@ -78,12 +80,25 @@ macro_rules! configurable_op {
 /// The expression sees the inputs and arguments, and may use `?`. Its value is a `Shape`, an array
 /// or slice of lengths, or an input to take the shape of. For several outputs it is a tuple of
 /// those, with an `Option` for an optional output, and a `Vec`, a `repeat_n` or a variadic input
-/// for a variadic one.
+/// for a variadic one. A shape that takes work to find, as that of `unique` does, is written
+/// `shape(launch): …` to see the call's `LaunchContext` too.
 ///
 /// # In place
 ///
 /// `x -> z as x_z` lets `z` overwrite `x`. The body gets the two as one `InOut` named `x_z`, or as
 /// an iterator of them if both are variadic.
+///
+/// # For graphs
+///
+/// These tell whoever plans many calls what can be saved, or must not be. They come in this order.
+///
+/// | Clause | What it says |
+/// |---|---|
+/// | `view: \|x\| x.reshape(z.shape())?` | The one output is this [view](crate::Op::view) of `x`. The expression sees what the body does, but the output as a `SpecRef` |
+/// | `skippable: [dx, dw]` | The body sees these outputs as `Option`s, and does no work for one that the call [leaves out](crate::Args::without) |
+/// | `shape_only: [like]` | Only the type and shape of these inputs are read |
+/// | `packed: [w]` | These inputs go to `Matmul` whole, so they can be weights that are held only packed |
+/// | `random: seed` | The op draws random values, and this argument seeds them |
 ///
 /// # Gradient
 ///

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::error::Suggestion;
+use crate::suggestion::Suggestion;
 use crate::{Error, Op, Result};
 
 /// What a declaration submits. It is `None` for an op that the build leaves out.
@@ -12,7 +12,7 @@ inventory::collect!(Registration);
 
 static OPS: LazyLock<Vec<&'static Op>> = LazyLock::new(|| {
     let mut ops: Vec<_> = inventory::iter::<Registration>().filter_map(|entry| entry.0).collect();
-    ops.sort_by_key(|op| (op.name, op.module));
+    ops.sort_by_key(|op| (op.name(), op.module()));
     ops
 });
 
@@ -20,7 +20,7 @@ static OPS: LazyLock<Vec<&'static Op>> = LazyLock::new(|| {
 static BY_NAME: LazyLock<BTreeMap<&'static str, Vec<&'static Op>>> = LazyLock::new(|| {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for op in all_ops() {
-        for &name in op.synonyms.iter().chain([&op.name]) {
+        for &name in op.synonyms().iter().chain([&op.name()]) {
             by_name.entry(name).or_default().push(op);
         }
     }
@@ -34,10 +34,10 @@ pub fn op(name: &str) -> Result<&'static Op> {
     match BY_NAME.get_key_value(name).map(|(name, ops)| (name, ops.as_slice())) {
         Some((_, [op])) => Ok(op),
         Some((name, [first, second, ..])) => {
-            Err(Error::DuplicateOp { name, modules: [first.module, second.module] })
+            Err(Error::DuplicateOp { name, modules: [first.module(), second.module()] })
         }
         _ => {
-            let Suggestion(suggestion) = Suggestion::closest(name, BY_NAME.keys().copied());
+            let Suggestion(suggestion) = Suggestion::of_op(name, all_ops());
             Err(Error::UnknownOp { name: name.to_owned(), suggestion })
         }
     }

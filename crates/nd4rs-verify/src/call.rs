@@ -70,7 +70,8 @@ impl Call {
     /// The arguments by name, but for the one at `skipped`.
     pub(crate) fn named_args(&self, skipped: Option<usize>) -> Args {
         let given = self.op.arguments().iter().zip(self.op.given_arguments(&self.args)).enumerate();
-        given.fold(Args::new(), |args, (index, (argument, value))| match value {
+        let omissions = self.args.omitted().iter().cloned().fold(Args::new(), Args::without);
+        given.fold(omissions, |args, (index, (argument, value))| match value {
             Some(value) if Some(index) != skipped => args.named(argument.name(), value),
             _ => args,
         })
@@ -94,7 +95,7 @@ pub(crate) fn launch() -> LaunchContext {
 
 /// The declared types of each of a sample's inputs.
 pub(crate) fn allowed_types(op: &Op, sample: &Sample) -> Outcome<Vec<TypeSet>> {
-    let ranges = op.inputs().iter().zip(op.input_ranges(sample.inputs.len())?);
+    let ranges = op.inputs().iter().zip(op.input_ranges(sample.inputs.len(), &sample.args)?);
     Ok(ranges.flat_map(|(input, range)| range.map(|_| input.types())).collect())
 }
 

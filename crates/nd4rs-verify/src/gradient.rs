@@ -77,10 +77,8 @@ pub fn gradient_samples(op: &'static Op, samples: &[Sample]) -> Vec<Sample> {
         let upstream: Vec<_> = outputs.iter().map(upstream_for).collect();
         let outputs: Vec<_> = outputs.into_iter().map(Input::Exact).collect();
         let gradient = op.gradient().ok_or("it declares no gradient")?;
-        Ok(Sample {
-            inputs: gather(op, gradient, [&sample.inputs, &outputs, &upstream])?,
-            ..sample.clone()
-        })
+        let sources = Sources { inputs: &sample.inputs, outputs: &outputs, upstream: &upstream };
+        Ok(Sample { inputs: gather(&call, gradient, sources)?, ..sample.clone() })
     };
     samples.iter().filter_map(|sample| derive(sample).ok()).collect()
 }
@@ -89,13 +87,20 @@ fn upstream_for(output: &Array) -> Input {
     Input::Random(output.shape().into(), -2.0..2.0)
 }
 
-/// The inputs of a gradient op.
+/// What the inputs of a gradient op are taken from.
+struct Sources<'a, T> {
+    inputs: &'a [T],
+    outputs: &'a [T],
+    upstream: &'a [T],
+}
+
+/// The inputs of the gradient op of a call.
 fn gather<T: Clone>(
-    op: &Op,
+    Call { op, args, .. }: &Call,
     gradient: &Gradient,
-    [inputs, outputs, upstream]: [&[T]; 3],
+    Sources { inputs, outputs, upstream }: Sources<T>,
 ) -> Outcome<Vec<T>> {
-    let ranges = op.input_ranges(inputs.len())?;
+    let ranges = op.input_ranges(inputs.len(), args)?;
     let part = |source: &GradientInput| match *source {
         GradientInput::Input(index) => Ok(&inputs[ranges[index].clone()]),
         GradientInput::Output(index) => Ok(&outputs[output_range(op, index, outputs.len())]),
@@ -124,10 +129,11 @@ fn check(
         }
     });
     let upstream = upstream.collect::<Result<Vec<_>, _>>()?;
-    let inputs = gather(call.op, gradient, [&call.inputs, &outputs, &upstream])?;
+    let sources = Sources { inputs: &call.inputs, outputs: &outputs, upstream: &upstream };
+    let inputs = gather(call, gradient, sources)?;
     let slopes = Call { op: gradient.op()?, inputs, args: call.args.clone() }.run()?;
 
-    let ranges = call.op.input_ranges(call.inputs.len())?;
+    let ranges = call.op.input_ranges(call.inputs.len(), &call.args)?;
     let arrays_of = |&operand: &usize| ranges[operand].clone().map(move |input| (operand, input));
     let targets: Vec<_> = gradient.with_respect_to().iter().flat_map(arrays_of).collect();
     require!(

@@ -195,8 +195,8 @@ impl Function {
             writeln!(out, "{}", format!("/// {line}").trim_end())?;
         }
         let plain_name = name.trim_start_matches("r#");
-        for alias in op.synonyms().iter().chain([&op.name()]).filter(|alias| **alias != plain_name)
-        {
+        let names = op.synonyms().iter().chain(op.aliases()).copied().chain([op.name()]);
+        for alias in names.filter(|&alias| alias != plain_name) {
             writeln!(out, "#[doc(alias = \"{alias}\")]")?;
         }
         if parameters.len() > 7 {

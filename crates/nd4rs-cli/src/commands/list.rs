@@ -7,7 +7,8 @@ use crate::reply::write_line;
 
 #[derive(clap::Args)]
 pub(crate) struct List {
-    /// Only the ops with this in their name, a synonym or their family, in either case
+    /// Only the ops with this in their name, their family, or a name that NumPy, PyTorch or ONNX
+    /// has for them, in either case
     word: Option<String>,
 
     /// Print each op's descriptor as a line of JSON
@@ -25,7 +26,11 @@ impl List {
             if self.json {
                 write_line(out, op)?;
             } else {
-                writeln!(out, "{:names$}  {:families$}  {}", op.name(), op.family(), summary(op))?;
+                write!(out, "{:names$}  {:families$}  {}", op.name(), op.family(), summary(op))?;
+                match op.aliases() {
+                    [] => writeln!(out)?,
+                    aliases => writeln!(out, " Elsewhere: {}.", aliases.join(", "))?,
+                }
             }
         }
         Ok(())
@@ -34,7 +39,11 @@ impl List {
 
 fn mentions(op: &Op, word: &str) -> bool {
     let labels = [op.name(), op.family()];
-    labels.iter().chain(op.synonyms()).any(|label| label.to_lowercase().contains(word))
+    labels
+        .iter()
+        .chain(op.synonyms())
+        .chain(op.aliases())
+        .any(|label| label.to_lowercase().contains(word))
 }
 
 /// The first paragraph of the doc, as one plain line.

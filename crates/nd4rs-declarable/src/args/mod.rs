@@ -29,7 +29,8 @@ pub use value::{ArgValue, Value, Values};
 /// # Serde
 ///
 /// With the `serde` feature, the form is that of a batch request, and every field is optional:
-/// `{"t_args": [0.2], "i_args": [1], "b_args": [true], "d_args": ["f16"], "args": {"axes": [0]}}`.
+/// `{"t_args": [0.2], "i_args": [1], "b_args": [true], "d_args": ["f16"], "args": {"axes": [0]},
+/// "without": ["dx"]}`.
 /// Named arguments need a format that describes its values, as JSON, TOML and YAML do.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Args {
@@ -38,6 +39,7 @@ pub struct Args {
     b: SmallVec<[bool; 8]>,
     d: SmallVec<[DType; 8]>,
     named: SmallVec<[(Cow<'static, str>, ArgValue); 3]>,
+    without: SmallVec<[Cow<'static, str>; 1]>,
 }
 
 impl Args {
@@ -81,6 +83,25 @@ impl Args {
     pub fn named(mut self, name: impl Into<Cow<'static, str>>, value: impl Into<ArgValue>) -> Args {
         self.set(name.into(), value.into());
         self
+    }
+
+    /// Leaves the optional input or the output with this name out of the call.
+    ///
+    /// The call's inputs go to the other declared ones, so a later optional input can be given
+    /// without an earlier one. It takes and returns only the other outputs, in their order. An
+    /// output that is left out costs no work if it is [skippable](crate::Op::skippable_outputs), and
+    /// is otherwise written to scratch memory.
+    #[must_use]
+    pub fn without(mut self, operand: impl Into<Cow<'static, str>>) -> Args {
+        self.without.push(operand.into());
+        self
+    }
+
+    /// The names that [`without`](Self::without) was given.
+    #[doc(hidden)]
+    #[inline]
+    pub fn omitted(&self) -> &[Cow<'static, str>] {
+        &self.without
     }
 
     #[doc(hidden)]

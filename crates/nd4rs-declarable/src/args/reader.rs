@@ -8,8 +8,9 @@ use nd4rs_execution::LaunchContext;
 use super::types::take_count;
 use super::{ArgType, ArgValue, Args, Value};
 use crate::descriptor::ArgumentKind;
-use crate::error::{Counted, Suggestion};
+use crate::error::Counted;
 use crate::expansion::Alternative;
+use crate::suggestion::Suggestion;
 use crate::{Error, Op, Result};
 
 impl Args {
@@ -27,11 +28,11 @@ impl Args {
         if op.tally.takes_any_number && kinds.iter().sum::<usize>() > 1 {
             return Err(invalid(
                 op,
-                op.arguments[0].name,
+                op.arguments()[0].name,
                 "be given as a T, an I or a B argument, not as several",
             ));
         }
-        let is_known = |name: &str| op.arguments.iter().any(|argument| argument.name == name);
+        let is_known = |name: &str| op.arguments().iter().any(|argument| argument.name == name);
         match self.named.iter().find(|(name, _)| !is_known(name)) {
             Some((name, _)) => Err(unknown(op, name)),
             None => Ok(()),
@@ -44,7 +45,7 @@ impl Op {
     #[doc(hidden)]
     pub fn given_arguments(&'static self, args: &Args) -> Vec<Option<ArgValue>> {
         let mut reader = ArgReader::new(self, args);
-        let given = self.arguments.iter().map(|argument| {
+        let given = self.arguments().iter().map(|argument| {
             let (kind, positions) = reader.advance();
             let mut values = positions.map(|position| args.at(kind, position));
             let count = argument.is_counted.then(|| values.next()).flatten();
@@ -63,7 +64,7 @@ impl Op {
         T: ArgType<Default: Clone + 'static> + ?Sized,
     {
         let mut reader = ArgReader::new(self, args);
-        for argument in self.arguments {
+        for argument in self.arguments() {
             if argument.name == name {
                 let default = argument.default.and_then(|(_, value)| value().downcast_ref());
                 return reader.read::<T>(argument.kind, None, default.cloned());
@@ -82,18 +83,18 @@ fn surplus(op: &Op, kind: ArgumentKind, room: usize, lists: usize, found: usize)
         (_, 0) => format!("at most {}", Counted(room, &noun)),
         _ => format!("{} and then {lists} lists of equal length", Counted(room, &noun)),
     };
-    Error::InvalidArgument { op: op.name, reason: format!("takes {expected}, but got {found}") }
+    Error::InvalidArgument { op: op.name(), reason: format!("takes {expected}, but got {found}") }
 }
 
 #[cold]
 fn unknown(op: &Op, name: &str) -> Error {
-    let names = || op.arguments.iter().map(|argument| argument.name);
-    let hint = match Suggestion::closest(name, names()) {
-        _ if op.arguments.is_empty() => "; it takes none".to_owned(),
+    let names = || op.arguments().iter().map(|argument| argument.name);
+    let hint = match Suggestion::of_argument(name, op) {
+        _ if op.arguments().is_empty() => "; it takes none".to_owned(),
         Suggestion(None) => format!("; it takes {}", names().collect::<Vec<_>>().join(", ")),
         suggestion => suggestion.to_string(),
     };
-    Error::InvalidArgument { op: op.name, reason: format!("unknown argument `{name}`{hint}") }
+    Error::InvalidArgument { op: op.name(), reason: format!("unknown argument `{name}`{hint}") }
 }
 
 /// Reads an op's arguments in the order of their declaration.
@@ -140,7 +141,7 @@ impl<'a> ArgReader<'a> {
         default: Option<T::Default>,
     ) -> Result<T::Read> {
         let (op, index) = (self.op, self.next);
-        let name = op.arguments[index].name;
+        let name = op.arguments()[index].name;
         let (kind, positions) = self.advance();
         let reading = match (positions.is_empty(), self.args.by_name(name), input) {
             (true, None, None) => {
@@ -174,7 +175,7 @@ impl<'a> ArgReader<'a> {
         input: Option<SpecRef>,
         default: Option<T::Default>,
     ) -> Result<(Option<DType>, std::result::Result<T::Read, ArrayError>)> {
-        let name = self.op.arguments[self.next].name;
+        let name = self.op.arguments()[self.next].name;
         let value = match (self.read::<T>(kind, input, default), T::WIDTH.zip(input)) {
             (Err(Error::Array(_)), Some((width, input))) if input.len() != width => Err(invalid(
                 self.op,
@@ -190,7 +191,7 @@ impl<'a> ArgReader<'a> {
     /// Where the next argument was given by position. The range is empty if it was not.
     #[inline]
     fn advance(&mut self) -> (ArgumentKind, Range<usize>) {
-        let later = &self.op.arguments[self.next..];
+        let later = &self.op.arguments()[self.next..];
         let (kind, alternative) = (later[0].kind, later[0].alternative);
         self.next += 1;
         let width = later[0].width.unwrap_or_else(|| {
@@ -222,13 +223,13 @@ impl<'a> ArgReader<'a> {
 #[cold]
 fn missing(op: &Op, index: usize) -> Error {
     Error::MissingArgument {
-        op: op.name,
-        argument: op.arguments[index].name,
+        op: op.name(),
+        argument: op.arguments()[index].name,
         position: op.position_of(index),
     }
 }
 
 #[cold]
 fn invalid(op: &Op, name: &str, reason: &str) -> Error {
-    Error::InvalidArgument { op: op.name, reason: format!("argument `{name}` must {reason}") }
+    Error::InvalidArgument { op: op.name(), reason: format!("argument `{name}` must {reason}") }
 }

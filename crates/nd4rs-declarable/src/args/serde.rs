@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -22,6 +23,8 @@ struct ArgsForm {
     d_args: Vec<DType>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     args: BTreeMap<String, ArgValue>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    without: Vec<Cow<'static, str>>,
 }
 
 impl Serialize for Args {
@@ -36,6 +39,7 @@ impl Serialize for Args {
                 .iter()
                 .map(|(name, value)| (name.to_string(), value.clone()))
                 .collect(),
+            without: self.without.to_vec(),
         };
         form.serialize(serializer)
     }
@@ -49,7 +53,8 @@ impl<'de> Deserialize<'de> for Args {
         }
         let floats = form.t_args.into_iter().map(f64::from_scalar);
         let named = form.args.into_iter().map(|(name, value)| (name.into(), value)).collect();
-        Ok(Args { named, ..Args::new().t(floats).i(form.i_args).b(form.b_args).d(form.d_args) })
+        let by_position = Args::new().t(floats).i(form.i_args).b(form.b_args).d(form.d_args);
+        Ok(Args { named, without: form.without.into(), ..by_position })
     }
 }
 

@@ -8,7 +8,8 @@ use nd4rs_array::TypeSet;
 pub enum Arity {
     /// Exactly one.
     One,
-    /// One or none. Of several optional inputs, a call can leave out only the last ones.
+    /// One or none. A call's arrays go to the first optional inputs, except for those that
+    /// [`Args::without`](crate::Args::without) names.
     Optional,
     /// One or more. Several variadic inputs have equally many.
     Variadic,

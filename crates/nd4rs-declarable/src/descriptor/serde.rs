@@ -11,6 +11,8 @@ type Name = &'static str;
 struct OpForm {
     name: Name,
     synonyms: &'static [Name],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    aliases: &'static [Name],
     family: Name,
     doc: String,
     inputs: Vec<InputForm>,
@@ -72,18 +74,19 @@ fn word(arity: Arity) -> Name {
 
 impl Serialize for Op {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (input, output) = (|at: usize| self.inputs[at].name, |at: usize| self.outputs[at].name);
-        let inputs = self.inputs.iter().map(|input| InputForm {
+        let (input, output) =
+            (|at: usize| self.inputs()[at].name, |at: usize| self.outputs()[at].name);
+        let inputs = self.inputs().iter().map(|input| InputForm {
             name: input.name,
             arity: word(input.arity),
             types: input.types.iter().collect(),
         });
-        let outputs = self.outputs.iter().map(|output| OutputForm {
+        let outputs = self.outputs().iter().map(|output| OutputForm {
             name: output.name,
             arity: word(output.arity),
             r#type: tidy(output.type_rule()),
         });
-        let arguments = self.arguments.iter().enumerate().map(|(index, argument)| ArgumentForm {
+        let arguments = self.arguments().iter().enumerate().map(|(index, argument)| ArgumentForm {
             name: argument.name,
             kind: argument.kind.to_string(),
             position: self.fixed_width(argument.kind, index),
@@ -99,15 +102,16 @@ impl Serialize for Op {
             GradientInput::Upstream(at) => GradientInputForm::Upstream(output(at)),
         };
         let form = OpForm {
-            name: self.name,
-            synonyms: self.synonyms,
+            name: self.name(),
+            synonyms: self.synonyms(),
+            aliases: self.aliases(),
             family: self.family(),
             doc: self.doc(),
             inputs: inputs.collect(),
             outputs: outputs.collect(),
             arguments: arguments.collect(),
-            in_place: self.in_place.iter().map(|&(from, to)| [input(from), output(to)]).collect(),
-            gradient: self.gradient.map(|gradient| GradientForm {
+            in_place: self.in_place().iter().map(|&(from, to)| [input(from), output(to)]).collect(),
+            gradient: self.declared.gradient.map(|gradient| GradientForm {
                 op: gradient.name,
                 inputs: gradient.inputs.iter().map(source).collect(),
                 with_respect_to: gradient.with_respect_to.iter().copied().map(input).collect(),

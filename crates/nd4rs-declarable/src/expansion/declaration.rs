@@ -1,5 +1,7 @@
 //! The parts of a declaration that are worked out, and checked, at compile time.
 
+use nd4rs_array::{SpecRef, View};
+
 use super::{Inference, Launch};
 use crate::descriptor::{Argument, ArgumentKind, Arity, Gradient, GradientInput, Input, Output};
 use crate::op::Tally;
@@ -16,19 +18,29 @@ pub enum Alternative {
     Kind(ArgumentKind),
 }
 
-/// The fields of an [`Op`], which a macro in another crate cannot name.
+/// Makes the one output, whose spec it is given, as a view of an input.
+type ViewFunction = for<'i> fn(Launch<'_, 'i, '_>, SpecRef) -> Result<View<'i>>;
+
+/// What a declaration says. Numbers are indices into the inputs, the outputs or the arguments.
 #[derive(Debug)]
-#[allow(missing_docs, reason = "they mirror `Op`")]
+#[allow(missing_docs, reason = "`Op` documents them")]
 pub struct Declaration {
     pub name: &'static str,
     pub module: &'static str,
     pub doc: &'static str,
     pub synonyms: &'static [&'static str],
+    pub aliases: &'static [&'static str],
     pub inputs: &'static [Input],
     pub outputs: &'static [Output],
     pub arguments: &'static [Argument],
     pub in_place: &'static [(usize, usize)],
+    pub view: Option<(usize, ViewFunction)>,
+    pub skippable: &'static [usize],
+    pub shape_only: &'static [usize],
+    pub packed: &'static [usize],
+    pub seed: Option<usize>,
     pub gradient: Option<Gradient>,
+    /// Reads the arguments, and reports the spec of each output.
     pub infer: fn(&mut Inference) -> Result,
     pub body: fn(Launch) -> Result,
 }
@@ -48,37 +60,11 @@ impl Declaration {
     /// The op. A declaration that the framework could not serve does not compile.
     pub const fn build(self) -> Op {
         self.check_outputs();
-        let tally = self.tally();
-        let Declaration {
-            name,
-            module,
-            doc,
-            synonyms,
-            inputs,
-            outputs,
-            arguments,
-            in_place,
-            gradient,
-            infer,
-            body,
-        } = self;
-        Op {
-            name,
-            module,
-            doc,
-            synonyms,
-            inputs,
-            outputs,
-            arguments,
-            in_place,
-            gradient,
-            tally,
-            infer,
-            body,
-        }
+        Op { tally: self.tally(), declared: self }
     }
 
     const fn check_outputs(&self) {
+        assert!(self.outputs.len() <= 64, "an op declares 64 outputs at most");
         let mut previous = Arity::One;
         each!(output in self.outputs => {
             assert!(
@@ -104,6 +90,7 @@ impl Declaration {
             matches!(inputs, [_, 0, _] | [_, _, 0]),
             "an op cannot have both optional and variadic inputs"
         );
+        assert!(inputs[Arity::Optional as usize] < 64, "an op has fewer than 64 optional inputs");
         let mut takes_any_number = false;
         each!(argument in self.arguments => {
             let kind = argument.kind as usize;

@@ -7,6 +7,7 @@ macro_rules! __parse_op {
     (
         $form:ident
         $(#[doc = $doc:expr])*
+        $(#[doc(alias($($alias:literal),+ $(,)?))])?
         $name:ident {
             inputs: [$(
                 $input:ident $(? $($optional_input:lifetime)?)? $(.. $($variadic_input:lifetime)?)?
@@ -20,8 +21,13 @@ macro_rules! __parse_op {
             $(, i_args: [$($i:ident $(or $i_or:ident)? $(: $i_type:ty)? $(= $i_default:expr)?),+ $(,)?])?
             $(, b_args: [$($b:ident $(or $b_or:ident)? $(: $b_type:ty)? $(= $b_default:expr)?),+ $(,)?])?
             $(, d_args: [$($d:ident $(or $d_or:ident)? $(: $d_type:ty)? $(= $d_default:expr)?),+ $(,)?])?
-            $(, shape: $shape:expr)?
+            $(, shape $(($shape_launch:ident))?: $shape:expr)?
             $(, in_place: [$($from:ident -> $to:ident as $pair:ident),+ $(,)?])?
+            $(, view: |$viewed:ident| $view:expr)?
+            $(, skippable: [$($skippable:ident),+ $(,)?])?
+            $(, shape_only: [$($shape_only:ident),+ $(,)?])?
+            $(, packed: [$($packed:ident),+ $(,)?])?
+            $(, random: $seed:ident)?
             $(, gradient: $gradient:ident $(($($takes:tt)*))? $(-> [$($of:ident),+])?)?
             $(, synonyms: [$($synonym:ident),+ $(,)?])?
             $(,)?
@@ -29,7 +35,7 @@ macro_rules! __parse_op {
         |$launch:pat_param| $body:expr
     ) => {
         $crate::__expand_op! {
-            $form [$($doc),*] $name
+            $form [$($doc),*] [$($($alias)+)?] $name
             [$($input [$(Optional $($optional_input)?)? $(Variadic $($variadic_input)?)?] $types;)*]
             [$($output [$(Optional $($optional_output)?)? $(Variadic $($variadic_output)?)?] $rule $rule_operands;)+]
             [
@@ -38,8 +44,10 @@ macro_rules! __parse_op {
                 $($(B $b [$($b_or)?] [$($b_type,)? bool] [$($b_default)?];)+)?
                 $($(D $d [$($d_or)?] [$($d_type,)? DType] [$($d_default)?];)+)?
             ]
-            [$($shape)?]
+            [$([$($shape_launch)?] $shape)?]
             [$($($from $to $pair;)+)?]
+            [$($viewed $view)?]
+            [$($($skippable)+)?] [$($($shape_only)+)?] [$($($packed)+)?] [$($seed)?]
             [$($gradient [$($($takes)*)?] [$($($of)+)?])?]
             [$($($synonym)+)?]
             |$launch| $body
@@ -52,17 +60,19 @@ macro_rules! __parse_op {
 #[macro_export]
 macro_rules! __expand_op {
     (
-        $form:ident [$($doc:expr),*] $name:ident
+        $form:ident [$($doc:expr),*] [$($alias:literal)*] $name:ident
         [$($input:ident $input_arity:tt $types:expr;)*]
         [$($output:ident $output_arity:tt $rule:ident ($($operand:expr),+);)+]
         [$($kind:ident $argument:ident $or:tt $type:tt $default:tt;)*]
-        [$($shape:expr)?]
+        [$([$($shape_launch:ident)?] $shape:expr)?]
         [$($from:ident $to:ident $pair:ident;)*]
+        $view:tt
+        [$($skippable:ident)*] [$($shape_only:ident)*] [$($packed:ident)*] [$($seed:ident)?]
         $gradient:tt
         [$($synonym:ident)*]
         |$launch:pat_param| $body:expr
     ) => {
-        $crate::__register_op! { [$($doc),*] $name = {
+        $crate::__register_op! { [$($doc),*] [$($alias)*] $name = {
             #[allow(unused_imports)]
             use $crate::{DType, expansion as __nd4rs};
 
@@ -71,6 +81,8 @@ macro_rules! __expand_op {
             enum __Input { $($input),* }
             #[allow(non_camel_case_types, dead_code)]
             enum __Output { $($output),+ }
+            #[allow(non_camel_case_types, dead_code)]
+            enum __Argument { $($argument),* }
 
             #[allow(unused_variables)]
             fn __infer(call: &mut __nd4rs::Inference) -> ::core::result::Result<(), $crate::Error> {
@@ -89,6 +101,7 @@ macro_rules! __expand_op {
                     }
                 };
                 $($crate::__op_part!(keep_part 1 $argument $or);)*
+                $($(let $shape_launch = call.launch;)?)?
                 call.outputs($crate::__op_part!(shape $form [$($argument)*] $($shape)?), &types)
             }
 
@@ -102,6 +115,7 @@ macro_rules! __expand_op {
                     #[allow(unused_mut)]
                     let (mut $pair, $from, $to) = ($from.pair($to), __nd4rs::Paired, __nd4rs::Paired);
                 )*
+                $(let $skippable = $skippable.optional();)*
                 $(let $input = $input.bind();)*
                 $(let $output = $output.bind();)+
                 $(let $argument = $crate::__op_part!(read_for_body call $kind $argument $or $type $default);)*
@@ -128,10 +142,16 @@ macro_rules! __expand_op {
                 module: ::core::module_path!(),
                 doc: ::core::concat!($($doc, "\n"),*),
                 synonyms: &[$(::core::stringify!($synonym)),*],
+                aliases: &[$($alias),*],
                 inputs: __INPUTS,
                 outputs: __OUTPUTS,
                 arguments: &[$($crate::__op_part!(describe $argument $kind $or $type $default)),*],
                 in_place: &[$((__Input::$from as usize, __Output::$to as usize)),*],
+                view: $crate::__op_part!(view $view [$($input $input_arity)*] [$($output)+] [$($kind $argument $or $type $default)*]),
+                skippable: &[$(__Output::$skippable as usize),*],
+                shape_only: &[$(__Input::$shape_only as usize),*],
+                packed: &[$(__Input::$packed as usize),*],
+                seed: $crate::__op_part!(option $(__Argument::$seed as usize)?),
                 gradient: $crate::__op_part!(gradient $gradient),
                 infer: __infer,
                 body: __body,
@@ -145,9 +165,10 @@ macro_rules! __expand_op {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register_op {
-    ([$($doc:expr),*] $name:ident = $op:expr) => {
+    ([$($doc:expr),*] [$($alias:literal)*] $name:ident = $op:expr) => {
         $crate::expansion::paste! {
             $(#[doc = $doc])*
+            $(#[doc(alias = $alias)])*
             #[allow(unreachable_pub)]
             pub static [<$name:upper>]: $crate::Op = $op;
 
@@ -180,6 +201,24 @@ macro_rules! __op_part {
     (shape custom_op $arguments:tt) => { ::core::compile_error!("a `custom_op!` needs a `shape:`") };
     (shape op $arguments:tt) => { ::core::compile_error!("an op with arguments is a `configurable_op!`") };
     (shape $($rest:tt)*) => { ::core::compile_error!("an op with a `shape:` is a `custom_op!`") };
+
+    (view [] $($rest:tt)*) => { ::core::option::Option::None };
+    (
+        view [$viewed:ident $view:expr] [$($input:ident $arity:tt)*] [$output:ident]
+        [$($kind:ident $argument:ident $or:tt $type:tt $default:tt)*]
+    ) => {{
+        #[allow(unused_variables)]
+        fn __view<'i>(
+            mut call: $crate::expansion::Launch<'_, 'i, '_>,
+            $output: $crate::SpecRef,
+        ) -> ::core::result::Result<$crate::View<'i>, $crate::Error> {
+            $(let $input = call.input::<$crate::__op_part!(binding $arity)>().bind();)*
+            $(let $argument = $crate::__op_part!(read_for_body call $kind $argument $or $type $default);)*
+            ::core::result::Result::Ok($view)
+        }
+        ::core::option::Option::Some((__Input::$viewed as usize, __view))
+    }};
+    (view $($rest:tt)*) => { ::core::compile_error!("an op with a `view:` has one output") };
 
     (describe $name:ident $kind:ident $or:tt [$type:ty $(, $unused:ty)?] $default:tt) => {
         $crate::descriptor::Argument::new::<$type>(

@@ -6,13 +6,16 @@ use nd4rs_array::{ArrayError, DType, Shape, SpecRef};
 
 use super::Binding;
 use crate::args::ArgReader;
-use crate::check::{Counts, Outputs};
+use crate::counts::Counts;
 use crate::descriptor::Arity;
-use crate::{Args, Error, Op, Result};
+use crate::outputs::Outputs;
+use crate::{Args, Error, LaunchContext, Op, Result};
 
 /// The state of one call's shape function.
 #[derive(Debug)]
 pub struct Inference<'a, 'o> {
+    /// The context, for a shape that takes work to find.
+    pub launch: &'a LaunchContext,
     /// The arguments.
     pub args: ArgReader<'a>,
     op: &'static Op,
@@ -31,12 +34,14 @@ impl<'a, 'o> Inference<'a, 'o> {
     #[inline]
     pub(crate) fn new(
         op: &'static Op,
+        launch: &'a LaunchContext,
         inputs: &'a [SpecRef<'a>],
         args: &'a Args,
         counts: Counts,
         outputs: &'a mut Outputs<'o>,
     ) -> Self {
         Inference {
+            launch,
             args: ArgReader::new(op, args),
             op,
             inputs,
@@ -51,7 +56,7 @@ impl<'a, 'o> Inference<'a, 'o> {
     #[inline(always)]
     pub fn input<B: Binding>(&mut self, like_the_others: bool) -> Result<B::Specs<'a>> {
         let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
-        let name = self.op.inputs[self.bound].name;
+        let name = self.op.inputs()[self.bound].name;
         (self.inputs, self.bound) = (rest, self.bound + 1);
         if like_the_others && B::ARITY != Arity::Optional {
             for &spec in specs {
@@ -107,7 +112,7 @@ impl OutputShapes for LikeInputs {
     #[inline]
     fn report(self, inference: &mut Inference, types: TypeRule) -> Result {
         let shape = inference.model.map_or(&[][..], |(_, model)| model.shape());
-        inference.op.outputs.iter().try_for_each(|_| inference.push(shape, types))
+        inference.op.outputs().iter().try_for_each(|_| inference.push(shape, types))
     }
 }
 

@@ -9,9 +9,9 @@ use std::marker::PhantomData;
 use nd4rs_array::{ArrayError, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
-use super::{Binding, One, Variadic};
+use super::{Binding, One, Optional, Variadic};
 use crate::args::ArgReader;
-use crate::check::Counts;
+use crate::counts::Counts;
 use crate::descriptor::Arity;
 use crate::{Args, Error, Op, Result};
 
@@ -28,7 +28,8 @@ pub struct Launch<'a, 'i, 'o> {
     outputs: &'a mut [ViewMut<'o>],
     counts: Counts,
     in_place: bool,
-    bound: usize,
+    inputs_bound: usize,
+    outputs_bound: usize,
 }
 
 impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
@@ -50,17 +51,18 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
             outputs,
             counts,
             in_place,
-            bound: 0,
+            inputs_bound: 0,
+            outputs_bound: 0,
         }
     }
 
     /// The next declared input.
     #[inline]
     pub fn input<B: Binding>(&mut self) -> InputSlot<'a, 'i, B> {
-        let is_overwritten = self.in_place && self.op.output_over(self.bound).is_some();
+        let is_overwritten = self.in_place && self.op.output_over(self.inputs_bound).is_some();
         let count = if is_overwritten { 0 } else { self.counts.next(B::ARITY) };
         let (views, rest) = self.inputs.split_at(count);
-        (self.inputs, self.bound) = (rest, self.bound + 1);
+        (self.inputs, self.inputs_bound) = (rest, self.inputs_bound + 1);
         InputSlot(views, PhantomData)
     }
 
@@ -68,12 +70,14 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
     #[inline]
     pub fn output<B: Binding>(&mut self) -> OutputSlot<'a, 'o, B> {
         let all = std::mem::take(&mut self.outputs);
-        let (views, rest) = all.split_at_mut(if B::ARITY == Arity::Variadic {
-            all.len()
-        } else {
-            all.len().min(1)
-        });
-        self.outputs = rest;
+        let index = self.outputs_bound;
+        let count = match B::ARITY {
+            _ if self.counts.omits(index) && self.op.skippable_outputs().contains(&index) => 0,
+            Arity::Variadic => all.len(),
+            _ => all.len().min(1),
+        };
+        let (views, rest) = all.split_at_mut(count);
+        (self.outputs, self.outputs_bound) = (rest, index + 1);
         OutputSlot(views, PhantomData)
     }
 }
@@ -103,6 +107,13 @@ impl<'a, 'o, B: Binding> OutputSlot<'a, 'o, B> {
     #[inline]
     pub fn bind(self) -> B::ViewsMut<'a, 'o> {
         B::views_mut(self.0)
+    }
+
+    /// The slot of a skippable output.
+    #[inline]
+    pub fn optional(self) -> OutputSlot<'a, 'o, Optional> {
+        const { assert!(!matches!(B::ARITY, Arity::Variadic), "a variadic output is not skippable") };
+        OutputSlot(self.0, PhantomData)
     }
 }
 

@@ -109,7 +109,7 @@ fn check_arranged(outputs: &[Arranged], expected: &[Array]) -> Outcome {
 }
 
 fn check_in_place(call: &Call, expected: &[Array], layout: Layout) -> Outcome {
-    let ranges = call.op.input_ranges(call.inputs.len())?;
+    let ranges = call.op.input_ranges(call.inputs.len(), &call.args)?;
     let (mut arrays, mut others) =
         (stale_like(expected)?, Vec::from_iter(call.views().into_iter().map(Some)));
     let mut is_possible = !call.op.in_place().is_empty();

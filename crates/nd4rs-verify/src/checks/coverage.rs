@@ -29,7 +29,7 @@ pub(super) fn check(op: &'static Op, samples: &[Sample], steps: &Steps) -> Outco
     let mut sizes = Vec::new();
     for sample in samples {
         let call = Call::preferring(op, sample, DType::F32)?;
-        for (most, range) in most.iter_mut().zip(op.input_ranges(call.inputs.len())?) {
+        for (most, range) in most.iter_mut().zip(op.input_ranges(call.inputs.len(), &call.args)?) {
             *most = range.len().max(*most);
         }
         sizes.extend(call.inputs.iter().map(|input| input.len()));

@@ -1,6 +1,7 @@
 mod agreement;
 mod coverage;
 pub(crate) mod mangled;
+mod properties;
 mod types;
 
 use nd4rs_array::DType;
@@ -21,6 +22,8 @@ pub(crate) const SMALL: usize = 4096;
 ///   arguments by position and by name.
 /// - Strided, reversed and column-ordered operands, and every SIMD level, give the same result up to
 ///   rounding. Any number of threads gives the same bits.
+/// - Leaving an output out changes no other. A declared view holds the output's values, and those
+///   of a shape-only input change nothing.
 /// - Every declared type runs, and every other is refused.
 /// - A call with mangled counts, shapes or arguments neither panics nor hangs. If it is refused, the
 ///   error names the op and the outputs are untouched.
@@ -35,6 +38,7 @@ pub fn verify(op: &'static Op, samples: &[Sample]) -> Result<(), Failure> {
             let is_small = call.inputs.iter().chain(&outputs).all(|array| array.len() <= SMALL);
             agreement::check(&call, &outputs, is_small, steps)?;
             if is_small {
+                properties::check(&call, &outputs, steps)?;
                 types::check(sample, &call, steps)?;
                 mangled::check(&call, &outputs, steps)?;
             }
