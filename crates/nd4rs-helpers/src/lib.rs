@@ -18,6 +18,8 @@
 //! - A `*_derivative` function takes the forward **input** `x` and the upstream gradient `g`, and
 //!   writes `g` times the slope. Where the slope is 0 by a condition, so is the result, even if `g`
 //!   is NaN or infinite.
+//! - Operands that differ in meaning come as a struct with named fields. It is generic, and so
+//!   holds their views, their specs or their gradients.
 //! - Operands have any strides, and may differ in type. Outputs and gradients are floats, unless a
 //!   function says that it keeps integers.
 //! - A function that returns an error has written nothing.
@@ -116,7 +118,7 @@ pub use activations::*;
 #[cfg(feature = "dense")]
 pub use bias::{bias_add, bias_add_derivative, bias_shape};
 #[cfg(feature = "dense")]
-pub use dense::Dense;
+pub use dense::{Dense, DenseOperands};
 #[cfg(feature = "activations")]
 pub use legacy::*;
 pub use nd4rs_array::{Array, ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut};

@@ -152,10 +152,10 @@ macro_rules! weighted_loss_op {
                 inputs: [$x: $x_types, weights: $weight_types, labels: $label_types],
                 outputs: [loss: float_of($x, weights, labels)],
                 $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
-                shape: reduction.of(&$terms).output_shape([$x, weights, labels])?,
+                shape: reduction.of(&$terms).result_shape(WeightedInputs { predictions: $x, weights, labels })?,
                 gradient: $bp($x, weights, labels),
             }
-            |launch| reduction.of(&$terms).forward(launch, [$x, weights, labels], loss)
+            |launch| reduction.of(&$terms).apply(launch, WeightedInputs { predictions: $x, weights, labels }, loss)
         }
 
         nd4rs_declarable::custom_op! {
@@ -171,11 +171,14 @@ macro_rules! weighted_loss_op {
                 ],
                 $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
                 shape: {
-                    reduction.of(&$terms).output_shape([$x, weights, labels])?;
+                    reduction.of(&$terms).result_shape(WeightedInputs { predictions: $x, weights, labels })?;
                     ($x, weights, labels)
                 },
             }
-            |launch| reduction.of(&$terms).backward(launch, [$x, weights, labels], [$dx, dweights, dlabels])
+            |launch| {
+                let gradients = WeightedInputs { predictions: $dx, weights: dweights, labels: dlabels };
+                reduction.of(&$terms).gradients(launch, WeightedInputs { predictions: $x, weights, labels }, gradients)
+            }
         }
     };
 }

@@ -7,8 +7,8 @@ use nd4rs_loops::{Fold, Matmul, Passes, fill, fold, formula, zip_many};
 
 use super::blocks::{Cut, Heads, Room, SharedOutput};
 use super::masks::{Shares, masked_product};
+use super::operands::{Qkv, Sizes, batch_of, transposed};
 use super::scores::{Problem, Weighed, rows_of};
-use super::{Sizes, batch_of, transposed};
 use crate::Result;
 use crate::exponentials::{CONFIDENT, weighed};
 
@@ -18,27 +18,30 @@ impl Problem<'_> {
         self,
         launch: &LaunchContext,
         g: &View,
-        mut gradients: [ViewMut; 3],
+        gradients: Qkv<ViewMut>,
     ) -> Result {
         let Sizes { keys, features, value_features, .. } = self.sizes;
         if keys == 0 || g.is_empty() {
-            return gradients.iter_mut().try_for_each(|gradient| fill(launch, gradient, 0.0_f32));
+            return gradients
+                .try_map(|mut gradient| fill(launch, &mut gradient, 0.0_f32))
+                .map(drop);
         }
-        let problem = self.beside(gradients.iter().map(ViewMut::dtype).chain([g.dtype()]));
-        let [dq, dk, dv] = gradients.map(|gradient| PerHead::new(launch, &problem, gradient));
-        let (mut dq, mut dk, mut dv) = (dq?, dk?, dv?);
-        let outputs = [dq.shared(), dk.shared(), dv.shared()];
+        let types = gradients.each_ref().map(ViewMut::dtype).into_array();
+        let problem = self.beside(types.into_iter().chain([g.dtype()]));
+        let mut gradients =
+            gradients.try_map(|gradient| PerHead::new(launch, &problem, gradient))?;
+        let outputs = gradients.each_mut().map(PerHead::shared);
 
-        let cut = Cut::new(&problem);
+        let cut = problem.cut();
         let (of_keys, of_values) = ([features, keys], [value_features, keys]);
         let (of_queries, of_scores) = ([cut.rows, features], [cut.rows, keys]);
         let term = [features.max(value_features), keys];
         let matrices =
             [of_keys, of_values, [1, keys], of_queries, of_queries, of_scores, of_scores, term];
-        cut.run(launch, [cut.groups(), cut.blocks()], &matrices, true, &|launch, group, room| {
+        cut.run(launch, cut.groups(), cut.blocks(), &matrices, true, &|launch, group, room| {
             problem.backward_of(launch, &cut, &cut.group(group), g, &outputs, room)
         })?;
-        [dq, dk, dv].into_iter().try_for_each(|gradient| gradient.finish(launch))
+        gradients.try_map(|gradient| gradient.finish(launch)).map(drop)
     }
 
     fn backward_of(
@@ -47,7 +50,7 @@ impl Problem<'_> {
         cut: &Cut,
         heads: &Heads,
         g: &View,
-        [dq, dk, dv]: &[SharedOutput; 3],
+        Qkv { q: dq, k: dk, v: dv }: &Qkv<SharedOutput>,
         mut room: Room,
     ) -> Result {
         let Sizes { keys, features, value_features, .. } = self.sizes;
@@ -72,7 +75,8 @@ impl Problem<'_> {
             let k = heads.of(&self.k, [0..keys, 0..features])?;
             masked_product(
                 launch,
-                [&slopes.view(), &k],
+                &slopes.view(),
+                &k,
                 self.shares(Shares::Left),
                 self.scale,
                 &mut for_queries,
@@ -132,7 +136,7 @@ impl<'a> KeySums<'a> {
         let last = shares.rank() - 1;
         let (features, keys) = (rows.shape()[last], shares.shape()[last]);
         let mut term = room.take(self.heads, [features, keys])?;
-        masked_product(launch, [&transposed(rows)?, shares], self.shares, 1.0, &mut term)?;
+        masked_product(launch, &transposed(rows)?, shares, self.shares, 1.0, &mut term)?;
         let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
         let add = formula!(|sum, term| sum + term);
         zip_many(launch, [InOut::in_place(&mut sums)], [&term.view()], add)

@@ -9,8 +9,7 @@ use nd4rs_array::{DType, Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Tasks, copy};
 
-use super::scores::Problem;
-use super::{Sizes, batch_of};
+use super::operands::{Sizes, batch_of};
 use crate::Result;
 
 /// The scores of a block stay in the caches, as long as that leaves it [`LEAST_ROWS`].
@@ -39,14 +38,13 @@ pub(super) struct Cut<'a> {
 
 impl<'a> Cut<'a> {
     /// There must be heads, queries and keys.
-    pub(super) fn new(problem: &'a Problem) -> Self {
-        let sizes = &problem.sizes;
+    pub(super) fn new(sizes: &'a Sizes, dtype: DType, is_causal: bool) -> Self {
         // Shorter blocks skip more of what a causal mask hides.
-        let most_rows = if problem.is_causal { LEAST_ROWS } else { MOST_ROWS };
+        let most_rows = if is_causal { LEAST_ROWS } else { MOST_ROWS };
         let most_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(LEAST_ROWS, most_rows);
         let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(most_rows));
         let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
-        let one_head = Cut { sizes, dtype: problem.dtype, heads: 1, rows };
+        let one_head = Cut { sizes, dtype, heads: 1, rows };
         let heads = (PRODUCTS_PER_TASK / one_head.products()).clamp(1, one_head.all_heads());
         Cut { heads, ..one_head }
     }
@@ -80,7 +78,8 @@ impl<'a> Cut<'a> {
     pub(super) fn run(
         &self,
         launch: &LaunchContext,
-        [count, blocks]: [usize; 2],
+        count: usize,
+        blocks: usize,
         matrices: &[[usize; 2]],
         sums_over_queries: bool,
         body: &(dyn Fn(&LaunchContext, usize, Room) -> Result + Sync),

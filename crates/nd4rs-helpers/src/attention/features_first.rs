@@ -4,11 +4,10 @@ use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use super::masks::{Mask, Masking};
-use super::scores::Problem;
-use super::{
-    Attention, Sizes, batch_of, matrices, require_gradients, require_output, transposed,
-    transposed_mut,
+use super::operands::{
+    Qkv, Sizes, batch_of, matrices, require_gradients, require_output, transposed, transposed_mut,
 };
+use super::scores::Problem;
 use crate::Result;
 
 /// `v·softmax(kᵀ·q)`, with a mask `[batch, keys]` that is 1 where a key takes part and 0 elsewhere.
@@ -18,9 +17,18 @@ pub struct FeaturesFirst {
     pub is_scaled: bool,
 }
 
+/// The shapes of the outputs of libnd4j's attention.
+#[derive(Clone, Debug)]
+pub struct OutputShapes {
+    /// That of the result.
+    pub z: Shape,
+    /// That of the softmax.
+    pub weights: Shape,
+}
+
 impl FeaturesFirst {
     /// Checks the operands, and gives the shapes of the result and of the weights.
-    pub fn output_shapes(self, qkv: [SpecRef; 3], mask: Option<SpecRef>) -> Result<[Shape; 2]> {
+    pub fn output_shapes(self, qkv: Qkv<SpecRef>, mask: Option<SpecRef>) -> Result<OutputShapes> {
         sizes(qkv, mask).map(|sizes| shapes(&sizes))
     }
 
@@ -28,7 +36,7 @@ impl FeaturesFirst {
     pub fn forward(
         self,
         launch: &LaunchContext,
-        qkv: [&View; 3],
+        qkv: Qkv<&View>,
         mask: Option<&View>,
         z: &mut ViewMut,
         weights: Option<&mut ViewMut>,
@@ -42,19 +50,18 @@ impl FeaturesFirst {
     pub fn backward(
         self,
         launch: &LaunchContext,
-        qkv: [&View; 3],
+        qkv: Qkv<&View>,
         mask: Option<&View>,
         g: &View,
-        gradients: [&mut ViewMut; 3],
+        gradients: Qkv<&mut ViewMut>,
     ) -> Result {
         let problem = self.problem(qkv, mask)?;
-        g.spec().require_shape("g", &shapes(&problem.sizes)[0])?;
-        require_gradients(&qkv, &gradients)?;
-        let [dq, dk, dv] = gradients.map(transposed_mut);
-        problem.backward(launch, &transposed(g)?, [dq?, dk?, dv?])
+        g.spec().require_shape("g", &shapes(&problem.sizes).z)?;
+        require_gradients(qkv, &gradients)?;
+        problem.backward(launch, &transposed(g)?, gradients.try_map(transposed_mut)?)
     }
 
-    fn problem<'a>(self, qkv: [&View<'a>; 3], mask: Option<&View<'a>>) -> Result<Problem<'a>> {
+    fn problem<'a>(self, qkv: Qkv<&View<'a>>, mask: Option<&View<'a>>) -> Result<Problem<'a>> {
         let sizes = sizes(qkv.map(View::spec), mask.map(View::spec))?;
         let spread = |mask: &View<'a>| {
             let between = std::iter::repeat_n(1, sizes.batch.len());
@@ -63,13 +70,12 @@ impl FeaturesFirst {
         };
         let mask = mask.map(spread).transpose()?;
         let mask = mask.map(|values| Mask { values, masking: Masking::Penalize });
-        let attention = Attention::new().scale((!self.is_scaled).then_some(1.0));
-        let [q, k, v] = qkv.map(transposed);
-        Ok(Problem::new(attention, sizes, [q?, k?, v?], mask))
+        let scale = (!self.is_scaled).then_some(1.0);
+        Ok(Problem::new(sizes, qkv.try_map(transposed)?, mask, scale, false))
     }
 }
 
-fn sizes([q, k, v]: [SpecRef; 3], mask: Option<SpecRef>) -> Result<Sizes> {
+fn sizes(Qkv { q, k, v }: Qkv<SpecRef>, mask: Option<SpecRef>) -> Result<Sizes> {
     require_shape!(
         matches!(q.rank(), 3 | 4) && k.rank() == q.rank() && v.rank() == q.rank(),
         "q, k and v must all be [batch, features, time] or all [batch, heads, features, time], \
@@ -108,12 +114,13 @@ pub(super) fn require_key_mask(mask: SpecRef, shape: [usize; 2]) -> Result {
 pub(super) fn require_outputs(
     z: &ViewMut,
     weights: Option<&ViewMut>,
-    [of_z, of_weights]: &[Shape; 2],
+    shapes: &OutputShapes,
 ) -> Result {
-    require_output("z", z, of_z)?;
-    weights.map_or(Ok(()), |weights| require_output("weights", weights, of_weights))
+    require_output("z", z, &shapes.z)?;
+    weights.map_or(Ok(()), |weights| require_output("weights", weights, &shapes.weights))
 }
 
-fn shapes(sizes: &Sizes) -> [Shape; 2] {
-    [sizes.value_features, sizes.keys].map(|rows| batch_of(&sizes.batch, [rows, sizes.queries]))
+fn shapes(sizes: &Sizes) -> OutputShapes {
+    let with_rows = |rows| batch_of(&sizes.batch, [rows, sizes.queries]);
+    OutputShapes { z: with_rows(sizes.value_features), weights: with_rows(sizes.keys) }
 }

@@ -4,9 +4,9 @@ use nd4rs_array::ViewMut;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::fill;
 
-use super::Sizes;
-use super::blocks::{Cut, SharedOutput};
+use super::blocks::SharedOutput;
 use super::masks::{Shares, masked_product};
+use super::operands::Sizes;
 use super::scores::{Problem, Weighed};
 use crate::Result;
 
@@ -24,12 +24,13 @@ impl Problem<'_> {
         }
         let problem = self.beside([z.dtype()]);
         let (z, all_weights) = (SharedOutput::new(z), all_weights.map(SharedOutput::new));
-        let cut = Cut::new(&problem);
+        let cut = problem.cut();
         let matrices =
             [[1, keys], [cut.rows, features], [cut.rows, keys], [cut.rows, value_features]];
         cut.run(
             launch,
-            [cut.groups() * cut.blocks(), 1],
+            cut.groups() * cut.blocks(),
+            1,
             &matrices,
             false,
             &|launch, task, mut room| {
@@ -44,7 +45,8 @@ impl Problem<'_> {
                 let mut result = room.take(&heads, [rows.len(), value_features])?;
                 masked_product(
                     launch,
-                    [&weights.view(), &v],
+                    &weights.view(),
+                    &v,
                     problem.shares(Shares::Left),
                     1.0,
                     &mut result,

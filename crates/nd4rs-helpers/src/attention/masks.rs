@@ -146,7 +146,8 @@ pub(super) enum Shares {
 /// `c = scale·a·b`, in which a value that has no share takes no part, even if it is NaN or infinite.
 pub(super) fn masked_product(
     launch: &LaunchContext,
-    [a, b]: [&View; 2],
+    a: &View,
+    b: &View,
     shares: Shares,
     scale: f64,
     c: &mut ViewMut,

@@ -1,19 +1,56 @@
 //! libnd4j's attention with projections into the heads and out of them.
 
-use nd4rs_array::{DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{DType, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Matmul, copy, fill, formula, work_type, zip_many};
 
-use super::features_first::{require_key_mask, require_outputs};
-use super::{FeaturesFirst, require_gradients, transposed};
+use super::features_first::{FeaturesFirst, OutputShapes, require_key_mask, require_outputs};
+use super::operands::{Qkv, require_gradient, transposed};
 use crate::Result;
 use crate::reshaped::Reshaped;
 use crate::totals::is_finite;
 
+/// The operands of [`MultiHead`], or the gradient for each.
+#[derive(Clone, Copy, Debug)]
+pub struct MultiHeadOperands<T> {
+    /// The queries, `[batch, features, time]`.
+    pub q: T,
+    /// The keys, `[batch, features, time]`.
+    pub k: T,
+    /// The values, `[batch, features, time]`.
+    pub v: T,
+    /// The projection of the queries, `[heads, size, features]`.
+    pub wq: T,
+    /// That of the keys, `[heads, size, features]`.
+    pub wk: T,
+    /// That of the values, `[heads, size, features]`.
+    pub wv: T,
+    /// That of the result, `[heads·size, outputs]`.
+    pub wo: T,
+}
+
+impl<'a> MultiHeadOperands<&'a View<'_>> {
+    fn specs(self) -> MultiHeadOperands<SpecRef<'a>> {
+        MultiHeadOperands {
+            q: self.q.spec(),
+            k: self.k.spec(),
+            v: self.v.spec(),
+            wq: self.wq.spec(),
+            wk: self.wk.spec(),
+            wv: self.wv.spec(),
+            wo: self.wo.spec(),
+        }
+    }
+}
+
+impl<T> MultiHeadOperands<T> {
+    fn into_array(self) -> [T; 7] {
+        let MultiHeadOperands { q, k, v, wq, wk, wv, wo } = self;
+        [q, k, v, wq, wk, wv, wo]
+    }
+}
+
 /// Attention in each head, between projections.
-///
-/// Its seven operands are `q`, `k` and `v`, each `[batch, features, time]`; their projections, each
-/// `[heads, size, features]`; and that of the result, `[heads·size, outputs]`.
 #[derive(Clone, Copy, Debug)]
 pub struct MultiHead(pub FeaturesFirst);
 
@@ -21,10 +58,10 @@ impl MultiHead {
     /// Checks the operands, and gives the shapes of the result and of the weights.
     pub fn output_shapes(
         self,
-        operands: [SpecRef; 7],
+        operands: MultiHeadOperands<SpecRef>,
         mask: Option<SpecRef>,
-    ) -> Result<[Shape; 2]> {
-        let [q, k, v, wq, wk, wv, wo] = operands;
+    ) -> Result<OutputShapes> {
+        let MultiHeadOperands { q, k, v, wq, wk, wv, wo } = operands;
         for (name, x, w) in [("q", q, wq), ("k", k, wk), ("v", v, wv)] {
             require_shape!(x.rank() == 3, "{name} must be [batch, features, time], but is {x}");
             require_shape!(
@@ -52,29 +89,32 @@ impl MultiHead {
             "wo must be [heads·size, outputs], but is {wo} where wv is {wv}"
         );
         mask.map_or(Ok(()), |mask| require_key_mask(mask, [batch, keys]))?;
-        Ok([[batch, wo.shape()[1], queries].into(), [batch, heads, keys, queries].into()])
+        Ok(OutputShapes {
+            z: [batch, wo.shape()[1], queries].into(),
+            weights: [batch, heads, keys, queries].into(),
+        })
     }
 
     /// Writes the result, and the `[batch, heads, keys, queries]` weights if they are wanted.
     pub fn forward(
         self,
         launch: &LaunchContext,
-        operands: [&View; 7],
+        operands: MultiHeadOperands<&View>,
         mask: Option<&View>,
         z: &mut ViewMut,
         weights: Option<&mut ViewMut>,
     ) -> Result {
-        let shapes = self.output_shapes(operands.map(View::spec), mask.map(View::spec))?;
+        let shapes = self.output_shapes(operands.specs(), mask.map(View::spec))?;
         require_outputs(z, weights.as_deref(), &shapes)?;
         if z.is_empty() && weights.as_deref().is_none_or(ViewMut::is_empty) {
             return Ok(());
         }
         let heads = Projected::new(launch, operands, z.dtype())?;
         // The last product can still be refused, so the weights wait for it.
-        let held = weights.as_ref().map(|weights| launch.scratch(weights.dtype(), &shapes[1]));
+        let held = weights.as_ref().map(|weights| launch.scratch(weights.dtype(), &shapes.weights));
         let mut held = held.transpose()?;
         let attended = heads.attend(launch, self.0, mask, held.as_mut().map(Scratch::view_mut))?;
-        Matmul::new(launch, &operands[6].transpose(), &joined(&attended)?, z)?.run();
+        Matmul::new(launch, &operands.wo.transpose(), &joined(&attended)?, z)?.run();
         held.zip(weights).map_or(Ok(()), |(held, weights)| copy(launch, &held.view(), weights))
     }
 
@@ -82,26 +122,30 @@ impl MultiHead {
     pub fn backward(
         self,
         launch: &LaunchContext,
-        operands: [&View; 7],
+        operands: MultiHeadOperands<&View>,
         mask: Option<&View>,
         g: &View,
-        gradients: [&mut ViewMut; 7],
+        gradients: MultiHeadOperands<&mut ViewMut>,
     ) -> Result {
-        let [shape, _] = self.output_shapes(operands.map(View::spec), mask.map(View::spec))?;
+        let shape = self.output_shapes(operands.specs(), mask.map(View::spec))?.z;
         g.spec().require_shape("g", &shape)?;
-        require_gradients(&operands, &gradients)?;
-        if g.is_empty() {
-            return gradients.into_iter().try_for_each(|gradient| fill(launch, gradient, 0.0_f32));
+        let MultiHeadOperands { q, k, v, wq, wk, wv, wo } = operands;
+        let MultiHeadOperands { q: dq, k: dk, v: dv, wq: dwq, wk: dwk, wv: dwv, wo: dwo } =
+            gradients;
+        let mut all = [&mut *dq, dk, dv, dwq, dwk, dwv, dwo];
+        for (operand, gradient) in operands.into_array().into_iter().zip(&all) {
+            require_gradient(operand, gradient)?;
         }
-        let ([q, k, v, wq, wk, wv, wo], [dq, dk, dv, dwq, dwk, dwv, dwo]) = (operands, gradients);
+        if g.is_empty() {
+            return all.iter_mut().try_for_each(|gradient| fill(launch, gradient, 0.0_f32));
+        }
         let heads = Projected::new(launch, operands, g.dtype())?;
         let attended = heads.attend(launch, self.0, mask, None)?;
         let like = |array: &Scratch| launch.scratch(heads.dtype, array.view().shape());
         let (mut upstream, result) = (like(&attended)?, joined(&attended)?);
         Matmul::new(launch, wo, g, &mut upstream.view_mut().reshape(result.shape())?)?.run();
 
-        let [for_q, for_k, for_v] = heads.qkv.each_ref().map(like);
-        let mut slopes = [for_q?, for_k?, for_v?];
+        let mut slopes = heads.qkv.each_ref().try_map(like)?;
         self.0.backward(
             launch,
             heads.views().each_ref(),
@@ -110,7 +154,7 @@ impl MultiHead {
             slopes.each_mut().map(Scratch::view_mut).each_mut(),
         )?;
 
-        let [for_q, for_k, for_v] = slopes.each_ref().map(Scratch::view);
+        let Qkv { q: for_q, k: for_k, v: for_v } = slopes.each_ref().map(Scratch::view);
         let (k, v) = (without_masked(launch, k, mask)?, without_masked(launch, v, mask)?);
         let (k, v) = (k.view(), v.view());
         let [q, k, v] = [q, &k, &v].map(|x| transposed(&x.reshape(with_heads(x.shape()))?));
@@ -138,24 +182,31 @@ impl MultiHead {
 
 /// The queries, keys and values of the heads, each `[batch, heads, size, time]`.
 struct Projected {
-    qkv: [Scratch; 3],
+    qkv: Qkv<Scratch>,
     dtype: DType,
 }
 
 impl Projected {
-    fn new(launch: &LaunchContext, operands: [&View; 7], result: DType) -> Result<Projected> {
-        let dtype = work_type(operands.map(View::dtype).into_iter().chain([result]));
+    fn new(
+        launch: &LaunchContext,
+        operands: MultiHeadOperands<&View>,
+        result: DType,
+    ) -> Result<Projected> {
+        let dtype = work_type(operands.into_array().map(View::dtype).into_iter().chain([result]));
         let project = |x: &View, w: &View| -> Result<Scratch> {
             let shape = [x.shape()[0], w.shape()[0], w.shape()[1], x.shape()[2]];
             let (x, mut heads) = (x.reshape(with_heads(x.shape()))?, launch.scratch(dtype, shape)?);
             Matmul::new(launch, w, &x, &mut heads.view_mut())?.run();
             Ok(heads)
         };
-        let [q, k, v, wq, wk, wv, _] = operands;
-        Ok(Projected { qkv: [project(q, wq)?, project(k, wk)?, project(v, wv)?], dtype })
+        let MultiHeadOperands { q, k, v, wq, wk, wv, .. } = operands;
+        Ok(Projected {
+            qkv: Qkv { q: project(q, wq)?, k: project(k, wk)?, v: project(v, wv)? },
+            dtype,
+        })
     }
 
-    fn views(&self) -> [View<'_>; 3] {
+    fn views(&self) -> Qkv<View<'_>> {
         self.qkv.each_ref().map(Scratch::view)
     }
 
@@ -167,7 +218,7 @@ impl Projected {
         mut weights: Option<ViewMut>,
     ) -> Result<Scratch> {
         let qkv = self.views();
-        let [shape, _] = attention.output_shapes(qkv.each_ref().map(View::spec), None)?;
+        let shape = attention.output_shapes(qkv.each_ref().map(View::spec), None)?.z;
         let mut result = launch.scratch(self.dtype, shape)?;
         attention.forward(
             launch,

@@ -7,9 +7,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::lifted_exp;
 use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
 
-use super::blocks::{Heads, Room};
+use super::blocks::{Cut, Heads, Room};
 use super::masks::{Mask, Shares, hide_later_keys};
-use super::{Attention, Sizes, transposed};
+use super::operands::{Qkv, Sizes, transposed};
 use crate::Result;
 use crate::exponentials::below;
 
@@ -38,14 +38,19 @@ pub(super) struct Weighed<'a> {
 
 impl<'a> Problem<'a> {
     pub(super) fn new(
-        Attention { scale, is_causal }: Attention,
         sizes: Sizes,
-        [q, k, v]: [View<'a>; 3],
+        Qkv { q, k, v }: Qkv<View<'a>>,
         mask: Option<Mask<'a>>,
+        scale: Option<f64>,
+        is_causal: bool,
     ) -> Self {
         let scale = scale.unwrap_or_else(|| (sizes.features.max(1) as f64).sqrt().recip());
         let dtype = work_type([q.dtype(), k.dtype(), v.dtype()]);
         Problem { sizes, q, k, v, mask, scale, is_causal, dtype }
+    }
+
+    pub(super) fn cut(&self) -> Cut<'_> {
+        Cut::new(&self.sizes, self.dtype, self.is_causal)
     }
 
     /// The same, computed in `f64` if any of `others` is that.

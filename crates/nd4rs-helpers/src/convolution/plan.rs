@@ -4,10 +4,21 @@ use nd4rs_array::{Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Connections, Convolution, Fold, WindowAxis, fold};
 
-use super::Kind;
+use super::operands::Operands;
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::{Geometry, with_three_axes};
+
+/// What a layer computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Each output channel sees every input channel.
+    Full,
+    /// Each input channel has filters of its own.
+    Depthwise,
+    /// The gradient of `Full` for its images. The weights are those of that layer.
+    Transposed,
+}
 
 pub(super) struct Plan {
     pub(super) kind: Kind,
@@ -55,8 +66,7 @@ impl Plan {
     pub(super) fn forward(
         &self,
         launch: &LaunchContext,
-        [x, w]: [&View; 2],
-        bias: Option<&View>,
+        Operands { x, w, bias }: Operands<&View>,
         z: &mut ViewMut,
     ) -> Result {
         let bias = bias.map(|bias| Reshaped::new(launch, bias, &[self.channels])).transpose()?;
@@ -74,7 +84,8 @@ impl Plan {
     pub(super) fn input_gradient<'a>(
         &self,
         launch: &'a LaunchContext,
-        [g, w]: [&'a View; 2],
+        w: &'a View,
+        g: &'a View,
         dx: &'a mut ViewMut,
     ) -> Result<Convolution<'a>> {
         let prepare = if self.kind == Kind::Transposed {
@@ -89,7 +100,8 @@ impl Plan {
     pub(super) fn weight_gradient<'a>(
         &self,
         launch: &'a LaunchContext,
-        [x, g]: [&'a View; 2],
+        x: &'a View,
+        g: &'a View,
         dw: &'a mut ViewMut,
     ) -> Result<Convolution<'a>> {
         let (x, g) = if self.kind == Kind::Transposed { (g, x) } else { (x, g) };

@@ -4,8 +4,9 @@ use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Convolution, work_type};
 
-use super::plan::{BiasGradient, Plan};
-use super::{Kind, Layer, WeightOrder};
+use super::layer::{Layer, WeightOrder};
+use super::operands::{Gradients, Operands, SeparableGradients, SeparableOperands};
+use super::plan::{BiasGradient, Kind, Plan};
 use crate::Result;
 use crate::window::{Padding, Window};
 
@@ -19,19 +20,13 @@ impl Layer<2> {
 }
 
 /// A depthwise layer that pointwise weights, a bias or both may follow.
-///
-/// The optional operands come in that order. One alone is the weights if it has four axes.
 #[derive(Clone, Copy, Debug)]
 pub struct Separable(pub Layer<2>);
 
 impl Separable {
     /// The shape of the result.
-    pub fn output_shape(
-        &self,
-        [x, w]: [SpecRef; 2],
-        optional: [Option<SpecRef>; 2],
-    ) -> Result<Shape> {
-        let (depthwise, pointwise) = self.plans([x, w], optional)?;
+    pub fn output_shape(&self, operands: SeparableOperands<SpecRef>) -> Result<Shape> {
+        let (depthwise, pointwise) = self.plans(operands)?;
         Ok(pointwise.unwrap_or(depthwise).output_shape())
     }
 
@@ -39,71 +34,79 @@ impl Separable {
     pub fn forward(
         &self,
         launch: &LaunchContext,
-        [x, w]: [&View; 2],
-        optional: [Option<&View>; 2],
+        operands: SeparableOperands<&View>,
         z: &mut ViewMut,
     ) -> Result {
-        let (first, second) =
-            self.plans([x.spec(), w.spec()], optional.map(|array| array.map(View::spec)))?;
-        let (Some(second), [Some(mixing), bias]) = (second, optional) else {
-            return first.forward(launch, [x, w], optional[0], z);
+        let (first, second) = self.plans(operands.specs())?;
+        let SeparableOperands { x, w, pointwise, bias } = operands;
+        let Some((second, pointwise)) = second.zip(pointwise) else {
+            return first.forward(launch, Operands { x, w, bias: pointwise.or(bias) }, z);
         };
         let middle =
-            filtered(launch, &first, [x, w], work_type([x.dtype(), w.dtype(), mixing.dtype()]))?;
-        second.forward(launch, [&middle.view(), mixing], bias, z)
+            depthwise(launch, &first, x, w, work_type([x, w, pointwise].map(View::dtype)))?;
+        second.forward(launch, Operands { x: &middle.view(), w: pointwise, bias }, z)
     }
 
-    /// Computes the gradients for `x`, `w` and the optional operands.
+    /// Computes the gradients that are wanted.
     pub fn backward(
         &self,
         launch: &LaunchContext,
-        [x, w, g]: [&View; 3],
-        optional: [Option<&View>; 2],
-        [dx, dw]: [&mut ViewMut; 2],
-        [dthird, dbias]: [Option<&mut ViewMut>; 2],
+        operands: SeparableOperands<&View>,
+        g: &View,
+        SeparableGradients { dx, dw, dpointwise, dbias }: SeparableGradients<&mut ViewMut>,
     ) -> Result {
-        let (first, second) =
-            self.plans([x.spec(), w.spec()], optional.map(|array| array.map(View::spec)))?;
-        let (second, mixing, dmixing) = match (second, optional[0], dthird) {
-            (Some(second), Some(mixing), Some(dmixing)) => (second, mixing, dmixing),
-            (.., dbias) => return self.0.backward(launch, [x, w, g], [dx, dw], dbias),
-        };
-        let dtype = work_type([x, w, mixing, g].map(View::dtype));
-        let middle = filtered(launch, &first, [x, w], dtype)?;
-        let mut dmiddle = launch.scratch(dtype, first.output_shape())?;
-        let (mixing, g) = (second.weights(mixing)?, second.images(g)?);
-        second
-            .input_gradient(
+        let (first, second) = self.plans(operands.specs())?;
+        let SeparableOperands { x, w, pointwise, bias } = operands;
+        let Some((second, pointwise)) = second.zip(pointwise) else {
+            let (bias, dbias) = (pointwise.or(bias), dpointwise.or(dbias));
+            return self.0.backward(
                 launch,
-                [&g, &mixing],
-                &mut second.images_mut(&mut dmiddle.view_mut())?,
-            )?
-            .run();
+                Operands { x, w, bias },
+                g,
+                Gradients { dx, dw, dbias },
+            );
+        };
+        let dtype = work_type([x, w, pointwise, g].map(View::dtype));
+        let (pointwise, g) = (second.weights(pointwise)?, second.images(g)?);
+        // `middle` is the array between the two layers. Only `dpointwise` needs it, and only `dx`
+        // and `dw` need its gradient.
+        let middle =
+            dpointwise.is_some().then(|| depthwise(launch, &first, x, w, dtype)).transpose()?;
+        let needs_dmiddle = dx.is_some() || dw.is_some();
+        let mut dmiddle =
+            needs_dmiddle.then(|| launch.scratch(dtype, first.output_shape())).transpose()?;
+        if let Some(mut dmiddle) = dmiddle.as_mut().map(Scratch::view_mut) {
+            second
+                .input_gradient(launch, &pointwise, &g, &mut second.images_mut(&mut dmiddle)?)?
+                .run();
+        }
 
-        let (middle, dmiddle) = (first.images(&middle.view())?, first.images(&dmiddle.view())?);
+        let middle = middle.as_ref().map(|middle| first.images(&middle.view())).transpose()?;
+        let dmiddle = dmiddle.as_ref().map(|dmiddle| first.images(&dmiddle.view())).transpose()?;
         let (x, w) = (first.images(x)?, first.weights(w)?);
-        let (mut dx, mut dw, mut dmixing) =
-            (first.images_mut(dx)?, first.weights_mut(dw)?, second.weights_mut(dmixing)?);
-        let products = [
-            first.input_gradient(launch, [&dmiddle, &w], &mut dx)?,
-            first.weight_gradient(launch, [&x, &dmiddle], &mut dw)?,
-            second.weight_gradient(launch, [&middle, &g], &mut dmixing)?,
-        ];
+        let mut dx = dx.map(|dx| first.images_mut(dx)).transpose()?;
+        let mut dw = dw.map(|dw| first.weights_mut(dw)).transpose()?;
+        let mut dpointwise = dpointwise.map(|dw| second.weights_mut(dw)).transpose()?;
+        let (middle, dmiddle) = (middle.as_ref(), dmiddle.as_ref());
+        let for_x = dmiddle.zip(dx.as_mut()).map(|(g, dx)| first.input_gradient(launch, &w, g, dx));
+        let for_w =
+            dmiddle.zip(dw.as_mut()).map(|(g, dw)| first.weight_gradient(launch, &x, g, dw));
+        let for_pointwise = middle
+            .zip(dpointwise.as_mut())
+            .map(|(x, dw)| second.weight_gradient(launch, x, &g, dw));
+        let products = [for_x.transpose()?, for_w.transpose()?, for_pointwise.transpose()?];
         BiasGradient::new(launch, dbias)?.sum(launch, &g)?;
-        products.into_iter().for_each(Convolution::run);
+        products.into_iter().flatten().for_each(Convolution::run);
         Ok(())
     }
 
-    fn plans(
-        &self,
-        [x, w]: [SpecRef; 2],
-        optional: [Option<SpecRef>; 2],
-    ) -> Result<(Plan, Option<Plan>)> {
-        let (mixing, bias) = match optional {
-            [Some(mixing), bias] if mixing.rank() == 4 || bias.is_some() => (mixing, bias),
-            [bias, _] => return Ok((self.0.plan(x, ("w", w), bias)?, None)),
+    /// The depthwise layer, and the pointwise one if there is one.
+    fn plans(&self, operands: SeparableOperands<SpecRef>) -> Result<(Plan, Option<Plan>)> {
+        let SeparableOperands { x, w, pointwise, bias } = operands;
+        let Some(mixing) = pointwise.filter(|weights| weights.rank() == 4 || bias.is_some()) else {
+            return Ok((self.0.plan(Operands { x, w, bias: pointwise.or(bias) }, "w")?, None));
         };
-        let first = self.0.plan(x, ("w", w), None)?;
+        let first = self.0.plan(Operands { x, w, bias: None }, "w")?;
         let inputs = match self.0.order {
             WeightOrder::KernelInOut => 2,
             WeightOrder::OutInKernel => 1,
@@ -116,15 +119,21 @@ impl Separable {
         );
         let (pointwise, middle) =
             (Layer::pointwise(self.0.window.channels_last, self.0.order), first.output_shape());
-        let second =
-            pointwise.plan(SpecRef::new(x.dtype(), &middle), ("pointwise", mixing), bias)?;
+        let x = SpecRef::new(x.dtype(), &middle);
+        let second = pointwise.plan(Operands { x, w: mixing, bias }, "pointwise")?;
         Ok((first, Some(second)))
     }
 }
 
 /// The result of the depthwise layer, which is not rounded to a half type.
-fn filtered(launch: &LaunchContext, plan: &Plan, x_w: [&View; 2], dtype: DType) -> Result<Scratch> {
+fn depthwise(
+    launch: &LaunchContext,
+    plan: &Plan,
+    x: &View,
+    w: &View,
+    dtype: DType,
+) -> Result<Scratch> {
     let mut result = launch.scratch(dtype, plan.output_shape())?;
-    plan.forward(launch, x_w, None, &mut result.view_mut())?;
+    plan.forward(launch, Operands { x, w, bias: None }, &mut result.view_mut())?;
     Ok(result)
 }

@@ -18,38 +18,48 @@ pub fn one_hot_shape(indices: SpecRef, axis: i64, depth: usize) -> Result<Shape>
     Ok(before.iter().chain([&depth]).chain(after).copied().collect())
 }
 
-/// Sets `z` to `on` at each of `indices` along `axis`, and to `off` elsewhere.
-///
-/// An index out of range leaves its lane all `off`. One that is a float is rounded towards 0.
-pub fn one_hot(
-    launch: &LaunchContext,
-    indices: &View,
-    axis: i64,
-    [on, off]: [f64; 2],
-    z: &mut ViewMut,
-) -> Result {
-    let place = resolve_axis(axis, z.rank())?;
-    let (depth, inner) = (z.shape()[place], z.shape()[place + 1..].iter().product::<usize>());
-    z.spec().require_shape("z", &one_hot_shape(indices.spec(), axis, depth)?)?;
-    let mut places = launch.scratch(DType::U64, indices.shape())?;
-    match indices.dtype().is_float() {
-        true => map_values(launch, InOut::new(indices, &mut places.view_mut()), |index: f64| {
-            if index > -1.0 { index as u64 } else { u64::MAX }
-        }),
-        false => copy(launch, indices, &mut places.view_mut()),
-    }?;
-    let (places, dtype) = (places.view().as_slice::<u64>()?.iter().enumerate(), z.dtype());
-    let offsets = places.filter(|&(_, &index)| index < depth as u64);
-    let offsets =
-        offsets.map(|(at, &index)| (at / inner * depth + index as usize) * inner + at % inner);
+/// A one-hot encoding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OneHot {
+    /// The axis of the result that an index counts along.
+    pub axis: i64,
+    /// The value at an index.
+    pub on: f64,
+    /// The value elsewhere.
+    pub off: f64,
+}
 
-    let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
-    fill(launch, &mut z.view_mut(), off)?;
-    match_dtype!(dtype, T => {
-        let values = z.view_mut().into_slice::<T>()?;
-        offsets.for_each(|offset| values[offset] = on.cast());
-    });
-    z.finish(launch)
+impl OneHot {
+    /// Writes the encoding of `indices` to `z`.
+    ///
+    /// An index out of range leaves its lane all `off`. One that is a float is rounded towards 0.
+    pub fn apply(self, launch: &LaunchContext, indices: &View, z: &mut ViewMut) -> Result {
+        let OneHot { axis, on, off } = self;
+        let place = resolve_axis(axis, z.rank())?;
+        let (depth, inner) = (z.shape()[place], z.shape()[place + 1..].iter().product::<usize>());
+        z.spec().require_shape("z", &one_hot_shape(indices.spec(), axis, depth)?)?;
+        let mut places = launch.scratch(DType::U64, indices.shape())?;
+        match indices.dtype().is_float() {
+            true => {
+                map_values(launch, InOut::new(indices, &mut places.view_mut()), |index: f64| {
+                    if index > -1.0 { index as u64 } else { u64::MAX }
+                })
+            }
+            false => copy(launch, indices, &mut places.view_mut()),
+        }?;
+        let (places, dtype) = (places.view().as_slice::<u64>()?.iter().enumerate(), z.dtype());
+        let offsets = places.filter(|&(_, &index)| index < depth as u64);
+        let offsets =
+            offsets.map(|(at, &index)| (at / inner * depth + index as usize) * inner + at % inner);
+
+        let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
+        fill(launch, &mut z.view_mut(), off)?;
+        match_dtype!(dtype, T => {
+            let values = z.view_mut().into_slice::<T>()?;
+            offsets.for_each(|offset| values[offset] = on.cast());
+        });
+        z.finish(launch)
+    }
 }
 
 /// The shape of `lengths` with a last axis of `width`, or of the longest length if that is more.

@@ -6,6 +6,8 @@
 //! An infinite loss or slope that is weighted by 0 counts as 0. NaN stays NaN.
 
 mod ctc;
+mod deprecated;
+mod inputs;
 mod per_lane;
 mod per_value;
 mod softmax_entropy;
@@ -15,6 +17,8 @@ mod weighted;
 mod weighted_entropy;
 
 pub use ctc::Ctc;
+pub use deprecated::*;
+pub use inputs::{CtcInputs, LabelledLogits, WeightedInputs};
 use nd4rs_array::{SpecRef, TypeSet};
 use nd4rs_loops::{Mask, Vector};
 pub use per_lane::{cosine_distance, pairwise_squared_error};

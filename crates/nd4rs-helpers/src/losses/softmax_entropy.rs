@@ -4,6 +4,7 @@ use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
 
+use super::inputs::LabelledLogits;
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
 use super::terms::{Operands, Shapes, Slopes, Terms};
 use super::{Loss, require_output, times};
@@ -54,7 +55,7 @@ impl Loss for SoftmaxCrossEntropy {
     }
 }
 
-/// Checks the inputs of [`softmax_cross_entropy_along`], and gives the shape of its result.
+/// Checks the inputs of [`LabelledLogits::cross_entropy`], and gives the shape of its result.
 pub fn softmax_cross_entropy_along_shape(
     logits: SpecRef,
     labels: SpecRef,
@@ -63,34 +64,34 @@ pub fn softmax_cross_entropy_along_shape(
     Ok(classes(logits, labels, axis)?.shape(false))
 }
 
-/// `−Σ labels·ln softmax(logits)` along `axis`, which `z` lacks.
-pub fn softmax_cross_entropy_along(
-    launch: &LaunchContext,
-    [logits, labels]: [&View; 2],
-    axis: i64,
-    z: &mut ViewMut,
-) -> Result {
-    let term =
-        |group: &mut Group, [x, y]: [Operand; 2]| Entropy::of(group, x, y, UNSMOOTHED).term(group);
-    classes(logits.spec(), labels.spec(), axis)?.write_each(launch, [logits, labels], z, &term)
-}
+impl LabelledLogits<&View<'_>> {
+    /// `−Σ labels·ln softmax(logits)` along `axis`, which `z` lacks.
+    pub fn cross_entropy(self, launch: &LaunchContext, axis: i64, z: &mut ViewMut) -> Result {
+        let LabelledLogits { logits, labels } = self;
+        let term = |group: &mut Group, [x, y]: [Operand; 2]| {
+            Entropy::of(group, x, y, UNSMOOTHED).term(group)
+        };
+        classes(logits.spec(), labels.spec(), axis)?.write_each(launch, [logits, labels], z, &term)
+    }
 
-/// The gradients of [`softmax_cross_entropy_along`] for the logits and the labels.
-pub fn softmax_cross_entropy_along_gradient(
-    launch: &LaunchContext,
-    [logits, labels]: [&View; 2],
-    axis: i64,
-    [dlogits, dlabels]: [&mut ViewMut; 2],
-) -> Result {
-    let classes = classes(logits.spec(), labels.spec(), axis)?;
-    require_output("dlogits", dlogits.spec(), logits.shape())?;
-    require_output("dlabels", dlabels.spec(), labels.shape())?;
-    let one = View::from_slice(&[1_f32], [])?;
-    let mut lanes = classes.lanes(launch)?;
-    let (x, y, factor) = (lanes.input(logits)?, lanes.input(labels)?, lanes.input(&one)?);
-    let slopes = LaneSlopes { factor, dx: lanes.output(dlogits)?, dy: lanes.output(dlabels)? };
-    lanes.run(|group| Entropy::of(group, x, y, UNSMOOTHED).write_slopes(group, slopes));
-    Ok(())
+    /// The gradients of [`cross_entropy`](Self::cross_entropy) for the logits and the labels.
+    pub fn cross_entropy_gradients(
+        self,
+        launch: &LaunchContext,
+        axis: i64,
+        LabelledLogits { logits: dlogits, labels: dlabels }: LabelledLogits<&mut ViewMut>,
+    ) -> Result {
+        let LabelledLogits { logits, labels } = self;
+        let classes = classes(logits.spec(), labels.spec(), axis)?;
+        require_output("dlogits", dlogits.spec(), logits.shape())?;
+        require_output("dlabels", dlabels.spec(), labels.shape())?;
+        let one = View::from_slice(&[1_f32], [])?;
+        let mut lanes = classes.lanes(launch)?;
+        let (x, y, factor) = (lanes.input(logits)?, lanes.input(labels)?, lanes.input(&one)?);
+        let slopes = LaneSlopes { factor, dx: lanes.output(dlogits)?, dy: lanes.output(dlabels)? };
+        lanes.run(|group| Entropy::of(group, x, y, UNSMOOTHED).write_slopes(group, slopes));
+        Ok(())
+    }
 }
 
 fn classes(logits: SpecRef, labels: SpecRef, axis: i64) -> Result<Reduction> {

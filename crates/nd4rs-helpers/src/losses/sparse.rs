@@ -4,6 +4,7 @@ use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, requir
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, Group, Operand, Passes, formula, work_type};
 
+use super::inputs::LabelledLogits;
 use super::require_output;
 use super::softmax_entropy::{excess, surprise};
 use crate::exponentials::Softmax;
@@ -11,46 +12,46 @@ use crate::indices::Indices;
 use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
 
-/// Checks the types and shapes of the inputs of [`sparse_softmax_cross_entropy`], and gives the
-/// shape of its result.
+/// Checks the types and shapes of the inputs of [`LabelledLogits::sparse_cross_entropy`], and
+/// gives the shape of its result.
 pub fn sparse_softmax_cross_entropy_shape(labels: SpecRef, logits: SpecRef) -> Result<Shape> {
     Ok(classes(labels, logits)?.shape(false))
 }
 
-/// `−ln softmax(logits)[label]` along the last axis, which `labels` and `z` lack.
-pub fn sparse_softmax_cross_entropy(
-    launch: &LaunchContext,
-    [labels, logits]: [&View; 2],
-    z: &mut ViewMut,
-) -> Result {
-    let classes = classes(labels.spec(), logits.spec())?;
-    let mut z = classes.per_lane_mut(z)?;
-    run(launch, &classes, [labels, logits], &mut z, &|group, [x, class, label, z]| {
-        let softmax = Softmax::of(group, x);
-        let log_sum = softmax.log_sum(group);
-        let pick = formula!(|x, class, label, peak, log_sum| {
-            class.eq(label).select(surprise(x, peak, log_sum), 0.0)
-        });
-        let loss = group.reduce(Fold::Sum, [x, class, label, softmax.peak, log_sum], pick);
-        group.copy(z, loss);
-    })
-}
+impl LabelledLogits<&View<'_>> {
+    /// `−ln softmax(logits)[label]` along the last axis, which `labels` and `z` lack.
+    pub fn sparse_cross_entropy(self, launch: &LaunchContext, z: &mut ViewMut) -> Result {
+        let LabelledLogits { logits, labels } = self;
+        let classes = classes(labels.spec(), logits.spec())?;
+        let mut z = classes.per_lane_mut(z)?;
+        run(launch, &classes, self, &mut z, &|group, [x, class, label, z]| {
+            let softmax = Softmax::of(group, x);
+            let log_sum = softmax.log_sum(group);
+            let pick = formula!(|x, class, label, peak, log_sum| {
+                class.eq(label).select(surprise(x, peak, log_sum), 0.0)
+            });
+            let loss = group.reduce(Fold::Sum, [x, class, label, softmax.peak, log_sum], pick);
+            group.copy(z, loss);
+        })
+    }
 
-/// The gradient of [`sparse_softmax_cross_entropy`] for the logits.
-pub fn sparse_softmax_cross_entropy_gradient(
-    launch: &LaunchContext,
-    [labels, logits]: [&View; 2],
-    dlogits: &mut ViewMut,
-) -> Result {
-    let classes = classes(labels.spec(), logits.spec())?;
-    require_output("dlogits", dlogits.spec(), logits.shape())?;
-    run(launch, &classes, [labels, logits], dlogits, &|group, [x, class, label, dx]| {
-        let Softmax { peak, rest } = Softmax::of(group, x);
-        let slope = formula!(|x, class, label, peak, rest| {
-            excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) / (rest + 1.0)
-        });
-        group.map(dx, [x, class, label, peak, rest], slope);
-    })
+    /// The gradient of [`sparse_cross_entropy`](Self::sparse_cross_entropy) for the logits.
+    pub fn sparse_cross_entropy_gradient(
+        self,
+        launch: &LaunchContext,
+        dlogits: &mut ViewMut,
+    ) -> Result {
+        let LabelledLogits { logits, labels } = self;
+        let classes = classes(labels.spec(), logits.spec())?;
+        require_output("dlogits", dlogits.spec(), logits.shape())?;
+        run(launch, &classes, self, dlogits, &|group, [x, class, label, dx]| {
+            let Softmax { peak, rest } = Softmax::of(group, x);
+            let slope = formula!(|x, class, label, peak, rest| {
+                excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) / (rest + 1.0)
+            });
+            group.map(dx, [x, class, label, peak, rest], slope);
+        })
+    }
 }
 
 fn classes(labels: SpecRef, logits: SpecRef) -> Result<Reduction> {
@@ -65,7 +66,7 @@ fn classes(labels: SpecRef, logits: SpecRef) -> Result<Reduction> {
 fn run(
     launch: &LaunchContext,
     classes: &Reduction,
-    [labels, logits]: [&View; 2],
+    LabelledLogits { logits, labels }: LabelledLogits<&View>,
     output: &mut ViewMut,
     program: &(dyn Fn(&mut Group, [Operand; 4]) + Sync),
 ) -> Result {

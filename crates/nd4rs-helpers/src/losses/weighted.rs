@@ -4,6 +4,7 @@ use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, fill, fold, formula, formula_type, reduce};
 
+use super::inputs::WeightedInputs;
 use super::terms::{Operands, Shapes, Share, Slopes, Terms};
 use super::{Loss, require_output};
 use crate::Result;
@@ -26,20 +27,17 @@ pub enum Mode {
 
 /// A [`Loss`] whose terms are weighted and reduced.
 ///
-/// Its inputs are `[predictions, weights, labels]`. The labels are shaped like the predictions, and
-/// the weights are one value or broadcast to the terms.
-///
 /// ```
-/// use nd4rs_helpers::losses::{Mode, Weighted, squared_error};
+/// use nd4rs_helpers::losses::{Mode, Weighted, WeightedInputs, squared_error};
 /// use nd4rs_helpers::{LaunchContext, View, ViewMut};
 ///
 /// let predictions = View::from_slice(&[1.0_f32, 5.0], [2])?;
 /// let weights = View::from_slice(&[3.0_f32, 1.0], [2])?;
 /// let labels = View::from_slice(&[0.0_f32, 2.0], [2])?;
 /// let mut loss = [0.0_f32];
-/// Weighted::new(&squared_error(), Mode::WeightedMean).forward(
+/// Weighted::new(&squared_error(), Mode::WeightedMean).apply(
 ///     LaunchContext::global(),
-///     [&predictions, &weights, &labels],
+///     WeightedInputs { predictions: &predictions, weights: &weights, labels: &labels },
 ///     &mut ViewMut::from_slice(&mut loss, [])?,
 /// )?;
 /// assert_eq!(loss, [3.0]);
@@ -58,18 +56,23 @@ impl<'a> Weighted<'a> {
     }
 
     /// Checks the inputs, and gives the shape of the result.
-    pub fn output_shape(self, inputs: [SpecRef; 3]) -> Result<Shape> {
-        Ok(self.result_shape(&self.shapes(inputs)?).into())
+    pub fn result_shape(self, inputs: WeightedInputs<SpecRef>) -> Result<Shape> {
+        Ok(self.reduced_shape(&self.shapes(inputs)?).into())
     }
 
     /// Writes the loss to `z`.
-    pub fn forward(self, launch: &LaunchContext, inputs: [&View; 3], z: &mut ViewMut) -> Result {
-        let shapes = self.shapes(inputs.map(View::spec))?;
-        require_output("z", z.spec(), self.result_shape(&shapes))?;
+    pub fn apply(
+        self,
+        launch: &LaunchContext,
+        inputs: WeightedInputs<&View>,
+        z: &mut ViewMut,
+    ) -> Result {
+        let shapes = self.shapes(inputs.specs())?;
+        require_output("z", z.spec(), self.reduced_shape(&shapes))?;
         let pair = self.pair(launch, inputs)?;
         let pair = pair.operands()?;
-        let operands = operands(launch, &pair, inputs[1], &shapes, z.dtype());
-        let weights = inputs[1].reshape(&shapes.weights)?;
+        let operands = operands(launch, &pair, inputs.weights, &shapes, z.dtype());
+        let weights = inputs.weights.reshape(&shapes.weights)?;
         let terms = self.loss.evaluate(&operands, None)?;
         if self.mode == Mode::Unreduced {
             return terms.sum(
@@ -83,20 +86,22 @@ impl<'a> Weighted<'a> {
     }
 
     /// Writes the gradient for each input. An unreduced loss has those of its sum.
-    pub fn backward(
+    pub fn gradients(
         self,
         launch: &LaunchContext,
-        inputs: [&View; 3],
-        [dpredictions, dweights, dlabels]: [&mut ViewMut; 3],
+        inputs: WeightedInputs<&View>,
+        gradients: WeightedInputs<&mut ViewMut>,
     ) -> Result {
-        let shapes = self.shapes(inputs.map(View::spec))?;
-        require_output("dpredictions", dpredictions.spec(), inputs[0].shape())?;
-        require_output("dweights", dweights.spec(), inputs[1].shape())?;
-        require_output("dlabels", dlabels.spec(), inputs[2].shape())?;
+        let WeightedInputs { predictions: dpredictions, weights: dweights, labels: dlabels } =
+            gradients;
+        let shapes = self.shapes(inputs.specs())?;
+        require_output("dpredictions", dpredictions.spec(), inputs.predictions.shape())?;
+        require_output("dweights", dweights.spec(), inputs.weights.shape())?;
+        require_output("dlabels", dlabels.spec(), inputs.labels.shape())?;
         let pair = self.pair(launch, inputs)?;
         let pair = pair.operands()?;
-        let operands = operands(launch, &pair, inputs[1], &shapes, dpredictions.dtype());
-        let weights = &inputs[1].reshape(&shapes.weights)?;
+        let operands = operands(launch, &pair, inputs.weights, &shapes, dpredictions.dtype());
+        let weights = &inputs.weights.reshape(&shapes.weights)?;
         let dweights = &mut dweights.view_mut().reshape(&shapes.weights)?;
 
         let divisor = self.divisor(&operands, weights)?;
@@ -113,7 +118,8 @@ impl<'a> Weighted<'a> {
         terms.sum(&operands, &View::from_slice(&[1_f32], [])?, Share { scale, baseline }, dweights)
     }
 
-    fn shapes(self, [predictions, weights, labels]: [SpecRef; 3]) -> Result<Shapes> {
+    fn shapes(self, inputs: WeightedInputs<SpecRef>) -> Result<Shapes> {
+        let WeightedInputs { predictions, weights, labels } = inputs;
         labels.require_shape("labels", predictions.shape())?;
         let mut shapes = self.loss.shapes(predictions, weights)?;
         if weights.len() == 1 {
@@ -131,7 +137,7 @@ impl<'a> Weighted<'a> {
     fn pair<'v>(
         self,
         launch: &LaunchContext,
-        [predictions, _, labels]: [&'v View; 3],
+        WeightedInputs { predictions, labels, .. }: WeightedInputs<&'v View>,
     ) -> Result<Difference<'v>> {
         match self.loss.is_of_differences() {
             true => Difference::new(launch, predictions, labels),
@@ -139,7 +145,7 @@ impl<'a> Weighted<'a> {
         }
     }
 
-    fn result_shape(self, shapes: &Shapes) -> &[usize] {
+    fn reduced_shape(self, shapes: &Shapes) -> &[usize] {
         if self.mode == Mode::Unreduced { &shapes.unreduced } else { &[] }
     }
 

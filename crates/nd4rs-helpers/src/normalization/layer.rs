@@ -6,6 +6,7 @@ use nd4rs_loops::{
     Fold, Lanes, Mask, Operand, Passes, Program, Vector, fold, formula, formula_type, reduce,
 };
 
+use super::parameters::{Affine, LayerNormGradients};
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::elementwise::require_gradient;
 use crate::moments::{Centre, Spread, from_first, sum_of_products};
@@ -25,7 +26,7 @@ pub fn standardize(launch: &LaunchContext, x_z: InOut, axes: &[i64], epsilon: f6
         Some(x) => InOut::new(x, &mut z),
         None => InOut::in_place(&mut z),
     };
-    forward(launch, x_z, [&gain, &bias], axes, epsilon)
+    forward(launch, x_z, Affine { gamma: &gain, beta: &bias }, axes, epsilon)
 }
 
 /// The gradient of [`standardize`]. That of a constant lane is 0 if `epsilon` is.
@@ -38,7 +39,7 @@ pub fn standardize_derivative(
 ) -> Result {
     let gain = View::from_slice(&[1_f32], [])?;
     let x = from_first(launch, &Reduction::new(x.spec(), axes)?, x)?;
-    backward(launch, [&x.view(), &gain], g_dx, None, axes, epsilon)
+    backward(launch, &x.view(), &gain, g_dx, None, axes, epsilon)
 }
 
 /// [`standardize`], then a gain and a bias for each channel, in one pass over memory.
@@ -81,17 +82,23 @@ impl<'a> LayerNorm<'a> {
     ) -> Result {
         let shape = self.parameter_shape(x_z.input_spec(), gain.spec(), bias.map(View::spec))?;
         let bias = bias.map_or(View::from_slice(&[0_f32], []), |bias| bias.reshape(&shape))?;
-        forward(launch, x_z, [&gain.reshape(&shape)?, &bias], self.axes, self.epsilon)
+        forward(
+            launch,
+            x_z,
+            Affine { gamma: &gain.reshape(&shape)?, beta: &bias },
+            self.axes,
+            self.epsilon,
+        )
     }
 
     /// Writes the gradients for `x`, the gain and the bias, given the gradient `g` of the result.
-    pub fn backward(
+    pub fn gradients(
         self,
         launch: &LaunchContext,
-        [x, gain]: [&View; 2],
+        x: &View,
+        gain: &View,
         g: &View,
-        [dx, dgain]: [&mut ViewMut; 2],
-        dbias: Option<&mut ViewMut>,
+        LayerNormGradients { dx, dgain, dbias }: LayerNormGradients<&mut ViewMut>,
     ) -> Result {
         let shape =
             self.parameter_shape(x.spec(), gain.spec(), dbias.as_ref().map(|dbias| dbias.spec()))?;
@@ -107,7 +114,8 @@ impl<'a> LayerNorm<'a> {
         let mut kept = moments.each_mut().map(|moment| moment.view_mut());
         backward(
             launch,
-            [x, &gain.reshape(&shape)?],
+            x,
+            &gain.reshape(&shape)?,
             InOut::new(g, dx),
             Some(&mut kept),
             self.axes,
@@ -190,7 +198,7 @@ fn lanes_of<'a>(
 fn forward(
     launch: &LaunchContext,
     x_z: InOut,
-    [gain, bias]: [&View; 2],
+    Affine { gamma: gain, beta: bias }: Affine<&View>,
     axes: &[i64],
     epsilon: f64,
 ) -> Result {
@@ -225,7 +233,8 @@ impl Program<4> for Normalize {
 /// `kept` receives each lane's centre, scale and unit.
 fn backward(
     launch: &LaunchContext,
-    [x, gain]: [&View; 2],
+    x: &View,
+    gain: &View,
     g_dx: InOut,
     kept: Option<&mut [ViewMut; 4]>,
     axes: &[i64],

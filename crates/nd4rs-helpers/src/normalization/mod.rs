@@ -1,13 +1,18 @@
 //! Softmax and the normalisations.
 
 mod batch;
+mod batch_backward;
+mod deprecated;
 mod layer;
 mod local_response;
+mod parameters;
 mod softmax;
 
-pub use batch::{BatchNorm, normalize_batch};
+pub use batch::BatchNorm;
+pub use deprecated::*;
 pub use layer::{LayerNorm, standardize, standardize_derivative};
 pub use local_response::LocalResponseNorm;
+pub use parameters::{Affine, BatchNormGradients, LayerNormGradients, Moments};
 pub use softmax::{log_softmax, log_softmax_derivative, softmax, softmax_derivative};
 
 use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, resolve_axis};

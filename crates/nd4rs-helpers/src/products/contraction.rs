@@ -4,12 +4,12 @@ use nd4rs_array::{
     ArrayError, Shape, SpecRef, TypeSet, View, ViewMut, require_shape, resolve_axis,
 };
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::Matmul;
 
-use super::{MatrixProduct, require_gradients};
+use super::factors::{Factors, require_gradients};
+use super::matrix::MatrixProduct;
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
-
-const PRODUCT: MatrixProduct = MatrixProduct::scaled(1.0);
 
 /// The sums of products over pairs of axes, as NumPy's `tensordot` takes them.
 ///
@@ -70,35 +70,48 @@ impl<'a> Contraction<'a> {
         z.spec().require_shape("z", &geometry.output_shape)?;
         let (x, y) = (geometry.x.read(launch, x)?, geometry.y.read(launch, y)?);
         let mut z = ReshapedMut::new(launch, z, &geometry.output_matrix)?;
-        PRODUCT.forward(launch, &x.view(), &y.view(), &mut z.view_mut())?;
+        MatrixProduct::scaled(1.0).forward(launch, &x.view(), &y.view(), &mut z.view_mut())?;
         z.finish(launch)
     }
 
-    /// Writes the gradients for `x` and `y`, given the gradient `g` of the result.
-    pub fn backward(
+    /// Writes the gradients that are wanted, given the gradient `g` of the result. One that is
+    /// `None` costs nothing.
+    pub fn gradients(
         self,
         launch: &LaunchContext,
-        [x, y]: [&View; 2],
+        factors: Factors<&View>,
         g: &View,
-        [dx, dy]: [&mut ViewMut; 2],
+        gradients: Factors<Option<&mut ViewMut>>,
     ) -> Result {
+        let Factors { x, y } = factors;
         self.gradient_shapes(x.spec(), y.spec(), g.spec())?;
-        require_gradients([x, y], [dx, dy])?;
+        require_gradients(factors, &gradients)?;
         let Geometry { x: of_x, y: of_y, output_matrix, .. } = self.geometry(x.spec(), y.spec())?;
-        let (x, y) = (of_x.read(launch, x)?, of_y.read(launch, y)?);
+        // Each factor is read only for the other's gradient.
+        let x = gradients.y.is_some().then(|| of_x.read(launch, x)).transpose()?;
+        let y = gradients.x.is_some().then(|| of_y.read(launch, y)).transpose()?;
         let g = Reshaped::new(launch, g, &output_matrix)?;
-        let mut dx = dx.view_mut().permute(&of_x.order)?;
-        let mut dy = dy.view_mut().permute(&of_y.order)?;
-        let mut dx = ReshapedMut::new(launch, &mut dx, &of_x.matrix)?;
-        let mut dy = ReshapedMut::new(launch, &mut dy, &of_y.matrix)?;
-        PRODUCT.backward(
-            launch,
-            [&x.view(), &y.view()],
-            &g.view(),
-            [&mut dx.view_mut(), &mut dy.view_mut()],
-        )?;
-        dx.finish(launch)?;
-        dy.finish(launch)
+        let mut dx = gradients.x.map(|dx| dx.view_mut().permute(&of_x.order)).transpose()?;
+        let mut dy = gradients.y.map(|dy| dy.view_mut().permute(&of_y.order)).transpose()?;
+        let mut dx =
+            dx.as_mut().map(|dx| ReshapedMut::new(launch, dx, &of_x.matrix)).transpose()?;
+        let mut dy =
+            dy.as_mut().map(|dy| ReshapedMut::new(launch, dy, &of_y.matrix)).transpose()?;
+        {
+            let g = g.view();
+            let mut for_x =
+                dx.as_mut().zip(y.as_ref()).map(|(dx, y)| (y.view().transpose(), dx.view_mut()));
+            let mut for_y =
+                dy.as_mut().zip(x.as_ref()).map(|(dy, x)| (x.view().transpose(), dy.view_mut()));
+            // Both are prepared, and so might be refused, before either writes.
+            let products = [
+                for_x.as_mut().map(|(y, dx)| Matmul::new(launch, &g, y, dx)).transpose()?,
+                for_y.as_mut().map(|(x, dy)| Matmul::new(launch, x, &g, dy)).transpose()?,
+            ];
+            products.into_iter().flatten().for_each(Matmul::run);
+        }
+        dx.map_or(Ok(()), |dx| dx.finish(launch))?;
+        dy.map_or(Ok(()), |dy| dy.finish(launch))
     }
 
     fn geometry(self, x: SpecRef, y: SpecRef) -> Result<Geometry> {

@@ -21,7 +21,8 @@ impl GemmList {
     /// Checks the operands, and gives the shape of each result.
     pub fn output_shape(
         self,
-        [alphas, betas]: [SpecRef; 2],
+        alphas: SpecRef,
+        betas: SpecRef,
         a: &[SpecRef],
         b: &[SpecRef],
     ) -> Result<[usize; 2]> {
@@ -47,7 +48,8 @@ impl GemmList {
     pub fn multiply(
         launch: &LaunchContext,
         alphas: &View,
-        [a, b]: [&[View]; 2],
+        a: &[View],
+        b: &[View],
         c: &mut [ViewMut],
     ) -> Result {
         // A rehearsal finds any refusal before the first write, and holds one product's memory.

@@ -4,7 +4,7 @@ use nd4rs_array::{ArrayError, Scalar, Shape, SpecRef, TypeSet, View, ViewMut, re
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::Matmul;
 
-use super::require_gradients;
+use super::factors::{Factors, require_gradients};
 use crate::Result;
 
 /// `z = alpha·x·y`, by the rules of NumPy's `matmul`.
@@ -20,7 +20,7 @@ use crate::Result;
 /// let x = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
 /// let y = Array::from_vec(vec![10, 1], [2])?;
 ///
-/// let product = MatrixProduct::scaled(2.0).transposed([true, false, false]);
+/// let product = MatrixProduct::scaled(2.0).transpose_x(true);
 /// let mut z = Array::zeros(DType::I32, product.output_shape(x.spec(), y.spec())?)?;
 /// product.forward(LaunchContext::global(), &x.view(), &y.view(), &mut z.view_mut())?;
 /// assert_eq!(z.as_slice::<i32>()?, [26, 48]);
@@ -29,7 +29,9 @@ use crate::Result;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MatrixProduct {
     alpha: f64,
-    transposed: [bool; 3],
+    transpose_x: bool,
+    transpose_y: bool,
+    transpose_z: bool,
 }
 
 /// How an operand is a batch of matrices.
@@ -42,13 +44,25 @@ struct Matrices {
 impl MatrixProduct {
     /// The product times `alpha`, which must be whole for integers.
     pub const fn scaled(alpha: f64) -> MatrixProduct {
-        MatrixProduct { alpha, transposed: [false; 3] }
+        MatrixProduct { alpha, transpose_x: false, transpose_y: false, transpose_z: false }
     }
 
-    /// Whether the matrices of `x`, `y` and `z` are transposed. That does nothing to a vector.
+    /// Whether the matrices of `x` are transposed. That does nothing to a vector.
     #[must_use]
-    pub const fn transposed(self, transposed: [bool; 3]) -> MatrixProduct {
-        MatrixProduct { transposed, ..self }
+    pub const fn transpose_x(self, transpose_x: bool) -> MatrixProduct {
+        MatrixProduct { transpose_x, ..self }
+    }
+
+    /// Whether the matrices of `y` are transposed. That does nothing to a vector.
+    #[must_use]
+    pub const fn transpose_y(self, transpose_y: bool) -> MatrixProduct {
+        MatrixProduct { transpose_y, ..self }
+    }
+
+    /// Whether the matrices of `z` are transposed. That does nothing to a vector.
+    #[must_use]
+    pub const fn transpose_z(self, transpose_z: bool) -> MatrixProduct {
+        MatrixProduct { transpose_z, ..self }
     }
 
     /// Checks the operands, and gives the shape of the result.
@@ -74,32 +88,33 @@ impl MatrixProduct {
     pub fn forward(self, launch: &LaunchContext, x: &View, y: &View, z: &mut ViewMut) -> Result {
         let ([of_x, of_y, of_z], shape) = self.geometry(x.spec(), y.spec())?;
         z.spec().require_shape("z", &shape)?;
-        let ([a, b], mut c) = of_z.product([of_x.read(x)?, of_y.read(y)?], z)?;
-        Matmul::new(launch, &a, &b, &mut c)?.scale(self.alpha)?.run();
+        of_z.product(of_x.read(x)?, of_y.read(y)?, z)?.prepare(launch, self.alpha)?.run();
         Ok(())
     }
 
-    /// Writes the gradients for `x` and `y`, given the gradient `g` of the result. Each is summed
-    /// over the axes in which its operand was broadcast.
-    pub fn backward(
+    /// Writes the gradients that are wanted, given the gradient `g` of the result. Each is summed
+    /// over the axes in which its factor was broadcast, and one that is `None` costs nothing.
+    pub fn gradients(
         self,
         launch: &LaunchContext,
-        [x, y]: [&View; 2],
+        factors: Factors<&View>,
         g: &View,
-        [dx, dy]: [&mut ViewMut; 2],
+        gradients: Factors<Option<&mut ViewMut>>,
     ) -> Result {
+        let Factors { x, y } = factors;
         self.gradient_shapes(x.spec(), y.spec(), g.spec())?;
-        require_gradients([x, y], [dx, dy])?;
+        require_gradients(factors, &gradients)?;
         let ([of_x, of_y, of_z], _) = self.geometry(x.spec(), y.spec())?;
         let (x, y, g) = (of_x.read(x)?, of_y.read(y)?, of_z.read(g)?);
-        let (for_x, mut dx) = of_x.product([g.clone(), transpose(&y)?], dx)?;
-        let (for_y, mut dy) = of_y.product([transpose(&x)?, g], dy)?;
+        let for_x =
+            gradients.x.map(|dx| of_x.product(g.clone(), transpose(&y)?, dx)).transpose()?;
+        let for_y = gradients.y.map(|dy| of_y.product(transpose(&x)?, g, dy)).transpose()?;
+        let mut operands = [for_x, for_y];
         // Both are prepared, and so might be refused, before either writes.
-        let products = [
-            Matmul::new(launch, &for_x[0], &for_x[1], &mut dx)?.scale(self.alpha)?,
-            Matmul::new(launch, &for_y[0], &for_y[1], &mut dy)?.scale(self.alpha)?,
-        ];
-        products.into_iter().for_each(Matmul::run);
+        let [for_x, for_y] = operands.each_mut().map(|operands| {
+            operands.as_mut().map(|operands| operands.prepare(launch, self.alpha)).transpose()
+        });
+        [for_x?, for_y?].into_iter().flatten().for_each(Matmul::run);
         Ok(())
     }
 
@@ -111,8 +126,8 @@ impl MatrixProduct {
             [len] => Matrices { shape: [1, len].into(), is_transposed: is_column },
             _ => Matrices { shape: shape.into(), is_transposed },
         };
-        let of_x = factor(x.shape(), self.transposed[0], false);
-        let of_y = factor(y.shape(), self.transposed[1], true);
+        let of_x = factor(x.shape(), self.transpose_x, false);
+        let of_y = factor(y.shape(), self.transpose_y, true);
         let ((x_batch, [rows, depth]), (y_batch, [y_rows, columns])) = (of_x.sizes(), of_y.sizes());
         let lines = |spec: SpecRef, are_rows: bool| match (spec.rank(), are_rows) {
             (1, _) => "values",
@@ -131,7 +146,7 @@ impl MatrixProduct {
             ))
         })?;
 
-        let is_transposed = self.transposed[2] && x.rank() > 1 && y.rank() > 1;
+        let is_transposed = self.transpose_z && x.rank() > 1 && y.rank() > 1;
         let lengths = if is_transposed { [columns, rows] } else { [rows, columns] };
         let kept = lengths.into_iter().zip([x, y]).filter(|(_, factor)| factor.rank() > 1);
         let shape = batch.iter().copied().chain(kept.map(|(len, _)| len)).collect();
@@ -158,14 +173,24 @@ impl Matrices {
     }
 
     /// The factors and the result with which [`Matmul`] writes `a·b` to `output`. A transposed
-    /// output gets `bᵀ·aᵀ`, so that it is written by its rows.
-    fn product<'a, 'c>(
-        &self,
-        [a, b]: [View<'a>; 2],
-        output: &'c mut ViewMut,
-    ) -> Result<([View<'a>; 2], ViewMut<'c>)> {
-        let factors = if self.is_transposed { [transpose(&b)?, transpose(&a)?] } else { [a, b] };
-        Ok((factors, output.view_mut().reshape(&self.shape)?))
+    /// output gets `bᵀ·aᵀ`, so that it is written in row-major order.
+    fn product<'a>(&self, a: View<'a>, b: View<'a>, output: &'a mut ViewMut) -> Result<Gemm<'a>> {
+        let (a, b) = if self.is_transposed { (transpose(&b)?, transpose(&a)?) } else { (a, b) };
+        Ok(Gemm { a, b, c: output.view_mut().reshape(&self.shape)? })
+    }
+}
+
+/// The operands of `c = a·b`.
+struct Gemm<'a> {
+    a: View<'a>,
+    b: View<'a>,
+    c: ViewMut<'a>,
+}
+
+impl Gemm<'_> {
+    #[inline]
+    fn prepare<'a>(&'a mut self, launch: &'a LaunchContext, alpha: f64) -> Result<Matmul<'a>> {
+        Matmul::new(launch, &self.a, &self.b, &mut self.c)?.scale(alpha)
     }
 }
 

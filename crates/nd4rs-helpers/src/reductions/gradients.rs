@@ -7,7 +7,7 @@ use nd4rs_loops::{
     zip_many,
 };
 
-use super::Statistic;
+use super::statistic::Statistic;
 use crate::exponentials::Exponentials;
 use crate::moments::{Centre, Spread, divide};
 use crate::norms::Norm;

@@ -31,7 +31,7 @@ pub fn cumprod_derivative(
     let mut dx = dx.view_mut().permute(&order)?;
     let mut dx = ReshapedMut::contiguous(launch, &mut dx, dtype)?;
     let lanes = if dtype == DType::F64 { lanes::<f64> } else { lanes::<f32> };
-    lanes(launch, reduction.count(), sweep, [&x.view(), &g.view()], dx.view_mut())?;
+    lanes(launch, reduction.count(), sweep, &x.view(), &g.view(), dx.view_mut())?;
     dx.finish(launch)
 }
 
@@ -41,7 +41,8 @@ fn lanes<T: Element + Mul<Output = T>>(
     launch: &LaunchContext,
     len: usize,
     sweep: Sweep,
-    [x, g]: [&View; 2],
+    x: &View,
+    g: &View,
     dx: ViewMut,
 ) -> Result {
     let (x, g) = (x.as_slice::<T>()?, g.as_slice::<T>()?);

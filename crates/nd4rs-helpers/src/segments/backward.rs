@@ -17,7 +17,9 @@ impl Statistic {
         self,
         launch: &LaunchContext,
         segments: Segments,
-        [x, ids, g]: [&View; 3],
+        x: &View,
+        ids: &View,
+        g: &View,
         dx: &mut ViewMut,
     ) -> Result {
         segments.check_gradient(x.spec(), ids.spec(), g.spec())?;

@@ -8,4 +8,4 @@ mod selection;
 pub use parts::{
     concat_shape, equal_part_shape, join, part_shapes, separate, stack_shape, unstacked_shape,
 };
-pub use selection::{Masks, Selection};
+pub use selection::{Masks, Ranges, Selection};

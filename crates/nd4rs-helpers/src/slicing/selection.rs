@@ -5,19 +5,30 @@ use nd4rs_loops::{copy, fill};
 use crate::Result;
 use crate::views::AnyView;
 
+/// The entries of a strided slice: `begin[i]:end[i]:strides[i]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Ranges<'a> {
+    /// The first index of each.
+    pub begin: &'a [i64],
+    /// The index that each stops before.
+    pub end: &'a [i64],
+    /// The step of each.
+    pub strides: &'a [i64],
+}
+
 /// Bit `i` of each says how entry `i` of a strided slice is read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Masks {
     /// Its `begin` is open.
-    pub begin: i64,
+    pub begin_mask: i64,
     /// It stands for all the axes that no other entry takes.
-    pub ellipsis: i64,
+    pub ellipsis_mask: i64,
     /// Its `end` is open.
-    pub end: i64,
+    pub end_mask: i64,
     /// It adds an axis of length 1.
-    pub new_axis: i64,
+    pub new_axis_mask: i64,
     /// It takes the one index `begin`, and drops the axis.
-    pub shrink_axis: i64,
+    pub shrink_axis_mask: i64,
 }
 
 /// Every `step`th index from `low` up to `high`, or down from below `high` if it is negative.
@@ -82,7 +93,7 @@ impl Selection {
     /// NumPy's `x[begin[0]:end[0]:strides[0], …]`. With no `strides`, each is 1.
     pub fn strided(
         x: SpecRef,
-        [begin, end, strides]: [&[i64]; 3],
+        Ranges { begin, end, strides }: Ranges,
         masks: Masks,
     ) -> Result<Selection> {
         x.byte_size()?;
@@ -94,13 +105,14 @@ impl Selection {
             strides.len()
         );
         let has = |mask: i64, entry: usize| entry < 64 && mask >> entry & 1 == 1;
-        let ellipses = (0..entries).filter(|&entry| has(masks.ellipsis, entry)).count();
+        let ellipses = (0..entries).filter(|&entry| has(masks.ellipsis_mask, entry)).count();
         require_shape!(
             ellipses <= 1,
             "ellipsis_mask must mark one entry at most, but marks {ellipses}"
         );
-        let taken =
-            (0..entries).filter(|&entry| !has(masks.ellipsis | masks.new_axis, entry)).count();
+        let taken = (0..entries)
+            .filter(|&entry| !has(masks.ellipsis_mask | masks.new_axis_mask, entry))
+            .count();
         require_shape!(taken <= x.rank(), "begin and end are for {taken} axes, but x is {x}");
 
         let mut cuts = [Cut::default(); MAX_RANK];
@@ -110,19 +122,19 @@ impl Selection {
         let mut axes = x.shape().iter().copied().enumerate();
         // The axes that are left at the end are taken whole, as by an ellipsis.
         for entry in 0..=entries {
-            if entry == entries || has(masks.ellipsis, entry) {
+            if entry == entries || has(masks.ellipsis_mask, entry) {
                 for (axis, length) in axes.by_ref().take(x.rank() - taken) {
                     cuts[axis] = Cut { low: 0, high: length, step: 1 };
                     keep(length);
                 }
-            } else if has(masks.new_axis, entry) {
+            } else if has(masks.new_axis_mask, entry) {
                 keep(1);
             } else if let Some((axis, length)) = axes.next() {
                 let (first, step) = (begin[entry], strides.get(entry).copied().unwrap_or(1));
                 if step == 0 {
                     return Err(ArrayError::Value(format!("strides[{entry}] cannot be 0")));
                 }
-                if has(masks.shrink_axis, entry) {
+                if has(masks.shrink_axis_mask, entry) {
                     let index = usize::try_from(from_end(first, length)).ok();
                     let low = index.filter(|&index| index < length).ok_or_else(|| {
                         let fault = format!("out of range for axis {axis} of x (x is {x})");
@@ -131,7 +143,8 @@ impl Selection {
                     cuts[axis] = Cut { low, high: low + 1, step: 1 };
                 } else {
                     let bound = |bound, mask| (!has(mask, entry)).then_some(bound);
-                    let (begin, end) = (bound(first, masks.begin), bound(end[entry], masks.end));
+                    let (begin, end) =
+                        (bound(first, masks.begin_mask), bound(end[entry], masks.end_mask));
                     cuts[axis] = Cut::between(begin, end, step, length);
                     keep(cuts[axis].len());
                 }

@@ -1,5 +1,5 @@
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::attention::{FeaturesFirst, MultiHead};
+use nd4rs_helpers::attention::{FeaturesFirst, MultiHead, MultiHeadOperands, OutputShapes, Qkv};
 
 custom_op! {
     /// `v·softmax(kᵀ·q)`, over operands shaped `[batch, features, time]` or
@@ -13,12 +13,12 @@ custom_op! {
         outputs: [z: same_as(q, k, v), weights?: same_as(q, k, v)],
         i_args: [scaled: bool, with_weights: bool],
         shape: {
-            let [z, weights] = single(scaled).output_shapes([q, k, v], mask)?;
+            let OutputShapes { z, weights } = single(scaled).output_shapes(Qkv { q, k, v }, mask)?;
             (z, with_weights.then_some(weights))
         },
         gradient: dot_product_attention_bp(q, k, v, upstream(z), mask) -> [q, k, v],
     }
-    |launch| single(scaled).forward(launch, [q, k, v], mask, z, weights)
+    |launch| single(scaled).forward(launch, Qkv { q, k, v }, mask, z, weights)
 }
 
 custom_op! {
@@ -28,11 +28,11 @@ custom_op! {
         outputs: [dq: same_as(g), dk: same_as(g), dv: same_as(g)],
         i_args: [scaled: bool, with_weights: bool = false],
         shape: {
-            g.require_shape("g", &single(scaled).output_shapes([q, k, v], mask)?[0])?;
+            g.require_shape("g", &single(scaled).output_shapes(Qkv { q, k, v }, mask)?.z)?;
             (q, k, v)
         },
     }
-    |launch| single(scaled).backward(launch, [q, k, v], mask, g, [dq, dk, dv])
+    |launch| single(scaled).backward(launch, Qkv { q, k, v }, mask, g, Qkv { q: dq, k: dk, v: dv })
 }
 
 custom_op! {
@@ -46,13 +46,14 @@ custom_op! {
         outputs: [z: same_as(q, k, v), weights?: same_as(q, k, v)],
         i_args: [scaled: bool, with_weights: bool],
         shape: {
-            let [z, weights] = multiple(scaled).output_shapes([q, k, v, wq, wk, wv, wo], mask)?;
+            let operands = MultiHeadOperands { q, k, v, wq, wk, wv, wo };
+            let OutputShapes { z, weights } = multiple(scaled).output_shapes(operands, mask)?;
             (z, with_weights.then_some(weights))
         },
         gradient: multi_head_dot_product_attention_bp(q, k, v, wq, wk, wv, wo, upstream(z), mask)
             -> [q, k, v, wq, wk, wv, wo],
     }
-    |launch| multiple(scaled).forward(launch, [q, k, v, wq, wk, wv, wo], mask, z, weights)
+    |launch| multiple(scaled).forward(launch, MultiHeadOperands { q, k, v, wq, wk, wv, wo }, mask, z, weights)
 }
 
 custom_op! {
@@ -66,11 +67,15 @@ custom_op! {
         ],
         i_args: [scaled: bool, with_weights: bool = false],
         shape: {
-            g.require_shape("g", &multiple(scaled).output_shapes([q, k, v, wq, wk, wv, wo], mask)?[0])?;
+            let operands = MultiHeadOperands { q, k, v, wq, wk, wv, wo };
+            g.require_shape("g", &multiple(scaled).output_shapes(operands, mask)?.z)?;
             ((q, k, v), (wq, wk, wv, wo))
         },
     }
-    |launch| multiple(scaled).backward(launch, [q, k, v, wq, wk, wv, wo], mask, g, [dq, dk, dv, dwq, dwk, dwv, dwo])
+    |launch| {
+        let gradients = MultiHeadOperands { q: dq, k: dk, v: dv, wq: dwq, wk: dwk, wv: dwv, wo: dwo };
+        multiple(scaled).backward(launch, MultiHeadOperands { q, k, v, wq, wk, wv, wo }, mask, g, gradients)
+    }
 }
 
 fn single(is_scaled: bool) -> FeaturesFirst {

@@ -5,7 +5,7 @@ mod features_first;
 pub(crate) mod samples;
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::attention::Attention;
+use nd4rs_helpers::attention::{Attention, Qkv};
 
 pub use features_first::*;
 
@@ -20,10 +20,10 @@ custom_op! {
     scaled_dot_product_attention {
         inputs: [q: FLOATS, k: FLOATS, v: FLOATS, mask?: ANY], outputs: [z: same_as(q, k, v)],
         t_args: [scale: Option<f64> = None], b_args: [causal = false],
-        shape: Attention::new().scale(scale).output_shape([q, k, v], mask)?,
+        shape: Attention::new().scale(scale).result_shape(Qkv { q, k, v }, mask)?,
         gradient: scaled_dot_product_attention_bp(q, k, v, upstream(z), mask) -> [q, k, v],
     }
-    |launch| Attention::new().scale(scale).causal(causal).forward(launch, [q, k, v], mask, z)
+    |launch| Attention::new().scale(scale).causal(causal).apply(launch, Qkv { q, k, v }, mask, z)
 }
 
 custom_op! {
@@ -33,9 +33,10 @@ custom_op! {
         outputs: [dq: same_as(g), dk: same_as(g), dv: same_as(g)],
         t_args: [scale: Option<f64> = None], b_args: [causal = false],
         shape: {
-            g.require_shape("g", &Attention::new().scale(scale).output_shape([q, k, v], mask)?)?;
+            g.require_shape("g", &Attention::new().scale(scale).result_shape(Qkv { q, k, v }, mask)?)?;
             (q, k, v)
         },
     }
-    |launch| Attention::new().scale(scale).causal(causal).backward(launch, [q, k, v], mask, g, [dq, dk, dv])
+    |launch| Attention::new().scale(scale).causal(causal)
+        .gradients(launch, Qkv { q, k, v }, mask, g, Qkv { q: dq, k: dk, v: dv })
 }

@@ -1,7 +1,9 @@
 //! Depthwise and separable convolutions.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::convolution::{Kind, Separable};
+use nd4rs_helpers::convolution::{
+    Gradients, Kind, Operands, Separable, SeparableGradients, SeparableOperands,
+};
 
 use super::args::WeightLayout::KernelInOut;
 use super::args::{LayerArgs, WeightLayout};
@@ -25,13 +27,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Depthwise)?.output_shape(x, w, bias)?
+            args.layer(Kind::Depthwise)?.output_shape(Operands { x, w, bias })?
         },
         gradient: depthwise_conv2d_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Depthwise)?.forward(launch, [x, w], bias, z)
+        args.layer(Kind::Depthwise)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -47,12 +49,14 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Depthwise)?.gradient_shapes([x, w], bias, g)?
+            args.layer(Kind::Depthwise)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Depthwise)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.layer(Kind::Depthwise)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
 
@@ -69,13 +73,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            Separable(args.layer(Kind::Depthwise)?).output_shape([x, w], [pointwise, bias])?
+            Separable(args.layer(Kind::Depthwise)?).output_shape(SeparableOperands { x, w, pointwise, bias })?
         },
         gradient: sconv2d_bp(x, upstream(z), w, pointwise, bias) -> [x, w, pointwise, bias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        Separable(args.layer(Kind::Depthwise)?).forward(launch, [x, w], [pointwise, bias], z)
+        Separable(args.layer(Kind::Depthwise)?).forward(launch, SeparableOperands { x, w, pointwise, bias }, z)
     }
 }
 
@@ -91,12 +95,16 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            g.require_shape("g", &Separable(args.layer(Kind::Depthwise)?).output_shape([x, w], [pointwise, bias])?)?;
+            let layer = Separable(args.layer(Kind::Depthwise)?);
+            g.require_shape("g", &layer.output_shape(SeparableOperands { x, w, pointwise, bias })?)?;
             (x, w, pointwise, bias)
         },
+        skippable: [dx, dw, dpointwise, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        Separable(args.layer(Kind::Depthwise)?).backward(launch, [x, w, g], [pointwise, bias], [dx, dw], [dpointwise, dbias])
+        let gradients = SeparableGradients { dx, dw, dpointwise, dbias };
+        Separable(args.layer(Kind::Depthwise)?)
+            .backward(launch, SeparableOperands { x, w, pointwise, bias }, g, gradients)
     }
 }

@@ -1,7 +1,7 @@
 //! Convolutions in which each output channel sees every input channel.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::convolution::{Kind, Layer};
+use nd4rs_helpers::convolution::{Gradients, Kind, Layer, Operands};
 
 use super::args::WeightLayout::KernelInOut;
 use super::args::{LayerArgs, WeightLayout};
@@ -23,13 +23,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.along_one_axis().layer(Kind::Full)?.output_shape(x, w, bias)?
+            args.along_one_axis().layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
         },
         gradient: conv1d_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.along_one_axis().layer(Kind::Full)?.forward(launch, [x, w], bias, z)
+        args.along_one_axis().layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -45,12 +45,14 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.along_one_axis().layer(Kind::Full)?.gradient_shapes([x, w], bias, g)?
+            args.along_one_axis().layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.along_one_axis().layer(Kind::Full)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.along_one_axis().layer(Kind::Full)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
 
@@ -68,13 +70,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.output_shape(x, w, bias)?
+            args.layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
         },
         gradient: conv2d_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.forward(launch, [x, w], bias, z)
+        args.layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -90,12 +92,14 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.gradient_shapes([x, w], bias, g)?
+            args.layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.layer(Kind::Full)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
 
@@ -115,7 +119,7 @@ custom_op! {
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.input_gradient(launch, [w, g], dx)
+        args.layer(Kind::Full)?.input_gradient(launch, w, g, dx)
     }
 }
 
@@ -133,13 +137,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.output_shape(x, w, bias)?
+            args.layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
         },
         gradient: conv3dnew_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.forward(launch, [x, w], bias, z)
+        args.layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -155,12 +159,14 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.gradient_shapes([x, w], bias, g)?
+            args.layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.layer(Kind::Full)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
 
@@ -169,9 +175,9 @@ custom_op! {
     pointwise_conv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut],
-        shape: pointwise_layer(data_layout, weight_layout).output_shape(x, w, bias)?,
+        shape: pointwise_layer(data_layout, weight_layout).output_shape(Operands { x, w, bias })?,
     }
-    |launch| pointwise_layer(data_layout, weight_layout).forward(launch, [x, w], bias, z)
+    |launch| pointwise_layer(data_layout, weight_layout).forward(launch, Operands { x, w, bias }, z)
 }
 
 fn pointwise_layer(data: DataLayout, weights: WeightLayout) -> Layer<2> {

@@ -1,7 +1,7 @@
 //! Transposed convolutions.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::convolution::Kind;
+use nd4rs_helpers::convolution::{Gradients, Kind, Operands};
 
 use super::args::WeightLayout::KernelInOut;
 use super::args::{LayerArgs, WeightLayout};
@@ -25,13 +25,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.output_shape(x, w, bias)?
+            args.layer(Kind::Transposed)?.output_shape(Operands { x, w, bias })?
         },
         gradient: deconv2d_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.forward(launch, [x, w], bias, z)
+        args.layer(Kind::Transposed)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -47,12 +47,14 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.gradient_shapes([x, w], bias, g)?
+            args.layer(Kind::Transposed)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.layer(Kind::Transposed)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
 
@@ -72,7 +74,7 @@ custom_op! {
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.input_gradient(launch, [w, x], z)
+        args.layer(Kind::Full)?.input_gradient(launch, w, x, z)
     }
 }
 
@@ -92,13 +94,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.output_shape(x, w, bias)?
+            args.layer(Kind::Transposed)?.output_shape(Operands { x, w, bias })?
         },
         gradient: deconv3d_bp,
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.forward(launch, [x, w], bias, z)
+        args.layer(Kind::Transposed)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -114,11 +116,13 @@ custom_op! {
         ],
         shape: {
             let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.gradient_shapes([x, w], bias, g)?
+            args.layer(Kind::Transposed)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
+        skippable: [dx, dw, dbias],
     }
     |launch| {
         let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.backward(launch, [x, w, g], [dx, dw], dbias)
+        let layer = args.layer(Kind::Transposed)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }

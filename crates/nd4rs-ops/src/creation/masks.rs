@@ -1,7 +1,7 @@
 //! Arrays that mark places along a new axis.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::creation;
+use nd4rs_helpers::creation::{self, OneHot};
 
 custom_op! {
     /// `on_value` at each of `indices` along a new `axis` of length `depth`, and `off_value` elsewhere.
@@ -13,7 +13,7 @@ custom_op! {
         d_args: [dtype = DType::F32],
         shape: creation::one_hot_shape(indices, axis, depth?)?,
     }
-    |launch| creation::one_hot(launch, indices, axis, [on_value, off_value], z)
+    |launch| OneHot { axis, on: on_value, off: off_value }.apply(launch, indices, z)
 }
 
 custom_op! {

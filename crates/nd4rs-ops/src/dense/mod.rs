@@ -5,7 +5,7 @@ mod bias;
 pub(crate) mod samples;
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::Dense;
+use nd4rs_helpers::{Dense, DenseOperands};
 
 pub use bias::*;
 
@@ -30,8 +30,12 @@ custom_op! {
         outputs: [dx: same_as(g), dw: same_as(g), db: same_as(g)],
         i_args: [transposed: bool = false],
         shape: Dense::linear().transposed(transposed).gradient_shapes(x, w, b, g)?,
+        skippable: [dx, dw, db],
     }
-    |launch| Dense::linear().transposed(transposed).backward(launch, [x, w, b], g, [dx, dw, db])
+    |launch| {
+        let gradients = DenseOperands { x: dx, w: dw, b: db };
+        Dense::linear().transposed(transposed).gradients(launch, DenseOperands { x, w, b }, g, gradients)
+    }
 }
 
 custom_op! {
@@ -51,6 +55,10 @@ custom_op! {
         inputs: [x: ANY, w: ANY, b: ANY, g: FLOATS],
         outputs: [dx: same_as(g), dw: same_as(g), db: same_as(g)], t_args: [cutoff = 0.0],
         shape: Dense::relu(cutoff).gradient_shapes(x, w, b, g)?,
+        skippable: [dx, dw, db],
     }
-    |launch| Dense::relu(cutoff).backward(launch, [x, w, b], g, [dx, dw, db])
+    |launch| {
+        let gradients = DenseOperands { x: dx, w: dw, b: db };
+        Dense::relu(cutoff).gradients(launch, DenseOperands { x, w, b }, g, gradients)
+    }
 }

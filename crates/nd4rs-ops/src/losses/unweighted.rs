@@ -1,7 +1,7 @@
 //! The losses that take no reduction.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::losses::{self, Ctc};
+use nd4rs_helpers::losses::{self, Ctc, CtcInputs, LabelledLogits};
 use nd4rs_loops::{Fold, formula, reduce};
 
 custom_op! {
@@ -20,7 +20,7 @@ custom_op! {
         shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis)?,
         gradient: softmax_cross_entropy_loss_with_logits_grad(logits, labels),
     }
-    |launch| losses::softmax_cross_entropy_along(launch, [logits, labels], axis, loss)
+    |launch| LabelledLogits { logits, labels }.cross_entropy(launch, axis, loss)
 }
 
 custom_op! {
@@ -31,7 +31,8 @@ custom_op! {
         i_args: [axis = -1],
         shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis).map(|_| (logits, labels))?,
     }
-    |launch| losses::softmax_cross_entropy_along_gradient(launch, [logits, labels], axis, [dlogits, dlabels])
+    |launch| LabelledLogits { logits, labels }
+        .cross_entropy_gradients(launch, axis, LabelledLogits { logits: dlogits, labels: dlabels })
 }
 
 custom_op! {
@@ -44,7 +45,7 @@ custom_op! {
         shape: losses::sparse_softmax_cross_entropy_shape(labels, logits)?,
         gradient: sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits) -> [logits],
     }
-    |launch| losses::sparse_softmax_cross_entropy(launch, [labels, logits], loss)
+    |launch| LabelledLogits { logits, labels }.sparse_cross_entropy(launch, loss)
 }
 
 custom_op! {
@@ -54,7 +55,7 @@ custom_op! {
         inputs: [labels: INTEGERS, logits: FLOATS], outputs: [dlogits: same_as(logits)],
         shape: losses::sparse_softmax_cross_entropy_shape(labels, logits).map(|_| logits)?,
     }
-    |launch| losses::sparse_softmax_cross_entropy_gradient(launch, [labels, logits], dlogits)
+    |launch| LabelledLogits { logits, labels }.sparse_cross_entropy_gradient(launch, dlogits)
 }
 
 custom_op! {
@@ -83,10 +84,10 @@ custom_op! {
     ctc_loss {
         inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
         outputs: [loss: same_as(logits)], i_args: [blank: usize],
-        shape: Ctc::new(blank).output_shape([labels, logits, label_lengths, logit_lengths])?,
+        shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths })?,
         gradient: ctc_loss_grad(labels, logits, label_lengths, logit_lengths) -> [logits],
     }
-    |launch| Ctc::new(blank).forward(launch, [labels, logits, label_lengths, logit_lengths], loss)
+    |launch| Ctc::new(blank).apply(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, loss)
 }
 
 custom_op! {
@@ -96,7 +97,7 @@ custom_op! {
     ctc_loss_grad {
         inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
         outputs: [dlogits: same_as(logits)], i_args: [blank: usize],
-        shape: Ctc::new(blank).output_shape([labels, logits, label_lengths, logit_lengths]).map(|_| logits)?,
+        shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths }).map(|_| logits)?,
     }
-    |launch| Ctc::new(blank).backward(launch, [labels, logits, label_lengths, logit_lengths], dlogits)
+    |launch| Ctc::new(blank).gradient(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, dlogits)
 }

@@ -1,6 +1,6 @@
 //! The losses that take weights and a reduction.
 
-use nd4rs_helpers::losses;
+use nd4rs_helpers::losses::{self, WeightedInputs};
 
 use super::LossReduction;
 

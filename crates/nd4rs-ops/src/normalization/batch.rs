@@ -2,9 +2,8 @@
 
 use nd4rs_array::{ArrayError, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_declarable::custom_op;
-use nd4rs_declarable::expansion::OutputShapes;
 use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::normalization::{BatchNorm, normalize_batch};
+use nd4rs_helpers::normalization::{Affine, BatchNorm, BatchNormGradients, Moments};
 use nd4rs_loops::fill;
 
 custom_op! {
@@ -16,10 +15,16 @@ custom_op! {
     batchnorm {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS], outputs: [z: same_as(x)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
-        shape: check(BatchNorm::new(&axes, epsilon), x, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)?,
+        shape: {
+            let affine = Applied { apply_scale, apply_offset }.sort(gamma, beta)?;
+            check(BatchNorm::new(&axes, epsilon), x, Moments { mean, variance }, affine).map(|()| x)?
+        },
         in_place: [x -> z as x_z], gradient: batchnorm_inference_bp,
     }
-    |launch| BatchNorm::new(&axes, epsilon).forward(launch, x_z, [mean, variance], sort([gamma, beta], [apply_scale, apply_offset])?)
+    |launch| {
+        let affine = Applied { apply_scale, apply_offset }.sort(gamma, beta)?;
+        BatchNorm::new(&axes, epsilon).apply(launch, x_z, Moments { mean, variance }, affine)
+    }
 }
 
 custom_op! {
@@ -28,11 +33,19 @@ custom_op! {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS, g: FLOATS],
         outputs: [dx: same_as(g), dmean: same_as(g), dvariance: same_as(g), dgamma?: same_as(g), dbeta?: same_as(g)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
-        shape: gradient_shapes(BatchNorm::new(&axes, epsilon), [x, mean, variance, g], [gamma, beta], [apply_scale, apply_offset])?,
+        shape: {
+            let affine = Applied { apply_scale, apply_offset }.sort(gamma, beta)?;
+            check(BatchNorm::new(&axes, epsilon), x, Moments { mean, variance }, affine)?;
+            g.require_shape("g", x.shape())?;
+            ((x, mean, variance), gamma, beta)
+        },
     }
     |launch| {
-        let (gamma, gradients) = (gamma.filter(|_| apply_scale != Some(false)), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
-        BatchNorm::new(&axes, epsilon).backward_of_inference(launch, [x, mean, variance], gamma, InOut::new(g, dx), [dmean, dvariance], gradients)
+        let gamma = gamma.filter(|_| apply_scale != Some(false));
+        let affine = Applied { apply_scale, apply_offset }.sort(dgamma, dbeta)?;
+        let gradients = BatchNormGradients { moments: Some(Moments { mean: dmean, variance: dvariance }), affine };
+        BatchNorm::new(&axes, epsilon)
+            .gradients(launch, x, Moments { mean, variance }, gamma, InOut::new(g, dx), gradients)
     }
 }
 
@@ -45,52 +58,56 @@ custom_op! {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS, g: FLOATS],
         outputs: [dx: same_as(g), dmean: same_as(g), dvariance: same_as(g), dgamma?: same_as(g), dbeta?: same_as(g)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
-        shape: gradient_shapes(BatchNorm::new(&axes, epsilon), [x, mean, variance, g], [gamma, beta], [apply_scale, apply_offset])?,
+        shape: {
+            let affine = Applied { apply_scale, apply_offset }.sort(gamma, beta)?;
+            check(BatchNorm::new(&axes, epsilon), x, Moments { mean, variance }, affine)?;
+            g.require_shape("g", x.shape())?;
+            ((x, mean, variance), gamma, beta)
+        },
     }
     |launch| {
-        let (gamma, gradients) = (gamma.filter(|_| apply_scale != Some(false)), sort([dgamma, dbeta], [apply_scale, apply_offset])?);
-        BatchNorm::new(&axes, epsilon).backward(launch, [x, mean, variance], gamma, InOut::new(g, dx), gradients)?;
+        let gamma = gamma.filter(|_| apply_scale != Some(false));
+        let affine = Applied { apply_scale, apply_offset }.sort(dgamma, dbeta)?;
+        let gradients = BatchNormGradients { moments: None, affine };
+        BatchNorm::new(&axes, epsilon)
+            .gradients(launch, x, Moments { mean, variance }, gamma, InOut::new(g, dx), gradients)?;
         fill(launch, dmean, 0).and(fill(launch, dvariance, 0))
     }
 }
 
-fn gradient_shapes<'a>(
-    norm: BatchNorm,
-    [x, mean, variance, g]: [SpecRef<'a>; 4],
-    [gamma, beta]: [Option<SpecRef<'a>>; 2],
-    flags: [Option<bool>; 2],
-) -> Result<impl OutputShapes + use<'a>, ArrayError> {
-    check(norm, x, [mean, variance], sort([gamma, beta], flags)?)?;
-    g.require_shape("g", x.shape())?;
-    Ok(((x, mean, variance), gamma, beta))
+/// The arguments that say which of `gamma` and `beta` a call has.
+struct Applied {
+    apply_scale: Option<bool>,
+    apply_offset: Option<bool>,
 }
 
-/// Optional operands are dealt out in order, so a lone `beta` arrives in the place of `gamma`.
-fn sort<T>(
-    [first, second]: [Option<T>; 2],
-    flags: [Option<bool>; 2],
-) -> Result<[Option<T>; 2], ArrayError> {
-    let [has_gamma, has_beta] = flags.map(|flag| flag.unwrap_or(second.is_some()));
-    let (given, announced) =
-        (first.iter().chain(&second).count(), usize::from(has_gamma) + usize::from(has_beta));
-    require_shape!(
-        given == announced,
-        "apply_scale and apply_offset announce {announced} of gamma and beta, but {given} came"
-    );
-    Ok(if has_gamma { [first, second] } else { [None, first] })
+impl Applied {
+    /// Optional operands are filled in order, so a lone `beta` arrives in the place of `gamma`.
+    fn sort<T>(self, first: Option<T>, second: Option<T>) -> Result<Affine<Option<T>>, ArrayError> {
+        let has_gamma = self.apply_scale.unwrap_or(first.is_some() && second.is_some());
+        let has_beta = self.apply_offset.unwrap_or(second.is_some());
+        let given = first.iter().chain(&second).count();
+        let announced = usize::from(has_gamma) + usize::from(has_beta);
+        require_shape!(
+            given == announced,
+            "apply_scale and apply_offset announce {announced} of gamma and beta, but {given} came"
+        );
+        Ok(match has_gamma {
+            true => Affine { gamma: first, beta: second },
+            false => Affine { gamma: None, beta: first.or(second) },
+        })
+    }
 }
 
-fn check<'a>(
+fn check(
     norm: BatchNorm,
-    x: SpecRef<'a>,
-    [mean, variance]: [SpecRef; 2],
-    [gamma, beta]: [Option<SpecRef>; 2],
-) -> Result<SpecRef<'a>, ArrayError> {
-    norm.parameter_shape(
-        x,
-        [("mean", Some(mean)), ("variance", Some(variance)), ("gamma", gamma), ("beta", beta)],
-    )
-    .map(|_| x)
+    x: SpecRef,
+    Moments { mean, variance }: Moments<SpecRef>,
+    Affine { gamma, beta }: Affine<Option<SpecRef>>,
+) -> Result<(), ArrayError> {
+    let parameters =
+        [("mean", Some(mean)), ("variance", Some(variance)), ("gamma", gamma), ("beta", beta)];
+    norm.parameter_shape(x, parameters).map(drop)
 }
 
 custom_op! {
@@ -103,12 +120,15 @@ custom_op! {
         inputs: [x: ANY, gamma: FLOATS, beta: FLOATS, mean?: FLOATS, variance?: FLOATS],
         outputs: [z: float_of(x), batch_mean: same_as(gamma), batch_variance: same_as(gamma)],
         t_args: [epsilon = 0.001], i_args: [channels_first: bool, training: bool],
-        shape: Fused::new(channels_first, epsilon).check(x, [gamma, beta], [mean, variance], training).map(|()| (x, gamma, gamma))?,
+        shape: Fused::new(channels_first, epsilon)
+            .check(x, Affine { gamma, beta }, Moments { mean, variance }, training)
+            .map(|()| (x, gamma, gamma))?,
         in_place: [x -> z as x_z],
     }
     |launch| {
-        let given = mean.zip(variance).filter(|_| !training);
-        Fused::new(channels_first, epsilon).run(launch, x_z, [gamma, beta], given, [batch_mean, batch_variance])
+        let given = mean.zip(variance).filter(|_| !training).map(|(mean, variance)| Moments { mean, variance });
+        let own = Moments { mean: batch_mean, variance: batch_variance };
+        Fused::new(channels_first, epsilon).run(launch, x_z, Affine { gamma, beta }, given, own)
     }
 }
 
@@ -125,16 +145,17 @@ impl Fused {
     fn check(
         &self,
         x: SpecRef,
-        [gamma, beta]: [SpecRef; 2],
-        given: [Option<SpecRef>; 2],
+        Affine { gamma, beta }: Affine<SpecRef>,
+        given: Moments<Option<SpecRef>>,
         training: bool,
     ) -> Result<(), ArrayError> {
         require_shape!(x.rank() == 4, "x must have 4 axes, but is {x}");
         require_shape!(
-            training || given[1].is_some(),
+            training || given.variance.is_some(),
             "mean and variance must be given, unless it is training"
         );
-        let [mean, variance] = given.map(|parameter| parameter.filter(|_| !training));
+        let [mean, variance] =
+            [given.mean, given.variance].map(|parameter| parameter.filter(|_| !training));
         let parameters =
             [("gamma", Some(gamma)), ("beta", Some(beta)), ("mean", mean), ("variance", variance)];
         BatchNorm::new(&self.channel_axis, self.epsilon).parameter_shape(x, parameters).map(drop)
@@ -144,26 +165,19 @@ impl Fused {
         &self,
         launch: &LaunchContext,
         x_z: InOut,
-        affine: [&View; 2],
-        given: Option<(&View, &View)>,
-        moments: [&mut ViewMut; 2],
+        affine: Affine<&View>,
+        given: Option<Moments<&View>>,
+        own: Moments<&mut ViewMut>,
     ) -> Result<(), ArrayError> {
-        let Some((mean, variance)) = given else {
-            return normalize_batch(
-                launch,
-                x_z,
-                affine,
-                self.channel_axis[0],
-                self.epsilon,
-                moments,
-            );
-        };
-        BatchNorm::new(&self.channel_axis, self.epsilon).forward(
+        let norm = BatchNorm::new(&self.channel_axis, self.epsilon);
+        let Some(given) = given else { return norm.apply_in_training(launch, x_z, affine, own) };
+        norm.apply(
             launch,
             x_z,
-            [mean, variance],
-            affine.map(Some),
+            given,
+            Affine { gamma: Some(affine.gamma), beta: Some(affine.beta) },
         )?;
-        moments.into_iter().try_for_each(|moment| fill(launch, moment, 0))
+        fill(launch, own.mean, 0)?;
+        fill(launch, own.variance, 0)
     }
 }

@@ -3,7 +3,7 @@
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Reduction;
-use nd4rs_helpers::normalization::{self, LayerNorm};
+use nd4rs_helpers::normalization::{self, LayerNorm, LayerNormGradients};
 
 custom_op! {
     /// `(x − mean) / √(variance + epsilon)` along `axes`. A constant row gives exactly 0.
@@ -59,7 +59,8 @@ custom_op! {
             (x, gain, bias)
         },
     }
-    |launch| layer(x.spec(), &axes, channels_first, epsilon).backward(launch, [x, gain], g, [dx, dgain], dbias)
+    |launch| layer(x.spec(), &axes, channels_first, epsilon)
+        .gradients(launch, x, gain, g, LayerNormGradients { dx, dgain, dbias })
 }
 
 fn layer<'a>(x: SpecRef, axes: &'a [i64], channels_first: bool, epsilon: f64) -> LayerNorm<'a> {

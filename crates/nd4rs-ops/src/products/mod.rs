@@ -6,7 +6,7 @@ pub(crate) mod samples;
 use std::iter::repeat_n;
 
 use nd4rs_declarable::{CountedList, configurable_op, custom_op};
-use nd4rs_helpers::products::{Contraction, GemmList, MatrixProduct};
+use nd4rs_helpers::products::{Contraction, Factors, GemmList, MatrixProduct};
 use nd4rs_loops::{formula, zip_many};
 
 custom_op! {
@@ -23,10 +23,14 @@ custom_op! {
         inputs: [x: NUMERIC, y: NUMERIC], outputs: [z: same_as(x, y)],
         t_args: [alpha = 1.0, beta = 0.0],
         i_args: [transpose_x: bool = false, transpose_y: bool = false, transpose_z: bool = false],
-        shape: product(alpha, [transpose_x, transpose_y, transpose_z]).output_shape(x, y)?,
+        shape: MatrixProduct::scaled(alpha)
+            .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)
+            .output_shape(x, y)?,
         gradient: matmul_bp, synonyms: [mMul, mmul, gemm, gemv, dot],
     }
-    |launch| product(alpha, [transpose_x, transpose_y, transpose_z]).forward(launch, x, y, z)
+    |launch| MatrixProduct::scaled(alpha)
+        .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)
+        .forward(launch, x, y, z)
 }
 
 custom_op! {
@@ -35,16 +39,14 @@ custom_op! {
         inputs: [x: FLOATS, y: FLOATS, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
         t_args: [alpha = 1.0, beta = 0.0],
         i_args: [transpose_x: bool = false, transpose_y: bool = false, transpose_z: bool = false],
-        shape: product(alpha, [transpose_x, transpose_y, transpose_z]).gradient_shapes(x, y, g)?,
+        shape: MatrixProduct::scaled(alpha)
+            .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)
+            .gradient_shapes(x, y, g)?,
+        skippable: [dx, dy],
     }
-    |launch| {
-        let product = product(alpha, [transpose_x, transpose_y, transpose_z]);
-        product.backward(launch, [x, y], g, [dx, dy])
-    }
-}
-
-fn product(alpha: f64, transposed: [bool; 3]) -> MatrixProduct {
-    MatrixProduct::scaled(alpha).transposed(transposed)
+    |launch| MatrixProduct::scaled(alpha)
+        .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)
+        .gradients(launch, Factors { x, y }, g, Factors { x: dx, y: dy })
 }
 
 custom_op! {
@@ -69,8 +71,10 @@ custom_op! {
         inputs: [x: FLOATS, y: FLOATS, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
         i_args: [x_axes: CountedList<i64>, y_axes: CountedList<i64>],
         shape: Contraction::over(&x_axes, &y_axes).gradient_shapes(x, y, g)?,
+        skippable: [dx, dy],
     }
-    |launch| Contraction::over(&x_axes, &y_axes).backward(launch, [x, y], g, [dx, dy])
+    |launch| Contraction::over(&x_axes, &y_axes)
+        .gradients(launch, Factors { x, y }, g, Factors { x: dx, y: dy })
 }
 
 custom_op! {
@@ -87,9 +91,9 @@ custom_op! {
         inputs: [alphas: FLOATS, betas: FLOATS, a..: FLOATS, b..: FLOATS],
         outputs: [c..: same_as(a, b)],
         i_args: [orders: [i64; 2], sizes: [usize; 3], leading_dimensions: [usize; 3], count: usize],
-        shape: repeat_n(GemmList { orders, sizes, count }.output_shape([alphas, betas], a, b)?, count),
+        shape: repeat_n(GemmList { orders, sizes, count }.output_shape(alphas, betas, a, b)?, count),
     }
-    |launch| GemmList::multiply(launch, alphas, [a, b], c)
+    |launch| GemmList::multiply(launch, alphas, a, b, c)
 }
 
 configurable_op! {

@@ -10,20 +10,3 @@ mod unsorted;
 
 pub use sorted::*;
 pub use unsorted::*;
-
-use nd4rs_array::{ArrayError, View, ViewMut};
-use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::segments::{Segments, Statistic};
-use nd4rs_loops::copy;
-
-fn backward(
-    launch: &LaunchContext,
-    statistic: Statistic,
-    segments: Segments,
-    [x, ids, g]: [&View; 3],
-    dx: &mut ViewMut,
-    dids: &mut ViewMut,
-) -> Result<(), ArrayError> {
-    statistic.backward(launch, segments, [x, ids, g], dx)?;
-    copy(launch, ids, dids)
-}

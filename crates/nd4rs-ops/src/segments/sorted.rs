@@ -2,8 +2,7 @@
 
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::segments::{Segments, Statistic};
-
-use super::backward;
+use nd4rs_loops::copy;
 
 custom_op! {
     /// The sum of each segment, and 0 for an empty one.
@@ -23,7 +22,10 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Sum, Segments::Sorted, [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Sum.backward(launch, Segments::Sorted, x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -44,7 +46,10 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Mean, Segments::Sorted, [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Mean.backward(launch, Segments::Sorted, x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -65,7 +70,10 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Product, Segments::Sorted, [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Product.backward(launch, Segments::Sorted, x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -86,7 +94,10 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Max, Segments::Sorted, [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Max.backward(launch, Segments::Sorted, x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -107,5 +118,8 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Min, Segments::Sorted, [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Min.backward(launch, Segments::Sorted, x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }

@@ -3,8 +3,7 @@
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::segments::{Segments, Statistic};
-
-use super::backward;
+use nd4rs_loops::copy;
 
 custom_op! {
     /// The sum of each segment, and 0 for an empty one.
@@ -30,7 +29,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Sum, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Sum.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -57,7 +59,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Mean, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Mean.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -84,7 +89,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::SqrtN, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::SqrtN.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -111,7 +119,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Product, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Product.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -139,7 +150,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Max, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Max.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 custom_op! {
@@ -166,7 +180,10 @@ custom_op! {
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
     }
-    |launch| backward(launch, Statistic::Min, Segments::of_gradient(g.spec()), [x, ids, g], dx, dids)
+    |launch| {
+        Statistic::Min.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
+        copy(launch, ids, dids)
+    }
 }
 
 /// libnd4j's callers give the number of segments as an input and as an argument at once.

@@ -1,7 +1,7 @@
 //! Evenly spaced parts of an array.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::slicing::{Masks, Selection};
+use nd4rs_helpers::slicing::{Masks, Ranges, Selection};
 
 use crate::known::check_if_known;
 
@@ -28,11 +28,6 @@ custom_op! {
     |launch| Selection::block(x.spec(), &begin, &size)?.spread(launch, g, dx)
 }
 
-/// The masks in the order of the arguments.
-fn masks([begin, ellipsis, end, new_axis, shrink_axis]: [i64; 5]) -> Masks {
-    Masks { begin, ellipsis, end, new_axis, shrink_axis }
-}
-
 custom_op! {
     /// NumPy's `x[begin[0]:end[0]:strides[0], …]`. With no `strides`, each is 1.
     ///
@@ -48,15 +43,15 @@ custom_op! {
             begin or input: [i64], end or input: [i64], strides or input: [i64] = [],
         ],
         shape: {
-            let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
-            Selection::strided(x, [&begin?, &end?, &strides?], masks)?.shape()
+            let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
+            Selection::strided(x, Ranges { begin: &begin?, end: &end?, strides: &strides? }, masks)?.shape()
         },
         gradient: strided_slice_bp(x, upstream(z), begin, end, strides) -> [x],
         synonyms: [stridedslice],
     }
     |launch| {
-        let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
-        Selection::strided(x.spec(), [&begin, &end, &strides], masks)?.read(launch, x, z)
+        let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
+        Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.read(launch, x, z)
     }
 }
 
@@ -69,13 +64,13 @@ custom_op! {
             begin or input: [i64], end or input: [i64], strides or input: [i64] = [],
         ],
         shape: {
-            let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
-            let selection = || Selection::strided(x, [&begin?, &end?, &strides?], masks);
+            let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
+            let selection = || Selection::strided(x, Ranges { begin: &begin?, end: &end?, strides: &strides? }, masks);
             check_if_known(|| g.require_shape("g", &selection()?.shape())).map(|()| x)?
         },
     }
     |launch| {
-        let masks = masks([begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask]);
-        Selection::strided(x.spec(), [&begin, &end, &strides], masks)?.spread(launch, g, dx)
+        let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
+        Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.spread(launch, g, dx)
     }
 }

@@ -8,6 +8,7 @@ use nd4rs_array::{
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Tasks, work_type};
 
+use super::inputs::CtcInputs;
 use super::require_output;
 use crate::Result;
 use crate::indices::Indices;
@@ -17,9 +18,7 @@ use lattice::{Lattice, Real, Sizes, log_softmax};
 /// The CTC loss: for each example, `−ln` of the probability that its frames spell its labels, once
 /// repeats are merged and blanks dropped.
 ///
-/// Its inputs are `labels` `[batch, labels]`, `logits` `[batch, frames, classes]`, and
-/// `label_lengths` and `logit_lengths`, both `[batch]`. What lies past a length is not used. An
-/// example that no path can spell has an infinite loss, and a gradient of 0.
+/// An example that no path can spell has an infinite loss, and a gradient of 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ctc {
     blank: usize,
@@ -32,9 +31,9 @@ impl Ctc {
     }
 
     /// Checks the types and shapes of the inputs, and gives the shape of the result.
-    pub fn output_shape(
+    pub fn result_shape(
         self,
-        [labels, logits, label_lengths, logit_lengths]: [SpecRef; 4],
+        CtcInputs { labels, logits, label_lengths, logit_lengths }: CtcInputs<SpecRef>,
     ) -> Result<Shape> {
         require_shape!(
             logits.rank() == 3,
@@ -59,27 +58,32 @@ impl Ctc {
     }
 
     /// Writes the loss of each example to `z`.
-    pub fn forward(self, launch: &LaunchContext, inputs: [&View; 4], z: &mut ViewMut) -> Result {
-        require_output("z", z.spec(), &self.output_shape(inputs.map(View::spec))?)?;
+    pub fn apply(
+        self,
+        launch: &LaunchContext,
+        inputs: CtcInputs<&View>,
+        z: &mut ViewMut,
+    ) -> Result {
+        require_output("z", z.spec(), &self.result_shape(inputs.specs())?)?;
         self.run(launch, inputs, Wanted::Losses, z)
     }
 
     /// Writes the gradient for the logits.
-    pub fn backward(
+    pub fn gradient(
         self,
         launch: &LaunchContext,
-        inputs: [&View; 4],
+        inputs: CtcInputs<&View>,
         dlogits: &mut ViewMut,
     ) -> Result {
-        self.output_shape(inputs.map(View::spec))?;
-        require_output("dlogits", dlogits.spec(), inputs[1].shape())?;
+        self.result_shape(inputs.specs())?;
+        require_output("dlogits", dlogits.spec(), inputs.logits.shape())?;
         self.run(launch, inputs, Wanted::Gradient, dlogits)
     }
 
     fn run(
         self,
         launch: &LaunchContext,
-        [labels, logits, label_lengths, logit_lengths]: [&View; 4],
+        CtcInputs { labels, logits, label_lengths, logit_lengths }: CtcInputs<&View>,
         wanted: Wanted,
         output: &mut ViewMut,
     ) -> Result {

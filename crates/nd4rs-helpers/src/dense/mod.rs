@@ -1,5 +1,7 @@
 //! Dense layers, forward and backward.
 
+mod deprecated;
+
 use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, Matmul, fold, formula, work_type, zip};
@@ -26,6 +28,17 @@ use crate::reshaped::{Reshaped, ReshapedMut};
 pub struct Dense {
     cutoff: Option<f64>,
     transposed: bool,
+}
+
+/// The operands of a [`Dense`] layer, or the gradient for each.
+#[derive(Clone, Copy, Debug)]
+pub struct DenseOperands<T> {
+    /// The input.
+    pub x: T,
+    /// The weights.
+    pub w: T,
+    /// The bias.
+    pub b: T,
 }
 
 /// The sizes of a layer's product.
@@ -94,50 +107,57 @@ impl Dense {
         z.finish(launch)
     }
 
-    /// Writes the gradients for `x`, `w` and `b`, given the gradient `g` of the result.
-    pub fn backward(
+    /// Writes the gradients that are wanted, given the gradient `g` of the result. One that is
+    /// `None` costs nothing.
+    pub fn gradients(
         self,
         launch: &LaunchContext,
-        [x, w, b]: [&View; 3],
+        operands: DenseOperands<&View>,
         g: &View,
-        [dx, dw, db]: [&mut ViewMut; 3],
+        gradients: DenseOperands<Option<&mut ViewMut>>,
     ) -> Result {
+        let (DenseOperands { x, w, b }, DenseOperands { x: dx, w: dw, b: db }) =
+            (operands, gradients);
         self.gradient_shapes(x.spec(), w.spec(), b.spec(), g.spec())?;
         for (name, gradient, operand) in [("dx", &dx, x), ("dw", &dw, w), ("db", &db, b)] {
+            let Some(gradient) = gradient else { continue };
             gradient.spec().require_type(name, TypeSet::FLOATS)?;
             gradient.spec().require_shape(name, operand.shape())?;
         }
         let Sizes { examples, inputs, outputs } = self.sizes(x.spec(), w.spec(), b.spec())?;
         let g = match self.cutoff {
-            Some(cutoff) => Reshaped::Copy(self.through_relu(launch, [x, w, b], g, cutoff)?),
+            Some(cutoff) => Reshaped::Copy(self.through_relu(launch, operands, g, cutoff)?),
             None => Reshaped::new(launch, g, &[examples, outputs])?,
         };
-        let x = Reshaped::new(launch, x, &[examples, inputs])?;
-        let mut dx = ReshapedMut::new(launch, dx, &[examples, inputs])?;
-        let mut db = ReshapedMut::new(launch, db, &[outputs])?;
+        let x = dw.is_some().then(|| Reshaped::new(launch, x, &[examples, inputs])).transpose()?;
+        let mut dx = dx.map(|dx| ReshapedMut::new(launch, dx, &[examples, inputs])).transpose()?;
+        let mut db = db.map(|db| ReshapedMut::new(launch, db, &[outputs])).transpose()?;
         {
-            let (x, g, mut dx) = (x.view(), g.view(), dx.view_mut());
-            let (w_by_output, dw_factors) = match self.transposed {
-                true => (w.view(), [g.transpose(), x]),
-                false => (w.transpose(), [x.transpose(), g.view()]),
-            };
+            let (g, mut dx) = (g.view(), dx.as_mut().map(ReshapedMut::view_mut));
+            let w_by_output = if self.transposed { w.view() } else { w.transpose() };
+            let dw_factors = x.as_ref().map(|x| match self.transposed {
+                true => (g.transpose(), x.view()),
+                false => (x.view().transpose(), g.view()),
+            });
             // Both are prepared, and so might be refused, before either writes.
-            let products = [
-                Matmul::new(launch, &g, &w_by_output, &mut dx)?,
-                Matmul::new(launch, &dw_factors[0], &dw_factors[1], dw)?,
-            ];
-            products.into_iter().for_each(Matmul::run);
-            fold(launch, Fold::Sum, &g, &mut db.view_mut())?;
+            let for_x =
+                dx.as_mut().map(|dx| Matmul::new(launch, &g, &w_by_output, dx)).transpose()?;
+            let for_w =
+                dw_factors.as_ref().zip(dw).map(|((a, b), dw)| Matmul::new(launch, a, b, dw));
+            [for_x, for_w.transpose()?].into_iter().flatten().for_each(Matmul::run);
+            if let Some(db) = &mut db {
+                fold(launch, Fold::Sum, &g, &mut db.view_mut())?;
+            }
         }
-        dx.finish(launch)?;
-        db.finish(launch)
+        dx.map_or(Ok(()), |dx| dx.finish(launch))?;
+        db.map_or(Ok(()), |db| db.finish(launch))
     }
 
     /// `g` where the layer's sum is above `cutoff`, and 0 elsewhere.
     fn through_relu(
         self,
         launch: &LaunchContext,
-        [x, w, b]: [&View; 3],
+        DenseOperands { x, w, b }: DenseOperands<&View>,
         g: &View,
         cutoff: f64,
     ) -> Result<Scratch> {
