@@ -121,6 +121,10 @@ pub(crate) fn cases() -> Vec<Case> {
     let pair = "[[1,2],[3,4]] [[10,1],[-2,3]]";
     vec![
         case("matmul", pair, "[[6,7],[22,15]]"),
+        case("addmm", &format!("[[1,2],[3,4]] {pair}"), "[[7,9],[25,19]]"),
+        case("addmm", &format!("[100,200] {pair}"), "[[62,114],[94,130]]").t([2.0, 0.5]),
+        case("addmm", &format!("[[100],[200]] {pair}"), "[[-94,-93],[-178,-185]]").t([1.0, -1.0]),
+        case("addmm", &format!("[nan,inf] {pair}"), "[[12,14],[44,30]]").t([2.0, 0.0]),
         case("tensormmul", pair, "[[13,7],[24,8]]").i([1, 0, 1, 1]),
         case("batched_gemm", &format!("[2] [5] {pair}"), "[[12,14],[44,30]]")
             .i([0, 0, 2, 2, 2, 2, 2, 2, 1]),

@@ -2,23 +2,27 @@
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
+mod scaled_sum;
 
 use std::iter::repeat_n;
 
-use nd4rs_declarable::{CountedList, configurable_op, custom_op};
+use nd4rs_declarable::{CountedList, custom_op};
 use nd4rs_helpers::products::{Contraction, Factors, GemmList, MatrixProduct};
-use nd4rs_loops::{formula, zip_many};
+
+pub use scaled_sum::*;
 
 custom_op! {
     /// The matrix product `alpha·x·y`.
+    ///
+    /// `beta` is ignored: the result is written afresh, so there is nothing for it to scale. To add
+    /// a scaled matrix to a product, use `addmm`.
     ///
     /// The last two axes of an operand are a matrix, and the others a batch, which broadcasts by
     /// NumPy's rule. A vector is a row on the left and a column on the right, and leaves no axis in
     /// the result. `transpose_x`, `transpose_y` and `transpose_z` transpose the matrices of that
     /// operand, and do nothing to a vector.
     ///
-    /// Integers stay exact and wrap, and need a whole `alpha`. `beta` has no effect: it would scale
-    /// what `z` held before, and that counts as 0.
+    /// Integers stay exact and wrap, and need a whole `alpha`.
     matmul {
         inputs: [x: NUMERIC, y: NUMERIC], outputs: [z: same_as(x, y)],
         t_args: [alpha = 1.0, beta = 0.0],
@@ -80,9 +84,11 @@ custom_op! {
 custom_op! {
     /// `count` matrix products: `c[i] = alphas[i]·a[i]·b[i]`.
     ///
+    /// `betas` are ignored: each `c` is written afresh, so there is nothing for them to scale. To
+    /// add a scaled matrix to a product, use `addmm`.
+    ///
     /// `sizes` is `[m, n, k]`: each `a` is `[m, k]`, and each `b` is `[k, n]`. `alphas` and `betas`
-    /// have a value for each product. `betas` have no effect: they would scale what `c` held before,
-    /// and that counts as 0.
+    /// have a value for each product.
     ///
     /// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS how the matrices lie in memory.
     /// Here each array knows that itself, so they have no effect either. For matrices that lie in one
@@ -94,13 +100,4 @@ custom_op! {
         shape: repeat_n(GemmList { orders, sizes, count }.output_shape(alphas, betas, a, b)?, count),
     }
     |launch| GemmList::multiply(launch, alphas, a, b, c)
-}
-
-configurable_op! {
-    /// `alpha·x + y`.
-    axpy {
-        inputs: [x: FLOATS, y: FLOATS, alpha?: NUMERIC], outputs: [z: same_as(x, y)],
-        t_args: [alpha or input = 1.0], in_place: [y -> z as y_z],
-    }
-    |launch| zip_many(launch, [y_z], [x], formula!([alpha], |y, x| x.mul_add(alpha, y)))
 }

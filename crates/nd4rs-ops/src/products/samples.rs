@@ -7,6 +7,7 @@ use crate::sampling::SHAPES;
 pub(crate) fn of(op: &Op) -> Vec<Sample> {
     match op.name() {
         "matmul" => matmul(),
+        "addmm" => addmm(),
         "tensormmul" => tensormmul(),
         "batched_gemm" => vec![gemms(1, [1, 1, 1]), gemms(2, [3, 19, 5]), gemms(2, [451, 9, 301])],
         _ => axpy(),
@@ -29,6 +30,19 @@ fn matmul() -> Vec<Sample> {
         pair(&[2, 9, 3, 2], &[9, 4, 2]).args(Args::new().t([-3.0]).i([0, 1])),
         pair(&[3, 151, 301], &[3, 301, 67]),
         pair(&[15001, 3, 3], &[15001, 3, 3]),
+    ]
+}
+
+fn addmm() -> Vec<Sample> {
+    let sample = |c: &[usize], [m, k, n]: [usize; 3]| {
+        Sample::new().input(c).input([m, k]).input_in([k, n], -1.0..1.0)
+    };
+    vec![
+        sample(&[7, 19], [7, 5, 19]),
+        sample(&[19], [7, 5, 19]).args(Args::new().t([2.0, -0.5])),
+        sample(&[3, 1], [3, 4, 16]).args(Args::new().t([-3.0, 0.0])),
+        sample(&[], [2, 0, 3]),
+        sample(&[67], [451, 301, 67]),
     ]
 }
 
