@@ -9,6 +9,9 @@ use super::operands::{Division, binary};
 
 broadcastable_op! {
     /// `x / y`. Integers round towards zero.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     divide { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [Div] }
     |launch, x_z| quotient(launch, x_z, y);
 
@@ -19,6 +22,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x / y` as a float, for integers too.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     realdiv { inputs: [x: ANY, y: ANY], outputs: [z: float_of(x, y)], synonyms: [RealDiv] }
     |launch, x_z| quotient(launch, x_z, y);
 
@@ -29,6 +35,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `y / x`. Integers round towards zero.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     reversedivide { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [RDiv] }
     |launch, x_z| binary(launch, x_z, y, ReverseQuotient, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| y / x))
@@ -41,6 +50,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x / y`, or 0 where `y` is 0.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     divide_no_nan { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, QuotientOrZero, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| y.eq(0.0).select(0.0, x / y)))
@@ -49,6 +61,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x / y`, rounded towards zero.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     truncatediv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Quotient, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| (x / y).trunc()))

@@ -7,6 +7,9 @@ use super::operands::{binary, of_difference};
 
 broadcastable_op! {
     /// The larger of `x` and `y`, or NaN if either is.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     maximum { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Maximum, |x_z| {
         zip(launch, x_z, y, formula!(|x, y| y.is_nan().select(y, x.max(y))))
@@ -22,6 +25,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// The smaller of `x` and `y`, or NaN if either is.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     minimum { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Minimum, |x_z| {
         zip(launch, x_z, y, formula!(|x, y| y.is_nan().select(y, x.min(y))))

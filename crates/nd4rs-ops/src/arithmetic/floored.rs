@@ -11,6 +11,9 @@ use super::operands::{Division, Divisor, binary};
 broadcastable_op! {
     /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
     /// is a little over a tenth, so 1 by that is 9.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     floordiv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, FlooredQuotient, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| floor_quotient(x, y)))
@@ -26,6 +29,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x − y·⌊x / y⌋`, which has the sign of `y`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     floormod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| remainder(launch, x_z, y, Divisor::Y);
 
@@ -36,6 +42,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// The same as `floormod`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     mod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| remainder(launch, x_z, y, Divisor::Y);
 
@@ -46,6 +55,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `y − x·⌊y / x⌋`, which has the sign of `x`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     reversemod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| remainder(launch, x_z, y, Divisor::X);
 

@@ -15,6 +15,9 @@ fn would_round(launch: &LaunchContext, x_z: &InOut, y: &View) -> Result<bool, Ar
 
 broadcastable_op! {
     /// `x + y`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     add { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Sum, |x_z| zip(launch, x_z, y, formula!(|x, y| x + y)));
 
@@ -28,6 +31,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x − y`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     subtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [Sub, sub] }
     |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference),
@@ -44,6 +50,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `y − x`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     reversesubtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [RSub] }
     |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| 0.0 - difference),
@@ -60,6 +69,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `(x − y)²`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     squaredsubtract { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [squareddifference] }
     |launch, x_z| match would_round(launch, &x_z, y)? {
         true => by_value::subtract(launch, x_z, y, |difference| difference * difference),
@@ -78,6 +90,9 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x·y`.
+    ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
     multiply { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], synonyms: [Mul] }
     |launch, x_z| binary(launch, x_z, y, Product, |x_z| zip(launch, x_z, y, formula!(|x, y| x * y)));
 

@@ -14,6 +14,10 @@ use crate::window::{DataLayout, PaddingMode};
 custom_op! {
     /// Convolves each channel of a batch of images with filters of its own.
     ///
+    /// By default `w` is `[height, width, channels, m]`. For PyTorch's
+    /// `[channels·m, 1, height, width]`, reshape it to `[channels, m, height, width]`, swap the
+    /// first two axes, and set `weight_layout` to `out_in_kernel`.
+    ///
     /// With `m` outputs in `w`, channel `c` gives the channels from `c·m` on.
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
@@ -62,6 +66,9 @@ custom_op! {
 
 custom_op! {
     /// A separable convolution: `depthwise_conv2d` with `w`, then `pointwise_conv2d`.
+    ///
+    /// By default both weights have the kernel's axes first, unlike PyTorch's. `weight_layout`
+    /// applies to both, as those two ops describe.
     ///
     /// A last third input that does not have four axes is the bias.
     sconv2d {

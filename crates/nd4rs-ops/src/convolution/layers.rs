@@ -12,6 +12,9 @@ use crate::window::{DataLayout, PaddingMode};
 custom_op! {
     /// Convolves a batch of sequences with `w`.
     ///
+    /// By default `w` is `[width, inputs, outputs]`. For PyTorch's `[outputs, inputs, width]`, set
+    /// `weight_layout` to `out_in_kernel`.
+    ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
     conv1d {
@@ -58,6 +61,9 @@ custom_op! {
 
 custom_op! {
     /// Convolves a batch of images with `w`.
+    ///
+    /// By default `w` is `[height, width, inputs, outputs]`. For PyTorch's
+    /// `[outputs, inputs, height, width]`, set `weight_layout` to `out_in_kernel`.
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
@@ -126,6 +132,9 @@ custom_op! {
 custom_op! {
     /// Convolves a batch of volumes with `w`.
     ///
+    /// By default `w` is `[depth, height, width, inputs, outputs]`. For PyTorch's
+    /// `[outputs, inputs, depth, height, width]`, set `weight_layout` to `out_in_kernel`.
+    ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
     conv3dnew {
@@ -172,6 +181,9 @@ custom_op! {
 
 custom_op! {
     /// `conv2d` with a kernel of one pixel, which mixes the channels.
+    ///
+    /// By default `w` is `[1, 1, inputs, outputs]`. For PyTorch's `[outputs, inputs, 1, 1]`, set
+    /// `weight_layout` to `out_in_kernel`.
     pointwise_conv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut],

@@ -12,6 +12,9 @@ use crate::window::{DataLayout, PaddingMode};
 custom_op! {
     /// The transposed convolution of a batch of images: the gradient of `conv2d` for its input.
     ///
+    /// By default `w` is `[height, width, result channels, x channels]`. For PyTorch's
+    /// `[x channels, result channels, height, width]`, set `weight_layout` to `out_in_kernel`.
+    ///
     /// `w` is that convolution's, so its outputs are the channels of `x`.
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
@@ -80,6 +83,10 @@ custom_op! {
 
 custom_op! {
     /// The transposed convolution of a batch of volumes: the gradient of `conv3dnew` for its input.
+    ///
+    /// By default `w` is `[depth, height, width, result channels, x channels]`. For PyTorch's
+    /// `[x channels, result channels, depth, height, width]`, set `weight_layout` to
+    /// `out_in_kernel`.
     ///
     /// `w` is that convolution's, so its outputs are the channels of `x`.
     ///

@@ -48,6 +48,9 @@ unary_op! {
 broadcastable_op! {
     /// `xʸ`. The two broadcast.
     ///
+    /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+    /// PyTorch's `f32`, `cast` `x` first.
+    ///
     /// Floats have the special cases of C99: `x⁰` and `1ʸ` are 1, even for NaN, and a negative `x`
     /// gives NaN unless `y` is whole. Integers are exact and wrap. A negative `y` gives their quotient
     /// rounded towards 0, which is an error where `x` is 0.

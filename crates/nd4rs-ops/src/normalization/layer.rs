@@ -36,8 +36,9 @@ fn with_axes<'a>(
 custom_op! {
     /// `standardize` along `axes`, times `gain`, plus `bias`.
     ///
-    /// `gain` and `bias` are vectors along axis 1. Without `channels_first` they lie along the last
-    /// axis, as a transformer's do.
+    /// By default `gain` and `bias` are vectors along axis 1, and `epsilon` is 0. For PyTorch's
+    /// `layer_norm` over the last axis, set `axes` to `[-1]`, `channels_first` to false and
+    /// `epsilon` to 10⁻⁵.
     layer_norm {
         inputs: [x: FLOATS, gain: FLOATS, bias?: FLOATS], outputs: [z: same_as(x)],
         t_args: [epsilon = 0.0], i_args: [axes: [i64]], b_args: [channels_first = true],

@@ -8,6 +8,9 @@ use crate::window::{DataLayout, PaddingMode, WindowArgs};
 custom_op! {
     /// The mean under each place of a window, channel by channel.
     ///
+    /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
+    /// to `kernel`, and set `include_padding`.
+    ///
     /// With `include_padding` the padding counts as zeros. Without, it is left out, and a place that
     /// has nothing else gives NaN.
     avgpool2d {
@@ -51,6 +54,9 @@ custom_op! {
 
 custom_op! {
     /// `avgpool2d` for volumes, which have a depth before their height.
+    ///
+    /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
+    /// to `kernel`, and set `include_padding`.
     avgpool3dnew {
         inputs: [x: ANY], outputs: [z: float_of(x)],
         i_args: [
@@ -93,6 +99,8 @@ custom_op! {
 custom_op! {
     /// `(Σ abs(x)^p)^(1/p)` under each place of a window, channel by channel. The powers do not
     /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
+    ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     pnormpool2d {
         inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [epsilon = 0.0],
         i_args: [

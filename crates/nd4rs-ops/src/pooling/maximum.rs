@@ -9,6 +9,8 @@ use crate::window::{DataLayout, PaddingMode, WindowArgs};
 custom_op! {
     /// The largest value under each place of a window, channel by channel.
     ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+    ///
     /// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
     /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
     maxpool2d {
@@ -53,6 +55,8 @@ custom_op! {
 
 custom_op! {
     /// `maxpool2d` for volumes, which have a depth before their height.
+    ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     maxpool3dnew {
         inputs: [x: NUMERIC], outputs: [z: same_as(x)],
         i_args: [
@@ -94,6 +98,8 @@ custom_op! {
 
 custom_op! {
     /// `maxpool2d`, and where each first maximum is.
+    ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     ///
     /// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
     /// a place that has only padding. `dtype` is `i32` or `i64`.

@@ -6,7 +6,8 @@ use nd4rs_helpers::pooling::Upsampling;
 custom_op! {
     /// Repeats each point of an image `factor` times along its height and its width.
     ///
-    /// `x` is `[batch, height, width, channels]`, unless `channels_first`.
+    /// By default `x` is `[batch, height, width, channels]`. For PyTorch's
+    /// `[batch, channels, height, width]`, set `channels_first`.
     upsampling2d {
         inputs: [x: ANY], outputs: [z: same_as(x)],
         i_args: [factor: [usize; 2], channels_first: bool = false],
@@ -32,6 +33,9 @@ custom_op! {
 
 custom_op! {
     /// `upsampling2d` for volumes, which have a depth before their height.
+    ///
+    /// By default `x` is `[batch, depth, height, width, channels]`. For PyTorch's
+    /// `[batch, channels, depth, height, width]`, set `channels_first`.
     upsampling3d {
         inputs: [x: ANY], outputs: [z: same_as(x)],
         i_args: [factor: [usize; 3], channels_first: bool = false],
