@@ -130,7 +130,9 @@ macro_rules! reduction_op {
 /// gradient takes the same inputs and arguments as the loss.
 macro_rules! weighted_loss_op {
     (
-        $(#[$($attribute:tt)*])*
+        // The doc is taken apart from the aliases, because a paragraph goes between them.
+        $(#[doc = $($doc:tt)*])*
+        $(#[doc($($aliases:tt)*)])?
         $name:ident {
             inputs: [$x:ident: $x_types:expr, weights: $weight_types:expr, labels: $label_types:expr],
             $(t_args: $t_args:tt,)? $(i_args: [$($i_args:tt)+],)?
@@ -141,13 +143,14 @@ macro_rules! weighted_loss_op {
         $bp:ident { outputs: [$dx:ident, dweights, dlabels] $(,)? }
     ) => {
         nd4rs_declarable::custom_op! {
-            $(#[$($attribute)*])*
+            $(#[doc = $($doc)*])*
             ///
             /// Each term is multiplied by its weight. `weights` is one value, or broadcasts to the
             /// terms, and a weight of 0 cancels even an infinite term. `reduction` then gives the
             /// terms (`none`, 0), their `sum` (1), that over the sum of their weights
             /// (`weighted_mean`, 2), or over the number of them whose weight is not 0
             /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
+            $(#[doc($($aliases)*)])?
             $name {
                 inputs: [$x: $x_types, weights: $weight_types, labels: $label_types],
                 outputs: [loss: float_of($x, weights, labels)],
@@ -176,8 +179,9 @@ macro_rules! weighted_loss_op {
                 },
             }
             |launch| {
+                let inputs = WeightedInputs { predictions: $x, weights, labels };
                 let gradients = WeightedInputs { predictions: $dx, weights: dweights, labels: dlabels };
-                reduction.of(&$terms).gradients(launch, WeightedInputs { predictions: $x, weights, labels }, gradients)
+                reduction.of(&$terms).gradients(launch, inputs, gradients)
             }
         }
     };

@@ -42,6 +42,7 @@ unary_op! {
 
 unary_op! {
     /// The sigmoid linear unit, also known as SiLU: `x·sigmoid(x)`.
+    #[doc(alias("silu"))]
     swish { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| helpers::swish(launch, x_z);
 

@@ -5,6 +5,7 @@ use nd4rs_loops::mutable_copy;
 
 unary_op! {
     /// A copy of `x`.
+    #[doc(alias("clone"))]
     identity { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [linear] }
     |launch, x_z| mutable_copy(launch, x_z).map(drop);
 
@@ -24,6 +25,7 @@ custom_op! {
 
 unary_op! {
     /// A copy of `x` that has no gradient.
+    #[doc(alias("detach"))]
     stop_gradient { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [StopGradient] }
     |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }

@@ -34,6 +34,7 @@ unary_op! {
 
 unary_op! {
     /// The leaky rectifier: `alpha·x` where `x < 0`, else `x`.
+    #[doc(alias("leaky_relu"))]
     lrelu { inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [alpha = 0.01] }
     |launch, x_z| helpers::leaky_relu(launch, x_z, alpha);
 

@@ -4,6 +4,7 @@ use nd4rs_helpers as helpers;
 
 unary_op! {
     /// The logistic function: `1 / (1 + e⁻ˣ)`.
+    #[doc(alias("expit"))]
     sigmoid { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| helpers::sigmoid(launch, x_z);
 

@@ -25,6 +25,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
+    #[doc(alias("true_divide"))]
     realdiv { inputs: [x: ANY, y: ANY], outputs: [z: float_of(x, y)], synonyms: [RealDiv] }
     |launch, x_z| quotient(launch, x_z, y);
 

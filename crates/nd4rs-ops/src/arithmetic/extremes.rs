@@ -10,6 +10,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
+    #[doc(alias("Max"))]
     maximum { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Maximum, |x_z| {
         zip(launch, x_z, y, formula!(|x, y| y.is_nan().select(y, x.max(y))))
@@ -28,6 +29,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
+    #[doc(alias("Min"))]
     minimum { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, Minimum, |x_z| {
         zip(launch, x_z, y, formula!(|x, y| y.is_nan().select(y, x.min(y))))

@@ -14,6 +14,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
+    #[doc(alias("floor_divide"))]
     floordiv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| binary(launch, x_z, y, FlooredQuotient, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| floor_quotient(x, y)))
@@ -32,6 +33,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
+    #[doc(alias("remainder"))]
     floormod { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| remainder(launch, x_z, y, Divisor::Y);
 

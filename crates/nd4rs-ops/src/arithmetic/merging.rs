@@ -13,6 +13,7 @@ use super::{ADD, MAXIMUM};
 
 op! {
     /// The sum of the inputs.
+    #[doc(alias("Sum"))]
     mergeadd {
         inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergeadd_bp,
         synonyms: [mergesum, add_n, addn, accumulaten, accumulate_n],
@@ -22,12 +23,14 @@ op! {
 
 op! {
     /// The mean of the inputs.
+    #[doc(alias("Mean"))]
     mergeavg { inputs: [xs..: ANY], outputs: [z: float_of(xs)], gradient: mergeavg_bp }
     |launch| merge(launch, xs, z, |total| average(launch, xs, total))
 }
 
 op! {
     /// The largest of the inputs in each place, or NaN if there is one.
+    #[doc(alias("Max"))]
     mergemax { inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergemax_bp, synonyms: [MergeMax] }
     |launch| merge(launch, xs, z, |total| largest(launch, xs, total))
 }

@@ -17,6 +17,7 @@ custom_op! {
     /// scores, and any other is true where a key takes part. With `causal`, query `i` sees only the
     /// keys 0 to `i`. A query that is left with no key gives zeros. `scale` is `1/√features` unless
     /// it is given.
+    #[doc(alias("Attention"))]
     scaled_dot_product_attention {
         inputs: [q: FLOATS, k: FLOATS, v: FLOATS, mask?: ANY], outputs: [z: same_as(q, k, v)],
         t_args: [scale: Option<f64> = None], b_args: [causal = false],

@@ -33,6 +33,7 @@ broadcastable_op! {
 
 broadcastable_op! {
     /// `x` shifted left by `y` bits. A count that is negative, or not below the width, shifts all out.
+    #[doc(alias("left_shift", "bitwise_left_shift", "BitShift"))]
     shift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
     |launch, x_z| ShiftLeft.zip(launch, x_z, y);
 }
@@ -40,6 +41,7 @@ broadcastable_op! {
 broadcastable_op! {
     /// `x` shifted right by `y` bits, keeping its sign. A count that is negative, or not below the
     /// width, shifts all out.
+    #[doc(alias("right_shift", "bitwise_right_shift", "BitShift"))]
     rshift_bits { inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x, y)] }
     |launch, x_z| ShiftRight.zip(launch, x_z, y);
 }
@@ -58,6 +60,7 @@ broadcastable_op! {
 
 custom_op! {
     /// Each input with every bit flipped.
+    #[doc(alias("invert", "bitwise_not"))]
     toggle_bits {
         inputs: [xs..: INTEGERS], outputs: [zs..: same_as(xs)],
         shape: xs, in_place: [xs -> zs as pairs],

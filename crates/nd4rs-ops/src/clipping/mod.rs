@@ -11,6 +11,7 @@ use nd4rs_loops::{fill, formula, zip_many};
 
 configurable_op! {
     /// `x` clamped to `[min, max]`, where `min` is below `max`.
+    #[doc(alias("clamp", "clip"))]
     clipbyvalue {
         inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [min, max],
         in_place: [x -> z as x_z], synonyms: [ClipByValue],
@@ -63,6 +64,7 @@ custom_op! {
     /// Each input, scaled down by one factor if the Euclidean norm of them all is above `limit`.
     ///
     /// One more output follows theirs: that norm, as it was.
+    #[doc(alias("clip_grad_norm"))]
     clip_by_global_norm {
         inputs: [xs..: ANY], outputs: [zs..: float_of(xs, xs[0])], t_args: [limit],
         shape: (xs, []),

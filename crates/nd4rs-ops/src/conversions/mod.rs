@@ -15,6 +15,7 @@ configurable_op! {
     ///
     /// Integers wrap. A float truncates to an integer and saturates, with NaN as 0. A float result
     /// is rounded once, to nearest. Any number but 0 is true.
+    #[doc(alias("astype", "to"))]
     cast {
         inputs: [x: ANY], outputs: [z: of(dtype)], i_args: [dtype or d: DType],
         in_place: [x -> z as x_z], synonyms: [Cast],

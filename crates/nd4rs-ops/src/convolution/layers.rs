@@ -17,6 +17,7 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    #[doc(alias("Conv"))]
     conv1d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [
@@ -67,6 +68,7 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    #[doc(alias("Conv"))]
     conv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [
@@ -137,6 +139,7 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    #[doc(alias("conv3d", "Conv"))]
     conv3dnew {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [

@@ -19,6 +19,7 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    #[doc(alias("conv_transpose2d", "ConvTranspose"))]
     deconv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [
@@ -92,6 +93,7 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    #[doc(alias("conv_transpose3d", "ConvTranspose"))]
     deconv3d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [

@@ -71,6 +71,7 @@ custom_op! {
     ///
     /// A bin has its lower edge, and the last also its upper one. If all values are equal, the first
     /// bin has them. A value that is not finite is an error.
+    #[doc(alias("histc"))]
     histogram {
         inputs: [x: NUMERIC], outputs: [z: of(I64)], i_args: [bins: usize],
         shape: counting::histogram_shape(bins)?,

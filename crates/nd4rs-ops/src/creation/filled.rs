@@ -12,6 +12,7 @@ custom_op! {
     ///
     /// Without a `dtype`, it has the type of `value`: that of an input, or else `f32`, `i32` or `bool`.
     /// An integer that needs 64 bits gets them.
+    #[doc(alias("full", "ConstantOfShape"))]
     fill {
         inputs: [shape?: NUMERIC, value?: ANY], outputs: [z: of(dtype, value)],
         t_args: [value or input: Scalar, shape or input: [usize]], d_args: [dtype: Option<DType> = None],
@@ -22,6 +23,7 @@ custom_op! {
 
 configurable_op! {
     /// An array of `value`, with the type and the shape of `x`.
+    #[doc(alias("full_like"))]
     fill_as {
         inputs: [x: ANY, value?: ANY], outputs: [z: same_as(x)], t_args: [value or input: Scalar],
         in_place: [x -> z as x_z], synonyms: [filllike, fill_like],
@@ -44,6 +46,7 @@ configurable_op! {
 
 configurable_op! {
     /// Ones in the shape of `x`, and by default in its type.
+    #[doc(alias("ones_like"))]
     ones_as {
         inputs: [x: ANY], outputs: [z: of(dtype, x)], d_args: [dtype: Option<DType> = None],
         in_place: [x -> z as x_z],
@@ -53,6 +56,7 @@ configurable_op! {
 
 custom_op! {
     /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
+    #[doc(alias("zeros"))]
     create {
         inputs: [shape?: INTEGERS], outputs: [z: of(dtype)],
         i_args: [order: Order = Order::Rows, dtype or d: DType, shape or input: [usize]], b_args: [zeroed = true],

@@ -12,6 +12,7 @@ custom_op! {
     /// The length depends on the values. Without a `dtype`, the result has their type, as for `fill`.
     /// A `delta` of 0, or one that leads away from `limit`, is an error. Float steps are counted in
     /// `f64`, and a last value that the result's type would round to `limit` is left out.
+    #[doc(alias("arange"))]
     range {
         inputs: [start?: NUMERIC, limit?: NUMERIC, delta?: NUMERIC], outputs: [z: of(dtype, common([start, limit, delta]))],
         t_args: [start or input: Scalar, limit or input: Option<Scalar> = None, delta or input: Option<Scalar> = None],

@@ -14,6 +14,7 @@ custom_op! {
     ///
     /// The axes of `x` before its last are a batch. `w` is `[inputs, outputs]`, or with
     /// `transposed` `[outputs, inputs]`, as PyTorch stores it. `b` needs only the right length.
+    #[doc(alias("linear"))]
     xw_plus_b {
         inputs: [x: ANY, w: ANY, b: ANY], outputs: [z: float_of(x, w, b)],
         i_args: [transposed: bool = false],

@@ -14,6 +14,7 @@ custom_op! {
     ///
     /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
     /// depends on the values. Each box is held against all that were taken before it.
+    #[doc(alias("nms"))]
     non_max_suppression {
         inputs: [
             boxes: NUMERIC, scores: NUMERIC,

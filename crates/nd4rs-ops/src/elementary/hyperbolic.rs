@@ -24,6 +24,7 @@ unary_op! {
 
 unary_op! {
     /// The inverse hyperbolic sine.
+    #[doc(alias("arcsinh"))]
     asinh { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::asinh(x)));
 
@@ -34,6 +35,7 @@ unary_op! {
 
 unary_op! {
     /// The inverse hyperbolic cosine, for `x ≥ 1`.
+    #[doc(alias("arccosh"))]
     acosh { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::acosh(x)));
 
@@ -44,6 +46,7 @@ unary_op! {
 
 unary_op! {
     /// The inverse hyperbolic tangent, for `−1 ≤ x ≤ 1`.
+    #[doc(alias("arctanh"))]
     atanh { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::atanh(x)));
 

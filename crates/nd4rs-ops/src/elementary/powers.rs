@@ -54,6 +54,7 @@ broadcastable_op! {
     /// Floats have the special cases of C99: `x⁰` and `1ʸ` are 1, even for NaN, and a negative `x`
     /// gives NaN unless `y` is whole. Integers are exact and wrap. A negative `y` gives their quotient
     /// rounded towards 0, which is an error where `x` is 0.
+    #[doc(alias("power"))]
     Pow { inputs: [x: NUMERIC, y: NUMERIC], outputs: [z: same_as(x, y)] }
     |launch, x_z| pow(launch, x_z, y);
 

@@ -20,6 +20,7 @@ unary_op! {
 
 unary_op! {
     /// The nearest whole number. Halves go to the even one.
+    #[doc(alias("round", "around"))]
     rint { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.round_ties_even()), keep);
 }

@@ -7,6 +7,7 @@ use super::keeping_type;
 
 unary_op! {
     /// The magnitude. The lowest value of a signed integer type wraps to itself.
+    #[doc(alias("absolute"))]
     abs { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.abs()), integers::abs);
 
@@ -23,6 +24,7 @@ unary_op! {
 
 unary_op! {
     /// `−x`. Integers wrap.
+    #[doc(alias("negative"))]
     neg { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| -x), integers::neg);
 

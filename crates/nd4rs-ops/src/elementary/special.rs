@@ -28,12 +28,14 @@ broadcastable_op! {
     /// and scale 1 is below `y`. The two broadcast.
     ///
     /// It is NaN where either is negative, and where both are 0 or both infinite.
+    #[doc(alias("gammainc"))]
     igamma { inputs: [x: FLOATS, y: FLOATS], outputs: [z: same_as(x, y)] }
     |launch, x_z| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).0);
 }
 
 broadcastable_op! {
     /// `1 − igamma(x, y)`, accurate where that is small.
+    #[doc(alias("gammaincc"))]
     igammac { inputs: [x: FLOATS, y: FLOATS], outputs: [z: same_as(x, y)] }
     |launch, x_z| zip_values(launch, x_z, y, |shape, limit| incomplete_gamma(shape, limit).1);
 }

@@ -39,6 +39,7 @@ unary_op! {
 
 unary_op! {
     /// The arcsine, from −π/2 to π/2, for `−1 ≤ x ≤ 1`.
+    #[doc(alias("arcsin"))]
     asin { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::asin(x)));
 
@@ -49,6 +50,7 @@ unary_op! {
 
 unary_op! {
     /// The arccosine, from 0 to π, for `−1 ≤ x ≤ 1`.
+    #[doc(alias("arccos"))]
     acos { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::acos(x)));
 
@@ -59,6 +61,7 @@ unary_op! {
 
 unary_op! {
     /// The arctangent, from −π/2 to π/2.
+    #[doc(alias("arctan"))]
     atan { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, x_z| zip_many(launch, [x_z], [], formula!(|x| math::atan(x)));
 
@@ -71,6 +74,7 @@ custom_op! {
     /// The angle of the point `(x, y)`, from −π to π. `y` comes first, and the two broadcast.
     ///
     /// Signed zeros and infinities give what C99's `atan2` does.
+    #[doc(alias("atan2", "arctan2"))]
     tf_atan2 {
         inputs: [y: ANY, x: ANY], outputs: [z: float_of(y, x)],
         shape: broadcast::shape(x, y)?, in_place: [y -> z as y_z],

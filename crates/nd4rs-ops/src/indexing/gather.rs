@@ -8,6 +8,7 @@ custom_op! {
     /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
     ///
     /// Without `indices`, the list `at` serves, and a single index there removes the axis.
+    #[doc(alias("take", "index_select"))]
     gather {
         inputs: [x: ANY, indices?: INTEGERS, axis?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [axis or input = 0, at: [i64] = []], b_args: [check_indices = true],
@@ -64,6 +65,7 @@ custom_op! {
     /// The rows of a table at `indices`, whose shape takes the place of the table's first axis.
     ///
     /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.
+    #[doc(alias("embedding"))]
     embedding_lookup {
         inputs: [tables..: ANY, indices: INTEGERS], outputs: [z: same_as(tables)],
         i_args: [partition: Partitioning = Partitioning::Mod],

@@ -11,6 +11,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("index_add"))]
     scatter_add {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],
@@ -39,6 +40,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("index_reduce"))]
     scatter_mul {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],
@@ -67,6 +69,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("index_reduce"))]
     scatter_max {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],
@@ -81,6 +84,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("index_reduce"))]
     scatter_min {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],
@@ -95,6 +99,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("index_copy"))]
     scatter_upd {
         inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],
@@ -137,6 +142,7 @@ custom_op! {
     ///
     /// `updates` has a slice for each one that `indices` names, and they apply in order. In
     /// place, only those slices of `x` are touched.
+    #[doc(alias("ScatterND", "index_put"))]
     scatter_nd_update {
         inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true],

@@ -7,6 +7,7 @@ use nd4rs_helpers::logic::{Relation, compare, holds_for_neighbours};
 
 custom_op! {
     /// Where `x = y`. The two broadcast.
+    #[doc(alias("eq"))]
     equals {
         inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?,
         synonyms: [equal],
@@ -16,30 +17,35 @@ custom_op! {
 
 custom_op! {
     /// Where `x ≠ y`. The two broadcast.
+    #[doc(alias("ne", "not_equal"))]
     not_equals { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
     |launch| compare(launch, Relation::NotEqual, x, y, z)
 }
 
 custom_op! {
     /// Where `x < y`. The two broadcast.
+    #[doc(alias("lt"))]
     less { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
     |launch| compare(launch, Relation::Less, x, y, z)
 }
 
 custom_op! {
     /// Where `x ≤ y`. The two broadcast.
+    #[doc(alias("le", "LessOrEqual"))]
     less_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
     |launch| compare(launch, Relation::LessOrEqual, x, y, z)
 }
 
 custom_op! {
     /// Where `x > y`. The two broadcast.
+    #[doc(alias("gt"))]
     greater { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
     |launch| compare(launch, Relation::Greater, x, y, z)
 }
 
 custom_op! {
     /// Where `x ≥ y`. The two broadcast.
+    #[doc(alias("ge", "GreaterOrEqual"))]
     greater_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
     |launch| compare(launch, Relation::GreaterOrEqual, x, y, z)
 }

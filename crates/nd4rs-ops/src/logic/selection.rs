@@ -13,6 +13,7 @@ custom_op! {
     ///
     /// `x` and `y` have one shape. `condition` has that too, or one value for each index of their
     /// first axis, or one value.
+    #[doc(alias("where"))]
     select {
         inputs: [condition: BOOL, x: ANY, y: ANY], outputs: [z: same_as(x, y)],
         shape: select_condition_shape(condition, x, y).map(|_| x)?, in_place: [x -> z as x_z],
@@ -24,6 +25,7 @@ custom_op! {
     /// The index of each true value of `condition`, as a row of `i64`. With `x` and `y`, it is `select`.
     ///
     /// Without them, the result's shape depends on the values of `condition`.
+    #[doc(alias("argwhere", "nonzero"))]
     Where {
         inputs: [condition: ANY, x?: ANY, y?: ANY], outputs: [z: of(promoted(x, y), I64)],
         shape: match both(x, y)? {
@@ -43,6 +45,7 @@ custom_op! {
     ///
     /// With `x` and `y`, it is `x` with the next value of `y` wherever `condition`, shaped like `x`,
     /// is true. A single value of `y` serves for all. A `condition` of another shape is as for `select`.
+    #[doc(alias("nonzero"))]
     where_np {
         inputs: [condition: BOOL, x?: ANY, y?: ANY], outputs: [zs..: of(promoted(x, y), I64)],
         shape: where_np_shapes(condition, both(x, y)?)?,

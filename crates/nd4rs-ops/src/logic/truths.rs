@@ -9,6 +9,7 @@ broadcastable_op! {
     /// Where both `x` and `y` are true.
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
+    #[doc(alias("logical_and", "And"))]
     boolean_and { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x & y);
 }
@@ -17,6 +18,7 @@ broadcastable_op! {
     /// Where `x` or `y` is true.
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
+    #[doc(alias("logical_or", "Or"))]
     boolean_or { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x | y);
 }
@@ -25,12 +27,14 @@ broadcastable_op! {
     /// Where one of `x` and `y` is true, and not the other.
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
+    #[doc(alias("logical_xor", "Xor"))]
     boolean_xor { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x ^ y);
 }
 
 unary_op! {
     /// Where `x` is false.
+    #[doc(alias("logical_not", "Not"))]
     boolean_not { inputs: [x: BOOL], outputs: [z: same_as(x)] }
     |launch, x_z| map_values(launch, x_z, |x: bool| !x);
 }

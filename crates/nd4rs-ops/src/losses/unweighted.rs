@@ -14,6 +14,7 @@ custom_op! {
     /// The cross-entropy of a softmax: `−Σ labels·ln softmax(logits)` along `axis`, which it drops.
     ///
     /// A logit of −∞ with a label of 0 adds nothing.
+    #[doc(alias("cross_entropy"))]
     softmax_cross_entropy_loss_with_logits {
         inputs: [logits: ANY, labels: ANY], outputs: [loss: float_of(logits, labels)],
         i_args: [axis = -1],
@@ -40,6 +41,7 @@ custom_op! {
     ///
     /// The classes lie along the last axis of `logits`, which `labels` and the result lack. A label
     /// that is no class is an error.
+    #[doc(alias("cross_entropy", "SoftmaxCrossEntropyLoss"))]
     sparse_softmax_cross_entropy_loss_with_logits {
         inputs: [labels: INTEGERS, logits: FLOATS], outputs: [loss: same_as(logits)],
         shape: losses::sparse_softmax_cross_entropy_shape(labels, logits)?,
@@ -63,6 +65,7 @@ custom_op! {
     ///
     /// For a logit `x` and a target `y` it is `−weight·y·ln sigmoid(x) − (1 − y)·ln sigmoid(−x)`.
     /// `weights` has one value, or one for each place on the last axis.
+    #[doc(alias("binary_cross_entropy_with_logits"))]
     weighted_cross_entropy_with_logits {
         inputs: [targets: ANY, logits: ANY, weights: ANY],
         outputs: [loss: float_of(targets, logits, weights)],

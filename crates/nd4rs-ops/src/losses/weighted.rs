@@ -6,6 +6,7 @@ use super::LossReduction;
 
 weighted_loss_op! {
     /// The absolute error, with the terms `abs(predictions − labels)`.
+    #[doc(alias("l1_loss"))]
     absolute_difference_loss {
         inputs: [predictions: ANY, weights: ANY, labels: ANY],
         terms: losses::absolute_difference(),
@@ -17,6 +18,7 @@ weighted_loss_op! {
 
 weighted_loss_op! {
     /// The squared error, with the terms `(predictions − labels)²`.
+    #[doc(alias("mse_loss"))]
     mean_sqerr_loss {
         inputs: [predictions: ANY, weights: ANY, labels: ANY],
         terms: losses::squared_error(),
@@ -56,6 +58,7 @@ weighted_loss_op! {
     ///
     /// For a prediction `p` and a label `y`, a term is
     /// `−y·ln(p + epsilon) − (1 − y)·ln(1 − p + epsilon)`.
+    #[doc(alias("binary_cross_entropy"))]
     log_loss {
         inputs: [predictions: ANY, weights: ANY, labels: ANY], t_args: [epsilon],
         terms: losses::binary_log(epsilon),
@@ -70,6 +73,7 @@ weighted_loss_op! {
     ///
     /// For a prediction `x` and a label `y`, a term is `eˣ − x·y`. `full` adds `ln y!`, as 0 for a
     /// label of 0, and as Stirling's `y·ln y − y + ln(2πy)/2` for any other.
+    #[doc(alias("poisson_nll_loss"))]
     log_poisson_loss {
         inputs: [log_predictions: ANY, weights: ANY, labels: ANY], i_args: [full: bool = false],
         terms: losses::log_poisson(full),
@@ -84,6 +88,7 @@ weighted_loss_op! {
     ///
     /// For a logit `x` and a label `y`, a term is `max(x, 0) − x·y + ln(1 + e^−abs(x))`. Each label
     /// first becomes `y·(1 − smoothing) + smoothing/2`.
+    #[doc(alias("binary_cross_entropy_with_logits"))]
     sigm_cross_entropy_loss {
         inputs: [logits: ANY, weights: ANY, labels: ANY], t_args: [smoothing],
         terms: losses::sigmoid_cross_entropy(smoothing),
@@ -101,6 +106,7 @@ weighted_loss_op! {
     /// label of 0 adds nothing. The terms are shaped like `logits` without its last axis. If that
     /// leaves less than two axes, the reduction `none` returns them as a column, and `weights` may
     /// be a column or a row too.
+    #[doc(alias("cross_entropy"))]
     softmax_cross_entropy_loss {
         inputs: [logits: FLOATS, weights: FLOATS, labels: NUMERIC], t_args: [smoothing],
         terms: losses::softmax_cross_entropy(smoothing),

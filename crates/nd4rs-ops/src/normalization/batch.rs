@@ -12,6 +12,7 @@ custom_op! {
     /// Each parameter is a vector along the one of `axes`, by default the last. For several, it has
     /// the rank of `x`, with 1 for each other axis. If only one of `gamma` and `beta` is given,
     /// `apply_scale` and `apply_offset` must say which.
+    #[doc(alias("BatchNormalization"))]
     batchnorm {
         inputs: [x: FLOATS, mean: FLOATS, variance: FLOATS, gamma?: FLOATS, beta?: FLOATS], outputs: [z: same_as(x)],
         t_args: [epsilon], i_args: [apply_scale: Option<bool> = None, apply_offset: Option<bool> = None, axes: [i64] = []],
@@ -116,6 +117,7 @@ custom_op! {
     /// With `training`, it uses the batch's own mean and variance, and returns the mean and the
     /// bias-corrected variance. Otherwise it uses the given ones, and returns zeros. An `epsilon`
     /// below 1.001·10⁻⁵ counts as that.
+    #[doc(alias("batch_norm", "BatchNormalization"))]
     fused_batch_norm {
         inputs: [x: ANY, gamma: FLOATS, beta: FLOATS, mean?: FLOATS, variance?: FLOATS],
         outputs: [z: float_of(x), batch_mean: same_as(gamma), batch_variance: same_as(gamma)],

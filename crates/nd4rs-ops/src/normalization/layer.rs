@@ -7,6 +7,7 @@ use nd4rs_helpers::normalization::{self, LayerNorm, LayerNormGradients};
 
 custom_op! {
     /// `(x − mean) / √(variance + epsilon)` along `axes`. A constant row gives exactly 0.
+    #[doc(alias("MeanVarianceNormalization"))]
     standardize {
         inputs: [x: ANY, axes?: INTEGERS], outputs: [z: float_of(x)],
         t_args: [epsilon = 0.0], i_args: [axes or input: [i64]],
@@ -39,6 +40,7 @@ custom_op! {
     /// By default `gain` and `bias` are vectors along axis 1, and `epsilon` is 0. For PyTorch's
     /// `layer_norm` over the last axis, set `axes` to `[-1]`, `channels_first` to false and
     /// `epsilon` to 10⁻⁵.
+    #[doc(alias("LayerNormalization"))]
     layer_norm {
         inputs: [x: FLOATS, gain: FLOATS, bias?: FLOATS], outputs: [z: same_as(x)],
         t_args: [epsilon = 0.0], i_args: [axes: [i64]], b_args: [channels_first = true],

@@ -8,6 +8,7 @@ custom_op! {
     /// `x / (bias + alpha·Σx²)^beta`, where the sum is over the channels up to `radius` away.
     ///
     /// `x` is a batch of images with their channels last.
+    #[doc(alias("local_response_norm"))]
     lrn {
         inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [bias, alpha, beta], i_args: [radius: usize],
         shape: images(x)?, in_place: [x -> z as x_z], gradient: lrn_bp, synonyms: [local_response_normalization],

@@ -32,6 +32,7 @@ custom_op! {
     /// The value that sorting the last axis would put at `n`, or NaN if there is one.
     ///
     /// `n` counts from 0, and from the smallest value unless `reverse`.
+    #[doc(alias("kthvalue"))]
     nth_element {
         inputs: [x: ANY, n?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [reverse: bool = false, n or input: usize],

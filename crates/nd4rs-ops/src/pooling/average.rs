@@ -13,6 +13,7 @@ custom_op! {
     ///
     /// With `include_padding` the padding counts as zeros. Without, it is left out, and a place that
     /// has nothing else gives NaN.
+    #[doc(alias("avg_pool2d", "AveragePool"))]
     avgpool2d {
         inputs: [x: ANY], outputs: [z: float_of(x)],
         i_args: [
@@ -57,6 +58,7 @@ custom_op! {
     ///
     /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
     /// to `kernel`, and set `include_padding`.
+    #[doc(alias("avg_pool3d", "AveragePool"))]
     avgpool3dnew {
         inputs: [x: ANY], outputs: [z: float_of(x)],
         i_args: [
@@ -101,6 +103,7 @@ custom_op! {
     /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+    #[doc(alias("lp_pool2d", "LpPool"))]
     pnormpool2d {
         inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [epsilon = 0.0],
         i_args: [

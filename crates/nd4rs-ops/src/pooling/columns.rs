@@ -12,6 +12,7 @@ custom_op! {
     ///
     /// Taps outside the image are `pad_value`. `padding_mode` sets only the number of places: as in
     /// libnd4j, the first always starts `padding` before the image.
+    #[doc(alias("unfold"))]
     im2col {
         inputs: [x: ANY], outputs: [z: same_as(x)], t_args: [pad_value = 0.0],
         i_args: [
@@ -44,6 +45,7 @@ custom_op! {
     ///
     /// Taps outside the image are dropped. `x` has the number of places, so `padding_mode` has no
     /// effect.
+    #[doc(alias("fold"))]
     col2im {
         inputs: [x: FLOATS], outputs: [z: same_as(x)],
         i_args: [

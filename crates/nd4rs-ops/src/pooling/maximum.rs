@@ -13,6 +13,7 @@ custom_op! {
     ///
     /// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
     /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
+    #[doc(alias("max_pool2d"))]
     maxpool2d {
         inputs: [x: NUMERIC], outputs: [z: same_as(x)],
         i_args: [
@@ -57,6 +58,7 @@ custom_op! {
     /// `maxpool2d` for volumes, which have a depth before their height.
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+    #[doc(alias("max_pool3d", "MaxPool"))]
     maxpool3dnew {
         inputs: [x: NUMERIC], outputs: [z: same_as(x)],
         i_args: [
@@ -103,6 +105,7 @@ custom_op! {
     ///
     /// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
     /// a place that has only padding. `dtype` is `i32` or `i64`.
+    #[doc(alias("max_pool2d_with_indices"))]
     max_pool_with_argmax {
         inputs: [x: NUMERIC], outputs: [z: same_as(x), indices: of(dtype)],
         i_args: [

@@ -8,6 +8,7 @@ custom_op! {
     ///
     /// By default `x` is `[batch, height, width, channels]`. For PyTorch's
     /// `[batch, channels, height, width]`, set `channels_first`.
+    #[doc(alias("upsample_nearest", "Upsample"))]
     upsampling2d {
         inputs: [x: ANY], outputs: [z: same_as(x)],
         i_args: [factor: [usize; 2], channels_first: bool = false],
@@ -36,6 +37,7 @@ custom_op! {
     ///
     /// By default `x` is `[batch, depth, height, width, channels]`. For PyTorch's
     /// `[batch, channels, depth, height, width]`, set `channels_first`.
+    #[doc(alias("upsample_nearest", "Upsample"))]
     upsampling3d {
         inputs: [x: ANY], outputs: [z: same_as(x)],
         i_args: [factor: [usize; 3], channels_first: bool = false],

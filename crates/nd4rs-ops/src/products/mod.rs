@@ -23,6 +23,7 @@ custom_op! {
     /// operand, and do nothing to a vector.
     ///
     /// Integers stay exact and wrap, and need a whole `alpha`.
+    #[doc(alias("mm", "bmm", "mv"))]
     matmul {
         inputs: [x: NUMERIC, y: NUMERIC], outputs: [z: same_as(x, y)],
         t_args: [alpha = 1.0, beta = 0.0],

@@ -20,6 +20,7 @@ custom_op! {
     ///
     /// `c` broadcasts to the product. With a `beta` of 0 its values are not read, so a NaN or an
     /// infinity in it has no effect.
+    #[doc(alias("Gemm"))]
     addmm {
         inputs: [c: FLOATS, a: FLOATS, b: FLOATS], outputs: [z: same_as(a, b, c)],
         t_args: [alpha = 1.0, beta = 1.0],

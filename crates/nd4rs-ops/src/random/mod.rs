@@ -17,6 +17,7 @@ custom_op! {
     /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.
     ///
     /// A seed gives the same values for any number of threads.
+    #[doc(alias("rand", "uniform", "randint"))]
     randomuniform {
         inputs: [shape?: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [min or input = 0.0, max or input = 1.0],
@@ -30,6 +31,7 @@ custom_op! {
     /// Normally distributed values.
     ///
     /// A seed gives the same values for any number of threads.
+    #[doc(alias("randn", "normal"))]
     random_normal {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [mean = 0.0, deviation = 1.0], i_args: [seed: i64, shape or input: [usize]],

@@ -7,6 +7,7 @@ use crate::known::check_if_known;
 
 custom_op! {
     /// `x` backwards along each of `axes`. With none, it is `x`.
+    #[doc(alias("flip"))]
     reverse {
         inputs: [x: ANY, axes?: INTEGERS], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: check_if_known(|| reversed_axes(x, &axes?)).map(|()| x)?, in_place: [x -> z as x_z],

@@ -11,6 +11,7 @@ custom_op! {
     /// The whole of `x`, `repeats[i]` times along each axis `i`. Each count is at least 1.
     ///
     /// Where `repeats` is an input, the result's shape depends on its values.
+    #[doc(alias("repeat"))]
     tile {
         inputs: [x: ANY, repeats?: INTEGERS], outputs: [z: same_as(x)], i_args: [repeats or input: [i64]],
         shape: Tiling::new(x, &repeats?)?.shape(), gradient: tile_bp(x, repeats, upstream(z)) -> [x],
@@ -52,6 +53,7 @@ custom_op! {
     /// Each slice of `x` along an axis, several times in a row.
     ///
     /// `counts_then_axis` has one count for all the slices or one for each, and then the axis.
+    #[doc(alias("repeat_interleave"))]
     repeat {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [counts_then_axis: [i64]],
         shape: Repetition::new(x, &counts_then_axis)?.shape(),

@@ -7,6 +7,7 @@ use super::gradient_shape;
 
 custom_op! {
     /// `Σxy` along `axes`, or along all.
+    #[doc(alias("vecdot"))]
     reduce_dot {
         inputs: [x: ANY, y: ANY, axes?: NUMERIC], outputs: [z: float_of(x, y)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
@@ -28,6 +29,7 @@ custom_op! {
 
 custom_op! {
     /// `√Σ(x − y)²` along `axes`, or along all.
+    #[doc(alias("pairwise_distance"))]
     euclidean_distance {
         inputs: [x: ANY, y: ANY, axes?: NUMERIC], outputs: [z: float_of(x, y)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],

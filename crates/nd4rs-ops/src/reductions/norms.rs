@@ -7,6 +7,7 @@ use nd4rs_helpers::reductions::{Statistic, p_norm};
 
 reduction_op! {
     /// `Σ|x|` along `axes`, or along all.
+    #[doc(alias("ReduceL1"))]
     reduce_norm1 { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, axes| Statistic::Norm1.forward(launch, x, &axes, z);
 
@@ -17,6 +18,7 @@ reduction_op! {
 
 reduction_op! {
     /// `√Σx²` along `axes`, or along all. It is right where the squares would overflow or underflow.
+    #[doc(alias("ReduceL2"))]
     reduce_norm2 { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, axes| Statistic::Norm2.forward(launch, x, &axes, z);
 
@@ -27,6 +29,7 @@ reduction_op! {
 
 reduction_op! {
     /// `Σx²` along `axes`, or along all.
+    #[doc(alias("ReduceSumSquare"))]
     reduce_sqnorm { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, axes| Statistic::SquaredNorm.forward(launch, x, &axes, z);
 
@@ -65,6 +68,7 @@ choice! {
 
 custom_op! {
     /// The norm of one `kind` along `axes`, or along all. Only the kind `p` reads `p`.
+    #[doc(alias("vector_norm"))]
     norm {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: float_of(x)],
         t_args: [kind: NormKind, p = 2.0], i_args: [axes or input: [i64] = []], b_args: [keep_dims = false],

@@ -4,6 +4,7 @@ use nd4rs_helpers::reductions::Statistic;
 
 reduction_op! {
     /// The sum along `axes`, or along all. Floats are added in nested blocks, and integers wrap.
+    #[doc(alias("sum"))]
     reduce_sum { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, axes| Statistic::Sum.forward(launch, x, &axes, z);
 
@@ -14,6 +15,7 @@ reduction_op! {
 
 reduction_op! {
     /// The product along `axes`, or along all. Integers wrap.
+    #[doc(alias("prod"))]
     reduce_prod { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, axes| Statistic::Product.forward(launch, x, &axes, z);
 
@@ -24,6 +26,7 @@ reduction_op! {
 
 reduction_op! {
     /// The largest value along `axes`, or along all. That of no values is the lowest of the type.
+    #[doc(alias("amax", "max"))]
     reduce_max { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, axes| Statistic::Max.forward(launch, x, &axes, z);
 
@@ -34,6 +37,7 @@ reduction_op! {
 
 reduction_op! {
     /// The smallest value along `axes`, or along all. That of no values is the highest of the type.
+    #[doc(alias("amin", "min"))]
     reduce_min { inputs: [x: ANY], outputs: [z: same_as(x)] }
     |launch, axes| Statistic::Min.forward(launch, x, &axes, z);
 
@@ -44,6 +48,7 @@ reduction_op! {
 
 reduction_op! {
     /// The mean along `axes`, or along all. That of no values is NaN.
+    #[doc(alias("mean"))]
     reduce_mean { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, axes| Statistic::Mean.forward(launch, x, &axes, z);
 
@@ -54,6 +59,7 @@ reduction_op! {
 
 reduction_op! {
     /// The variance along `axes`, or along all. With `bias_corrected`, it divides by `n − 1`.
+    #[doc(alias("var"))]
     reduce_variance { inputs: [x: ANY], outputs: [z: float_of(x)], b_args: [bias_corrected or t = false] }
     |launch, axes| Statistic::Variance { bias_corrected }.forward(launch, x, &axes, z);
 
@@ -64,6 +70,7 @@ reduction_op! {
 
 reduction_op! {
     /// The standard deviation along `axes`, or along all. With `bias_corrected`, it divides by `n − 1`.
+    #[doc(alias("std"))]
     reduce_stdev { inputs: [x: ANY], outputs: [z: float_of(x)], b_args: [bias_corrected or t = false] }
     |launch, axes| Statistic::Deviation { bias_corrected }.forward(launch, x, &axes, z);
 
@@ -74,6 +81,7 @@ reduction_op! {
 
 reduction_op! {
     /// `ln Σeˣ` along `axes`, or along all. It does not overflow.
+    #[doc(alias("logsumexp"))]
     reduce_logsumexp { inputs: [x: ANY], outputs: [z: float_of(x)] }
     |launch, axes| Statistic::LogSumExp.forward(launch, x, &axes, z);
 

@@ -7,12 +7,14 @@ use nd4rs_helpers::shapes::{self, ReducedShape, write_lengths};
 
 custom_op! {
     /// The number of axes of `x`.
+    #[doc(alias("ndim", "dim"))]
     rank { inputs: [x: ANY], outputs: [z: of(I32)], shape: [0; 0] }
     |launch| write_lengths(launch, &[x.rank()], z)
 }
 
 custom_op! {
     /// The number of values of `x`.
+    #[doc(alias("numel"))]
     size { inputs: [x: ANY], outputs: [z: of(I64)], shape: [0; 0] }
     |launch| write_lengths(launch, &[x.len()], z)
 }
@@ -47,6 +49,7 @@ custom_op! {
 
 custom_op! {
     /// The shape that the shapes in the vectors `x` and `y` broadcast to.
+    #[doc(alias("broadcast_shapes"))]
     broadcast_dynamic_shape {
         inputs: [x: INTEGERS, y: INTEGERS], outputs: [z: same_as(x)],
         shape: [shapes::broadcast_rank(x, y)?],

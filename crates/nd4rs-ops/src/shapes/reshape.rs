@@ -11,6 +11,7 @@ custom_op! {
     ///
     /// A leading −99 or −102 is libnd4j's choice of a memory layout, and changes no value. Where
     /// `shape` is an input, the result's shape depends on its values.
+    #[doc(alias("view"))]
     reshape {
         inputs: [x: ANY, shape?: INTEGERS], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: shapes::reshaped_shape(x, &shape?)?,
@@ -20,6 +21,7 @@ custom_op! {
 
 custom_op! {
     /// The values of `x`, last index fastest, in the shape of `like`.
+    #[doc(alias("view_as"))]
     reshapeas {
         inputs: [x: ANY, like: ANY], outputs: [z: same_as(x)],
         shape: shapes::reshaped_like(x, like)?, synonyms: [reshape_as],
@@ -31,6 +33,7 @@ custom_op! {
     /// `x` with a new `axis` of length 1.
     ///
     /// Where `axis` is an input, the result's shape depends on its value.
+    #[doc(alias("unsqueeze"))]
     expand_dims {
         inputs: [x: ANY, axis?: NUMERIC], outputs: [z: same_as(x)], i_args: [axis or input],
         shape: shapes::expanded_shape(x, axis?)?,
@@ -51,6 +54,7 @@ custom_op! {
 
 custom_op! {
     /// The values of each of `xs` in turn, as one vector.
+    #[doc(alias("ravel"))]
     flatten {
         inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [order: Order = Order::Rows],
         shape: [xs.iter().map(|x| x.len()).fold(0, usize::saturating_add)],
@@ -60,6 +64,7 @@ custom_op! {
 
 custom_op! {
     /// `x` as a matrix: the axes before `axis` count its rows, and the others its columns.
+    #[doc(alias("Flatten"))]
     flatten_2d {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axis = 1],
         shape: shapes::matrix_shape(x, axis)?,
@@ -93,6 +98,7 @@ custom_op! {
     /// `x` repeated to fill `shape`, by NumPy's rule.
     ///
     /// Where `shape` is an input, the result's shape depends on its values.
+    #[doc(alias("expand"))]
     broadcast_to {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: broadcast::target_shape(x, &shape?)?,

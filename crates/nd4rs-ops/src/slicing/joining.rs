@@ -12,6 +12,7 @@ custom_op! {
     ///
     /// With `axis_is_last_input` the last of `xs` holds the axis, and the result's shape depends on
     /// its value.
+    #[doc(alias("cat", "concatenate"))]
     concat {
         inputs: [xs..: ANY], outputs: [z: same_as(parts(xs, axis_is_last_input))],
         i_args: [axis = 0], b_args: [axis_is_last_input = false],

@@ -36,6 +36,7 @@ custom_op! {
     /// `ellipsis_mask` makes it `...`, `new_axis_mask` a new axis of length 1, and `shrink_axis_mask`
     /// the single index `begin[i]`, which drops its axis. Where the lists are inputs, the result's
     /// shape depends on their values.
+    #[doc(alias("Slice"))]
     strided_slice {
         inputs: [x: ANY, begin?: NUMERIC, end?: NUMERIC, strides?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [

@@ -14,6 +14,7 @@ custom_op! {
     ///
     /// The axis can also be a second input, after `x` or before it. The results' shapes then depend
     /// on its value.
+    #[doc(alias("chunk"))]
     split {
         inputs: [x: ANY, axis_input?: ANY], outputs: [parts..: same_as(whole_and_axis(x, axis_input).0)],
         i_args: [count: usize, axis: Option<i64> = None],
@@ -47,6 +48,7 @@ custom_op! {
     /// Successive parts of `x` that have `sizes` along `axis`. One size may be −1, for what is left.
     ///
     /// Where `sizes` or `axis` is an input, the results' shapes depend on its values.
+    #[doc(alias("split_with_sizes", "Split"))]
     split_v {
         inputs: [x: ANY, sizes?: INTEGERS, axis?: INTEGERS], outputs: [parts..: same_as(x)],
         i_args: [axis or input = 0, sizes or input: [i64]],
@@ -57,6 +59,7 @@ custom_op! {
 
 custom_op! {
     /// The slices of `x` at each index along `axis`, without that axis.
+    #[doc(alias("unbind"))]
     unstack {
         inputs: [x: ANY], outputs: [slices..: same_as(x)], i_args: [axis = 0],
         shape: unstacked_shape(x, axis).map(|(shape, count)| repeat_n(shape, count))?, synonyms: [unpack],

@@ -8,6 +8,7 @@ use super::sum_and_root;
 
 configurable_op! {
     /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
+    #[doc(alias("Adagrad"))]
     ada_grad_updater {
         inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, epsilon?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v)],
@@ -27,6 +28,7 @@ configurable_op! {
 
 configurable_op! {
     /// RMSProp: `v′ = decay·v + (1 − decay)·g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
+    #[doc(alias("RMSprop"))]
     rms_prop_updater {
         inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, decay?: NUMERIC, epsilon?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v)],
@@ -49,6 +51,7 @@ configurable_op! {
     /// AdaDelta: `update = g·√(u + epsilon) / √(v′ + epsilon)`.
     ///
     /// `v` is the running mean of `g²` and `u` that of `update²`. Both decay by `rho`.
+    #[doc(alias("Adadelta"))]
     ada_delta_updater {
         inputs: [g: FLOATS, v: FLOATS, u: FLOATS, rho?: NUMERIC, epsilon?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v), next_u: same_as(u)],

@@ -11,6 +11,7 @@ configurable_op! {
     ///
     /// `v′ = beta2·v + (1 − beta2)·g²` and `m′ = beta1·m + (1 − beta1)·g`. `iteration` counts from 0,
     /// and with `t = iteration + 1` the `step` is `learning_rate·√(1 − beta2ᵗ) / (1 − beta1ᵗ)`.
+    #[doc(alias("Adam"))]
     adam_updater {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
@@ -103,6 +104,7 @@ configurable_op! {
     /// AdaMax: `update = step·m′ / v′`, with `v′ = max(beta2·v, |g|) + 10⁻³²` and `m′` as for Adam.
     ///
     /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`. `epsilon` has no effect.
+    #[doc(alias("Adamax"))]
     ada_max_updater {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
@@ -134,6 +136,7 @@ configurable_op! {
     /// Nadam: `update = step·(beta1·m′ + (1 − beta1)·g) / (√v′ + epsilon)`, with `v′` and `m′` as for Adam.
     ///
     /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`.
+    #[doc(alias("NAdam"))]
     nadam_updater {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,

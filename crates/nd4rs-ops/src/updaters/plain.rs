@@ -6,6 +6,7 @@ use nd4rs_loops::{formula, zip_many};
 
 configurable_op! {
     /// Plain gradient descent: `update = learning_rate·g`.
+    #[doc(alias("SGD"))]
     sgd_updater {
         inputs: [g: FLOATS, learning_rate?: NUMERIC],
         outputs: [update: same_as(g)],
