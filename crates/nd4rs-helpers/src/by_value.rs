@@ -45,7 +45,7 @@ pub fn zip_integers(
 }
 
 /// Whether any of `operands` has an integer that `f64` might round.
-pub fn outruns_f64<const N: usize>(launch: &LaunchContext, operands: [&View; N]) -> Result<bool> {
+pub fn exceeds_f64<const N: usize>(launch: &LaunchContext, operands: [&View; N]) -> Result<bool> {
     for values in
         operands.into_iter().filter(|values| matches!(values.dtype(), DType::I64 | DType::U64))
     {
@@ -131,7 +131,7 @@ pub enum Difference<'a> {
 impl<'a> Difference<'a> {
     /// `x` and `y` broadcast to each other.
     pub fn new(launch: &LaunchContext, x: &View<'a>, y: &View<'a>) -> Result<Self> {
-        if !outruns_f64(launch, [x, y])? {
+        if !exceeds_f64(launch, [x, y])? {
             return Ok(Difference::Operands([x.clone(), y.clone()]));
         }
         let mut difference = launch.scratch(DType::F64, broadcast::shape(x.spec(), y.spec())?)?;

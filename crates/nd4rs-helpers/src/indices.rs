@@ -8,7 +8,7 @@ use nd4rs_execution::LaunchContext;
 use crate::Result;
 use crate::reshaped::Reshaped;
 
-/// The values of an input of any integer type, last axis fastest.
+/// The values of an input of any integer type, in row-major order.
 pub(crate) struct Indices<'a> {
     name: &'static str,
     input: View<'a>,
@@ -81,7 +81,7 @@ pub(crate) fn refusal(name: &str, input: &View, at: usize, fault: Arguments) -> 
     ArrayError::Value(format!("{name}{index} is {value}, which is {fault}"))
 }
 
-/// Whether all the values lie along one axis, as those of a row or a column do.
+/// Whether at most one axis is longer than 1, as in a row or a column.
 pub(crate) fn is_vector(input: SpecRef) -> bool {
     input.rank() > 0 && input.shape().iter().filter(|&&len| len != 1).count() <= 1
 }

@@ -20,6 +20,8 @@
 //!   is NaN or infinite.
 //! - Operands that differ in meaning come as a struct with named fields. It is generic, and so
 //!   holds their views, their specs or their gradients.
+//! - A *lane* is the values that differ only along the reduced axes, such as one row for a softmax.
+//!   A *slope* is a derivative at one point.
 //! - Operands have any strides, and may differ in type. Outputs and gradients are floats, unless a
 //!   function says that it keeps integers.
 //! - A function that returns an error has written nothing.

@@ -7,7 +7,7 @@ use nd4rs_array::{DType, InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula};
 
-use crate::by_value::{outruns_f64, subtract};
+use crate::by_value::{exceeds_f64, subtract};
 use crate::norms::{quotient, square, unit_for, unit_for_total};
 use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
@@ -143,7 +143,7 @@ pub(crate) fn from_first<'a>(
     reduction: &Reduction,
     x: &View<'a>,
 ) -> Result<Reshaped<'a>> {
-    if !outruns_f64(launch, [x])? {
+    if !exceeds_f64(launch, [x])? {
         return Ok(Reshaped::View(x.clone()));
     }
     let mut axes = (0..x.rank()).filter(|&axis| reduction.reduces(axis));

@@ -25,7 +25,7 @@ impl<'a> Reshaped<'a> {
         Ok(Reshaped::Copy(scratch))
     }
 
-    /// The values of `input` in `dtype`, contiguous and last index fastest.
+    /// The values of `input` in `dtype`, contiguous and row-major.
     pub(crate) fn contiguous(
         launch: &LaunchContext,
         input: &View<'a>,
@@ -68,7 +68,7 @@ impl<'a> ReshapedMut<'a> {
         Ok(ReshapedMut::Copy(launch.scratch(output.dtype(), shape)?, output.view_mut()))
     }
 
-    /// Room for the values of `output` in `dtype`, contiguous and last index fastest.
+    /// Space for the values of `output` in `dtype`, contiguous and row-major.
     pub(crate) fn contiguous(
         launch: &LaunchContext,
         output: &'a mut ViewMut,

@@ -24,7 +24,7 @@ pub enum Padding<const N: usize> {
 pub struct Window<const N: usize> {
     /// The taps along each axis.
     pub kernel: [usize; N],
-    /// From one place of the window to the next.
+    /// From one window position to the next.
     pub stride: [usize; N],
     /// What surrounds the image.
     pub padding: Padding<N>,
@@ -161,7 +161,7 @@ impl Geometry {
         self.shape(channels, self.axes.map(|axis| axis.input))
     }
 
-    /// The shape of a result with that many channels for each place of the window.
+    /// The shape of a result with that many channels for each window.
     pub fn output_shape(&self, channels: usize) -> Shape {
         self.shape(channels, self.axes.map(|axis| axis.output))
     }

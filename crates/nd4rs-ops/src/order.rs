@@ -3,9 +3,9 @@
 nd4rs_declarable::choice! {
     /// An order of the values of an array.
     pub enum Order {
-        /// Last index fastest. Its number is the letter `c`.
+        /// Row-major: the last index varies fastest. Its number is the letter `c`.
         Rows = 99,
-        /// First index fastest. Its number is the letter `f`.
+        /// Column-major: the first index varies fastest. Its number is the letter `f`.
         Columns = 102,
     }
 }

@@ -1,14 +1,14 @@
-//! The backward pass, which weighs the keys anew. Each group of heads is a task, because its blocks
+//! The backward pass, which recomputes the weights. Each group of heads is a task, because its blocks
 //! of queries all add to the gradients of the same keys and values.
 
 use nd4rs_array::{InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, Matmul, Passes, fill, fold, formula, zip_many};
 
-use super::blocks::{Cut, Heads, Room, SharedOutput};
-use super::masks::{Shares, masked_product};
+use super::blocks::{Arena, Heads, SharedOutput, Tiling};
+use super::masks::{MaskedFactor, masked_product};
 use super::operands::{Qkv, Sizes, batch_of, transposed};
-use super::scores::{Problem, Weighed, rows_of};
+use super::scores::{BlockWeights, Problem, rows_of};
 use crate::Result;
 use crate::exponentials::{CONFIDENT, weighed};
 
@@ -27,57 +27,64 @@ impl Problem<'_> {
                 .map(drop);
         }
         let types = gradients.each_ref().map(ViewMut::dtype).into_array();
-        let problem = self.beside(types.into_iter().chain([g.dtype()]));
+        let problem = self.widened_for(types.into_iter().chain([g.dtype()]));
         let mut gradients =
             gradients.try_map(|gradient| PerHead::new(launch, &problem, gradient))?;
         let outputs = gradients.each_mut().map(PerHead::shared);
 
-        let cut = problem.cut();
+        let tiling = problem.tiling();
         let (of_keys, of_values) = ([features, keys], [value_features, keys]);
-        let (of_queries, of_scores) = ([cut.rows, features], [cut.rows, keys]);
+        let (of_queries, of_scores) = ([tiling.rows, features], [tiling.rows, keys]);
         let term = [features.max(value_features), keys];
         let matrices =
             [of_keys, of_values, [1, keys], of_queries, of_queries, of_scores, of_scores, term];
-        cut.run(launch, cut.groups(), cut.blocks(), &matrices, true, &|launch, group, room| {
-            problem.backward_of(launch, &cut, &cut.group(group), g, &outputs, room)
-        })?;
+        tiling.run(
+            launch,
+            tiling.groups(),
+            tiling.blocks(),
+            &matrices,
+            true,
+            &|launch, group, arena| {
+                problem.backward_of(launch, &tiling, &tiling.group(group), g, &outputs, arena)
+            },
+        )?;
         gradients.try_map(|gradient| gradient.finish(launch)).map(drop)
     }
 
     fn backward_of(
         &self,
         launch: &LaunchContext,
-        cut: &Cut,
+        tiling: &Tiling,
         heads: &Heads,
         g: &View,
         Qkv { q: dq, k: dk, v: dv }: &Qkv<SharedOutput>,
-        mut room: Room,
+        mut arena: Arena,
     ) -> Result {
         let Sizes { keys, features, value_features, .. } = self.sizes;
-        let shares = self.shares(Shares::Right);
-        let mut for_keys = KeySums::new(launch, heads, shares, [features, keys], &mut room)?;
+        let shares = self.masked_factor(MaskedFactor::Right);
+        let mut for_keys = KeySums::new(launch, heads, shares, [features, keys], &mut arena)?;
         let mut for_values =
-            KeySums::new(launch, heads, shares, [value_features, keys], &mut room)?;
-        for rows in (0..cut.blocks()).map(|block| cut.block(block)) {
-            let mut room = room.rest();
-            let Weighed { queries, keys, weights } =
-                self.weigh(launch, heads, rows.clone(), &mut room)?;
+            KeySums::new(launch, heads, shares, [value_features, keys], &mut arena)?;
+        for rows in (0..tiling.blocks()).map(|block| tiling.block(block)) {
+            let mut arena = arena.rest();
+            let BlockWeights { queries, keys, weights } =
+                self.block_weights(launch, heads, rows.clone(), &mut arena)?;
             let g = heads.of(g, [rows.clone(), 0..value_features])?;
-            for_values.add(launch, &weights.view(), &g, room.rest())?;
+            for_values.add(launch, &weights.view(), &g, arena.rest())?;
 
-            let mut slopes = room.take(heads, [rows.len(), keys])?;
+            let mut dscores = arena.take(heads, [rows.len(), keys])?;
             let v = transposed(&heads.of(&self.v, [0..keys, 0..value_features])?)?;
-            Matmul::new(launch, &g, &v, &mut slopes)?.run();
-            through_softmax(launch, &weights.view(), &mut slopes)?;
-            for_keys.add(launch, &slopes.view(), &queries.view(), room.rest())?;
+            Matmul::new(launch, &g, &v, &mut dscores)?.run();
+            through_softmax(launch, &weights.view(), &mut dscores)?;
+            for_keys.add(launch, &dscores.view(), &queries.view(), arena.rest())?;
 
-            let mut for_queries = room.take(heads, [rows.len(), features])?;
+            let mut for_queries = arena.take(heads, [rows.len(), features])?;
             let k = heads.of(&self.k, [0..keys, 0..features])?;
             masked_product(
                 launch,
-                &slopes.view(),
+                &dscores.view(),
                 &k,
-                self.shares(Shares::Left),
+                self.masked_factor(MaskedFactor::Left),
                 self.scale,
                 &mut for_queries,
             )?;
@@ -89,9 +96,9 @@ impl Problem<'_> {
 }
 
 /// Turns the gradient of the weights into that of the scores. A hidden key's is 0.
-fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut) -> Result {
+fn through_softmax(launch: &LaunchContext, weights: &View, dscores: &mut ViewMut) -> Result {
     let mut lanes = rows_of(launch, weights.shape())?;
-    let (weight, slope) = (lanes.input(weights)?, lanes.output(slopes)?);
+    let (weight, slope) = (lanes.input(weights)?, lanes.output(dscores)?);
     lanes.run(|group| {
         // Counted from that of a confident key, a slope does not cancel against the mean.
         let base = formula!(|weight, slope| weight.gt(CONFIDENT).select(slope, 0.0));
@@ -105,10 +112,10 @@ fn through_softmax(launch: &LaunchContext, weights: &View, slopes: &mut ViewMut)
 }
 
 /// A sum over the queries for each key. It is `[.., features, keys]`, so that the large factor of
-/// each product is read by its rows.
+/// each product is read in row-major order.
 struct KeySums<'a> {
     heads: &'a Heads,
-    shares: Shares,
+    shares: MaskedFactor,
     sums: ViewMut<'a>,
 }
 
@@ -116,11 +123,11 @@ impl<'a> KeySums<'a> {
     fn new<'r: 'a>(
         launch: &LaunchContext,
         heads: &'a Heads,
-        shares: Shares,
+        shares: MaskedFactor,
         matrix: [usize; 2],
-        room: &mut Room<'r>,
+        arena: &mut Arena<'r>,
     ) -> Result<Self> {
-        let mut sums = room.take(heads, matrix)?;
+        let mut sums = arena.take(heads, matrix)?;
         fill(launch, &mut sums, 0.0_f32)?;
         Ok(KeySums { heads, shares, sums })
     }
@@ -131,11 +138,11 @@ impl<'a> KeySums<'a> {
         launch: &LaunchContext,
         shares: &View,
         rows: &View,
-        mut room: Room,
+        mut arena: Arena,
     ) -> Result {
         let last = shares.rank() - 1;
         let (features, keys) = (rows.shape()[last], shares.shape()[last]);
-        let mut term = room.take(self.heads, [features, keys])?;
+        let mut term = arena.take(self.heads, [features, keys])?;
         masked_product(launch, &transposed(rows)?, shares, self.shares, 1.0, &mut term)?;
         let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
         let add = formula!(|sum, term| sum + term);

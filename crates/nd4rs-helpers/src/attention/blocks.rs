@@ -1,6 +1,6 @@
-//! How attention is cut into tasks, and the memory that they work in.
+//! How attention is split into tasks, and the memory that they work in.
 //!
-//! The cut depends on the sizes alone, so the bits do not depend on the number of threads.
+//! The tiling depends on the sizes alone, so the bits do not depend on the number of threads.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -12,12 +12,12 @@ use nd4rs_loops::{Tasks, copy};
 use super::operands::{Sizes, batch_of};
 use crate::Result;
 
-/// The scores of a block stay in the caches, as long as that leaves it [`LEAST_ROWS`].
+/// The scores of a block stay in the caches, as long as that leaves it [`MIN_ROWS`].
 const SCORES_PER_BLOCK: usize = 1 << 19;
 /// Each block packs the keys and values anew, which fewer queries would not repay.
-const LEAST_ROWS: usize = 96;
+const MIN_ROWS: usize = 96;
 /// From here on that packing no longer shows.
-const MOST_ROWS: usize = 384;
+const MAX_ROWS: usize = 384;
 /// Small heads are taken together up to this many multiplications, to share the cost of starting.
 const PRODUCTS_PER_TASK: usize = 1 << 18;
 /// The multiplications that take as long as the softmax of one score.
@@ -27,26 +27,26 @@ const CACHE_LINE: usize = 64;
 pub(super) const VECTOR: usize = 16;
 
 /// Groups of neighbouring heads, and blocks of queries in each.
-pub(super) struct Cut<'a> {
+pub(super) struct Tiling<'a> {
     sizes: &'a Sizes,
     dtype: DType,
-    /// The most heads in a group. They lie along the last of the leading axes.
+    /// The most heads in a group. They are adjacent along the last of the leading axes.
     heads: usize,
     /// The most queries in a block.
     pub(super) rows: usize,
 }
 
-impl<'a> Cut<'a> {
+impl<'a> Tiling<'a> {
     /// There must be heads, queries and keys.
     pub(super) fn new(sizes: &'a Sizes, dtype: DType, is_causal: bool) -> Self {
         // Shorter blocks skip more of what a causal mask hides.
-        let most_rows = if is_causal { LEAST_ROWS } else { MOST_ROWS };
-        let most_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(LEAST_ROWS, most_rows);
-        let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(most_rows));
+        let max_rows = if is_causal { MIN_ROWS } else { MAX_ROWS };
+        let max_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(MIN_ROWS, max_rows);
+        let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(max_rows));
         let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
-        let one_head = Cut { sizes, dtype, heads: 1, rows };
+        let one_head = Tiling { sizes, dtype, heads: 1, rows };
         let heads = (PRODUCTS_PER_TASK / one_head.products()).clamp(1, one_head.all_heads());
-        Cut { heads, ..one_head }
+        Tiling { heads, ..one_head }
     }
 
     pub(super) fn groups(&self) -> usize {
@@ -73,7 +73,7 @@ impl<'a> Cut<'a> {
         index * self.rows..self.sizes.queries.min((index + 1) * self.rows)
     }
 
-    /// Runs `count` tasks of `blocks` blocks each. A task has room for `matrices` for each head.
+    /// Runs `count` tasks of `blocks` blocks each. A task's arena holds `matrices` for each head.
     /// A product that `sums_over_queries` packs their scores.
     pub(super) fn run(
         &self,
@@ -82,7 +82,7 @@ impl<'a> Cut<'a> {
         blocks: usize,
         matrices: &[[usize; 2]],
         sums_over_queries: bool,
-        body: &(dyn Fn(&LaunchContext, usize, Room) -> Result + Sync),
+        body: &(dyn Fn(&LaunchContext, usize, Arena) -> Result + Sync),
     ) -> Result {
         let cost = (self.products() / SOFTMAX_COST).saturating_mul(blocks);
 
@@ -105,7 +105,7 @@ impl<'a> Cut<'a> {
         let within = launch.clone().with_memory_limit(usize::MAX);
         let within = if tasks.workers() > 1 { within.with_threads(1) } else { within };
         tasks.run::<(), u8>(&mut [], scratch.view_mut().into_slice()?, |task, _, bytes| {
-            body(&within, task, Room { bytes, dtype: self.dtype })
+            body(&within, task, Arena { bytes, dtype: self.dtype })
         })
     }
 
@@ -146,12 +146,12 @@ impl Heads {
 }
 
 /// A task's scratch memory, in the type that is computed in.
-pub(super) struct Room<'a> {
+pub(super) struct Arena<'a> {
     bytes: &'a mut [u8],
     dtype: DType,
 }
 
-impl<'a> Room<'a> {
+impl<'a> Arena<'a> {
     /// A matrix for each head, with unspecified values.
     pub(super) fn take(&mut self, heads: &Heads, matrix: [usize; 2]) -> Result<ViewMut<'a>> {
         let shape = batch_of(&heads.shape, matrix);
@@ -163,8 +163,8 @@ impl<'a> Room<'a> {
     }
 
     /// What is left, for a shorter time.
-    pub(super) fn rest(&mut self) -> Room<'_> {
-        Room { bytes: self.bytes, dtype: self.dtype }
+    pub(super) fn rest(&mut self) -> Arena<'_> {
+        Arena { bytes: self.bytes, dtype: self.dtype }
     }
 }
 

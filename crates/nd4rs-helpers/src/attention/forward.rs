@@ -5,9 +5,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::fill;
 
 use super::blocks::SharedOutput;
-use super::masks::{Shares, masked_product};
+use super::masks::{MaskedFactor, masked_product};
 use super::operands::Sizes;
-use super::scores::{Problem, Weighed};
+use super::scores::{BlockWeights, Problem};
 use crate::Result;
 
 impl Problem<'_> {
@@ -22,32 +22,36 @@ impl Problem<'_> {
         if keys == 0 || (z.is_empty() && all_weights.as_ref().is_none_or(ViewMut::is_empty)) {
             return fill(launch, &mut z, 0.0_f32);
         }
-        let problem = self.beside([z.dtype()]);
+        let problem = self.widened_for([z.dtype()]);
         let (z, all_weights) = (SharedOutput::new(z), all_weights.map(SharedOutput::new));
-        let cut = problem.cut();
-        let matrices =
-            [[1, keys], [cut.rows, features], [cut.rows, keys], [cut.rows, value_features]];
-        cut.run(
+        let tiling = problem.tiling();
+        let matrices = [
+            [1, keys],
+            [tiling.rows, features],
+            [tiling.rows, keys],
+            [tiling.rows, value_features],
+        ];
+        tiling.run(
             launch,
-            cut.groups() * cut.blocks(),
+            tiling.groups() * tiling.blocks(),
             1,
             &matrices,
             false,
-            &|launch, task, mut room| {
+            &|launch, task, mut arena| {
                 let (heads, rows) =
-                    (cut.group(task / cut.blocks()), cut.block(task % cut.blocks()));
-                let Weighed { keys, weights, .. } =
-                    problem.weigh(launch, &heads, rows.clone(), &mut room)?;
+                    (tiling.group(task / tiling.blocks()), tiling.block(task % tiling.blocks()));
+                let BlockWeights { keys, weights, .. } =
+                    problem.block_weights(launch, &heads, rows.clone(), &mut arena)?;
                 if let Some(all_weights) = &all_weights {
                     all_weights.write(launch, &heads, rows.start, &weights.view())?;
                 }
                 let v = heads.of(&problem.v, [0..keys, 0..value_features])?;
-                let mut result = room.take(&heads, [rows.len(), value_features])?;
+                let mut result = arena.take(&heads, [rows.len(), value_features])?;
                 masked_product(
                     launch,
                     &weights.view(),
                     &v,
-                    problem.shares(Shares::Left),
+                    problem.masked_factor(MaskedFactor::Left),
                     1.0,
                     &mut result,
                 )?;

@@ -6,7 +6,7 @@ use nd4rs_array::{DType, Element, InOut, MAX_RANK, Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, Matmul, copy, formula, reduce, zip_many};
 
-use super::blocks::{Heads, Room, VECTOR};
+use super::blocks::{Arena, Heads, VECTOR};
 use crate::Result;
 use crate::exponentials::weighed;
 use crate::totals::is_finite;
@@ -35,20 +35,20 @@ impl Mask<'_> {
     /// The part for a block of queries, and the keys that it spans. It leaves those before them as
     /// they are, and hides those after them, so padding costs nothing.
     ///
-    /// It may take `[1, keys]` from the room.
+    /// It may take `[1, keys]` from the arena.
     pub(super) fn part<'a, 'r: 'a>(
         &'a self,
         launch: &LaunchContext,
         heads: &Heads,
         (rows, keys): (Range<usize>, usize),
-        room: &mut Room<'r>,
+        arena: &mut Arena<'r>,
     ) -> Result<(Mask<'a>, Range<usize>)> {
         let Mask { values, masking } = self;
         let values = heads.of(values, [rows, 0..keys])?;
         if values.shape().iter().nth_back(1).is_some_and(|&rows| rows > 1) {
             return Ok((Mask { values, masking: *masking }, 0..keys));
         }
-        let mut row = room.take(heads, [1, keys])?;
+        let mut row = arena.take(heads, [1, keys])?;
         copy(launch, &values, &mut row)?;
         let (values, span) = match row.dtype() {
             DType::F64 => masking.narrowed::<f64>(row, keys)?,
@@ -136,7 +136,7 @@ pub(super) fn hide_later_keys(scores: &mut ViewMut, rows: Range<usize>) -> Resul
 
 /// Which factor of a product holds the shares, which are 0 where a mask excludes a key.
 #[derive(Clone, Copy)]
-pub(super) enum Shares {
+pub(super) enum MaskedFactor {
     Left,
     Right,
     /// Nothing is masked.
@@ -148,19 +148,22 @@ pub(super) fn masked_product(
     launch: &LaunchContext,
     a: &View,
     b: &View,
-    shares: Shares,
+    shares: MaskedFactor,
     scale: f64,
     c: &mut ViewMut,
 ) -> Result {
     Matmul::new(launch, a, b, c)?.scale(scale)?.run();
-    if matches!(shares, Shares::Neither) || c.rank() == MAX_RANK || is_finite(launch, &c.view())? {
+    if matches!(shares, MaskedFactor::Neither)
+        || c.rank() == MAX_RANK
+        || is_finite(launch, &c.view())?
+    {
         return Ok(());
     }
     // As `[.., rows, depth, columns]`, it is a reduction.
     let spread = |shape: &[usize], from_end: usize| with_axis(shape, shape.len() - from_end, 1);
     let (a, b, shape) =
         (a.reshape(spread(a.shape(), 0))?, b.reshape(spread(b.shape(), 2))?, spread(c.shape(), 1));
-    let [shares, values] = if let Shares::Left = shares { [a, b] } else { [b, a] };
+    let [shares, values] = if let MaskedFactor::Left = shares { [a, b] } else { [b, a] };
     let values = values.broadcast(Shape::broadcast(values.shape(), &shape)?)?;
     let term = formula!([scale], |share, value| weighed(share, value) * scale);
     reduce(launch, Fold::Sum, [&shares, &values], &mut c.view_mut().reshape(shape)?, term)

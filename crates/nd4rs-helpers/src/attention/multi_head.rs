@@ -145,16 +145,16 @@ impl MultiHead {
         let (mut upstream, result) = (like(&attended)?, joined(&attended)?);
         Matmul::new(launch, wo, g, &mut upstream.view_mut().reshape(result.shape())?)?.run();
 
-        let mut slopes = heads.qkv.each_ref().try_map(like)?;
+        let mut dheads = heads.qkv.each_ref().try_map(like)?;
         self.0.backward(
             launch,
             heads.views().each_ref(),
             mask,
             &upstream.view(),
-            slopes.each_mut().map(Scratch::view_mut).each_mut(),
+            dheads.each_mut().map(Scratch::view_mut).each_mut(),
         )?;
 
-        let Qkv { q: for_q, k: for_k, v: for_v } = slopes.each_ref().map(Scratch::view);
+        let Qkv { q: for_q, k: for_k, v: for_v } = dheads.each_ref().map(Scratch::view);
         let (k, v) = (without_masked(launch, k, mask)?, without_masked(launch, v, mask)?);
         let (k, v) = (k.view(), v.view());
         let [q, k, v] = [q, &k, &v].map(|x| transposed(&x.reshape(with_heads(x.shape()))?));

@@ -7,8 +7,8 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::lifted_exp;
 use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
 
-use super::blocks::{Cut, Heads, Room};
-use super::masks::{Mask, Shares, hide_later_keys};
+use super::blocks::{Arena, Heads, Tiling};
+use super::masks::{Mask, MaskedFactor, hide_later_keys};
 use super::operands::{Qkv, Sizes, transposed};
 use crate::Result;
 use crate::exponentials::below;
@@ -26,8 +26,8 @@ pub(super) struct Problem<'a> {
     pub(super) dtype: DType,
 }
 
-/// What some heads make of a block of queries.
-pub(super) struct Weighed<'a> {
+/// The attention weights of a block of queries, in a group of heads.
+pub(super) struct BlockWeights<'a> {
     /// The queries times the scale.
     pub(super) queries: ViewMut<'a>,
     /// The number of keys that any of them may see. They are the first.
@@ -49,40 +49,40 @@ impl<'a> Problem<'a> {
         Problem { sizes, q, k, v, mask, scale, is_causal, dtype }
     }
 
-    pub(super) fn cut(&self) -> Cut<'_> {
-        Cut::new(&self.sizes, self.dtype, self.is_causal)
+    pub(super) fn tiling(&self) -> Tiling<'_> {
+        Tiling::new(&self.sizes, self.dtype, self.is_causal)
     }
 
     /// The same, computed in `f64` if any of `others` is that.
-    pub(super) fn beside(self, others: impl IntoIterator<Item = DType>) -> Self {
+    pub(super) fn widened_for(self, others: impl IntoIterator<Item = DType>) -> Self {
         Problem { dtype: work_type(others.into_iter().chain([self.dtype])), ..self }
     }
 
     /// That `side` of a product, if any key can be hidden.
-    pub(super) fn shares(&self, side: Shares) -> Shares {
-        if self.is_causal || self.mask.is_some() { side } else { Shares::Neither }
+    pub(super) fn masked_factor(&self, side: MaskedFactor) -> MaskedFactor {
+        if self.is_causal || self.mask.is_some() { side } else { MaskedFactor::Neither }
     }
 
-    /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the room.
-    pub(super) fn weigh<'r>(
+    /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the arena.
+    pub(super) fn block_weights<'r>(
         &self,
         launch: &LaunchContext,
         heads: &Heads,
         rows: Range<usize>,
-        room: &mut Room<'r>,
-    ) -> Result<Weighed<'r>> {
+        arena: &mut Arena<'r>,
+    ) -> Result<BlockWeights<'r>> {
         let (Sizes { keys, features, .. }, scale) = (&self.sizes, self.scale);
         let keys = if self.is_causal { rows.end.min(*keys) } else { *keys };
         let mask = self.mask.as_ref();
         let mask =
-            mask.map(|mask| mask.part(launch, heads, (rows.clone(), keys), room)).transpose()?;
+            mask.map(|mask| mask.part(launch, heads, (rows.clone(), keys), arena)).transpose()?;
         let keys = mask.as_ref().map_or(keys, |(_, span)| span.end);
 
-        let mut queries = room.take(heads, [rows.len(), *features])?;
+        let mut queries = arena.take(heads, [rows.len(), *features])?;
         let q = heads.of(&self.q, [rows.clone(), 0..*features])?;
         zip_many(launch, [InOut::new(&q, &mut queries)], [], formula!([scale], |q| q * scale))?;
 
-        let mut scores = room.take(heads, [rows.len(), keys])?;
+        let mut scores = arena.take(heads, [rows.len(), keys])?;
         let k = transposed(&heads.of(&self.k, [0..keys, 0..*features])?)?;
         Matmul::new(launch, &queries.view(), &k, &mut scores)?.run();
         if let Some((mask, span)) = mask {
@@ -96,7 +96,7 @@ impl<'a> Problem<'a> {
         let mut lanes = rows_of(launch, scores.shape())?;
         let operand = lanes.output(&mut scores)?;
         lanes.run_fused([operand], MaskedSoftmax);
-        Ok(Weighed { queries, keys, weights: scores })
+        Ok(BlockWeights { queries, keys, weights: scores })
     }
 }
 

@@ -96,7 +96,7 @@ pub fn confusion_matrix_shape(
     })
 }
 
-/// How often each label, by rows, came with each prediction, or the sum of those pairs' `weights`.
+/// How often each label (row) came with each prediction (column), or the sum of those pairs' `weights`.
 pub fn confusion_matrix(
     launch: &LaunchContext,
     labels: &View,

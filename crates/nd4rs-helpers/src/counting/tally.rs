@@ -5,7 +5,7 @@ use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
 
 /// Sets each element of `z` to the sum of the `weights` whose bin it is, or without them to the
-/// count. Bins run through `z` last index fastest, and those beyond it are left out.
+/// count. Bins run through `z` in row-major order, and those beyond it are left out.
 ///
 /// Float weights are added in order and in `f64`, because `f32` would stall in a crowded bin.
 pub(super) fn tally(

@@ -1,4 +1,4 @@
-//! The choice among boxes that overlap.
+//! Non-maximum suppression.
 
 mod overlap;
 
@@ -90,7 +90,7 @@ impl Suppression {
         boxes.require_shape(self.operand(), &[count, if self.by_overlaps { count } else { 4 }])
     }
 
-    /// Room for indices, and how many of them are those of the boxes taken.
+    /// Space for indices, and how many of them are those of the boxes taken.
     fn select(
         self,
         launch: &LaunchContext,
@@ -98,11 +98,11 @@ impl Suppression {
         scores: &View,
     ) -> Result<(Scratch, usize)> {
         let mut taken = launch.scratch(DType::U32, [self.max_boxes.min(scores.len())])?;
-        let room = taken.view_mut().into_slice()?;
+        let buffer = taken.view_mut().into_slice()?;
         let count = match work_type([boxes.dtype(), scores.dtype()]) {
-            _ if room.is_empty() => 0,
-            DType::F64 => self.take::<f64>(launch, boxes, scores, room)?,
-            _ => self.take::<f32>(launch, boxes, scores, room)?,
+            _ if buffer.is_empty() => 0,
+            DType::F64 => self.take::<f64>(launch, boxes, scores, buffer)?,
+            _ => self.take::<f32>(launch, boxes, scores, buffer)?,
         };
         Ok((taken, count))
     }

@@ -30,10 +30,10 @@ pub(super) fn reserve<T: Coordinate>(launch: &LaunchContext, boxes: usize) -> Re
 }
 
 impl<'a, T: Coordinate> Kept<'a, T> {
-    /// `room` is from [`reserve`]. Its unused lanes are boxes of no area.
-    pub(super) fn new(room: &'a mut [T]) -> Self {
-        room.fill(T::default());
-        Kept { groups: room.as_chunks_mut().0.as_chunks_mut().0, count: 0 }
+    /// `buffer` is from [`reserve`]. Its unused lanes are boxes of no area.
+    pub(super) fn new(buffer: &'a mut [T]) -> Self {
+        buffer.fill(T::default());
+        Kept { groups: buffer.as_chunks_mut().0.as_chunks_mut().0, count: 0 }
     }
 
     /// Adds the box with these opposite corners, unless its overlap with a kept one `suppresses` it.

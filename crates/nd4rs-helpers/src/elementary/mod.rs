@@ -1,4 +1,4 @@
-//! Elementary and special functions, value by value.
+//! Elementary and special functions, element-wise.
 
 mod gamma;
 pub mod integers;

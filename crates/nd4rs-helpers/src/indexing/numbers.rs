@@ -10,7 +10,7 @@ use crate::indices::refusal;
 
 const BATCH: usize = 256;
 
-/// Hands `visit` the values of `input` in batches, last axis fastest, with the place of the first.
+/// Hands `visit` the values of `input` in batches, in row-major order, with the place of the first.
 /// It refuses a value that is not a whole number below `limit`, for the reason that `fault` gives.
 pub(super) fn read_indices(
     name: &str,

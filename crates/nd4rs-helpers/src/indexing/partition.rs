@@ -9,7 +9,7 @@ use crate::serial::SERIAL;
 /// Bounds the memory for the parts' lengths.
 const MAX_PARTS: usize = 1 << 20;
 
-/// The rows of an array, dealt out to parts by an index for each.
+/// The rows of an array, split into parts by an index for each.
 #[derive(Debug)]
 pub struct Partition<'a> {
     indices: SpecRef<'a>,

@@ -45,8 +45,8 @@ pub fn scatter(
 /// Takes out the rows that change, combines them in their working type, and puts them back.
 fn combine_few(launch: &LaunchContext, combiner: &Combiner, x_z: InOut, rows: &Rows) -> Result {
     let (z, numbers) = (x_z.output_spec(), rows.numbers());
-    let mut room = launch.scratch(DType::U64, [4, numbers.len()])?;
-    let (sorted, rest) = room.view_mut().into_slice::<u64>()?.split_at_mut(2 * numbers.len());
+    let mut buffer = launch.scratch(DType::U64, [4, numbers.len()])?;
+    let (sorted, rest) = buffer.view_mut().into_slice::<u64>()?.split_at_mut(2 * numbers.len());
     let (sorted, (distinct, slots)) = (sorted.as_chunks_mut().0, rest.split_at_mut(numbers.len()));
     for ((pair, &number), at) in sorted.iter_mut().zip(numbers).zip(0..) {
         *pair = [number, at];

@@ -45,12 +45,12 @@ pub fn stitch(launch: &LaunchContext, indices: &[View], xs: &[View], z: &mut Vie
         "z",
         &stitch_shape(pairs.clone().map(|(indices, x)| (indices.spec(), x.spec())))?,
     )?;
-    let mut room =
+    let mut buffer =
         launch.scratch(DType::U64, [indices.iter().map(View::len).max().unwrap_or(0)])?;
-    let room = room.view_mut().into_slice::<u64>()?;
+    let buffer = buffer.view_mut().into_slice::<u64>()?;
     fill(launch, z, 0)?;
     for (indices, x) in pairs.filter(|(_, x)| !x.is_empty()) {
-        let rows = &mut room[..indices.len()];
+        let rows = &mut buffer[..indices.len()];
         copy(launch, indices, &mut ViewMut::from_slice(rows, indices.shape())?)?;
         put_rows(launch, x, rows, z, 1)?;
     }

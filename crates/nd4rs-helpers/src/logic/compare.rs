@@ -4,7 +4,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, fold, zip_values};
 
 use crate::Result;
-use crate::by_value::{outruns_f64, zip_exactly};
+use crate::by_value::{exceeds_f64, zip_exactly};
 use crate::keys::is_signed;
 use crate::reshaped::Reshaped;
 
@@ -43,7 +43,7 @@ pub fn compare(
         _ if types.iter().any(|dtype| dtype.is_float()) => {
             match types.iter().all(|&dtype| dtype == DType::F32 || dtype.size() < 4) {
                 true => operands.compare::<f32, f32, f32>(),
-                false if outruns_f64(launch, [x, y])? => operands.compare_exactly(),
+                false if exceeds_f64(launch, [x, y])? => operands.compare_exactly(),
                 false => operands.compare::<f64, f64, f64>(),
             }
         }
@@ -54,8 +54,8 @@ pub fn compare(
     }
 }
 
-/// Writes to the scalar `z` whether `relation` holds of each value of `x` and the next, last index
-/// fastest.
+/// Writes to the scalar `z` whether `relation` holds of each value of `x` and the next, in
+/// row-major order.
 pub fn holds_for_neighbours(
     launch: &LaunchContext,
     relation: Relation,

@@ -20,7 +20,7 @@ pub fn count_true(condition: SpecRef) -> Result<usize> {
     Ok(count[0] as usize)
 }
 
-/// Writes the index of each true value as a row of `z`, last axis fastest.
+/// Writes the index of each true value as a row of `z`, in row-major order.
 pub fn positions_of_true(launch: &LaunchContext, condition: &View, z: &mut ViewMut) -> Result {
     let shape = condition.shape();
     z.spec().require_shape("z", &[count_true(condition.spec())?, shape.len()])?;

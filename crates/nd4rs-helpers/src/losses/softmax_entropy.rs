@@ -122,7 +122,7 @@ impl Entropy {
     fn term(&self, group: &mut Group) -> Operand {
         let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
         let part = formula!([kept, spread], |x, y, peak, log_sum| {
-            times(y.mul_add(kept, spread), surprise(x, peak, log_sum))
+            times(y.mul_add(kept, spread), neg_log_softmax(x, peak, log_sum))
         });
         group.reduce(Fold::Sum, [x, y, softmax.peak, log_sum], part)
     }
@@ -137,7 +137,7 @@ impl Entropy {
         });
         group.map(dx, [x, y, softmax.peak, softmax.rest, mass, gain], for_logit);
         let for_label = formula!([kept], |x, peak, log_sum, factor| {
-            times(factor * kept, surprise(x, peak, log_sum))
+            times(factor * kept, neg_log_softmax(x, peak, log_sum))
         });
         group.map(dy, [x, softmax.peak, log_sum, factor], for_label);
     }
@@ -145,7 +145,7 @@ impl Entropy {
 
 /// `−ln softmax(x)`.
 #[inline(always)]
-pub(super) fn surprise<V: Vector>(x: V, peak: V, log_sum: V) -> V {
+pub(super) fn neg_log_softmax<V: Vector>(x: V, peak: V, log_sum: V) -> V {
     log_sum - below(x, peak)
 }
 

@@ -6,7 +6,7 @@ use nd4rs_loops::{Fold, Group, Operand, Passes, formula, work_type};
 
 use super::inputs::LabelledLogits;
 use super::require_output;
-use super::softmax_entropy::{excess, surprise};
+use super::softmax_entropy::{excess, neg_log_softmax};
 use crate::exponentials::Softmax;
 use crate::indices::Indices;
 use crate::reshaped::Reshaped;
@@ -28,7 +28,7 @@ impl LabelledLogits<&View<'_>> {
             let softmax = Softmax::of(group, x);
             let log_sum = softmax.log_sum(group);
             let pick = formula!(|x, class, label, peak, log_sum| {
-                class.eq(label).select(surprise(x, peak, log_sum), 0.0)
+                class.eq(label).select(neg_log_softmax(x, peak, log_sum), 0.0)
             });
             let loss = group.reduce(Fold::Sum, [x, class, label, softmax.peak, log_sum], pick);
             group.copy(z, loss);

@@ -5,7 +5,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Lanes, formula, work_type, zip_many};
 
 use super::batch_backward::Backward;
-use super::layer::Standard;
+use super::layer::Standardizer;
 use super::parameters::{Affine, BatchNormGradients, Moments};
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::Result;
@@ -111,7 +111,7 @@ impl<'a> BatchNorm<'a> {
             group.copy(mean, own_mean);
             let corrected = spread.variance(group, if count > 1.0 { count - 1.0 } else { count });
             group.copy(variance, corrected);
-            Standard::of(group, spread, epsilon).apply(group, z, [gamma, beta]);
+            Standardizer::of(group, spread, epsilon).apply(group, z, [gamma, beta]);
         });
         Ok(())
     }

@@ -139,19 +139,19 @@ impl<'a> LayerNorm<'a> {
 
 /// What standardising does to a lane.
 #[derive(Clone, Copy)]
-pub(super) struct Standard {
+pub(super) struct Standardizer {
     centre: Centre,
     /// One over the deviation in the centre's units, or 0 where that is 0.
     scale: Operand,
 }
 
-impl Standard {
+impl Standardizer {
     #[inline(always)]
     pub(super) fn of(
         group: &mut impl Passes,
         Spread { centre, squares }: Spread,
         epsilon: f64,
-    ) -> Standard {
+    ) -> Standardizer {
         #[inline(always)]
         fn inverse_root<V: Vector>(variance: V) -> V {
             variance.eq(0.0).select(0.0, V::from(1.0) / variance.sqrt())
@@ -169,12 +169,12 @@ impl Standard {
                 )),
             ),
         };
-        Standard { centre, scale }
+        Standardizer { centre, scale }
     }
 
     #[inline(always)]
     pub(super) fn apply(self, group: &mut impl Passes, z: Operand, [gain, bias]: [Operand; 2]) {
-        let Standard { centre: Centre { x, mean, rest, .. }, scale } = self;
+        let Standardizer { centre: Centre { x, mean, rest, .. }, scale } = self;
         let shift = group.derive([rest, scale], formula!(|rest, scale| -rest * scale));
         let result = formula!(|x, mean, scale, shift, gain, bias| {
             (x - mean).mul_add(scale, shift).mul_add(gain, bias)
@@ -221,10 +221,10 @@ impl Program<4> for Normalize {
         // Each arm ends on its own, so that a fused program knows its operands.
         let spread = Spread::in_units(lanes, x, None, count);
         match spread.better_unit(lanes, epsilon) {
-            None => Standard::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]),
+            None => Standardizer::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]),
             unit => {
                 let spread = Spread::in_units(lanes, x, unit, count);
-                Standard::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]);
+                Standardizer::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]);
             }
         }
     }
@@ -254,8 +254,8 @@ fn backward(
     };
     lanes.run(|group| {
         let spread = Spread::of(group, x, count, epsilon);
-        let Standard { centre: Centre { x, mean, rest, unit, .. }, scale } =
-            Standard::of(group, spread, epsilon);
+        let Standardizer { centre: Centre { x, mean, rest, unit, .. }, scale } =
+            Standardizer::of(group, spread, epsilon);
         let unit = unit.unwrap_or_else(|| group.derive([scale], formula!(|_scale| V::from(1.0))));
         for (output, moment) in kept.into_iter().flatten().zip([mean, rest, scale, unit]) {
             group.copy(output, moment);

@@ -1,16 +1,16 @@
-//! Where the maximum of each place of a window is, and so where its gradient goes.
+//! Where the maximum of each window is, and so where its gradient goes.
 
 use nd4rs_array::{ArrayError, DType, Element, InOut, Shape, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 
-use super::places::{Place, gather_volumes, scatter};
+use super::patches::{Patch, gather_volumes, scatter};
 use super::real::with_real;
 use super::{max, output_shape};
 use crate::reshaped::ReshapedMut;
 use crate::window::Geometry;
 use crate::{Result, keys};
 
-/// The gradient of [`max`]: each `g` goes to the first maximum of its place.
+/// The gradient of [`max`]: each `g` goes to the first maximum of its window.
 pub fn max_gradient(
     launch: &LaunchContext,
     geometry: &Geometry,
@@ -20,8 +20,8 @@ pub fn max_gradient(
 ) -> Result {
     let keys = keys_of(launch, geometry, x)?;
     let keys = Keys::new(&keys)?;
-    with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |place, g: T, dx| {
-        if let Some(at) = keys.argmax(place) {
+    with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |patch, g: T, dx| {
+        if let Some(at) = keys.argmax(patch) {
             dx[at] += g;
         }
     }))
@@ -56,9 +56,9 @@ pub fn max_with_argmax(
     let volume_len = x.len().checked_div(geometry.batch.saturating_mul(channels)).unwrap_or(0);
     let [per_channel, per_point] =
         if geometry.channels_last { [1, channels] } else { [volume_len, 1] };
-    gather_volumes(launch, geometry, found.view_mut().into_slice()?, |place| {
-        let index = |at| (place.volume % channels * per_channel + at * per_point) as i64;
-        keys.argmax(place).map_or(-1, index)
+    gather_volumes(launch, geometry, found.view_mut().into_slice()?, |patch| {
+        let index = |at| (patch.volume % channels * per_channel + at * per_point) as i64;
+        keys.argmax(patch).map_or(-1, index)
     });
     found.finish(launch)
 }
@@ -84,18 +84,18 @@ impl<'a> Keys<'a> {
     }
 
     #[inline(always)]
-    fn argmax(&self, place: &Place) -> Option<usize> {
+    fn argmax(&self, patch: &Patch) -> Option<usize> {
         match self {
-            Keys::Narrow(keys) => first_largest(&keys[place.start..], place),
-            Keys::Wide(keys) => first_largest(&keys[place.start..], place),
+            Keys::Narrow(keys) => first_largest(&keys[patch.start..], patch),
+            Keys::Wide(keys) => first_largest(&keys[patch.start..], patch),
         }
     }
 }
 
 #[inline(always)]
-fn first_largest<K: Element>(keys: &[K], place: &Place) -> Option<usize> {
-    let mut best = (K::default(), place.first_tap()?);
-    place.for_each_tap(|at, _| {
+fn first_largest<K: Element>(keys: &[K], patch: &Patch) -> Option<usize> {
+    let mut best = (K::default(), patch.first_tap()?);
+    patch.for_each_tap(|at, _| {
         best = std::hint::select_unpredictable(keys[at] > best.0, (keys[at], at), best);
     });
     Some(best.1)

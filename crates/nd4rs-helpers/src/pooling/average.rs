@@ -1,11 +1,11 @@
-//! The mean of each place of a window.
+//! The mean of each window.
 
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Fold, formula, reduce};
 
 use super::fold_windows;
-use super::places::scatter;
+use super::patches::scatter;
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -50,13 +50,13 @@ pub fn average_gradient(
         let counts = counts::<T>(launch, geometry, include_padding)?;
         let mut shares = launch.scratch(counts.view().dtype(), g.shape())?;
         divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
-        scatter(launch, geometry, &shares.view(), dx, |place, share: T, dx| {
-            place.for_each_tap(|at, _| dx[at] += share);
+        scatter(launch, geometry, &shares.view(), dx, |patch, share: T, dx| {
+            patch.for_each_tap(|at, _| dx[at] += share);
         })
     })
 }
 
-/// `x`, contiguous, and the sum of each place in the same type. `z` is not empty.
+/// `x`, contiguous, and the sum of each window in the same type. `z` is not empty.
 pub(super) fn sum_windows<'a>(
     launch: &LaunchContext,
     geometry: &Geometry,
@@ -83,11 +83,11 @@ fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], me
     let (axes @ [depth, height, width], channels) =
         (geometry.axes, if geometry.channels_last { geometry.channels } else { 1 });
     for (at, mean) in means.iter_mut().enumerate().filter(|(_, mean)| !mean.is_finite()) {
-        let (place, channel) = (at / channels, at % channels);
+        let (patch, channel) = (at / channels, at % channels);
         let (plane, row, column) = (
-            place / width.output / height.output,
-            place / width.output % height.output,
-            place % width.output,
+            patch / width.output / height.output,
+            patch / width.output % height.output,
+            patch % width.output,
         );
         let outputs = [plane % depth.output, row, column];
         let [planes, rows, columns] = [0, 1, 2].map(|axis| {
@@ -118,7 +118,7 @@ fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], me
     }
 }
 
-/// The divisor of each place, in a shape that broadcasts to the result.
+/// The divisor of each window, in a shape that broadcasts to the result.
 fn counts<T: Real>(
     launch: &LaunchContext,
     geometry: &Geometry,

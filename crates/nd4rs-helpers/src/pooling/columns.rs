@@ -1,4 +1,4 @@
-//! Images unrolled into the taps of each place of a window, and summed back.
+//! im2col and col2im: images unrolled into the taps of each window, and summed back.
 
 use std::ops::Range;
 
@@ -50,7 +50,7 @@ macro_rules! in_columns {
 }
 
 impl Columns {
-    /// The columns of `x`. `window` gives the number of places, and the first starts `before` the image.
+    /// The columns of `x`. `window` gives the number of windows, and the first starts `before` the image.
     pub fn of_images(x: SpecRef, window: Window<2>, before: [usize; 2]) -> Result<Columns> {
         let geometry = window.over("x", x)?;
         let [_, height, width] = geometry.axes;

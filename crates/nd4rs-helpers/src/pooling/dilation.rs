@@ -3,7 +3,7 @@
 use nd4rs_array::{ArrayError, Element, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
-use super::places::{gather, volumes};
+use super::patches::{gather, volumes};
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::reshaped::Reshaped;
@@ -16,7 +16,7 @@ pub struct Dilation {
     pub same: bool,
     /// From one tap to the next, along each axis of the images.
     pub rates: [usize; 4],
-    /// From one place to the next, along each axis of the images.
+    /// From one window to the next, along each axis of the images.
     pub strides: [usize; 4],
 }
 
@@ -58,11 +58,11 @@ impl Dilation {
             let x = volumes(launch, &geometry, x, T::DTYPE)?;
             let weights = Reshaped::contiguous(launch, &weights.permute([2, 0, 1])?, T::DTYPE)?;
             let (x, weights) = (x.view().as_slice::<T>()?, weights.view().as_slice::<T>()?);
-            gather(launch, &geometry, z, |place| {
-                let x = &x[place.start..];
-                let weights = &weights[place.volume % geometry.channels * height * width..];
+            gather(launch, &geometry, z, |patch| {
+                let x = &x[patch.start..];
+                let weights = &weights[patch.volume % geometry.channels * height * width..];
                 let mut largest = T::NEG_INFINITY;
-                place.for_each_tap(|at, [_, row, column]| {
+                patch.for_each_tap(|at, [_, row, column]| {
                     largest = largest.larger(x[at] + weights[row * width + column]);
                 });
                 largest

@@ -1,4 +1,4 @@
-//! The largest value of each place of a window, or of each lane.
+//! The largest value of each window, or of each lane.
 
 use nd4rs_array::{DType, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
@@ -9,7 +9,7 @@ use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::Geometry;
 use crate::{Reduction, Result};
 
-/// Max pooling. A place that has only padding gives the lowest value of the type.
+/// Max pooling. A window that has only padding gives the lowest value of the type.
 pub fn max(launch: &LaunchContext, geometry: &Geometry, x: &View, z: &mut ViewMut) -> Result {
     if z.is_empty() {
         return Ok(());

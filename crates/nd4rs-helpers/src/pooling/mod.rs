@@ -6,7 +6,7 @@ mod columns;
 mod dilation;
 mod maximum;
 mod norm;
-mod places;
+mod patches;
 mod real;
 mod upsampling;
 
@@ -24,7 +24,7 @@ pub use upsampling::Upsampling;
 use crate::Result;
 use crate::window::{Geometry, WindowAxis};
 
-/// The shape of any pooling: the channels stay, and each has a value for each place of the window.
+/// The shape of any pooling: the channels stay, and each has a value for each window.
 pub fn output_shape(geometry: &Geometry) -> Shape {
     geometry.output_shape(geometry.channels)
 }
@@ -35,7 +35,7 @@ pub fn gradient_shape(geometry: &Geometry, g: SpecRef) -> Result<Shape> {
     Ok(geometry.input_shape(geometry.channels))
 }
 
-/// Folds each place of the window, and gives `empty` for one that has only padding. The arrays are
+/// Folds each window, and gives `empty` for one that has only padding. The arrays are
 /// contiguous and of one type, and `z` is not empty.
 fn fold_windows(
     launch: &LaunchContext,

@@ -1,9 +1,9 @@
-//! The p-norm of each place of a window.
+//! The p-norm of each window.
 
 use nd4rs_array::{ArrayError, Element, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
-use super::places::{Place, gather, scatter, volumes};
+use super::patches::{Patch, gather, scatter, volumes};
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::window::Geometry;
@@ -34,8 +34,8 @@ impl Norm {
         with_real!([z.dtype()], T => {
             let x = volumes(launch, geometry, x, T::DTYPE)?;
             let x = x.view().as_slice::<T>()?;
-            gather(launch, geometry, z, |place| {
-                let (scale, sum) = self.scaled_sum(&x[place.start..], place);
+            gather(launch, geometry, z, |patch| {
+                let (scale, sum) = self.scaled_sum(&x[patch.start..], patch);
                 scale * sum.root(self.p)
             })
         })
@@ -53,25 +53,25 @@ impl Norm {
         with_real!([x.dtype(), g.dtype()], T => {
             let x = volumes(launch, geometry, x, T::DTYPE)?;
             let x = x.view().as_slice::<T>()?;
-            scatter(launch, geometry, g, dx, |place, g, dx| self.share(&x[place.start..], place, g, dx))
+            scatter(launch, geometry, g, dx, |patch, g, dx| self.share(&x[patch.start..], patch, g, dx))
         })
     }
 
     /// The largest magnitude, and the sum of the powers in units of it, which cannot overflow.
-    fn scaled_sum<T: Real>(self, x: &[T], place: &Place) -> (T, T) {
+    fn scaled_sum<T: Real>(self, x: &[T], patch: &Patch) -> (T, T) {
         let (mut scale, mut sum) = (T::from(0.0), T::from(0.0));
-        place.for_each_tap(|at, _| scale = scale.larger(x[at].abs()));
+        patch.for_each_tap(|at, _| scale = scale.larger(x[at].abs()));
         if scale == T::from(0.0) || !scale.is_finite() {
             return (scale, T::from(1.0));
         }
-        place.for_each_tap(|at, _| sum += (x[at].abs() / scale).power(self.p));
+        patch.for_each_tap(|at, _| sum += (x[at].abs() / scale).power(self.p));
         (scale, sum)
     }
 
-    fn share<T: Real>(self, x: &[T], place: &Place, g: T, dx: &mut [T]) {
-        let (scale, sum) = self.scaled_sum(x, place);
+    fn share<T: Real>(self, x: &[T], patch: &Patch, g: T, dx: &mut [T]) {
+        let (scale, sum) = self.scaled_sum(x, patch);
         let factor = g * (sum.root(self.p) / sum);
-        place.for_each_tap(|at, _| {
+        patch.for_each_tap(|at, _| {
             if x[at] != T::from(0.0) {
                 dx[at] += factor * (x[at].abs() / scale).power(self.p - 1).copysign(x[at]);
             }

@@ -9,7 +9,7 @@ use crate::Result;
 /// What the arguments of `batched_gemm` say of its lists.
 #[derive(Clone, Copy, Debug)]
 pub struct GemmList {
-    /// BLAS's codes for how the factors lie in memory.
+    /// BLAS's codes for whether the factors are row-major or column-major.
     pub orders: [i64; 2],
     /// The rows and columns of each result, and the length of its sums.
     pub sizes: [usize; 3],
@@ -52,11 +52,11 @@ impl GemmList {
         b: &[View],
         c: &mut [ViewMut],
     ) -> Result {
-        // A rehearsal finds any refusal before the first write, and holds one product's memory.
-        for is_rehearsal in [true, false] {
+        // A dry run finds any refusal before the first write, and holds one product's memory.
+        for is_dry_run in [true, false] {
             for (((a, b), c), alpha) in a.iter().zip(b).zip(&mut *c).zip(alphas.scalars()) {
                 let product = Matmul::new(launch, a, b, c)?.scale(f64::from_scalar(alpha))?;
-                if !is_rehearsal {
+                if !is_dry_run {
                     product.run();
                 }
             }

@@ -8,7 +8,7 @@ use crate::{Reduction, Result};
 
 /// Writes to `z`, an integer array, where each extreme of `x` first is.
 ///
-/// Positions count through the reduced axes, last index fastest. A NaN counts as any extreme.
+/// Positions count through the reduced axes, in row-major order. A NaN counts as any extreme.
 pub fn position_of(
     launch: &LaunchContext,
     extreme: Extreme,

@@ -1,7 +1,8 @@
 //! Running sums and products.
 //!
-//! A scan runs through the given axes as one, last index fastest, and through all if none is given.
+//! A scan runs through the given axes as one, in row-major order, and through all if none is given.
 
+mod deprecated;
 mod product_gradient;
 
 use std::ops::Range;
@@ -10,12 +11,13 @@ use nd4rs_array::{DType, InOut, Shape, SpecRef};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Scan, copy, formula_type};
 
+pub use self::deprecated::*;
 pub use self::product_gradient::cumprod_derivative;
 use crate::{Reduction, Result};
 
 /// Which values go into each result of a scan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sweep {
+pub struct ScanMode {
     /// Whether each result leaves out its own value.
     pub exclusive: bool,
     /// Whether it starts from the end.
@@ -23,8 +25,8 @@ pub struct Sweep {
 }
 
 /// The running sum of `x` along `axes`. It keeps integers, which wrap.
-pub fn cumsum(launch: &LaunchContext, x_z: InOut, axes: &[i64], sweep: Sweep) -> Result {
-    let Sweep { exclusive, reverse } = sweep;
+pub fn cumsum(launch: &LaunchContext, x_z: InOut, axes: &[i64], mode: ScanMode) -> Result {
+    let ScanMode { exclusive, reverse } = mode;
     run(launch, Scan { multiplies: false, exclusive, reverse }, x_z, axes)
 }
 
@@ -33,14 +35,14 @@ pub fn cumsum_derivative(
     launch: &LaunchContext,
     g_dx: InOut,
     axes: &[i64],
-    sweep: Sweep,
+    mode: ScanMode,
 ) -> Result {
-    cumsum(launch, g_dx, axes, Sweep { reverse: !sweep.reverse, ..sweep })
+    cumsum(launch, g_dx, axes, ScanMode { reverse: !mode.reverse, ..mode })
 }
 
 /// The running product of `x` along `axes`. It keeps integers, which wrap.
-pub fn cumprod(launch: &LaunchContext, x_z: InOut, axes: &[i64], sweep: Sweep) -> Result {
-    let Sweep { exclusive, reverse } = sweep;
+pub fn cumprod(launch: &LaunchContext, x_z: InOut, axes: &[i64], mode: ScanMode) -> Result {
+    let ScanMode { exclusive, reverse } = mode;
     run(launch, Scan { multiplies: true, exclusive, reverse }, x_z, axes)
 }
 

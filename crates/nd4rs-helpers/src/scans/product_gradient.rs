@@ -4,7 +4,7 @@ use nd4rs_array::{DType, Element, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Tasks, work_type};
 
-use super::{Sweep, side_by_side};
+use super::{ScanMode, side_by_side};
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::{Reduction, Result};
 
@@ -13,7 +13,7 @@ pub fn cumprod_derivative(
     launch: &LaunchContext,
     x: &View,
     axes: &[i64],
-    sweep: Sweep,
+    mode: ScanMode,
     g: &View,
     dx: &mut ViewMut,
 ) -> Result {
@@ -31,7 +31,7 @@ pub fn cumprod_derivative(
     let mut dx = dx.view_mut().permute(&order)?;
     let mut dx = ReshapedMut::contiguous(launch, &mut dx, dtype)?;
     let lanes = if dtype == DType::F64 { lanes::<f64> } else { lanes::<f32> };
-    lanes(launch, reduction.count(), sweep, &x.view(), &g.view(), dx.view_mut())?;
+    lanes(launch, reduction.count(), mode, &x.view(), &g.view(), dx.view_mut())?;
     dx.finish(launch)
 }
 
@@ -40,21 +40,21 @@ pub fn cumprod_derivative(
 fn lanes<T: Element + Mul<Output = T>>(
     launch: &LaunchContext,
     len: usize,
-    sweep: Sweep,
+    mode: ScanMode,
     x: &View,
     g: &View,
     dx: ViewMut,
 ) -> Result {
     let (x, g) = (x.as_slice::<T>()?, g.as_slice::<T>()?);
-    let places = (0..len).map(|step| if sweep.reverse { len - 1 - step } else { step });
+    let places = (0..len).map(|step| if mode.reverse { len - 1 - step } else { step });
     Tasks::new(launch, x.len() / len, 4 * len).for_each(dx.into_slice::<T>()?, |lane, dx| {
         let (x, g) = (&x[lane * len..][..len], &g[lane * len..][..len]);
         // In `f32`, a long running sum would drift.
         let mut later = 0.0;
         for at in places.clone().rev() {
             let (x, g) = (x[at].cast::<f64>(), g[at].cast::<f64>());
-            let own = if sweep.exclusive { later } else { later + g };
-            (dx[at], later) = (own.cast(), times(x, own) + if sweep.exclusive { g } else { 0.0 });
+            let own = if mode.exclusive { later } else { later + g };
+            (dx[at], later) = (own.cast(), times(x, own) + if mode.exclusive { g } else { 0.0 });
         }
         let mut before = 1.cast();
         for at in places.clone() {

@@ -33,21 +33,21 @@ pub struct Masks {
 
 /// Every `step`th index from `low` up to `high`, or down from below `high` if it is negative.
 #[derive(Clone, Copy, Debug, Default)]
-struct Cut {
+struct StepRange {
     low: usize,
     high: usize,
     step: isize,
 }
 
-impl Cut {
+impl StepRange {
     /// By Python's rules: a negative bound counts from the end, and bounds are clamped.
-    fn between(begin: Option<i64>, end: Option<i64>, step: i64, length: usize) -> Cut {
+    fn between(begin: Option<i64>, end: Option<i64>, step: i64, length: usize) -> StepRange {
         // Going down, the bounds of the range lie just above the indices that were given.
         let (low, high, shift) = if step > 0 { (begin, end, 0) } else { (end, begin, 1) };
         let place = |bound| from_end(bound, length).saturating_add(shift).clamp(0, length as i64);
         let low = low.map_or(0, place) as usize;
         let high = high.map_or(length, |bound| place(bound) as usize).max(low);
-        Cut { low, high, step: step.clamp(isize::MIN as i64, isize::MAX as i64) as isize }
+        StepRange { low, high, step: step.clamp(isize::MIN as i64, isize::MAX as i64) as isize }
     }
 
     fn len(self) -> usize {
@@ -62,7 +62,7 @@ fn from_end(index: i64, length: usize) -> i64 {
 /// Evenly spaced indices along each axis of an array, and the shape that their values take.
 #[derive(Clone, Debug)]
 pub struct Selection {
-    cuts: [Cut; MAX_RANK],
+    ranges: [StepRange; MAX_RANK],
     shape: Shape,
 }
 
@@ -76,7 +76,7 @@ impl Selection {
             begin.len(),
             size.len()
         );
-        let mut cuts = [Cut::default(); MAX_RANK];
+        let mut ranges = [StepRange::default(); MAX_RANK];
         for (axis, &length) in x.shape().iter().enumerate() {
             let (low, size) = (begin[axis], size[axis]);
             let high = if size == -1 { length as i64 } else { low.saturating_add(size) };
@@ -85,9 +85,12 @@ impl Selection {
                     "begin {low} and size {size} are out of range for axis {axis} of x (x is {x})"
                 )));
             }
-            cuts[axis] = Cut { low: low as usize, high: high as usize, step: 1 };
+            ranges[axis] = StepRange { low: low as usize, high: high as usize, step: 1 };
         }
-        Ok(Selection { shape: cuts[..x.rank()].iter().map(|cut| cut.len()).collect(), cuts })
+        Ok(Selection {
+            shape: ranges[..x.rank()].iter().map(|range| range.len()).collect(),
+            ranges,
+        })
     }
 
     /// NumPy's `x[begin[0]:end[0]:strides[0], …]`. With no `strides`, each is 1.
@@ -115,7 +118,7 @@ impl Selection {
             .count();
         require_shape!(taken <= x.rank(), "begin and end are for {taken} axes, but x is {x}");
 
-        let mut cuts = [Cut::default(); MAX_RANK];
+        let mut ranges = [StepRange::default(); MAX_RANK];
         // Each entry that takes no axis has a bit in a mask.
         let (mut lengths, mut rank) = ([0; MAX_RANK + 64], 0);
         let mut keep = |length| (lengths[rank], rank) = (length, rank + 1);
@@ -124,7 +127,7 @@ impl Selection {
         for entry in 0..=entries {
             if entry == entries || has(masks.ellipsis_mask, entry) {
                 for (axis, length) in axes.by_ref().take(x.rank() - taken) {
-                    cuts[axis] = Cut { low: 0, high: length, step: 1 };
+                    ranges[axis] = StepRange { low: 0, high: length, step: 1 };
                     keep(length);
                 }
             } else if has(masks.new_axis_mask, entry) {
@@ -140,17 +143,17 @@ impl Selection {
                         let fault = format!("out of range for axis {axis} of x (x is {x})");
                         ArrayError::Value(format!("begin[{entry}] is {first}, which is {fault}"))
                     })?;
-                    cuts[axis] = Cut { low, high: low + 1, step: 1 };
+                    ranges[axis] = StepRange { low, high: low + 1, step: 1 };
                 } else {
                     let bound = |bound, mask| (!has(mask, entry)).then_some(bound);
                     let (begin, end) =
                         (bound(first, masks.begin_mask), bound(end[entry], masks.end_mask));
-                    cuts[axis] = Cut::between(begin, end, step, length);
-                    keep(cuts[axis].len());
+                    ranges[axis] = StepRange::between(begin, end, step, length);
+                    keep(ranges[axis].len());
                 }
             }
         }
-        Ok(Selection { cuts, shape: lengths[..rank].into() })
+        Ok(Selection { ranges, shape: lengths[..rank].into() })
     }
 
     /// The shape of the selected values.
@@ -171,12 +174,12 @@ impl Selection {
     }
 
     fn of<V: AnyView>(&self, mut array: V) -> Result<V> {
-        for (axis, cut) in self.cuts.iter().enumerate().take(array.lengths().len()) {
-            if cut.high - cut.low != array.lengths()[axis] {
-                array = array.sliced(axis, cut.low..cut.high)?;
+        for (axis, range) in self.ranges.iter().enumerate().take(array.lengths().len()) {
+            if range.high - range.low != array.lengths()[axis] {
+                array = array.sliced(axis, range.low..range.high)?;
             }
-            if cut.step != 1 {
-                array = array.stepped(axis, cut.step)?;
+            if range.step != 1 {
+                array = array.stepped(axis, range.step)?;
             }
         }
         array.reshaped(&self.shape)

@@ -29,14 +29,14 @@ op! {
 }
 
 op! {
-    /// The largest of the inputs in each place, or NaN if there is one.
+    /// The largest of the inputs at each position, or NaN if there is one.
     #[doc(alias("Max"))]
     mergemax { inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergemax_bp, synonyms: [MergeMax] }
     |launch| merge(launch, xs, z, |total| largest(launch, xs, total))
 }
 
 custom_op! {
-    /// The number of the first input that is largest in each place, or that is NaN.
+    /// The number of the first input that is largest at each position, or that is NaN.
     mergemaxindex {
         inputs: [xs..: NUMERIC], outputs: [z: of(dtype)], i_args: [dtype or d: DType = DType::I32],
         shape: SpecRef::new(dtype, &[]).require_type("dtype", TypeSet::INTEGERS).and(alike(xs, xs[0]))?,
@@ -67,7 +67,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// The gradients of `mergemax`: `g` for the first input that is largest in each place, and 0 for the others.
+    /// The gradients of `mergemax`: `g` for the first input that is largest at each position, and 0 for the others.
     mergemax_bp {
         inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
         shape: repeat_n(alike(xs, g)?, xs.len()),
@@ -176,7 +176,7 @@ fn winners_by_value(launch: &LaunchContext, xs: &[View]) -> Result<Scratch, Arra
     Ok(winners)
 }
 
-/// The number of the first input that is largest in each place, or that is NaN.
+/// The number of the first input that is largest at each position, or that is NaN.
 fn winners(launch: &LaunchContext, xs: &[View]) -> Result<Scratch, ArrayError> {
     let (dtype, shape) = (xs[0].dtype(), xs[0].shape());
     if xs.iter().any(|x| x.dtype() != dtype) {

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::by_value::{self, outruns_f64};
+use nd4rs_helpers::by_value::{self, exceeds_f64};
 use nd4rs_loops::{Fold, copy, fill, fold, formula, reduce, zip};
 
 use super::integers::{Difference, Product, ReverseDifference, SquaredDifference, Sum};
@@ -10,7 +10,7 @@ use super::operands::{binary, gives_floats, of_difference};
 
 /// Whether a formula would round an integer before it is subtracted.
 fn would_round(launch: &LaunchContext, x_z: &InOut, y: &View) -> Result<bool, ArrayError> {
-    Ok(gives_floats(x_z) && outruns_f64(launch, [&x_z.input(), y])?)
+    Ok(gives_floats(x_z) && exceeds_f64(launch, [&x_z.input(), y])?)
 }
 
 broadcastable_op! {

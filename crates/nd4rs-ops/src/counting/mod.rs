@@ -10,7 +10,7 @@ use nd4rs_helpers::counting;
 custom_op! {
     /// How often each integer from 0 up is in `x`, or the sum of its `weights`, in their type.
     ///
-    /// The result has room for every value, but `min_length` bins at least and `max_length` at most,
+    /// The result has space for every value, but `min_length` bins at least and `max_length` at most,
     /// so its shape depends on the values unless those are equal. Values beyond it are left out, and
     /// a negative one is an error. One weight serves for all, and empty `weights` count as none.
     ///
@@ -92,7 +92,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// How often each label, by rows, came with each prediction, or the sum of those pairs' `weights`.
+    /// How often each label (row) came with each prediction (column), or the sum of those pairs' `weights`.
     ///
     /// Floats are truncated to their class. Without `classes`, the result's shape depends on the
     /// values: it reaches to the largest.

@@ -55,7 +55,8 @@ configurable_op! {
 }
 
 custom_op! {
-    /// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
+    /// Zeros of `dtype`. A new array is always row-major and zeroed, so `order` and `zeroed` have no
+    /// effect.
     #[doc(alias("zeros"))]
     create {
         inputs: [shape?: INTEGERS], outputs: [z: of(dtype)],

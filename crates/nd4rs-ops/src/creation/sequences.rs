@@ -53,7 +53,7 @@ fn common(types: [Option<DType>; 3]) -> Option<DType> {
 }
 
 custom_op! {
-    /// `count` evenly spaced values from `start` to `end`, both included. Integers are cut towards 0.
+    /// `count` evenly spaced values from `start` to `end`, both included. Integers are truncated.
     ///
     /// Without a `dtype`, they have the type of the input `start`, or else `f32`.
     lin_space {

@@ -1,4 +1,4 @@
-//! The choice among boxes that overlap.
+//! Non-maximum suppression.
 
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
@@ -13,7 +13,7 @@ custom_op! {
     /// `score_threshold`, or its intersection over union with a taken one is above `iou_threshold`.
     ///
     /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-    /// depends on the values. Each box is held against all that were taken before it.
+    /// depends on the values. Each box is compared with all that were taken before it.
     #[doc(alias("nms"))]
     non_max_suppression {
         inputs: [
@@ -32,7 +32,7 @@ custom_op! {
     /// `non_max_suppression` that also drops a box whose score or overlap is exactly at its threshold.
     ///
     /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-    /// depends on the values. Each box is held against all that were taken before it.
+    /// depends on the values. Each box is compared with all that were taken before it.
     non_max_suppression_v3 {
         inputs: [
             boxes: NUMERIC, scores: NUMERIC,
@@ -50,7 +50,7 @@ custom_op! {
     /// `non_max_suppression_v3` for a square matrix, whose row for a box has its overlap with each.
     ///
     /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-    /// depends on the values. Each box is held against all that were taken before it.
+    /// depends on the values. Each box is compared with all that were taken before it.
     non_max_suppression_overlaps {
         inputs: [
             overlaps: FLOATS, scores: FLOATS,

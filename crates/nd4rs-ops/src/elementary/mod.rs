@@ -1,4 +1,4 @@
-//! Elementary and special functions, value by value.
+//! Elementary and special functions, element-wise.
 //!
 //! `NAME_bp(x, g)` takes the forward op's input `x` and the upstream gradient `g`, and returns `g`
 //! times the slope. Outside a function's domain, both it and its gradient are NaN.

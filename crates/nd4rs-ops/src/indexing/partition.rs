@@ -1,4 +1,4 @@
-//! Rows dealt out to several arrays, and merged from several.
+//! Rows split among several arrays, and merged from several.
 
 use nd4rs_array::DType;
 use nd4rs_declarable::expansion::{Inference, OutputShapes};
@@ -7,7 +7,7 @@ use nd4rs_helpers::indexing::{Partition, stitch, stitch_shape};
 use nd4rs_loops::copy;
 
 custom_op! {
-    /// Deals the slices of `x` out to `num_partitions` arrays, in order, by the index for each.
+    /// Splits the slices of `x` among `num_partitions` arrays, in order, by the index for each.
     ///
     /// The shape of `x` starts with that of `indices`, whose values decide the results' shapes.
     dynamic_partition {
@@ -20,7 +20,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// The slices of `gs`, back in the places that they were dealt from, and a copy of `indices`.
+    /// The slices of `gs`, back in the places that they came from, and a copy of `indices`.
     dynamic_partition_bp {
         inputs: [x: ANY, indices: ANY, gs..: FLOATS], outputs: [dx: same_as(gs), dindices: same_as(indices)],
         i_args: [num_partitions: usize],

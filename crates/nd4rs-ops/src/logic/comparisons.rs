@@ -107,13 +107,13 @@ fn shape_of_scalars(x: SpecRef, y: SpecRef) -> Result<Shape, ArrayError> {
 }
 
 custom_op! {
-    /// Whether each value is at most the next, last index fastest.
+    /// Whether each value is at most the next, in row-major order.
     is_non_decreasing { inputs: [x: ANY], outputs: [z: of(Bool)], shape: [] }
     |launch| holds_for_neighbours(launch, Relation::LessOrEqual, x, z)
 }
 
 custom_op! {
-    /// Whether each value is below the next, last index fastest.
+    /// Whether each value is below the next, in row-major order.
     is_strictly_increasing { inputs: [x: ANY], outputs: [z: of(Bool)], shape: [] }
     |launch| holds_for_neighbours(launch, Relation::Less, x, z)
 }

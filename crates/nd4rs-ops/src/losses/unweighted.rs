@@ -39,7 +39,7 @@ custom_op! {
 custom_op! {
     /// The cross-entropy of a softmax against class numbers: `−ln softmax(logits)[label]`.
     ///
-    /// The classes lie along the last axis of `logits`, which `labels` and the result lack. A label
+    /// The classes are along the last axis of `logits`, which `labels` and the result lack. A label
     /// that is no class is an error.
     #[doc(alias("cross_entropy", "SoftmaxCrossEntropyLoss"))]
     sparse_softmax_cross_entropy_loss_with_logits {

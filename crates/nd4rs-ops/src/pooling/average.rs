@@ -6,12 +6,12 @@ use nd4rs_helpers::pooling::{self, Norm, gradient_shape, output_shape};
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
-    /// The mean under each place of a window, channel by channel.
+    /// The mean in each window, channel by channel.
     ///
     /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
     /// to `kernel`, and set `include_padding`.
     ///
-    /// With `include_padding` the padding counts as zeros. Without, it is left out, and a place that
+    /// With `include_padding` the padding counts as zeros. Without, it is left out, and a window that
     /// has nothing else gives NaN.
     #[doc(alias("avg_pool2d", "AveragePool"))]
     avgpool2d {
@@ -99,7 +99,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// `(Σ abs(x)^p)^(1/p)` under each place of a window, channel by channel. The powers do not
+    /// `(Σ abs(x)^p)^(1/p)` in each window, channel by channel. The powers do not
     /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.

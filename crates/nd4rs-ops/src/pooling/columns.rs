@@ -7,10 +7,10 @@ use nd4rs_helpers::pooling::Columns;
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
-    /// The taps of each place of a window over `[batch, channels, height, width]`, as
+    /// The taps of each window over `[batch, channels, height, width]`, as
     /// `[batch, channels, kernel height, kernel width, output height, output width]`.
     ///
-    /// Taps outside the image are `pad_value`. `padding_mode` sets only the number of places: as in
+    /// Taps outside the image are `pad_value`. `padding_mode` sets only the number of windows: as in
     /// libnd4j, the first always starts `padding` before the image.
     #[doc(alias("unfold"))]
     im2col {
@@ -43,7 +43,7 @@ custom_op! {
 custom_op! {
     /// Sums columns, shaped as `im2col` gives them, into images with the height and width `size`.
     ///
-    /// Taps outside the image are dropped. `x` has the number of places, so `padding_mode` has no
+    /// Taps outside the image are dropped. `x` has the number of windows, so `padding_mode` has no
     /// effect.
     #[doc(alias("fold"))]
     col2im {

@@ -7,11 +7,11 @@ use nd4rs_helpers::pooling::{self, Dilation, gradient_shape, output_shape};
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
-    /// The largest value under each place of a window, channel by channel.
+    /// The largest value in each window, channel by channel.
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     ///
-    /// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
+    /// A NaN there gives NaN. Padding never wins, and a window that has nothing else gives the lowest
     /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
     #[doc(alias("max_pool2d"))]
     maxpool2d {
@@ -34,7 +34,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// The gradient of `maxpool2d`: each `g` goes to the first maximum of its place.
+    /// The gradient of `maxpool2d`: each `g` goes to the first maximum of its window.
     maxpool2d_bp {
         inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [
@@ -79,7 +79,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its place.
+    /// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its window.
     maxpool3dnew_bp {
         inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [
@@ -103,8 +103,8 @@ custom_op! {
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     ///
-    /// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
-    /// a place that has only padding. `dtype` is `i32` or `i64`.
+    /// An index counts through one image of `x`, channels included, in row-major order. It is −1 for
+    /// a window that has only padding. `dtype` is `i32` or `i64`.
     #[doc(alias("max_pool2d_with_indices"))]
     max_pool_with_argmax {
         inputs: [x: NUMERIC], outputs: [z: same_as(x), indices: of(dtype)],
@@ -126,7 +126,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// Greyscale dilation: the largest `x + weights` under each place of a window.
+    /// Greyscale dilation: the largest `x + weights` in each window.
     ///
     /// `x` is `[batch, height, width, channels]`, and `weights` is `[height, width, channels]`.
     /// `rates` and `strides` have a value for each axis of `x`, of which the middle two are used.

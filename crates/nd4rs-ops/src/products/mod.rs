@@ -91,8 +91,8 @@ custom_op! {
     /// `sizes` is `[m, n, k]`: each `a` is `[m, k]`, and each `b` is `[k, n]`. `alphas` and `betas`
     /// have a value for each product.
     ///
-    /// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS how the matrices lie in memory.
-    /// Here each array knows that itself, so they have no effect either. For matrices that lie in one
+    /// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS the matrices' memory layout.
+    /// Here each array knows that itself, so they have no effect either. For matrices stacked in one
     /// array, `matmul` is faster.
     batched_gemm {
         inputs: [alphas: FLOATS, betas: FLOATS, a..: FLOATS, b..: FLOATS],

@@ -7,7 +7,7 @@ use nd4rs_helpers::reductions::{self, Extreme, Rounding};
 custom_op! {
     /// The position of the first largest value along `axes`, or along all, or of the first NaN.
     ///
-    /// It counts through those axes, last index fastest. An empty axis is an error.
+    /// It counts through those axes, in row-major order. An empty axis is an error.
     argmax {
         inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
@@ -19,7 +19,7 @@ custom_op! {
 custom_op! {
     /// The position of the first smallest value along `axes`, or along all, or of the first NaN.
     ///
-    /// It counts through those axes, last index fastest. An empty axis is an error.
+    /// It counts through those axes, in row-major order. An empty axis is an error.
     argmin {
         inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
@@ -31,7 +31,7 @@ custom_op! {
 custom_op! {
     /// The position of the first largest magnitude along `axes`, or along all, or of the first NaN.
     ///
-    /// It counts through those axes, last index fastest. An empty axis is an error.
+    /// It counts through those axes, in row-major order. An empty axis is an error.
     argamax {
         inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
@@ -43,7 +43,7 @@ custom_op! {
 custom_op! {
     /// The position of the first smallest magnitude along `axes`, or along all, or of the first NaN.
     ///
-    /// It counts through those axes, last index fastest. An empty axis is an error.
+    /// It counts through those axes, in row-major order. An empty axis is an error.
     argamin {
         inputs: [x: NUMERIC, axes?: NUMERIC], outputs: [z: of(I64)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],

@@ -1,6 +1,6 @@
 //! Running sums and products.
 //!
-//! A scan runs through its `axes` as one, last index fastest, and through all if none is given.
+//! A scan runs through its `axes` as one, in row-major order, and through all if none is given.
 //! With `exclusive` each result leaves out its own value, and with `reverse` it starts from the end.
 
 #[cfg(feature = "samples")]
@@ -9,7 +9,7 @@ pub(crate) mod samples;
 use nd4rs_array::{ArrayError, MAX_RANK, SpecRef, View, ViewMut, require_shape};
 use nd4rs_declarable::custom_op;
 use nd4rs_declarable::expansion::List;
-use nd4rs_helpers::scans::{self, Sweep};
+use nd4rs_helpers::scans::{self, ScanMode};
 use nd4rs_helpers::{LaunchContext, Reduction};
 use nd4rs_loops::copy;
 
@@ -23,7 +23,7 @@ custom_op! {
         i_args: [exclusive: bool = false, reverse: bool = false, axes or input: [i64] = []],
         shape: check(x, axes.as_deref()).map(|()| x)?, in_place: [x -> z as x_z], gradient: cumsum_bp,
     }
-    |launch| scans::cumsum(launch, x_z, &axes, Sweep { exclusive, reverse })
+    |launch| scans::cumsum(launch, x_z, &axes, ScanMode { exclusive, reverse })
 }
 
 custom_op! {
@@ -37,7 +37,7 @@ custom_op! {
         shape: gradient_shapes(x, axes_input, axes, g)?, in_place: [g -> dx as g_dx],
     }
     |launch| with_axes(launch, axes_input, axes, d_axes, |axes| {
-        scans::cumsum_derivative(launch, g_dx, axes, Sweep { exclusive, reverse })
+        scans::cumsum_derivative(launch, g_dx, axes, ScanMode { exclusive, reverse })
     })
 }
 
@@ -48,7 +48,7 @@ custom_op! {
         i_args: [exclusive: bool = false, reverse: bool = false, axes or input: [i64] = []],
         shape: check(x, axes.as_deref()).map(|()| x)?, in_place: [x -> z as x_z], gradient: cumprod_bp,
     }
-    |launch| scans::cumprod(launch, x_z, &axes, Sweep { exclusive, reverse })
+    |launch| scans::cumprod(launch, x_z, &axes, ScanMode { exclusive, reverse })
 }
 
 custom_op! {
@@ -62,7 +62,7 @@ custom_op! {
         shape: gradient_shapes(x, axes_input, axes, g)?,
     }
     |launch| with_axes(launch, axes_input, axes, d_axes, |axes| {
-        scans::cumprod_derivative(launch, x, axes, Sweep { exclusive, reverse }, g, dx)
+        scans::cumprod_derivative(launch, x, axes, ScanMode { exclusive, reverse }, g, dx)
     })
 }
 

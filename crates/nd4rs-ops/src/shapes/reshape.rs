@@ -7,7 +7,7 @@ use nd4rs_loops::copy;
 pub use crate::order::Order;
 
 custom_op! {
-    /// The values of `x`, last index fastest, in `shape`. One length may be −1, for whatever fits.
+    /// The values of `x`, in row-major order, in `shape`. One length may be −1, for whatever fits.
     ///
     /// A leading −99 or −102 is libnd4j's choice of a memory layout, and changes no value. Where
     /// `shape` is an input, the result's shape depends on its values.
@@ -20,7 +20,7 @@ custom_op! {
 }
 
 custom_op! {
-    /// The values of `x`, last index fastest, in the shape of `like`.
+    /// The values of `x`, in row-major order, in the shape of `like`.
     #[doc(alias("view_as"))]
     reshapeas {
         inputs: [x: ANY, like: ANY], outputs: [z: same_as(x)],

@@ -42,17 +42,17 @@ impl Sizes {
         2 * self.labels + 1
     }
 
-    /// The room for the log-probabilities.
+    /// The space for the log-probabilities.
     pub(super) fn table_len(self) -> usize {
         self.frames * self.classes
     }
 
-    /// The room for a value of each state in each frame.
+    /// The space for a value of each state in each frame.
     pub(super) fn lattice_len(self) -> usize {
         self.frames.saturating_mul(self.states())
     }
 
-    /// The room that a sweep needs.
+    /// The space that a sweep needs.
     pub(super) fn rows_len(self) -> usize {
         MARGIN + 3 * self.states()
     }
@@ -68,7 +68,7 @@ pub(super) struct Lattice<'a, T> {
 }
 
 /// The paths from one end of the example to each state of a frame, up to a constant of that frame.
-struct Front<'a, T> {
+struct Frontier<'a, T> {
     frame: usize,
     /// Without the frame's own log-probability.
     arriving: &'a [T],
@@ -122,16 +122,16 @@ impl<T: Real> Lattice<'_, T> {
         &self,
         direction: Direction,
         rows: &mut [T],
-        visit: &mut dyn FnMut(Front<T>),
+        visit: &mut dyn FnMut(Frontier<T>),
     ) -> Result<f64> {
         let (Sizes { frames, classes, .. }, states) = (self.sizes, self.sizes.states());
         let nth = |at, count| if direction == Direction::Forward { at } else { count - 1 - at };
         let class_of = |state| self.class_of(nth(state, states));
-        let (tolls, rest) = rows[..self.sizes.rows_len()].split_at_mut(states);
+        let (penalties, rest) = rows[..self.sizes.rows_len()].split_at_mut(states);
         let (arriving, reached) = rest.split_at_mut(states);
-        for (state, toll) in tolls.iter_mut().enumerate() {
+        for (state, penalty) in penalties.iter_mut().enumerate() {
             let can_jump = state >= 2 && class_of(state) != class_of(state - 2);
-            *toll = if can_jump { T::default() } else { T::NEVER };
+            *penalty = if can_jump { T::default() } else { T::NEVER };
         }
         reached.fill(T::NEVER);
         reached[MARGIN] = T::default();
@@ -139,7 +139,7 @@ impl<T: Real> Lattice<'_, T> {
         // Each row is kept near 0, or a long example's would grow until its differences were lost.
         let mut taken_out = 0.0;
         for frame in (0..frames).map(|step| nth(step, frames)) {
-            advance(self.launch, reached, tolls, arriving)?;
+            advance(self.launch, reached, penalties, arriving)?;
             let (leaving, mut peak) = (&mut reached[MARGIN..], T::NEVER);
             for (state, paths) in leaving.iter_mut().enumerate() {
                 *paths = arriving[state] + self.table[frame * classes + class_of(state)];
@@ -149,10 +149,10 @@ impl<T: Real> Lattice<'_, T> {
                 leaving.iter_mut().for_each(|paths| *paths -= peak);
                 taken_out += peak.cast::<f64>();
             }
-            visit(Front { frame, arriving, leaving });
+            visit(Frontier { frame, arriving, leaving });
         }
         // A path may end on the last label or the last blank: on what leads to that blank.
-        advance(self.launch, reached, tolls, arriving)?;
+        advance(self.launch, reached, penalties, arriving)?;
         Ok(taken_out + arriving[states - 1].cast::<f64>())
     }
 
@@ -161,22 +161,22 @@ impl<T: Real> Lattice<'_, T> {
     }
 }
 
-/// Sums the ways into each state. `tolls` are −∞ for those that no jump reaches, and else 0.
+/// Sums the ways into each state. `penalties` are −∞ for those that no jump reaches, and else 0.
 fn advance<T: Real>(
     launch: &LaunchContext,
     reached: &[T],
-    tolls: &[T],
+    penalties: &[T],
     arriving: &mut [T],
 ) -> Result {
-    let shape = [tolls.len()];
-    let from = |back: usize| View::from_slice(&reached[MARGIN - back..][..tolls.len()], shape);
-    let others = [&from(1)?, &from(2)?, &View::from_slice(tolls, shape)?];
+    let shape = [penalties.len()];
+    let from = |back: usize| View::from_slice(&reached[MARGIN - back..][..penalties.len()], shape);
+    let others = [&from(1)?, &from(2)?, &View::from_slice(penalties, shape)?];
     add_ways(launch, InOut::new(&from(0)?, &mut ViewMut::from_slice(arriving, shape)?), others)
 }
 
 fn add_ways(launch: &LaunchContext, stay_sum: InOut, others: [&View; 3]) -> Result {
-    let log_sum_exp = formula!(|stay, step, jump, toll| {
-        let (higher, jump) = (stay.max(step), jump + toll);
+    let log_sum_exp = formula!(|stay, step, jump, penalty| {
+        let (higher, jump) = (stay.max(step), jump + penalty);
         let peak = higher.max(jump);
         let lesser = exp_nonpositive(below(stay.min(step), peak))
             + exp_nonpositive(below(higher.min(jump), peak));

@@ -161,14 +161,14 @@ impl Batch<'_> {
             classes: self.classes(),
             labels: longest(self.label_lengths),
         };
-        // A gradient has room for the log-probabilities, and needs it for the lattice.
-        let room = largest.rows_len().saturating_add(match wanted {
+        // A gradient has space for the log-probabilities, and needs it for the lattice.
+        let per_worker = largest.rows_len().saturating_add(match wanted {
             Wanted::Losses => largest.table_len(),
             Wanted::Gradient => largest.lattice_len(),
         });
         let cost = largest.table_len().saturating_add(largest.lattice_len()).saturating_mul(8);
         let tasks = Tasks::new(self.launch, self.label_lengths.len(), cost);
-        let mut scratch = self.launch.scratch(T::DTYPE, [tasks.workers(), room])?;
+        let mut scratch = self.launch.scratch(T::DTYPE, [tasks.workers(), per_worker])?;
         let (output, scratch) = (output.as_slice_mut::<T>()?, scratch.view_mut().into_slice()?);
         tasks.run(output, scratch, |example, output, scratch| {
             let (rows, rest) = scratch.split_at_mut(largest.rows_len());
@@ -184,12 +184,16 @@ impl Batch<'_> {
         })
     }
 
-    /// The lattice of an example, with its log-probabilities at the start of `room`.
-    fn lattice<'a, T: Real>(&'a self, example: usize, room: &'a mut [T]) -> Result<Lattice<'a, T>> {
+    /// The lattice of an example, with its log-probabilities at the start of `buffer`.
+    fn lattice<'a, T: Real>(
+        &'a self,
+        example: usize,
+        buffer: &'a mut [T],
+    ) -> Result<Lattice<'a, T>> {
         let (&Batch { launch, blank, .. }, labels) = (self, self.labels_of(example));
         let (frames, classes) = (self.logit_lengths[example] as usize, self.classes());
         let logits = self.logits.slice(0, example..example + 1)?.slice(1, 0..frames)?;
-        let table = &mut room[..frames * classes];
+        let table = &mut buffer[..frames * classes];
         let mut log_probabilities = ViewMut::from_slice(table, logits.shape())?;
         log_softmax(launch, InOut::new(&logits, &mut log_probabilities))?;
         let sizes = Sizes { frames, classes, labels: labels.len() };

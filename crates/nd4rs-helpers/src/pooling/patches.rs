@@ -1,4 +1,4 @@
-//! The walk over the places of a window, for what looks at each tap on its own.
+//! The walk over the windows, for what looks at each tap on its own.
 //!
 //! It sees one channel of one image, a volume, at a time. One thread has the whole of a volume, so
 //! overlapping gradients are summed in one order.
@@ -12,9 +12,9 @@ use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::{Geometry, WindowAxis};
 
-/// The taps of one place of the window that lie in the image.
+/// The taps of one window that lie in the image.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Patch {
     /// The number of its volume.
     pub(super) volume: usize,
     /// Where that volume starts among the inputs.
@@ -44,7 +44,7 @@ impl Span {
     }
 }
 
-impl Place {
+impl Patch {
     /// Calls `visit` with each tap's offset in the volume, and its indices in the kernel.
     #[inline(always)]
     pub(super) fn for_each_tap(&self, mut visit: impl FnMut(usize, [usize; 3])) {
@@ -83,12 +83,12 @@ pub(super) fn volumes<'a>(
     Reshaped::contiguous(launch, &geometry.volumes(array)?, dtype)
 }
 
-/// Sets each element of `z` to `value` of its place.
+/// Sets each element of `z` to `value` of its window.
 pub(super) fn gather<T: Element>(
     launch: &LaunchContext,
     geometry: &Geometry,
     z: &mut ViewMut,
-    value: impl Fn(&Place) -> T + Sync,
+    value: impl Fn(&Patch) -> T + Sync,
 ) -> Result {
     let mut z = geometry.volumes_mut(z.view_mut())?;
     let mut results = ReshapedMut::contiguous(launch, &mut z, T::DTYPE)?;
@@ -101,22 +101,22 @@ pub(super) fn gather_volumes<T: Element>(
     launch: &LaunchContext,
     geometry: &Geometry,
     z: &mut [T],
-    value: impl Fn(&Place) -> T + Sync,
+    value: impl Fn(&Patch) -> T + Sync,
 ) {
     if !z.is_empty() {
         tasks(launch, geometry).for_each(z, |volume, z| {
-            for_each_place(geometry, volume, |place| z[place.output] = value(place));
+            for_each_place(geometry, volume, |patch| z[patch.output] = value(patch));
         });
     }
 }
 
-/// Zeroes `dx`, and lets `share(place, g, volume of dx)` add each upstream gradient to it.
+/// Zeroes `dx`, and lets `share(patch, g, volume of dx)` add each upstream gradient to it.
 pub(super) fn scatter<T: Real>(
     launch: &LaunchContext,
     geometry: &Geometry,
     g: &View,
     dx: &mut ViewMut,
-    share: impl Fn(&Place, T, &mut [T]) + Sync,
+    share: impl Fn(&Patch, T, &mut [T]) + Sync,
 ) -> Result {
     if dx.is_empty() {
         return Ok(());
@@ -129,7 +129,7 @@ pub(super) fn scatter<T: Real>(
     tasks(launch, geometry).for_each(sums.view_mut().into_slice()?, |volume, dx| {
         dx.fill(T::default());
         let g = &g[volume * outputs..];
-        for_each_place(geometry, volume, |place| share(place, g[place.output], dx));
+        for_each_place(geometry, volume, |patch| share(patch, g[patch.output], dx));
     });
     sums.finish(launch)
 }
@@ -141,7 +141,7 @@ fn tasks<'a>(launch: &'a LaunchContext, geometry: &Geometry) -> Tasks<'a> {
 }
 
 #[inline(always)]
-fn for_each_place(geometry: &Geometry, volume: usize, mut visit: impl FnMut(&Place)) {
+fn for_each_place(geometry: &Geometry, volume: usize, mut visit: impl FnMut(&Patch)) {
     // The other axes of an empty image can be absurdly long.
     let is_empty = geometry.axes.iter().any(|axis| axis.input == 0);
     let [depth, height, width] =
@@ -151,7 +151,7 @@ fn for_each_place(geometry: &Geometry, volume: usize, mut visit: impl FnMut(&Pla
     for deep in (0..depth.output).map(|at| Span::new(&depth, at, plane_len)) {
         for down in (0..height.output).map(|at| Span::new(&height, at, width.input)) {
             for across in (0..width.output).map(|at| Span::new(&width, at, 1)) {
-                visit(&Place { volume, start, output, spans: [deep, down, across] });
+                visit(&Patch { volume, start, output, spans: [deep, down, across] });
                 output += 1;
             }
         }
