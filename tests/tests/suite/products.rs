@@ -6,6 +6,7 @@ use nd4rs::{
     Args, Array, DType, Element, Error, LaunchContext, PackedWeights, Shape, TypeSet, View, f16,
     match_dtype,
 };
+use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::random::{Draw, config, draw, dtype, launch, to_f64};
 use nd4rs_tests::reference::assert_near_at_scale;
 use nd4rs_tests::values::{Case, case};
@@ -124,7 +125,7 @@ pub(crate) fn cases() -> Vec<Case> {
         case("addmm", &format!("[[1,2],[3,4]] {pair}"), "[[7,9],[25,19]]"),
         case("addmm", &format!("[100,200] {pair}"), "[[62,114],[94,130]]").t([2.0, 0.5]),
         case("addmm", &format!("[[100],[200]] {pair}"), "[[-94,-93],[-178,-185]]").t([1.0, -1.0]),
-        case("addmm", &format!("[nan,inf] {pair}"), "[[12,14],[44,30]]").t([2.0, 0.0]),
+        case("addmm", &format!("[NaN,Infinity] {pair}"), "[[12,14],[44,30]]").t([2.0, 0.0]),
         case("tensormmul", pair, "[[13,7],[24,8]]").i([1, 0, 1, 1]),
         case("batched_gemm", &format!("[2] [5] {pair}"), "[[12,14],[44,30]]")
             .i([0, 0, 2, 2, 2, 2, 2, 2, 1]),
@@ -348,4 +349,19 @@ fn refusals_name_what_is_wrong() {
         of_floats("biasadd", [&[2, 3], &[2]], &[]),
         "biasadd: bias has 2 values but x has 3 channels (bias is f32[2], x is f32[2,3])"
     );
+}
+
+#[test]
+fn addmm_rounds_a_half_result_once() {
+    // The product is 2049, which `f16` would round to 2048.
+    let inputs = ["f16:-2048", "f16:[[2048,1]]", "f16:[[1],[1]]"];
+    check("addmm", &inputs, &Args::new(), &["f16:[[1]]"]);
+}
+
+#[test]
+fn addmm_names_the_operand_that_does_not_fit() {
+    let (none, matrix) = (&Args::new(), "[[1,2],[3,4]]");
+    refuse("addmm", &["0", "[1,2]", matrix], none, "a must be a matrix");
+    refuse("addmm", &["0", matrix, "[[1,2]]"], none, "a has 2 columns but b has 1 rows");
+    refuse("addmm", &["[1,2,3]", matrix, matrix], none, "c must broadcast");
 }
