@@ -67,7 +67,8 @@ custom_op! {
 }
 
 custom_op! {
-    /// The gradients of `mergemax`: `g` for the first input that is largest at each position, and 0 for the others.
+    /// The gradients of `mergemax`: `g` for the first input that is largest at each position, and 0
+    /// for the others.
     mergemax_bp {
         inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
         shape: repeat_n(alike(xs, g)?, xs.len()),

@@ -10,7 +10,7 @@ use nd4rs_helpers::counting;
 custom_op! {
     /// How often each integer from 0 up is in `x`, or the sum of its `weights`, in their type.
     ///
-    /// The result has space for every value, but `min_length` bins at least and `max_length` at most,
+    /// The result has a bin for every value, but `min_length` bins at least and `max_length` at most,
     /// so its shape depends on the values unless those are equal. Values beyond it are left out, and
     /// a negative one is an error. One weight serves for all, and empty `weights` count as none.
     ///

@@ -23,9 +23,11 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [iou_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::Lenient, max_boxes?, iou_threshold?, score_threshold?).shape(boxes, scores)?,
+        shape: Suppression::new(Form::Lenient, max_boxes?, iou_threshold?, score_threshold?)
+            .shape(boxes, scores)?,
     }
-    |launch| Suppression::new(Form::Lenient, max_boxes, iou_threshold, score_threshold).run(launch, boxes, scores, indices)
+    |launch| Suppression::new(Form::Lenient, max_boxes, iou_threshold, score_threshold)
+        .run(launch, boxes, scores, indices)
 }
 
 custom_op! {
@@ -41,9 +43,11 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [iou_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::Strict, max_boxes?, iou_threshold?, score_threshold?).shape(boxes, scores)?,
+        shape: Suppression::new(Form::Strict, max_boxes?, iou_threshold?, score_threshold?)
+            .shape(boxes, scores)?,
     }
-    |launch| Suppression::new(Form::Strict, max_boxes, iou_threshold, score_threshold).run(launch, boxes, scores, indices)
+    |launch| Suppression::new(Form::Strict, max_boxes, iou_threshold, score_threshold)
+        .run(launch, boxes, scores, indices)
 }
 
 custom_op! {
@@ -59,7 +63,9 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [overlap_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::ByOverlaps, max_boxes?, overlap_threshold?, score_threshold?).shape(overlaps, scores)?,
+        shape: Suppression::new(Form::ByOverlaps, max_boxes?, overlap_threshold?, score_threshold?)
+            .shape(overlaps, scores)?,
     }
-    |launch| Suppression::new(Form::ByOverlaps, max_boxes, overlap_threshold, score_threshold).run(launch, overlaps, scores, indices)
+    |launch| Suppression::new(Form::ByOverlaps, max_boxes, overlap_threshold, score_threshold)
+        .run(launch, overlaps, scores, indices)
 }

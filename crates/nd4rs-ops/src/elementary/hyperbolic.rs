@@ -30,7 +30,9 @@ unary_op! {
 
     /// The gradient of `asinh`: `g / √(x² + 1)`.
     asinh_bp {}
-    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g / x.abs().gt(1e18).select(x.abs(), x.mul_add(x, 1.0).sqrt())));
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| {
+        g / x.abs().gt(1e18).select(x.abs(), x.mul_add(x, 1.0).sqrt())
+    }));
 }
 
 unary_op! {
@@ -41,7 +43,9 @@ unary_op! {
 
     /// The gradient of `acosh`: `g / √(x² − 1)`.
     acosh_bp {}
-    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g / x.gt(1e18).select(x, ((x - 1.0) * (x.abs() + 1.0)).sqrt())));
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| {
+        g / x.gt(1e18).select(x, ((x - 1.0) * (x.abs() + 1.0)).sqrt())
+    }));
 }
 
 unary_op! {
@@ -52,5 +56,7 @@ unary_op! {
 
     /// The gradient of `atanh`: `g / (1 − x²)`.
     atanh_bp {}
-    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| x.abs().gt(1.0).select(f64::NAN, g / ((-x + 1.0) * (x + 1.0)))));
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| {
+        x.abs().gt(1.0).select(f64::NAN, g / ((-x + 1.0) * (x + 1.0)))
+    }));
 }

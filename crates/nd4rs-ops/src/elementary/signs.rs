@@ -19,7 +19,9 @@ unary_op! {
 unary_op! {
     /// 1 where `x > 0`, −1 where `x < 0`, else `x`.
     sign { inputs: [x: ANY], outputs: [z: same_as(x)] }
-    |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x))), integers::sign);
+    |launch, x_z| keeping_type(launch, x_z, formula!(|x| {
+        x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x))
+    }), integers::sign);
 }
 
 unary_op! {

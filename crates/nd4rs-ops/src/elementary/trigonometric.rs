@@ -67,7 +67,9 @@ unary_op! {
 
     /// The gradient of `atan`: `g / (1 + x²)`.
     atan_bp {}
-    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| g * (V::from(SCALE) / (x * SCALE).mul_add(x, SCALE))));
+    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, x| {
+        g * (V::from(SCALE) / (x * SCALE).mul_add(x, SCALE))
+    }));
 }
 
 custom_op! {

@@ -100,7 +100,8 @@ custom_op! {
     ctc_loss_grad {
         inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
         outputs: [dlogits: same_as(logits)], i_args: [blank: usize],
-        shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths }).map(|_| logits)?,
+        shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths })
+            .map(|_| logits)?,
     }
     |launch| Ctc::new(blank).gradient(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, dlogits)
 }

@@ -52,7 +52,8 @@ custom_op! {
     }
     |launch| {
         let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
-        Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.read(launch, x, z)
+        let ranges = Ranges { begin: &begin, end: &end, strides: &strides };
+        Selection::strided(x.spec(), ranges, masks)?.read(launch, x, z)
     }
 }
 
@@ -72,6 +73,7 @@ custom_op! {
     }
     |launch| {
         let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
-        Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.spread(launch, g, dx)
+        let ranges = Ranges { begin: &begin, end: &end, strides: &strides };
+        Selection::strided(x.spec(), ranges, masks)?.spread(launch, g, dx)
     }
 }
