@@ -65,6 +65,7 @@ builder!(MishBp for "mish_bp", outputs: [dx], in_place);
 /// The sigmoid linear unit, also known as SiLU: `x·sigmoid(x)`.
 ///
 /// `swish(x) -> z`
+#[doc(alias = "silu")]
 #[inline]
 pub fn swish<'a, Mode>(x: impl Operand<'a, Mode>) -> Swish<'a, Mode> {
     let mut call = Call::new(&family::SWISH);

@@ -8,6 +8,7 @@ use crate::ops::call::*;
 ///
 /// `identity(x) -> z`
 #[doc(alias = "linear")]
+#[doc(alias = "clone")]
 #[inline]
 pub fn identity<'a, Mode>(x: impl Operand<'a, Mode>) -> Identity<'a, Mode> {
     let mut call = Call::new(&family::IDENTITY);
@@ -47,6 +48,7 @@ builder!(IdentityN for "identity_n", outputs: [..]);
 ///
 /// `stop_gradient(x) -> z`
 #[doc(alias = "StopGradient")]
+#[doc(alias = "detach")]
 #[inline]
 pub fn stop_gradient<'a, Mode>(x: impl Operand<'a, Mode>) -> StopGradient<'a, Mode> {
     let mut call = Call::new(&family::STOP_GRADIENT);

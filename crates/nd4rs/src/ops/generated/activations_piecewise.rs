@@ -57,6 +57,7 @@ builder!(HardtanhBp for "hardtanh_bp", outputs: [dx], in_place);
 /// The leaky rectifier: `alpha·x` where `x < 0`, else `x`.
 ///
 /// `lrelu(x, alpha = 0.01) -> z`
+#[doc(alias = "leaky_relu")]
 #[inline]
 pub fn lrelu<'a, Mode>(x: impl Operand<'a, Mode>) -> Lrelu<'a, Mode> {
     let mut call = Call::new(&family::LRELU);

@@ -32,6 +32,7 @@ builder!(RectifiedtanhBp for "rectifiedtanh_bp", outputs: [dx], in_place);
 /// The logistic function: `1 / (1 + e⁻ˣ)`.
 ///
 /// `sigmoid(x) -> z`
+#[doc(alias = "expit")]
 #[inline]
 pub fn sigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Sigmoid<'a, Mode> {
     let mut call = Call::new(&family::SIGMOID);

@@ -6,6 +6,9 @@ use crate::ops::call::*;
 
 /// `x / y`. Integers round towards zero.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `divide(x, y) -> z`
 #[doc(alias = "Div")]
 #[inline]
@@ -34,6 +37,9 @@ builder!(DivideBp for "divide_bp", outputs: [dx, dy]);
 
 /// `x / y`, or 0 where `y` is 0.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `divide_no_nan(x, y) -> z`
 #[inline]
 pub fn divide_no_nan<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> DivideNoNan<'a, Mode> {
@@ -47,8 +53,12 @@ builder!(DivideNoNan for "divide_no_nan", outputs: [z], in_place);
 
 /// `x / y` as a float, for integers too.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `realdiv(x, y) -> z`
 #[doc(alias = "RealDiv")]
+#[doc(alias = "true_divide")]
 #[inline]
 pub fn realdiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Realdiv<'a, Mode> {
     let mut call = Call::new(&family::REALDIV);
@@ -74,6 +84,9 @@ pub fn realdiv_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
 builder!(RealdivBp for "realdiv_bp", outputs: [dx, dy]);
 
 /// `y / x`. Integers round towards zero.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `reversedivide(x, y) -> z`
 #[doc(alias = "RDiv")]
@@ -102,6 +115,9 @@ pub fn reversedivide_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::V
 builder!(ReversedivideBp for "reversedivide_bp", outputs: [dx, dy]);
 
 /// `x / y`, rounded towards zero.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `truncatediv(x, y) -> z`
 #[inline]

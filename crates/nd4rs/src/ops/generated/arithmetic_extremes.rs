@@ -6,7 +6,11 @@ use crate::ops::call::*;
 
 /// The larger of `x` and `y`, or NaN if either is.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `maximum(x, y) -> z`
+#[doc(alias = "Max")]
 #[inline]
 pub fn maximum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Maximum<'a, Mode> {
     let mut call = Call::new(&family::MAXIMUM);
@@ -33,7 +37,11 @@ builder!(MaximumBp for "maximum_bp", outputs: [dx, dy]);
 
 /// The smaller of `x` and `y`, or NaN if either is.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `minimum(x, y) -> z`
+#[doc(alias = "Min")]
 #[inline]
 pub fn minimum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Minimum<'a, Mode> {
     let mut call = Call::new(&family::MINIMUM);

@@ -7,7 +7,11 @@ use crate::ops::call::*;
 /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
 /// is a little over a tenth, so 1 by that is 9.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `floordiv(x, y) -> z`
+#[doc(alias = "floor_divide")]
 #[inline]
 pub fn floordiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Floordiv<'a, Mode> {
     let mut call = Call::new(&family::FLOORDIV);
@@ -34,7 +38,11 @@ builder!(FloordivBp for "floordiv_bp", outputs: [dx, dy]);
 
 /// `x − y·⌊x / y⌋`, which has the sign of `y`.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `floormod(x, y) -> z`
+#[doc(alias = "remainder")]
 #[inline]
 pub fn floormod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Floormod<'a, Mode> {
     let mut call = Call::new(&family::FLOORMOD);
@@ -60,6 +68,9 @@ pub fn floormod_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
 builder!(FloormodBp for "floormod_bp", outputs: [dx, dy]);
 
 /// The same as `floormod`.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `mod(x, y) -> z`
 #[inline]
@@ -87,6 +98,9 @@ pub fn mod_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, 
 builder!(ModBp for "mod_bp", outputs: [dx, dy]);
 
 /// `y − x·⌊y / x⌋`, which has the sign of `x`.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `reversemod(x, y) -> z`
 #[inline]

@@ -12,6 +12,7 @@ use crate::ops::call::*;
 #[doc(alias = "addn")]
 #[doc(alias = "accumulaten")]
 #[doc(alias = "accumulate_n")]
+#[doc(alias = "Sum")]
 #[inline]
 pub fn mergeadd<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Mergeadd<'a> {
     let mut call = Call::new(&family::MERGEADD);
@@ -37,6 +38,7 @@ builder!(MergeaddBp for "mergeadd_bp", outputs: [..]);
 /// The mean of the inputs.
 ///
 /// `mergeavg(xs..) -> z`
+#[doc(alias = "Mean")]
 #[inline]
 pub fn mergeavg<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Mergeavg<'a> {
     let mut call = Call::new(&family::MERGEAVG);
@@ -59,10 +61,11 @@ pub fn mergeavg_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: im
 
 builder!(MergeavgBp for "mergeavg_bp", outputs: [..]);
 
-/// The largest of the inputs in each place, or NaN if there is one.
+/// The largest of the inputs at each position, or NaN if there is one.
 ///
 /// `mergemax(xs..) -> z`
 #[doc(alias = "MergeMax")]
+#[doc(alias = "Max")]
 #[inline]
 pub fn mergemax<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Mergemax<'a> {
     let mut call = Call::new(&family::MERGEMAX);
@@ -72,7 +75,8 @@ pub fn mergemax<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Merge
 
 builder!(Mergemax for "mergemax", outputs: [z]);
 
-/// The gradients of `mergemax`: `g` for the first input that is largest in each place, and 0 for the others.
+/// The gradients of `mergemax`: `g` for the first input that is largest at each position, and 0
+/// for the others.
 ///
 /// `mergemax_bp(xs.., g) -> dxs..`
 #[inline]
@@ -85,7 +89,7 @@ pub fn mergemax_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: im
 
 builder!(MergemaxBp for "mergemax_bp", outputs: [..]);
 
-/// The number of the first input that is largest in each place, or that is NaN.
+/// The number of the first input that is largest at each position, or that is NaN.
 ///
 /// `mergemaxindex(xs.., dtype = i32) -> z`
 #[doc(alias = "MergeMaxIndex")]

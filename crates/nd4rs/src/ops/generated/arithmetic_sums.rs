@@ -6,6 +6,9 @@ use crate::ops::call::*;
 
 /// `x + y`.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `add(x, y) -> z`
 #[inline]
 pub fn add<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Add<'a, Mode> {
@@ -62,6 +65,9 @@ builder!(AssignBp for "assign_bp", outputs: [dx, dy]);
 
 /// `x·y`.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `multiply(x, y) -> z`
 #[doc(alias = "Mul")]
 #[inline]
@@ -89,6 +95,9 @@ pub fn multiply_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'
 builder!(MultiplyBp for "multiply_bp", outputs: [dx, dy]);
 
 /// `y − x`.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `reversesubtract(x, y) -> z`
 #[doc(alias = "RSub")]
@@ -118,6 +127,9 @@ builder!(ReversesubtractBp for "reversesubtract_bp", outputs: [dx, dy]);
 
 /// `(x − y)²`.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// `squaredsubtract(x, y) -> z`
 #[doc(alias = "squareddifference")]
 #[inline]
@@ -145,6 +157,9 @@ pub fn squaredsubtract_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate:
 builder!(SquaredsubtractBp for "squaredsubtract_bp", outputs: [dx, dy]);
 
 /// `x − y`.
+///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
 ///
 /// `subtract(x, y) -> z`
 #[doc(alias = "Sub")]

@@ -13,6 +13,7 @@ use crate::ops::call::*;
 /// it is given.
 ///
 /// `scaled_dot_product_attention(q, k, v, mask?, scale = None, causal = false) -> z`
+#[doc(alias = "Attention")]
 #[inline]
 pub fn scaled_dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: impl Into<crate::View<'a>>, v: impl Into<crate::View<'a>>) -> ScaledDotProductAttention<'a> {
     let mut call = Call::new(&family::SCALED_DOT_PRODUCT_ATTENTION);

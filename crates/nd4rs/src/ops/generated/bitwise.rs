@@ -86,6 +86,9 @@ builder!(CyclicShiftBits for "cyclic_shift_bits", outputs: [z], in_place);
 /// width, shifts all out.
 ///
 /// `rshift_bits(x, y) -> z`
+#[doc(alias = "right_shift")]
+#[doc(alias = "bitwise_right_shift")]
+#[doc(alias = "BitShift")]
 #[inline]
 pub fn rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> RshiftBits<'a, Mode> {
     let mut call = Call::new(&family::RSHIFT_BITS);
@@ -99,6 +102,9 @@ builder!(RshiftBits for "rshift_bits", outputs: [z], in_place);
 /// `x` shifted left by `y` bits. A count that is negative, or not below the width, shifts all out.
 ///
 /// `shift_bits(x, y) -> z`
+#[doc(alias = "left_shift")]
+#[doc(alias = "bitwise_left_shift")]
+#[doc(alias = "BitShift")]
 #[inline]
 pub fn shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> ShiftBits<'a, Mode> {
     let mut call = Call::new(&family::SHIFT_BITS);
@@ -112,6 +118,8 @@ builder!(ShiftBits for "shift_bits", outputs: [z], in_place);
 /// Each input with every bit flipped.
 ///
 /// `toggle_bits(xs..) -> zs..`
+#[doc(alias = "invert")]
+#[doc(alias = "bitwise_not")]
 #[inline]
 pub fn toggle_bits<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> ToggleBits<'a> {
     let mut call = Call::new(&family::TOGGLE_BITS);

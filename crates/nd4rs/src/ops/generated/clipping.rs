@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// One more output follows theirs: that norm, as it was.
 ///
 /// `clip_by_global_norm(xs.., limit) -> zs..`
+#[doc(alias = "clip_grad_norm")]
 #[inline]
 pub fn clip_by_global_norm<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, limit: f64) -> ClipByGlobalNorm<'a> {
     let mut call = Call::new(&family::CLIP_BY_GLOBAL_NORM);
@@ -81,6 +82,8 @@ option!(ClipbynormBp: argument axes: &[i64] = "[]" as "axes");
 ///
 /// `clipbyvalue(x, min, max) -> z`
 #[doc(alias = "ClipByValue")]
+#[doc(alias = "clamp")]
+#[doc(alias = "clip")]
 #[inline]
 pub fn clipbyvalue<'a, Mode>(x: impl Operand<'a, Mode>, min: f64, max: f64) -> Clipbyvalue<'a, Mode> {
     let mut call = Call::new(&family::CLIPBYVALUE);

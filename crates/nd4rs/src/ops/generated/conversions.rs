@@ -27,6 +27,8 @@ builder!(Bitcast for "bitcast", outputs: [z]);
 ///
 /// `cast(x, dtype) -> z`
 #[doc(alias = "Cast")]
+#[doc(alias = "astype")]
+#[doc(alias = "to")]
 #[inline]
 pub fn cast<'a, Mode>(x: impl Operand<'a, Mode>, dtype: crate::DType) -> Cast<'a, Mode> {
     let mut call = Call::new(&family::CAST);

@@ -6,6 +6,10 @@ use crate::ops::call::*;
 
 /// Convolves each channel of a batch of images with filters of its own.
 ///
+/// By default `w` is `[height, width, channels, m]`. For PyTorch's
+/// `[channels·m, 1, height, width]`, reshape it to `[channels, m, height, width]`, swap the
+/// first two axes, and set `weight_layout` to `out_in_kernel`.
+///
 /// With `m` outputs in `w`, channel `c` gives the channels from `c·m` on.
 ///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
@@ -53,6 +57,9 @@ option!(DepthwiseConv2dBp: argument data_layout: family::DataLayout = "ChannelsF
 option!(DepthwiseConv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
 
 /// A separable convolution: `depthwise_conv2d` with `w`, then `pointwise_conv2d`.
+///
+/// By default both weights have the kernel's axes first, unlike PyTorch's. `weight_layout`
+/// applies to both, as those two ops describe.
 ///
 /// A last third input that does not have four axes is the bias.
 ///

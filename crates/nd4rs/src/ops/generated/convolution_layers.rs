@@ -6,10 +6,14 @@ use crate::ops::call::*;
 
 /// Convolves a batch of sequences with `w`.
 ///
+/// By default `w` is `[width, inputs, outputs]`. For PyTorch's `[outputs, inputs, width]`, set
+/// `weight_layout` to `out_in_kernel`.
+///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
 /// `conv1d(x, w, bias?, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+#[doc(alias = "Conv")]
 #[inline]
 pub fn conv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv1d<'a> {
     let mut call = Call::new(&family::CONV1D);
@@ -52,10 +56,14 @@ option!(Conv1dBp: argument weight_layout: family::WeightLayout = "KernelInOut" a
 
 /// Convolves a batch of images with `w`.
 ///
+/// By default `w` is `[height, width, inputs, outputs]`. For PyTorch's
+/// `[outputs, inputs, height, width]`, set `weight_layout` to `out_in_kernel`.
+///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
 /// `conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+#[doc(alias = "Conv")]
 #[inline]
 pub fn conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv2d<'a> {
     let mut call = Call::new(&family::CONV2D);
@@ -119,10 +127,15 @@ option!(Conv2dInputBp: argument weight_layout: family::WeightLayout = "KernelInO
 
 /// Convolves a batch of volumes with `w`.
 ///
+/// By default `w` is `[depth, height, width, inputs, outputs]`. For PyTorch's
+/// `[outputs, inputs, depth, height, width]`, set `weight_layout` to `out_in_kernel`.
+///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
 /// `conv3dnew(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+#[doc(alias = "conv3d")]
+#[doc(alias = "Conv")]
 #[inline]
 pub fn conv3dnew<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv3dnew<'a> {
     let mut call = Call::new(&family::CONV3DNEW);
@@ -164,6 +177,9 @@ option!(Conv3dnewBp: argument data_layout: family::DataLayout = "ChannelsFirst" 
 option!(Conv3dnewBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
 
 /// `conv2d` with a kernel of one pixel, which mixes the channels.
+///
+/// By default `w` is `[1, 1, inputs, outputs]`. For PyTorch's `[outputs, inputs, 1, 1]`, set
+/// `weight_layout` to `out_in_kernel`.
 ///
 /// `pointwise_conv2d(x, w, bias?, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
 #[inline]

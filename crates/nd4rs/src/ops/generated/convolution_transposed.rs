@@ -6,12 +6,17 @@ use crate::ops::call::*;
 
 /// The transposed convolution of a batch of images: the gradient of `conv2d` for its input.
 ///
+/// By default `w` is `[height, width, result channels, x channels]`. For PyTorch's
+/// `[x channels, result channels, height, width]`, set `weight_layout` to `out_in_kernel`.
+///
 /// `w` is that convolution's, so its outputs are the channels of `x`.
 ///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
 /// `deconv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+#[doc(alias = "conv_transpose2d")]
+#[doc(alias = "ConvTranspose")]
 #[inline]
 pub fn deconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Deconv2d<'a> {
     let mut call = Call::new(&family::DECONV2D);
@@ -75,12 +80,18 @@ option!(Deconv2dTf: argument weight_layout: family::WeightLayout = "KernelInOut"
 
 /// The transposed convolution of a batch of volumes: the gradient of `conv3dnew` for its input.
 ///
+/// By default `w` is `[depth, height, width, result channels, x channels]`. For PyTorch's
+/// `[x channels, result channels, depth, height, width]`, set `weight_layout` to
+/// `out_in_kernel`.
+///
 /// `w` is that convolution's, so its outputs are the channels of `x`.
 ///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
 /// `deconv3d(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+#[doc(alias = "conv_transpose3d")]
+#[doc(alias = "ConvTranspose")]
 #[inline]
 pub fn deconv3d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Deconv3d<'a> {
     let mut call = Call::new(&family::DECONV3D);

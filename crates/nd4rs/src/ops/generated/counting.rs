@@ -6,7 +6,7 @@ use crate::ops::call::*;
 
 /// How often each integer from 0 up is in `x`, or the sum of its `weights`, in their type.
 ///
-/// The result has room for every value, but `min_length` bins at least and `max_length` at most,
+/// The result has a bin for every value, but `min_length` bins at least and `max_length` at most,
 /// so its shape depends on the values unless those are equal. Values beyond it are left out, and
 /// a negative one is an error. One weight serves for all, and empty `weights` count as none.
 ///
@@ -27,7 +27,7 @@ option!(Bincount: argument min_length: i64 = "0" as "min_length");
 option!(Bincount: argument max_length: usize = "None" as "max_length");
 option!(Bincount: argument dtype: crate::DType = "DType::I32" as "dtype");
 
-/// How often each label, by rows, came with each prediction, or the sum of those pairs' `weights`.
+/// How often each label (row) came with each prediction (column), or the sum of those pairs' `weights`.
 ///
 /// Floats are truncated to their class. Without `classes`, the result's shape depends on the
 /// values: it reaches to the largest.
@@ -52,6 +52,7 @@ option!(ConfusionMatrix: argument dtype: crate::DType = "DType::I64" as "dtype")
 /// bin has them. A value that is not finite is an error.
 ///
 /// `histogram(x, bins) -> z`
+#[doc(alias = "histc")]
 #[inline]
 pub fn histogram<'a>(x: impl Into<crate::View<'a>>, bins: usize) -> Histogram<'a> {
     let mut call = Call::new(&family::HISTOGRAM);

@@ -4,9 +4,11 @@ use nd4rs_ops::creation as family;
 
 use crate::ops::call::*;
 
-/// Zeros of `dtype`. A new array always lies by rows and is set, so `order` and `zeroed` have no effect.
+/// Zeros of `dtype`. A new array is always row-major and zeroed, so `order` and `zeroed` have no
+/// effect.
 ///
 /// `create(order = rows, dtype, shape, zeroed = true) -> z`
+#[doc(alias = "zeros")]
 #[inline]
 pub fn create<'a>(dtype: crate::DType, shape: &[usize]) -> Create<'a> {
     let mut call = Call::new(&family::CREATE);
@@ -25,6 +27,8 @@ option!(Create: argument zeroed: bool = "true" as "zeroed");
 /// An integer that needs 64 bits gets them.
 ///
 /// `fill(value, shape, dtype = None) -> z`
+#[doc(alias = "full")]
+#[doc(alias = "ConstantOfShape")]
 #[inline]
 pub fn fill<'a>(value: impl Into<crate::ArgValue>, shape: &[usize]) -> Fill<'a> {
     let mut call = Call::new(&family::FILL);
@@ -41,6 +45,7 @@ option!(Fill: argument dtype: crate::DType = "None" as "dtype");
 /// `fill_as(x, value) -> z`
 #[doc(alias = "filllike")]
 #[doc(alias = "fill_like")]
+#[doc(alias = "full_like")]
 #[inline]
 pub fn fill_as<'a, Mode>(x: impl Operand<'a, Mode>, value: impl Into<crate::ArgValue>) -> FillAs<'a, Mode> {
     let mut call = Call::new(&family::FILL_AS);
@@ -54,6 +59,7 @@ builder!(FillAs for "fill_as", outputs: [z], in_place);
 /// Ones in the shape of `x`, and by default in its type.
 ///
 /// `ones_as(x, dtype = None) -> z`
+#[doc(alias = "ones_like")]
 #[inline]
 pub fn ones_as<'a, Mode>(x: impl Operand<'a, Mode>) -> OnesAs<'a, Mode> {
     let mut call = Call::new(&family::ONES_AS);

@@ -4,7 +4,7 @@ use nd4rs_ops::creation as family;
 
 use crate::ops::call::*;
 
-/// `count` evenly spaced values from `start` to `end`, both included. Integers are cut towards 0.
+/// `count` evenly spaced values from `start` to `end`, both included. Integers are truncated.
 ///
 /// Without a `dtype`, they have the type of the input `start`, or else `f32`.
 ///
@@ -29,6 +29,7 @@ option!(LinSpace: argument dtype: crate::DType = "None" as "dtype");
 /// `f64`, and a last value that the result's type would round to `limit` is left out.
 ///
 /// `range(start, limit = None, delta = None, dtype = None) -> z`
+#[doc(alias = "arange")]
 #[inline]
 pub fn range<'a>(start: impl Into<crate::ArgValue>) -> Range<'a> {
     let mut call = Call::new(&family::RANGE);

@@ -43,6 +43,7 @@ option!(ReluLayerBp: argument cutoff: f64 = "0.0" as "cutoff");
 /// `transposed` `[outputs, inputs]`, as PyTorch stores it. `b` needs only the right length.
 ///
 /// `xw_plus_b(x, w, b, transposed = false) -> z`
+#[doc(alias = "linear")]
 #[inline]
 pub fn xw_plus_b<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>) -> XwPlusB<'a> {
     let mut call = Call::new(&family::XW_PLUS_B);

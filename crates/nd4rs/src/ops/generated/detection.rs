@@ -10,9 +10,10 @@ use crate::ops::call::*;
 /// `score_threshold`, or its intersection over union with a taken one is above `iou_threshold`.
 ///
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-/// depends on the values. Each box is held against all that were taken before it.
+/// depends on the values. Each box is compared with all that were taken before it.
 ///
 /// `non_max_suppression(boxes, scores, iou_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
+#[doc(alias = "nms")]
 #[inline]
 pub fn non_max_suppression<'a>(boxes: impl Into<crate::View<'a>>, scores: impl Into<crate::View<'a>>, max_boxes: usize) -> NonMaxSuppression<'a> {
     let mut call = Call::new(&family::NON_MAX_SUPPRESSION);
@@ -29,7 +30,7 @@ option!(NonMaxSuppression: argument score_threshold: f64 = "f64::NEG_INFINITY" a
 /// `non_max_suppression_v3` for a square matrix, whose row for a box has its overlap with each.
 ///
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-/// depends on the values. Each box is held against all that were taken before it.
+/// depends on the values. Each box is compared with all that were taken before it.
 ///
 /// `non_max_suppression_overlaps(overlaps, scores, overlap_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
 #[inline]
@@ -48,7 +49,7 @@ option!(NonMaxSuppressionOverlaps: argument score_threshold: f64 = "f64::NEG_INF
 /// `non_max_suppression` that also drops a box whose score or overlap is exactly at its threshold.
 ///
 /// A tie goes to the lower index, and a score of NaN is never taken. The result's shape
-/// depends on the values. Each box is held against all that were taken before it.
+/// depends on the values. Each box is compared with all that were taken before it.
 ///
 /// `non_max_suppression_v3(boxes, scores, iou_threshold = 0.5, score_threshold = f64::NEG_INFINITY, max_boxes) -> indices`
 #[inline]

@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// The inverse hyperbolic cosine, for `x ≥ 1`.
 ///
 /// `acosh(x) -> z`
+#[doc(alias = "arccosh")]
 #[inline]
 pub fn acosh<'a, Mode>(x: impl Operand<'a, Mode>) -> Acosh<'a, Mode> {
     let mut call = Call::new(&family::ACOSH);
@@ -32,6 +33,7 @@ builder!(AcoshBp for "acosh_bp", outputs: [dx], in_place);
 /// The inverse hyperbolic sine.
 ///
 /// `asinh(x) -> z`
+#[doc(alias = "arcsinh")]
 #[inline]
 pub fn asinh<'a, Mode>(x: impl Operand<'a, Mode>) -> Asinh<'a, Mode> {
     let mut call = Call::new(&family::ASINH);
@@ -57,6 +59,7 @@ builder!(AsinhBp for "asinh_bp", outputs: [dx], in_place);
 /// The inverse hyperbolic tangent, for `−1 ≤ x ≤ 1`.
 ///
 /// `atanh(x) -> z`
+#[doc(alias = "arctanh")]
 #[inline]
 pub fn atanh<'a, Mode>(x: impl Operand<'a, Mode>) -> Atanh<'a, Mode> {
     let mut call = Call::new(&family::ATANH);

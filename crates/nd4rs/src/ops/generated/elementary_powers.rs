@@ -6,11 +6,15 @@ use crate::ops::call::*;
 
 /// `xʸ`. The two broadcast.
 ///
+/// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
+/// PyTorch's `f32`, `cast` `x` first.
+///
 /// Floats have the special cases of C99: `x⁰` and `1ʸ` are 1, even for NaN, and a negative `x`
 /// gives NaN unless `y` is whole. Integers are exact and wrap. A negative `y` gives their quotient
 /// rounded towards 0, which is an error where `x` is 0.
 ///
 /// `Pow(x, y) -> z`
+#[doc(alias = "power")]
 #[doc(alias = "Pow")]
 #[inline]
 pub fn pow<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Pow<'a, Mode> {

@@ -32,6 +32,8 @@ builder!(Ceil for "ceil", outputs: [z], in_place);
 /// The nearest whole number. Halves go to the even one.
 ///
 /// `rint(x) -> z`
+#[doc(alias = "round")]
+#[doc(alias = "around")]
 #[inline]
 pub fn rint<'a, Mode>(x: impl Operand<'a, Mode>) -> Rint<'a, Mode> {
     let mut call = Call::new(&family::RINT);

@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// The magnitude. The lowest value of a signed integer type wraps to itself.
 ///
 /// `abs(x) -> z`
+#[doc(alias = "absolute")]
 #[inline]
 pub fn abs<'a, Mode>(x: impl Operand<'a, Mode>) -> Abs<'a, Mode> {
     let mut call = Call::new(&family::ABS);
@@ -32,6 +33,7 @@ builder!(AbsBp for "abs_bp", outputs: [dx], in_place);
 /// `−x`. Integers wrap.
 ///
 /// `neg(x) -> z`
+#[doc(alias = "negative")]
 #[inline]
 pub fn neg<'a, Mode>(x: impl Operand<'a, Mode>) -> Neg<'a, Mode> {
     let mut call = Call::new(&family::NEG);

@@ -60,6 +60,7 @@ builder!(ErfcBp for "erfc_bp", outputs: [dx], in_place);
 /// It is NaN where either is negative, and where both are 0 or both infinite.
 ///
 /// `igamma(x, y) -> z`
+#[doc(alias = "gammainc")]
 #[inline]
 pub fn igamma<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Igamma<'a, Mode> {
     let mut call = Call::new(&family::IGAMMA);
@@ -73,6 +74,7 @@ builder!(Igamma for "igamma", outputs: [z], in_place);
 /// `1 − igamma(x, y)`, accurate where that is small.
 ///
 /// `igammac(x, y) -> z`
+#[doc(alias = "gammaincc")]
 #[inline]
 pub fn igammac<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Igammac<'a, Mode> {
     let mut call = Call::new(&family::IGAMMAC);

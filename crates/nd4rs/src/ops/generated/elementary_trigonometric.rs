@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// The arccosine, from 0 to π, for `−1 ≤ x ≤ 1`.
 ///
 /// `acos(x) -> z`
+#[doc(alias = "arccos")]
 #[inline]
 pub fn acos<'a, Mode>(x: impl Operand<'a, Mode>) -> Acos<'a, Mode> {
     let mut call = Call::new(&family::ACOS);
@@ -32,6 +33,7 @@ builder!(AcosBp for "acos_bp", outputs: [dx], in_place);
 /// The arcsine, from −π/2 to π/2, for `−1 ≤ x ≤ 1`.
 ///
 /// `asin(x) -> z`
+#[doc(alias = "arcsin")]
 #[inline]
 pub fn asin<'a, Mode>(x: impl Operand<'a, Mode>) -> Asin<'a, Mode> {
     let mut call = Call::new(&family::ASIN);
@@ -57,6 +59,7 @@ builder!(AsinBp for "asin_bp", outputs: [dx], in_place);
 /// The arctangent, from −π/2 to π/2.
 ///
 /// `atan(x) -> z`
+#[doc(alias = "arctan")]
 #[inline]
 pub fn atan<'a, Mode>(x: impl Operand<'a, Mode>) -> Atan<'a, Mode> {
     let mut call = Call::new(&family::ATAN);
@@ -159,6 +162,8 @@ builder!(TanBp for "tan_bp", outputs: [dx], in_place);
 /// Signed zeros and infinities give what C99's `atan2` does.
 ///
 /// `tf_atan2(y, x) -> z`
+#[doc(alias = "atan2")]
+#[doc(alias = "arctan2")]
 #[inline]
 pub fn tf_atan2<'a, Mode>(y: impl Operand<'a, Mode>, x: impl Into<crate::View<'a>>) -> TfAtan2<'a, Mode> {
     let mut call = Call::new(&family::TF_ATAN2);

@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// Several `tables` of one shape are each one row, and `indices` then counts as a vector.
 ///
 /// `embedding_lookup(tables.., indices, partition = mod) -> z`
+#[doc(alias = "embedding")]
 #[inline]
 pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>>>, indices: impl Into<crate::View<'a>>) -> EmbeddingLookup<'a> {
     let mut call = Call::new(&family::EMBEDDING_LOOKUP);
@@ -25,6 +26,8 @@ option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitionin
 /// Without `indices`, the list `at` serves, and a single index there removes the axis.
 ///
 /// `gather(x, indices?, axis = 0, at = [], check_indices = true) -> z`
+#[doc(alias = "take")]
+#[doc(alias = "index_select")]
 #[inline]
 pub fn gather<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>) -> Gather<'a> {
     let mut call = Call::new(&family::GATHER);

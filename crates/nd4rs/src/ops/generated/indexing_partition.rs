@@ -4,7 +4,7 @@ use nd4rs_ops::indexing as family;
 
 use crate::ops::call::*;
 
-/// Deals the slices of `x` out to `num_partitions` arrays, in order, by the index for each.
+/// Splits the slices of `x` among `num_partitions` arrays, in order, by the index for each.
 ///
 /// The shape of `x` starts with that of `indices`, whose values decide the results' shapes.
 ///
@@ -20,7 +20,7 @@ pub fn dynamic_partition<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<c
 
 builder!(DynamicPartition for "dynamic_partition", outputs: [..]);
 
-/// The slices of `gs`, back in the places that they were dealt from, and a copy of `indices`.
+/// The slices of `gs`, back in the places that they came from, and a copy of `indices`.
 ///
 /// `dynamic_partition_bp(x, indices, gs.., num_partitions) -> dx, dindices`
 #[inline]

@@ -11,6 +11,7 @@ use crate::ops::call::*;
 ///
 /// `scatter_add(x, indices, updates, lock = true, check_indices = true) -> z`
 #[doc(alias = "ScatterAdd")]
+#[doc(alias = "index_add")]
 #[inline]
 pub fn scatter_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterAdd<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_ADD);
@@ -47,6 +48,7 @@ builder!(ScatterDiv for "scatter_div", outputs: [z], in_place);
 ///
 /// `scatter_max(x, indices, updates, lock = true, check_indices = true) -> z`
 #[doc(alias = "ScatterMax")]
+#[doc(alias = "index_reduce")]
 #[inline]
 pub fn scatter_max<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterMax<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_MAX);
@@ -65,6 +67,7 @@ builder!(ScatterMax for "scatter_max", outputs: [z], in_place);
 ///
 /// `scatter_min(x, indices, updates, lock = true, check_indices = true) -> z`
 #[doc(alias = "ScatterMin")]
+#[doc(alias = "index_reduce")]
 #[inline]
 pub fn scatter_min<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterMin<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_MIN);
@@ -83,6 +86,7 @@ builder!(ScatterMin for "scatter_min", outputs: [z], in_place);
 ///
 /// `scatter_mul(x, indices, updates, lock = true, check_indices = true) -> z`
 #[doc(alias = "ScatterMul")]
+#[doc(alias = "index_reduce")]
 #[inline]
 pub fn scatter_mul<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterMul<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_MUL);
@@ -148,6 +152,8 @@ builder!(ScatterNdSub for "scatter_nd_sub", outputs: [z], in_place);
 /// place, only those slices of `x` are touched.
 ///
 /// `scatter_nd_update(x, indices, updates, lock = true, check_indices = true) -> z`
+#[doc(alias = "ScatterND")]
+#[doc(alias = "index_put")]
 #[inline]
 pub fn scatter_nd_update<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdUpdate<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_ND_UPDATE);
@@ -184,6 +190,7 @@ builder!(ScatterSub for "scatter_sub", outputs: [z], in_place);
 ///
 /// `scatter_upd(x, indices, updates, lock = true, check_indices = true) -> z`
 #[doc(alias = "ScatterUpdate")]
+#[doc(alias = "index_copy")]
 #[inline]
 pub fn scatter_upd<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterUpd<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_UPD);

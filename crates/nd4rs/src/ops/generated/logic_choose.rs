@@ -4,9 +4,9 @@ use nd4rs_ops::logic as family;
 
 use crate::ops::call::*;
 
-/// The values of `x` that pass `test`, last index fastest, and their number.
+/// The values of `x` that pass `test`, in row-major order, and their number.
 ///
-/// Each is held to its own value of `y`, to the only one, or without `y` to `bound`. If `x` is a
+/// Each is compared with its own value of `y`, the only one, or without `y`, `bound`. If `x` is a
 /// scalar and `y` is not, the two change places. The result's shape depends on the values.
 ///
 /// `choose(x, y?, bound = 0.0, test) -> chosen, count`

@@ -22,6 +22,7 @@ builder!(EqScalar for "eq_scalar", outputs: [z]);
 ///
 /// `equals(x, y) -> z`
 #[doc(alias = "equal")]
+#[doc(alias = "eq")]
 #[inline]
 pub fn equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Equals<'a> {
     let mut call = Call::new(&family::EQUALS);
@@ -35,6 +36,7 @@ builder!(Equals for "equals", outputs: [z]);
 /// Where `x > y`. The two broadcast.
 ///
 /// `greater(x, y) -> z`
+#[doc(alias = "gt")]
 #[inline]
 pub fn greater<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Greater<'a> {
     let mut call = Call::new(&family::GREATER);
@@ -48,6 +50,8 @@ builder!(Greater for "greater", outputs: [z]);
 /// Where `x ≥ y`. The two broadcast.
 ///
 /// `greater_equal(x, y) -> z`
+#[doc(alias = "ge")]
+#[doc(alias = "GreaterOrEqual")]
 #[inline]
 pub fn greater_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> GreaterEqual<'a> {
     let mut call = Call::new(&family::GREATER_EQUAL);
@@ -86,7 +90,7 @@ pub fn gte_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
 
 builder!(GteScalar for "gte_scalar", outputs: [z]);
 
-/// Whether each value is at most the next, last index fastest.
+/// Whether each value is at most the next, in row-major order.
 ///
 /// `is_non_decreasing(x) -> z`
 #[inline]
@@ -98,7 +102,7 @@ pub fn is_non_decreasing<'a>(x: impl Into<crate::View<'a>>) -> IsNonDecreasing<'
 
 builder!(IsNonDecreasing for "is_non_decreasing", outputs: [z]);
 
-/// Whether each value is below the next, last index fastest.
+/// Whether each value is below the next, in row-major order.
 ///
 /// `is_strictly_increasing(x) -> z`
 #[inline]
@@ -113,6 +117,7 @@ builder!(IsStrictlyIncreasing for "is_strictly_increasing", outputs: [z]);
 /// Where `x < y`. The two broadcast.
 ///
 /// `less(x, y) -> z`
+#[doc(alias = "lt")]
 #[inline]
 pub fn less<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Less<'a> {
     let mut call = Call::new(&family::LESS);
@@ -126,6 +131,8 @@ builder!(Less for "less", outputs: [z]);
 /// Where `x ≤ y`. The two broadcast.
 ///
 /// `less_equal(x, y) -> z`
+#[doc(alias = "le")]
+#[doc(alias = "LessOrEqual")]
 #[inline]
 pub fn less_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> LessEqual<'a> {
     let mut call = Call::new(&family::LESS_EQUAL);
@@ -182,6 +189,8 @@ builder!(NeqScalar for "neq_scalar", outputs: [z]);
 /// Where `x ≠ y`. The two broadcast.
 ///
 /// `not_equals(x, y) -> z`
+#[doc(alias = "ne")]
+#[doc(alias = "not_equal")]
 #[inline]
 pub fn not_equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> NotEquals<'a> {
     let mut call = Call::new(&family::NOT_EQUALS);

@@ -9,6 +9,8 @@ use crate::ops::call::*;
 /// Without them, the result's shape depends on the values of `condition`.
 ///
 /// `Where(condition, x?, y?) -> z`
+#[doc(alias = "argwhere")]
+#[doc(alias = "nonzero")]
 #[doc(alias = "Where")]
 #[inline]
 pub fn r#where<'a>(condition: impl Into<crate::View<'a>>) -> Where<'a> {
@@ -27,6 +29,7 @@ option!(Where: input y after 1 and 1 optional);
 /// first axis, or one value.
 ///
 /// `select(condition, x, y) -> z`
+#[doc(alias = "where")]
 #[inline]
 pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Select<'a, Mode> {
     let mut call = Call::new(&family::SELECT);
@@ -45,6 +48,7 @@ builder!(Select for "select", outputs: [z], in_place);
 /// is true. A single value of `y` serves for all. A `condition` of another shape is as for `select`.
 ///
 /// `where_np(condition, x?, y?) -> zs..`
+#[doc(alias = "nonzero")]
 #[inline]
 pub fn where_np<'a>(condition: impl Into<crate::View<'a>>) -> WhereNp<'a> {
     let mut call = Call::new(&family::WHERE_NP);

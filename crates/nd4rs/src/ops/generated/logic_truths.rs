@@ -9,6 +9,8 @@ use crate::ops::call::*;
 /// Any number but 0 is true, and a result that is a number is 1 or 0.
 ///
 /// `boolean_and(x, y) -> z`
+#[doc(alias = "logical_and")]
+#[doc(alias = "And")]
 #[inline]
 pub fn boolean_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanAnd<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_AND);
@@ -22,6 +24,8 @@ builder!(BooleanAnd for "boolean_and", outputs: [z], in_place);
 /// Where `x` is false.
 ///
 /// `boolean_not(x) -> z`
+#[doc(alias = "logical_not")]
+#[doc(alias = "Not")]
 #[inline]
 pub fn boolean_not<'a, Mode>(x: impl Operand<'a, Mode>) -> BooleanNot<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_NOT);
@@ -36,6 +40,8 @@ builder!(BooleanNot for "boolean_not", outputs: [z], in_place);
 /// Any number but 0 is true, and a result that is a number is 1 or 0.
 ///
 /// `boolean_or(x, y) -> z`
+#[doc(alias = "logical_or")]
+#[doc(alias = "Or")]
 #[inline]
 pub fn boolean_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanOr<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_OR);
@@ -51,6 +57,8 @@ builder!(BooleanOr for "boolean_or", outputs: [z], in_place);
 /// Any number but 0 is true, and a result that is a number is 1 or 0.
 ///
 /// `boolean_xor(x, y) -> z`
+#[doc(alias = "logical_xor")]
+#[doc(alias = "Xor")]
 #[inline]
 pub fn boolean_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanXor<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_XOR);

@@ -62,6 +62,7 @@ builder!(L2Loss for "l2_loss", outputs: [loss]);
 /// A logit of −∞ with a label of 0 adds nothing.
 ///
 /// `softmax_cross_entropy_loss_with_logits(logits, labels, axis = -1) -> loss`
+#[doc(alias = "cross_entropy")]
 #[inline]
 pub fn softmax_cross_entropy_loss_with_logits<'a>(logits: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>) -> SoftmaxCrossEntropyLossWithLogits<'a> {
     let mut call = Call::new(&family::SOFTMAX_CROSS_ENTROPY_LOSS_WITH_LOGITS);
@@ -89,10 +90,12 @@ option!(SoftmaxCrossEntropyLossWithLogitsGrad: argument axis: i64 = "-1" as "axi
 
 /// The cross-entropy of a softmax against class numbers: `−ln softmax(logits)[label]`.
 ///
-/// The classes lie along the last axis of `logits`, which `labels` and the result lack. A label
+/// The classes are along the last axis of `logits`, which `labels` and the result lack. A label
 /// that is no class is an error.
 ///
 /// `sparse_softmax_cross_entropy_loss_with_logits(labels, logits) -> loss`
+#[doc(alias = "cross_entropy")]
+#[doc(alias = "SoftmaxCrossEntropyLoss")]
 #[inline]
 pub fn sparse_softmax_cross_entropy_loss_with_logits<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<crate::View<'a>>) -> SparseSoftmaxCrossEntropyLossWithLogits<'a> {
     let mut call = Call::new(&family::SPARSE_SOFTMAX_CROSS_ENTROPY_LOSS_WITH_LOGITS);
@@ -123,6 +126,7 @@ builder!(SparseSoftmaxCrossEntropyLossWithLogitsGrad for "sparse_softmax_cross_e
 /// `weights` has one value, or one for each place on the last axis.
 ///
 /// `weighted_cross_entropy_with_logits(targets, logits, weights) -> loss`
+#[doc(alias = "binary_cross_entropy_with_logits")]
 #[inline]
 pub fn weighted_cross_entropy_with_logits<'a, Mode>(targets: impl Operand<'a, Mode>, logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>) -> WeightedCrossEntropyWithLogits<'a, Mode> {
     let mut call = Call::new(&family::WEIGHTED_CROSS_ENTROPY_WITH_LOGITS);

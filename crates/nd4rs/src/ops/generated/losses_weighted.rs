@@ -13,6 +13,7 @@ use crate::ops::call::*;
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `absolute_difference_loss(predictions, weights, labels, reduction) -> loss`
+#[doc(alias = "l1_loss")]
 #[inline]
 pub fn absolute_difference_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> AbsoluteDifferenceLoss<'a> {
     let mut call = Call::new(&family::ABSOLUTE_DIFFERENCE_LOSS);
@@ -177,6 +178,7 @@ builder!(HuberLossGrad for "huber_loss_grad", outputs: [dpredictions, dweights, 
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `log_loss(predictions, weights, labels, epsilon, reduction) -> loss`
+#[doc(alias = "binary_cross_entropy")]
 #[inline]
 pub fn log_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, epsilon: f64, reduction: family::LossReduction) -> LogLoss<'a> {
     let mut call = Call::new(&family::LOG_LOSS);
@@ -220,6 +222,7 @@ builder!(LogLossGrad for "log_loss_grad", outputs: [dpredictions, dweights, dlab
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `log_poisson_loss(log_predictions, weights, labels, reduction, full = false) -> loss`
+#[doc(alias = "poisson_nll_loss")]
 #[inline]
 pub fn log_poisson_loss<'a>(log_predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> LogPoissonLoss<'a> {
     let mut call = Call::new(&family::LOG_POISSON_LOSS);
@@ -302,6 +305,7 @@ builder!(MeanPairwssqerrLossGrad for "mean_pairwssqerr_loss_grad", outputs: [dpr
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `mean_sqerr_loss(predictions, weights, labels, reduction) -> loss`
+#[doc(alias = "mse_loss")]
 #[inline]
 pub fn mean_sqerr_loss<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> MeanSqerrLoss<'a> {
     let mut call = Call::new(&family::MEAN_SQERR_LOSS);
@@ -343,6 +347,7 @@ builder!(MeanSqerrLossGrad for "mean_sqerr_loss_grad", outputs: [dpredictions, d
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `sigm_cross_entropy_loss(logits, weights, labels, smoothing, reduction) -> loss`
+#[doc(alias = "binary_cross_entropy_with_logits")]
 #[inline]
 pub fn sigm_cross_entropy_loss<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, smoothing: f64, reduction: family::LossReduction) -> SigmCrossEntropyLoss<'a> {
     let mut call = Call::new(&family::SIGM_CROSS_ENTROPY_LOSS);
@@ -389,6 +394,7 @@ builder!(SigmCrossEntropyLossGrad for "sigm_cross_entropy_loss_grad", outputs: [
 /// (`sum_by_nonzero_weights`, 3). Where that divisor is 0, so is the loss.
 ///
 /// `softmax_cross_entropy_loss(logits, weights, labels, smoothing, reduction) -> loss`
+#[doc(alias = "cross_entropy")]
 #[inline]
 pub fn softmax_cross_entropy_loss<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, smoothing: f64, reduction: family::LossReduction) -> SoftmaxCrossEntropyLoss<'a> {
     let mut call = Call::new(&family::SOFTMAX_CROSS_ENTROPY_LOSS);

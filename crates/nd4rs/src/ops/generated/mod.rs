@@ -280,6 +280,11 @@ mod products;
 #[cfg(feature = "products")]
 pub use products::*;
 
+#[cfg(feature = "products")]
+mod products_scaled_sum;
+#[cfg(feature = "products")]
+pub use products_scaled_sum::*;
+
 #[cfg(feature = "quantization")]
 mod quantization_bits;
 #[cfg(feature = "quantization")]

@@ -11,6 +11,7 @@ use crate::ops::call::*;
 /// `apply_scale` and `apply_offset` must say which.
 ///
 /// `batchnorm(x, mean, variance, gamma?, beta?, epsilon, apply_scale = None, apply_offset = None, axes = []) -> z`
+#[doc(alias = "BatchNormalization")]
 #[inline]
 pub fn batchnorm<'a, Mode>(x: impl Operand<'a, Mode>, mean: impl Into<crate::View<'a>>, variance: impl Into<crate::View<'a>>, epsilon: f64) -> Batchnorm<'a, Mode> {
     let mut call = Call::new(&family::BATCHNORM);
@@ -80,6 +81,8 @@ option!(BatchnormInferenceBp: argument axes: &[i64] = "[]" as "axes");
 /// below 1.001·10⁻⁵ counts as that.
 ///
 /// `fused_batch_norm(x, gamma, beta, mean?, variance?, epsilon = 0.001, channels_first, training) -> z, batch_mean, batch_variance`
+#[doc(alias = "batch_norm")]
+#[doc(alias = "BatchNormalization")]
 #[inline]
 pub fn fused_batch_norm<'a>(x: impl Into<crate::View<'a>>, gamma: impl Into<crate::View<'a>>, beta: impl Into<crate::View<'a>>, channels_first: bool, training: bool) -> FusedBatchNorm<'a> {
     let mut call = Call::new(&family::FUSED_BATCH_NORM);

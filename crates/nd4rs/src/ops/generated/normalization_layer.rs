@@ -6,10 +6,12 @@ use crate::ops::call::*;
 
 /// `standardize` along `axes`, times `gain`, plus `bias`.
 ///
-/// `gain` and `bias` are vectors along axis 1. Without `channels_first` they lie along the last
-/// axis, as a transformer's do.
+/// By default `gain` and `bias` are vectors along axis 1, and `epsilon` is 0. For PyTorch's
+/// `layer_norm` over the last axis, set `axes` to `[-1]`, `channels_first` to false and
+/// `epsilon` to 10⁻⁵.
 ///
 /// `layer_norm(x, gain, bias?, epsilon = 0.0, axes, channels_first = true) -> z`
+#[doc(alias = "LayerNormalization")]
 #[inline]
 pub fn layer_norm<'a, Mode>(x: impl Operand<'a, Mode>, gain: impl Into<crate::View<'a>>, axes: &[i64]) -> LayerNorm<'a, Mode> {
     let mut call = Call::new(&family::LAYER_NORM);
@@ -45,6 +47,7 @@ option!(LayerNormBp: argument channels_first: bool = "true" as "channels_first")
 /// `(x − mean) / √(variance + epsilon)` along `axes`. A constant row gives exactly 0.
 ///
 /// `standardize(x, epsilon = 0.0, axes) -> z`
+#[doc(alias = "MeanVarianceNormalization")]
 #[inline]
 pub fn standardize<'a, Mode>(x: impl Operand<'a, Mode>, axes: &[i64]) -> Standardize<'a, Mode> {
     let mut call = Call::new(&family::STANDARDIZE);

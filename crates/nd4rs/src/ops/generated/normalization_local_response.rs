@@ -10,6 +10,7 @@ use crate::ops::call::*;
 ///
 /// `lrn(x, bias, alpha, beta, radius) -> z`
 #[doc(alias = "local_response_normalization")]
+#[doc(alias = "local_response_norm")]
 #[inline]
 pub fn lrn<'a, Mode>(x: impl Operand<'a, Mode>, bias: f64, alpha: f64, beta: f64, radius: usize) -> Lrn<'a, Mode> {
     let mut call = Call::new(&family::LRN);

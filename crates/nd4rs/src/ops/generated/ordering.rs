@@ -38,6 +38,7 @@ builder!(Listdiff for "listdiff", outputs: [values, indices]);
 /// `n` counts from 0, and from the smallest value unless `reverse`.
 ///
 /// `nth_element(x, reverse = false, n) -> z`
+#[doc(alias = "kthvalue")]
 #[inline]
 pub fn nth_element<'a>(x: impl Into<crate::View<'a>>, n: usize) -> NthElement<'a> {
     let mut call = Call::new(&family::NTH_ELEMENT);

@@ -4,15 +4,20 @@ use nd4rs_ops::pooling as family;
 
 use crate::ops::call::*;
 
-/// The mean under each place of a window, channel by channel.
+/// The mean in each window, channel by channel.
 ///
-/// With `include_padding` the padding counts as zeros. Without, it is left out, and a place that
+/// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
+/// to `kernel`, and set `include_padding`.
+///
+/// With `include_padding` the padding counts as zeros. Without, it is left out, and a window that
 /// has nothing else gives NaN.
 ///
 /// `avgpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
 #[doc(alias = "AvgPool2D")]
 #[doc(alias = "AvgPool")]
 #[doc(alias = "avgpool")]
+#[doc(alias = "avg_pool2d")]
+#[doc(alias = "AveragePool")]
 #[inline]
 pub fn avgpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Avgpool2d<'a> {
     let mut call = Call::new(&family::AVGPOOL2D);
@@ -51,7 +56,12 @@ option!(Avgpool2dBp: argument data_layout: family::DataLayout = "DataLayout::Cha
 
 /// `avgpool2d` for volumes, which have a depth before their height.
 ///
+/// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
+/// to `kernel`, and set `include_padding`.
+///
 /// `avgpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
+#[doc(alias = "avg_pool3d")]
+#[doc(alias = "AveragePool")]
 #[inline]
 pub fn avgpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Avgpool3dnew<'a> {
     let mut call = Call::new(&family::AVGPOOL3DNEW);
@@ -88,13 +98,17 @@ option!(Avgpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMod
 option!(Avgpool3dnewBp: argument include_padding: bool = "false" as "include_padding");
 option!(Avgpool3dnewBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
-/// `(Σ abs(x)^p)^(1/p)` under each place of a window, channel by channel. The powers do not
+/// `(Σ abs(x)^p)^(1/p)` in each window, channel by channel. The powers do not
 /// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
+///
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
 ///
 /// `pnormpool2d(x, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, p = 2, data_layout = channels_first) -> z`
 #[doc(alias = "PnormPool2D")]
 #[doc(alias = "PnormPool")]
 #[doc(alias = "pnormpool")]
+#[doc(alias = "lp_pool2d")]
+#[doc(alias = "LpPool")]
 #[inline]
 pub fn pnormpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Pnormpool2d<'a> {
     let mut call = Call::new(&family::PNORMPOOL2D);

@@ -6,10 +6,11 @@ use crate::ops::call::*;
 
 /// Sums columns, shaped as `im2col` gives them, into images with the height and width `size`.
 ///
-/// Taps outside the image are dropped. `x` has the number of places, so `padding_mode` has no
+/// Taps outside the image are dropped. `x` has the number of windows, so `padding_mode` has no
 /// effect.
 ///
 /// `col2im(x, stride = [1; 2], padding = [0; 2], size, dilation = [1; 2], padding_mode = explicit) -> z`
+#[doc(alias = "fold")]
 #[inline]
 pub fn col2im<'a>(x: impl Into<crate::View<'a>>, size: [usize; 2]) -> Col2im<'a> {
     let mut call = Call::new(&family::COL2IM);
@@ -24,13 +25,14 @@ option!(Col2im: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Col2im: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Col2im: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 
-/// The taps of each place of a window over `[batch, channels, height, width]`, as
+/// The taps of each window over `[batch, channels, height, width]`, as
 /// `[batch, channels, kernel height, kernel width, output height, output width]`.
 ///
-/// Taps outside the image are `pad_value`. `padding_mode` sets only the number of places: as in
+/// Taps outside the image are `pad_value`. `padding_mode` sets only the number of windows: as in
 /// libnd4j, the first always starts `padding` before the image.
 ///
 /// `im2col(x, pad_value = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit) -> z`
+#[doc(alias = "unfold")]
 #[inline]
 pub fn im2col<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Im2col<'a> {
     let mut call = Call::new(&family::IM2COL);

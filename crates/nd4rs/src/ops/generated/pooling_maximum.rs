@@ -4,7 +4,7 @@ use nd4rs_ops::pooling as family;
 
 use crate::ops::call::*;
 
-/// Greyscale dilation: the largest `x + weights` under each place of a window.
+/// Greyscale dilation: the largest `x + weights` in each window.
 ///
 /// `x` is `[batch, height, width, channels]`, and `weights` is `[height, width, channels]`.
 /// `rates` and `strides` have a value for each axis of `x`, of which the middle two are used.
@@ -41,10 +41,13 @@ option!(Ismax: argument axes: &[i64] = "[]" as "axes");
 
 /// `maxpool2d`, and where each first maximum is.
 ///
-/// An index counts through one image of `x`, channels included, last axis fastest. It is −1 for
-/// a place that has only padding. `dtype` is `i32` or `i64`.
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+///
+/// An index counts through one image of `x`, channels included, in row-major order. It is −1 for
+/// a window that has only padding. `dtype` is `i32` or `i64`.
 ///
 /// `max_pool_with_argmax(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, dtype = i64) -> z, indices`
+#[doc(alias = "max_pool2d_with_indices")]
 #[inline]
 pub fn max_pool_with_argmax<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> MaxPoolWithArgmax<'a> {
     let mut call = Call::new(&family::MAX_POOL_WITH_ARGMAX);
@@ -61,15 +64,18 @@ option!(MaxPoolWithArgmax: argument padding_mode: family::PaddingMode = "Padding
 option!(MaxPoolWithArgmax: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType::I64" as "dtype");
 
-/// The largest value under each place of a window, channel by channel.
+/// The largest value in each window, channel by channel.
 ///
-/// A NaN there gives NaN. Padding never wins, and a place that has nothing else gives the lowest
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+///
+/// A NaN there gives NaN. Padding never wins, and a window that has nothing else gives the lowest
 /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
 ///
 /// `maxpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
 #[doc(alias = "MaxPool2D")]
 #[doc(alias = "MaxPool")]
 #[doc(alias = "maxpool")]
+#[doc(alias = "max_pool2d")]
 #[inline]
 pub fn maxpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Maxpool2d<'a> {
     let mut call = Call::new(&family::MAXPOOL2D);
@@ -85,7 +91,7 @@ option!(Maxpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Maxpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
-/// The gradient of `maxpool2d`: each `g` goes to the first maximum of its place.
+/// The gradient of `maxpool2d`: each `g` goes to the first maximum of its window.
 ///
 /// `maxpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
 #[doc(alias = "MaxPool2D_bp")]
@@ -108,7 +114,11 @@ option!(Maxpool2dBp: argument data_layout: family::DataLayout = "DataLayout::Cha
 
 /// `maxpool2d` for volumes, which have a depth before their height.
 ///
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+///
 /// `maxpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
+#[doc(alias = "max_pool3d")]
+#[doc(alias = "MaxPool")]
 #[inline]
 pub fn maxpool3dnew<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Maxpool3dnew<'a> {
     let mut call = Call::new(&family::MAXPOOL3DNEW);
@@ -124,7 +134,7 @@ option!(Maxpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
 option!(Maxpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool3dnew: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
 
-/// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its place.
+/// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its window.
 ///
 /// `maxpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
 #[inline]

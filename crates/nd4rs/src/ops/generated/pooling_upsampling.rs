@@ -6,10 +6,13 @@ use crate::ops::call::*;
 
 /// Repeats each point of an image `factor` times along its height and its width.
 ///
-/// `x` is `[batch, height, width, channels]`, unless `channels_first`.
+/// By default `x` is `[batch, height, width, channels]`. For PyTorch's
+/// `[batch, channels, height, width]`, set `channels_first`.
 ///
 /// `upsampling2d(x, factor, channels_first = false) -> z`
 #[doc(alias = "upsampling")]
+#[doc(alias = "upsample_nearest")]
+#[doc(alias = "Upsample")]
 #[inline]
 pub fn upsampling2d<'a>(x: impl Into<crate::View<'a>>, factor: [usize; 2]) -> Upsampling2d<'a> {
     let mut call = Call::new(&family::UPSAMPLING2D);
@@ -42,7 +45,12 @@ option!(Upsampling2dBp: argument channels_first: bool = "false" as "channels_fir
 
 /// `upsampling2d` for volumes, which have a depth before their height.
 ///
+/// By default `x` is `[batch, depth, height, width, channels]`. For PyTorch's
+/// `[batch, channels, depth, height, width]`, set `channels_first`.
+///
 /// `upsampling3d(x, factor, channels_first = false) -> z`
+#[doc(alias = "upsample_nearest")]
+#[doc(alias = "Upsample")]
 #[inline]
 pub fn upsampling3d<'a>(x: impl Into<crate::View<'a>>, factor: [usize; 3]) -> Upsampling3d<'a> {
     let mut call = Call::new(&family::UPSAMPLING3D);

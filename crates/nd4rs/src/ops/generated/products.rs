@@ -4,28 +4,16 @@ use nd4rs_ops::products as family;
 
 use crate::ops::call::*;
 
-/// `alpha·x + y`.
-///
-/// `axpy(x, y, alpha = 1.0) -> z`
-#[inline]
-pub fn axpy<'a, Mode>(x: impl Into<crate::View<'a>>, y: impl Operand<'a, Mode>) -> Axpy<'a, Mode> {
-    let mut call = Call::new(&family::AXPY);
-    call.input(x);
-    call.operand(y);
-    Axpy(call)
-}
-
-builder!(Axpy for "axpy", outputs: [z], in_place);
-option!(Axpy: argument alpha: f64 = "1.0" as "alpha");
-
 /// `count` matrix products: `c[i] = alphas[i]·a[i]·b[i]`.
 ///
-/// `sizes` is `[m, n, k]`: each `a` is `[m, k]`, and each `b` is `[k, n]`. `alphas` and `betas`
-/// have a value for each product. `betas` have no effect: they would scale what `c` held before,
-/// and that counts as 0.
+/// `betas` are ignored: each `c` is written afresh, so there is nothing for them to scale. To
+/// add a scaled matrix to a product, use `addmm`.
 ///
-/// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS how the matrices lie in memory.
-/// Here each array knows that itself, so they have no effect either. For matrices that lie in one
+/// `sizes` is `[m, n, k]`: each `a` is `[m, k]`, and each `b` is `[k, n]`. `alphas` and `betas`
+/// have a value for each product.
+///
+/// `orders` (0, 1, 111 or 112) and `leading_dimensions` tell BLAS the matrices' memory layout.
+/// Here each array knows that itself, so they have no effect either. For matrices stacked in one
 /// array, `matmul` is faster.
 ///
 /// `batched_gemm(alphas, betas, a.., b.., orders, sizes, leading_dimensions, count) -> c..`
@@ -48,13 +36,15 @@ builder!(BatchedGemm for "batched_gemm", outputs: [..]);
 
 /// The matrix product `alpha·x·y`.
 ///
+/// `beta` is ignored: the result is written afresh, so there is nothing for it to scale. To add
+/// a scaled matrix to a product, use `addmm`.
+///
 /// The last two axes of an operand are a matrix, and the others a batch, which broadcasts by
 /// NumPy's rule. A vector is a row on the left and a column on the right, and leaves no axis in
 /// the result. `transpose_x`, `transpose_y` and `transpose_z` transpose the matrices of that
 /// operand, and do nothing to a vector.
 ///
-/// Integers stay exact and wrap, and need a whole `alpha`. `beta` has no effect: it would scale
-/// what `z` held before, and that counts as 0.
+/// Integers stay exact and wrap, and need a whole `alpha`.
 ///
 /// `matmul(x, y, alpha = 1.0, beta = 0.0, transpose_x = false, transpose_y = false, transpose_z = false) -> z`
 #[doc(alias = "mMul")]
@@ -62,6 +52,9 @@ builder!(BatchedGemm for "batched_gemm", outputs: [..]);
 #[doc(alias = "gemm")]
 #[doc(alias = "gemv")]
 #[doc(alias = "dot")]
+#[doc(alias = "mm")]
+#[doc(alias = "bmm")]
+#[doc(alias = "mv")]
 #[inline]
 pub fn matmul<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Matmul<'a> {
     let mut call = Call::new(&family::MATMUL);

@@ -10,6 +10,8 @@ use crate::ops::call::*;
 ///
 /// `random_normal(mean = 0.0, deviation = 1.0, seed, shape, dtype = f32) -> z`
 #[doc(alias = "randomnormal")]
+#[doc(alias = "randn")]
+#[doc(alias = "normal")]
 #[inline]
 pub fn random_normal<'a>(seed: i64, shape: &[usize]) -> RandomNormal<'a> {
     let mut call = Call::new(&family::RANDOM_NORMAL);
@@ -28,6 +30,9 @@ option!(RandomNormal: argument dtype: crate::DType = "DType::F32" as "dtype");
 /// A seed gives the same values for any number of threads.
 ///
 /// `randomuniform(min = 0.0, max = 1.0, dtype = f32, seed, shape) -> z`
+#[doc(alias = "rand")]
+#[doc(alias = "uniform")]
+#[doc(alias = "randint")]
 #[inline]
 pub fn randomuniform<'a>(seed: i64, shape: &[usize]) -> Randomuniform<'a> {
     let mut call = Call::new(&family::RANDOMUNIFORM);

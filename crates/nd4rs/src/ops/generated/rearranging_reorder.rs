@@ -8,6 +8,7 @@ use crate::ops::call::*;
 ///
 /// `reverse(x, axes = []) -> z`
 #[doc(alias = "reverse_v2")]
+#[doc(alias = "flip")]
 #[inline]
 pub fn reverse<'a, Mode>(x: impl Operand<'a, Mode>) -> Reverse<'a, Mode> {
     let mut call = Call::new(&family::REVERSE);

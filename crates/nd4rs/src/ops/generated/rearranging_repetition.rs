@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// `counts_then_axis` has one count for all the slices or one for each, and then the axis.
 ///
 /// `repeat(x, counts_then_axis) -> z`
+#[doc(alias = "repeat_interleave")]
 #[inline]
 pub fn repeat<'a>(x: impl Into<crate::View<'a>>, counts_then_axis: &[i64]) -> Repeat<'a> {
     let mut call = Call::new(&family::REPEAT);
@@ -24,6 +25,7 @@ builder!(Repeat for "repeat", outputs: [z]);
 /// Where `repeats` is an input, the result's shape depends on its values.
 ///
 /// `tile(x, repeats) -> z`
+#[doc(alias = "repeat")]
 #[inline]
 pub fn tile<'a>(x: impl Into<crate::View<'a>>, repeats: &[i64]) -> Tile<'a> {
     let mut call = Call::new(&family::TILE);

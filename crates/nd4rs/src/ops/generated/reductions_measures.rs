@@ -40,6 +40,7 @@ option!(CosineDistanceBp: argument keep_dims: bool = "false" as "keep_dims");
 ///
 /// `euclidean_distance(x, y, axes = [], keep_dims = false) -> z`
 #[doc(alias = "euclidean")]
+#[doc(alias = "pairwise_distance")]
 #[inline]
 pub fn euclidean_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> EuclideanDistance<'a> {
     let mut call = Call::new(&family::EUCLIDEAN_DISTANCE);
@@ -103,6 +104,7 @@ option!(ManhattanDistanceBp: argument keep_dims: bool = "false" as "keep_dims");
 /// `Σxy` along `axes`, or along all.
 ///
 /// `reduce_dot(x, y, axes = [], keep_dims = false) -> z`
+#[doc(alias = "vecdot")]
 #[inline]
 pub fn reduce_dot<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> ReduceDot<'a> {
     let mut call = Call::new(&family::REDUCE_DOT);

@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// The norm of one `kind` along `axes`, or along all. Only the kind `p` reads `p`.
 ///
 /// `norm(x, kind, p = 2.0, axes = [], keep_dims = false) -> z`
+#[doc(alias = "vector_norm")]
 #[inline]
 pub fn norm<'a>(x: impl Into<crate::View<'a>>, kind: family::NormKind) -> Norm<'a> {
     let mut call = Call::new(&family::NORM);
@@ -23,6 +24,7 @@ option!(Norm: argument keep_dims: bool = "false" as "keep_dims");
 /// `Σ|x|` along `axes`, or along all.
 ///
 /// `reduce_norm1(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "ReduceL1")]
 #[inline]
 pub fn reduce_norm1<'a>(x: impl Into<crate::View<'a>>) -> ReduceNorm1<'a> {
     let mut call = Call::new(&family::REDUCE_NORM1);
@@ -52,6 +54,7 @@ option!(ReduceNorm1Bp: argument keep_dims: bool = "false" as "keep_dims");
 /// `√Σx²` along `axes`, or along all. It is right where the squares would overflow or underflow.
 ///
 /// `reduce_norm2(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "ReduceL2")]
 #[inline]
 pub fn reduce_norm2<'a>(x: impl Into<crate::View<'a>>) -> ReduceNorm2<'a> {
     let mut call = Call::new(&family::REDUCE_NORM2);
@@ -110,6 +113,7 @@ option!(ReduceNormMaxBp: argument keep_dims: bool = "false" as "keep_dims");
 /// `Σx²` along `axes`, or along all.
 ///
 /// `reduce_sqnorm(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "ReduceSumSquare")]
 #[inline]
 pub fn reduce_sqnorm<'a>(x: impl Into<crate::View<'a>>) -> ReduceSqnorm<'a> {
     let mut call = Call::new(&family::REDUCE_SQNORM);

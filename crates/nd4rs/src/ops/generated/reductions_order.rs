@@ -6,7 +6,7 @@ use crate::ops::call::*;
 
 /// The position of the first largest magnitude along `axes`, or along all, or of the first NaN.
 ///
-/// It counts through those axes, last index fastest. An empty axis is an error.
+/// It counts through those axes, in row-major order. An empty axis is an error.
 ///
 /// `argamax(x, axes = [], keep_dims = false) -> z`
 #[inline]
@@ -22,7 +22,7 @@ option!(Argamax: argument keep_dims: bool = "false" as "keep_dims");
 
 /// The position of the first smallest magnitude along `axes`, or along all, or of the first NaN.
 ///
-/// It counts through those axes, last index fastest. An empty axis is an error.
+/// It counts through those axes, in row-major order. An empty axis is an error.
 ///
 /// `argamin(x, axes = [], keep_dims = false) -> z`
 #[inline]
@@ -38,7 +38,7 @@ option!(Argamin: argument keep_dims: bool = "false" as "keep_dims");
 
 /// The position of the first largest value along `axes`, or along all, or of the first NaN.
 ///
-/// It counts through those axes, last index fastest. An empty axis is an error.
+/// It counts through those axes, in row-major order. An empty axis is an error.
 ///
 /// `argmax(x, axes = [], keep_dims = false) -> z`
 #[inline]
@@ -54,7 +54,7 @@ option!(Argmax: argument keep_dims: bool = "false" as "keep_dims");
 
 /// The position of the first smallest value along `axes`, or along all, or of the first NaN.
 ///
-/// It counts through those axes, last index fastest. An empty axis is an error.
+/// It counts through those axes, in row-major order. An empty axis is an error.
 ///
 /// `argmin(x, axes = [], keep_dims = false) -> z`
 #[inline]

@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// `ln Σeˣ` along `axes`, or along all. It does not overflow.
 ///
 /// `reduce_logsumexp(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "logsumexp")]
 #[inline]
 pub fn reduce_logsumexp<'a>(x: impl Into<crate::View<'a>>) -> ReduceLogsumexp<'a> {
     let mut call = Call::new(&family::REDUCE_LOGSUMEXP);
@@ -36,6 +37,8 @@ option!(ReduceLogsumexpBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The largest value along `axes`, or along all. That of no values is the lowest of the type.
 ///
 /// `reduce_max(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "amax")]
+#[doc(alias = "max")]
 #[inline]
 pub fn reduce_max<'a>(x: impl Into<crate::View<'a>>) -> ReduceMax<'a> {
     let mut call = Call::new(&family::REDUCE_MAX);
@@ -65,6 +68,7 @@ option!(ReduceMaxBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The mean along `axes`, or along all. That of no values is NaN.
 ///
 /// `reduce_mean(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "mean")]
 #[inline]
 pub fn reduce_mean<'a>(x: impl Into<crate::View<'a>>) -> ReduceMean<'a> {
     let mut call = Call::new(&family::REDUCE_MEAN);
@@ -94,6 +98,8 @@ option!(ReduceMeanBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The smallest value along `axes`, or along all. That of no values is the highest of the type.
 ///
 /// `reduce_min(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "amin")]
+#[doc(alias = "min")]
 #[inline]
 pub fn reduce_min<'a>(x: impl Into<crate::View<'a>>) -> ReduceMin<'a> {
     let mut call = Call::new(&family::REDUCE_MIN);
@@ -123,6 +129,7 @@ option!(ReduceMinBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The product along `axes`, or along all. Integers wrap.
 ///
 /// `reduce_prod(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "prod")]
 #[inline]
 pub fn reduce_prod<'a>(x: impl Into<crate::View<'a>>) -> ReduceProd<'a> {
     let mut call = Call::new(&family::REDUCE_PROD);
@@ -152,6 +159,7 @@ option!(ReduceProdBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The standard deviation along `axes`, or along all. With `bias_corrected`, it divides by `n − 1`.
 ///
 /// `reduce_stdev(x, axes = [], keep_dims = false, bias_corrected = false) -> z`
+#[doc(alias = "std")]
 #[inline]
 pub fn reduce_stdev<'a>(x: impl Into<crate::View<'a>>) -> ReduceStdev<'a> {
     let mut call = Call::new(&family::REDUCE_STDEV);
@@ -183,6 +191,7 @@ option!(ReduceStdevBp: argument bias_corrected: bool = "false" as "bias_correcte
 /// The sum along `axes`, or along all. Floats are added in nested blocks, and integers wrap.
 ///
 /// `reduce_sum(x, axes = [], keep_dims = false) -> z`
+#[doc(alias = "sum")]
 #[inline]
 pub fn reduce_sum<'a>(x: impl Into<crate::View<'a>>) -> ReduceSum<'a> {
     let mut call = Call::new(&family::REDUCE_SUM);
@@ -212,6 +221,7 @@ option!(ReduceSumBp: argument keep_dims: bool = "false" as "keep_dims");
 /// The variance along `axes`, or along all. With `bias_corrected`, it divides by `n − 1`.
 ///
 /// `reduce_variance(x, axes = [], keep_dims = false, bias_corrected = false) -> z`
+#[doc(alias = "var")]
 #[inline]
 pub fn reduce_variance<'a>(x: impl Into<crate::View<'a>>) -> ReduceVariance<'a> {
     let mut call = Call::new(&family::REDUCE_VARIANCE);

@@ -7,6 +7,7 @@ use crate::ops::call::*;
 /// The shape that the shapes in the vectors `x` and `y` broadcast to.
 ///
 /// `broadcast_dynamic_shape(x, y) -> z`
+#[doc(alias = "broadcast_shapes")]
 #[inline]
 pub fn broadcast_dynamic_shape<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> BroadcastDynamicShape<'a> {
     let mut call = Call::new(&family::BROADCAST_DYNAMIC_SHAPE);
@@ -38,6 +39,8 @@ option!(EvaluateReductionShape: argument at_least_matrix: bool = "false" as "at_
 /// The number of axes of `x`.
 ///
 /// `rank(x) -> z`
+#[doc(alias = "ndim")]
+#[doc(alias = "dim")]
 #[inline]
 pub fn rank<'a>(x: impl Into<crate::View<'a>>) -> Rank<'a> {
     let mut call = Call::new(&family::RANK);
@@ -77,6 +80,7 @@ builder!(ShapesOf for "shapes_of", outputs: [..]);
 /// The number of values of `x`.
 ///
 /// `size(x) -> z`
+#[doc(alias = "numel")]
 #[inline]
 pub fn size<'a>(x: impl Into<crate::View<'a>>) -> Size<'a> {
     let mut call = Call::new(&family::SIZE);

@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// Where `shape` is an input, the result's shape depends on its values.
 ///
 /// `broadcast_to(x, shape) -> z`
+#[doc(alias = "expand")]
 #[inline]
 pub fn broadcast_to<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> BroadcastTo<'a> {
     let mut call = Call::new(&family::BROADCAST_TO);
@@ -24,6 +25,7 @@ builder!(BroadcastTo for "broadcast_to", outputs: [z]);
 /// Where `axis` is an input, the result's shape depends on its value.
 ///
 /// `expand_dims(x, axis) -> z`
+#[doc(alias = "unsqueeze")]
 #[inline]
 pub fn expand_dims<'a>(x: impl Into<crate::View<'a>>, axis: i64) -> ExpandDims<'a> {
     let mut call = Call::new(&family::EXPAND_DIMS);
@@ -37,6 +39,7 @@ builder!(ExpandDims for "expand_dims", outputs: [z]);
 /// The values of each of `xs` in turn, as one vector.
 ///
 /// `flatten(xs.., order = rows) -> z`
+#[doc(alias = "ravel")]
 #[inline]
 pub fn flatten<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Flatten<'a> {
     let mut call = Call::new(&family::FLATTEN);
@@ -50,6 +53,7 @@ option!(Flatten: argument order: family::Order = "Order::Rows" as "order");
 /// `x` as a matrix: the axes before `axis` count its rows, and the others its columns.
 ///
 /// `flatten_2d(x, axis = 1) -> z`
+#[doc(alias = "Flatten")]
 #[inline]
 pub fn flatten_2d<'a>(x: impl Into<crate::View<'a>>) -> Flatten2d<'a> {
     let mut call = Call::new(&family::FLATTEN_2D);
@@ -75,12 +79,13 @@ pub fn permute<'a>(x: impl Into<crate::View<'a>>) -> Permute<'a> {
 builder!(Permute for "permute", outputs: [z]);
 option!(Permute: argument axes: &[i64] = "[]" as "axes");
 
-/// The values of `x`, last index fastest, in `shape`. One length may be −1, for whatever fits.
+/// The values of `x`, in row-major order, in `shape`. One length may be −1, for whatever fits.
 ///
 /// A leading −99 or −102 is libnd4j's choice of a memory layout, and changes no value. Where
 /// `shape` is an input, the result's shape depends on its values.
 ///
 /// `reshape(x, shape) -> z`
+#[doc(alias = "view")]
 #[inline]
 pub fn reshape<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Reshape<'a> {
     let mut call = Call::new(&family::RESHAPE);
@@ -91,10 +96,11 @@ pub fn reshape<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Reshape<'a> 
 
 builder!(Reshape for "reshape", outputs: [z]);
 
-/// The values of `x`, last index fastest, in the shape of `like`.
+/// The values of `x`, in row-major order, in the shape of `like`.
 ///
 /// `reshapeas(x, like) -> z`
 #[doc(alias = "reshape_as")]
+#[doc(alias = "view_as")]
 #[inline]
 pub fn reshapeas<'a>(x: impl Into<crate::View<'a>>, like: impl Into<crate::View<'a>>) -> Reshapeas<'a> {
     let mut call = Call::new(&family::RESHAPEAS);

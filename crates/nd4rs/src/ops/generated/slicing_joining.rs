@@ -13,6 +13,8 @@ use crate::ops::call::*;
 #[doc(alias = "ParallelConcat")]
 #[doc(alias = "concat_v2")]
 #[doc(alias = "concatv2")]
+#[doc(alias = "cat")]
+#[doc(alias = "concatenate")]
 #[inline]
 pub fn concat<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Concat<'a> {
     let mut call = Call::new(&family::CONCAT);

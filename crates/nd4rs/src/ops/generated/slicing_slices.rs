@@ -45,6 +45,7 @@ builder!(SliceBp for "slice_bp", outputs: [dx]);
 ///
 /// `strided_slice(x, begin_mask = 0, ellipsis_mask = 0, end_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0, begin, end, strides = []) -> z`
 #[doc(alias = "stridedslice")]
+#[doc(alias = "Slice")]
 #[inline]
 pub fn strided_slice<'a>(x: impl Into<crate::View<'a>>, begin: &[i64], end: &[i64]) -> StridedSlice<'a> {
     let mut call = Call::new(&family::STRIDED_SLICE);

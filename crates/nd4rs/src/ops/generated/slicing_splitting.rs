@@ -10,6 +10,7 @@ use crate::ops::call::*;
 /// on its value.
 ///
 /// `split(x, axis_input?, count, axis = None) -> parts..`
+#[doc(alias = "chunk")]
 #[inline]
 pub fn split<'a>(x: impl Into<crate::View<'a>>, count: usize) -> Split<'a> {
     let mut call = Call::new(&family::SPLIT);
@@ -26,6 +27,8 @@ option!(Split: argument axis: i64 = "None" as "axis");
 /// Where `sizes` or `axis` is an input, the results' shapes depend on its values.
 ///
 /// `split_v(x, axis = 0, sizes) -> parts..`
+#[doc(alias = "split_with_sizes")]
+#[doc(alias = "Split")]
 #[inline]
 pub fn split_v<'a>(x: impl Into<crate::View<'a>>, sizes: &[i64]) -> SplitV<'a> {
     let mut call = Call::new(&family::SPLIT_V);
@@ -41,6 +44,7 @@ option!(SplitV: argument axis: i64 = "0" as "axis");
 ///
 /// `unstack(x, axis = 0) -> slices..`
 #[doc(alias = "unpack")]
+#[doc(alias = "unbind")]
 #[inline]
 pub fn unstack<'a>(x: impl Into<crate::View<'a>>) -> Unstack<'a> {
     let mut call = Call::new(&family::UNSTACK);

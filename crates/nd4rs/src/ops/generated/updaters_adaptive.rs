@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// `v` is the running mean of `g²` and `u` that of `update²`. Both decay by `rho`.
 ///
 /// `ada_delta_updater(g, v, u, rho, epsilon = 1e-6) -> update, next_v, next_u`
+#[doc(alias = "Adadelta")]
 #[inline]
 pub fn ada_delta_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, u: impl Operand<'a, Mode>, rho: f64) -> AdaDeltaUpdater<'a, Mode> {
     let mut call = Call::new(&family::ADA_DELTA_UPDATER);
@@ -25,6 +26,7 @@ option!(AdaDeltaUpdater: argument epsilon: f64 = "1e-6" as "epsilon");
 /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
 ///
 /// `ada_grad_updater(g, v, learning_rate, epsilon = 1e-6) -> update, next_v`
+#[doc(alias = "Adagrad")]
 #[inline]
 pub fn ada_grad_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, learning_rate: f64) -> AdaGradUpdater<'a, Mode> {
     let mut call = Call::new(&family::ADA_GRAD_UPDATER);
@@ -40,6 +42,7 @@ option!(AdaGradUpdater: argument epsilon: f64 = "1e-6" as "epsilon");
 /// RMSProp: `v′ = decay·v + (1 − decay)·g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
 ///
 /// `rms_prop_updater(g, v, learning_rate, decay = 0.95, epsilon = 1e-8) -> update, next_v`
+#[doc(alias = "RMSprop")]
 #[inline]
 pub fn rms_prop_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, learning_rate: f64) -> RmsPropUpdater<'a, Mode> {
     let mut call = Call::new(&family::RMS_PROP_UPDATER);

@@ -9,6 +9,7 @@ use crate::ops::call::*;
 /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`. `epsilon` has no effect.
 ///
 /// `ada_max_updater(g, v, m, learning_rate, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, iteration = 0) -> update, next_v, next_m`
+#[doc(alias = "Adamax")]
 #[inline]
 pub fn ada_max_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, m: impl Operand<'a, Mode>, learning_rate: f64) -> AdaMaxUpdater<'a, Mode> {
     let mut call = Call::new(&family::ADA_MAX_UPDATER);
@@ -50,6 +51,7 @@ option!(AdabeliefUpdater: argument iteration: u64 = "0" as "iteration");
 /// and with `t = iteration + 1` the `step` is `learning_rate·√(1 − beta2ᵗ) / (1 − beta1ᵗ)`.
 ///
 /// `adam_updater(g, v, m, learning_rate, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, iteration = 0) -> update, next_v, next_m`
+#[doc(alias = "Adam")]
 #[inline]
 pub fn adam_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, m: impl Operand<'a, Mode>, learning_rate: f64) -> AdamUpdater<'a, Mode> {
     let mut call = Call::new(&family::ADAM_UPDATER);
@@ -91,6 +93,7 @@ option!(AmsGradUpdater: argument iteration: u64 = "0" as "iteration");
 /// The `step` is `learning_rate / (1 − beta1ᵗ)`, with `t = iteration + 1`.
 ///
 /// `nadam_updater(g, v, m, learning_rate, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, iteration = 0) -> update, next_v, next_m`
+#[doc(alias = "NAdam")]
 #[inline]
 pub fn nadam_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, m: impl Operand<'a, Mode>, learning_rate: f64) -> NadamUpdater<'a, Mode> {
     let mut call = Call::new(&family::NADAM_UPDATER);

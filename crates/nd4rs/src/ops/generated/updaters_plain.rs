@@ -38,6 +38,7 @@ option!(NesterovsUpdater: argument momentum: f64 = "0.9" as "momentum");
 /// Plain gradient descent: `update = learning_rate·g`.
 ///
 /// `sgd_updater(g, learning_rate) -> update`
+#[doc(alias = "SGD")]
 #[inline]
 pub fn sgd_updater<'a, Mode>(g: impl Operand<'a, Mode>, learning_rate: f64) -> SgdUpdater<'a, Mode> {
     let mut call = Call::new(&family::SGD_UPDATER);
