@@ -16,6 +16,9 @@ impl fmt::Display for View<'_> {
         if self.is_empty() {
             return f.write_str("[]");
         }
+        if self.is_packed_only() {
+            return f.write_str("<held only in packed form>");
+        }
         let abridged = self.len() > LONGEST_IN_FULL && !f.alternate();
         let mut printer =
             Printer { abridged, precision: f.precision(), pieces: Vec::new(), values: 0 };

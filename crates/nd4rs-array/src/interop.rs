@@ -99,6 +99,7 @@ impl Strided<'_> {
 impl<'a> View<'a> {
     /// The same elements as an `ndarray` view of `T`, with no copy.
     pub fn to_ndarray<T: Element>(&self) -> Result<ArrayViewD<'a, T>> {
+        self.require_plain("the array")?;
         let (shape, lowest) = self.inner.forward::<T>()?;
         // SAFETY: these are the view's elements, which are borrowed for `'a`.
         Ok(self.inner.turn_backward_axes(unsafe { ArrayView::from_shape_ptr(shape, lowest) }))

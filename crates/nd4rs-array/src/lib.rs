@@ -24,6 +24,7 @@ mod error;
 mod in_out;
 mod interop;
 mod layout;
+mod placeholder;
 mod raw;
 #[cfg(feature = "serde")]
 mod serde;
@@ -38,6 +39,8 @@ pub use in_out::InOut;
 pub use layout::Layout;
 pub use nd4rs_dispatch::{DType, Element, Scalar, TypeSet, bf16, f16};
 pub use ndarray;
+#[doc(hidden)]
+pub use placeholder::Placeholder;
 #[doc(hidden)]
 pub use raw::RawView;
 pub use shape::{MAX_RANK, Shape, resolve_axis};

@@ -142,7 +142,7 @@ pub(crate) const fn dangling() -> NonNull<u8> {
     NonNull::<u128>::dangling().cast()
 }
 
-/// The layout by rows of `count` values, which must fill `shape`.
+/// The row-major layout of `count` values, which must fill `shape`.
 #[inline]
 pub(crate) fn layout_of_values(dtype: DType, count: usize, shape: &[usize]) -> Result<Layout> {
     let layout = Layout::contiguous(dtype, shape)?;

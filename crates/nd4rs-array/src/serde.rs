@@ -15,6 +15,7 @@ type Outcome<T, E> = std::result::Result<T, E>;
 
 impl Serialize for View<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Outcome<S::Ok, S::Error> {
+        self.require_plain("the array").map_err(ser::Error::custom)?;
         let mut fields = serializer.serialize_struct("Array", 3)?;
         fields.serialize_field("dtype", &self.dtype())?;
         fields.serialize_field("shape", self.shape())?;

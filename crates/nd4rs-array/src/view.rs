@@ -9,11 +9,16 @@ use nd4rs_dispatch::match_dtype;
 use crate::buffer::try_with_capacity;
 use crate::raw::{Strided, accessors, check_bools};
 use crate::shape::same_shape;
-use crate::{Array, DType, Element, RawView, Result, Scalar, ViewMut};
+use crate::{
+    Array, ArrayError, DType, Element, Layout, Placeholder, RawView, Result, Scalar, ViewMut,
+};
 
 /// A read-only, strided view of elements whose type is known at run time.
 ///
 /// Making or changing a view copies no elements, and allocates nothing up to rank 6.
+///
+/// A view of weights that are held only in packed form has no elements to read. The methods that
+/// would read them fail, but for [`scalars`](Self::scalars), which gives NaN.
 #[derive(Clone)]
 pub struct View<'a> {
     pub(crate) inner: Strided<'a>,
@@ -60,12 +65,26 @@ impl<'a> View<'a> {
     /// The axes in reverse order.
     #[must_use]
     pub fn transpose(&self) -> View<'a> {
-        View { hint: self.hint, ..self.part(self.inner.with_layout(self.layout().transpose())) }
+        let mut inner = self.inner.with_layout(self.layout().transpose());
+        if self.rank() != 2 {
+            return self.part(inner);
+        }
+        inner.mark_transposed();
+        View { hint: self.hint, ..self.part(inner) }
     }
 
     /// The axes reordered: axis `i` of the result is axis `axes[i]` of this view.
     pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<View<'a>> {
-        Ok(self.part(self.inner.with_layout(self.layout().permute(axes.as_ref())?)))
+        let (axes, rank) = (axes.as_ref(), self.rank());
+        let mut inner = self.inner.with_layout(self.layout().permute(axes)?);
+        Ok(match *axes {
+            [.., rows, columns] if [rows, columns] == [rank - 2, rank - 1] => self.rebatched(inner),
+            [.., rows, columns] if [columns, rows] == [rank - 2, rank - 1] => {
+                inner.mark_transposed();
+                self.rebatched(inner)
+            }
+            _ => self.part(inner),
+        })
     }
 
     /// The elements whose index along `axis` is in `range`.
@@ -82,7 +101,7 @@ impl<'a> View<'a> {
     /// The same elements, with a new `axis` of length 1.
     #[doc(alias = "unsqueeze", alias = "expand_dims")]
     pub fn insert_axis(&self, axis: usize) -> Result<View<'a>> {
-        Ok(self.part(self.inner.with_layout(self.layout().insert_axis(self.dtype(), axis)?)))
+        Ok(self.reshaped(self.layout().insert_axis(self.dtype(), axis)?))
     }
 
     /// Every `step`th element along `axis`. A negative step starts from the end.
@@ -92,34 +111,48 @@ impl<'a> View<'a> {
 
     /// The same elements in the same order under another shape. It fails where that needs a copy.
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'a>> {
-        Ok(self.part(self.inner.with_layout(self.layout().reshape(self.dtype(), shape.as_ref())?)))
+        Ok(self.reshaped(self.layout().reshape(self.dtype(), shape.as_ref())?))
     }
 
     /// The elements repeated to fill `shape`, by NumPy's rule.
     pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<View<'a>> {
-        Ok(self
-            .part(self.inner.with_layout(self.layout().broadcast(self.dtype(), shape.as_ref())?)))
+        Ok(self.reshaped(self.layout().broadcast(self.dtype(), shape.as_ref())?))
     }
 
     fn part(&self, inner: Strided<'a>) -> View<'a> {
         View { inner, hint: None, borrow: self.borrow }
     }
 
+    /// For a rearrangement that leaves each matrix whole, which a placeholder's hint outlives.
+    fn rebatched(&self, inner: Strided<'a>) -> View<'a> {
+        View { hint: self.hint.filter(|_| self.is_packed_only()), ..self.part(inner) }
+    }
+
+    /// For a change of shape, which leaves each matrix whole if it keeps the last two lengths.
+    fn reshaped(&self, layout: Layout) -> View<'a> {
+        let keeps_matrices = layout.shape().last_chunk::<2>() == self.shape().last_chunk();
+        let inner = self.inner.with_layout(layout);
+        if keeps_matrices { self.rebatched(inner) } else { self.part(inner) }
+    }
+
     /// The elements of a contiguous view of `T`.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&'a [T]> {
+        self.require_plain("the array")?;
         // SAFETY: these are the view's elements, which are borrowed for `'a`.
         self.inner.as_slice().map(|values| unsafe { values.as_ref() })
     }
 
     /// The bytes of a contiguous view, in native order.
     pub fn as_bytes(&self) -> Result<&'a [u8]> {
+        self.require_plain("the array")?;
         // SAFETY: as for `as_slice`, and elements have no padding.
         self.inner.as_bytes().map(|bytes| unsafe { bytes.as_ref() })
     }
 
     /// The elements of a view of `T`, last index fastest.
     pub fn values<T: Element>(&self) -> Result<impl ExactSizeIterator<Item = T> + use<'a, T>> {
+        self.require_plain("the array")?;
         let first = self.inner.typed::<T>()?;
         // SAFETY: the offsets are those of the view's elements, and the iterator ends within `'a`.
         Ok(self.layout().offsets().map(move |offset| unsafe { first.offset(offset).read() }))
@@ -151,7 +184,39 @@ impl<'a> View<'a> {
         match_dtype!(self.dtype(), T => Array::from_vec(self.to_vec::<T>()?, self.shape()))
     }
 
-    /// Every other rearrangement but `transpose` drops the hint.
+    /// A view with the type and shape of `placeholder`, which [`is_packed_only`](Self::is_packed_only).
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_placeholder(placeholder: &'a Placeholder) -> View<'a> {
+        // SAFETY: its one element is static, and is never written.
+        unsafe { View::new(placeholder.strided()) }
+    }
+
+    /// Whether it stands for values that are held only in packed form, or for some of them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_packed_only(&self) -> bool {
+        self.inner.is_placeholder()
+    }
+
+    /// Refuses a view that [`is_packed_only`](Self::is_packed_only), naming `operand`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn require_plain(&self, operand: &str) -> Result<()> {
+        if self.is_packed_only() { Err(self.unreadable(operand)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn unreadable(&self, operand: &str) -> ArrayError {
+        ArrayError::Layout(format!(
+            "{operand} is held only in packed form, which nothing but a matrix product can read \
+             ({operand} is {})",
+            self.spec()
+        ))
+    }
+
+    /// The hint outlives the transposing of a matrix. That of a placeholder also outlives whatever
+    /// gives a batch of whole matrices without slicing. Every other rearrangement drops it.
     #[doc(hidden)]
     #[inline]
     pub fn with_hint(self, hint: &'a Hint) -> View<'a> {

@@ -91,8 +91,9 @@ fn write(
         metadata.is_empty() || format == Format::Safetensors,
         "this format holds no metadata; use .safetensors"
     );
-    // An ndarray view can have more axes than could be loaded again.
-    for array in arrays.values() {
+    for (name, array) in arrays {
+        array.require_plain(&format!("`{name}`"))?;
+        // An ndarray view can have more axes than could be loaded again.
         array.spec().byte_size()?;
     }
     match format {

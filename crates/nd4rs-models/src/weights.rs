@@ -27,7 +27,7 @@ impl Linear {
     pub(crate) fn take(weights: &Weights, name: &str) -> Result<Linear> {
         let packed =
             PackedWeights::transposed(LaunchContext::global(), &weights.take(name, "weight")?)?;
-        Ok(Linear { weights: packed, bias: weights.take(name, "bias")? })
+        Ok(Linear { weights: packed.into_packed_only(), bias: weights.take(name, "bias")? })
     }
 
     pub(crate) fn apply(&self, x: &Array) -> Result<Array> {

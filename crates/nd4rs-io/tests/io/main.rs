@@ -5,6 +5,7 @@ mod json;
 mod literals;
 mod names;
 mod open_files;
+mod packed_only;
 mod python;
 mod replacing;
 mod round_trips;

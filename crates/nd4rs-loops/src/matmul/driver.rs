@@ -7,7 +7,8 @@ use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::geometry::Geometry;
 use super::operands::Operands;
-use super::plan::Plan;
+use super::packed_weights::Unpacked;
+use super::plan::{Path, Plan};
 use super::problem::{Epilogue, MIN_WORK_PER_THREAD, Problem};
 use super::{blocked, interleaved};
 use crate::parallel::workers_for;
@@ -43,6 +44,8 @@ pub struct Matmul<'a> {
     algorithm: Algorithm,
     /// Those of the caller's `c`, which the geometry may have transposed.
     columns: usize,
+    /// Keeps alive the operands that had to be unpacked.
+    unpacked: Vec<Unpacked>,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -55,14 +58,59 @@ enum Algorithm {
 }
 
 impl<'a> Matmul<'a> {
-    /// Prepares `c = a·b`. `b` may be a view of [`PackedWeights`].
+    /// Prepares `c = a·b`. `b` may be a view of [`PackedWeights`](crate::PackedWeights).
+    #[inline]
     pub fn new(
         launch: &'a LaunchContext,
         a: &'a View,
         b: &'a View,
         c: &'a mut ViewMut,
     ) -> Result<Self> {
-        // SAFETY: `Self` borrows the operands, and each block of `c` is one task's.
+        if a.is_packed_only() || b.is_packed_only() {
+            return Self::of_packed_only(launch, a, b, c);
+        }
+        // SAFETY: the operands are borrowed for `'a`.
+        unsafe { Self::prepare(launch, a, b, c) }
+    }
+
+    /// Multiplies by the panels of `b` if the plan can, and unpacks what it cannot read.
+    fn of_packed_only(
+        launch: &'a LaunchContext,
+        a: &'a View,
+        b: &'a View,
+        c: &'a mut ViewMut,
+    ) -> Result<Self> {
+        let unpacked_a = a.is_packed_only().then(|| Unpacked::new(launch, "a", a)).transpose()?;
+        let a = unpacked_a.as_ref().map_or(Ok(a.view()), |values| values.view(a.shape()))?;
+        // SAFETY: each operand is borrowed for `'a`, or is in scratch memory that the result owns.
+        let mut matmul = unsafe { Self::prepare(launch, &a, b, c) }?;
+        let is_prepacked = matches!(
+            matmul.algorithm,
+            Algorithm::Blocked(Plan { path: Path::Prepacked(_), .. }, _)
+        );
+        if b.is_packed_only() && !is_prepacked {
+            // Its scratch memory would count against the limit.
+            drop(matmul);
+            let unpacked_b = Unpacked::new(launch, "b", b)?;
+            // SAFETY: as above.
+            matmul = unsafe { Self::prepare(launch, &a, &unpacked_b.view(b.shape())?, c) }?;
+            matmul.unpacked.push(unpacked_b);
+        }
+        matmul.unpacked.extend(unpacked_a);
+        Ok(matmul)
+    }
+
+    /// # Safety
+    ///
+    /// The elements of the operands must outlive the result, and nothing else may write them, or read
+    /// those of `c`, meanwhile.
+    unsafe fn prepare(
+        launch: &'a LaunchContext,
+        a: &View,
+        b: &View,
+        c: &mut ViewMut,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise, and each block of `c` is one task's.
         let operands = unsafe {
             Operands {
                 a: StridedArray::new(a.raw(), false),
@@ -84,13 +132,15 @@ impl<'a> Matmul<'a> {
         };
 
         let problem = Problem { launch, geometry, acc_type, workers, epilogue: Epilogue::IDENTITY };
-        Ok(Matmul { problem, algorithm, columns: c.shape()[c.rank() - 1], borrow: PhantomData })
+        let columns = c.shape()[c.rank() - 1];
+        Ok(Matmul { problem, algorithm, columns, unpacked: Vec::new(), borrow: PhantomData })
     }
 
     /// Adds `bias`, shaped `[n]` or `[1, n]`, to each row. It is cast to the accumulators' type.
     #[inline]
     pub fn bias(mut self, bias: &'a View) -> Result<Self> {
         bias.spec().require_broadcasts_to("the bias", &[1, self.columns])?;
+        bias.require_plain("the bias")?;
         // SAFETY: `self` borrows the bias.
         self.problem.epilogue.bias =
             Some(unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use nd4rs_array::{Array, DType, RawView, TypeSet, View, require_shape};
-use nd4rs_execution::LaunchContext;
+use nd4rs_array::{Array, ArrayError, DType, Placeholder, RawView, TypeSet, View, require_shape};
+use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::packing::PanelFormat;
 use crate::strided::{Block, Extent, Span, StridedArray};
@@ -14,11 +14,12 @@ use crate::{Result, copy};
 /// Its [`view`](Self::view) is an ordinary view of the weights, so any op takes it, by name too. The
 /// dense layers and `matmul` see that it is packed. A slice of it, a call at another SIMD level, or
 /// one that is computed in another type (as `bf16` weights with an `f32` input can be), uses the
-/// plain values, which are kept beside the packed ones.
+/// plain values, which are kept beside the packed ones until
+/// [`into_packed_only`](Self::into_packed_only) frees them.
 ///
 /// ```
 /// use nd4rs_array::{Array, DType};
-/// use nd4rs_execution::LaunchContext;
+/// use nd4rs_execution::{LaunchContext, Scratch};
 /// use nd4rs_loops::{Matmul, PackedWeights};
 ///
 /// let launch = LaunchContext::global();
@@ -30,11 +31,16 @@ use crate::{Result, copy};
 /// # Ok::<(), nd4rs_array::ArrayError>(())
 /// ```
 pub struct PackedWeights {
-    weights: Array,
+    plain: Plain,
     is_transposed: bool,
     format: PanelFormat,
     /// The panels, and room to align them.
     buffer: Array,
+}
+
+enum Plain {
+    Kept(Array),
+    Freed(Placeholder),
 }
 
 const ALIGNMENT: usize = 64;
@@ -50,14 +56,45 @@ impl PackedWeights {
         PackedWeights::pack(launch, &w.into(), true)
     }
 
+    /// Frees the plain values, for weights that are only multiplied.
+    ///
+    /// The [`view`](Self::view) keeps its type and shape, and products give the same results. One
+    /// that the packed form does not fit unpacks the weights into scratch memory, on every call. A
+    /// product of a slice of them is refused, and so is every other use of their values.
+    ///
+    /// ```
+    /// use nd4rs_array::{Array, DType};
+    /// use nd4rs_execution::LaunchContext;
+    /// use nd4rs_loops::PackedWeights;
+    ///
+    /// let w = Array::zeros(DType::F32, [784, 128])?;
+    /// let w = PackedWeights::new(LaunchContext::global(), &w)?.into_packed_only();
+    /// assert_eq!(w.view().shape(), [784, 128]);
+    /// assert!(w.view().to_array().is_err());
+    /// # Ok::<(), nd4rs_array::ArrayError>(())
+    /// ```
+    #[must_use]
+    pub fn into_packed_only(self) -> PackedWeights {
+        let Plain::Kept(weights) = &self.plain else { return self };
+        let placeholder =
+            Placeholder::new(weights.dtype(), [weights.shape()[0], weights.shape()[1]])
+                .expect("the weights are a float matrix");
+        PackedWeights { plain: Plain::Freed(placeholder), ..self }
+    }
+
     /// The weights, in the shape that they were given in.
     #[inline]
     pub fn view(&self) -> View<'_> {
-        self.weights.view().with_hint(self)
+        let view = match &self.plain {
+            Plain::Kept(weights) => weights.view(),
+            Plain::Freed(placeholder) => View::of_placeholder(placeholder),
+        };
+        view.with_hint(self)
     }
 
     fn pack(launch: &LaunchContext, w: &View, is_transposed: bool) -> Result<PackedWeights> {
         w.spec().require_type("w", TypeSet::FLOATS)?;
+        w.require_plain("w")?;
         require_shape!(w.rank() == 2, "w must be a matrix, but is {}", w.spec());
         let b = if is_transposed { w.transpose() } else { w.view() };
         let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
@@ -80,12 +117,12 @@ impl PackedWeights {
             };
             format.pack(launch, b, extent, panels);
         }
-        Ok(PackedWeights { weights, is_transposed, format, buffer })
+        Ok(PackedWeights { plain: Plain::Kept(weights), is_transposed, format, buffer })
     }
 
     /// The first panel, if `b` is the whole of these weights, and they were packed in `format`.
     pub(super) fn panels(&self, b: Block, extent: Extent, format: PanelFormat) -> Option<Block> {
-        let weights = self.weights.view();
+        let weights = self.view();
         let weights = if self.is_transposed { weights.transpose() } else { weights };
         // SAFETY: `b` is a view that borrows these weights, so they outlive a product of it.
         let (own, panels) = unsafe {
@@ -98,6 +135,49 @@ impl PackedWeights {
             && (own.address(), own.row_stride, own.column_stride)
                 == (b.address(), b.row_stride, b.column_stride);
         (is_same && self.format == format).then_some(panels)
+    }
+}
+
+/// An operand that was packed-only, with its plain values back in scratch memory.
+#[derive(Debug)]
+pub(super) struct Unpacked {
+    /// In the shape that the weights were given in.
+    weights: Scratch,
+    /// Whether the operand is their transpose.
+    is_transposed: bool,
+}
+
+impl Unpacked {
+    /// Unpacks `view`, which [`View::is_packed_only`]. Errors name it `operand`.
+    pub(super) fn new(launch: &LaunchContext, operand: &str, view: &View) -> Result<Unpacked> {
+        let Some(packed) = view.hint::<PackedWeights>() else {
+            return Err(ArrayError::Layout(format!(
+                "{operand} is a slice or a reshaping of weights that are held only in packed form, \
+                 which can only be multiplied whole ({operand} is {})",
+                view.spec()
+            )));
+        };
+        let whole = packed.view();
+        let mut weights = launch.scratch(whole.dtype(), whole.shape())?;
+        let b = weights.view_mut();
+        let b = if packed.is_transposed { b.transpose() } else { b };
+        let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
+        // SAFETY: the panels are borrowed, and the scratch is still this function's alone.
+        let (panels, target) = unsafe {
+            (
+                panels_in(packed.buffer.view().raw(), packed.format, false),
+                StridedArray::new(b.raw(), true).as_matrix(),
+            )
+        };
+        packed.format.unpack(launch, panels, extent, target);
+        // A placeholder's transpose has an address of its own.
+        Ok(Unpacked { weights, is_transposed: view.raw().first != whole.raw().first })
+    }
+
+    /// The values of the operand, which has `shape`.
+    pub(super) fn view(&self, shape: &[usize]) -> Result<View<'_>> {
+        let weights = self.weights.view();
+        if self.is_transposed { weights.transpose() } else { weights }.broadcast(shape)
     }
 }
 
@@ -122,6 +202,6 @@ impl<'a> From<&'a PackedWeights> for View<'a> {
 
 impl fmt::Debug for PackedWeights {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PackedWeights").field(&self.weights.spec()).finish()
+        f.debug_tuple("PackedWeights").field(&self.view().spec()).finish()
     }
 }

@@ -78,6 +78,30 @@ impl PanelFormat {
             source.copy_to(launch, panel, part);
         }
     }
+
+    /// The inverse of [`pack`](Self::pack): copies `panels` back into `b`.
+    pub(super) fn unpack(self, launch: &LaunchContext, panels: Block, extent: Extent, b: Block) {
+        let (nr, rows) = (self.nr, self.panel_rows(extent.rows));
+        for index in 0..extent.columns.div_ceil(nr) {
+            let (panel, target) = (panels.from(index * rows, 0), b.from(0, index * nr));
+            let part = Extent { columns: nr.min(extent.columns - index * nr), ..extent };
+            if !self.is_vnni {
+                panel.copy_to(launch, target, part);
+                continue;
+            }
+            // The even rows are the low halves, which come first on x86, and the odd rows the high ones.
+            for half in 0..2 {
+                let source = Block {
+                    span: panel.span.as_bf16(),
+                    offset: 2 * panel.offset + half as isize,
+                    row_stride: 2 * nr as isize,
+                    column_stride: 2,
+                };
+                let target = Block { row_stride: 2 * target.row_stride, ..target.from(half, 0) };
+                source.copy_to(launch, target, Extent { rows: (part.rows + 1 - half) / 2, ..part });
+            }
+        }
+    }
 }
 
 /// Whether the CPU, at the level of `launch`, has a `bf16` dot-product instruction.
@@ -160,5 +184,36 @@ fn pack_vnni_strided(launch: &LaunchContext, b: Block, panel: Block, extent: Ext
         let rows = ROWS.min(extent.rows - start);
         b.from(start, 0).copy_to(launch, tile, Extent { rows, ..extent });
         vectorize!(launch, L => pack_vnni(tile, panel.from(start / 2, 0), Extent { rows, columns: 1 }));
+    }
+}
+
+#[cfg(all(test, target_endian = "little"))]
+mod tests {
+    use super::*;
+
+    /// Packing needs no special instruction, so this runs on CPUs that never choose the layout.
+    #[test]
+    fn the_vnni_layout_unpacks_to_what_was_packed() {
+        let launch = LaunchContext::global();
+        let format = PanelFormat { acc_type: DType::F32, is_vnni: true, mr: 6, nr: VNNI_NR };
+        for (rows, columns) in [(1, 1), (4, 64), (7, 130)] {
+            let extent = Extent { rows, columns };
+            let mut values: Vec<_> =
+                (0..extent.len()).map(|at| bf16::from_bits(0x3000 + at as u16)).collect();
+            let mut unpacked = vec![bf16::ZERO; extent.len()];
+            let mut panels =
+                vec![0_f32; format.panel_rows(rows) * columns.next_multiple_of(format.nr)];
+            // SAFETY: each vector has that type, and is used through its block alone meanwhile.
+            let (b, panels, target) = unsafe {
+                (
+                    Block::over(&mut values[..], DType::BF16, columns),
+                    Block::over(&mut panels[..], DType::F32, format.nr),
+                    Block::over(&mut unpacked[..], DType::BF16, columns),
+                )
+            };
+            format.pack(launch, b, extent, panels);
+            format.unpack(launch, panels, extent, target);
+            assert_eq!(unpacked, values);
+        }
     }
 }
