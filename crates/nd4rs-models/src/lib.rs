@@ -1,5 +1,6 @@
 //! Two published models that compute with nd4rs alone.
 
+mod hub;
 pub mod minilm;
 pub mod picture;
 pub mod resnet;
