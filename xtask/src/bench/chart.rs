@@ -1,8 +1,7 @@
 //! An SVG with a dot for each row, at its ratio to its peer on a logarithmic scale.
 
-use super::report::{geometric_mean, ratios};
+use super::results::{Measured, THREADS, geometric_mean, ratios};
 use super::rows::GROUPS;
-use super::{Measured, THREADS};
 
 const WIDTH: f64 = 820.0;
 const LEFT: f64 = 300.0;

@@ -12,13 +12,13 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 use serde_json::{Value, json};
 
-use super::rows::{Look, Row};
+use super::rows::{Row, ViewKind};
 
 /// Standard normal values, but for indices and for the mean of squares that an optimiser keeps.
-pub(super) fn draw(row: &Row) -> Result<Vec<(Array, Look)>> {
+pub(super) fn draw(row: &Row) -> Result<Vec<(Array, ViewKind)>> {
     let mut random = SmallRng::seed_from_u64(0);
     let inputs =
-        row.inputs.iter().map(|(shape, look)| Ok((normal(row.dtype, shape, &mut random)?, *look)));
+        row.inputs.iter().map(|(shape, kind)| Ok((normal(row.dtype, shape, &mut random)?, *kind)));
     let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
     if let Some((input, bound)) = row.indices {
         let count = inputs[input].0.len();
@@ -35,15 +35,15 @@ pub(super) fn draw(row: &Row) -> Result<Vec<(Array, Look)>> {
 /// Saves the inputs in `folder`, and describes the work for a host.
 pub(super) fn describe(
     row: &Row,
-    inputs: &[(Array, Look)],
+    inputs: &[(Array, ViewKind)],
     output: SpecRef,
     folder: &Path,
 ) -> Result<Value> {
     let mut files = Vec::new();
-    for (index, (array, look)) in inputs.iter().enumerate() {
+    for (index, (array, kind)) in inputs.iter().enumerate() {
         let path = folder.join(index.to_string());
         fs::write(&path, array.view().as_bytes()?)?;
-        let (dtype, view) = (array.dtype().name(), format!("{look:?}").to_lowercase());
+        let (dtype, view) = (array.dtype().name(), format!("{kind:?}").to_lowercase());
         files.push(json!({"path": path, "dtype": dtype, "shape": array.shape(), "view": view}));
     }
     Ok(json!({

@@ -11,14 +11,14 @@ use nd4rs_loops::PackedWeights;
 use serde_json::Value;
 
 use super::inputs;
-use super::rows::{Look, Row};
+use super::rows::{Row, ViewKind};
 use super::timing::Contender;
 
 pub(super) struct Ours {
     op: &'static Op,
     launch: LaunchContext,
     args: Args,
-    inputs: Vec<(Array, Look)>,
+    inputs: Vec<(Array, ViewKind)>,
     packed: Option<PackedWeights>,
     outputs: Vec<Array>,
     is_in_place: bool,
@@ -69,11 +69,13 @@ impl Contender for Ours {
 }
 
 fn views<'a>(
-    inputs: &'a [(Array, Look)],
+    inputs: &'a [(Array, ViewKind)],
     packed: &'a Option<PackedWeights>,
 ) -> Result<Vec<View<'a>>> {
-    let mut views =
-        inputs.iter().map(|(array, look)| look.at(array.view())).collect::<Result<Vec<_>, _>>()?;
+    let mut views = inputs
+        .iter()
+        .map(|(array, kind)| kind.apply(array.view()))
+        .collect::<Result<Vec<_>, _>>()?;
     if let Some(packed) = packed {
         views[1] = packed.view();
     }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use nd4rs_execution::LaunchContext;
 
-use super::rows::{DENSE, GROUPS, Group, HALF_DENSE, MODELS};
-use super::{Measured, THREADS, chart, limits};
+use super::results::{Measured, THREADS, geometric_mean, ratios};
+use super::rows::{DENSE, GROUPS, Group, HALF_DENSE, MODELS, Target};
+use super::{chart, limits};
 
 const MARKER: &str = "<!-- `cargo xtask bench --peers` writes the rest of this page. -->\n";
 
@@ -44,52 +45,40 @@ fn machine(versions: &str) -> Result<String> {
     ))
 }
 
-pub(super) fn ratios(group: &Group, threads: usize, results: &[Measured]) -> Vec<f64> {
-    let of_group = results
-        .iter()
-        .filter(|result| result.row.group.key == group.key && result.threads == threads);
-    of_group.filter_map(Measured::ratio).collect()
-}
-
-pub(super) fn geometric_mean(ratios: &[f64]) -> f64 {
-    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
-}
-
 pub(super) fn targets(results: &[Measured]) -> String {
     let mut table =
         "| Work | Against | Target: lowest, mean | 1 thread | 2 threads |\n|---|---|---|---|---|\n"
             .to_owned();
-    let mut add =
-        |title: &str, rival: &str, (least_row, least_mean): (f64, f64), ratios: [Vec<f64>; 2]| {
-            let cells = ratios.map(|ratios| {
-                let (lowest, mean) =
-                    (ratios.iter().copied().fold(f64::NAN, f64::min), geometric_mean(&ratios));
-                let verdict =
-                    if lowest >= least_row && mean >= least_mean { "" } else { " **short**" };
-                if ratios.is_empty() {
-                    String::new()
-                } else {
-                    format!("{lowest:.2}×, {mean:.2}×{verdict}")
-                }
-            });
-            table += &format!(
-                "| {title} | {rival} | {least_row}×, {least_mean}× | {} |\n",
-                cells.join(" | ")
-            );
-        };
+    let mut add = |title: &str,
+                   rival: &str,
+                   Target { min_ratio, min_mean },
+                   ratios: [Vec<f64>; THREADS.len()]| {
+        let cells = ratios.map(|ratios| {
+            let (lowest, mean) =
+                (ratios.iter().copied().fold(f64::NAN, f64::min), geometric_mean(&ratios));
+            let verdict = if lowest >= min_ratio && mean >= min_mean { "" } else { " **short**" };
+            if ratios.is_empty() {
+                String::new()
+            } else {
+                format!("{lowest:.2}×, {mean:.2}×{verdict}")
+            }
+        });
+        table +=
+            &format!("| {title} | {rival} | {min_ratio}×, {min_mean}× | {} |\n", cells.join(" | "));
+    };
     for group in GROUPS {
         let rival = group.only_rival.unwrap_or("the fastest peer");
         add(
             group.title,
             rival,
-            group.least,
+            group.target,
             THREADS.map(|threads| ratios(group, threads, results)),
         );
         if group.key == HALF_DENSE.key {
             add(
                 group.title,
                 "our own f32",
-                (0.9, 0.9),
+                Target { min_ratio: 0.9, min_mean: 0.9 },
                 THREADS.map(|threads| against_our_f32(threads, results)),
             );
         }

@@ -10,8 +10,16 @@ pub(super) struct Group {
     pub(super) title: &'static str,
     /// The peer that the target names. Otherwise each row's fastest counts.
     pub(super) only_rival: Option<&'static str>,
-    /// The least ratio of any row, and of their geometric mean.
-    pub(super) least: (f64, f64),
+    pub(super) target: Target,
+}
+
+/// The speed that a group must reach, as ratios to its rival's.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    /// Of each row.
+    pub(super) min_ratio: f64,
+    /// Of the rows' geometric mean.
+    pub(super) min_mean: f64,
 }
 
 pub(super) const GROUPS: [&Group; 12] = [
@@ -29,50 +37,78 @@ pub(super) const GROUPS: [&Group; 12] = [
     &SMALL,
 ];
 
-const ACTIVATIONS: Group =
-    Group { key: "activations", title: "Activations", only_rival: None, least: (0.9, 2.0) };
-pub(super) const DENSE: Group =
-    Group { key: "dense", title: "relu_layer", only_rival: None, least: (0.95, 1.05) };
+const ACTIVATIONS: Group = Group {
+    key: "activations",
+    title: "Activations",
+    only_rival: None,
+    target: Target { min_ratio: 0.9, min_mean: 2.0 },
+};
+pub(super) const DENSE: Group = Group {
+    key: "dense",
+    title: "relu_layer",
+    only_rival: None,
+    target: Target { min_ratio: 0.95, min_mean: 1.05 },
+};
 pub(super) const HALF_DENSE: Group = Group {
     key: "half",
     title: "relu_layer in half types",
     only_rival: Some("PyTorch"),
-    least: (0.8, 0.8),
+    target: Target { min_ratio: 0.8, min_mean: 0.8 },
 };
 const PACKED: Group = Group {
     key: "packed",
     title: "relu_layer on packed weights",
     only_rival: Some("ONNX Runtime"),
-    least: (1.0, 1.0),
+    target: Target { min_ratio: 1.0, min_mean: 1.0 },
 };
-const MATH: Group =
-    Group { key: "math", title: "Arithmetic and reductions", only_rival: None, least: (0.9, 1.25) };
-const MORE_MATH: Group =
-    Group { key: "more", title: "gelu, cast and Adam", only_rival: None, least: (0.9, 1.0) };
+const MATH: Group = Group {
+    key: "math",
+    title: "Arithmetic and reductions",
+    only_rival: None,
+    target: Target { min_ratio: 0.9, min_mean: 1.25 },
+};
+const MORE_MATH: Group = Group {
+    key: "more",
+    title: "gelu, cast and Adam",
+    only_rival: None,
+    target: Target { min_ratio: 0.9, min_mean: 1.0 },
+};
 const DATA: Group = Group {
     key: "data",
     title: "Moving, scanning and ranking",
     only_rival: None,
-    least: (0.9, 1.5),
+    target: Target { min_ratio: 0.9, min_mean: 1.5 },
 };
 const INDEXED: Group = Group {
     key: "indexed",
     title: "Gather, slice and scatter",
     only_rival: None,
-    least: (0.9, 1.0),
+    target: Target { min_ratio: 0.9, min_mean: 1.0 },
 };
-const IMAGES: Group =
-    Group { key: "images", title: "Convolution and pooling", only_rival: None, least: (0.9, 1.1) };
-pub(super) const MODELS: Group =
-    Group { key: "models", title: "Whole models", only_rival: Some("PyTorch"), least: (1.0, 1.0) };
+const IMAGES: Group = Group {
+    key: "images",
+    title: "Convolution and pooling",
+    only_rival: None,
+    target: Target { min_ratio: 0.9, min_mean: 1.1 },
+};
+pub(super) const MODELS: Group = Group {
+    key: "models",
+    title: "Whole models",
+    only_rival: Some("PyTorch"),
+    target: Target { min_ratio: 1.0, min_mean: 1.0 },
+};
 const VIEWS: Group = Group {
     key: "views",
     title: "Strided operands",
     only_rival: Some("PyTorch"),
-    least: (1.0, 1.0),
+    target: Target { min_ratio: 1.0, min_mean: 1.0 },
 };
-const SMALL: Group =
-    Group { key: "small", title: "A small call", only_rival: Some("candle"), least: (1.0, 1.0) };
+const SMALL: Group = Group {
+    key: "small",
+    title: "A small call",
+    only_rival: Some("candle"),
+    target: Target { min_ratio: 1.0, min_mean: 1.0 },
+};
 
 pub(super) struct Row {
     pub(super) group: &'static Group,
@@ -80,7 +116,7 @@ pub(super) struct Row {
     pub(super) op: &'static str,
     pub(super) dtype: DType,
     /// The shape that each input is stored in, and the view of it that the op gets.
-    pub(super) inputs: Vec<(Vec<usize>, Look)>,
+    pub(super) inputs: Vec<(Vec<usize>, ViewKind)>,
     /// The peers have all but the I arguments written in.
     pub(super) args: Args,
     pub(super) integers: Vec<i64>,
@@ -108,8 +144,9 @@ impl Row {
     }
 }
 
+/// How an op sees an input that is stored row-major.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Look {
+pub(super) enum ViewKind {
     Plain,
     Transposed,
     /// Without its first 8 and last 16 columns.
@@ -118,13 +155,13 @@ pub(super) enum Look {
     Stepped,
 }
 
-impl Look {
-    pub(super) fn at(self, view: View<'_>) -> Result<View<'_>, ArrayError> {
+impl ViewKind {
+    pub(super) fn apply(self, view: View<'_>) -> Result<View<'_>, ArrayError> {
         match self {
-            Look::Plain => Ok(view),
-            Look::Transposed => Ok(view.transpose()),
-            Look::Sliced => view.slice(1, 8..view.shape()[1] - 16),
-            Look::Stepped => view.step_by(1, 2),
+            ViewKind::Plain => Ok(view),
+            ViewKind::Transposed => Ok(view.transpose()),
+            ViewKind::Sliced => view.slice(1, 8..view.shape()[1] - 16),
+            ViewKind::Stepped => view.step_by(1, 2),
         }
     }
 }
@@ -141,12 +178,25 @@ const ELEMENT_WISE: [&str; 10] = [
     "tanh_bp",
     "sigmoid_bp",
 ];
-const LAYERS: [[usize; 3]; 5] =
-    [[1, 1024, 1024], [32, 784, 256], [128, 384, 1536], [256, 1024, 1024], [1024, 1024, 1024]];
+const LAYERS: [GemmSize; 5] = [
+    GemmSize { m: 1, k: 1024, n: 1024 },
+    GemmSize { m: 32, k: 784, n: 256 },
+    GemmSize { m: 128, k: 384, n: 1536 },
+    GemmSize { m: 256, k: 1024, n: 1024 },
+    GemmSize { m: 1024, k: 1024, n: 1024 },
+];
+
+/// A product of `m × k` and `k × n`.
+#[derive(Clone, Copy)]
+struct GemmSize {
+    m: usize,
+    k: usize,
+    n: usize,
+}
 
 pub(super) fn all() -> Vec<Row> {
     use DType::{BF16, F16, F32, F64};
-    use Look::*;
+    use ViewKind::*;
     let mut rows = Vec::new();
     for (op, len) in ELEMENT_WISE.into_iter().flat_map(|op| [(op, 1 << 16), (op, 1 << 20)]) {
         rows.extend(
@@ -158,7 +208,7 @@ pub(super) fn all() -> Vec<Row> {
         [(&DENSE, &[F32, F64][..]), (&HALF_DENSE, &[F16, BF16]), (&PACKED, &[F32])]
     {
         rows.extend(LAYERS.iter().flat_map(|sizes| {
-            dtypes.iter().map(|&dtype| layer(group, *sizes, dtype, [Plain; 2], ""))
+            dtypes.iter().map(|&dtype| layer(group, *sizes, dtype, Plain, Plain, ""))
         }));
     }
     rows.extend(math());
@@ -170,16 +220,16 @@ pub(super) fn all() -> Vec<Row> {
     });
     rows.push(plain(&MODELS, "resnet18", "224x224", &[&[1, 3, 224, 224]]));
     for op in ["relu6", "tanh", "relu6_bp"] {
-        for (look, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
-            rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], look, name));
+        for (kind, name) in [(Transposed, "transposed"), (Sliced, "sliced"), (Stepped, "stepped")] {
+            rows.push(element_wise(&VIEWS, op, F32, vec![1024, 1024], kind, name));
         }
     }
     rows.extend(
         [LAYERS[0], LAYERS[1], LAYERS[3]]
-            .map(|sizes| layer(&VIEWS, sizes, F32, [Plain, Transposed], " transposed w")),
+            .map(|sizes| layer(&VIEWS, sizes, F32, Plain, Transposed, " transposed w")),
     );
-    rows.push(layer(&VIEWS, LAYERS[3], F32, [Transposed, Plain], " transposed x"));
-    rows.push(layer(&VIEWS, LAYERS[3], F32, [Sliced, Sliced], " sliced"));
+    rows.push(layer(&VIEWS, LAYERS[3], F32, Transposed, Plain, " transposed x"));
+    rows.push(layer(&VIEWS, LAYERS[3], F32, Sliced, Sliced, " sliced"));
     rows.push(element_wise(&SMALL, "relu6", F32, vec![16], Plain, 16));
     rows
 }
@@ -266,7 +316,7 @@ fn plain(group: &'static Group, op: &'static str, detail: &str, shapes: &[&[usiz
         label: format!("{op} {detail}").trim_end().to_owned(),
         op,
         dtype: DType::F32,
-        inputs: shapes.iter().map(|shape| (shape.to_vec(), Look::Plain)).collect(),
+        inputs: shapes.iter().map(|shape| (shape.to_vec(), ViewKind::Plain)).collect(),
         args: Args::new(),
         integers: Vec::new(),
         indices: None,
@@ -278,28 +328,29 @@ fn element_wise(
     op: &'static str,
     dtype: DType,
     shape: Vec<usize>,
-    look: Look,
+    kind: ViewKind,
     detail: impl ToString,
 ) -> Row {
-    let inputs = vec![(shape, look); if op.ends_with("_bp") { 2 } else { 1 }];
+    let inputs = vec![(shape, kind); if op.ends_with("_bp") { 2 } else { 1 }];
     let args = Args::new().t((op == "relu6").then_some(0.0));
     Row { dtype, inputs, args, ..plain(group, op, &detail.to_string(), &[]) }
 }
 
 fn layer(
     group: &'static Group,
-    [m, k, n]: [usize; 3],
+    GemmSize { m, k, n }: GemmSize,
     dtype: DType,
-    [x, w]: [Look; 2],
+    x: ViewKind,
+    w: ViewKind,
     detail: &str,
 ) -> Row {
-    let stored = |rows, columns, look| match look {
-        Look::Plain => (vec![rows, columns], look),
-        Look::Transposed => (vec![columns, rows], look),
-        Look::Sliced => (vec![rows, columns + 24], look),
-        Look::Stepped => (vec![rows, columns * 2], look),
+    let stored = |rows, columns, kind| match kind {
+        ViewKind::Plain => (vec![rows, columns], kind),
+        ViewKind::Transposed => (vec![columns, rows], kind),
+        ViewKind::Sliced => (vec![rows, columns + 24], kind),
+        ViewKind::Stepped => (vec![rows, columns * 2], kind),
     };
-    let inputs = vec![stored(m, k, x), stored(k, n, w), (vec![n], Look::Plain)];
+    let inputs = vec![stored(m, k, x), stored(k, n, w), (vec![n], ViewKind::Plain)];
     Row {
         label: format!("{m}x{k}x{n}{detail}"),
         dtype,

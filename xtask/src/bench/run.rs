@@ -1,14 +1,4 @@
-//! `cargo xtask bench`: nd4rs beside its peers, in one run.
-
-mod chart;
-mod host;
-mod inputs;
-mod limits;
-mod ours;
-mod report;
-mod rows;
-mod setup;
-mod timing;
+//! Measures the chosen rows, and checks that every peer gives our answer.
 
 use std::fs;
 use std::path::Path;
@@ -18,34 +8,13 @@ use nd4rs_array::{Array, DType, Element, SpecRef};
 use nd4rs_execution::LaunchContext;
 use serde_json::Value;
 
-use host::Host;
-use ours::Ours;
-use rows::Row;
-use setup::Peers;
-use timing::{Contender, race};
-
-const THREADS: [usize; 2] = [1, 2];
-
-/// What a row measured on some number of threads, in seconds a call.
-struct Measured {
-    row: Row,
-    threads: usize,
-    ours: f64,
-    peers: Vec<(&'static str, f64)>,
-}
-
-impl Measured {
-    /// The fastest of the peers that count for the row.
-    fn rival(&self) -> Option<(&'static str, f64)> {
-        let counts =
-            |peer: &&(&str, f64)| self.row.group.only_rival.is_none_or(|rival| rival == peer.0);
-        self.peers.iter().filter(counts).copied().min_by(|a, b| a.1.total_cmp(&b.1))
-    }
-
-    fn ratio(&self) -> Option<f64> {
-        self.rival().map(|(_, seconds)| seconds / self.ours)
-    }
-}
+use super::host::Host;
+use super::ours::Ours;
+use super::results::{Measured, THREADS};
+use super::rows::{self, Row};
+use super::setup::Peers;
+use super::timing::{Contender, race};
+use super::{inputs, report};
 
 /// Measures the rows that have every one of `words`. A whole run with peers is published.
 pub(crate) fn run(root: &Path, with_peers: bool, words: &[String]) -> Result<()> {
@@ -145,14 +114,14 @@ fn read_output(work: &Value, spec: SpecRef) -> Result<Array> {
 fn require_same_answer(ours: &Array, theirs: &Array) -> Result<()> {
     let [ours_wide, theirs] = [ours, theirs]
         .map(|array| array.view().scalars().map(f64::from_scalar).collect::<Vec<_>>());
-    let share = match ours.dtype() {
+    let relative = match ours.dtype() {
         DType::F64 => 1e-9,
         DType::F32 => 1e-5,
         DType::F16 => 1e-2,
         DType::BF16 => 3e-2,
         _ => 0.0,
     };
-    let tolerance = share * ours_wide.iter().fold(0.0, |scale, value| value.abs().max(scale));
+    let tolerance = relative * ours_wide.iter().fold(0.0, |scale, value| value.abs().max(scale));
     for (index, (ours, theirs)) in ours_wide.iter().zip(theirs).enumerate() {
         ensure!(
             (ours - theirs).abs() <= tolerance,

@@ -1,3 +1,5 @@
+//! Times several contenders under the same conditions.
+
 use std::thread;
 use std::time::Duration;
 
