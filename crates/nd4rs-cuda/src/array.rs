@@ -16,8 +16,8 @@ pub struct DeviceArray {
 }
 
 impl DeviceArray {
-    /// An array by rows, whose every element must be written before any is read.
-    pub(crate) fn unset(device: &DeviceContext, dtype: DType, shape: &[usize]) -> Result<Self> {
+    /// An uninitialised row-major array, whose every element must be written before any is read.
+    pub(crate) fn uninit(device: &DeviceContext, dtype: DType, shape: &[usize]) -> Result<Self> {
         let layout = Layout::contiguous(dtype, shape)?;
         let memory = Memory::new(&device.stream, layout.len() * dtype.size())?;
         Ok(DeviceArray { operand: Operand { address: memory.address(), dtype, layout }, memory })

@@ -19,7 +19,7 @@ impl DeviceContext {
         let inputs = self.inputs(inputs)?;
         let specs: Vec<Spec> = inputs.iter().map(|input| input.spec().into()).collect();
         let arrays = (op.output_specs(&specs, args)?.iter())
-            .map(|spec| DeviceArray::unset(self, spec.dtype(), spec.shape()))
+            .map(|spec| DeviceArray::uninit(self, spec.dtype(), spec.shape()))
             .collect::<Result<Vec<_>>>()
             .map_err(|error| error.within(op.name()))?;
         let outputs: Vec<_> = arrays.iter().map(|array| &array.operand).collect();

@@ -52,16 +52,16 @@ impl DeviceContext {
 
     /// A new array of zeros.
     pub fn zeros(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<DeviceArray> {
-        let mut array = DeviceArray::unset(self, dtype, shape.as_ref())?;
+        let mut array = DeviceArray::uninit(self, dtype, shape.as_ref())?;
         array.memory().clear()?;
         Ok(array)
     }
 
-    /// A copy of `array` on the device. It lies by rows, unless `array` lies by columns.
+    /// A copy of `array` on the device. It is row-major, unless `array` is column-major.
     pub fn upload<'a>(&self, array: impl Into<View<'a>>) -> Result<DeviceArray> {
         let array = array.into();
         if let Ok(bytes) = array.as_bytes() {
-            let mut copy = DeviceArray::unset(self, array.dtype(), array.shape())?;
+            let mut copy = DeviceArray::uninit(self, array.dtype(), array.shape())?;
             copy.memory().write(bytes)?;
             Ok(copy)
         } else if array.transpose().layout().is_contiguous() {
@@ -73,7 +73,7 @@ impl DeviceContext {
         }
     }
 
-    /// A copy of `array` on the host, by rows, once every call before it has run.
+    /// A row-major copy of `array` on the host, once every call before it has run.
     pub fn download<'a>(&self, array: impl Into<DeviceView<'a>>) -> Result<Array> {
         let view = array.into();
         let array = view.on(self)?;
@@ -81,9 +81,9 @@ impl DeviceContext {
             let read = |bytes: &mut [u8]| self.stream.read(array.address, bytes);
             return Array::from_bytes_with(array.dtype, array.shape(), read);
         }
-        let by_rows = DeviceArray::unset(self, array.dtype, array.shape())?;
-        Plan::run(self, |plan| plan.copy(array, &by_rows.operand))?;
-        self.download(&by_rows)
+        let row_major = DeviceArray::uninit(self, array.dtype, array.shape())?;
+        Plan::run(self, |plan| plan.copy(array, &row_major.operand))?;
+        self.download(&row_major)
     }
 
     /// Waits until every call so far has run, and reports a fault in any of them.

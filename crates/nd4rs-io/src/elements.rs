@@ -57,7 +57,7 @@ pub(crate) fn write(writer: &mut dyn Write, array: &View<'_>) -> Result<()> {
     }
 }
 
-/// The same array with the last index fastest, copied only if it lies otherwise.
-pub(crate) fn by_rows(array: Array) -> Result<Array> {
+/// The same array in row-major order, copied only if it is not yet.
+pub(crate) fn into_row_major(array: Array) -> Result<Array> {
     if array.layout().is_contiguous() { Ok(array) } else { Ok(array.view().to_array()?) }
 }

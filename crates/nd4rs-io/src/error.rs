@@ -112,18 +112,18 @@ fn in_plain_words(cause: &io::Error) -> String {
 }
 
 fn inventory(names: &[String]) -> String {
-    const MOST_NAMES: usize = 8;
-    let shown = names[..names.len().min(MOST_NAMES)].join("`, `");
+    const MAX_NAMES: usize = 8;
+    let shown = names[..names.len().min(MAX_NAMES)].join("`, `");
     match names.len() {
         0 => "no arrays".to_owned(),
-        1..=MOST_NAMES => format!("`{shown}`"),
-        count => format!("`{shown}` and {} more", count - MOST_NAMES),
+        1..=MAX_NAMES => format!("`{shown}`"),
+        count => format!("`{shown}` and {} more", count - MAX_NAMES),
     }
 }
 
 fn abridged(text: &str) -> String {
-    const MOST_CHARS: usize = 60;
-    match text.char_indices().nth(MOST_CHARS) {
+    const MAX_CHARS: usize = 60;
+    match text.char_indices().nth(MAX_CHARS) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),
     }

@@ -51,7 +51,7 @@ fn is_serde_form(json: &str) -> bool {
 
 fn parse(json: &str) -> Result<Array> {
     if is_serde_form(json) {
-        elements::by_rows(serde_json::from_str(json)?)
+        elements::into_row_major(serde_json::from_str(json)?)
     } else {
         nested_lists::parse(json, None, ADVICE)
     }

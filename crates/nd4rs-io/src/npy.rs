@@ -85,7 +85,7 @@ impl Header {
         let mut read = |shape: &[usize]| elements::read(reader, spec.dtype(), shape, order);
         if fortran_order {
             let reversed: Vec<_> = spec.shape().iter().rev().copied().collect();
-            elements::by_rows(read(&reversed)?.into_transposed())
+            elements::into_row_major(read(&reversed)?.into_transposed())
         } else {
             read(spec.shape())
         }

@@ -86,7 +86,7 @@ impl Header {
     }
 
     /// The size of all the elements. The safetensors crate checks that each array fills its place,
-    /// and that they lie end to end.
+    /// and that they leave no gaps.
     pub(crate) fn data_size(&self) -> Result<usize> {
         let mut tensors: Vec<_> =
             self.tensors.iter().map(|(name, tensor)| (name.clone(), tensor.info())).collect();

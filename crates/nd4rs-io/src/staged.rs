@@ -57,9 +57,9 @@ pub fn check_writable(path: &Path) -> Result<(), IoError> {
 /// Unlike `fs::canonicalize`, this follows a link to a file that does not exist yet.
 fn follow_links(path: &Path) -> PathBuf {
     /// Bounds a loop of links, which the system then reports when the file is looked at.
-    const MOST_LINKS: usize = 64;
+    const MAX_LINKS: usize = 64;
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let Ok(next) = fs::read_link(&path) else { break };
         path = folder_of(&path).join(next);
     }

@@ -14,7 +14,7 @@ const LAYERS: usize = 6;
 const HEADS: usize = 12;
 const HEAD_WIDTH: usize = 32;
 /// Where its authors' own library cuts a text.
-const MOST_TOKENS: usize = 256;
+const MAX_TOKENS: usize = 256;
 
 /// The model and its tokenizer.
 pub struct MiniLm {
@@ -31,7 +31,7 @@ impl MiniLm {
     pub fn load(source: &Source) -> Result<MiniLm> {
         let mut tokenizer =
             Tokenizer::from_file(source.file("tokenizer.json")?).map_err(Error::from_boxed)?;
-        let truncation = TruncationParams { max_length: MOST_TOKENS, ..Default::default() };
+        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
@@ -67,7 +67,9 @@ impl MiniLm {
 }
 
 struct Layer {
-    queries_keys_values: [Linear; 3],
+    query: Linear,
+    key: Linear,
+    value: Linear,
     projection: Linear,
     attention_norm: Norm,
     expansion: Linear,
@@ -78,10 +80,10 @@ struct Layer {
 impl Layer {
     fn take(weights: &Weights, index: usize) -> Result<Layer> {
         let name = |part: &str| format!("encoder.layer.{index}.{part}");
-        let [q, k, v] = ["query", "key", "value"]
-            .map(|part| Linear::take(weights, &name(&format!("attention.self.{part}"))));
         Ok(Layer {
-            queries_keys_values: [q?, k?, v?],
+            query: Linear::take(weights, &name("attention.self.query"))?,
+            key: Linear::take(weights, &name("attention.self.key"))?,
+            value: Linear::take(weights, &name("attention.self.value"))?,
             projection: Linear::take(weights, &name("attention.output.dense"))?,
             attention_norm: Norm::take(weights, &name("attention.output.LayerNorm"))?,
             expansion: Linear::take(weights, &name("intermediate.dense"))?,
@@ -104,8 +106,7 @@ impl Layer {
     fn attend(&self, x: &Array) -> Result<Array> {
         const HEADS_FIRST: [usize; 4] = [0, 2, 1, 3];
         let split = [1, x.shape()[0], HEADS, HEAD_WIDTH];
-        let [q, k, v] = self.queries_keys_values.each_ref().map(|linear| linear.apply(x));
-        let inputs = [q?, k?, v?];
+        let inputs = [self.query.apply(x)?, self.key.apply(x)?, self.value.apply(x)?];
         let [q, k, v] =
             inputs.each_ref().map(|input| input.view().reshape(split)?.permute(HEADS_FIRST));
 
@@ -126,9 +127,9 @@ impl Norm {
         Ok(Norm { gain: weights.take(name, "weight")?, bias: weights.take(name, "bias")? })
     }
 
-    /// `x = LayerNorm(x + addend)`.
-    fn add_and_apply(&self, x: &mut Array, addend: View) -> Result<()> {
-        ops::add(&mut *x, addend).run_in_place()?;
+    /// `x = LayerNorm(x + residual)`.
+    fn add_and_apply(&self, x: &mut Array, residual: View) -> Result<()> {
+        ops::add(&mut *x, residual).run_in_place()?;
         Ok(ops::layer_norm(x, &self.gain, &[1]).bias(&self.bias).epsilon(1e-12).run_in_place()?)
     }
 }

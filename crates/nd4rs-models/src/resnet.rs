@@ -78,23 +78,26 @@ impl Block {
 struct Convolution {
     filters: Array,
     stride: usize,
-    /// The mean, the variance, gamma and beta.
-    norm: [Array; 4],
+    mean: Array,
+    variance: Array,
+    gamma: Array,
+    beta: Array,
 }
 
 impl Convolution {
     fn take(weights: &Weights, name: &str, norm: &str, stride: usize) -> Result<Convolution> {
-        let [mean, variance, gamma, beta] =
-            ["running_mean", "running_var", "weight", "bias"].map(|part| weights.take(norm, part));
         Ok(Convolution {
             filters: weights.take(name, "weight")?,
             stride,
-            norm: [mean?, variance?, gamma?, beta?],
+            mean: weights.take(norm, "running_mean")?,
+            variance: weights.take(norm, "running_var")?,
+            gamma: weights.take(norm, "weight")?,
+            beta: weights.take(norm, "bias")?,
         })
     }
 
     fn apply(&self, x: View) -> Result<Array> {
-        let Convolution { filters, stride, norm: [mean, variance, gamma, beta] } = self;
+        let Convolution { filters, stride, mean, variance, gamma, beta } = self;
         let padding = filters.shape().last().map_or(0, |width| width / 2);
         let convolution = ops::conv2d(x, filters).weight_layout(WeightLayout::OutInKernel);
         let mut z = convolution.stride([*stride; 2]).padding([padding; 2]).run()?;

@@ -1,4 +1,4 @@
-//! cuBLASLt. Its matrices lie by columns, so `a·b` by rows is asked of it as `bᵀ·aᵀ`.
+//! cuBLASLt. Its matrices are column-major, so a row-major `a·b` is asked of it as `bᵀ·aᵀ`.
 
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::operand::Operand;
 use crate::{CudaError, Result};
 
 /// What NVIDIA advises for Hopper, and more than older cards use.
-const MOST_WORKSPACE: u64 = 32 << 20;
+const MAX_WORKSPACE: u64 = 32 << 20;
 
 type BlasResult<T> = std::result::Result<T, CublasError>;
 
@@ -61,85 +61,92 @@ pub(crate) struct Matrix {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     address: u64,
-    is_by_columns: bool,
-    /// From one dense line to the next, in elements.
-    pitch: i32,
+    is_column_major: bool,
+    /// The leading dimension, in elements.
+    leading_dim: i32,
 }
 
 impl Matrix {
     pub(crate) fn of(matrix: &Operand) -> Option<Matrix> {
-        Matrix::by_rows(matrix).or_else(|| {
-            let flipped = Matrix::by_rows(&matrix.transpose())?;
+        Matrix::row_major(matrix).or_else(|| {
+            let flipped = Matrix::row_major(&matrix.transpose())?;
             let (rows, columns) = (flipped.columns, flipped.rows);
-            Some(Matrix { rows, columns, is_by_columns: true, ..flipped })
+            Some(Matrix { rows, columns, is_column_major: true, ..flipped })
         })
     }
 
-    pub(crate) fn by_rows(matrix: &Operand) -> Option<Matrix> {
-        let (&[rows, columns], &[pitch, step]) = (matrix.shape(), matrix.layout.strides()) else {
+    pub(crate) fn row_major(matrix: &Operand) -> Option<Matrix> {
+        let (&[rows, columns], &[leading_dim, step]) = (matrix.shape(), matrix.layout.strides())
+        else {
             return None;
         };
         // The stride along an axis of length 1 may be anything.
-        let pitch = if rows == 1 { columns as isize } else { pitch };
-        let pitch = i32::try_from(pitch).ok().filter(|_| pitch >= columns as isize)?;
+        let leading_dim = if rows == 1 { columns as isize } else { leading_dim };
+        let leading_dim =
+            i32::try_from(leading_dim).ok().filter(|_| leading_dim >= columns as isize)?;
         let Operand { dtype, address, .. } = *matrix;
-        let matrix = Matrix { dtype, rows, columns, address, is_by_columns: false, pitch };
+        let matrix = Matrix { dtype, rows, columns, address, is_column_major: false, leading_dim };
         (columns == 1 || step == 1).then_some(matrix)
     }
 
     /// The matrix that the library sees in the same memory.
     fn layout(self) -> BlasResult<Owned<sys::cublasLtMatrixLayout_t>> {
         let Matrix { rows, columns, .. } = self;
-        let (dense, lines) = if self.is_by_columns { (rows, columns) } else { (columns, rows) };
+        let (dense, lines) = if self.is_column_major { (rows, columns) } else { (columns, rows) };
         let dtype = data_type(self.dtype);
-        let layout =
-            result::create_matrix_layout(dtype, dense as u64, lines as u64, self.pitch.into());
+        let layout = result::create_matrix_layout(
+            dtype,
+            dense as u64,
+            lines as u64,
+            self.leading_dim.into(),
+        );
         Ok(Owned(layout?, result::destroy_matrix_layout))
     }
 
-    /// The address of each line, as far as its low bits go.
-    fn line_bits(self) -> u64 {
-        self.address | (self.pitch as u64 * self.dtype.size() as u64)
+    /// The low bits that the address of any row, or column if it is column-major, may have.
+    fn alignment_bits(self) -> u64 {
+        self.address | (self.leading_dim as u64 * self.dtype.size() as u64)
     }
 }
 
-/// A product with its method chosen and its workspace reserved.
+/// A product with its algorithm chosen and its workspace reserved.
 pub(crate) struct Gemm {
     problem: Problem,
-    method: sys::cublasLtMatmulAlgo_t,
+    algorithm: sys::cublasLtMatmulAlgo_t,
     workspace: Memory,
 }
 
 impl Gemm {
     /// `target = a·b + bias`, or `None` if the library refuses it.
     ///
-    /// The factors have one type. `target` lies by rows, and has that type or is `f32` for halves.
+    /// The factors have one type. `target` is row-major, and has that type or is `f32` for halves.
     /// `bias` is the address of a dense row of `target`'s type.
     pub(crate) fn new(
         stream: &Arc<Stream>,
-        [a, b]: [Matrix; 2],
+        a: Matrix,
+        b: Matrix,
         bias: Option<u64>,
         target: Matrix,
         allows_tf32: bool,
     ) -> Result<Option<Gemm>> {
         let chosen = stream.with_blas(|blas, _| {
-            let problem = Problem::new([b, a, target], bias, allows_tf32)?;
-            Ok((problem.choose_method(blas, bias)?, problem))
+            let problem = Problem::new(Operands { a: b, b: a, c: target }, bias, allows_tf32)?;
+            Ok((problem.choose_algorithm(blas, bias)?, problem))
         })?;
         let Some((choice, problem)) = unless_refused(chosen)? else { return Ok(None) };
         let workspace = Memory::new(stream, choice.workspaceSize)?;
-        Ok(Some(Gemm { problem, method: choice.algo, workspace }))
+        Ok(Some(Gemm { problem, algorithm: choice.algo, workspace }))
     }
 
-    /// Whether it was queued: the library may still refuse the method that it chose.
+    /// Whether it was queued: the library may still refuse the algorithm that it chose.
     pub(crate) fn queue(&self) -> Result<bool> {
-        let Problem { description, matrices, layouts: [first, second, target] } = &self.problem;
-        let [first_at, second_at, target_at] = matrices.map(|matrix| matrix.address as *mut c_void);
-        let (one, zero): (*const c_void, *const c_void) = match matrices[0].dtype {
+        let Problem { description, matrices, layouts } = &self.problem;
+        let address = |matrix: Matrix| matrix.address as *mut c_void;
+        let (one, zero): (*const c_void, *const c_void) = match matrices.a.dtype {
             DType::F64 => (pointer(&1.0_f64), pointer(&0.0_f64)),
             _ => (pointer(&1.0_f32), pointer(&0.0_f32)),
         };
-        // SAFETY: the objects are live, the scales have the description's type, and the method was
+        // SAFETY: the objects are live, the scales have the description's type, and the algorithm was
         // chosen for these matrices. With a scale of 0, the target's old values are not read.
         let outcome = self.workspace.stream().with_blas(|blas, queue| unsafe {
             result::matmul(
@@ -147,15 +154,15 @@ impl Gemm {
                 description.0,
                 one,
                 zero,
-                first_at,
-                first.0,
-                second_at,
-                second.0,
-                target_at,
-                target.0,
-                target_at,
-                target.0,
-                &self.method,
+                address(matrices.a),
+                layouts.a.0,
+                address(matrices.b),
+                layouts.b.0,
+                address(matrices.c),
+                layouts.c.0,
+                address(matrices.c),
+                layouts.c.0,
+                &self.algorithm,
                 self.workspace.address() as *mut c_void,
                 self.workspace.len(),
                 queue.cast(),
@@ -165,17 +172,28 @@ impl Gemm {
     }
 }
 
-/// A product in the library's terms: two factors in its order, and the target.
+/// One `T` for each matrix of the library's column-major `c = a·b`.
+struct Operands<T> {
+    a: T,
+    b: T,
+    c: T,
+}
+
+/// A product in the library's terms.
 struct Problem {
     description: Owned<sys::cublasLtMatmulDesc_t>,
-    matrices: [Matrix; 3],
-    layouts: [Owned<sys::cublasLtMatrixLayout_t>; 3],
+    matrices: Operands<Matrix>,
+    layouts: Operands<Owned<sys::cublasLtMatrixLayout_t>>,
 }
 
 impl Problem {
-    fn new(matrices: [Matrix; 3], bias: Option<u64>, allows_tf32: bool) -> BlasResult<Problem> {
-        let [first, second, target] = matrices;
-        let (compute, scales) = match first.dtype {
+    fn new(
+        matrices: Operands<Matrix>,
+        bias: Option<u64>,
+        allows_tf32: bool,
+    ) -> BlasResult<Problem> {
+        let Operands { a, b, c } = matrices;
+        let (compute, scales) = match a.dtype {
             DType::F64 => (Compute::CUBLAS_COMPUTE_64F, DType::F64),
             DType::F32 if allows_tf32 => (Compute::CUBLAS_COMPUTE_32F_FAST_TF32, DType::F32),
             _ => (Compute::CUBLAS_COMPUTE_32F, DType::F32),
@@ -194,19 +212,19 @@ impl Problem {
             }
         };
         // 1 is CUBLAS_OP_T.
-        let transposes = |matrix: Matrix| i32::from(matrix.is_by_columns).to_ne_bytes();
-        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &transposes(first))?;
-        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSB, &transposes(second))?;
+        let transposes = |matrix: Matrix| i32::from(matrix.is_column_major).to_ne_bytes();
+        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSA, &transposes(a))?;
+        set(Attribute::CUBLASLT_MATMUL_DESC_TRANSB, &transposes(b))?;
         if let Some(address) = bias {
             let epilogue = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
             set(Attribute::CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue.to_ne_bytes())?;
             set(Attribute::CUBLASLT_MATMUL_DESC_BIAS_POINTER, &address.to_ne_bytes())?;
         }
-        let layouts = [first.layout()?, second.layout()?, target.layout()?];
+        let layouts = Operands { a: a.layout()?, b: b.layout()?, c: c.layout()? };
         Ok(Problem { description, matrices, layouts })
     }
 
-    fn choose_method(
+    fn choose_algorithm(
         &self,
         blas: &Blas,
         bias: Option<u64>,
@@ -223,24 +241,24 @@ impl Problem {
                 )
             }
         };
-        set(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MOST_WORKSPACE.to_ne_bytes())?;
-        // A method that splits the sums must not round the parts to halves.
+        set(Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MAX_WORKSPACE.to_ne_bytes())?;
+        // A split-K algorithm must not round its partial sums to halves.
         let scheme = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
         set(Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &scheme.to_ne_bytes())?;
 
         // Unless told, the library takes every address for a multiple of 256.
-        let [first, second, target] = self.matrices.map(Matrix::line_bits);
-        let target = target | bias.unwrap_or(0);
+        let Operands { a, b, c } = self.matrices;
+        let c_bits = c.alignment_bits() | bias.unwrap_or(0);
         for (attribute, bits) in [
-            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, first),
-            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, second),
-            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, target),
-            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, target),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a.alignment_bits()),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b.alignment_bits()),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, c_bits),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, c_bits),
         ] {
             set(attribute, &(1_u32 << (bits | 256).trailing_zeros()).to_ne_bytes())?;
         }
 
-        let ([a, b, c], description) = (&self.layouts, self.description.0);
+        let (Operands { a, b, c }, description) = (&self.layouts, self.description.0);
         // SAFETY: the objects are live.
         unsafe {
             result::get_matmul_algo_heuristic(

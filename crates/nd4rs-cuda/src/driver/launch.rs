@@ -6,7 +6,7 @@ use crate::{CudaError, Result};
 /// The threads in a block.
 pub(crate) const BLOCK: u32 = 256;
 /// The longest grid. That is 2³⁹ threads, and more than any card has bytes.
-const MOST_BLOCKS: u32 = i32::MAX as u32;
+const MAX_BLOCKS: u32 = i32::MAX as u32;
 
 /// A compiled kernel, its grid and its one argument.
 pub(crate) struct Launch<'a> {
@@ -25,7 +25,7 @@ impl<'a> Launch<'a> {
         threads: usize,
         argument: Vec<u64>,
     ) -> Result<Self> {
-        let Ok(blocks @ 1..=MOST_BLOCKS) = u32::try_from(threads.div_ceil(BLOCK as usize)) else {
+        let Ok(blocks @ 1..=MAX_BLOCKS) = u32::try_from(threads.div_ceil(BLOCK as usize)) else {
             let reason = format!("no grid has {threads} threads");
             return Err(CudaError::Failed { action: "launch a kernel", reason });
         };

@@ -15,7 +15,7 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// Its bytes are unset.
+    /// Its bytes are uninitialised.
     pub(crate) fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Memory> {
         // SAFETY: the device is current, and nothing on the host reads the unset bytes.
         let allocated = stream.enter(|queue| unsafe {

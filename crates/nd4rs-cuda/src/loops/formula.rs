@@ -63,7 +63,8 @@ impl Formula {
     /// a template in [`SHARED`] with its other arguments. Its argument must take `words` words.
     pub(super) fn instance(
         &self,
-        [work, result]: [DType; 2],
+        work: DType,
+        result: DType,
         driver: &str,
         with: &str,
         words: usize,

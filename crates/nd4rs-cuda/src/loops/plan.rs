@@ -31,9 +31,9 @@ impl Plan<'_> {
         })
     }
 
-    /// An unset array by rows, which lasts until the steps have run.
+    /// An uninitialised row-major array, which lasts until the steps have run.
     pub(crate) fn scratch(&mut self, dtype: DType, shape: &[usize]) -> Result<Operand> {
-        let array = DeviceArray::unset(self.device, dtype, shape)?;
+        let array = DeviceArray::uninit(self.device, dtype, shape)?;
         let operand = array.operand.clone();
         self.scratch.push(array);
         Ok(operand)
@@ -47,7 +47,7 @@ impl Plan<'_> {
         Ok(operand)
     }
 
-    /// A copy of `array` by rows, as `dtype`.
+    /// A row-major copy of `array`, as `dtype`.
     pub(super) fn copied(&mut self, array: &Operand, dtype: DType) -> Result<Operand> {
         let copy = self.scratch(dtype, array.shape())?;
         self.copy(array, &copy)?;

@@ -10,23 +10,23 @@ use crate::driver::Matrix;
 use crate::formulas::{BIASED_RELU, RELU};
 use crate::operand::Operand;
 
-/// What a dense layer does to its sums.
+/// What a dense layer applies to its product.
 #[derive(Clone, Copy)]
 pub(crate) struct Finish<'a> {
     /// A value for each column.
     pub(crate) bias: &'a Operand,
-    /// The least result.
+    /// The lower bound of each result.
     pub(crate) cutoff: Option<f64>,
 }
 
 impl Plan<'_> {
     /// Writes `a·b` to the floats `output`, whose last axis is the columns and the others the rows.
-    /// It sums in the type that the CPU does, and rounds once.
+    /// It accumulates in the type that the CPU does, and rounds once.
     pub(crate) fn product(
         &mut self,
         a: &Operand,
         b: &Operand,
-        finish: Option<Finish>,
+        epilogue: Option<Finish>,
         output: &Operand,
     ) -> Result {
         if output.layout.is_empty() {
@@ -36,29 +36,29 @@ impl Plan<'_> {
         let shape = [a.shape()[0], b.shape()[1]];
         if a.layout.is_empty() {
             let zero = self.zero(work)?;
-            return self.finish(&zero.broadcast(output.shape())?, finish, output);
+            return self.apply_epilogue(&zero.broadcast(output.shape())?, epilogue, output);
         }
 
         // Tensor cores take halves as they are.
         let keeps_type = a.dtype == b.dtype && a.dtype.is_float() && work == DType::F32;
         let dtype = if keeps_type { a.dtype } else { work };
-        let factors = [self.factor(a, dtype)?, self.factor(b, dtype)?];
-        if let Some(matmul) = self.straight_into(output, &factors, finish)?
+        let (a, b) = (self.factor(a, dtype)?, self.factor(b, dtype)?);
+        if let Some(matmul) = self.direct_matmul(output, &a, &b, epilogue)?
             && let Some(gemm) = matmul.by_library(self.device)?
         {
             self.multiply(matmul, Some(gemm))?;
             // cuBLASLt has a ReLU, but no cutoff, and promises nothing of NaN.
-            return match finish.and_then(|finish| finish.cutoff) {
+            return match epilogue.and_then(|epilogue| epilogue.cutoff) {
                 Some(cutoff) => self.map(RELU.with(cutoff), &[output], output),
                 None => Ok(()),
             };
         }
 
-        let sums = self.scratch(work, &shape)?;
-        let matmul = Matmul { factors, bias: None, target: sums.clone() };
+        let acc = self.scratch(work, &shape)?;
+        let matmul = Matmul { a, b, bias: None, target: acc.clone() };
         let gemm = matmul.by_library(self.device)?;
         self.multiply(matmul, gemm)?;
-        self.finish(&sums.reshape(output.shape())?, finish, output)
+        self.apply_epilogue(&acc.reshape(output.shape())?, epilogue, output)
     }
 
     /// `matrix` as `dtype`: itself if cuBLASLt can read it, and else a copy.
@@ -68,31 +68,39 @@ impl Plan<'_> {
     }
 
     /// The product that writes `output` itself, bias included, if the types and strides allow one.
-    fn straight_into(
+    fn direct_matmul(
         &mut self,
         output: &Operand,
-        [a, b]: &[Operand; 2],
-        finish: Option<Finish>,
+        a: &Operand,
+        b: &Operand,
+        epilogue: Option<Finish>,
     ) -> Result<Option<Matmul>> {
-        let is_whole = work_type([a.dtype]) == a.dtype;
+        let is_full_precision = work_type([a.dtype]) == a.dtype;
         let is_writable =
-            |target: &Operand| target.dtype == a.dtype && Matrix::by_rows(target).is_some();
+            |target: &Operand| target.dtype == a.dtype && Matrix::row_major(target).is_some();
         let target = output.reshape(&[a.shape()[0], b.shape()[1]]);
         let Some(target) = target.ok().filter(is_writable) else { return Ok(None) };
-        let bias = match finish.map(|finish| finish.bias) {
+        let bias = match epilogue.map(|epilogue| epilogue.bias) {
             Some(bias) if bias.dtype == a.dtype && bias.layout.is_contiguous() => {
                 Some(bias.clone())
             }
-            Some(bias) if bias.dtype == a.dtype || is_whole => Some(self.copied(bias, a.dtype)?),
+            Some(bias) if bias.dtype == a.dtype || is_full_precision => {
+                Some(self.copied(bias, a.dtype)?)
+            }
             // As a half, it would lose digits.
             Some(_) => return Ok(None),
             None => None,
         };
-        Ok(Some(Matmul { factors: [a.clone(), b.clone()], bias, target }))
+        Ok(Some(Matmul { a: a.clone(), b: b.clone(), bias, target }))
     }
 
-    fn finish(&mut self, sums: &Operand, finish: Option<Finish>, output: &Operand) -> Result {
-        let Some(Finish { bias, cutoff }) = finish else { return self.copy(sums, output) };
-        self.map(BIASED_RELU.with(cutoff.unwrap_or(f64::NEG_INFINITY)), &[sums, bias], output)
+    fn apply_epilogue(
+        &mut self,
+        acc: &Operand,
+        epilogue: Option<Finish>,
+        output: &Operand,
+    ) -> Result {
+        let Some(Finish { bias, cutoff }) = epilogue else { return self.copy(acc, output) };
+        self.map(BIASED_RELU.with(cutoff.unwrap_or(f64::NEG_INFINITY)), &[acc, bias], output)
     }
 }

@@ -60,7 +60,7 @@ impl Plan<'_> {
             let types: Vec<_> = inputs.iter().map(|input| c_type(input.dtype)).collect();
             let with =
                 format!("{fold:?}, {}, {}, {}", across.rank(), along.rank(), types.join(", "));
-            let kernel = formula.instance([work; 2], "Reduce", &with, call.len());
+            let kernel = formula.instance(work, work, "Reduce", &with, call.len());
             self.launch(&kernel, lanes * parts, call)?;
         }
         let results = match parts {

@@ -73,8 +73,8 @@ impl Rows<'_> {
         let per_thread = if width == 1 { 4 } else { 2 };
         let access: Vec<_> = (0..self.operands.len()).map(|at| self.access(at, width)).collect();
         let with = format!("{}, {per_thread}, {}", walk.rank(), access.join(", "));
-        let types = [self.work, self.operands[0].dtype];
-        let kernel = self.formula.instance(types, "Rows", &with, call.len());
+        let kernel =
+            self.formula.instance(self.work, self.operands[0].dtype, "Rows", &with, call.len());
         plan.launch(&kernel, walk.len().div_ceil(per_thread), call)
     }
 }

@@ -53,11 +53,12 @@ impl<'a> Tiles<'a> {
             access => access,
         });
         let with = format!("{}, {side}, {}", walk.rank(), access.collect::<Vec<_>>().join(", "));
-        let kernel = formula.instance([work, operands[0].dtype], "Tiles", &with, call.len());
+        let kernel = formula.instance(work, operands[0].dtype, "Tiles", &with, call.len());
         plan.launch(&kernel, walk.len() * BLOCK as usize, call)
     }
 
-    /// Whether operand `at` is read by columns. The output never is, being densest along the rows.
+    /// Whether operand `at` is read column-major. The output never is, being densest along the
+    /// rows.
     fn is_staged(&self, at: usize) -> bool {
         is_denser(at, &self.column, &self.rows.row)
     }

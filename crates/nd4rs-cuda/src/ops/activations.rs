@@ -28,8 +28,8 @@ kernels! { activations:
     IDENTITY_BP => |plan, call| plan.copy(call.inputs[1], call.outputs[0]),
     THRESHOLDEDRELU => thresholded_relu,
     CUBE => cube,
-    GELU => |plan, call| gelu(plan, call, [GELU, TANH_GELU, SIGMOID_GELU]),
-    GELU_BP => |plan, call| gelu(plan, call, [GELU_BP, TANH_GELU_BP, SIGMOID_GELU_BP]),
+    GELU => |plan, call| gelu(plan, call, GELU_FORMS),
+    GELU_BP => |plan, call| gelu(plan, call, GELU_BP_FORMS),
     CRELU => crelu,
     CRELU_BP => crelu_bp,
     PRELU => prelu,
@@ -66,7 +66,18 @@ fn cube(plan: &mut Plan, call: &Call) -> Result {
     elementwise(plan, call, if call.inputs[0].dtype.is_float() { CUBE } else { WRAPPING_CUBE })
 }
 
-fn gelu(plan: &mut Plan, call: &Call, [erf, tanh, sigmoid]: [Formula; 3]) -> Result {
+/// A formula for each [`GeluForm`].
+struct GeluForms {
+    erf: Formula,
+    tanh: Formula,
+    sigmoid: Formula,
+}
+
+const GELU_FORMS: GeluForms = GeluForms { erf: GELU, tanh: TANH_GELU, sigmoid: SIGMOID_GELU };
+const GELU_BP_FORMS: GeluForms =
+    GeluForms { erf: GELU_BP, tanh: TANH_GELU_BP, sigmoid: SIGMOID_GELU_BP };
+
+fn gelu(plan: &mut Plan, call: &Call, GeluForms { erf, tanh, sigmoid }: GeluForms) -> Result {
     let formula = match call.argument::<GeluForm>("form")? {
         GeluForm::Erf => erf,
         GeluForm::Tanh => tanh,
@@ -78,38 +89,47 @@ fn gelu(plan: &mut Plan, call: &Call, [erf, tanh, sigmoid]: [Formula; 3]) -> Res
 
 fn crelu(plan: &mut Plan, call: &Call) -> Result {
     let ([x], [z]) = call.operands();
-    let [positive, negative] = halves(z)?;
+    let Halves { positive, negative } = halves(z)?;
     plan.map(RELU.with(0.0), &[x], &positive)?;
     plan.map(NEGATIVE_PART, &[x], &negative)
 }
 
 fn crelu_bp(plan: &mut Plan, call: &Call) -> Result {
     let ([x, g], [dx]) = call.operands();
-    let [positive, negative] = halves(g)?;
+    let Halves { positive, negative } = halves(g)?;
     plan.map(CRELU_BP, &[x, &positive, &negative], dx)
 }
 
-fn halves(joined: &Operand) -> Result<[Operand; 2]> {
+/// The two parts of the last axis of crelu's output.
+struct Halves {
+    positive: Operand,
+    negative: Operand,
+}
+
+fn halves(joined: &Operand) -> Result<Halves> {
     let last = joined.shape().len() - 1;
     let half = joined.shape()[last] / 2;
-    Ok([joined.slice(last, 0..half)?, joined.slice(last, half..2 * half)?])
+    Ok(Halves {
+        positive: joined.slice(last, 0..half)?,
+        negative: joined.slice(last, half..2 * half)?,
+    })
 }
 
 fn prelu(plan: &mut Plan, call: &Call) -> Result {
     let ([x], [z]) = call.operands();
-    let alpha = lined_up_alpha(plan, call)?;
+    let alpha = broadcastable_alpha(plan, call)?;
     plan.map(PRELU, &[x, &alpha], z)
 }
 
 fn prelu_bp(plan: &mut Plan, call: &Call) -> Result {
     let ([x, _, g], [dx, dalpha]) = call.operands();
-    let alpha = lined_up_alpha(plan, call)?;
+    let alpha = broadcastable_alpha(plan, call)?;
     // This comes first, because `dx` may overwrite `g`.
     sum_into(plan, PRELU_ALPHA_BP, &[x, g], alpha.shape(), dalpha)?;
     plan.map(PRELU_BP, &[x, &alpha, g], dx)
 }
 
-fn lined_up_alpha(plan: &mut Plan, call: &Call) -> Result<Operand> {
+fn broadcastable_alpha(plan: &mut Plan, call: &Call) -> Result<Operand> {
     let ([x, alpha], []) = call.operands();
     let shared_axes = call.argument::<[i64]>("shared_axes")?;
     plan.reshaped(alpha, &prelu_alpha_shape(x.spec(), alpha.spec(), &shared_axes)?)

@@ -43,8 +43,12 @@ fn xw_plus_b(plan: &mut Plan, call: &Call) -> Result {
 }
 
 fn xw_plus_b_bp(plan: &mut Plan, call: &Call) -> Result {
-    let ([_, _, _, g], gradients) = call.operands();
-    Layer::new(plan, call, call.argument::<bool>("transposed")?)?.backward(plan, g, gradients)
+    let ([_, _, _, g], [dx, dw, db]) = call.operands();
+    Layer::new(plan, call, call.argument::<bool>("transposed")?)?.backward(
+        plan,
+        g,
+        Gradients { dx, dw, db },
+    )
 }
 
 fn relu_layer(plan: &mut Plan, call: &Call) -> Result {
@@ -53,16 +57,17 @@ fn relu_layer(plan: &mut Plan, call: &Call) -> Result {
 }
 
 fn relu_layer_bp(plan: &mut Plan, call: &Call) -> Result {
-    let ([x, w, b, g], gradients) = call.operands();
+    let ([x, w, b, g], [dx, dw, db]) = call.operands();
     let layer = Layer::new(plan, call, false)?;
-    // The sums and the cutoff have the types that the forward op uses, so that the two agree.
+    // The pre-activations and the cutoff have the types that the forward op uses, so the two agree.
     let dtype = work_type([x.dtype.promote(w.dtype).promote(b.dtype), w.dtype]);
     let cutoff = call.argument::<f64>("cutoff")?;
     let cutoff = if dtype == DType::F32 { f64::from(cutoff as f32) } else { cutoff };
-    let (sums, gated) = (plan.scratch(dtype, g.shape())?, plan.scratch(g.dtype, g.shape())?);
-    layer.forward(plan, None, &sums)?;
-    plan.map(RELU_BP.with(cutoff), &[&sums, g], &gated)?;
-    layer.backward(plan, &gated, gradients)
+    let (pre_activations, gated) =
+        (plan.scratch(dtype, g.shape())?, plan.scratch(g.dtype, g.shape())?);
+    layer.forward(plan, None, &pre_activations)?;
+    plan.map(RELU_BP.with(cutoff), &[&pre_activations, g], &gated)?;
+    layer.backward(plan, &gated, Gradients { dx, dw, db })
 }
 
 /// The operands of `x·w + b`, as two matrices and a vector.
@@ -72,6 +77,13 @@ struct Layer {
     b: Operand,
     /// Whether the caller's `w` and its gradient are `[outputs, inputs]`.
     transposed: bool,
+}
+
+/// The outputs of a layer's backward pass.
+struct Gradients<'a> {
+    dx: &'a Operand,
+    dw: &'a Operand,
+    db: &'a Operand,
 }
 
 impl Layer {
@@ -85,7 +97,12 @@ impl Layer {
         plan.product(&self.x, &self.w, Some(Finish { bias: &self.b, cutoff }), z)
     }
 
-    fn backward(&self, plan: &mut Plan, g: &Operand, [dx, dw, db]: [&Operand; 3]) -> Result {
+    fn backward(
+        &self,
+        plan: &mut Plan,
+        g: &Operand,
+        Gradients { dx, dw, db }: Gradients,
+    ) -> Result {
         let g = as_matrix(plan, g)?;
         plan.product(&g, &self.w.transpose(), None, dx)?;
         match self.transposed {

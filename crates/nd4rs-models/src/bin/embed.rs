@@ -19,7 +19,7 @@ struct Options {
     /// A folder with model.safetensors and tokenizer.json. Without it, they come from Hugging Face.
     #[arg(long, value_name = "FOLDER")]
     model: Option<PathBuf>,
-    /// What lies past 256 tokens is not read.
+    /// Only the first 256 tokens of each are read.
     #[arg(required = true, value_name = "TEXT")]
     texts: Vec<String>,
 }
