@@ -79,10 +79,24 @@ impl Array {
         unsafe { ViewMut::new(self.raw().into()) }
     }
 
-    /// The axes in reverse order, with no copy. The result lies by columns.
+    /// The axes in reverse order, with no copy. The result is column-major.
     #[must_use]
     pub fn into_transposed(self) -> Array {
         Array { layout: self.layout.transpose(), ..self }
+    }
+
+    /// The same elements in row-major order under another shape. A contiguous array is not copied.
+    ///
+    /// To keep the array, reshape its [`view`](Self::view).
+    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Array> {
+        let layout = layout_of_values(self.dtype(), self.len(), shape.as_ref())?;
+        let contiguous = if self.layout.is_contiguous() { self } else { self.view().to_array()? };
+        Ok(Array { layout, ..contiguous })
+    }
+
+    /// The only element. See [`View::item`].
+    pub fn item<T: Element>(&self) -> Result<T> {
+        self.view().item()
     }
 
     /// The elements of a contiguous array of `T`.

@@ -24,6 +24,7 @@ mod error;
 mod in_out;
 mod interop;
 mod layout;
+mod number;
 mod placeholder;
 mod raw;
 #[cfg(feature = "serde")]
@@ -39,6 +40,7 @@ pub use in_out::InOut;
 pub use layout::Layout;
 pub use nd4rs_dispatch::{DType, Element, Scalar, TypeSet, bf16, f16};
 pub use ndarray;
+pub use number::ArrayOrNumber;
 #[doc(hidden)]
 pub use placeholder::Placeholder;
 #[doc(hidden)]

@@ -120,14 +120,19 @@ impl<const RANK: usize> From<[usize; RANK]> for Shape {
 
 impl FromIterator<usize> for Shape {
     fn from_iter<I: IntoIterator<Item = usize>>(lengths: I) -> Self {
-        let mut lengths = lengths.into_iter().fuse();
-        let mut inline = [0; INLINE_RANK];
-        let rank = inline.iter_mut().zip(&mut lengths).map(|(slot, length)| *slot = length).count();
-        Shape(match lengths.next() {
-            None => PerAxis::Inline(rank as u8, inline),
-            Some(next) => PerAxis::Heap(inline.into_iter().chain([next]).chain(lengths).collect()),
-        })
+        collect(&mut lengths.into_iter())
     }
+}
+
+/// Not generic, because shapes are collected in a hundred places.
+fn collect(lengths: &mut dyn Iterator<Item = usize>) -> Shape {
+    let mut lengths = lengths.fuse();
+    let mut inline = [0; INLINE_RANK];
+    let rank = inline.iter_mut().zip(&mut lengths).map(|(slot, length)| *slot = length).count();
+    Shape(match lengths.next() {
+        None => PerAxis::Inline(rank as u8, inline),
+        Some(next) => PerAxis::Heap(inline.into_iter().chain([next]).chain(lengths).collect()),
+    })
 }
 
 impl PartialEq for Shape {

@@ -179,6 +179,19 @@ impl<'a> View<'a> {
         Ok(copy)
     }
 
+    /// The only element, whatever the rank. A float is rounded to `T`, and no other change is made:
+    /// 2.5 is no `i32`.
+    pub fn item<T: Element>(&self) -> Result<T> {
+        self.require_plain("the array")?;
+        let value = self.scalars().next().filter(|_| self.len() == 1).ok_or_else(|| {
+            ArrayError::Shape(format!(
+                "`item` needs an array of one value, but got {}",
+                self.spec()
+            ))
+        })?;
+        value.fit().ok_or_else(|| ArrayError::Value(format!("{value} does not fit {}", T::DTYPE)))
+    }
+
     /// A contiguous copy.
     pub fn to_array(&self) -> Result<Array> {
         match_dtype!(self.dtype(), T => Array::from_vec(self.to_vec::<T>()?, self.shape()))

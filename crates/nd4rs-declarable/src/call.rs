@@ -1,14 +1,16 @@
 //! The ways to call an op. Each starts with the same check.
 
+use std::sync::LazyLock;
+
 use nd4rs_array::{Array, ArrayError, Spec, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::check::{Checked, Specs};
+use crate::check::Specs;
 use crate::counts::Counts;
 use crate::descriptor::{Arity, Output};
 use crate::expansion::Launch;
-use crate::outputs::{Target, listing_bytes};
+use crate::outputs::{Checked, Target, listing_bytes};
 use crate::{Args, Error, ErrorKind, Op, Result};
 
 impl Op {
@@ -19,7 +21,7 @@ impl Op {
         inputs: &[View],
         args: &Args,
     ) -> Result<Vec<Array>> {
-        let mut specs = SmallVec::new();
+        let (launch, mut specs) = (&*launch.for_call(), SmallVec::new());
         let checked = self.check_views(launch, inputs, args, Target::Collect(&mut specs))?;
         let allocate = || {
             let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
@@ -49,6 +51,7 @@ impl Op {
         args: &Args,
         outputs: &mut [ViewMut],
     ) -> Result {
+        let launch = &*launch.for_call();
         let checked = self.check_views(launch, inputs, args, Target::Compare(outputs))?;
         self.launch(launch, inputs, args, outputs, &checked, false)
     }
@@ -64,14 +67,14 @@ impl Op {
         other_inputs: &[View],
         args: &Args,
     ) -> Result {
-        let limit = launch.impose_limit();
+        let launch = &*launch.for_call();
         let checked = self.check(
             launch,
             &self.inputs_in_place(arrays, other_inputs, args, ViewMut::spec, View::spec)?,
             args,
             Target::InPlace(arrays),
         )?;
-        drop(limit);
+        other_inputs.iter().try_for_each(|input| self.require_plain(input, "an input"))?;
         self.launch(launch, other_inputs, args, arrays, &checked, true)
     }
 
@@ -92,9 +95,23 @@ impl Op {
     /// The type and shape of each output. It finds the errors that running would, except those in
     /// values and a lack of memory.
     pub fn output_specs(&'static self, inputs: &[Spec], args: &Args) -> Result<Vec<Spec>> {
+        // The caller has given no leave to start threads.
+        static SERIAL: LazyLock<LaunchContext> =
+            LazyLock::new(|| LaunchContext::default().with_threads(1));
+        self.output_specs_on(&SERIAL, inputs, args)
+    }
+
+    /// [`output_specs`](Self::output_specs), with the threads and the memory limit of `launch`.
+    #[doc(hidden)]
+    pub fn output_specs_on(
+        &'static self,
+        launch: &LaunchContext,
+        inputs: &[Spec],
+        args: &Args,
+    ) -> Result<Vec<Spec>> {
         let (inputs, mut specs) =
             (inputs.iter().map(Spec::spec).collect::<Specs>(), SmallVec::new());
-        self.check(LaunchContext::global(), &inputs, args, Target::Collect(&mut specs))?;
+        self.check(&launch.for_call(), &inputs, args, Target::Collect(&mut specs))?;
         Ok(specs.into_vec())
     }
 
@@ -119,7 +136,9 @@ impl Op {
         args: &Args,
         target: Target,
     ) -> Result<Checked> {
-        let _limit = launch.impose_limit();
+        if inputs.iter().any(View::is_packed_only) {
+            self.check_packed_only(inputs, args)?;
+        }
         // Moving a `SmallVec` of specs would be a tenth of a small call.
         match inputs {
             [x] => self.check(launch, &[x.spec()], args, target),
@@ -128,6 +147,24 @@ impl Op {
                 self.check(launch, &inputs.iter().map(View::spec).collect::<Specs>(), args, target)
             }
         }
+    }
+
+    /// Refuses weights that are held only packed, in an input that is not declared to take them.
+    #[cold]
+    fn check_packed_only(&self, inputs: &[View], args: &Args) -> Result {
+        for (index, range) in self.input_ranges(inputs.len(), args)?.into_iter().enumerate() {
+            if !self.packed_inputs().contains(&index) && !self.shape_only_inputs().contains(&index)
+            {
+                let name = self.inputs()[index].name;
+                inputs[range].iter().try_for_each(|input| self.require_plain(input, name))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn require_plain(&self, input: &View, name: &str) -> Result {
+        input.require_plain(name).map_err(|cause| Error::Operand { op: self.name(), cause })
     }
 
     #[inline]

@@ -8,16 +8,10 @@ use smallvec::SmallVec;
 
 use crate::counts::Counts;
 use crate::expansion::Inference;
-use crate::outputs::{Outputs, Target, Unwanted};
+use crate::outputs::{Checked, Outputs, Target};
 use crate::{Args, Op, Result};
 
 pub(crate) type Specs<'a> = SmallVec<[SpecRef<'a>; 8]>;
-
-/// What the body needs to know of a call that has passed.
-pub(crate) struct Checked {
-    pub(crate) counts: Counts,
-    pub(crate) unwanted: Vec<Unwanted>,
-}
 
 impl Op {
     #[inline]
@@ -31,12 +25,11 @@ impl Op {
         let counts = Counts::new(self, inputs.len(), args)?;
         let mut outputs = Outputs::new(self, target, counts, launch.memory_left());
         let mut inference = Inference::new(self, launch, inputs, args, counts, &mut outputs);
-        let unwanted = (self.check_inputs(inputs, counts))
+        self.check_inputs(inputs, counts)
             .and_then(|()| args.check_against(self))
             .and_then(|()| (self.declared.infer)(&mut inference))
             .and_then(|()| outputs.finish())
-            .map_err(|error| error.within(self.name()))?;
-        Ok(Checked { counts, unwanted })
+            .map_err(|error| error.within(self.name()))
     }
 
     /// Which of `count` inputs each declared input stands for, in a call with `args`.

@@ -12,6 +12,8 @@ pub(crate) struct Counts {
     per_variadic: usize,
     /// A bit for each declared output that the call leaves out.
     pub(crate) omitted_outputs: u64,
+    /// A bit for each that the body does not get: the call has none, or skips it.
+    pub(crate) absent_outputs: u64,
 }
 
 impl Counts {
@@ -24,7 +26,8 @@ impl Counts {
             Some(rest @ 1..) if rest.is_multiple_of(variadic) => (0, rest / variadic),
             _ => return Err(wrong_count(op, found)),
         };
-        let counts = Counts { optional_inputs, per_variadic, omitted_outputs: 0 };
+        let counts =
+            Counts { optional_inputs, per_variadic, omitted_outputs: 0, absent_outputs: 0 };
         if args.omitted().is_empty() { Ok(counts) } else { counts.without(op, found, args) }
     }
 

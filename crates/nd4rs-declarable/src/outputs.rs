@@ -40,6 +40,12 @@ pub(crate) struct Unwanted {
     pub(crate) spec: Spec,
 }
 
+/// What the body needs to know of a call that has passed.
+pub(crate) struct Checked {
+    pub(crate) counts: Counts,
+    pub(crate) unwanted: Vec<Unwanted>,
+}
+
 /// Takes the specs of a call's outputs, one by one. Comparing them builds none.
 #[derive(Debug)]
 pub(crate) struct Outputs<'a> {
@@ -106,9 +112,20 @@ impl<'a> Outputs<'a> {
         Ok(())
     }
 
+    /// Passes over the next declared output, if it is optional.
+    pub(crate) fn pass(&mut self) {
+        if self.op.outputs().get(self.reported).is_some_and(|next| next.arity == Arity::Optional) {
+            self.counts.absent_outputs |= 1 << self.reported;
+            self.reported += 1;
+        }
+    }
+
     #[cold]
     fn omit(&mut self, spec: SpecRef) -> Result {
-        if !self.op.skippable_outputs().contains(&self.position().0) {
+        let (declared, _) = self.position();
+        if self.op.skippable_outputs().contains(&declared) {
+            self.counts.absent_outputs |= 1 << declared;
+        } else {
             list(spec, self.reported, &mut self.listed, self.allowed)?;
             self.unwanted.push(Unwanted { after: self.count, spec: spec.into() });
         }
@@ -132,14 +149,14 @@ impl<'a> Outputs<'a> {
     }
 
     #[inline]
-    pub(crate) fn finish(self) -> Result<Vec<Unwanted>> {
+    pub(crate) fn finish(self) -> Result<Checked> {
         let found = match self.target {
             Target::Collect(..) => self.count,
             Target::Compare(given) | Target::InPlace(given) => given.len(),
             Target::Remote { given, .. } => given.len(),
         };
         if found == self.count {
-            return Ok(self.unwanted);
+            return Ok(Checked { counts: self.counts, unwanted: self.unwanted });
         }
         Err(Error::OutputCount { op: self.op.name(), expected: self.count, found })
     }

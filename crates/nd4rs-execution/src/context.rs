@@ -1,12 +1,13 @@
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 use std::thread;
 
 use nd4rs_array::{ArrayError, DType, Spec};
 use rayon::ThreadPool;
 
-use crate::memory::{self, ImposedLimit};
+use crate::budget::Ledger;
 use crate::pool::Pool;
-use crate::{Charge, EnvError, Scratch, SimdLevel, cache, environment};
+use crate::{Charge, EnvError, Scratch, SimdLevel, cache, environment, scratch};
 
 /// The threads, SIMD level and memory limit that a call runs with.
 ///
@@ -17,6 +18,8 @@ pub struct LaunchContext {
     simd: SimdLevel,
     pool: Arc<Pool>,
     memory_limit: usize,
+    /// Only the context of a call that has a limit has one.
+    ledger: Option<Ledger>,
     l2_cache_bytes: usize,
 }
 
@@ -48,6 +51,7 @@ impl LaunchContext {
             simd: simd.map_or_else(SimdLevel::best, SimdLevel::or_lower),
             pool: Arc::new(Pool::new(threads.unwrap_or_else(cores))),
             memory_limit: usize::MAX,
+            ledger: None,
             l2_cache_bytes: cache::l2_bytes(),
         }
     }
@@ -93,6 +97,7 @@ impl LaunchContext {
     }
 
     /// The memory limit of one call in bytes, if there is one.
+    #[inline]
     pub fn memory_limit(&self) -> Option<usize> {
         Some(self.memory_limit).filter(|&limit| limit != usize::MAX)
     }
@@ -101,34 +106,49 @@ impl LaunchContext {
     /// lives. Reserve it before the first write to an output, because it can be refused.
     pub fn scratch(&self, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Scratch, ArrayError> {
         let spec = Spec::new(dtype, shape);
-        let charge = Charge::new(spec.byte_size()?, self.memory_limit)?;
-        Scratch::new(spec, charge, self.memory_limit)
+        let charge = self.count(spec.byte_size()?)?;
+        Scratch::new(spec, charge, self.memory_limit, self.memory_left())
     }
 
-    /// Counts `bytes` against the limit of the call that this thread is in.
+    /// The context for one call, which owns the count of its memory. Calls that are made with it
+    /// share that count, as those of an op's body or of a graph's run do.
+    #[doc(hidden)]
+    #[inline]
+    pub fn for_call(&self) -> Cow<'_, LaunchContext> {
+        match (self.memory_limit(), &self.ledger) {
+            (Some(_), None) => {
+                Cow::Owned(LaunchContext { ledger: Some(Ledger::for_call()), ..self.clone() })
+            }
+            _ => Cow::Borrowed(self),
+        }
+    }
+
+    /// Counts `bytes` of memory that is not scratch against the limit.
     #[doc(hidden)]
     #[inline]
     pub fn charge(&self, bytes: usize) -> Result<Charge, ArrayError> {
-        let charge = Charge::new(bytes, self.memory_limit)?;
+        let charge = self.count(bytes)?;
         if self.memory_limit().is_some() {
-            memory::trim_spare(self.memory_left());
+            scratch::trim_spare(self.memory_left());
         }
         Ok(charge)
     }
 
-    /// The bytes that the call that this thread is in may still take.
+    /// The bytes that the call may still take.
     #[doc(hidden)]
     #[inline]
     pub fn memory_left(&self) -> usize {
-        memory::left_of(self.memory_limit)
+        self.memory_limit().map_or(usize::MAX, |limit| limit.saturating_sub(self.ledger().held()))
     }
 
-    /// Holds this thread to the limit in any context, until the result is dropped. That is for a
-    /// shape function, which is not given the call's own.
-    #[doc(hidden)]
     #[inline]
-    pub fn impose_limit(&self) -> Option<ImposedLimit> {
-        self.memory_limit().map(ImposedLimit::new)
+    fn count(&self, bytes: usize) -> Result<Charge, ArrayError> {
+        self.memory_limit()
+            .map_or(Ok(Charge::default()), |limit| self.ledger().charge(bytes, limit))
+    }
+
+    fn ledger(&self) -> Ledger {
+        self.ledger.clone().unwrap_or_else(Ledger::outside_calls)
     }
 
     /// The size of one core's L2 cache.

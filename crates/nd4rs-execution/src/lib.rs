@@ -17,17 +17,18 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
 mod cache;
 mod context;
 mod environment;
-mod memory;
 mod pool;
+mod scratch;
 mod simd;
 
+#[doc(hidden)]
+pub use budget::Charge;
 pub use context::LaunchContext;
 pub use environment::EnvError;
-pub use memory::Scratch;
-#[doc(hidden)]
-pub use memory::{Charge, ImposedLimit};
 pub use rayon;
+pub use scratch::Scratch;
 pub use simd::SimdLevel;

@@ -1,10 +1,9 @@
-//! Work for shape functions, which are given no context.
+//! The context of shape helpers that are given none.
 
 use std::sync::LazyLock;
 
 use nd4rs_execution::LaunchContext;
 
-/// A context of one thread, since a shape function may not use the pool. The call's
-/// memory limit holds in it too.
+/// It has one thread, since their caller has given no leave to use more.
 pub(crate) static SERIAL: LazyLock<LaunchContext> =
     LazyLock::new(|| LaunchContext::default().with_threads(1));

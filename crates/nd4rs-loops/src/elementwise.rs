@@ -15,13 +15,13 @@ const VALUES_PER_TASK: usize = 1 << 13;
 /// `z = formula(x)`. `x` may have any type, and `z` is a float.
 #[inline]
 pub fn map(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
-    run_tuned(launch, x_z, &[], formula)
+    run_tuned(launch, x_z, &[], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// `z = formula(x, y)`. The inputs may have any types, and `z` is a float.
 #[inline]
 pub fn zip(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    run_tuned(launch, x_z, &[y], formula)
+    run_tuned(launch, x_z, &[y], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// `z = formula(x, y, w)`. The inputs may have any types, and `z` is a float.
@@ -33,7 +33,7 @@ pub fn zip3(
     w: &View,
     formula: impl Formula<3>,
 ) -> Result {
-    run_tuned(launch, x_z, &[y, w], formula)
+    run_tuned(launch, x_z, &[y, w], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// Writes several float outputs of one shape in one pass. The formula takes the input of each
@@ -49,17 +49,10 @@ pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
     formula: impl Formula<N, M>,
 ) -> Result {
     const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
-    let (operands, dtype) = gather(&pairs, &others)?;
-    // SAFETY: the operands are borrowed, and `gather` has checked their shapes.
-    unsafe { run(launch, &operands[..N + M], &Kernel::vectorized(&Compact::of(formula), dtype)) };
-    Ok(())
+    run_many(launch, &pairs, &others, &Kernel::vectorized(&Compact::of(formula), DType::F32))
 }
 
-/// The operands of [`zip_many`], checked and in a kernel's order, and the type to compute in.
-fn gather<'a>(
-    pairs: &'a [InOut],
-    others: &[&'a View],
-) -> Result<([RawView<'a>; MAX_OPERANDS], DType)> {
+fn run_many(launch: &LaunchContext, pairs: &[InOut], others: &[&View], kernel: &Kernel) -> Result {
     for pair in pairs {
         pair.output_spec().require_shape("each output", pairs[0].output_spec().shape())?;
         check_floats(pair, others)?;
@@ -67,8 +60,13 @@ fn gather<'a>(
     let (outputs, inputs) =
         (pairs.iter().map(|pair| pair.raw().1), pairs.iter().map(|pair| pair.raw().0));
     let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
-    let operands = std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
-    Ok((operands, type_for(pairs, others)))
+    let operands: [_; MAX_OPERANDS] =
+        std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
+    // SAFETY: the operands are borrowed, and their shapes are checked.
+    unsafe {
+        run(launch, &operands[..kernel.operands], &kernel.with_type(type_for(pairs, others)))
+    };
+    Ok(())
 }
 
 fn type_for(pairs: &[InOut], others: &[&View]) -> DType {
@@ -139,15 +137,9 @@ fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
 }
 
 /// A half type that all operands share needs no tile, at the levels that widen it in registers.
-#[inline]
-fn run_tuned<const N: usize>(
-    launch: &LaunchContext,
-    x_z: InOut,
-    others: &[&View],
-    formula: impl Formula<N>,
-) -> Result {
+fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &Kernel) -> Result {
     check_floats(&x_z, others)?;
-    let operands = &in_order(&x_z, others)[..=N];
+    let operands = &in_order(&x_z, others)[..kernel.operands];
     let first = operands[0].dtype;
     let is_shared = operands.iter().all(|operand| operand.dtype == first);
     let dtype = match is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
@@ -155,7 +147,7 @@ fn run_tuned<const N: usize>(
         false => type_for(std::slice::from_ref(&x_z), others),
     };
     // SAFETY: the operands are borrowed, and their shapes are checked.
-    unsafe { run(launch, operands, &Kernel::vectorized(&Tuned::of(formula), dtype)) };
+    unsafe { run(launch, operands, &kernel.with_type(dtype)) };
     Ok(())
 }
 

@@ -9,7 +9,9 @@ pub trait Formula<const N: usize, const M: usize = 1>: Copy + Sync {
 
 /// A [`Formula`], written like a closure whose parameters are [`Vector`]s of the type `V`.
 ///
-/// The `f64` variables that it uses go first, in brackets.
+/// It has the methods of [`Vector`], [`Mask`](crate::Mask) and [`Methods`](crate::math::Methods). The
+/// `f64` variables that it uses go first, in brackets. A number goes on the right of an operator, or
+/// is made a vector: `V::from(1.0) - x`.
 ///
 /// ```
 /// use nd4rs_loops::{Formula, formula};
@@ -37,7 +39,7 @@ macro_rules! formula {
             #[inline(always)]
             fn apply<V: $crate::Vector>(self, [$($operand),+]: [V; OPERANDS]) -> [V; $results] {
                 #[allow(unused_imports)]
-                use $crate::Mask as _;
+                use $crate::{Mask as _, math::Methods as _};
                 let Inline { $($($variable),+)? } = self;
                 $body
             }

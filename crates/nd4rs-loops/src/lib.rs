@@ -7,11 +7,11 @@
 //! ```
 //! use nd4rs_array::{Array, InOut};
 //! use nd4rs_execution::LaunchContext;
-//! use nd4rs_loops::{formula, map, math};
+//! use nd4rs_loops::{formula, map};
 //!
 //! let mut x = Array::from_vec(vec![0.0_f32, 20.0, -20.0], [3])?;
 //! let scale = 3.0;
-//! let scaled_tanh = formula!([scale], |x| math::tanh(x) * scale);
+//! let scaled_tanh = formula!([scale], |x| x.tanh() * scale);
 //! map(LaunchContext::global(), InOut::in_place(&mut x.view_mut()), scaled_tanh)?;
 //! assert_eq!(x.as_slice::<f32>()?, [0.0, 3.0, -3.0]);
 //! # Ok::<(), nd4rs_array::ArrayError>(())

@@ -3,7 +3,7 @@
 //! The inputs broadcast to a common shape. The output `z` must broadcast to that shape too: the
 //! axes along which it would be repeated are the ones that are reduced.
 
-use nd4rs_array::{Element, Shape, TypeSet, View, ViewMut};
+use nd4rs_array::{DType, Element, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
@@ -40,9 +40,19 @@ pub fn reduce<const N: usize>(
     z: &mut ViewMut,
     formula: impl Formula<N>,
 ) -> Result {
+    reduce_floats(launch, fold, &inputs, z, &Kernel::vectorized(&Compact::of(formula), DType::F32))
+}
+
+fn reduce_floats(
+    launch: &LaunchContext,
+    fold: Fold,
+    inputs: &[&View],
+    z: &mut ViewMut,
+    kernel: &Kernel,
+) -> Result {
     z.spec().require_type("the output", TypeSet::FLOATS)?;
     let dtype = formula_type(inputs.iter().copied().map(type_of_values).chain([z.dtype()]));
-    reduce_kernel(launch, fold, &inputs, z, &Kernel::vectorized(&Compact::of(formula), dtype))
+    reduce_kernel(launch, fold, inputs, z, &kernel.with_type(dtype))
 }
 
 /// Folds `function(x)` into `z`, in the function's type.

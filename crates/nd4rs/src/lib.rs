@@ -64,5 +64,8 @@ pub use nd4rs_loops::PackedWeights;
 #[cfg(feature = "verify")]
 pub use nd4rs_verify as verify;
 
+/// The result of a call. `?` turns an [`ArrayError`] into its [`Error`] too.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
 // Without a reference to it, the linker would drop the registrations of the op set.
 use nd4rs_ops as _;

@@ -91,6 +91,13 @@ pub(super) fn function_name(op: &Op) -> String {
     identifier(&op.name().to_snake_case())
 }
 
+/// Whether `op` is element-wise in `x` and `y`, so that either can be a number.
+fn takes_numbers(op: &Op) -> bool {
+    let last_two = op.inputs().iter().rev().take(2).map(|input| input.name());
+    ["arithmetic", "bitwise", "elementary", "logic"].contains(&op.family())
+        && last_two.eq(["y", "x"])
+}
+
 fn identifier(name: &str) -> String {
     if KEYWORDS.contains(&name) { format!("r#{name}") } else { name.to_owned() }
 }
@@ -151,6 +158,9 @@ impl Function {
             let (r#type, method) = match input.arity() {
                 _ if in_place && pairs.iter().any(|pair| pair.0 == index) => {
                     ("impl Operand<'a, Mode>", "operand")
+                }
+                Arity::One if takes_numbers(op) && ["x", "y"].contains(&input.name()) => {
+                    ("impl ArrayOrNumber<'a>", "input")
                 }
                 arity if arity == Arity::One || REQUIRED.contains(&(op.name(), input.name())) => {
                     ("impl Into<crate::View<'a>>", "input")

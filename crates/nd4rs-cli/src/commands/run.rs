@@ -35,9 +35,7 @@ impl Run {
         let views: Vec<_> = inputs.iter().map(Input::view).collect::<Result<_>>()?;
 
         let specs: Vec<_> = inputs.iter().map(Input::spec).collect();
-        let limit = engine.launch().impose_limit();
-        let names = output_names(op, op.output_specs(&specs, &args)?.len());
-        drop(limit);
+        let names = output_names(op, op.output_specs_on(engine.launch(), &specs, &args)?.len());
         let destinations = match self.files.as_slice() {
             [] => None,
             files => Some(Destinations::plan(op, files, &names)?),

@@ -39,6 +39,12 @@ impl Kernel {
     }
 
     pub(crate) fn queue(&self, device: &DeviceContext, call: &Call) -> Result {
+        if let Some(operand) = call.args.omitted().first() {
+            let message = format!("a call on a device cannot leave `{operand}` out");
+            return Err(nd4rs_declarable::Error::from(nd4rs_array::ArrayError::Value(message))
+                .within(self.op.name())
+                .into());
+        }
         Plan::run(device, |plan| (self.plan)(plan, call))
             .map_err(|error| error.within(self.op.name()))
     }

@@ -6,7 +6,7 @@ use nd4rs_array::{ArrayError, DType, MAX_RANK, SpecRef};
 use nd4rs_execution::LaunchContext;
 
 use super::types::take_count;
-use super::{ArgType, ArgValue, Args, Value};
+use super::{ArgType, ArgValue, Args, Value, Values};
 use crate::descriptor::ArgumentKind;
 use crate::error::Counted;
 use crate::expansion::Alternative;
@@ -44,7 +44,7 @@ impl Op {
     /// Each declared argument's value in `args`, whether it is there by position or by name.
     #[doc(hidden)]
     pub fn given_arguments(&'static self, args: &Args) -> Vec<Option<ArgValue>> {
-        let mut reader = ArgReader::new(self, args);
+        let mut reader = ArgReader::new(self, LaunchContext::global(), args);
         let given = self.arguments().iter().map(|argument| {
             let (kind, positions) = reader.advance();
             let mut values = positions.map(|position| args.at(kind, position));
@@ -63,7 +63,7 @@ impl Op {
     where
         T: ArgType<Default: Clone + 'static> + ?Sized,
     {
-        let mut reader = ArgReader::new(self, args);
+        let mut reader = ArgReader::new(self, LaunchContext::global(), args);
         for argument in self.arguments() {
             if argument.name == name {
                 let default = argument.default.and_then(|(_, value)| value().downcast_ref());
@@ -101,6 +101,7 @@ fn unknown(op: &Op, name: &str) -> Error {
 #[derive(Debug)]
 pub struct ArgReader<'a> {
     op: &'static Op,
+    launch: &'a LaunchContext,
     args: &'a Args,
     next: usize,
     /// The positions of each kind that earlier arguments have.
@@ -109,12 +110,12 @@ pub struct ArgReader<'a> {
 
 impl<'a> ArgReader<'a> {
     #[inline]
-    pub(crate) fn new(op: &'static Op, args: &'a Args) -> Self {
-        ArgReader { op, args, next: 0, taken: [0; 4] }
+    pub(crate) fn new(op: &'static Op, launch: &'a LaunchContext, args: &'a Args) -> Self {
+        ArgReader { op, launch, args, next: 0, taken: [0; 4] }
     }
 
     /// The next argument. `input` is the optional input that can stand in for it, if it was given.
-    #[inline(always)]
+    #[inline(never)]
     pub fn read<T: ArgType + ?Sized>(
         &mut self,
         kind: ArgumentKind,
@@ -140,26 +141,33 @@ impl<'a> ArgReader<'a> {
         input: Option<SpecRef>,
         default: Option<T::Default>,
     ) -> Result<T::Read> {
-        let (op, index) = (self.op, self.next);
-        let name = op.arguments()[index].name;
-        let (kind, positions) = self.advance();
+        let (index, mut value) = (self.next, None);
+        self.find(input, &mut |values| T::read(values).map(|read| value = Some(read)))?;
+        value.or_else(|| default.map(T::from_default)).ok_or_else(|| missing(self.op, index))
+    }
+
+    /// Has `read` take the values of the next argument, if it was given in any way.
+    fn find(
+        &mut self,
+        input: Option<SpecRef>,
+        read: &mut dyn FnMut(Values) -> std::result::Result<(), String>,
+    ) -> Result {
+        let (op, argument) = (self.op, &self.op.arguments()[self.next]);
+        let (name, (kind, positions)) = (argument.name, self.advance());
         let reading = match (positions.is_empty(), self.args.by_name(name), input) {
-            (true, None, None) => {
-                return default.map(T::from_default).ok_or_else(|| missing(op, index));
-            }
+            (true, None, None) => Ok(()),
             (false, None, None) => {
                 let values = &mut positions.map(|position| self.args.at(kind, position));
-                let count = if T::IS_COUNTED { take_count(values) } else { Ok(()) };
-                count.and_then(|()| T::read(values))
+                let count = if argument.is_counted { take_count(values) } else { Ok(()) };
+                count.and_then(|()| read(values))
             }
-            (true, Some(value), None) => T::read(&mut value.values()),
+            (true, Some(value), None) => read(&mut value.values()),
             (true, None, Some(input)) => {
                 // A list goes on the heap, beside the op's other lists, their copies and a message.
                 const BYTES_A_VALUE: usize = 128;
                 let bytes = input.len().saturating_sub(MAX_RANK).saturating_mul(BYTES_A_VALUE);
-                let _charge =
-                    (bytes > 0).then(|| LaunchContext::global().charge(bytes)).transpose()?;
-                T::read(&mut input.values(name)?.scalars().map(Value::Scalar))
+                let _charge = (bytes > 0).then(|| self.launch.charge(bytes)).transpose()?;
+                read(&mut input.values(name)?.scalars().map(Value::Scalar))
             }
             _ => Err("be given in only one way: by position, by name or as an input".to_owned()),
         };
@@ -168,6 +176,7 @@ impl<'a> ArgReader<'a> {
 
     /// [`read`](Self::read), where unknown values are an error only for a shape that needs them.
     /// It comes after the type that the argument gives to an output.
+    #[inline(never)]
     #[allow(clippy::type_complexity, reason = "the macros take the pair apart at once")]
     pub fn read_if_known<T: ArgType + ?Sized>(
         &mut self,

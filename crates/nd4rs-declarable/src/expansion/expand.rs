@@ -86,8 +86,10 @@ macro_rules! __expand_op {
 
             #[allow(unused_variables)]
             fn __infer(call: &mut __nd4rs::Inference) -> ::core::result::Result<(), $crate::Error> {
-                let like_inputs = $crate::__op_part!(has_no_shape $form);
-                $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>(like_inputs)?;)*
+                if $crate::__op_part!(has_no_shape $form) {
+                    call.require_one_shape()?;
+                }
+                $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>();)*
                 $(let $argument = $crate::__op_part!(read_for_shape call $kind $argument $or $type $default);)*
                 let types = {
                     $($crate::__op_part!(keep_part 0 $argument $or);)*

@@ -21,7 +21,7 @@ pub struct Inference<'a, 'o> {
     op: &'static Op,
     inputs: &'a [SpecRef<'a>],
     counts: Counts,
-    bound: usize,
+
     /// The first input that is not optional.
     model: Option<(&'static str, SpecRef<'a>)>,
     outputs: &'a mut Outputs<'o>,
@@ -42,32 +42,38 @@ impl<'a, 'o> Inference<'a, 'o> {
     ) -> Self {
         Inference {
             launch,
-            args: ArgReader::new(op, args),
+            args: ArgReader::new(op, launch, args),
             op,
             inputs,
             counts,
-            bound: 0,
+
             model: None,
             outputs,
         }
     }
 
-    /// The next declared input. With `like_the_others`, all that are not optional need one shape.
-    #[inline(always)]
-    pub fn input<B: Binding>(&mut self, like_the_others: bool) -> Result<B::Specs<'a>> {
-        let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
-        let name = self.op.inputs()[self.bound].name;
-        (self.inputs, self.bound) = (rest, self.bound + 1);
-        if like_the_others && B::ARITY != Arity::Optional {
-            for &spec in specs {
+    /// Refuses inputs of different shapes, the optional ones aside. It comes before any `input`.
+    pub fn require_one_shape(&mut self) -> Result {
+        let (mut specs, mut counts) = (self.inputs.iter(), self.counts);
+        for declared in self.op.inputs() {
+            for &spec in specs.by_ref().take(counts.next(declared.arity)) {
                 match self.model {
-                    None => self.model = Some((name, spec)),
+                    _ if declared.arity == Arity::Optional => {}
+                    None => self.model = Some((declared.name, spec)),
                     Some((_, model)) if spec.has_shape(model.shape()) => {}
-                    Some((first, model)) => return Err(unlike(name, spec, first, model)),
+                    Some((first, model)) => return Err(unlike(declared.name, spec, first, model)),
                 }
             }
         }
-        Ok(B::specs(specs))
+        Ok(())
+    }
+
+    /// The next declared input.
+    #[inline]
+    pub fn input<B: Binding>(&mut self) -> B::Specs<'a> {
+        let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
+        self.inputs = rest;
+        B::specs(specs)
     }
 
     /// Reports the outputs.
@@ -76,7 +82,6 @@ impl<'a, 'o> Inference<'a, 'o> {
         shapes.report(self, types)
     }
 
-    #[inline]
     fn push(&mut self, shape: &[usize], types: TypeRule) -> Result {
         let (declared, place) = self.outputs.position();
         self.outputs.push(SpecRef::new(types(declared, place), shape))
@@ -109,7 +114,6 @@ pub trait OutputShapes {
 pub struct LikeInputs;
 
 impl OutputShapes for LikeInputs {
-    #[inline]
     fn report(self, inference: &mut Inference, types: TypeRule) -> Result {
         let shape = inference.model.map_or(&[][..], |(_, model)| model.shape());
         inference.op.outputs().iter().try_for_each(|_| inference.push(shape, types))
@@ -138,7 +142,7 @@ shapes! {
     [const RANK: usize] [usize; RANK]: |shape, to, types| to.push(&shape, types);
     [] SpecRef<'_>: |spec, to, types| to.push(spec.shape(), types);
     [] &[SpecRef<'_>]: |specs, to, types| report_each(specs.iter().copied(), to, types);
-    [T: OutputShapes] Option<T>: |shapes, to, types| report_each(shapes, to, types);
+    [T: OutputShapes] Option<T>: |shapes, to, types| report_if_some(shapes, to, types);
     [T: OutputShapes] Vec<T>: |shapes, to, types| report_each(shapes, to, types);
     [T: OutputShapes + Clone] RepeatN<T>: |shapes, to, types| report_each(shapes, to, types);
     [I: Iterator<Item: OutputShapes>] Each<I>: |Each(shapes), to, types| report_each(shapes, to, types);
@@ -148,6 +152,18 @@ shapes! {
         |(a, b, c), to, types| ((a, b), c).report(to, types);
     [A: OutputShapes, B: OutputShapes, C: OutputShapes, D: OutputShapes] (A, B, C, D):
         |(a, b, c, d), to, types| ((a, b), (c, d)).report(to, types);
+}
+
+fn report_if_some(
+    shapes: Option<impl OutputShapes>,
+    to: &mut Inference,
+    types: TypeRule,
+) -> Result {
+    let Some(shapes) = shapes else {
+        to.outputs.pass();
+        return Ok(());
+    };
+    shapes.report(to, types)
 }
 
 fn report_each(

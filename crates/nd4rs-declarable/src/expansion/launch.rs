@@ -2,7 +2,8 @@
 //!
 //! A macro cannot tell whether a name is in an in-place pair. So every operand is first bound to a
 //! slot, each pair then takes its two slots and leaves [`Paired`] under their names, and `bind`
-//! finally turns whatever a name holds into what the body sees.
+//! finally turns whatever a name holds into what the body sees. What is inlined here is compiled
+//! once for each op, so little is.
 
 use std::marker::PhantomData;
 
@@ -45,7 +46,7 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
     ) -> Self {
         Launch {
             context,
-            args: ArgReader::new(op, args),
+            args: ArgReader::new(op, context, args),
             op,
             inputs,
             outputs,
@@ -59,26 +60,33 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
     /// The next declared input.
     #[inline]
     pub fn input<B: Binding>(&mut self) -> InputSlot<'a, 'i, B> {
-        let is_overwritten = self.in_place && self.op.output_over(self.inputs_bound).is_some();
-        let count = if is_overwritten { 0 } else { self.counts.next(B::ARITY) };
-        let (views, rest) = self.inputs.split_at(count);
-        (self.inputs, self.inputs_bound) = (rest, self.inputs_bound + 1);
-        InputSlot(views, PhantomData)
+        InputSlot(self.take_inputs(B::ARITY), PhantomData)
     }
 
     /// The next declared output.
     #[inline]
     pub fn output<B: Binding>(&mut self) -> OutputSlot<'a, 'o, B> {
-        let all = std::mem::take(&mut self.outputs);
-        let index = self.outputs_bound;
-        let count = match B::ARITY {
-            _ if self.counts.omits(index) && self.op.skippable_outputs().contains(&index) => 0,
+        OutputSlot(self.take_outputs(B::ARITY), PhantomData)
+    }
+
+    fn take_inputs(&mut self, arity: Arity) -> &'a [View<'i>] {
+        let is_overwritten = self.in_place && self.op.output_over(self.inputs_bound).is_some();
+        let count = if is_overwritten { 0 } else { self.counts.next(arity) };
+        let (views, rest) = self.inputs.split_at(count);
+        (self.inputs, self.inputs_bound) = (rest, self.inputs_bound + 1);
+        views
+    }
+
+    fn take_outputs(&mut self, arity: Arity) -> &'a mut [ViewMut<'o>] {
+        let (all, index) = (std::mem::take(&mut self.outputs), self.outputs_bound);
+        let count = match arity {
+            _ if self.counts.absent_outputs >> index & 1 == 1 => 0,
             Arity::Variadic => all.len(),
             _ => all.len().min(1),
         };
         let (views, rest) = all.split_at_mut(count);
         (self.outputs, self.outputs_bound) = (rest, index + 1);
-        OutputSlot(views, PhantomData)
+        views
     }
 }
 
@@ -143,7 +151,6 @@ impl<'a, 'i> InputSlot<'a, 'i, Variadic> {
     }
 }
 
-#[inline]
 fn pair<'a>(input: Option<&'a View>, output: &'a mut ViewMut) -> InOut<'a> {
     match input {
         Some(input) => InOut::new(input, output),

@@ -54,11 +54,23 @@ pub fn bincount_shape(
     min_length: usize,
     max_length: usize,
 ) -> Result<[usize; 1]> {
+    bincount_shape_on(&SERIAL, x, weights, min_length, max_length)
+}
+
+/// [`bincount_shape`], within the memory limit of `launch`.
+#[doc(hidden)]
+pub fn bincount_shape_on(
+    launch: &LaunchContext,
+    x: SpecRef,
+    weights: Option<SpecRef>,
+    min_length: usize,
+    max_length: usize,
+) -> Result<[usize; 1]> {
     check_weights(weights, x.shape())?;
     if max_length <= min_length {
         return Ok([max_length]);
     }
-    Ok([span(&SERIAL, "x", &x.values("x")?)?.clamp(min_length, max_length)])
+    Ok([span(launch, "x", &x.values("x")?)?.clamp(min_length, max_length)])
 }
 
 /// How often each index of the vector `z` is in `x`, or the sum of its `weights`. Larger values are
@@ -87,9 +99,21 @@ pub fn confusion_matrix_shape(
     weights: Option<SpecRef>,
     classes: Option<usize>,
 ) -> Result<[usize; 2]> {
+    confusion_matrix_shape_on(&SERIAL, labels, predictions, weights, classes)
+}
+
+/// [`confusion_matrix_shape`], within the memory limit of `launch`.
+#[doc(hidden)]
+pub fn confusion_matrix_shape_on(
+    launch: &LaunchContext,
+    labels: SpecRef,
+    predictions: SpecRef,
+    weights: Option<SpecRef>,
+    classes: Option<usize>,
+) -> Result<[usize; 2]> {
     predictions.require_shape("predictions", labels.shape())?;
     check_weights(weights, labels.shape())?;
-    let span = |name, array: SpecRef| span(&SERIAL, name, &array.values(name)?);
+    let span = |name, array: SpecRef| span(launch, name, &array.values(name)?);
     Ok(match classes {
         Some(classes) => [classes; 2],
         None => [span("labels", labels)?.max(span("predictions", predictions)?); 2],
@@ -106,7 +130,8 @@ pub fn confusion_matrix(
 ) -> Result {
     require_shape!(z.rank() == 2, "z must be a matrix, but is {}", z.spec());
     let classes = z.shape()[0];
-    let shape = confusion_matrix_shape(
+    let shape = confusion_matrix_shape_on(
+        launch,
         labels.spec(),
         predictions.spec(),
         weights.map(View::spec),

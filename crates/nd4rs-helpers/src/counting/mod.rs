@@ -11,7 +11,10 @@ use nd4rs_loops::{Fold, fill, fold, reduce_values};
 pub use self::histogram::{
     histogram, histogram_fixed_width, histogram_fixed_width_shape, histogram_shape,
 };
-pub use self::labels::{bincount, bincount_shape, confusion_matrix, confusion_matrix_shape};
+pub use self::labels::{
+    bincount, bincount_shape, bincount_shape_on, confusion_matrix, confusion_matrix_shape,
+    confusion_matrix_shape_on,
+};
 use crate::Result;
 
 /// The share of the values of `x` that are 0, or NaN if there are no values.

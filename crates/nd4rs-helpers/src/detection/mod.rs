@@ -50,8 +50,19 @@ impl Suppression {
 
     /// One index for each box that is taken. The values must be known.
     pub fn shape(self, boxes: SpecRef, scores: SpecRef) -> Result<[usize; 1]> {
+        self.shape_on(&SERIAL, boxes, scores)
+    }
+
+    /// [`Self::shape`], within the memory limit of `launch`.
+    #[doc(hidden)]
+    pub fn shape_on(
+        self,
+        launch: &LaunchContext,
+        boxes: SpecRef,
+        scores: SpecRef,
+    ) -> Result<[usize; 1]> {
         self.check(boxes, scores)?;
-        Ok([self.select(&SERIAL, &boxes.values(self.operand())?, &scores.values("scores")?)?.1])
+        Ok([self.select(launch, &boxes.values(self.operand())?, &scores.values("scores")?)?.1])
     }
 
     /// Writes the indices of the boxes that are taken, best first.

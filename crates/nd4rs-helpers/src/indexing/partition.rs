@@ -22,10 +22,12 @@ pub struct Partition<'a> {
 impl<'a> Partition<'a> {
     /// Counts the rows of each of `parts` parts, which takes the values of `indices`.
     pub fn new(x: SpecRef<'a>, indices: SpecRef<'a>, parts: usize) -> Result<Self> {
-        Partition::counted(&SERIAL, x, indices, parts)
+        Partition::new_on(&SERIAL, x, indices, parts)
     }
 
-    fn counted(
+    /// [`Self::new`], within the memory limit of `launch`.
+    #[doc(hidden)]
+    pub fn new_on(
         launch: &LaunchContext,
         x: SpecRef<'a>,
         indices: SpecRef<'a>,
@@ -67,8 +69,10 @@ impl<'a> Partition<'a> {
         parts: usize,
         gs: &[SpecRef],
     ) -> Result {
+        // This first, so that the counts take no more memory than the list of gradients does.
+        require_count("gs", gs.len(), parts)?;
         match Partition::new(x, indices, parts) {
-            Err(ArrayError::UnknownValues { .. }) => require_count("gs", gs.len(), parts),
+            Err(ArrayError::UnknownValues { .. }) => Ok(()),
             partition => partition?.require_parts("gs", gs.iter().copied()),
         }
     }
@@ -90,7 +94,7 @@ impl<'a> Partition<'a> {
 
     /// Copies each row of `x` to its part, in their order.
     pub fn split(launch: &LaunchContext, x: &View, indices: &View, zs: &mut [ViewMut]) -> Result {
-        let partition = Partition::counted(launch, x.spec(), indices.spec(), zs.len())?;
+        let partition = Partition::new_on(launch, x.spec(), indices.spec(), zs.len())?;
         partition.require_parts("zs", zs.iter().map(ViewMut::spec))?;
         partition.for_each(launch, &mut |part, rows| {
             take_rows(launch, x, indices.rank(), rows, &mut zs[part])
@@ -100,7 +104,7 @@ impl<'a> Partition<'a> {
     /// Undoes [`split`](Self::split).
     pub fn join(launch: &LaunchContext, parts: &[View], indices: &View, z: &mut ViewMut) -> Result {
         let shape = Shape::from(z.shape());
-        let partition = Partition::counted(
+        let partition = Partition::new_on(
             launch,
             SpecRef::new(z.dtype(), &shape),
             indices.spec(),

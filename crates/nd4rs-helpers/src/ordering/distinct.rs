@@ -12,7 +12,13 @@ use crate::serial::SERIAL;
 
 /// The number of distinct values in `x`, whose values must be known.
 pub fn count_distinct(x: SpecRef) -> Result<usize> {
-    number(&SERIAL, &x.values("x")?, |_, _| {})
+    count_distinct_on(&SERIAL, x)
+}
+
+/// [`count_distinct`], within the memory limit of `launch`.
+#[doc(hidden)]
+pub fn count_distinct_on(launch: &LaunchContext, x: SpecRef) -> Result<usize> {
+    number(launch, &x.values("x")?, |_, _| {})
 }
 
 /// The distinct values of `x` in the order that they first appear, and the index among them of each
@@ -63,9 +69,15 @@ fn number(launch: &LaunchContext, x: &View, visit: impl FnMut(usize, usize)) -> 
 
 /// The number of values of `x` that `y` lacks. The values of both must be known.
 pub fn count_missing(x: SpecRef, y: SpecRef) -> Result<usize> {
+    count_missing_on(&SERIAL, x, y)
+}
+
+/// [`count_missing`], within the memory limit of `launch`.
+#[doc(hidden)]
+pub fn count_missing_on(launch: &LaunchContext, x: SpecRef, y: SpecRef) -> Result<usize> {
     check_lists(x, y)?;
     let mut count = 0;
-    for_each_missing(&SERIAL, &x.values("x")?, &y.values("y")?, &mut |_| count += 1)?;
+    for_each_missing(launch, &x.values("x")?, &y.values("y")?, &mut |_| count += 1)?;
     Ok(count)
 }
 

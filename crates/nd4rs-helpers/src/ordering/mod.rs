@@ -4,6 +4,8 @@ mod distinct;
 mod numbering;
 mod top;
 
-pub use distinct::{count_distinct, count_missing, listdiff, unique};
+pub use distinct::{
+    count_distinct, count_distinct_on, count_missing, count_missing_on, listdiff, unique,
+};
 pub(crate) use top::places_of_largest;
 pub use top::{in_top_k, in_top_k_shape, nth_element, nth_element_shape, top_k, top_k_shape};

@@ -161,6 +161,12 @@ impl Selection {
         self.shape.clone()
     }
 
+    /// The selected values of `x`, with no copy.
+    #[doc(hidden)]
+    pub fn view<'a>(&self, x: &View<'a>) -> Result<View<'a>> {
+        self.of(x.clone())
+    }
+
     /// Copies the selected values of `x` to `z`.
     pub fn read(&self, launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
         copy(launch, &self.of(x.view())?, z)

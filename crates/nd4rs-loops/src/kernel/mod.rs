@@ -91,6 +91,12 @@ trait Loop: Sync {
 }
 
 impl Kernel<'_> {
+    /// The same vectorized loop for another type that it is compiled for.
+    #[inline]
+    pub(crate) fn with_type(self, dtype: DType) -> Self {
+        Kernel { types: [dtype; MAX_OPERANDS], step: vectorized::lanes(dtype), ..self }
+    }
+
     /// Whether it runs on vectors. Such a loop has one type, and takes repeated inputs.
     #[inline]
     pub(crate) fn is_vectorized(&self) -> bool {

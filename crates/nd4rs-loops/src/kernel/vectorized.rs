@@ -1,15 +1,18 @@
 //! The loop of a [`Formula`].
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use nd4rs_array::DType;
-use nd4rs_dispatch::match_dtype;
+use nd4rs_array::{DType, bf16, f16};
 use nd4rs_execution::LaunchContext;
 
 use super::{Kernel, Loop, Pointers};
 use crate::Formula;
-use crate::simd::{Float, Level, Several, VectorOf, vectorize};
+use crate::simd::{Float, Level, Several, VectorOf, at_level, step};
 use crate::strided::MAX_OPERANDS;
+
+/// The vectors that a level takes at a time if it interleaves them.
+const INTERLEAVED: usize = 4;
 
 /// How a formula of `N` operands and `M` results is compiled.
 ///
@@ -30,9 +33,19 @@ impl<'a> Kernel<'a> {
         dtype: DType,
     ) -> Self {
         const { assert!(N + M <= MAX_OPERANDS, "a formula has 8 operands and results at most") };
-        let step = match_dtype!(dtype, T in FLOATS => T::LANES, _ => unreachable!("{dtype}"));
-        Kernel { types: [dtype; MAX_OPERANDS], outputs: M, operands: N + M, step, body }
+        Kernel {
+            types: [dtype; MAX_OPERANDS],
+            outputs: M,
+            operands: N + M,
+            step: lanes(dtype),
+            body,
+        }
     }
+}
+
+#[inline]
+pub(super) fn lanes(dtype: DType) -> usize {
+    if dtype == DType::F64 { f64::LANES } else { f32::LANES }
 }
 
 impl<const N: usize, const M: usize, const H: bool> Build<N, M, H> {
@@ -44,87 +57,126 @@ impl<const N: usize, const M: usize, const H: bool> Build<N, M, H> {
 
 impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (F, Build<N, M, H>) {
     unsafe fn run(&self, launch: &LaunchContext, dtype: DType, at: &Pointers, part: Range<usize>) {
-        match_dtype!(dtype, T in FLOATS => vectorize!(launch, L => {
-            if const { size_of::<T>() == 2 && !(H && L::WIDENS_IN_REGISTERS) } {
-                unreachable!("half types run on tiles here");
-            } else {
-                let mut done = part.start;
-                // SAFETY: the caller's promise.
-                unsafe {
-                    if const { L::INTERLEAVES } {
-                        done = apply::<L, T, F, N, M, 4>(self.0, *at, done..part.end);
-                    }
-                    if const { L::MOVES_PARTS } {
-                        apply_in_parts::<L, T, F, N, M>(self.0, *at, done..part.end);
-                    } else {
-                        apply::<L, T, F, N, M, 1>(self.0, *at, done..part.end);
-                    }
-                }
+        // SAFETY: the caller's promise.
+        at_level!(launch, L => unsafe {
+            match dtype {
+                DType::F32 => run_in::<L, f32, F, N, M>(&self.0, at, part),
+                DType::F64 => run_in::<L, f64, F, N, M>(&self.0, at, part),
+                _ if const { !(H && L::WIDENS_IN_REGISTERS) } => unreachable!("it runs on tiles"),
+                DType::F16 => run_in::<L, f16, F, N, M>(&self.0, at, part),
+                _ => run_in::<L, bf16, F, N, M>(&self.0, at, part),
             }
-        }), _ => unreachable!("{dtype}"));
+        })
     }
 }
 
-/// Takes `K` vectors at a time, and returns where it had to stop.
+/// # Safety
+///
+/// As for [`Loop::run`], with operands of the type `T`.
+#[inline(always)]
+unsafe fn run_in<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: usize>(
+    formula: &F,
+    pointers: &Pointers,
+    Range { start, end }: Range<usize>,
+) {
+    // SAFETY: the caller's promise.
+    L::enter(
+        #[inline(always)]
+        || unsafe {
+            let (formula, pointers, mut at) = (*formula, *pointers, start);
+            if const { L::INTERLEAVES } {
+                while end - at >= INTERLEAVED * T::LANES {
+                    apply::<L, T, F, N, M, INTERLEAVED, false>(formula, &pointers, at, 0);
+                    at += INTERLEAVED * T::LANES;
+                }
+            }
+            while at < end {
+                if const { L::MOVES_PARTS } {
+                    apply::<L, T, F, N, M, 1, true>(formula, &pointers, at, end - at);
+                } else {
+                    // The last vector moves back to end with the values.
+                    at = at.min(end - T::LANES);
+                    apply::<L, T, F, N, M, 1, false>(formula, &pointers, at, 0);
+                }
+                at += T::LANES;
+            }
+        },
+    )
+}
+
+/// Computes `K` vectors from `at` on or, if it `IS_MASKED`, one vector of `len` values at most.
+///
+/// Iterators would be compiled into each formula, type and level, so these loops count by hand.
 ///
 /// # Safety
 ///
-/// As for [`Loop::run`].
+/// Each operand must have those values. A repeated input has them at its start.
 #[inline(always)]
-unsafe fn apply<L, T, F, const N: usize, const M: usize, const K: usize>(
+unsafe fn apply<L, T, F, const N: usize, const M: usize, const K: usize, const IS_MASKED: bool>(
     formula: F,
-    pointers: Pointers,
-    Range { start: mut at, end }: Range<usize>,
-) -> usize
-where
+    pointers: &Pointers,
+    at: usize,
+    len: usize,
+) where
     L: Level,
     T: Float,
     F: Formula<N, M>,
 {
-    // The last single vector moves back to end with the values.
-    while if K == 1 { at < end } else { end - at >= K * T::LANES } {
-        at = at.min(end - K * T::LANES);
-        let mut operands = [Several::<VectorOf<T, L>, K>::from(0.0); N];
-        // SAFETY: `K` vectors remain at `at`, and a repeated input has them at its start.
-        unsafe {
-            for (input, operand) in (M..).zip(&mut operands) {
-                *operand = T::load_several::<L, K>(pointers.of_input(input, at));
-            }
-            for (output, result) in pointers.first.iter().zip(&formula.apply(operands)) {
-                T::store_several::<L, K>(output.cast::<T>().add(at), *result);
-            }
+    let mut operands = MaybeUninit::<[Several<VectorOf<T, L>, K>; N]>::uninit();
+    let mut index = 0;
+    // SAFETY: the caller's promise, and each operand is written before the formula reads it.
+    unsafe {
+        while index < N {
+            let (from, to) = (pointers.of_input(M + index, at), operands.as_mut_ptr());
+            *to.cast::<Several<_, K>>().add(index) = if IS_MASKED {
+                load_masked::<L, T, K>(from, len)
+            } else {
+                T::load_several::<L, K>(from)
+            };
+            index += 1;
         }
-        at += K * T::LANES;
+        let results = formula.apply(operands.assume_init());
+        index = 0;
+        while index < M {
+            let to = pointers.first[index].cast::<T>().add(at);
+            if IS_MASKED {
+                store_masked::<L, T, K>(to, len, &results[index]);
+            } else {
+                T::store_several::<L, K>(to, results[index]);
+            }
+            index += 1;
+        }
     }
-    at
 }
 
-/// Takes one vector at a time, and only a part of the last.
-///
 /// # Safety
 ///
-/// As for [`Loop::run`], at a level that moves parts of vectors.
+/// `K` must be 1, the level must move parts of vectors, and `from` have `len` values or a vector.
 #[inline(always)]
-unsafe fn apply_in_parts<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: usize>(
-    formula: F,
-    pointers: Pointers,
-    Range { start: mut at, end }: Range<usize>,
+unsafe fn load_masked<L: Level, T: Float, const K: usize>(
+    from: *const T,
+    len: usize,
+) -> Several<VectorOf<T, L>, K> {
+    // SAFETY: the caller's promise, and a whole part has room for a vector.
+    step!(for VectorOf<T, L>, unsafe {
+        let part = L::read_part(from.cast(), len.min(T::LANES) * size_of::<T>());
+        T::load_several::<L, K>(part.as_ptr().cast())
+    })
+}
+
+/// # Safety
+///
+/// As for [`load_masked`].
+#[inline(always)]
+unsafe fn store_masked<L: Level, T: Float, const K: usize>(
+    to: *mut T,
+    len: usize,
+    vector: &Several<VectorOf<T, L>, K>,
 ) {
-    while at < end {
-        let bytes = (end - at).min(T::LANES) * size_of::<T>();
-        let mut operands = [Several::<VectorOf<T, L>, 1>::from(0.0); N];
-        // SAFETY: each operand has these bytes at `at`, and a whole part has room for a vector.
-        unsafe {
-            for (input, operand) in (M..).zip(&mut operands) {
-                let part = L::read_part(pointers.of_input::<T>(input, at).cast(), bytes);
-                *operand = T::load_several::<L, 1>(part.as_ptr().cast());
-            }
-            for (output, result) in pointers.first.iter().zip(&formula.apply(operands)) {
-                let mut part = [0; 8];
-                T::store_several::<L, 1>(part.as_mut_ptr().cast(), *result);
-                L::write_part(output.cast::<T>().add(at).cast(), bytes, part);
-            }
-        }
-        at += T::LANES;
-    }
+    // SAFETY: the caller's promise, and a whole part has room for a vector.
+    step!(for VectorOf<T, L>, unsafe {
+        let mut part = [0; 8];
+        T::store_several::<L, K>(part.as_mut_ptr().cast(), *vector);
+        L::write_part(to.cast(), len.min(T::LANES) * size_of::<T>(), part);
+    })
 }

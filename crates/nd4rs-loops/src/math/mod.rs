@@ -10,6 +10,7 @@ mod exponential;
 mod extended;
 mod hyperbolic;
 mod logarithm;
+mod methods;
 mod polynomials;
 mod power;
 mod quotient;
@@ -21,6 +22,7 @@ pub use exponential::*;
 pub use extended::*;
 pub use hyperbolic::*;
 pub use logarithm::*;
+pub use methods::Methods;
 pub use polynomials::*;
 pub use power::*;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, f64x8, u16x16, u32x16};
 use nd4rs_array::{Element, bf16, f16};
 
 use super::registers::{F32s, F64s};
-use super::{Level, Several, Vector};
+use super::{Level, Several, Vector, step};
 
 /// A float type in memory. The half types are widened to `f32` vectors.
 pub(crate) trait Float: Element {
@@ -35,12 +35,14 @@ pub(crate) trait Float: Element {
     unsafe fn load_several<L: Level, const K: usize>(
         from: *const Self,
     ) -> Several<VectorOf<Self, L>, K> {
-        let mut vectors = Several::from(0.0);
-        for (index, vector) in vectors.0.iter_mut().enumerate() {
-            // SAFETY: the caller passes `K` vectors.
-            *vector = unsafe { Self::load::<L>(from.add(index * Self::LANES)) };
-        }
-        vectors
+        step!(for VectorOf<Self, L>, {
+            let mut vectors = Several::from(0.0);
+            for (index, vector) in vectors.0.iter_mut().enumerate() {
+                // SAFETY: the caller passes `K` vectors.
+                *vector = unsafe { Self::load::<L>(from.add(index * Self::LANES)) };
+            }
+            vectors
+        })
     }
 
     /// Stores the results of a formula over what [`Self::load_several`] gave.
@@ -53,10 +55,12 @@ pub(crate) trait Float: Element {
         to: *mut Self,
         vectors: Several<VectorOf<Self, L>, K>,
     ) {
-        for (index, vector) in vectors.0.into_iter().enumerate() {
-            // SAFETY: the caller passes room for `K` vectors.
-            unsafe { Self::store::<L>(to.add(index * Self::LANES), vector) };
-        }
+        step!(for VectorOf<Self, L>, {
+            for (index, vector) in vectors.0.iter().enumerate() {
+                // SAFETY: the caller passes room for `K` vectors.
+                unsafe { Self::store::<L>(to.add(index * Self::LANES), *vector) };
+            }
+        })
     }
 }
 
@@ -130,33 +134,37 @@ float!(
     /// The even values go to one vector and the odd ones to the next, which takes no shuffle.
     #[inline(always)]
     unsafe fn load_several<L: Level, const K: usize>(from: *const Self) -> Several<F32s<L>, K> {
-        let mut vectors = Several::<F32s<L>, K>::from(0.0);
-        let (twos, last) = vectors.0.as_chunks_mut::<2>();
-        // SAFETY: the caller passes `K` vectors.
-        unsafe {
-            for (index, two) in twos.iter_mut().enumerate() {
-                let pairs = u32x16::load_array(L::proof(), from.cast::<[u32; 16]>().add(index).read_unaligned());
-                *two = [F32s(f32x16::from_bits(pairs << 16)), F32s(f32x16::from_bits(pairs & UPPER_HALF))];
+        step!(for F32s<L>, {
+            let mut vectors = Several::<F32s<L>, K>::from(0.0);
+            let (twos, last) = vectors.0.as_chunks_mut::<2>();
+            // SAFETY: the caller passes `K` vectors.
+            unsafe {
+                for (index, two) in twos.iter_mut().enumerate() {
+                    let pairs = u32x16::load_array(L::proof(), from.cast::<[u32; 16]>().add(index).read_unaligned());
+                    *two = [F32s(f32x16::from_bits(pairs << 16)), F32s(f32x16::from_bits(pairs & UPPER_HALF))];
+                }
+                for vector in last {
+                    *vector = Self::load(from.add((K - 1) * 16));
+                }
             }
-            for vector in last {
-                *vector = Self::load(from.add((K - 1) * 16));
-            }
-        }
-        vectors
+            vectors
+        })
     },
     #[inline(always)]
     unsafe fn store_several<L: Level, const K: usize>(to: *mut Self, vectors: Several<F32s<L>, K>) {
-        let (twos, last) = vectors.0.as_chunks::<2>();
-        // SAFETY: the caller passes room for `K` vectors.
-        unsafe {
-            for (index, [lower, upper]) in twos.iter().enumerate() {
-                let pairs = (round_to_bf16(lower.0) >> 16) | (round_to_bf16(upper.0) & UPPER_HALF);
-                to.cast::<[u32; 16]>().add(index).write_unaligned(pairs.to_array());
+        step!(for F32s<L>, {
+            let (twos, last) = vectors.0.as_chunks::<2>();
+            // SAFETY: the caller passes room for `K` vectors.
+            unsafe {
+                for (index, [lower, upper]) in twos.iter().enumerate() {
+                    let pairs = (round_to_bf16(lower.0) >> 16) | (round_to_bf16(upper.0) & UPPER_HALF);
+                    to.cast::<[u32; 16]>().add(index).write_unaligned(pairs.to_array());
+                }
+                for vector in last {
+                    Self::store(to.add((K - 1) * 16), *vector);
+                }
             }
-            for vector in last {
-                Self::store(to.add((K - 1) * 16), *vector);
-            }
-        }
+        })
     }
 );
 

@@ -22,6 +22,12 @@ pub(crate) trait Level: Simd {
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
 
+    /// Runs `kernel` in a function of its own that has the instructions of this level.
+    #[inline(always)]
+    fn enter<R>(kernel: impl FnOnce() -> R) -> R {
+        Self::proof().vectorize(kernel)
+    }
+
     /// The `len` bytes at `from`, which are 64 at most, and then zeros. It touches no others.
     ///
     /// # Safety
@@ -100,7 +106,7 @@ macro_rules! at_level {
 macro_rules! vectorize {
     ($launch:expr, $L:ident => $body:expr) => {
         $crate::simd::at_level!($launch, $L => {
-            fearless_simd::Simd::vectorize(<$L as $crate::simd::Level>::proof(), #[inline(always)] || $body)
+            <$L as $crate::simd::Level>::enter(#[inline(always)] || $body)
         })
     };
 }
@@ -134,6 +140,12 @@ mod x86 {
         fn proof() -> Self {
             // SAFETY: every x86-64 CPU has SSE2.
             unsafe { Self::assume_supported() }
+        }
+
+        /// Any caller could inline it, and each that did would have it optimised once more.
+        #[inline(never)]
+        fn enter<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
         }
     }
 

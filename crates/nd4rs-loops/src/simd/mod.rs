@@ -10,4 +10,5 @@ mod vector;
 pub(crate) use float::{Float, VectorOf, Work};
 pub(crate) use level::{Baseline, Level, at_level, prefetch, vectorize};
 pub(crate) use several::Several;
+pub(crate) use vector::{AtLevel, step};
 pub use vector::{Mask, Vector};

@@ -15,8 +15,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Other) -> Self {
-                let other: Self = other.into();
-                $type(step!($trait::$method(self.0, other.0)))
+                step!($type($trait::$method(self.0, Into::<Self>::into(other).0)))
             }
         }
     )*};
@@ -38,7 +37,7 @@ macro_rules! unary {
     ($($method:ident),*) => {$(
         #[inline(always)]
         fn $method(self) -> Self {
-            Self(step!(self.0.$method()))
+            step!(Self(self.0.$method()))
         }
     )*};
 }
@@ -57,7 +56,7 @@ macro_rules! vector {
         impl<L: Level> From<f64> for $vector<L> {
             #[inline(always)]
             fn from(value: f64) -> Self {
-                $vector(step!($inner::load_array(L::proof(), [value as $float; $lanes])))
+                step!($vector($inner::load_array(L::proof(), [value as $float; $lanes])))
             }
         }
 
@@ -66,7 +65,7 @@ macro_rules! vector {
 
             #[inline(always)]
             fn neg(self) -> Self {
-                $vector(step!(-self.0))
+                step!($vector(-self.0))
             }
         }
 
@@ -75,7 +74,7 @@ macro_rules! vector {
 
             #[inline(always)]
             fn not(self) -> Self {
-                $mask(step!(!self.0))
+                step!($mask(!self.0))
             }
         }
 
@@ -88,8 +87,7 @@ macro_rules! vector {
                 if_true: impl Into<$vector<L>>,
                 if_false: impl Into<$vector<L>>,
             ) -> $vector<L> {
-                let (if_true, if_false) = (if_true.into().0, if_false.into().0);
-                $vector(step!(self.0.select(if_true, if_false)))
+                step!($vector(self.0.select(if_true.into().0, if_false.into().0)))
             }
 
             #[inline(always)]
@@ -104,7 +102,7 @@ macro_rules! vector {
 
             #[inline(always)]
             fn low_bits_as_exponent(self) -> Self {
-                $vector(step!($inner::from_bits(self.0.to_bits() << ($float::MANTISSA_DIGITS - 1))))
+                step!($vector($inner::from_bits(self.0.to_bits() << ($float::MANTISSA_DIGITS - 1))))
             }
 
             #[inline(always)]
@@ -117,7 +115,7 @@ macro_rules! vector {
 
             #[inline(always)]
             fn product_error(self, factor: Self, product: Self) -> Self {
-                $vector(step!(self.0.mul_sub_precise(factor.0, product.0)))
+                step!($vector(self.0.mul_sub_precise(factor.0, product.0)))
             }
 
             #[inline(always)]
@@ -126,7 +124,7 @@ macro_rules! vector {
                 fn map(lanes: [$float; $lanes], function: fn(f64) -> f64) -> [$float; $lanes] {
                     lanes.map(|lane| function(lane.into()) as $float)
                 }
-                $vector(step!($inner::load_array(L::proof(), map(self.0.to_array(), function))))
+                step!($vector($inner::load_array(L::proof(), map(self.0.to_array(), function))))
             }
         }
 
@@ -139,20 +137,19 @@ macro_rules! vector {
 
             #[inline(always)]
             fn copysign(self, sign: Self) -> Self {
-                $vector(step!(self.0.copysign(sign.0)))
+                step!($vector(self.0.copysign(sign.0)))
             }
 
             #[inline(always)]
             fn mul_add(self, factor: impl Into<Self>, addend: impl Into<Self>) -> Self {
-                let (factor, addend) = (factor.into().0, addend.into().0);
-                $vector(step!(self.0.mul_add(factor, addend)))
+                step!($vector(self.0.mul_add(factor.into().0, addend.into().0)))
             }
 
             #[inline(always)]
             fn max(self, bound: impl Into<Self>) -> Self {
                 let bound = bound.into();
                 if L::MAX_KEEPS_SECOND_NAN {
-                    $vector(step!(bound.0.max(self.0)))
+                    step!($vector(bound.0.max(self.0)))
                 } else {
                     self.lt(bound).select(bound, self)
                 }
@@ -162,7 +159,7 @@ macro_rules! vector {
             fn min(self, bound: impl Into<Self>) -> Self {
                 let bound = bound.into();
                 if L::MAX_KEEPS_SECOND_NAN {
-                    $vector(step!(bound.0.min(self.0)))
+                    step!($vector(bound.0.min(self.0)))
                 } else {
                     self.gt(bound).select(bound, self)
                 }
@@ -170,20 +167,17 @@ macro_rules! vector {
 
             #[inline(always)]
             fn eq(self, other: impl Into<Self>) -> $mask<L> {
-                let other = other.into().0;
-                $mask(step!(self.0.simd_eq(other)))
+                step!($mask(self.0.simd_eq(other.into().0)))
             }
 
             #[inline(always)]
             fn lt(self, other: impl Into<Self>) -> $mask<L> {
-                let other = other.into().0;
-                $mask(step!(self.0.simd_lt(other)))
+                step!($mask(self.0.simd_lt(other.into().0)))
             }
 
             #[inline(always)]
             fn le(self, other: impl Into<Self>) -> $mask<L> {
-                let other = other.into().0;
-                $mask(step!(self.0.simd_le(other)))
+                step!($mask(self.0.simd_le(other.into().0)))
             }
         }
     };

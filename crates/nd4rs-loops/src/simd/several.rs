@@ -11,9 +11,9 @@ pub(crate) struct Several<V, const K: usize>(pub(crate) [V; K]);
 
 /// `Several` of an expression of the parts at each index. `array::map` is not always inlined.
 macro_rules! each {
-    ($($operand:ident = $source:expr),+ => $result:expr) => {{
-        $(let $operand: Several<_, K> = $source;)+
+    ($($operand:ident = $source:expr),+ => $result:expr) => {
         step!({
+            $(let $operand: Several<_, K> = $source;)+
             let mut results = [{ $(let $operand = $operand.0[0];)+ $result }; K];
             for index in 1..K {
                 $(let $operand = $operand.0[index];)+
@@ -21,7 +21,7 @@ macro_rules! each {
             }
             Several(results)
         })
-    }};
+    };
 }
 
 macro_rules! operators {

@@ -87,17 +87,24 @@ pub trait Mask<V>:
 
 /// Compiles an operation as a small function of the level of `Self`, which the optimiser tidies
 /// once and then inlines. Expanded anew in each formula, it would take several times as long.
+///
+/// Each copy of a vector outside a step is left for the optimiser to remove in every formula. So a
+/// step borrows its operands, and converts them itself.
 macro_rules! step {
-    ($operation:expr) => {
-        <Self as $crate::simd::vector::AtLevel>::at_level(
+    (for $vector:ty, $operation:expr) => {
+        <$vector as $crate::simd::AtLevel>::at_level(
             #[inline(always)]
-            move || $operation,
+            || $operation,
         )
+    };
+    ($operation:expr) => {
+        $crate::simd::step!(for Self, $operation)
     };
 }
 
-pub(super) use sealed::{AtLevel, Bits};
-pub(super) use step;
+pub(crate) use sealed::AtLevel;
+pub(super) use sealed::Bits;
+pub(crate) use step;
 
 mod sealed {
     pub trait AtLevel: Copy {

@@ -1,17 +1,25 @@
 //! The identities. In place they cost nothing.
 
-use nd4rs_declarable::custom_op;
+use nd4rs_declarable::{custom_op, op};
 use nd4rs_loops::mutable_copy;
 
-unary_op! {
+op! {
     /// A copy of `x`.
     #[doc(alias("clone"))]
-    identity { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [linear] }
-    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+    identity {
+        inputs: [x: ANY], outputs: [z: same_as(x)],
+        in_place: [x -> z as x_z], view: |x| x.clone(), gradient: identity_bp, synonyms: [linear],
+    }
+    |launch| mutable_copy(launch, x_z).map(drop)
+}
 
+op! {
     /// The gradient of `identity`: a copy of `g`.
-    identity_bp { synonyms: [LinearGrad] }
-    |launch, g_dx| mutable_copy(launch, g_dx).map(drop);
+    identity_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
+        in_place: [g -> dx as g_dx], view: |g| g.clone(), shape_only: [x], synonyms: [LinearGrad],
+    }
+    |launch| mutable_copy(launch, g_dx).map(drop)
 }
 
 custom_op! {
@@ -23,9 +31,12 @@ custom_op! {
     |launch| pairs.try_for_each(|x_z| mutable_copy(launch, x_z).map(drop))
 }
 
-unary_op! {
+op! {
     /// A copy of `x` that has no gradient.
     #[doc(alias("detach"))]
-    stop_gradient { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [StopGradient] }
-    |launch, x_z| mutable_copy(launch, x_z).map(drop);
+    stop_gradient {
+        inputs: [x: ANY], outputs: [z: same_as(x)],
+        in_place: [x -> z as x_z], view: |x| x.clone(), synonyms: [StopGradient],
+    }
+    |launch| mutable_copy(launch, x_z).map(drop)
 }

@@ -50,6 +50,7 @@ custom_op! {
     mergeadd_bp {
         inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
         shape: repeat_n(alike(xs, g)?, xs.len()),
+        shape_only: [xs],
     }
     |launch| dxs.iter_mut().try_for_each(|dx| copy(launch, g, dx))
 }
@@ -59,6 +60,7 @@ custom_op! {
     mergeavg_bp {
         inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
         shape: repeat_n(alike(xs, g)?, xs.len()),
+        shape_only: [xs],
     }
     |launch| {
         let count = xs.len() as f64;

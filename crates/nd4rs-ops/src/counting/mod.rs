@@ -4,7 +4,7 @@
 pub(crate) mod samples;
 
 use nd4rs_array::{ArrayError, SpecRef, require_shape};
-use nd4rs_declarable::custom_op;
+use nd4rs_declarable::{LaunchContext, custom_op};
 use nd4rs_helpers::counting;
 
 custom_op! {
@@ -20,7 +20,7 @@ custom_op! {
         inputs: [x: INTEGERS, weights?: NUMERIC, min_input?: NUMERIC, max_input?: NUMERIC],
         outputs: [z: of(weights, dtype)],
         i_args: [min_length = 0, max_length: Option<usize> = None, dtype: DType = DType::I32],
-        shape: bincount_shape(x, [weights, min_input, max_input], min_length, max_length)?,
+        shape(launch): bincount_shape(launch, x, LaterInputs { weights, min_input, max_input }, min_length, max_length)?,
     }
     |launch| {
         let has_weights = min_input.is_some() == max_input.is_some();
@@ -28,22 +28,32 @@ custom_op! {
     }
 }
 
+/// The optional inputs of `bincount`, as they are dealt out. Two of them are the two lengths.
+struct LaterInputs<'a> {
+    weights: Option<SpecRef<'a>>,
+    min_input: Option<SpecRef<'a>>,
+    max_input: Option<SpecRef<'a>>,
+}
+
 fn bincount_shape(
+    launch: &LaunchContext,
     x: SpecRef,
-    inputs: [Option<SpecRef>; 3],
+    LaterInputs { weights, min_input, max_input }: LaterInputs,
     min_length: i64,
     max_length: Option<usize>,
 ) -> Result<[usize; 1], ArrayError> {
-    let (weights, min_length, max_length) = match inputs {
-        [weights, None, _] => (weights, at_least_0(min_length), max_length.unwrap_or(usize::MAX)),
+    let (weights, min_length, max_length) = match [weights, min_input, max_input] {
+        [weights, None, None] => {
+            (weights, at_least_0(min_length), max_length.unwrap_or(usize::MAX))
+        }
         [weights, Some(min), Some(max)] => {
             lengths(min, max).map(|[min, max]| (weights, min, max))?
         }
-        [min, Some(max), None] => {
-            lengths(min.unwrap_or(max), max).map(|[min, max]| (None, min, max))?
-        }
+        [Some(min), Some(max), None] => lengths(min, max).map(|[min, max]| (None, min, max))?,
+        _ => return Err(ArrayError::Shape("min_input and max_input come together".to_owned())),
     };
-    counting::bincount_shape(
+    counting::bincount_shape_on(
+        launch,
         x,
         weights.filter(|weights| !weights.is_empty()),
         min_length,
@@ -99,7 +109,7 @@ custom_op! {
     confusion_matrix {
         inputs: [labels: NUMERIC, predictions: NUMERIC, weights?: NUMERIC], outputs: [z: of(dtype)],
         i_args: [classes: Option<usize> = None], d_args: [dtype = DType::I64],
-        shape: counting::confusion_matrix_shape(labels, predictions, weights, classes)?,
+        shape(launch): counting::confusion_matrix_shape_on(launch, labels, predictions, weights, classes)?,
     }
     |launch| counting::confusion_matrix(launch, labels, predictions, weights, z)
 }

@@ -26,7 +26,7 @@ configurable_op! {
     #[doc(alias("full_like"))]
     fill_as {
         inputs: [x: ANY, value?: ANY], outputs: [z: same_as(x)], t_args: [value or input: Scalar],
-        in_place: [x -> z as x_z], synonyms: [filllike, fill_like],
+        in_place: [x -> z as x_z], shape_only: [x], synonyms: [filllike, fill_like],
     }
     |launch| fill_with(launch, &mut x_z.into_output(), value)
 }
@@ -39,7 +39,7 @@ configurable_op! {
     /// Zeros in the shape of `x`, and by default in its type.
     zeros_as {
         inputs: [x: ANY], outputs: [z: of(dtype, x)], d_args: [dtype: Option<DType> = None],
-        in_place: [x -> z as x_z], synonyms: [zeroslike, zeros_like],
+        in_place: [x -> z as x_z], shape_only: [x], synonyms: [zeroslike, zeros_like],
     }
     |launch| fill(launch, &mut x_z.into_output(), 0)
 }
@@ -50,6 +50,7 @@ configurable_op! {
     ones_as {
         inputs: [x: ANY], outputs: [z: of(dtype, x)], d_args: [dtype: Option<DType> = None],
         in_place: [x -> z as x_z],
+        shape_only: [x],
     }
     |launch| fill(launch, &mut x_z.into_output(), 1)
 }

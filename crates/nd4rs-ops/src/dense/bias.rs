@@ -27,7 +27,7 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             (x, bias)
         },
-        in_place: [g -> dx as g_dx], synonyms: [BiasAddGrad],
+        in_place: [g -> dx as g_dx], shape_only: [x, bias], synonyms: [BiasAddGrad],
     }
     |launch| helpers::bias_add_derivative(launch, g_dx, dbias, channels_first)
 }

@@ -19,7 +19,7 @@ custom_op! {
         inputs: [x: ANY, w: ANY, b: ANY], outputs: [z: float_of(x, w, b)],
         i_args: [transposed: bool = false],
         shape: Dense::linear().transposed(transposed).output_shape(x, w, b)?,
-        gradient: xw_plus_b_bp,
+        packed: [w], gradient: xw_plus_b_bp,
     }
     |launch| Dense::linear().transposed(transposed).forward(launch, x, w, b, z)
 }
@@ -45,7 +45,7 @@ custom_op! {
     /// `x` and `w` are matrices, and `b` is a vector.
     relu_layer {
         inputs: [x: ANY, w: ANY, b: ANY], outputs: [z: float_of(x, w, b)], t_args: [cutoff = 0.0],
-        shape: Dense::relu(cutoff).output_shape(x, w, b)?, gradient: relu_layer_bp,
+        shape: Dense::relu(cutoff).output_shape(x, w, b)?, packed: [w], gradient: relu_layer_bp,
     }
     |launch| Dense::relu(cutoff).forward(launch, x, w, b, z)
 }

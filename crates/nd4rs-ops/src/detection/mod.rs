@@ -23,8 +23,8 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [iou_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::Lenient, max_boxes?, iou_threshold?, score_threshold?)
-            .shape(boxes, scores)?,
+        shape(launch): Suppression::new(Form::Lenient, max_boxes?, iou_threshold?, score_threshold?)
+            .shape_on(launch, boxes, scores)?,
     }
     |launch| Suppression::new(Form::Lenient, max_boxes, iou_threshold, score_threshold)
         .run(launch, boxes, scores, indices)
@@ -43,8 +43,8 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [iou_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::Strict, max_boxes?, iou_threshold?, score_threshold?)
-            .shape(boxes, scores)?,
+        shape(launch): Suppression::new(Form::Strict, max_boxes?, iou_threshold?, score_threshold?)
+            .shape_on(launch, boxes, scores)?,
     }
     |launch| Suppression::new(Form::Strict, max_boxes, iou_threshold, score_threshold)
         .run(launch, boxes, scores, indices)
@@ -63,8 +63,8 @@ custom_op! {
         outputs: [indices: of(I32)],
         t_args: [overlap_threshold or input = 0.5, score_threshold or input = f64::NEG_INFINITY],
         i_args: [max_boxes or input: usize],
-        shape: Suppression::new(Form::ByOverlaps, max_boxes?, overlap_threshold?, score_threshold?)
-            .shape(overlaps, scores)?,
+        shape(launch): Suppression::new(Form::ByOverlaps, max_boxes?, overlap_threshold?, score_threshold?)
+            .shape_on(launch, overlaps, scores)?,
     }
     |launch| Suppression::new(Form::ByOverlaps, max_boxes, overlap_threshold, score_threshold)
         .run(launch, overlaps, scores, indices)

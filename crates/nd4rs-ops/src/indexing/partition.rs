@@ -13,7 +13,7 @@ custom_op! {
     dynamic_partition {
         inputs: [x: ANY, indices: ANY], outputs: [zs..: of(x)],
         i_args: [num_partitions: usize],
-        shape: Parts(Partition::new(x, indices, num_partitions)?),
+        shape(launch): Parts(Partition::new_on(launch, x, indices, num_partitions)?),
         gradient: dynamic_partition_bp,
     }
     |launch| Partition::split(launch, x, indices, zs)

@@ -153,7 +153,7 @@ impl Fused {
     ) -> Result<(), ArrayError> {
         require_shape!(x.rank() == 4, "x must have 4 axes, but is {x}");
         require_shape!(
-            training || given.variance.is_some(),
+            training || (given.mean.is_some() && given.variance.is_some()),
             "mean and variance must be given, unless it is training"
         );
         let [mean, variance] =

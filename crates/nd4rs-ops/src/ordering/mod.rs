@@ -4,7 +4,7 @@
 pub(crate) mod samples;
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::ordering::{self, count_distinct, count_missing};
+use nd4rs_helpers::ordering::{self, count_distinct_on, count_missing_on};
 
 custom_op! {
     /// The `k` largest values along the last axis, and their indices.
@@ -49,7 +49,7 @@ custom_op! {
     /// −0 equals 0, and each NaN is distinct. The shape of `values` depends on the values of `x`.
     unique {
         inputs: [x: ANY], outputs: [values: same_as(x), indices: of(I64)],
-        shape: ([count_distinct(x)?], [x.len()]),
+        shape(launch): ([count_distinct_on(launch, x)?], [x.len()]),
     }
     |launch| ordering::unique(launch, x, values, indices, None)
 }
@@ -60,7 +60,7 @@ custom_op! {
     /// The shapes of `values` and `counts` depend on the values of `x`.
     unique_with_counts {
         inputs: [x: ANY], outputs: [values: same_as(x), indices: of(I64), counts: of(I64)],
-        shape: count_distinct(x).map(|count| ([count], [x.len()], [count]))?,
+        shape(launch): count_distinct_on(launch, x).map(|count| ([count], [x.len()], [count]))?,
     }
     |launch| ordering::unique(launch, x, values, indices, Some(counts))
 }
@@ -71,7 +71,7 @@ custom_op! {
     /// `x` and `y` are vectors of one type. NaN equals nothing. The results' shapes depend on the values.
     listdiff {
         inputs: [x: NUMERIC, y: NUMERIC], outputs: [values: same_as(x), indices: of(I64)],
-        shape: count_missing(x, y).map(|count| ([count], [count]))?,
+        shape(launch): count_missing_on(launch, x, y).map(|count| ([count], [count]))?,
     }
     |launch| ordering::listdiff(launch, x, y, values, indices)
 }

@@ -46,6 +46,7 @@ custom_op! {
             let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
             gradient_shape(&geometry, g)?
         },
+        shape_only: [x],
     }
     |launch| {
         let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
@@ -91,6 +92,7 @@ custom_op! {
             let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
             gradient_shape(&geometry, g)?
         },
+        shape_only: [x],
     }
     |launch| {
         let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;

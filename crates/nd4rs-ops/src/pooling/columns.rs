@@ -35,6 +35,7 @@ custom_op! {
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit
         ],
         shape: Im2colArgs { kernel, stride, padding, dilation, padding_mode }.columns(x)?.gradient_shape(g)?,
+        shape_only: [x],
     }
     |launch| Im2colArgs { kernel, stride, padding, dilation, padding_mode }
         .columns(x.spec())?.sum(launch, g, dx)

@@ -27,7 +27,7 @@ custom_op! {
         inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [factor: [usize] = []], b_args: [channels_first = false],
         shape: Upsampling::<2>::between(x, g, &factor, channels_first).map(|_| x)?,
-        synonyms: [upsampling_bp],
+        shape_only: [x], synonyms: [upsampling_bp],
     }
     |launch| Upsampling::<2>::between(x.spec(), g.spec(), &factor, channels_first)?.gradient(launch, g, dx)
 }
@@ -53,6 +53,7 @@ custom_op! {
         inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [factor: [usize] = []], b_args: [channels_first = false],
         shape: Upsampling::<3>::between(x, g, &factor, channels_first).map(|_| x)?,
+        shape_only: [x],
     }
     |launch| Upsampling::<3>::between(x.spec(), g.spec(), &factor, channels_first)?.gradient(launch, g, dx)
 }

@@ -31,7 +31,7 @@ custom_op! {
         shape: MatrixProduct::scaled(alpha)
             .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)
             .output_shape(x, y)?,
-        gradient: matmul_bp, synonyms: [mMul, mmul, gemm, gemv, dot],
+        packed: [y], gradient: matmul_bp, synonyms: [mMul, mmul, gemm, gemv, dot],
     }
     |launch| MatrixProduct::scaled(alpha)
         .transpose_x(transpose_x).transpose_y(transpose_y).transpose_z(transpose_z)

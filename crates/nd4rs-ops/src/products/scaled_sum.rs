@@ -24,7 +24,7 @@ custom_op! {
     addmm {
         inputs: [c: FLOATS, a: FLOATS, b: FLOATS], outputs: [z: same_as(a, b, c)],
         t_args: [alpha = 1.0, beta = 1.0],
-        shape: addmm_shape(c, Factors { x: a, y: b })?, gradient: addmm_bp,
+        shape: addmm_shape(c, Factors { x: a, y: b })?, packed: [b], gradient: addmm_bp,
     }
     |launch| add_product(launch, beta, c, MatrixProduct::scaled(alpha), Factors { x: a, y: b }, z)
 }

@@ -22,7 +22,7 @@ custom_op! {
         inputs: [shape?: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [min or input = 0.0, max or input = 1.0],
         i_args: [dtype or d: DType = DType::F32, seed: i64, shape or input: [usize]],
-        shape: of_type(dtype, TypeSet::NUMERIC, &shape?)?,
+        shape: of_type(dtype, TypeSet::NUMERIC, &shape?)?, random: seed,
     }
     |launch| random::uniform(launch, z, seed as u64, [min, max])
 }
@@ -36,7 +36,7 @@ custom_op! {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [mean = 0.0, deviation = 1.0], i_args: [seed: i64, shape or input: [usize]],
         d_args: [dtype = DType::F32],
-        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, synonyms: [randomnormal],
+        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, random: seed, synonyms: [randomnormal],
     }
     |launch| random::normal(launch, z, seed as u64, mean, deviation)
 }

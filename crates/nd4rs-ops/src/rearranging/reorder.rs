@@ -22,6 +22,7 @@ custom_op! {
         inputs: [x: ANY, axes?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axes or input: [i64] = []],
         shape: check_if_known(|| g.require_shape("g", x.shape()).and_then(|()| reversed_axes(x, &axes?))).map(|()| x)?,
         in_place: [g -> dx as g_dx],
+        shape_only: [x],
     }
     |launch| rearranging::reverse(launch, g_dx, &axes)
 }

@@ -24,6 +24,7 @@ custom_op! {
     tile_bp {
         inputs: [x: ANY, repeats?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [repeats or input: [i64]],
         shape: check_if_known(|| g.require_shape("g", &Tiling::new(x, &repeats?)?.shape())).map(|()| x)?,
+        shape_only: [x],
     }
     |launch| Tiling::new(x.spec(), &repeats)?.backward(launch, g, dx)
 }
@@ -45,6 +46,7 @@ custom_op! {
             [] => x.require_broadcasts_to("x", g.shape()),
             _ => g.require_shape("g", &target_shape(x, &shape)?),
         }.map(|()| x)?,
+        shape_only: [x],
     }
     |launch| fold(launch, Fold::Sum, g, dx)
 }

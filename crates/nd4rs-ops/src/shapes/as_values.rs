@@ -8,14 +8,14 @@ use nd4rs_helpers::shapes::{self, ReducedShape, write_lengths};
 custom_op! {
     /// The number of axes of `x`.
     #[doc(alias("ndim", "dim"))]
-    rank { inputs: [x: ANY], outputs: [z: of(I32)], shape: [0; 0] }
+    rank { inputs: [x: ANY], outputs: [z: of(I32)], shape: [0; 0], shape_only: [x] }
     |launch| write_lengths(launch, &[x.rank()], z)
 }
 
 custom_op! {
     /// The number of values of `x`.
     #[doc(alias("numel"))]
-    size { inputs: [x: ANY], outputs: [z: of(I64)], shape: [0; 0] }
+    size { inputs: [x: ANY], outputs: [z: of(I64)], shape: [0; 0], shape_only: [x] }
     |launch| write_lengths(launch, &[x.len()], z)
 }
 
@@ -23,7 +23,7 @@ custom_op! {
     /// The length of `axis` of `x`.
     size_at {
         inputs: [x: ANY], outputs: [z: of(I64)], i_args: [axis],
-        shape: resolve_axis(axis, x.rank()).map(|_| [0; 0])?,
+        shape: resolve_axis(axis, x.rank()).map(|_| [0; 0])?, shape_only: [x],
     }
     |launch| write_lengths(launch, &[x.shape()[resolve_axis(axis, x.rank())?]], z)
 }
@@ -33,7 +33,7 @@ custom_op! {
     shape_of {
         inputs: [x: ANY], outputs: [z: of(dtype)], i_args: [dtype or d: DType = DType::I64],
         shape: SpecRef::new(dtype, &[]).require_type("dtype", TypeSet::INTEGERS).map(|()| [x.rank()])?,
-        synonyms: [shape],
+        shape_only: [x], synonyms: [shape],
     }
     |launch| write_lengths(launch, x.shape(), z)
 }
@@ -42,7 +42,7 @@ custom_op! {
     /// The length of each axis, for each of `xs`.
     shapes_of {
         inputs: [xs..: ANY], outputs: [zs..: of(I64)],
-        shape: Each(xs.iter().map(|x| [x.rank()])), synonyms: [shape_n],
+        shape: Each(xs.iter().map(|x| [x.rank()])), shape_only: [xs], synonyms: [shape_n],
     }
     |launch| xs.iter().zip(zs).try_for_each(|(x, z)| write_lengths(launch, x.shape(), z))
 }

@@ -15,6 +15,7 @@ custom_op! {
     reshape {
         inputs: [x: ANY, shape?: INTEGERS], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: shapes::reshaped_shape(x, &shape?)?,
+        view: |x| x.reshape(z.shape())?,
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -24,7 +25,8 @@ custom_op! {
     #[doc(alias("view_as"))]
     reshapeas {
         inputs: [x: ANY, like: ANY], outputs: [z: same_as(x)],
-        shape: shapes::reshaped_like(x, like)?, synonyms: [reshape_as],
+        shape: shapes::reshaped_like(x, like)?,
+        view: |x| x.reshape(z.shape())?, shape_only: [like], synonyms: [reshape_as],
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -37,6 +39,7 @@ custom_op! {
     expand_dims {
         inputs: [x: ANY, axis?: NUMERIC], outputs: [z: same_as(x)], i_args: [axis or input],
         shape: shapes::expanded_shape(x, axis?)?,
+        view: |x| x.reshape(z.shape())?,
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -48,6 +51,7 @@ custom_op! {
     squeeze {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::squeezed_shape(x, &axes?)?,
+        view: |x| x.reshape(z.shape())?,
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -68,6 +72,7 @@ custom_op! {
     flatten_2d {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axis = 1],
         shape: shapes::matrix_shape(x, axis)?,
+        view: |x| x.reshape(z.shape())?,
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -79,6 +84,7 @@ custom_op! {
     permute {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::permuted_shape(x, &axes?)?,
+        view: |x| x.permute(shapes::permutation(x.spec(), &axes)?)?,
     }
     |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
 }
@@ -90,6 +96,7 @@ custom_op! {
     transpose {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::permuted_shape(x, &axes?)?,
+        view: |x| x.permute(shapes::permutation(x.spec(), &axes)?)?,
     }
     |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
 }
@@ -101,7 +108,7 @@ custom_op! {
     #[doc(alias("expand"))]
     broadcast_to {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
-        shape: broadcast::target_shape(x, &shape?)?,
+        shape: broadcast::target_shape(x, &shape?)?, view: |x| x.broadcast(z.shape())?,
     }
     |launch| copy(launch, x, z)
 }

@@ -13,6 +13,7 @@ custom_op! {
         inputs: [x: ANY, begin?: NUMERIC, size?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [begin or input: [i64], size or input: [i64]],
         shape: Selection::block(x, &begin?, &size?)?.shape(),
+        view: |x| Selection::block(x.spec(), &begin, &size)?.view(x)?,
         gradient: slice_bp(x, begin, size, upstream(z)) -> [x],
     }
     |launch| Selection::block(x.spec(), &begin, &size)?.read(launch, x, z)
@@ -24,6 +25,7 @@ custom_op! {
         inputs: [x: ANY, begin?: NUMERIC, size?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [begin or input: [i64], size or input: [i64]],
         shape: check_if_known(|| g.require_shape("g", &Selection::block(x, &begin?, &size?)?.shape())).map(|()| x)?,
+        shape_only: [x],
     }
     |launch| Selection::block(x.spec(), &begin, &size)?.spread(launch, g, dx)
 }
@@ -46,6 +48,10 @@ custom_op! {
         shape: {
             let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
             Selection::strided(x, Ranges { begin: &begin?, end: &end?, strides: &strides? }, masks)?.shape()
+        },
+        view: |x| {
+            let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
+            Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.view(x)?
         },
         gradient: strided_slice_bp(x, upstream(z), begin, end, strides) -> [x],
         synonyms: [stridedslice],
@@ -70,6 +76,7 @@ custom_op! {
             let selection = || Selection::strided(x, Ranges { begin: &begin?, end: &end?, strides: &strides? }, masks);
             check_if_known(|| g.require_shape("g", &selection()?.shape())).map(|()| x)?
         },
+        shape_only: [x],
     }
     |launch| {
         let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };

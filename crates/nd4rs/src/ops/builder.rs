@@ -17,7 +17,7 @@ macro_rules! builder {
             }
         }
 
-        impl $builder<'_> {
+        impl<'a> $builder<'a> {
             builder!(@run $outputs);
         }
 
@@ -33,6 +33,8 @@ macro_rules! builder {
         pub fn run_into(self, outputs: &mut [$crate::ViewMut]) -> Result<(), $crate::Error> {
             self.0.run_into(outputs)
         }
+
+        builder!(@without);
     };
     (@run [$output:ident]) => {
         /// Returns the output in a new array.
@@ -49,6 +51,13 @@ macro_rules! builder {
         }
 
         builder!(@run_into $($output)+);
+        builder!(@without);
+    };
+    (@without) => {
+        /// Leaves the output with this name out. A skippable one then costs no work.
+        pub fn without(self, output: &'static str) -> $crate::ops::Partial<'a> {
+            $crate::ops::Partial(self.0.without(output))
+        }
     };
     (@run_into $($output:ident)+) => {
         /// Writes each output to an array of its type and shape.

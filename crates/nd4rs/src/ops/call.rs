@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
+pub(super) use nd4rs_array::ArrayOrNumber;
 use smallvec::SmallVec;
 
+use super::numbers::{Number, with_numbers};
 use crate::{ArgValue, Args, Array, Error, LaunchContext, Op, View, ViewMut};
 
 /// Marks a call that leaves its inputs as they are.
@@ -20,10 +22,10 @@ pub trait Operand<'a, Mode> {
     fn add_to(self, operands: &mut Operands<'a>);
 }
 
-impl<'a, T: Into<View<'a>>> Operand<'a, Separate> for T {
+impl<'a, T: ArrayOrNumber<'a>> Operand<'a, Separate> for T {
     #[inline]
     fn add_to(self, operands: &mut Operands<'a>) {
-        operands.inputs.push(self.into());
+        operands.push(self);
     }
 }
 
@@ -39,6 +41,18 @@ impl<'a, T: Into<ViewMut<'a>>> Operand<'a, InPlace> for T {
 pub struct Operands<'a> {
     inputs: SmallVec<[View<'a>; 4]>,
     overwritten: SmallVec<[ViewMut<'a>; 1]>,
+    numbers: SmallVec<[Number; 1]>,
+}
+
+impl<'a> Operands<'a> {
+    #[inline]
+    fn push(&mut self, input: impl ArrayOrNumber<'a>) {
+        let index = self.inputs.len() + self.numbers.len();
+        match input.view_or_number() {
+            Ok(view) => self.inputs.push(view),
+            Err(value) => self.numbers.push(Number { index, value }),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -66,8 +80,8 @@ impl<'a, Mode> Call<'a, Mode> {
     }
 
     #[inline]
-    pub(super) fn input(&mut self, input: impl Into<View<'a>>) {
-        self.operands.inputs.push(input.into());
+    pub(super) fn input(&mut self, input: impl ArrayOrNumber<'a>) {
+        self.operands.push(input);
     }
 
     #[inline]
@@ -78,7 +92,7 @@ impl<'a, Mode> Call<'a, Mode> {
     /// Sets the optional input that is declared after so many `required` and `optional` ones.
     pub(super) fn optional_input(&mut self, required: usize, optional: u32, input: View<'a>) {
         let (bit, inputs) = (1 << optional, &mut self.operands.inputs);
-        let required = required - self.operands.overwritten.len();
+        let required = required - self.operands.overwritten.len() - self.operands.numbers.len();
         let position = required + (self.given & (bit - 1)).count_ones() as usize;
         if self.given & bit == 0 {
             inputs.insert(position, input);
@@ -111,7 +125,11 @@ impl<'a, Mode> Call<'a, Mode> {
 
 impl Call<'_, Separate> {
     pub(super) fn run(&self) -> Result<Vec<Array>, Error> {
-        self.op.run(self.launch(), &self.operands.inputs, &self.args)
+        self.with_inputs(|inputs| self.op.run(self.launch(), inputs, &self.args))
+    }
+
+    pub(super) fn without(self, output: &'static str) -> Self {
+        Call { args: self.args.without(output), ..self }
     }
 
     pub(super) fn run_fixed<const N: usize>(&self) -> Result<[Array; N], Error> {
@@ -120,19 +138,24 @@ impl Call<'_, Separate> {
 
     #[inline]
     pub(super) fn run_into(&self, outputs: &mut [ViewMut]) -> Result<(), Error> {
-        self.op.run_into(self.launch(), &self.operands.inputs, &self.args, outputs)
+        self.with_inputs(|inputs| self.op.run_into(self.launch(), inputs, &self.args, outputs))
+    }
+
+    #[inline]
+    fn with_inputs<T>(&self, run: impl FnOnce(&[View]) -> Result<T, Error>) -> Result<T, Error> {
+        let Operands { inputs, numbers, .. } = &self.operands;
+        with_numbers(self.op, inputs, numbers, inputs.last().map(View::dtype), run)
     }
 }
 
 impl Call<'_, InPlace> {
     #[inline]
     pub(super) fn run_in_place(&mut self) -> Result<(), Error> {
-        let launch = self.launch();
-        self.op.run_in_place(
-            launch,
-            &mut self.operands.overwritten,
-            &self.operands.inputs,
-            &self.args,
-        )
+        let (launch, Operands { inputs, overwritten, numbers }) =
+            (self.launch(), &mut self.operands);
+        let other = inputs.last().map(View::dtype).or(overwritten.last().map(ViewMut::dtype));
+        with_numbers(self.op, inputs, numbers, other, |inputs| {
+            self.op.run_in_place(launch, overwritten, inputs, &self.args)
+        })
     }
 }

@@ -21,6 +21,20 @@
 //! assert_eq!(x, array![-1.0, 1.0]);
 //! # Ok::<(), nd4rs::Error>(())
 //! ```
+//!
+//! # Numbers
+//!
+//! An operand of arithmetic, a comparison or `select` can be a number. It takes the other operand's
+//! type, and is refused if that cannot hold it. A float beside integers is an `f32`, and an integer
+//! beside truth values an `i64`. So are numbers with no array beside them.
+//!
+//! ```
+//! use nd4rs::{ndarray::array, ops};
+//!
+//! assert_eq!(ops::multiply(&array![3.0_f64], 0.5).run()?.as_slice::<f64>()?, [1.5]);
+//! assert_eq!(ops::subtract(10, &array![3_u8]).run()?.item::<u8>()?, 7);
+//! # Ok::<(), nd4rs::Error>(())
+//! ```
 
 #![cfg_attr(not(feature = "all-ops"), allow(unused, reason = "each family uses a part of this"))]
 
@@ -29,6 +43,10 @@ mod builder;
 mod call;
 #[rustfmt::skip]
 mod generated;
+mod numbers;
+mod partial;
 
 pub use call::{InPlace, Operand, Separate};
 pub use generated::*;
+pub use nd4rs_array::ArrayOrNumber;
+pub use partial::Partial;

@@ -1,11 +1,7 @@
 //! The arrays that `bench` makes for itself.
 
-use nd4rs::{
-    Args, Array, ArrayError, DType, Element, ErrorKind, LaunchContext, Op, Spec, match_dtype,
-};
-use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
-use rand_distr::StandardNormal;
+use nd4rs::helpers::random;
+use nd4rs::{Args, Array, ArrayError, DType, ErrorKind, LaunchContext, Op, Spec, loops};
 
 use crate::input::Input;
 
@@ -18,8 +14,7 @@ pub(super) fn prepare(
     args: &Args,
 ) -> Result<(Vec<Array>, impl Sized + use<>), nd4rs::Error> {
     let output_specs = |inputs: &[Input]| {
-        let _limit = launch.impose_limit();
-        op.output_specs(&inputs.iter().map(Input::spec).collect::<Vec<_>>(), args)
+        op.output_specs_on(launch, &inputs.iter().map(Input::spec).collect::<Vec<_>>(), args)
     };
     // Filling can take seconds, which a wrong call should not wait for.
     if let Err(error) = output_specs(inputs)
@@ -33,24 +28,27 @@ pub(super) fn prepare(
         charges.push(launch.charge(spec.byte_size()?)?);
         Array::zeros(spec.dtype(), spec.shape())
     };
-    let mut rng = SmallRng::seed_from_u64(0);
-    for input in inputs.iter_mut() {
+    for (seed, input) in (0..).zip(inputs.iter_mut()) {
         if let Input::Spec(spec) = input {
-            *input = Input::Values(randomized(zeros(spec)?, &mut rng)?.into());
+            *input = Input::Values(randomized(zeros(spec)?, seed)?.into());
         }
     }
     let outputs = output_specs(inputs)?.iter().map(zeros).collect::<Result<_, _>>()?;
     Ok((outputs, charges))
 }
 
-fn randomized(mut array: Array, rng: &mut SmallRng) -> Result<Array, ArrayError> {
-    let dtype = array.dtype();
-    let mut draw = || match dtype {
-        DType::Bool => f64::from(rng.random::<bool>()),
-        _ if dtype.is_float() => rng.sample(StandardNormal),
+fn randomized(mut array: Array, seed: u64) -> Result<Array, ArrayError> {
+    let (launch, dtype) = (&LaunchContext::default().with_threads(1), array.dtype());
+    let z = &mut array.view_mut();
+    match dtype {
+        _ if dtype.is_float() => random::normal(launch, z, seed, 0.0, 1.0)?,
+        DType::Bool => {
+            let mut bits = Array::zeros(DType::U8, z.shape())?;
+            random::uniform(launch, &mut bits.view_mut(), seed, [0.0, 2.0])?;
+            loops::copy(launch, &bits.view(), z)?;
+        }
         // These fit every type, and can all be divisors.
-        _ => f64::from(rng.random_range(1..=4)),
-    };
-    match_dtype!(dtype, T => array.as_slice_mut::<T>()?.fill_with(|| draw().cast()));
+        _ => random::uniform(launch, z, seed, [1.0, 5.0])?,
+    }
     Ok(array)
 }

@@ -12,7 +12,7 @@ use crate::ops::call::*;
 /// `divide(x, y) -> z`
 #[doc(alias = "Div")]
 #[inline]
-pub fn divide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Divide<'a, Mode> {
+pub fn divide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Divide<'a, Mode> {
     let mut call = Call::new(&family::DIVIDE);
     call.operand(x);
     call.input(y);
@@ -42,7 +42,7 @@ builder!(DivideBp for "divide_bp", outputs: [dx, dy]);
 ///
 /// `divide_no_nan(x, y) -> z`
 #[inline]
-pub fn divide_no_nan<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> DivideNoNan<'a, Mode> {
+pub fn divide_no_nan<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> DivideNoNan<'a, Mode> {
     let mut call = Call::new(&family::DIVIDE_NO_NAN);
     call.operand(x);
     call.input(y);
@@ -60,7 +60,7 @@ builder!(DivideNoNan for "divide_no_nan", outputs: [z], in_place);
 #[doc(alias = "RealDiv")]
 #[doc(alias = "true_divide")]
 #[inline]
-pub fn realdiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Realdiv<'a, Mode> {
+pub fn realdiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Realdiv<'a, Mode> {
     let mut call = Call::new(&family::REALDIV);
     call.operand(x);
     call.input(y);
@@ -91,7 +91,7 @@ builder!(RealdivBp for "realdiv_bp", outputs: [dx, dy]);
 /// `reversedivide(x, y) -> z`
 #[doc(alias = "RDiv")]
 #[inline]
-pub fn reversedivide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Reversedivide<'a, Mode> {
+pub fn reversedivide<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Reversedivide<'a, Mode> {
     let mut call = Call::new(&family::REVERSEDIVIDE);
     call.operand(x);
     call.input(y);
@@ -121,7 +121,7 @@ builder!(ReversedivideBp for "reversedivide_bp", outputs: [dx, dy]);
 ///
 /// `truncatediv(x, y) -> z`
 #[inline]
-pub fn truncatediv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Truncatediv<'a, Mode> {
+pub fn truncatediv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Truncatediv<'a, Mode> {
     let mut call = Call::new(&family::TRUNCATEDIV);
     call.operand(x);
     call.input(y);

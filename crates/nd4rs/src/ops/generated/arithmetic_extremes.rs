@@ -12,7 +12,7 @@ use crate::ops::call::*;
 /// `maximum(x, y) -> z`
 #[doc(alias = "Max")]
 #[inline]
-pub fn maximum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Maximum<'a, Mode> {
+pub fn maximum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Maximum<'a, Mode> {
     let mut call = Call::new(&family::MAXIMUM);
     call.operand(x);
     call.input(y);
@@ -43,7 +43,7 @@ builder!(MaximumBp for "maximum_bp", outputs: [dx, dy]);
 /// `minimum(x, y) -> z`
 #[doc(alias = "Min")]
 #[inline]
-pub fn minimum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Minimum<'a, Mode> {
+pub fn minimum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Minimum<'a, Mode> {
     let mut call = Call::new(&family::MINIMUM);
     call.operand(x);
     call.input(y);

@@ -13,7 +13,7 @@ use crate::ops::call::*;
 /// `floordiv(x, y) -> z`
 #[doc(alias = "floor_divide")]
 #[inline]
-pub fn floordiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Floordiv<'a, Mode> {
+pub fn floordiv<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Floordiv<'a, Mode> {
     let mut call = Call::new(&family::FLOORDIV);
     call.operand(x);
     call.input(y);
@@ -44,7 +44,7 @@ builder!(FloordivBp for "floordiv_bp", outputs: [dx, dy]);
 /// `floormod(x, y) -> z`
 #[doc(alias = "remainder")]
 #[inline]
-pub fn floormod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Floormod<'a, Mode> {
+pub fn floormod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Floormod<'a, Mode> {
     let mut call = Call::new(&family::FLOORMOD);
     call.operand(x);
     call.input(y);
@@ -74,7 +74,7 @@ builder!(FloormodBp for "floormod_bp", outputs: [dx, dy]);
 ///
 /// `mod(x, y) -> z`
 #[inline]
-pub fn r#mod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Mod<'a, Mode> {
+pub fn r#mod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Mod<'a, Mode> {
     let mut call = Call::new(&family::MOD);
     call.operand(x);
     call.input(y);
@@ -104,7 +104,7 @@ builder!(ModBp for "mod_bp", outputs: [dx, dy]);
 ///
 /// `reversemod(x, y) -> z`
 #[inline]
-pub fn reversemod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Reversemod<'a, Mode> {
+pub fn reversemod<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Reversemod<'a, Mode> {
     let mut call = Call::new(&family::REVERSEMOD);
     call.operand(x);
     call.input(y);

@@ -11,7 +11,7 @@ use crate::ops::call::*;
 ///
 /// `add(x, y) -> z`
 #[inline]
-pub fn add<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Add<'a, Mode> {
+pub fn add<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Add<'a, Mode> {
     let mut call = Call::new(&family::ADD);
     call.operand(x);
     call.input(y);
@@ -40,7 +40,7 @@ builder!(AddBp for "add_bp", outputs: [dx, dy]);
 #[doc(alias = "set")]
 #[doc(alias = "copy")]
 #[inline]
-pub fn assign<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Assign<'a, Mode> {
+pub fn assign<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Assign<'a, Mode> {
     let mut call = Call::new(&family::ASSIGN);
     call.operand(x);
     call.input(y);
@@ -71,7 +71,7 @@ builder!(AssignBp for "assign_bp", outputs: [dx, dy]);
 /// `multiply(x, y) -> z`
 #[doc(alias = "Mul")]
 #[inline]
-pub fn multiply<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Multiply<'a, Mode> {
+pub fn multiply<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Multiply<'a, Mode> {
     let mut call = Call::new(&family::MULTIPLY);
     call.operand(x);
     call.input(y);
@@ -102,7 +102,7 @@ builder!(MultiplyBp for "multiply_bp", outputs: [dx, dy]);
 /// `reversesubtract(x, y) -> z`
 #[doc(alias = "RSub")]
 #[inline]
-pub fn reversesubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Reversesubtract<'a, Mode> {
+pub fn reversesubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Reversesubtract<'a, Mode> {
     let mut call = Call::new(&family::REVERSESUBTRACT);
     call.operand(x);
     call.input(y);
@@ -133,7 +133,7 @@ builder!(ReversesubtractBp for "reversesubtract_bp", outputs: [dx, dy]);
 /// `squaredsubtract(x, y) -> z`
 #[doc(alias = "squareddifference")]
 #[inline]
-pub fn squaredsubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Squaredsubtract<'a, Mode> {
+pub fn squaredsubtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Squaredsubtract<'a, Mode> {
     let mut call = Call::new(&family::SQUAREDSUBTRACT);
     call.operand(x);
     call.input(y);
@@ -165,7 +165,7 @@ builder!(SquaredsubtractBp for "squaredsubtract_bp", outputs: [dx, dy]);
 #[doc(alias = "Sub")]
 #[doc(alias = "sub")]
 #[inline]
-pub fn subtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Subtract<'a, Mode> {
+pub fn subtract<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Subtract<'a, Mode> {
     let mut call = Call::new(&family::SUBTRACT);
     call.operand(x);
     call.input(y);

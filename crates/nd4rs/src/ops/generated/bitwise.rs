@@ -8,7 +8,7 @@ use crate::ops::call::*;
 ///
 /// `bits_hamming_distance(x, y) -> z`
 #[inline]
-pub fn bits_hamming_distance<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> BitsHammingDistance<'a> {
+pub fn bits_hamming_distance<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> BitsHammingDistance<'a> {
     let mut call = Call::new(&family::BITS_HAMMING_DISTANCE);
     call.input(x);
     call.input(y);
@@ -21,7 +21,7 @@ builder!(BitsHammingDistance for "bits_hamming_distance", outputs: [z]);
 ///
 /// `bitwise_and(x, y) -> z`
 #[inline]
-pub fn bitwise_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BitwiseAnd<'a, Mode> {
+pub fn bitwise_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BitwiseAnd<'a, Mode> {
     let mut call = Call::new(&family::BITWISE_AND);
     call.operand(x);
     call.input(y);
@@ -34,7 +34,7 @@ builder!(BitwiseAnd for "bitwise_and", outputs: [z], in_place);
 ///
 /// `bitwise_or(x, y) -> z`
 #[inline]
-pub fn bitwise_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BitwiseOr<'a, Mode> {
+pub fn bitwise_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BitwiseOr<'a, Mode> {
     let mut call = Call::new(&family::BITWISE_OR);
     call.operand(x);
     call.input(y);
@@ -47,7 +47,7 @@ builder!(BitwiseOr for "bitwise_or", outputs: [z], in_place);
 ///
 /// `bitwise_xor(x, y) -> z`
 #[inline]
-pub fn bitwise_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BitwiseXor<'a, Mode> {
+pub fn bitwise_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BitwiseXor<'a, Mode> {
     let mut call = Call::new(&family::BITWISE_XOR);
     call.operand(x);
     call.input(y);
@@ -60,7 +60,7 @@ builder!(BitwiseXor for "bitwise_xor", outputs: [z], in_place);
 ///
 /// `cyclic_rshift_bits(x, y) -> z`
 #[inline]
-pub fn cyclic_rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> CyclicRshiftBits<'a, Mode> {
+pub fn cyclic_rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> CyclicRshiftBits<'a, Mode> {
     let mut call = Call::new(&family::CYCLIC_RSHIFT_BITS);
     call.operand(x);
     call.input(y);
@@ -73,7 +73,7 @@ builder!(CyclicRshiftBits for "cyclic_rshift_bits", outputs: [z], in_place);
 ///
 /// `cyclic_shift_bits(x, y) -> z`
 #[inline]
-pub fn cyclic_shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> CyclicShiftBits<'a, Mode> {
+pub fn cyclic_shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> CyclicShiftBits<'a, Mode> {
     let mut call = Call::new(&family::CYCLIC_SHIFT_BITS);
     call.operand(x);
     call.input(y);
@@ -90,7 +90,7 @@ builder!(CyclicShiftBits for "cyclic_shift_bits", outputs: [z], in_place);
 #[doc(alias = "bitwise_right_shift")]
 #[doc(alias = "BitShift")]
 #[inline]
-pub fn rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> RshiftBits<'a, Mode> {
+pub fn rshift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> RshiftBits<'a, Mode> {
     let mut call = Call::new(&family::RSHIFT_BITS);
     call.operand(x);
     call.input(y);
@@ -106,7 +106,7 @@ builder!(RshiftBits for "rshift_bits", outputs: [z], in_place);
 #[doc(alias = "bitwise_left_shift")]
 #[doc(alias = "BitShift")]
 #[inline]
-pub fn shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> ShiftBits<'a, Mode> {
+pub fn shift_bits<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> ShiftBits<'a, Mode> {
     let mut call = Call::new(&family::SHIFT_BITS);
     call.operand(x);
     call.input(y);

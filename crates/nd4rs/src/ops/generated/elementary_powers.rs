@@ -17,7 +17,7 @@ use crate::ops::call::*;
 #[doc(alias = "power")]
 #[doc(alias = "Pow")]
 #[inline]
-pub fn pow<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Pow<'a, Mode> {
+pub fn pow<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Pow<'a, Mode> {
     let mut call = Call::new(&family::POW);
     call.operand(x);
     call.input(y);

@@ -62,7 +62,7 @@ builder!(ErfcBp for "erfc_bp", outputs: [dx], in_place);
 /// `igamma(x, y) -> z`
 #[doc(alias = "gammainc")]
 #[inline]
-pub fn igamma<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Igamma<'a, Mode> {
+pub fn igamma<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Igamma<'a, Mode> {
     let mut call = Call::new(&family::IGAMMA);
     call.operand(x);
     call.input(y);
@@ -76,7 +76,7 @@ builder!(Igamma for "igamma", outputs: [z], in_place);
 /// `igammac(x, y) -> z`
 #[doc(alias = "gammaincc")]
 #[inline]
-pub fn igammac<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Igammac<'a, Mode> {
+pub fn igammac<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Igammac<'a, Mode> {
     let mut call = Call::new(&family::IGAMMAC);
     call.operand(x);
     call.input(y);

@@ -11,7 +11,7 @@ use crate::ops::call::*;
 ///
 /// `choose(x, y?, bound = 0.0, test) -> chosen, count`
 #[inline]
-pub fn choose<'a>(x: impl Into<crate::View<'a>>, test: family::Criterion) -> Choose<'a> {
+pub fn choose<'a>(x: impl ArrayOrNumber<'a>, test: family::Criterion) -> Choose<'a> {
     let mut call = Call::new(&family::CHOOSE);
     call.input(x);
     call.argument("test", test);

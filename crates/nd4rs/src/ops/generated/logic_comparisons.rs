@@ -9,7 +9,7 @@ use crate::ops::call::*;
 /// `eq_scalar(x, y) -> z`
 #[doc(alias = "Equals")]
 #[inline]
-pub fn eq_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> EqScalar<'a> {
+pub fn eq_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> EqScalar<'a> {
     let mut call = Call::new(&family::EQ_SCALAR);
     call.input(x);
     call.input(y);
@@ -24,7 +24,7 @@ builder!(EqScalar for "eq_scalar", outputs: [z]);
 #[doc(alias = "equal")]
 #[doc(alias = "eq")]
 #[inline]
-pub fn equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Equals<'a> {
+pub fn equals<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> Equals<'a> {
     let mut call = Call::new(&family::EQUALS);
     call.input(x);
     call.input(y);
@@ -38,7 +38,7 @@ builder!(Equals for "equals", outputs: [z]);
 /// `greater(x, y) -> z`
 #[doc(alias = "gt")]
 #[inline]
-pub fn greater<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Greater<'a> {
+pub fn greater<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> Greater<'a> {
     let mut call = Call::new(&family::GREATER);
     call.input(x);
     call.input(y);
@@ -53,7 +53,7 @@ builder!(Greater for "greater", outputs: [z]);
 #[doc(alias = "ge")]
 #[doc(alias = "GreaterOrEqual")]
 #[inline]
-pub fn greater_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> GreaterEqual<'a> {
+pub fn greater_equal<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> GreaterEqual<'a> {
     let mut call = Call::new(&family::GREATER_EQUAL);
     call.input(x);
     call.input(y);
@@ -66,7 +66,7 @@ builder!(GreaterEqual for "greater_equal", outputs: [z]);
 ///
 /// `gt_scalar(x, y) -> z`
 #[inline]
-pub fn gt_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> GtScalar<'a> {
+pub fn gt_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> GtScalar<'a> {
     let mut call = Call::new(&family::GT_SCALAR);
     call.input(x);
     call.input(y);
@@ -81,7 +81,7 @@ builder!(GtScalar for "gt_scalar", outputs: [z]);
 #[doc(alias = "GreaterOrEquals")]
 #[doc(alias = "greaterOrEquals")]
 #[inline]
-pub fn gte_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> GteScalar<'a> {
+pub fn gte_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> GteScalar<'a> {
     let mut call = Call::new(&family::GTE_SCALAR);
     call.input(x);
     call.input(y);
@@ -119,7 +119,7 @@ builder!(IsStrictlyIncreasing for "is_strictly_increasing", outputs: [z]);
 /// `less(x, y) -> z`
 #[doc(alias = "lt")]
 #[inline]
-pub fn less<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> Less<'a> {
+pub fn less<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> Less<'a> {
     let mut call = Call::new(&family::LESS);
     call.input(x);
     call.input(y);
@@ -134,7 +134,7 @@ builder!(Less for "less", outputs: [z]);
 #[doc(alias = "le")]
 #[doc(alias = "LessOrEqual")]
 #[inline]
-pub fn less_equal<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> LessEqual<'a> {
+pub fn less_equal<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> LessEqual<'a> {
     let mut call = Call::new(&family::LESS_EQUAL);
     call.input(x);
     call.input(y);
@@ -147,7 +147,7 @@ builder!(LessEqual for "less_equal", outputs: [z]);
 ///
 /// `lt_scalar(x, y) -> z`
 #[inline]
-pub fn lt_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> LtScalar<'a> {
+pub fn lt_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> LtScalar<'a> {
     let mut call = Call::new(&family::LT_SCALAR);
     call.input(x);
     call.input(y);
@@ -162,7 +162,7 @@ builder!(LtScalar for "lt_scalar", outputs: [z]);
 #[doc(alias = "LessOrEquals")]
 #[doc(alias = "lessorequals")]
 #[inline]
-pub fn lte_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> LteScalar<'a> {
+pub fn lte_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> LteScalar<'a> {
     let mut call = Call::new(&family::LTE_SCALAR);
     call.input(x);
     call.input(y);
@@ -177,7 +177,7 @@ builder!(LteScalar for "lte_scalar", outputs: [z]);
 #[doc(alias = "NotEquals")]
 #[doc(alias = "notequals")]
 #[inline]
-pub fn neq_scalar<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> NeqScalar<'a> {
+pub fn neq_scalar<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> NeqScalar<'a> {
     let mut call = Call::new(&family::NEQ_SCALAR);
     call.input(x);
     call.input(y);
@@ -192,7 +192,7 @@ builder!(NeqScalar for "neq_scalar", outputs: [z]);
 #[doc(alias = "ne")]
 #[doc(alias = "not_equal")]
 #[inline]
-pub fn not_equals<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>) -> NotEquals<'a> {
+pub fn not_equals<'a>(x: impl ArrayOrNumber<'a>, y: impl ArrayOrNumber<'a>) -> NotEquals<'a> {
     let mut call = Call::new(&family::NOT_EQUALS);
     call.input(x);
     call.input(y);

@@ -12,7 +12,7 @@ use crate::ops::call::*;
 #[doc(alias = "logical_and")]
 #[doc(alias = "And")]
 #[inline]
-pub fn boolean_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanAnd<'a, Mode> {
+pub fn boolean_and<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BooleanAnd<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_AND);
     call.operand(x);
     call.input(y);
@@ -43,7 +43,7 @@ builder!(BooleanNot for "boolean_not", outputs: [z], in_place);
 #[doc(alias = "logical_or")]
 #[doc(alias = "Or")]
 #[inline]
-pub fn boolean_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanOr<'a, Mode> {
+pub fn boolean_or<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BooleanOr<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_OR);
     call.operand(x);
     call.input(y);
@@ -60,7 +60,7 @@ builder!(BooleanOr for "boolean_or", outputs: [z], in_place);
 #[doc(alias = "logical_xor")]
 #[doc(alias = "Xor")]
 #[inline]
-pub fn boolean_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> BooleanXor<'a, Mode> {
+pub fn boolean_xor<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> BooleanXor<'a, Mode> {
     let mut call = Call::new(&family::BOOLEAN_XOR);
     call.operand(x);
     call.input(y);

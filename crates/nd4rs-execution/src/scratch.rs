@@ -1,10 +1,11 @@
-//! A call stays on its caller's thread, so what it holds is counted and reused there, with no lock.
+//! Temporary arrays. Each thread keeps their memory for its next call, with no lock.
 
-use std::cell::{Cell, RefCell};
-use std::marker::PhantomData;
+use std::cell::RefCell;
 use std::ops::Range;
 
 use nd4rs_array::{ArrayError, DType, Spec, View, ViewMut};
+
+use crate::Charge;
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
@@ -15,61 +16,8 @@ const SPARE_BUFFERS: usize = 16;
 const LIMIT_PER_WASTE: usize = 256;
 
 thread_local! {
-    static CHARGED: Cell<usize> = const { Cell::new(0) };
-    static IMPOSED_LIMIT: Cell<usize> = const { Cell::new(usize::MAX) };
     /// Oldest first.
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Bytes that count against the memory limit until this is dropped.
-#[derive(Debug)]
-pub struct Charge {
-    bytes: usize,
-    stays_on_its_thread: PhantomData<*const ()>,
-}
-
-impl Charge {
-    #[inline]
-    pub(crate) fn new(bytes: usize, limit: usize) -> Result<Charge, ArrayError> {
-        let (charged, limit) = (CHARGED.get(), limit.min(IMPOSED_LIMIT.get()));
-        let needed = charged.saturating_add(bytes);
-        if needed > limit {
-            return Err(ArrayError::memory_limit(needed, limit));
-        }
-        CHARGED.set(needed);
-        Ok(Charge { bytes: needed - charged, stays_on_its_thread: PhantomData })
-    }
-}
-
-impl Drop for Charge {
-    #[inline]
-    fn drop(&mut self) {
-        CHARGED.set(CHARGED.get() - self.bytes);
-    }
-}
-
-#[inline]
-pub(crate) fn left_of(limit: usize) -> usize {
-    limit.min(IMPOSED_LIMIT.get()).saturating_sub(CHARGED.get())
-}
-
-/// A limit that holds for every charge on this thread, until this is dropped.
-#[derive(Debug)]
-pub struct ImposedLimit {
-    before: usize,
-    stays_on_its_thread: PhantomData<*const ()>,
-}
-
-impl ImposedLimit {
-    pub(crate) fn new(limit: usize) -> ImposedLimit {
-        ImposedLimit { before: IMPOSED_LIMIT.replace(limit), stays_on_its_thread: PhantomData }
-    }
-}
-
-impl Drop for ImposedLimit {
-    fn drop(&mut self) {
-        IMPOSED_LIMIT.set(self.before);
-    }
 }
 
 /// A temporary, contiguous array from [`LaunchContext::scratch`](crate::LaunchContext::scratch).
@@ -84,14 +32,20 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) fn new(spec: Spec, charge: Charge, limit: usize) -> Result<Scratch, ArrayError> {
+    /// `left` is what remains of the `limit` after the charge.
+    pub(crate) fn new(
+        spec: Spec,
+        charge: Charge,
+        limit: usize,
+        left: usize,
+    ) -> Result<Scratch, ArrayError> {
         let size = spec.byte_size()?;
-        let most_waste = limit.min(IMPOSED_LIMIT.get()) / LIMIT_PER_WASTE;
+        let most_waste = limit / LIMIT_PER_WASTE;
         let mut buffer = match take_spare(size + ALIGNMENT, most_waste) {
             Some(buffer) => buffer,
             None => {
                 // What is kept for later must not take the thread past the limit.
-                trim_spare(left_of(limit));
+                trim_spare(left);
                 nd4rs_array::Array::zeros(DType::U8, [size + ALIGNMENT])?.into_vec()?
             }
         };

@@ -1,0 +1,58 @@
+//! Numbers as operands.
+
+use smallvec::SmallVec;
+
+use crate::{ArrayError, DType, Op, Result, Scalar, View, ViewMut, match_dtype};
+
+/// An operand that was given as a number, and its index among the inputs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Number {
+    pub(super) index: usize,
+    pub(super) value: Scalar,
+}
+
+/// Room for an element of any type.
+#[derive(Clone, Copy, Default)]
+#[repr(align(8))]
+struct Cell([u8; 8]);
+
+/// Calls `run` with `arrays`, and with a scalar view of each of `numbers` in its place among them.
+/// `other` is the type of the last array.
+pub(super) fn with_numbers<T>(
+    op: &'static Op,
+    arrays: &[View],
+    numbers: &[Number],
+    other: Option<DType>,
+    run: impl FnOnce(&[View]) -> Result<T>,
+) -> Result<T> {
+    if numbers.is_empty() {
+        return run(arrays);
+    }
+    let mut cells = SmallVec::<[Cell; 2]>::from_elem(Cell::default(), numbers.len());
+    let mut inputs: SmallVec<[View; 4]> = arrays.iter().map(View::view).collect();
+    for (&Number { index, value }, cell) in numbers.iter().zip(&mut cells) {
+        let dtype = type_beside(value, other.filter(|_| numbers.len() == 1));
+        let scalar = store(value, dtype, cell);
+        inputs.insert(index, scalar.map_err(|error| crate::Error::from(error).within(op.name()))?);
+    }
+    run(&inputs)
+}
+
+fn type_beside(value: Scalar, other: Option<DType>) -> DType {
+    match (value, other) {
+        (_, Some(other)) if other.is_float() => other,
+        (Scalar::Float(_), _) => DType::F32,
+        (_, Some(other)) if other != DType::Bool => other,
+        (Scalar::Bool(_), _) => DType::Bool,
+        _ if value.fit::<i64>().is_some() => DType::I64,
+        _ => DType::U64,
+    }
+}
+
+fn store(value: Scalar, dtype: DType, cell: &mut Cell) -> Result<View<'_>, ArrayError> {
+    let bytes = &mut cell.0[..dtype.size()];
+    let misfit = || ArrayError::Value(format!("the number {value} does not fit {dtype}"));
+    let element = ViewMut::from_bytes(bytes, dtype, [])?;
+    match_dtype!(dtype, T => element.into_slice::<T>()?[0] = value.fit().ok_or_else(misfit)?);
+    View::from_bytes(bytes, dtype, [])
+}
