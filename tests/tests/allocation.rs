@@ -104,6 +104,16 @@ fn nor_does_a_typed_call_on_strided_arrays_of_rank_6() {
 }
 
 #[test]
+fn nor_does_a_number_as_an_operand() {
+    let (x, mut z) = (Array6::<f32>::ones([2; 6]), Array6::<f32>::zeros([2; 6]));
+    let bytes = bytes_allocated_when_warm(|| {
+        ops::subtract(4, &x).run_into(&mut z).unwrap();
+        ops::multiply(&mut z, 0.5).run_in_place().unwrap();
+    });
+    assert_eq!((bytes, z), (0, Array6::from_elem([2; 6], 1.5)));
+}
+
+#[test]
 fn a_large_element_wise_call_makes_no_temporary() {
     let launch = LaunchContext::default().with_threads(1);
     let [x, g, mut dx] =

@@ -125,6 +125,18 @@ op! {
     |launch| map(launch, InOut::new(x, z), formula!(|x| x))
 }
 
+op! {
+    /// A copy, whose declared view runs backwards.
+    has_a_wrong_view { inputs: [x: FLOATS], outputs: [z: same_as(x)], view: |x| x.step_by(0, -1)? }
+    |launch| copy(launch, x, z)
+}
+
+op! {
+    /// A copy, which claims to read no values.
+    reads_a_shape_only_input { inputs: [x: FLOATS], outputs: [z: same_as(x)], shape_only: [x] }
+    |launch| copy(launch, x, z)
+}
+
 fn samples() -> [Sample; 2] {
     [Sample::new().input([3, 5]).args(Args::new().t([0.5])), Sample::new().input([363, 363])]
 }
@@ -163,6 +175,13 @@ fn each_fault_in_a_body_is_caught() {
     assert_caught(&PANICS_WHEN_EMPTY, &samples(), "it panics: planted");
     assert_caught(&CHECKS_ONLY_WHEN_RUN, &samples(), "the shape function accepts a call");
     assert_caught(&WRITES_BEFORE_REFUSING, &samples(), "writes to an output, and then refuses");
+}
+
+#[test]
+fn a_false_claim_to_a_graph_is_caught() {
+    assert_caught(&HAS_A_WRONG_VIEW, &[Sample::new().input([3, 5]).largest()], "as a view");
+    let samples = [Sample::new().input([3, 5]).largest()];
+    assert_caught(&READS_A_SHAPE_ONLY_INPUT, &samples, "with other values in x");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod conversions;
 mod display;
+mod item_and_reshape;
 mod refusals;
 #[cfg(feature = "serde")]
 mod serde_forms;

@@ -78,3 +78,15 @@ fn the_memory_limit_is_for_each_request() {
     assert!(replies("--memory-limit 8", &requests)[2]["outputs"].is_array());
     assert_eq!(replies("--memory-limit 7", &requests)[2]["kind"], "memory");
 }
+
+#[test]
+fn a_request_can_leave_operands_out() {
+    let x = json!({"dtype": "f32", "shape": [3], "data": [4, 9, 7]});
+    let request = |without: Value| json!({"op": "top_k", "inputs": [x], "without": without});
+    let requests = [json!(["values", "k"]), json!(["x"]), json!("values")].map(request);
+    let replies = replies("", requests.map(|request| request.to_string()).join("\n"));
+    assert_eq!(replies[0], json!({"outputs": [{"dtype": "i64", "shape": [1], "data": [1]}]}));
+    let error = "top_k: cannot do without `x`, only without k, values, indices";
+    assert_eq!(replies[1], json!({"error": error, "kind": "argument"}));
+    assert_eq!(replies[2]["kind"], "request");
+}

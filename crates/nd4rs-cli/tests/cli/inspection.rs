@@ -25,6 +25,14 @@ fn list_filters_on_names_synonyms_and_families() {
 }
 
 #[test]
+fn list_finds_and_shows_aliases() {
+    assert_eq!(listed("SiLU"), ["swish"]);
+    let line = Shell::new().text("list leaky_relu");
+    assert!(line.starts_with("lrelu ") && line.ends_with(" Elsewhere: leaky_relu."), "{line}");
+    Shell::new().assert_fails("run silu [1]", 2, "unknown op `silu`; did you mean `swish`?");
+}
+
+#[test]
 fn describe_gives_the_declaration() {
     let shell = Shell::new();
     let text = shell.text("describe lrelu");
