@@ -83,6 +83,9 @@ macro_rules! configurable_op {
 /// for a variadic one. A shape that takes work to find, as that of `unique` does, is written
 /// `shape(launch): …` to see the call's `LaunchContext` too.
 ///
+/// It refuses with `?` on an `ArrayError`, as `require_shape!` returns, and the op's name is put
+/// before the message. Whatever types, shapes and arguments it accepts, the body must accept.
+///
 /// # In place
 ///
 /// `x -> z as x_z` lets `z` overwrite `x`. The body gets the two as one `InOut` named `x_z`, or as
@@ -103,14 +106,16 @@ macro_rules! configurable_op {
 /// # Gradient
 ///
 /// By default the gradient op takes every input and then the upstream gradient of each output, and
-/// returns a gradient for every input. Otherwise say what it takes and what it differentiates:
+/// returns a gradient for every input. It is given the op's arguments. For another layout, say what
+/// it takes and what it differentiates:
 /// `gradient: name_bp(x, output(z), upstream(z)) -> [x]`. A gradient that takes no upstream
 /// gradient for an output, such as `loss_grad(x, labels)`, is that of the output's sum.
 ///
 /// # Body
 ///
 /// It is given a `&LaunchContext`, and returns `Result<(), ArrayError>` or `Result<(), Error>`. It
-/// must write every element of every output, and refuse, if it does, before its first write.
+/// must write every element of every output, and refuse, if it does, before its first write. The
+/// operands can have any strides, be empty, and differ in type.
 #[macro_export]
 macro_rules! custom_op {
     ($($declaration:tt)*) => { $crate::__parse_op! { custom_op $($declaration)* } };
