@@ -15,7 +15,7 @@ pub fn axes(shape: &[usize], chosen: [bool; 10]) -> Vec<i64> {
         .collect()
 }
 
-/// For each index of the other axes, the values along `axes`, last index fastest.
+/// For each index of the other axes, the values along `axes`, in row-major order.
 pub fn lanes_of(x: &View, axes: &[i64]) -> ArrayD<Vec<f64>> {
     let (along, across): (Vec<_>, Vec<_>) =
         (0..x.rank()).partition(|&axis| axes.contains(&(axis as i64)));

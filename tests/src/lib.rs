@@ -19,6 +19,8 @@ macro_rules! pages {
 pages! {
     readme = "README.md",
     adding_an_op = "docs/adding-an-op.md",
+    coming_from_pytorch = "docs/coming-from-pytorch.md",
+    declarations = "docs/declarations.md",
     embedding = "docs/embedding.md",
     gpu = "docs/gpu.md",
 }

@@ -1,4 +1,4 @@
-//! An array's values laid out in memory in some other way than by rows.
+//! An array's values laid out in memory in some other order than row-major.
 
 use nd4rs_array::{Array, ArrayError, View, ViewMut};
 use nd4rs_dispatch::match_dtype;
@@ -20,7 +20,7 @@ pub struct Arrangement {
 }
 
 impl Arrangement {
-    /// By rows, with no gaps.
+    /// Row-major, with no gaps.
     pub fn contiguous(rank: usize) -> Arrangement {
         Arrangement { order: (0..rank).collect(), steps: vec![1; rank], margin: 0 }
     }

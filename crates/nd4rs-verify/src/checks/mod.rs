@@ -20,7 +20,7 @@ pub(crate) const SMALL: usize = 4096;
 ///   enough for threads (131,072 values) and not a whole number of vectors.
 /// - Inferring shapes, allocating, writing into outputs and working in place all agree, and so do
 ///   arguments by position and by name.
-/// - Strided, reversed and column-ordered operands, and every SIMD level, give the same result up to
+/// - Strided, reversed and column-major operands, and every SIMD level, give the same result up to
 ///   rounding. Any number of threads gives the same bits.
 /// - Leaving an output out changes no other. A declared view holds the output's values, and those
 ///   of a shape-only input change nothing.

@@ -15,7 +15,7 @@ fn try_run(name: &str, inputs: &[View], args: &Args) -> Result<Vec<ArrayD<f64>>,
     Ok(outputs.iter().map(|output| to_f64(&output.view())).collect())
 }
 
-/// The values of each output, last index fastest.
+/// The values of each output, in row-major order.
 #[track_caller]
 fn run(name: &str, inputs: &[View], args: &Args) -> Vec<Vec<f64>> {
     let outputs = try_run(name, inputs, args).unwrap();
