@@ -17,7 +17,6 @@ impl Layout {
     /// The layout by rows: the last index runs fastest, with no gaps.
     ///
     /// It fails if the rank is above the limit, or the elements of `dtype` cannot be addressed.
-    #[inline]
     pub fn contiguous(dtype: DType, shape: &[usize]) -> Result<Layout> {
         let len = checked_len(dtype, shape)?;
         let mut strides = PerAxis::from_fn(shape.len(), |_| 0);

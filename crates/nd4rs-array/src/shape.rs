@@ -105,7 +105,6 @@ impl AsRef<[usize]> for Shape {
 }
 
 impl From<&[usize]> for Shape {
-    #[inline]
     fn from(lengths: &[usize]) -> Self {
         Shape(PerAxis::new(lengths))
     }
@@ -114,7 +113,7 @@ impl From<&[usize]> for Shape {
 impl<const RANK: usize> From<[usize; RANK]> for Shape {
     #[inline]
     fn from(lengths: [usize; RANK]) -> Self {
-        Shape(PerAxis::new(&lengths))
+        Shape::from(&lengths[..])
     }
 }
 

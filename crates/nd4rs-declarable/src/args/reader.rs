@@ -67,7 +67,7 @@ impl Op {
         for argument in self.arguments() {
             if argument.name == name {
                 let default = argument.default.and_then(|(_, value)| value().downcast_ref());
-                return reader.read::<T>(argument.kind, None, default.cloned());
+                return reader.read_from_anywhere::<T>(None, default.cloned());
             }
             reader.advance();
         }
@@ -106,22 +106,32 @@ pub struct ArgReader<'a> {
     next: usize,
     /// The positions of each kind that earlier arguments have.
     taken: [usize; 4],
+    /// Why a reading gave `None`. Handing it on from each reading would double an op's code.
+    refusal: Option<Error>,
 }
 
 impl<'a> ArgReader<'a> {
     #[inline]
     pub(crate) fn new(op: &'static Op, launch: &'a LaunchContext, args: &'a Args) -> Self {
-        ArgReader { op, launch, args, next: 0, taken: [0; 4] }
+        ArgReader { op, launch, args, next: 0, taken: [0; 4], refusal: None }
     }
 
-    /// The next argument. `input` is the optional input that can stand in for it, if it was given.
+    /// The error of the reading that has given `None`.
+    #[cold]
+    #[inline(never)]
+    pub fn refusal<T>(&mut self) -> Result<T> {
+        Err(self.refusal.take().expect("a reading was refused"))
+    }
+
+    /// The next argument, or `None` for a [`refusal`](Self::refusal). `input` is the optional input
+    /// that can stand in for it, if it was given.
     #[inline(never)]
     pub fn read<T: ArgType + ?Sized>(
         &mut self,
         kind: ArgumentKind,
         input: Option<SpecRef>,
         default: Option<T::Default>,
-    ) -> Result<T::Read> {
+    ) -> Option<T::Read> {
         // One valid value by position is the usual case, and takes a few instructions.
         let position = self.taken[kind as usize];
         if T::WIDTH == Some(1)
@@ -131,9 +141,11 @@ impl<'a> ArgReader<'a> {
             && let Ok(value) = T::read(&mut std::iter::once(self.args.at(kind, position)))
         {
             (self.next, self.taken[kind as usize]) = (self.next + 1, position + 1);
-            return Ok(value);
+            return Some(value);
         }
         self.read_from_anywhere::<T>(input, default)
+            .map_err(|error| self.refusal = Some(error))
+            .ok()
     }
 
     fn read_from_anywhere<T: ArgType + ?Sized>(
@@ -180,12 +192,11 @@ impl<'a> ArgReader<'a> {
     #[allow(clippy::type_complexity, reason = "the macros take the pair apart at once")]
     pub fn read_if_known<T: ArgType + ?Sized>(
         &mut self,
-        kind: ArgumentKind,
         input: Option<SpecRef>,
         default: Option<T::Default>,
-    ) -> Result<(Option<DType>, std::result::Result<T::Read, ArrayError>)> {
+    ) -> Option<(Option<DType>, std::result::Result<T::Read, ArrayError>)> {
         let name = self.op.arguments()[self.next].name;
-        let value = match (self.read::<T>(kind, input, default), T::WIDTH.zip(input)) {
+        let value = match (self.read_from_anywhere::<T>(input, default), T::WIDTH.zip(input)) {
             (Err(Error::Array(_)), Some((width, input))) if input.len() != width => Err(invalid(
                 self.op,
                 name,
@@ -193,8 +204,9 @@ impl<'a> ArgReader<'a> {
             )),
             (Err(Error::Array(unknown @ ArrayError::UnknownValues { .. })), _) => Ok(Err(unknown)),
             (reading, _) => reading.map(Ok),
-        }?;
-        Ok((input.map(SpecRef::dtype).or_else(|| T::dtype(value.as_ref().ok()?)), value))
+        };
+        let value = value.map_err(|error| self.refusal = Some(error)).ok()?;
+        Some((input.map(SpecRef::dtype).or_else(|| T::dtype(value.as_ref().ok()?)), value))
     }
 
     /// Where the next argument was given by position. The range is empty if it was not.

@@ -90,7 +90,9 @@ macro_rules! __expand_op {
                     call.require_one_shape()?;
                 }
                 $(let $input = call.input::<$crate::__op_part!(binding $input_arity)>();)*
-                $(let $argument = $crate::__op_part!(read_for_shape call $kind $argument $or $type $default);)*
+                $(let ::core::option::Option::Some($argument) = $crate::__op_part!(read_for_shape call $kind $argument $or $type $default) else {
+                    return call.args.refusal();
+                };)*
                 let types = {
                     $($crate::__op_part!(keep_part 0 $argument $or);)*
                     move |output: usize, place| {
@@ -120,7 +122,9 @@ macro_rules! __expand_op {
                 $(let $skippable = $skippable.optional();)*
                 $(let $input = $input.bind();)*
                 $(let $output = $output.bind();)+
-                $(let $argument = $crate::__op_part!(read_for_body call $kind $argument $or $type $default);)*
+                $(let ::core::option::Option::Some($argument) = $crate::__op_part!(read_for_body call $kind $argument $or $type $default) else {
+                    return call.args.refusal();
+                };)*
                 let $launch = call.context;
                 __nd4rs::Outcome($body).into_result()
             }
@@ -215,7 +219,9 @@ macro_rules! __op_part {
             $output: $crate::SpecRef,
         ) -> ::core::result::Result<$crate::View<'i>, $crate::Error> {
             $(let $input = call.input::<$crate::__op_part!(binding $arity)>().bind();)*
-            $(let $argument = $crate::__op_part!(read_for_body call $kind $argument $or $type $default);)*
+            $(let ::core::option::Option::Some($argument) = $crate::__op_part!(read_for_body call $kind $argument $or $type $default) else {
+                    return call.args.refusal();
+                };)*
             ::core::result::Result::Ok($view)
         }
         ::core::option::Option::Some((__Input::$viewed as usize, __view))
@@ -247,16 +253,16 @@ macro_rules! __op_part {
     (alternative $name:ident [input]) => { $crate::expansion::Alternative::Input(__Input::$name as usize) };
 
     (read_for_shape $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read_if_known::<$type>($crate::descriptor::ArgumentKind::$kind, $name, $crate::__op_part!(option $($default)?))?
+        $call.args.read_if_known::<$type>($name, $crate::__op_part!(option $($default)?))
     };
     // An argument that can be an input is read as its type, for the rules, and its value.
     (keep_part $part:tt $name:ident [input]) => { let $name = $name.$part; };
     (keep_part $($rest:tt)*) => {};
     (read_for_body $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))?
+        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))
     };
     ($read:ident $call:ident $kind:ident $name:ident [$(t)? $(d)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, ::core::option::Option::None, $crate::__op_part!(option $($default)?))?
+        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, ::core::option::Option::None, $crate::__op_part!(option $($default)?))
     };
 
     (gradient []) => { ::core::option::Option::None };

@@ -69,7 +69,7 @@ impl<'a, 'o> Inference<'a, 'o> {
     }
 
     /// The next declared input.
-    #[inline]
+    #[inline(never)]
     pub fn input<B: Binding>(&mut self) -> B::Specs<'a> {
         let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
         self.inputs = rest;
@@ -127,7 +127,7 @@ pub struct Each<I>(pub I);
 macro_rules! shapes {
     ($([$($generics:tt)*] $type:ty: |$this:pat_param, $inference:ident, $types:ident| $report:expr;)*) => {$(
         impl<$($generics)*> OutputShapes for $type {
-            #[inline]
+            #[inline(never)]
             fn report(self, $inference: &mut Inference, $types: TypeRule) -> Result {
                 let $this = self;
                 $report
