@@ -13,3 +13,10 @@ expect_failure() {
   fi
   echo "ok: $1"
 }
+
+# Runs the recorded cases on this command. They are kept beside the checkout, and not in it.
+conform() {
+  local folder=../shared/conformance
+  [ -d $folder ] || { echo "There is no $folder, so its cases were not run."; return; }
+  python3 $folder/check.py "$1" $folder/cases/{core,math,data,layers,reported}/*.jsonl
+}

@@ -3,6 +3,7 @@
 mod batch;
 mod bench;
 mod calls;
+#[cfg(feature = "cuda")]
 mod device;
 mod failures;
 mod files;
