@@ -163,11 +163,11 @@ fn a_sound_op_passes() {
 #[test]
 fn each_fault_in_a_body_is_caught() {
     assert_caught(&WRITES_NOTHING, &samples(), "into outputs that hold other values");
-    assert_caught(&IGNORES_STRIDES, &samples(), "with column-ordered inputs");
+    assert_caught(&IGNORES_STRIDES, &samples(), "with column-major inputs");
     assert_caught(
         &SWAPS_STRIDES,
         &[Sample::new().input([3, 5]).largest()],
-        "with column-ordered inputs",
+        "with column-major inputs",
     );
     assert_caught(&DIFFERS_IN_PLACE, &samples(), "in place");
     assert_caught(&DIFFERS_WITH_THREADS, &samples(), "on 3 threads");

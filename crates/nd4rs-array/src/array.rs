@@ -4,13 +4,13 @@ use crate::{ArrayError, DType, Element, Layout, RawView, Result, View, ViewMut};
 
 /// An array that owns its elements, whose type is known at run time.
 ///
-/// It is contiguous, last index fastest, unless it comes from
+/// It is contiguous and row-major, unless it comes from
 /// [`into_transposed`](Self::into_transposed) or from a serde form that asks for `"order": "f"`.
 ///
 /// # Serde
 ///
 /// With the `serde` feature, the form of an array is `{"dtype": "f32", "shape": [2], "data": [1.0,
-/// "NaN"]}`. `data` is flat, last index fastest, and every value survives a round trip.
+/// "NaN"]}`. `data` is flat, in row-major order, and every value survives a round trip.
 #[derive(Clone)]
 pub struct Array {
     buffer: Buffer,
@@ -26,7 +26,7 @@ impl Array {
         Ok(Array { buffer: Buffer::zeros(dtype, layout.len())?, offset: 0, layout })
     }
 
-    /// Takes over `values`, last index fastest, with no copy.
+    /// Takes over `values`, in row-major order, with no copy.
     pub fn from_vec<T: Element>(values: Vec<T>, shape: impl AsRef<[usize]>) -> Result<Array> {
         Array::from_vec_part(values.len(), values, 0, shape.as_ref())
     }
@@ -111,7 +111,7 @@ impl Array {
         self.view_mut().into_slice()
     }
 
-    /// The elements of an array of `T`, last index fastest. A contiguous array gives up its memory.
+    /// The elements of an array of `T`, in row-major order. A contiguous array gives up its memory.
     pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
         if !self.layout.is_contiguous() {
             return self.view().to_vec();

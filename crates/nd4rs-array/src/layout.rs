@@ -14,7 +14,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The layout by rows: the last index runs fastest, with no gaps.
+    /// The row-major layout: the last index runs fastest, with no gaps.
     ///
     /// It fails if the rank is above the limit, or the elements of `dtype` cannot be addressed.
     pub fn contiguous(dtype: DType, shape: &[usize]) -> Result<Layout> {
@@ -63,7 +63,7 @@ impl Layout {
         self.len == 0
     }
 
-    /// Whether the elements lie by rows with no gaps, as in a slice.
+    /// Whether the elements are row-major with no gaps, as in a slice.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.contiguous
@@ -79,7 +79,7 @@ impl Layout {
         }
     }
 
-    /// The offset of every element, last index fastest.
+    /// The offset of every element, in row-major order.
     pub(crate) fn offsets(&self) -> impl ExactSizeIterator<Item = isize> + use<> {
         let Layout { shape, strides, len, .. } = self.clone();
         // Most steps stay within a row, and a contiguous layout is one row.
@@ -204,23 +204,23 @@ impl Layout {
     /// The same elements in the same order under another shape, if strides can express that.
     #[doc(hidden)]
     pub fn reshape(&self, dtype: DType, shape: &[usize]) -> Result<Layout> {
-        let by_rows = Layout::contiguous(dtype, shape)?;
+        let row_major = Layout::contiguous(dtype, shape)?;
         require_shape!(
-            by_rows.len == self.len,
+            row_major.len == self.len,
             "cannot reshape {} to {}",
             self.shape,
-            by_rows.shape
+            row_major.shape
         );
         if self.contiguous {
-            return Ok(by_rows);
+            return Ok(row_major);
         }
         match self.reshaped_strides(shape) {
-            Some(strides) => Ok(Layout::strided(by_rows.shape, strides)),
+            Some(strides) => Ok(Layout::strided(row_major.shape, strides)),
             None => Err(ArrayError::Layout(format!(
                 "shape {} with strides {:?} cannot become {} without a copy",
                 self.shape,
                 self.strides(),
-                by_rows.shape
+                row_major.shape
             ))),
         }
     }

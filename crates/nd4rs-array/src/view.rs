@@ -38,7 +38,7 @@ impl<'a> View<'a> {
         View { inner, hint: None, borrow: PhantomData }
     }
 
-    /// Views a slice as an array of `shape`, last index fastest.
+    /// Views a slice as an array of `shape`, in row-major order.
     #[inline]
     pub fn from_slice<T: Element>(values: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
         let inner = Strided::of_slice(NonNull::from(values), shape.as_ref())?;
@@ -150,7 +150,7 @@ impl<'a> View<'a> {
         self.inner.as_bytes().map(|bytes| unsafe { bytes.as_ref() })
     }
 
-    /// The elements of a view of `T`, last index fastest.
+    /// The elements of a view of `T`, in row-major order.
     pub fn values<T: Element>(&self) -> Result<impl ExactSizeIterator<Item = T> + use<'a, T>> {
         self.require_plain("the array")?;
         let first = self.inner.typed::<T>()?;
@@ -158,7 +158,7 @@ impl<'a> View<'a> {
         Ok(self.layout().offsets().map(move |offset| unsafe { first.offset(offset).read() }))
     }
 
-    /// The elements of a view of any type, last index fastest. For small arrays, such as axes.
+    /// The elements of a view of any type, in row-major order. For small arrays, such as axes.
     pub fn scalars(&self) -> impl ExactSizeIterator<Item = Scalar> + use<'a> {
         let (first, dtype) = (self.inner.first, self.dtype());
         self.layout().offsets().map(move |offset| {
@@ -167,7 +167,7 @@ impl<'a> View<'a> {
         })
     }
 
-    /// A copy of the elements of a view of `T`, last index fastest.
+    /// A copy of the elements of a view of `T`, in row-major order.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         let values = self.values::<T>()?;
         let mut copy = try_with_capacity(values.len())?;

@@ -23,7 +23,7 @@ impl<'a> ViewMut<'a> {
         ViewMut { inner, borrow: PhantomData }
     }
 
-    /// Views a slice as an array of `shape`, last index fastest.
+    /// Views a slice as an array of `shape`, in row-major order.
     #[inline]
     pub fn from_slice<T: Element>(values: &'a mut [T], shape: impl AsRef<[usize]>) -> Result<Self> {
         let inner = Strided::of_slice(NonNull::from(values), shape.as_ref())?;

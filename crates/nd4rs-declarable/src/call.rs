@@ -74,7 +74,11 @@ impl Op {
             args,
             Target::InPlace(arrays),
         )?;
-        other_inputs.iter().try_for_each(|input| self.require_plain(input, "an input"))?;
+        if other_inputs.iter().any(View::is_packed_only) {
+            let inputs =
+                self.inputs_in_place(arrays, other_inputs, args, ViewMut::view, View::view)?;
+            self.check_packed_only(&inputs, args)?;
+        }
         self.launch(launch, other_inputs, args, arrays, &checked, true)
     }
 
@@ -156,15 +160,11 @@ impl Op {
             if !self.packed_inputs().contains(&index) && !self.shape_only_inputs().contains(&index)
             {
                 let name = self.inputs()[index].name;
-                inputs[range].iter().try_for_each(|input| self.require_plain(input, name))?;
+                let plain = inputs[range].iter().try_for_each(|input| input.require_plain(name));
+                plain.map_err(|cause| Error::Operand { op: self.name(), cause })?;
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    fn require_plain(&self, input: &View, name: &str) -> Result {
-        input.require_plain(name).map_err(|cause| Error::Operand { op: self.name(), cause })
     }
 
     #[inline]

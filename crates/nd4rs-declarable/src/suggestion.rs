@@ -53,9 +53,9 @@ fn is_another_op(given: &str, known: &str) -> bool {
     let has_its_letters =
         |name: &str, other: &str| name.chars().all(|letter| other.contains(letter));
     let (edits, numbers) = (strsim::osa_distance(given, known), [digits(given), digits(known)]);
-    let is_swap_or_gap =
-        edits == 1 && (has_its_letters(given, known) || has_its_letters(known, given));
-    let is_slip = edits * LETTERS_PER_EDIT < given.len() || is_swap_or_gap;
+    let is_reshuffled = has_its_letters(given, known) && has_its_letters(known, given);
+    let is_small_slip = edits == 1 && (is_reshuffled || known.starts_with(given));
+    let is_slip = edits * LETTERS_PER_EDIT < given.len() || is_small_slip;
     !is_slip || (numbers[0] != numbers[1] && !numbers[0].is_empty())
 }
 

@@ -8,7 +8,7 @@ use crate::strided::{Block, Extent, StridedArray, Tile, for_each_block};
 /// Writes `len` values, from an index on and a step apart.
 type Run<'a> = dyn Fn(Block, usize, usize, usize) + Sync + 'a;
 
-/// Sets each element of `z` to `function` of its index, which counts last axis fastest.
+/// Sets each element of `z` to `function` of its index, which counts in row-major order.
 #[doc(hidden)]
 pub fn generate<T: Element>(
     launch: &LaunchContext,

@@ -23,7 +23,7 @@ pub enum Extreme {
 
 /// Writes to `z` where each extreme of `x` first is, along the axes in which `z` broadcasts to `x`.
 ///
-/// Positions count through those axes, last index fastest. A NaN counts as any extreme.
+/// Positions count through those axes, in row-major order. A NaN counts as any extreme.
 pub fn search(launch: &LaunchContext, extreme: Extreme, x: &View, z: &mut ViewMut) -> Result {
     let lanes = Lanes::new(launch, x.shape(), z.shape())?.in_order();
     require_shape!(lanes.lane_len() > 0, "an empty axis has no extreme, and x is {}", x.spec());

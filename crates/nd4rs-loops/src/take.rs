@@ -52,7 +52,7 @@ pub fn take(
 
 /// Copies row `indices[i]` of `table` to row `i` of `list`.
 ///
-/// The first `depth` axes of `table` number its rows, last axis fastest, and its others are the
+/// The first `depth` axes of `table` number its rows, in row-major order, and its others are the
 /// shape of a row. `list` ends in that shape.
 #[doc(hidden)]
 pub fn take_rows(

@@ -82,11 +82,8 @@ fn it_works_in_place_and_into_an_output() -> Result {
 }
 
 #[test]
-fn in_select_it_takes_the_type_of_the_other_choice() {
-    let (condition, x) = (array("bool:true"), array("f64:1"));
-    gives(ops::select(&condition, 0.1, &x).run(), "f64:0.1");
-    gives(ops::select(&array("bool:false"), &x, 0.1).run(), "f64:0.1");
-    gives(ops::select(&condition, 1, 0).run(), "i64:1");
+fn a_comparison_with_integers_does_not_round_a_float() {
+    gives(ops::equals(&array("i32:[16777217,16777216]"), 16_777_217.0).run(), "bool:[true,false]");
 }
 
 #[test]

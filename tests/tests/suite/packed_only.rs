@@ -58,7 +58,7 @@ fn every_other_input_that_is_read_refuses_them_by_name() {
 fn a_call_in_place_refuses_them_and_writes_nothing() {
     let mut x = array("[[1,2]]");
     let error = ops::add(&mut x, &packed("[[3,4]]")).run_in_place().unwrap_err().to_string();
-    assert!(error.starts_with("add: ") && error.contains(REFUSAL), "{error}");
+    assert!(error.starts_with("add: y is") && error.contains(REFUSAL), "{error}");
     assert_eq!(x, array("[[1,2]]"));
 }
 

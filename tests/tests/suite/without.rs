@@ -91,6 +91,19 @@ fn batchnorm_takes_beta_without_gamma() {
 }
 
 #[test]
+fn a_typed_call_gives_a_later_optional_input_alone() {
+    let (x, w, bias) = (array(IMAGE), array(KERNEL), array("[[[[10]]]]"));
+    assert_eq!(ops::sconv2d(&x, &w).bias(&bias).run().unwrap(), array("[[[[13,16]]]]"));
+}
+
+#[test]
+fn batchnorm_refuses_a_gamma_that_is_announced_and_left_out() {
+    let inputs = ["[[1]]", "[0]", "[1]", "[5]"];
+    let error = call("batchnorm", &inputs, &without(&["gamma"]).t([0.0]).i([1, 0])).unwrap_err();
+    assert_eq!(error.to_string(), "batchnorm: apply_scale announces gamma, which is left out");
+}
+
+#[test]
 fn in_place_only_the_later_outputs_can_be_left_out() {
     let (op, launch) = (nd4rs::op("biasadd_bp").unwrap(), LaunchContext::global());
     let [x, bias, mut g] = ["[[0,0]]", "[0,0]", "[[1,2]]"].map(array);

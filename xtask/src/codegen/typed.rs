@@ -93,9 +93,8 @@ pub(super) fn function_name(op: &Op) -> String {
 
 /// Whether `op` is element-wise in `x` and `y`, so that either can be a number.
 fn takes_numbers(op: &Op) -> bool {
-    let last_two = op.inputs().iter().rev().take(2).map(|input| input.name());
-    ["arithmetic", "bitwise", "elementary", "logic"].contains(&op.family())
-        && last_two.eq(["y", "x"])
+    let inputs = op.inputs().iter().map(|input| input.name());
+    ["arithmetic", "bitwise", "elementary", "logic"].contains(&op.family()) && inputs.eq(["x", "y"])
 }
 
 fn identifier(name: &str) -> String {

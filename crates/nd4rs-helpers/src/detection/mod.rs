@@ -179,7 +179,7 @@ fn by_falling_score(
         let best = first_batch.max(done.saturating_mul(8)).min(len);
         let mut order = launch.scratch(DType::I64, [best])?;
         let order = order.view_mut().into_slice()?;
-        places_of_largest(launch, scores, [len, best], true, order)?;
+        places_of_largest(launch, scores, len, best, true, order)?;
         done = if order[done..].iter().all(|&index| visit(index as usize)) { best } else { len };
     }
     Ok(())

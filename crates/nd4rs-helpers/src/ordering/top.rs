@@ -50,15 +50,15 @@ pub fn top_k(
     let mut values = ReshapedMut::contiguous(launch, values, x.dtype())?;
     let mut indices = ReshapedMut::contiguous(launch, indices, DType::I64)?;
     let places = indices.view_mut().into_slice()?;
-    places_of_largest(launch, &x, [len, k], sorted, places)?;
+    places_of_largest(launch, &x, len, k, sorted, places)?;
     match_dtype!(x.dtype(), T => {
-        look_up::<T>(x.as_slice()?, [len, k], places, values.view_mut().into_slice()?)
+        look_up::<T>(x.as_slice()?, len, k, places, values.view_mut().into_slice()?)
     });
     values.finish(launch)?;
     indices.finish(launch)
 }
 
-fn look_up<T: Copy>(rows: &[T], [len, k]: [usize; 2], places: &[i64], values: &mut [T]) {
+fn look_up<T: Copy>(rows: &[T], len: usize, k: usize, places: &[i64], values: &mut [T]) {
     for ((row, places), values) in rows.chunks(len).zip(places.chunks(k)).zip(values.chunks_mut(k))
     {
         values.iter_mut().zip(places).for_each(|(value, &place)| *value = row[place as usize]);
@@ -69,19 +69,20 @@ fn look_up<T: Copy>(rows: &[T], [len, k]: [usize; 2], places: &[i64], values: &m
 pub(crate) fn places_of_largest(
     launch: &LaunchContext,
     x: &View,
-    [len, k]: [usize; 2],
+    len: usize,
+    k: usize,
     sorted: bool,
     places: &mut [i64],
 ) -> Result {
     if let Ok(rows) = x.as_slice::<f32>()
         && u32::try_from(len).is_ok()
     {
-        return largest(launch, rows, [len, k], sorted, places);
+        return largest(launch, rows, len, k, sorted, places);
     }
     let keys = keys_of(launch, x, len)?;
     match keys.view().dtype() {
-        DType::U64 => largest::<u64>(launch, keys.view().as_slice()?, [len, k], sorted, places),
-        _ => largest::<u32>(launch, keys.view().as_slice()?, [len, k], sorted, places),
+        DType::U64 => largest::<u64>(launch, keys.view().as_slice()?, len, k, sorted, places),
+        _ => largest::<u32>(launch, keys.view().as_slice()?, len, k, sorted, places),
     }
 }
 

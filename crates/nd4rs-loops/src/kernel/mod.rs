@@ -85,7 +85,7 @@ pub(crate) struct Kernel<'a> {
 trait Loop: Sync {
     /// # Safety
     ///
-    /// As for [`Kernel::run`], for the values in `part`. Unless the level moves parts of vectors,
+    /// As for [`Kernel::run`], for the values in `part`. Unless the level has masked moves,
     /// they must be whole steps, or more than a step with no input that is an output.
     unsafe fn run(&self, launch: &LaunchContext, dtype: DType, at: &Pointers, part: Range<usize>);
 }
@@ -119,7 +119,7 @@ impl Kernel<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             match self.is_vectorized() {
-                true if at_level!(launch, L => L::MOVES_PARTS) => {
+                true if at_level!(launch, L => L::HAS_MASKED_MOVES) => {
                     let start = if len >= WORTH_OVERLAPPING { self.values_to_line(at) } else { 0 };
                     if start > 0 {
                         self.body.run(launch, self.types[0], at, 0..start);

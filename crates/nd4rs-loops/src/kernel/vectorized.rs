@@ -91,7 +91,7 @@ unsafe fn run_in<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: 
                 }
             }
             while at < end {
-                if const { L::MOVES_PARTS } {
+                if const { L::HAS_MASKED_MOVES } {
                     apply::<L, T, F, N, M, 1, true>(formula, &pointers, at, end - at);
                 } else {
                     // The last vector moves back to end with the values.
@@ -151,15 +151,15 @@ unsafe fn apply<L, T, F, const N: usize, const M: usize, const K: usize, const I
 
 /// # Safety
 ///
-/// `K` must be 1, the level must move parts of vectors, and `from` have `len` values or a vector.
+/// `K` must be 1, the level must have masked moves, and `from` have `len` values or a vector.
 #[inline(always)]
 unsafe fn load_masked<L: Level, T: Float, const K: usize>(
     from: *const T,
     len: usize,
 ) -> Several<VectorOf<T, L>, K> {
-    // SAFETY: the caller's promise, and a whole part has room for a vector.
+    // SAFETY: the caller's promise, and 64 bytes have room for a vector.
     step!(for VectorOf<T, L>, unsafe {
-        let part = L::read_part(from.cast(), len.min(T::LANES) * size_of::<T>());
+        let part = L::masked_load(from.cast(), len.min(T::LANES) * size_of::<T>());
         T::load_several::<L, K>(part.as_ptr().cast())
     })
 }
@@ -173,10 +173,10 @@ unsafe fn store_masked<L: Level, T: Float, const K: usize>(
     len: usize,
     vector: &Several<VectorOf<T, L>, K>,
 ) {
-    // SAFETY: the caller's promise, and a whole part has room for a vector.
+    // SAFETY: the caller's promise, and 64 bytes have room for a vector.
     step!(for VectorOf<T, L>, unsafe {
         let mut part = [0; 8];
         T::store_several::<L, K>(part.as_mut_ptr().cast(), *vector);
-        L::write_part(to.cast(), len.min(T::LANES) * size_of::<T>(), part);
+        L::masked_store(to.cast(), len.min(T::LANES) * size_of::<T>(), part);
     })
 }

@@ -163,7 +163,7 @@ impl<'a> Lanes<'a> {
         Ok((if x_z.is_in_place() { output } else { self.add(x, Role::Input)? }, output))
     }
 
-    /// Walks each lane last index fastest, whatever the strides, as a search needs.
+    /// Walks each lane in row-major order, whatever the strides, as a search needs.
     pub(crate) fn in_order(self) -> Self {
         Lanes { keeps_order: true, ..self }
     }

@@ -6,7 +6,7 @@ use nd4rs_array::DType;
 
 use super::cascade::{Cascade, Rows};
 use super::fold::{Folder, Totals};
-use super::walk::{MOST_PARTIALS, Stretch};
+use super::walk::{Chunk, MOST_PARTIALS};
 use super::{Group, Operand, Place, Terms};
 use crate::formula;
 use crate::kernel::{Compact, Kernel};
@@ -19,7 +19,7 @@ type Blocks = [Block; MAX_OPERANDS];
 impl Group<'_> {
     /// Writes one value for each lane to a slot, or to an output of that shape.
     pub(super) fn write_per_lane(&self, target: Block, terms: Terms) {
-        let first = Stretch { start: self.start, position: 0, steps: 1 };
+        let first = Chunk { start: self.start, position: 0, steps: 1 };
         self.for_each_part(target, terms, &first, true, |blocks, _, part| {
             self.compute(terms, blocks, part)
         });
@@ -28,13 +28,13 @@ impl Group<'_> {
     /// Writes an output of the whole shape.
     pub(super) fn write_whole(&self, target: Operand, terms: Terms) {
         for_each_task(self.walk.launch, self.workers, self.walk.segments, &|_, segment| {
-            for stretch in self.walk.segment(self.start, segment) {
-                let target = self.block(target, &stretch.start);
+            for chunk in self.walk.segment(self.start, segment) {
+                let target = self.block(target, &chunk.start);
                 self.for_each_part(
                     target,
                     terms,
-                    &stretch,
-                    self.walk.by_columns,
+                    &chunk,
+                    self.walk.is_column_major,
                     |blocks, _, part| self.compute(terms, blocks, part),
                 );
             }
@@ -86,33 +86,33 @@ impl Group<'_> {
     }
 
     fn accumulate_segment(&self, folder: &Folder, terms: Terms, totals: &Totals, segment: usize) {
-        let mut stretches = self.walk.segment(self.start, segment).peekable();
-        self.reset(folder, totals, stretches.peek().map_or(0, |first| first.position));
+        let mut chunks = self.walk.segment(self.start, segment).peekable();
+        self.reset(folder, totals, chunks.peek().map_or(0, |first| first.position));
         let mut rows = Rows::uninit();
         let mut cascade =
             Cascade::new(self.walk.launch, folder, totals.values, self.width, &mut rows);
-        for stretch in stretches {
+        for chunk in chunks {
             let add = |values: Block, row: usize, part: Extent| {
-                if self.walk.by_columns {
+                if self.walk.is_column_major {
                     return (folder.columns)(
                         self.walk.launch,
                         values,
                         part,
                         totals,
-                        stretch.position + row,
+                        chunk.position + row,
                     );
                 }
                 let later = Totals {
                     values: totals.values.from(0, row),
                     positions: totals.positions.map(|all| all.from(0, row)),
                 };
-                (folder.rows)(self.walk.launch, values, part, &later, stretch.position);
+                (folder.rows)(self.walk.launch, values, part, &later, chunk.position);
             };
             self.for_each_part(
                 totals.values,
                 terms,
-                &stretch,
-                self.walk.by_columns,
+                &chunk,
+                self.walk.is_column_major,
                 |blocks, first, part| {
                     self.for_each_tile(folder.dtype, terms, blocks, part, |values, row, tile| {
                         add(values, first + row, tile)
@@ -131,7 +131,7 @@ impl Group<'_> {
         }
     }
 
-    /// Visits the terms as contiguous rows of `dtype`, each part with its first row: as they lie if
+    /// Visits the terms as contiguous rows of `dtype`, each part with its first row: with no copy if
     /// they are that, and otherwise a tile of them at a time.
     #[inline]
     fn for_each_tile(
@@ -160,24 +160,24 @@ impl Group<'_> {
         }
     }
 
-    /// Visits the blocks of a stretch, each part with its first row. There is one, unless an input is scaled.
+    /// Visits the blocks of a chunk, each part with its first row. There is one, unless an input is scaled.
     #[inline]
     fn for_each_part(
         &self,
         target: Block,
         terms: Terms,
-        stretch: &Stretch,
-        by_columns: bool,
+        chunk: &Chunk,
+        is_column_major: bool,
         visit: impl Fn(&Blocks, usize, Extent),
     ) {
-        let orient = |block: Block| if by_columns { block.transposed() } else { block };
+        let orient = |block: Block| if is_column_major { block.transposed() } else { block };
         let mut blocks = [Block::zeros(DType::U8); MAX_OPERANDS];
         blocks[0] = orient(target);
         for (block, &input) in blocks[1..].iter_mut().zip(terms.inputs) {
-            *block = orient(self.block(input, &stretch.start));
+            *block = orient(self.block(input, &chunk.start));
         }
-        let extent = Extent { rows: self.width, columns: stretch.steps };
-        let extent = if by_columns { extent.transposed() } else { extent };
+        let extent = Extent { rows: self.width, columns: chunk.steps };
+        let extent = if is_column_major { extent.transposed() } else { extent };
         match terms.inputs.iter().any(|input| matches!(input.0, Place::Scaled { .. })) {
             true => self.for_each_scaled_part(terms, &blocks, extent, &orient, &visit),
             false => visit(&blocks, 0, extent),

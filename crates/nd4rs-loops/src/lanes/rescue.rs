@@ -65,16 +65,16 @@ impl Group<'_> {
     #[inline(never)]
     fn product(&self, x: Operand, lane: usize) -> f64 {
         let (mut values, mut factors) = ([0_f64; TILE], Factors::NONE);
-        for stretch in
+        for chunk in
             (0..self.walk.segments).flat_map(|segment| self.walk.segment(self.start, segment))
         {
-            let values = &mut values[..stretch.steps];
+            let values = &mut values[..chunk.steps];
             // SAFETY: the block is not used after the copy.
             let run = unsafe { Block::over(values, DType::F64, 0) };
-            self.block(x, &stretch.start).from(lane, 0).copy_to(
+            self.block(x, &chunk.start).from(lane, 0).copy_to(
                 self.walk.launch,
                 run,
-                Extent::row(stretch.steps),
+                Extent::row(chunk.steps),
             );
             factors = factors.with_all(values);
         }

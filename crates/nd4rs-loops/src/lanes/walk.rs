@@ -49,7 +49,7 @@ pub(super) struct Walk<'a> {
     outer_along: Axes,
     along: Axis,
     /// Whether the lanes are the columns of a block, and not its rows.
-    pub(super) by_columns: bool,
+    pub(super) is_column_major: bool,
     /// The most lanes in a group.
     pub(super) width: usize,
     /// The most steps in a block.
@@ -60,7 +60,7 @@ pub(super) struct Walk<'a> {
 
 /// Some steps along all the lanes of a group.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch {
+pub(super) struct Chunk {
     pub(super) start: Offsets,
     /// The number of steps that came before.
     pub(super) position: usize,
@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
         }
 
         let stride = |axis: &Axis| axis.strides[largest].unsigned_abs();
-        let by_columns =
+        let is_column_major =
             across.len >= FEW_LANES && (along.len == 1 || stride(&across) < stride(&along));
         let lane_len = outer_along.len() * along.len;
         let (per_group, most_columns) = match lanes.grouping {
@@ -101,13 +101,13 @@ impl<'a> Walk<'a> {
                 (share.clamp(VALUES_PER_THREAD, 4 * VALUES_PER_THREAD), MOST_LANES_IN_ONE_PASS)
             }
         };
-        let (width, reach) = match by_columns {
+        let (width, reach) = match is_column_major {
             true => (most_columns, ROWS_PER_BLOCK),
             // Lanes whose rows are short share the cache lines and the cost of each block.
             false => ((per_group / along.len.max(1)).clamp(1, MOST_LANES), TILE),
         };
         // Lanes that are interleaved stay together, so that each cache line is fetched once.
-        let width = if !by_columns && stride(&across) < stride(&along) {
+        let width = if !is_column_major && stride(&across) < stride(&along) {
             width.max(FEW_LANES)
         } else {
             width
@@ -121,12 +121,12 @@ impl<'a> Walk<'a> {
             across,
             outer_along,
             along,
-            by_columns,
+            is_column_major,
             width,
             reach,
             segments: 1,
         };
-        let most = MOST_SEGMENTS.min(MOST_PARTIALS / width).min(walk.stretches());
+        let most = MOST_SEGMENTS.min(MOST_PARTIALS / width).min(walk.chunks());
         walk.segments = (lane_len * width / VALUES_PER_THREAD).min(most).max(1);
         walk
     }
@@ -141,7 +141,7 @@ impl<'a> Walk<'a> {
 
     /// The length of the lanes, if each is one row.
     pub(super) fn row_len(&self) -> Option<usize> {
-        (!self.by_columns && self.outer_along.len() == 1).then_some(self.along.len)
+        (!self.is_column_major && self.outer_along.len() == 1).then_some(self.along.len)
     }
 
     /// Where a group starts, and the number of its lanes.
@@ -153,14 +153,14 @@ impl<'a> Walk<'a> {
         (self.across.advance(row, first), self.width.min(self.across.len - first))
     }
 
-    fn stretches(&self) -> usize {
+    fn chunks(&self) -> usize {
         self.outer_along.len() * self.along.len.div_ceil(self.reach)
     }
 
-    /// The stretches of one segment of the group at `start`.
+    /// The chunks of one segment of the group at `start`.
     #[inline]
-    pub(super) fn segment(&self, start: Offsets, segment: usize) -> impl Iterator<Item = Stretch> {
-        let (count, per_row) = (self.stretches(), self.along.len.div_ceil(self.reach).max(1));
+    pub(super) fn segment(&self, start: Offsets, segment: usize) -> impl Iterator<Item = Chunk> {
+        let (count, per_row) = (self.chunks(), self.along.len.div_ceil(self.reach).max(1));
         let boundary =
             |segment: usize| segment * (count / self.segments) + segment.min(count % self.segments);
         let indices: Range<usize> =
@@ -168,7 +168,7 @@ impl<'a> Walk<'a> {
         indices.map(move |index| {
             let (row, step) =
                 if count == 1 { (0, 0) } else { (index / per_row, index % per_row * self.reach) };
-            Stretch {
+            Chunk {
                 start: self.along.advance(self.outer_along.advance(start, row), step),
                 position: row * self.along.len + step,
                 steps: self.reach.min(self.along.len - step),

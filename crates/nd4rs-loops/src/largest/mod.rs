@@ -31,7 +31,8 @@ const BAND: usize = 32;
 pub fn largest<T: Ranked>(
     launch: &LaunchContext,
     rows: &[T],
-    [len, k]: [usize; 2],
+    len: usize,
+    k: usize,
     sorted: bool,
     places: &mut [i64],
 ) -> Result {

@@ -29,7 +29,7 @@ impl PanelFormat {
         acc_type: DType,
         input_types: [DType; 2],
     ) -> PanelFormat {
-        let (mr, vectors) = at_level!(launch, L => L::PRODUCT_TILE);
+        let (mr, vectors) = at_level!(launch, L => (L::MR, L::NR_VECTORS));
         let vectors = if acc_type.is_float() { vectors } else { 1 };
         let is_vnni =
             acc_type == DType::F32 && input_types == [DType::BF16; 2] && has_bf16_dot(launch);
@@ -108,7 +108,7 @@ impl PanelFormat {
 pub(super) fn has_bf16_dot(launch: &LaunchContext) -> bool {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512bf16") {
-        return at_level!(launch, L => L::MAY_MULTIPLY_PAIRS);
+        return at_level!(launch, L => L::MAY_HAVE_BF16_DOT);
     }
     _ = launch;
     false
@@ -117,7 +117,7 @@ pub(super) fn has_bf16_dot(launch: &LaunchContext) -> bool {
 /// Packs `extent.columns` whole panels, reading `b` in the order of its memory, and returns that count.
 #[inline(always)]
 fn pack_rows<L: Level, T: Float>(b: Block, panels: Block, extent: Extent) -> usize {
-    let nr = L::PRODUCT_TILE.1 * T::LANES;
+    let nr = L::NR_VECTORS * T::LANES;
     let of_b = Extent { columns: extent.columns * nr, ..extent };
     let (from, to) =
         (b.readable_rows::<T>(of_b), panels.writable_rows::<T::Work>(Extent::row(of_b.len())));

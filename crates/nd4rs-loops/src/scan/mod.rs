@@ -55,8 +55,8 @@ impl Scan {
         let job = Job { launch, scan: self, x, z, outer, len, inner };
         let has_long_rows = inner == 1 && len >= SHORTEST_IN_VECTORS;
         match (z.dtype(), self.multiplies) {
-            (DType::F32, false) if has_long_rows => job.by_rows(row::sum_f32),
-            (DType::F64, false) if has_long_rows => job.by_rows(row::sum_f64),
+            (DType::F32, false) if has_long_rows => job.row_by_row(row::sum_f32),
+            (DType::F64, false) if has_long_rows => job.row_by_row(row::sum_f64),
             (DType::F32, false) => job.run::<f32, Sum>(),
             (DType::F64, false) => job.run::<f64, Sum>(),
             (DType::F32, true) => job.run::<f32, Product>(),
@@ -100,7 +100,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn by_rows(&self, sum_row: fn(&Job, usize)) {
+    fn row_by_row(&self, sum_row: fn(&Job, usize)) {
         self.spread(self.outer, &|rows| rows.for_each(|row| sum_row(self, row)));
     }
 

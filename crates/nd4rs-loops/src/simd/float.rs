@@ -90,7 +90,7 @@ pub(crate) trait Work: Float<Work = Self> + Add<Output = Self> + Mul<Output = Se
     /// # Safety
     ///
     /// The type must be `f32`, the level AVX-512, and the CPU must have AVX-512 BF16.
-    unsafe fn add_pair_products<L: Level>(
+    unsafe fn bf16_dot<L: Level>(
         _a: Self::Vector<L>,
         _b: Self::Vector<L>,
         _sums: Self::Vector<L>,
@@ -188,9 +188,9 @@ impl Work for f32 {
     totals!();
 
     #[inline(always)]
-    unsafe fn add_pair_products<L: Level>(a: F32s<L>, b: F32s<L>, sums: F32s<L>) -> F32s<L> {
+    unsafe fn bf16_dot<L: Level>(a: F32s<L>, b: F32s<L>, sums: F32s<L>) -> F32s<L> {
         // SAFETY: the caller's promise.
-        F32s(unsafe { L::add_pair_products(a.0, b.0, sums.0) })
+        F32s(unsafe { L::bf16_dot(a.0, b.0, sums.0) })
     }
 
     #[inline(always)]

@@ -12,12 +12,14 @@ pub(crate) trait Level: Simd {
     const WIDENS_IN_REGISTERS: bool = false;
     /// Whether a vector is one register, so that a formula needs several to keep the CPU busy.
     const INTERLEAVES: bool = false;
-    /// Whether it has [`Self::read_part`] and [`Self::write_part`].
-    const MOVES_PARTS: bool = false;
-    /// Whether it has [`Self::add_pair_products`], on the CPUs with AVX-512 BF16.
-    const MAY_MULTIPLY_PAIRS: bool = false;
-    /// The rows and vectors of a product that fit the registers beside their operands.
-    const PRODUCT_TILE: (usize, usize);
+    /// Whether it has [`Self::masked_load`] and [`Self::masked_store`].
+    const HAS_MASKED_MOVES: bool = false;
+    /// Whether it has [`Self::bf16_dot`], on the CPUs with AVX-512 BF16.
+    const MAY_HAVE_BF16_DOT: bool = false;
+    /// The rows of the microkernel's accumulators, which fit the registers beside their operands.
+    const MR: usize;
+    /// Their columns, in vectors.
+    const NR_VECTORS: usize;
 
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
@@ -33,7 +35,7 @@ pub(crate) trait Level: Simd {
     /// # Safety
     ///
     /// Those bytes must be readable.
-    unsafe fn read_part(_from: *const u8, _len: usize) -> [u64; 8] {
+    unsafe fn masked_load(_from: *const u8, _len: usize) -> [u64; 8] {
         unreachable!("only AVX-512 masks bytes")
     }
 
@@ -42,21 +44,17 @@ pub(crate) trait Level: Simd {
     /// # Safety
     ///
     /// `len` bytes, 64 at most, must be writable at `to`.
-    unsafe fn write_part(_to: *mut u8, _len: usize, _bytes: [u64; 8]) {
+    unsafe fn masked_store(_to: *mut u8, _len: usize, _bytes: [u64; 8]) {
         unreachable!("only AVX-512 masks bytes")
     }
 
-    /// See [`Work::add_pair_products`](super::Work::add_pair_products).
+    /// See [`Work::bf16_dot`](super::Work::bf16_dot).
     ///
     /// # Safety
     ///
     /// The CPU must have AVX-512 BF16.
-    unsafe fn add_pair_products(
-        _a: f32x16<Self>,
-        _b: f32x16<Self>,
-        _sums: f32x16<Self>,
-    ) -> f32x16<Self> {
-        unreachable!("only AVX-512 multiplies pairs")
+    unsafe fn bf16_dot(_a: f32x16<Self>, _b: f32x16<Self>, _sums: f32x16<Self>) -> f32x16<Self> {
+        unreachable!("only AVX-512 has a bf16 dot product")
     }
 
     #[inline(always)]
@@ -134,7 +132,8 @@ mod x86 {
     use super::*;
 
     impl Level for Sse2 {
-        const PRODUCT_TILE: (usize, usize) = (2, 1);
+        const MR: usize = 2;
+        const NR_VECTORS: usize = 1;
 
         #[inline(always)]
         fn proof() -> Self {
@@ -151,7 +150,8 @@ mod x86 {
 
     impl Level for Avx2 {
         const WIDENS_IN_REGISTERS: bool = true;
-        const PRODUCT_TILE: (usize, usize) = (6, 1);
+        const MR: usize = 6;
+        const NR_VECTORS: usize = 1;
 
         #[inline(always)]
         fn proof() -> Self {
@@ -182,9 +182,10 @@ mod x86 {
     impl Level for Avx512 {
         const WIDENS_IN_REGISTERS: bool = true;
         const INTERLEAVES: bool = true;
-        const MOVES_PARTS: bool = true;
-        const MAY_MULTIPLY_PAIRS: bool = true;
-        const PRODUCT_TILE: (usize, usize) = (6, 4);
+        const HAS_MASKED_MOVES: bool = true;
+        const MAY_HAVE_BF16_DOT: bool = true;
+        const MR: usize = 6;
+        const NR_VECTORS: usize = 4;
 
         #[inline(always)]
         fn proof() -> Self {
@@ -193,14 +194,14 @@ mod x86 {
         }
 
         #[inline(always)]
-        unsafe fn read_part(from: *const u8, len: usize) -> [u64; 8] {
+        unsafe fn masked_load(from: *const u8, len: usize) -> [u64; 8] {
             // SAFETY: the caller passes `len` bytes, and the level includes AVX-512BW and BMI2.
             unsafe { transmute(_mm512_maskz_loadu_epi8(_bzhi_u64(!0, len as u32), from.cast())) }
         }
 
         #[inline(always)]
-        unsafe fn write_part(to: *mut u8, len: usize, bytes: [u64; 8]) {
-            // SAFETY: as for `read_part`.
+        unsafe fn masked_store(to: *mut u8, len: usize, bytes: [u64; 8]) {
+            // SAFETY: as for `masked_load`.
             unsafe {
                 let bytes = transmute::<[u64; 8], __m512i>(bytes);
                 _mm512_mask_storeu_epi8(to.cast(), _bzhi_u64(!0, len as u32), bytes);
@@ -208,11 +209,7 @@ mod x86 {
         }
 
         #[inline(always)]
-        unsafe fn add_pair_products(
-            a: f32x16<Self>,
-            b: f32x16<Self>,
-            sums: f32x16<Self>,
-        ) -> f32x16<Self> {
+        unsafe fn bf16_dot(a: f32x16<Self>, b: f32x16<Self>, sums: f32x16<Self>) -> f32x16<Self> {
             // SAFETY: the caller's promise.
             unsafe { vdpbf16ps(a.into(), b.into(), sums.into()) }.simd_into(a.simd)
         }
@@ -253,7 +250,8 @@ mod x86 {
 
 #[cfg(target_arch = "aarch64")]
 impl Level for fearless_simd::Neon {
-    const PRODUCT_TILE: (usize, usize) = (6, 1);
+    const MR: usize = 6;
+    const NR_VECTORS: usize = 1;
 
     #[inline(always)]
     fn proof() -> Self {
@@ -265,7 +263,8 @@ impl Level for fearless_simd::Neon {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 impl Level for fearless_simd::Fallback {
     const MAX_KEEPS_SECOND_NAN: bool = false;
-    const PRODUCT_TILE: (usize, usize) = (1, 1);
+    const MR: usize = 1;
+    const NR_VECTORS: usize = 1;
 
     #[inline(always)]
     fn proof() -> Self {

@@ -1,6 +1,6 @@
 use nd4rs_array::{DType, Element};
 
-use super::{Axis, CROSSED_ROWS, Span, StridedArray, TILE};
+use super::{Axis, Span, StridedArray, TILE, TRANSPOSE_ROWS};
 
 /// The size of a [`Block`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,10 +24,13 @@ impl Extent {
     }
 
     /// Parts that each fit a tile, with the row and column at which they start. They are as wide
-    /// as can be, unless an operand `is_crossed`.
-    pub(crate) fn tiles(self, is_crossed: bool) -> impl Iterator<Item = (usize, usize, Extent)> {
+    /// as can be, unless an operand `is_column_major`.
+    pub(crate) fn tiles(
+        self,
+        is_column_major: bool,
+    ) -> impl Iterator<Item = (usize, usize, Extent)> {
         let least_rows =
-            if is_crossed { self.rows.min(CROSSED_ROWS).next_power_of_two() } else { 1 };
+            if is_column_major { self.rows.min(TRANSPOSE_ROWS).next_power_of_two() } else { 1 };
         let most_columns = self.columns.clamp(1, TILE / least_rows);
         let most_rows = TILE / most_columns;
         let (mut row, mut column) = (0, 0);
@@ -122,7 +125,7 @@ impl Block {
 
     /// Whether its values lie closer together down the columns than along the rows.
     #[inline]
-    pub(crate) fn is_crossed(self) -> bool {
+    pub(crate) fn is_column_major(self) -> bool {
         (1..self.column_stride.unsigned_abs()).contains(&self.row_stride.unsigned_abs())
     }
 

@@ -11,10 +11,10 @@ impl Block {
     pub(crate) fn copy_to(self, launch: &LaunchContext, target: Block, extent: Extent) {
         /// Shorter rows are cheaper to gather than to convert one by one.
         const LONG_ROW: usize = 16;
-        let by_rows = self.column_stride == 1 && target.column_stride == 1;
+        let is_row_major = self.column_stride == 1 && target.column_stride == 1;
         if self.is_contiguous(extent) && target.is_contiguous(extent) {
             convert(launch, self, target, extent.len());
-        } else if by_rows && extent.columns >= LONG_ROW {
+        } else if is_row_major && extent.columns >= LONG_ROW {
             for row in 0..extent.rows {
                 convert(launch, self.from(row, 0), target.from(row, 0), extent.columns);
             }
@@ -50,7 +50,8 @@ impl Block {
     #[inline(never)]
     fn convert_in_tiles(self, launch: &LaunchContext, target: Block, extent: Extent) {
         let (mut gathered, mut converted) = (Tile::new(), Tile::new());
-        for (row, column, part) in extent.tiles(self.is_crossed() || target.is_crossed()) {
+        for (row, column, part) in extent.tiles(self.is_column_major() || target.is_column_major())
+        {
             // SAFETY: each tile is filled before it is read.
             let [gathered, converted] = [(&mut gathered, self), (&mut converted, target)]
                 .map(|(tile, like)| unsafe { Block::over(tile, like.dtype(), part.columns) });

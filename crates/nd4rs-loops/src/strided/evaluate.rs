@@ -10,22 +10,22 @@ use crate::simd::{Float, Work, vectorize};
 /// From this length on, running the kernel on each row costs less than gathering the rows.
 const LONG_ROW: usize = 64;
 
-/// Runs `kernel` over one block of each operand. Those that it cannot use as they lie go through
+/// Runs `kernel` over one block of each operand. Those that it cannot use where they are go through
 /// a tile. An output may be one of the inputs.
 pub(crate) fn evaluate(launch: &LaunchContext, kernel: &Kernel, blocks: &[Block], extent: Extent) {
-    let mut pass = Pass { launch, kernel, by_rows: false, repeated: 0, tiled: 0 };
+    let mut pass = Pass { launch, kernel, row_by_row: false, repeated: 0, tiled: 0 };
     let has_long_rows = extent.columns >= LONG_ROW;
     for (index, block) in blocks.iter().enumerate() {
         let may_repeat = kernel.is_vectorized() && index >= kernel.outputs;
         let is_constant = block.row_stride == 0 || extent.rows == 1;
         if may_repeat && block.column_stride == 0 && (is_constant || has_long_rows) {
             pass.repeated |= 1 << index;
-            pass.by_rows |= !is_constant;
+            pass.row_by_row |= !is_constant;
         } else if block.dtype() != kernel.types[index] {
             pass.tiled |= 1 << index;
         } else if !block.is_contiguous(extent) {
             match has_long_rows && block.column_stride == 1 {
-                true => pass.by_rows = true,
+                true => pass.row_by_row = true,
                 false => pass.tiled |= 1 << index,
             }
         }
@@ -42,7 +42,7 @@ struct Pass<'a> {
     launch: &'a LaunchContext,
     kernel: &'a Kernel<'a>,
     /// Whether the kernel runs on each row, and not on all of them at once.
-    by_rows: bool,
+    row_by_row: bool,
     /// The inputs that are one value throughout a run.
     repeated: u8,
     tiled: u8,
@@ -59,7 +59,9 @@ impl Pass<'_> {
     fn run_on_tiles<const TILES: usize>(&self, blocks: &[Block], extent: Extent) {
         let mut tiles = [const { Tile::new() }; TILES];
         let tiled = || (0..blocks.len()).filter(|index| self.tiled >> index & 1 == 1);
-        for (row, column, part) in extent.tiles(tiled().any(|index| blocks[index].is_crossed())) {
+        for (row, column, part) in
+            extent.tiles(tiled().any(|index| blocks[index].is_column_major()))
+        {
             let mut usable = [blocks[0]; MAX_OPERANDS];
             for (usable, block) in usable.iter_mut().zip(blocks) {
                 *usable = block.from(row, column);
@@ -73,8 +75,8 @@ impl Pass<'_> {
                 usable[index] = tile;
             }
             // A block that is contiguous as a whole is not so in a part with shorter rows.
-            let by_rows = self.by_rows || part.columns < extent.columns;
-            Pass { by_rows, ..*self }.run(&usable[..blocks.len()], part);
+            let row_by_row = self.row_by_row || part.columns < extent.columns;
+            Pass { row_by_row, ..*self }.run(&usable[..blocks.len()], part);
             for output in tiled().take_while(|&index| index < self.kernel.outputs) {
                 usable[output].copy_to(self.launch, blocks[output].from(row, column), part);
             }
@@ -85,7 +87,7 @@ impl Pass<'_> {
     #[inline]
     fn run(&self, blocks: &[Block], extent: Extent) {
         let (runs, len) =
-            if self.by_rows { (extent.rows, extent.columns) } else { (1, extent.len()) };
+            if self.row_by_row { (extent.rows, extent.columns) } else { (1, extent.len()) };
         let mut buffers = [const { Repeated(MaybeUninit::uninit()) }; MAX_OPERANDS];
         let mut at =
             Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: self.repeated };

@@ -29,11 +29,11 @@ pub(crate) const MAX_OPERANDS: usize = 8;
 /// The most values in a [`Tile`]. The tiles of three `f32` operands stay in a 32 KiB L1 cache.
 pub(crate) const TILE: usize = 2048;
 
-/// The side of the square that one task takes, where one operand lies by rows and another by columns.
+/// The side of the square that one task takes, where one operand is row-major and another column-major.
 const SQUARE_SIDE: usize = 128;
 
-/// The rows of a tile in which one operand lies by rows and another by columns.
-const CROSSED_ROWS: usize = 32;
+/// The rows of a tile in which one operand is row-major and another column-major.
+const TRANSPOSE_ROWS: usize = 32;
 
 /// Stack space for [`TILE`] values of any type.
 #[repr(align(64))]

@@ -64,14 +64,14 @@ impl Block {
         let Extent { rows, columns } = extent;
 
         let is_woven = self.row_stride == 1 && target.is_contiguous(extent);
-        let by_rows = self.column_stride == 1 && target.column_stride == 1;
+        let is_row_major = self.column_stride == 1 && target.column_stride == 1;
         match (columns, columns * size_of::<T>()) {
-            (_, 2..4) if by_rows => move_short_rows::<2>(self, target, extent),
-            (_, 4..8) if by_rows => move_short_rows::<4>(self, target, extent),
-            (_, 8..16) if by_rows => move_short_rows::<8>(self, target, extent),
-            (_, 16..32) if by_rows => move_short_rows::<16>(self, target, extent),
-            (_, 32..64) if by_rows => move_short_rows::<32>(self, target, extent),
-            (_, 64..128) if by_rows => move_short_rows::<64>(self, target, extent),
+            (_, 2..4) if is_row_major => move_short_rows::<2>(self, target, extent),
+            (_, 4..8) if is_row_major => move_short_rows::<4>(self, target, extent),
+            (_, 8..16) if is_row_major => move_short_rows::<8>(self, target, extent),
+            (_, 16..32) if is_row_major => move_short_rows::<16>(self, target, extent),
+            (_, 32..64) if is_row_major => move_short_rows::<32>(self, target, extent),
+            (_, 64..128) if is_row_major => move_short_rows::<64>(self, target, extent),
             (2, _) if is_woven => interleave::<T, 2>(self, target, rows),
             (3, _) if is_woven => interleave::<T, 3>(self, target, rows),
             (4, _) if is_woven => interleave::<T, 4>(self, target, rows),
@@ -82,7 +82,7 @@ impl Block {
     fn move_lines<T: Copy>(self, target: Block, extent: Extent) {
         // Reading along the denser axis uses up each cache line at once, before a stride of a
         // power of two can evict it. Very short rows are better walked across, too.
-        let reads_down = self.is_crossed();
+        let reads_down = self.is_column_major();
         let (source, target, lines, len) = if (reads_down && extent.rows >= 8) || extent.columns < 4
         {
             (self.transposed(), target.transposed(), extent.columns, extent.rows)

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u16x16, u32x8, u32x16, u64x4, u64x8};
 use nd4rs_execution::LaunchContext;
 
-use super::{Block, CROSSED_ROWS, Extent, SQUARE_SIDE};
+use super::{Block, Extent, SQUARE_SIDE, TRANSPOSE_ROWS};
 use crate::simd::{Level, vectorize};
 
 /// Rows that are a multiple of this apart share a few cache sets, and evict each other half written.
@@ -29,8 +29,8 @@ pub(super) fn transpose_squares(
     extent: Extent,
 ) -> Extent {
     let row_bytes = target.row_stride.unsigned_abs() * target.dtype().size();
-    let is_crowded =
-        row_bytes.is_multiple_of(CROWDED_BYTES) && extent.rows.min(extent.columns) >= CROSSED_ROWS;
+    let is_crowded = row_bytes.is_multiple_of(CROWDED_BYTES)
+        && extent.rows.min(extent.columns) >= TRANSPOSE_ROWS;
     if is_crowded {
         by_stage(launch, source, target, extent)
     } else {
@@ -75,7 +75,7 @@ fn squares<L: Level, V: SimdBase<L>, const N: usize>(
         (target.writable_rows::<V::Element>(covered), stage.map(|stage| stage.0.as_mut_ptr()));
     let (most_rows, most_columns) = match stage {
         Some(_) => (SQUARE_SIDE, SQUARE_SIDE.min(STAGED_ROW_BYTES / size_of::<V::Element>())),
-        None => (CROSSED_ROWS, covered.columns.max(1)),
+        None => (TRANSPOSE_ROWS, covered.columns.max(1)),
     };
     for row in (0..covered.rows).step_by(most_rows) {
         for column in (0..covered.columns).step_by(most_columns) {

@@ -93,6 +93,10 @@ impl Applied {
             given == announced,
             "apply_scale and apply_offset announce {announced} of gamma and beta, but {given} came"
         );
+        require_shape!(
+            first.is_some() || !has_gamma,
+            "apply_scale announces gamma, which is left out"
+        );
         Ok(match has_gamma {
             true => Affine { gamma: first, beta: second },
             false => Affine { gamma: None, beta: first.or(second) },

@@ -14,7 +14,7 @@ type Layout = fn(usize) -> Arrangement;
 
 const CONTIGUOUS: Layout = Arrangement::contiguous;
 const LAYOUTS: [(&str, Layout); 4] = [
-    ("column-ordered", |rank| Arrangement { order: (0..rank).rev().collect(), ..CONTIGUOUS(rank) }),
+    ("column-major", |rank| Arrangement { order: (0..rank).rev().collect(), ..CONTIGUOUS(rank) }),
     ("reversed", |rank| Arrangement { steps: vec![-1; rank], ..CONTIGUOUS(rank) }),
     ("sliced", |rank| Arrangement { margin: 1, ..CONTIGUOUS(rank) }),
     ("strided", |rank| {

@@ -1,11 +1,13 @@
 //! What every builder holds.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 
 pub(super) use nd4rs_array::ArrayOrNumber;
 use smallvec::SmallVec;
 
 use super::numbers::{Number, with_numbers};
+use crate::descriptor::Arity;
 use crate::{ArgValue, Args, Array, Error, LaunchContext, Op, View, ViewMut};
 
 /// Marks a call that leaves its inputs as they are.
@@ -121,11 +123,32 @@ impl<'a, Mode> Call<'a, Mode> {
     fn launch(&self) -> &'a LaunchContext {
         self.launch.unwrap_or_else(|| LaunchContext::global())
     }
+
+    #[inline]
+    fn args(&self) -> Cow<'_, Args> {
+        with_gaps(self.op, &self.args, self.given)
+    }
+}
+
+/// `args`, leaving out each optional input that comes before one of those that are `given`.
+#[inline]
+fn with_gaps<'a>(op: &Op, args: &'a Args, given: u32) -> Cow<'a, Args> {
+    #[cold]
+    fn named(op: &Op, args: &Args, given: u32) -> Args {
+        let optional = op.inputs().iter().filter(|input| input.arity() == Arity::Optional);
+        let gaps = (0..given.ilog2()).zip(optional).filter(|(index, _)| given >> index & 1 == 0);
+        gaps.fold(args.clone(), |args, (_, input)| args.without(input.name()))
+    }
+    if (given + 1).is_power_of_two() {
+        Cow::Borrowed(args)
+    } else {
+        Cow::Owned(named(op, args, given))
+    }
 }
 
 impl Call<'_, Separate> {
     pub(super) fn run(&self) -> Result<Vec<Array>, Error> {
-        self.with_inputs(|inputs| self.op.run(self.launch(), inputs, &self.args))
+        self.with_inputs(|inputs| self.op.run(self.launch(), inputs, &self.args()))
     }
 
     pub(super) fn without(self, output: &'static str) -> Self {
@@ -138,7 +161,7 @@ impl Call<'_, Separate> {
 
     #[inline]
     pub(super) fn run_into(&self, outputs: &mut [ViewMut]) -> Result<(), Error> {
-        self.with_inputs(|inputs| self.op.run_into(self.launch(), inputs, &self.args, outputs))
+        self.with_inputs(|inputs| self.op.run_into(self.launch(), inputs, &self.args(), outputs))
     }
 
     #[inline]
@@ -151,11 +174,11 @@ impl Call<'_, Separate> {
 impl Call<'_, InPlace> {
     #[inline]
     pub(super) fn run_in_place(&mut self) -> Result<(), Error> {
-        let (launch, Operands { inputs, overwritten, numbers }) =
-            (self.launch(), &mut self.operands);
+        let (launch, args) = (self.launch(), with_gaps(self.op, &self.args, self.given));
+        let Operands { inputs, overwritten, numbers } = &mut self.operands;
         let other = inputs.last().map(View::dtype).or(overwritten.last().map(ViewMut::dtype));
         with_numbers(self.op, inputs, numbers, other, |inputs| {
-            self.op.run_in_place(launch, overwritten, inputs, &self.args)
+            self.op.run_in_place(launch, overwritten, inputs, &args)
         })
     }
 }

@@ -24,9 +24,9 @@
 //!
 //! # Numbers
 //!
-//! An operand of arithmetic, a comparison or `select` can be a number. It takes the other operand's
-//! type, and is refused if that cannot hold it. A float beside integers is an `f32`, and an integer
-//! beside truth values an `i64`. So are numbers with no array beside them.
+//! Either operand of arithmetic or of a comparison can be a number. It takes the other operand's
+//! type, and is refused if that cannot hold it. A float beside integers is an `f32`, or in a
+//! comparison an `f64`, and an integer beside truth values is an `i64`. So are two numbers.
 //!
 //! ```
 //! use nd4rs::{ndarray::array, ops};

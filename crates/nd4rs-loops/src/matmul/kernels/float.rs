@@ -19,7 +19,7 @@ const MIN_PREFETCH_K: usize = 32;
 pub(in crate::matmul) fn run(launch: &LaunchContext, args: &KernelArgs, is_vnni: bool) {
     if is_vnni {
         assert!(has_bf16_dot(launch));
-        return vectorize!(launch, L => if const { L::MAY_MULTIPLY_PAIRS } {
+        return vectorize!(launch, L => if const { L::MAY_HAVE_BF16_DOT } {
             // SAFETY: the CPU has the `bf16` dot product.
             unsafe { macrokernel::<L, f32, true>(args) }
         });
@@ -82,7 +82,7 @@ impl<B: Float> Checked<B> {
             extent,
             k,
         } = args;
-        let (vectors, nr) = (extent.columns.div_ceil(B::LANES), L::PRODUCT_TILE.1 * B::LANES);
+        let (vectors, nr) = (extent.columns.div_ceil(B::LANES), L::NR_VECTORS * B::LANES);
         let of_c = Extent { columns: vectors * B::LANES, ..extent };
         let whole_panels = of_c.columns.saturating_sub(1) / nr;
         let of_b = Extent {
@@ -131,15 +131,15 @@ unsafe fn macrokernel<L: Level, B: Float, const VNNI: bool>(args: &KernelArgs) {
     let mut rows_left = args.extent.rows;
     let mut args = Checked::<B>::of::<L, VNNI>(args);
     while rows_left > 0 {
-        let rows = next_tile_rows(rows_left, L::PRODUCT_TILE.0);
+        let rows = next_tile_rows(rows_left, L::MR);
         // SAFETY: the caller's promise, and that many rows are left.
         unsafe {
             // The constant conditions keep a level from compiling tiles that it never uses.
             match rows {
-                6 if const { L::PRODUCT_TILE.0 >= 6 } => for_each_b_panel::<L, B, VNNI, 6>(&args),
-                5 if const { L::PRODUCT_TILE.0 >= 5 } => for_each_b_panel::<L, B, VNNI, 5>(&args),
-                4 if const { L::PRODUCT_TILE.0 >= 4 } => for_each_b_panel::<L, B, VNNI, 4>(&args),
-                3 if const { L::PRODUCT_TILE.0 >= 3 } => for_each_b_panel::<L, B, VNNI, 3>(&args),
+                6 if const { L::MR >= 6 } => for_each_b_panel::<L, B, VNNI, 6>(&args),
+                5 if const { L::MR >= 5 } => for_each_b_panel::<L, B, VNNI, 5>(&args),
+                4 if const { L::MR >= 4 } => for_each_b_panel::<L, B, VNNI, 4>(&args),
+                3 if const { L::MR >= 3 } => for_each_b_panel::<L, B, VNNI, 3>(&args),
                 2 => for_each_b_panel::<L, B, VNNI, 2>(&args),
                 1 => for_each_b_panel::<L, B, VNNI, 1>(&args),
                 _ => unreachable!("no tile has that many rows"),
@@ -161,20 +161,20 @@ unsafe fn macrokernel<L: Level, B: Float, const VNNI: bool>(args: &KernelArgs) {
 unsafe fn for_each_b_panel<L: Level, B: Float, const VNNI: bool, const MR: usize>(
     args: &Checked<B>,
 ) {
-    let per_panel = L::PRODUCT_TILE.1;
+    let per_panel = L::NR_VECTORS;
     for panel in 0..args.vectors.div_ceil(per_panel) {
         let b = args.b.first.wrapping_add(panel * args.panel_stride);
         let column = panel * per_panel * B::LANES;
         // SAFETY: the tile is within the checked bounds.
         unsafe {
             match per_panel.min(args.vectors - panel * per_panel) {
-                4 if const { L::PRODUCT_TILE.1 >= 4 } => {
+                4 if const { L::NR_VECTORS >= 4 } => {
                     microkernel::<L, B, VNNI, MR, 4>(args, b, column)
                 }
-                3 if const { L::PRODUCT_TILE.1 >= 3 } => {
+                3 if const { L::NR_VECTORS >= 3 } => {
                     microkernel::<L, B, VNNI, MR, 3>(args, b, column)
                 }
-                2 if const { L::PRODUCT_TILE.1 >= 2 } => {
+                2 if const { L::NR_VECTORS >= 2 } => {
                     microkernel::<L, B, VNNI, MR, 2>(args, b, column)
                 }
                 1 => microkernel::<L, B, VNNI, MR, 1>(args, b, column),
@@ -251,7 +251,7 @@ unsafe fn accumulate<
     pack_to: Option<*mut B::Work>,
     acc: &mut [[VectorOf<B, L>; VECTORS]; MR],
 ) {
-    let nr = L::PRODUCT_TILE.1 * B::LANES;
+    let nr = L::NR_VECTORS * B::LANES;
 
     // SAFETY: the caller passes a tile within the checked bounds, and room for its panel.
     unsafe {
@@ -272,7 +272,7 @@ unsafe fn accumulate<
                 let a = a.row(row).add(p).read_unaligned().splat::<L>();
                 for (sum, b) in acc[row].iter_mut().zip(b_row) {
                     *sum = match VNNI {
-                        true => B::Work::add_pair_products::<L>(a, b, *sum),
+                        true => B::Work::bf16_dot::<L>(a, b, *sum),
                         false => a.mul_add(b, *sum),
                     };
                 }

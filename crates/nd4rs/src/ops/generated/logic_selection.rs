@@ -31,7 +31,7 @@ option!(Where: input y after 1 and 1 optional);
 /// `select(condition, x, y) -> z`
 #[doc(alias = "where")]
 #[inline]
-pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -> Select<'a, Mode> {
+pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Select<'a, Mode> {
     let mut call = Call::new(&family::SELECT);
     call.input(condition);
     call.operand(x);
