@@ -17,6 +17,7 @@ impl Layout {
     /// The row-major layout: the last index runs fastest, with no gaps.
     ///
     /// It fails if the rank is above the limit, or the elements of `dtype` cannot be addressed.
+    #[inline]
     pub fn contiguous(dtype: DType, shape: &[usize]) -> Result<Layout> {
         let len = checked_len(dtype, shape)?;
         let mut strides = PerAxis::from_fn(shape.len(), |_| 0);

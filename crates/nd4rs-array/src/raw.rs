@@ -116,6 +116,7 @@ impl<'a> Strided<'a> {
         Ok(NonNull::slice_from_raw_parts(self.first, self.contiguous_len()? * self.dtype.size()))
     }
 
+    #[inline]
     fn contiguous_len(&self) -> Result<usize> {
         if self.layout.is_contiguous() {
             return Ok(self.layout.len());
@@ -142,6 +143,7 @@ pub(crate) const fn dangling() -> NonNull<u8> {
 }
 
 /// The row-major layout of `count` values, which must fill `shape`.
+#[inline]
 pub(crate) fn layout_of_values(dtype: DType, count: usize, shape: &[usize]) -> Result<Layout> {
     let layout = Layout::contiguous(dtype, shape)?;
     require_shape!(

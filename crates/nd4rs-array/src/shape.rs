@@ -105,6 +105,7 @@ impl AsRef<[usize]> for Shape {
 }
 
 impl From<&[usize]> for Shape {
+    #[inline]
     fn from(lengths: &[usize]) -> Self {
         Shape(PerAxis::new(lengths))
     }
@@ -113,7 +114,7 @@ impl From<&[usize]> for Shape {
 impl<const RANK: usize> From<[usize; RANK]> for Shape {
     #[inline]
     fn from(lengths: [usize; RANK]) -> Self {
-        Shape::from(&lengths[..])
+        Shape(PerAxis::new(&lengths))
     }
 }
 

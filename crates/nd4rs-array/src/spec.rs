@@ -104,21 +104,25 @@ impl<'a> SpecRef<'a> {
     }
 
     /// The number of elements, or `usize::MAX` for a shape that has more.
+    #[inline]
     pub fn len(self) -> usize {
         self.shape.iter().fold(1, |len, &length| len.saturating_mul(length))
     }
 
     /// Whether there are no elements.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.shape.contains(&0)
     }
 
     /// The size of the elements in bytes. It fails if no such array can exist.
+    #[inline]
     pub fn byte_size(self) -> Result<usize> {
         Ok(checked_len(self.dtype, self.shape)? * self.dtype.size())
     }
 
     /// The values, or an error that names `operand` if they are not known.
+    #[inline]
     pub fn values(self, operand: &'static str) -> Result<View<'a>> {
         let values = self.values.ok_or(ArrayError::UnknownValues { operand })?;
         // SAFETY: the array that lent this spec is borrowed for `'a`.
@@ -138,11 +142,13 @@ impl<'a> SpecRef<'a> {
     }
 
     /// Refuses any shape but `shape`, naming `operand`.
+    #[inline]
     pub fn require_shape(self, operand: &str, shape: &[usize]) -> Result<()> {
         if self.has_shape(shape) { Ok(()) } else { Err(self.misfit(operand, "have shape", shape)) }
     }
 
     /// Refuses a shape that does not broadcast to `shape`, naming `operand`.
+    #[inline]
     pub fn require_broadcasts_to(self, operand: &str, shape: &[usize]) -> Result<()> {
         if broadcasts_to(self.shape, shape) {
             Ok(())

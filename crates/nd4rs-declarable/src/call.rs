@@ -10,8 +10,15 @@ use crate::check::Specs;
 use crate::counts::Counts;
 use crate::descriptor::{Arity, Output};
 use crate::expansion::Launch;
-use crate::outputs::{Checked, Target, listing_bytes};
+use crate::outputs::{Gaps, Target, Unwanted, listing_bytes};
 use crate::{Args, Error, ErrorKind, Op, Result};
+
+/// A call that has passed its check.
+struct Checked<'a> {
+    counts: Counts,
+    gaps: &'a Gaps,
+    in_place: bool,
+}
 
 impl Op {
     /// Runs the op, and returns its outputs in new arrays.
@@ -22,7 +29,9 @@ impl Op {
         args: &Args,
     ) -> Result<Vec<Array>> {
         let (launch, mut specs) = (&*launch.for_call(), SmallVec::new());
-        let checked = self.check_views(launch, inputs, args, Target::Collect(&mut specs))?;
+        let mut gaps = Gaps::default();
+        let counts =
+            self.check_views(launch, inputs, args, Target::Collect(&mut specs), &mut gaps)?;
         let allocate = || {
             let sizes = specs.iter().map(|spec| spec.byte_size().unwrap_or(usize::MAX));
             let list =
@@ -37,7 +46,13 @@ impl Op {
         let (mut outputs, _charge) =
             allocate().map_err(|cause| Error::Operand { op: self.name(), cause })?;
         let mut views: SmallVec<[_; 3]> = outputs.iter_mut().map(Array::view_mut).collect();
-        self.launch(launch, inputs, args, &mut views, &checked, false)?;
+        self.launch(
+            launch,
+            inputs,
+            args,
+            &mut views,
+            Checked { counts, gaps: &gaps, in_place: false },
+        )?;
         drop(views);
         Ok(outputs)
     }
@@ -51,9 +66,9 @@ impl Op {
         args: &Args,
         outputs: &mut [ViewMut],
     ) -> Result {
-        let launch = &*launch.for_call();
-        let checked = self.check_views(launch, inputs, args, Target::Compare(outputs))?;
-        self.launch(launch, inputs, args, outputs, &checked, false)
+        let (launch, mut gaps) = (&*launch.for_call(), Gaps::default());
+        let counts = self.check_views(launch, inputs, args, Target::Compare(outputs), &mut gaps)?;
+        self.launch(launch, inputs, args, outputs, Checked { counts, gaps: &gaps, in_place: false })
     }
 
     /// Runs the op over its own inputs.
@@ -67,19 +82,26 @@ impl Op {
         other_inputs: &[View],
         args: &Args,
     ) -> Result {
-        let launch = &*launch.for_call();
-        let checked = self.check(
+        let (launch, mut gaps) = (&*launch.for_call(), Gaps::default());
+        let counts = self.check(
             launch,
             &self.inputs_in_place(arrays, other_inputs, args, ViewMut::spec, View::spec)?,
             args,
             Target::InPlace(arrays),
+            &mut gaps,
         )?;
         if other_inputs.iter().any(View::is_packed_only) {
             let inputs =
                 self.inputs_in_place(arrays, other_inputs, args, ViewMut::view, View::view)?;
             self.check_packed_only(&inputs, args)?;
         }
-        self.launch(launch, other_inputs, args, arrays, &checked, true)
+        self.launch(
+            launch,
+            other_inputs,
+            args,
+            arrays,
+            Checked { counts, gaps: &gaps, in_place: true },
+        )
     }
 
     /// The output as a view of [an input](Self::viewed_input), with no copy.
@@ -87,8 +109,13 @@ impl Op {
     /// It is `None` if the op declares no view, or if that input's strides allow none.
     pub fn view<'a>(&'static self, inputs: &[View<'a>], args: &Args) -> Result<Option<View<'a>>> {
         let (launch, mut specs) = (LaunchContext::global(), SmallVec::new());
-        let Checked { counts, .. } =
-            self.check_views(launch, inputs, args, Target::Collect(&mut specs))?;
+        let counts = self.check_views(
+            launch,
+            inputs,
+            args,
+            Target::Collect(&mut specs),
+            &mut Gaps::default(),
+        )?;
         let (Some((_, view)), [output]) = (self.declared.view, &specs[..]) else { return Ok(None) };
         match view(Launch::new(self, launch, inputs, args, &mut [], counts, false), output.spec()) {
             Err(Error::Array(ArrayError::Layout(_))) => Ok(None),
@@ -115,7 +142,13 @@ impl Op {
     ) -> Result<Vec<Spec>> {
         let (inputs, mut specs) =
             (inputs.iter().map(Spec::spec).collect::<Specs>(), SmallVec::new());
-        self.check(&launch.for_call(), &inputs, args, Target::Collect(&mut specs))?;
+        self.check(
+            &launch.for_call(),
+            &inputs,
+            args,
+            Target::Collect(&mut specs),
+            &mut Gaps::default(),
+        )?;
         Ok(specs.into_vec())
     }
 
@@ -129,28 +162,28 @@ impl Op {
         in_place: bool,
     ) -> Result {
         let target = Target::Remote { given: outputs, in_place };
-        self.check(LaunchContext::global(), inputs, args, target).map(drop)
+        self.check(LaunchContext::global(), inputs, args, target, &mut Gaps::default()).map(drop)
     }
 
-    #[inline]
-    fn check_views(
+    #[inline(always)]
+    fn check_views<'a>(
         &'static self,
-        launch: &LaunchContext,
+        launch: &'a LaunchContext,
         inputs: &[View],
-        args: &Args,
-        target: Target,
-    ) -> Result<Checked> {
+        args: &'a Args,
+        target: Target<'a>,
+        gaps: &'a mut Gaps,
+    ) -> Result<Counts> {
         if inputs.iter().any(View::is_packed_only) {
             self.check_packed_only(inputs, args)?;
         }
         // Moving a `SmallVec` of specs would be a tenth of a small call.
-        match inputs {
-            [x] => self.check(launch, &[x.spec()], args, target),
-            [x, y] => self.check(launch, &[x.spec(), y.spec()], args, target),
-            _ => {
-                self.check(launch, &inputs.iter().map(View::spec).collect::<Specs>(), args, target)
-            }
-        }
+        let specs: &[SpecRef] = match inputs {
+            [x] => &[x.spec()],
+            [x, y] => &[x.spec(), y.spec()],
+            _ => &inputs.iter().map(View::spec).collect::<Specs>(),
+        };
+        self.check(launch, specs, args, target, gaps)
     }
 
     /// Refuses weights that are held only packed, in an input that is not declared to take them.
@@ -167,23 +200,22 @@ impl Op {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch(
         &'static self,
         context: &LaunchContext,
         inputs: &[View],
         args: &Args,
         outputs: &mut [ViewMut],
-        checked: &Checked,
-        in_place: bool,
+        Checked { counts, gaps, in_place }: Checked,
     ) -> Result {
         let body = |context: &LaunchContext, outputs: &mut [ViewMut]| {
-            let call = Launch::new(self, context, inputs, args, outputs, checked.counts, in_place);
-            (self.declared.body)(call)
+            let call = Launch::new(self, context, inputs, args, outputs, counts, in_place);
+            (self.declared.body)(call.without_outputs(gaps.absent))
         };
-        let mut run = |context: &LaunchContext| match checked.unwanted.is_empty() {
+        let mut run = |context: &LaunchContext| match gaps.unwanted.is_empty() {
             true => body(context, outputs),
-            false => with_unwanted(context, outputs, checked, &|all| body(context, all)),
+            false => with_unwanted(context, outputs, &gaps.unwanted, &|all| body(context, all)),
         };
         run(context).or_else(|error| {
             // Each thread takes scratch memory of its own. Not in place, a body can safely run twice.
@@ -209,7 +241,7 @@ impl Op {
             let reason = "it declares no output that can overwrite an input".to_owned();
             return Err(Error::NotInPlace { op: self.name(), reason });
         };
-        let is_omitted = |output: &&Output| args.omitted().iter().any(|name| name == output.name);
+        let is_omitted = |output: &&Output| args.omits(output.name);
         if let Some(output) = self.outputs()[..=last].iter().find(is_omitted) {
             let reason = format!("it needs the output {}", output.name);
             return Err(Error::NotInPlace { op: self.name(), reason });
@@ -242,7 +274,7 @@ impl Op {
 fn with_unwanted(
     launch: &LaunchContext,
     wanted: &mut [ViewMut],
-    Checked { unwanted, .. }: &Checked,
+    unwanted: &[Unwanted],
     body: &dyn Fn(&mut [ViewMut]) -> Result,
 ) -> Result {
     let mut scratch = Vec::with_capacity(unwanted.len());

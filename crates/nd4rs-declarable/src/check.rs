@@ -8,28 +8,38 @@ use smallvec::SmallVec;
 
 use crate::counts::Counts;
 use crate::expansion::Inference;
-use crate::outputs::{Checked, Outputs, Target};
+use crate::outputs::{Gaps, Outputs, Target};
 use crate::{Args, Op, Result};
 
 pub(crate) type Specs<'a> = SmallVec<[SpecRef<'a>; 8]>;
 
 impl Op {
-    #[inline]
-    pub(crate) fn check(
+    #[inline(always)]
+    pub(crate) fn check<'a>(
         &'static self,
-        launch: &LaunchContext,
+        launch: &'a LaunchContext,
         inputs: &[SpecRef],
-        args: &Args,
-        target: Target,
-    ) -> Result<Checked> {
+        args: &'a Args,
+        target: Target<'a>,
+        gaps: &'a mut Gaps,
+    ) -> Result<Counts> {
         let counts = Counts::new(self, inputs.len(), args)?;
-        let mut outputs = Outputs::new(self, target, counts, launch.memory_left());
-        let mut inference = Inference::new(self, launch, inputs, args, counts, &mut outputs);
+        let mut outputs = Outputs::new(self, launch, args, target, gaps);
         self.check_inputs(inputs, counts)
             .and_then(|()| args.check_against(self))
-            .and_then(|()| (self.declared.infer)(&mut inference))
+            .and_then(|()| {
+                (self.declared.infer)(&mut Inference::new(
+                    self,
+                    launch,
+                    inputs,
+                    args,
+                    counts,
+                    &mut outputs,
+                ))
+            })
             .and_then(|()| outputs.finish())
-            .map_err(|error| error.within(self.name()))
+            .map_err(|error| error.within(self.name()))?;
+        Ok(counts)
     }
 
     /// Which of `count` inputs each declared input stands for, in a call with `args`.

@@ -1,11 +1,10 @@
 //! Collects the specs that a shape function reports, or compares them with a caller's outputs.
 
-use nd4rs_array::{Array, ArrayError, Spec, SpecRef, ViewMut};
+use nd4rs_array::{Array, ArrayError, DType, Spec, SpecRef, ViewMut};
 use smallvec::SmallVec;
 
-use crate::counts::Counts;
 use crate::descriptor::Arity;
-use crate::{Error, Op, Result};
+use crate::{Args, Error, LaunchContext, Op, Result};
 
 /// Bounds the work of a call that asks for any number of empty outputs.
 const MAX_OUTPUTS: usize = 1 << 20;
@@ -40,9 +39,11 @@ pub(crate) struct Unwanted {
     pub(crate) spec: Spec,
 }
 
-/// What the body needs to know of a call that has passed.
-pub(crate) struct Checked {
-    pub(crate) counts: Counts,
+/// Where the outputs that a body gets differ from the declared ones, and from the caller's.
+#[derive(Debug, Default)]
+pub(crate) struct Gaps {
+    /// A bit for each declared output that the body does not get: the call has none, or skips it.
+    pub(crate) absent: u64,
     pub(crate) unwanted: Vec<Unwanted>,
 }
 
@@ -51,29 +52,26 @@ pub(crate) struct Checked {
 pub(crate) struct Outputs<'a> {
     op: &'static Op,
     target: Target<'a>,
-    counts: Counts,
+    launch: &'a LaunchContext,
+    args: &'a Args,
+    gaps: &'a mut Gaps,
     /// The specs so far, and those of them that the call does not leave out.
     reported: usize,
     count: usize,
-    /// The bytes that the listed specs cost, and the most that they may.
+    /// The bytes that the listed specs cost.
     listed: usize,
-    allowed: usize,
-    unwanted: Vec<Unwanted>,
 }
 
 impl<'a> Outputs<'a> {
     #[inline]
-    pub(crate) fn new(op: &'static Op, target: Target<'a>, counts: Counts, allowed: usize) -> Self {
-        Outputs {
-            op,
-            target,
-            counts,
-            reported: 0,
-            count: 0,
-            listed: 0,
-            allowed,
-            unwanted: Vec::new(),
-        }
+    pub(crate) fn new(
+        op: &'static Op,
+        launch: &'a LaunchContext,
+        args: &'a Args,
+        target: Target<'a>,
+        gaps: &'a mut Gaps,
+    ) -> Self {
+        Outputs { op, target, launch, args, gaps, reported: 0, count: 0, listed: 0 }
     }
 
     /// The declared output that the next spec is for, and its place in a variadic one.
@@ -84,17 +82,33 @@ impl<'a> Outputs<'a> {
         (declared, is_variadic.then_some(self.reported - declared))
     }
 
-    pub(crate) fn push(&mut self, spec: SpecRef) -> Result {
+    pub(crate) fn push(&mut self, dtype: DType, shape: &[usize]) -> Result {
+        // The usual case comes first, where it needs no stack frame.
+        if let Target::Compare(given) | Target::InPlace(given) = self.target
+            && let Some(given) = given.get(self.count).map(ViewMut::spec)
+            && (given.dtype() == dtype && given.has_shape(shape))
+            && (self.args.omitted().is_empty() && self.reported < MAX_OUTPUTS)
+        {
+            (self.reported, self.count) = (self.reported + 1, self.count + 1);
+            return Ok(());
+        }
+        self.take(SpecRef::new(dtype, shape))
+    }
+
+    #[inline(never)]
+    fn take(&mut self, spec: SpecRef) -> Result {
         if self.reported == MAX_OUTPUTS {
             let message = format!("a call may have {MAX_OUTPUTS} outputs at most");
             return Err(ArrayError::Value(message).into());
         }
-        if self.counts.omitted_outputs != 0 && self.counts.omits(self.position().0) {
+        if !self.args.omitted().is_empty()
+            && self.args.omits(self.op.outputs()[self.position().0].name)
+        {
             return self.omit(spec);
         }
         let given = match &mut self.target {
             Target::Collect(specs) => {
-                list(spec, self.reported, &mut self.listed, self.allowed)?;
+                list(spec, self.reported, &mut self.listed, self.launch.memory_left())?;
                 specs.push(spec.into());
                 None
             }
@@ -115,7 +129,7 @@ impl<'a> Outputs<'a> {
     /// Passes over the next declared output, if it is optional.
     pub(crate) fn pass(&mut self) {
         if self.op.outputs().get(self.reported).is_some_and(|next| next.arity == Arity::Optional) {
-            self.counts.absent_outputs |= 1 << self.reported;
+            self.gaps.absent |= 1 << self.reported;
             self.reported += 1;
         }
     }
@@ -124,10 +138,10 @@ impl<'a> Outputs<'a> {
     fn omit(&mut self, spec: SpecRef) -> Result {
         let (declared, _) = self.position();
         if self.op.skippable_outputs().contains(&declared) {
-            self.counts.absent_outputs |= 1 << declared;
+            self.gaps.absent |= 1 << declared;
         } else {
-            list(spec, self.reported, &mut self.listed, self.allowed)?;
-            self.unwanted.push(Unwanted { after: self.count, spec: spec.into() });
+            list(spec, self.reported, &mut self.listed, self.launch.memory_left())?;
+            self.gaps.unwanted.push(Unwanted { after: self.count, spec: spec.into() });
         }
         self.reported += 1;
         Ok(())
@@ -149,14 +163,14 @@ impl<'a> Outputs<'a> {
     }
 
     #[inline]
-    pub(crate) fn finish(self) -> Result<Checked> {
+    pub(crate) fn finish(&self) -> Result {
         let found = match self.target {
             Target::Collect(..) => self.count,
             Target::Compare(given) | Target::InPlace(given) => given.len(),
             Target::Remote { given, .. } => given.len(),
         };
         if found == self.count {
-            return Ok(Checked { counts: self.counts, unwanted: self.unwanted });
+            return Ok(());
         }
         Err(Error::OutputCount { op: self.op.name(), expected: self.count, found })
     }

@@ -15,13 +15,13 @@ const VALUES_PER_TASK: usize = 1 << 13;
 /// `z = formula(x)`. `x` may have any type, and `z` is a float.
 #[inline]
 pub fn map(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
-    run_tuned(launch, x_z, &[], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// `z = formula(x, y)`. The inputs may have any types, and `z` is a float.
 #[inline]
 pub fn zip(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    run_tuned(launch, x_z, &[y], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[y], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// `z = formula(x, y, w)`. The inputs may have any types, and `z` is a float.
@@ -33,7 +33,7 @@ pub fn zip3(
     w: &View,
     formula: impl Formula<3>,
 ) -> Result {
-    run_tuned(launch, x_z, &[y, w], &Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[y, w], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
 }
 
 /// Writes several float outputs of one shape in one pass. The formula takes the input of each
@@ -49,10 +49,15 @@ pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
     formula: impl Formula<N, M>,
 ) -> Result {
     const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
-    run_many(launch, &pairs, &others, &Kernel::vectorized(&Compact::of(formula), DType::F32))
+    run_many(launch, &pairs, &others, &mut Kernel::vectorized(&Compact::of(formula), DType::F32))
 }
 
-fn run_many(launch: &LaunchContext, pairs: &[InOut], others: &[&View], kernel: &Kernel) -> Result {
+fn run_many(
+    launch: &LaunchContext,
+    pairs: &[InOut],
+    others: &[&View],
+    kernel: &mut Kernel,
+) -> Result {
     for pair in pairs {
         pair.output_spec().require_shape("each output", pairs[0].output_spec().shape())?;
         check_floats(pair, others)?;
@@ -62,10 +67,9 @@ fn run_many(launch: &LaunchContext, pairs: &[InOut], others: &[&View], kernel: &
     let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
     let operands: [_; MAX_OPERANDS] =
         std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
+    kernel.set_type(type_for(pairs, others));
     // SAFETY: the operands are borrowed, and their shapes are checked.
-    unsafe {
-        run(launch, &operands[..kernel.operands], &kernel.with_type(type_for(pairs, others)))
-    };
+    unsafe { run(launch, &operands[..kernel.operands], kernel) };
     Ok(())
 }
 
@@ -123,13 +127,13 @@ fn in_order<'a>(x_z: &InOut<'a>, others: &[&'a View]) -> [RawView<'a>; 4] {
     [z, x, other(0), other(1)]
 }
 
-#[inline]
+#[inline(always)]
 fn check_floats(x_z: &InOut, others: &[&View]) -> Result {
     x_z.output_spec().require_type("the output", TypeSet::FLOATS)?;
     check_shapes(x_z, others)
 }
 
-#[inline]
+#[inline(always)]
 fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
     let shape = x_z.output_spec().shape();
     x_z.input_spec().require_broadcasts_to("an input", shape)?;
@@ -137,7 +141,10 @@ fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
 }
 
 /// A half type that all operands share needs no tile, at the levels that widen it in registers.
-fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &Kernel) -> Result {
+///
+/// A small call would take a fifth longer if this were not inlined.
+#[inline(always)]
+fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &mut Kernel) -> Result {
     check_floats(&x_z, others)?;
     let operands = &in_order(&x_z, others)[..kernel.operands];
     let first = operands[0].dtype;
@@ -146,8 +153,9 @@ fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &Kern
         true => first,
         false => type_for(std::slice::from_ref(&x_z), others),
     };
+    kernel.set_type(dtype);
     // SAFETY: the operands are borrowed, and their shapes are checked.
-    unsafe { run(launch, operands, &kernel.with_type(dtype)) };
+    unsafe { run(launch, operands, kernel) };
     Ok(())
 }
 
@@ -162,7 +170,7 @@ pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &
         operand.dtype == dtype && operand.layout.is_contiguous() && operand.layout.len() == len
     };
     let run_part = |start: usize, len: usize| {
-        let mut at = Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: 0 };
+        let mut at = Pointers::new([std::ptr::null_mut(); MAX_OPERANDS]);
         for (first, operand) in at.first.iter_mut().zip(operands) {
             *first = operand.first.wrapping_add(start * operand.dtype.size());
         }

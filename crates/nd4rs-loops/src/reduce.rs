@@ -40,7 +40,13 @@ pub fn reduce<const N: usize>(
     z: &mut ViewMut,
     formula: impl Formula<N>,
 ) -> Result {
-    reduce_floats(launch, fold, &inputs, z, &Kernel::vectorized(&Compact::of(formula), DType::F32))
+    reduce_floats(
+        launch,
+        fold,
+        &inputs,
+        z,
+        &mut Kernel::vectorized(&Compact::of(formula), DType::F32),
+    )
 }
 
 fn reduce_floats(
@@ -48,11 +54,12 @@ fn reduce_floats(
     fold: Fold,
     inputs: &[&View],
     z: &mut ViewMut,
-    kernel: &Kernel,
+    kernel: &mut Kernel,
 ) -> Result {
     z.spec().require_type("the output", TypeSet::FLOATS)?;
     let dtype = formula_type(inputs.iter().copied().map(type_of_values).chain([z.dtype()]));
-    reduce_kernel(launch, fold, inputs, z, &kernel.with_type(dtype))
+    kernel.set_type(dtype);
+    reduce_kernel(launch, fold, inputs, z, kernel)
 }
 
 /// Folds `function(x)` into `z`, in the function's type.

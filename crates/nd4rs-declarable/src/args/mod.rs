@@ -104,6 +104,10 @@ impl Args {
         &self.without
     }
 
+    pub(crate) fn omits(&self, operand: &str) -> bool {
+        self.without.iter().any(|name| name == operand)
+    }
+
     #[doc(hidden)]
     #[inline]
     pub fn set(&mut self, name: Cow<'static, str>, value: ArgValue) {
@@ -123,7 +127,7 @@ impl Args {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, kind: ArgumentKind, position: usize) -> Value<'static> {
         match kind {
             ArgumentKind::T => Value::Scalar(Scalar::Float(self.t[position])),

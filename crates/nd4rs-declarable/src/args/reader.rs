@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use nd4rs_array::{ArrayError, DType, MAX_RANK, SpecRef};
+use nd4rs_array::{ArrayError, DType, MAX_RANK, SpecRef, View};
 use nd4rs_execution::LaunchContext;
 
 use super::types::take_count;
 use super::{ArgType, ArgValue, Args, Value, Values};
-use crate::descriptor::ArgumentKind;
+use crate::descriptor::{ArgumentKind, Arity};
 use crate::error::Counted;
 use crate::expansion::Alternative;
 use crate::suggestion::Suggestion;
@@ -15,7 +15,7 @@ use crate::{Error, Op, Result};
 
 impl Args {
     /// Refuses arguments that `op` has no place for.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_against(&self, op: &Op) -> Result {
         for kind in ArgumentKind::ALL {
             let (room, lists) = (op.tally.positions[kind as usize], op.tally.lists[kind as usize]);
@@ -31,6 +31,9 @@ impl Args {
                 op.arguments()[0].name,
                 "be given as a T, an I or a B argument, not as several",
             ));
+        }
+        if !self.omitted().is_empty() {
+            check_omitted(op, self)?;
         }
         let is_known = |name: &str| op.arguments().iter().any(|argument| argument.name == name);
         match self.named.iter().find(|(name, _)| !is_known(name)) {
@@ -76,6 +79,22 @@ impl Op {
 }
 
 #[cold]
+fn check_omitted(op: &Op, args: &Args) -> Result {
+    let optional = op.inputs().iter().filter(|input| input.arity == Arity::Optional);
+    let names =
+        optional.map(|input| input.name).chain(op.outputs().iter().map(|output| output.name));
+    let is_unknown = |omitted: &&str| names.clone().all(|name| name != *omitted);
+    let Some(name) = args.omitted().iter().map(AsRef::as_ref).find(is_unknown) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "cannot do without `{name}`, only without {}",
+        names.collect::<Vec<_>>().join(", ")
+    );
+    Err(Error::InvalidArgument { op: op.name(), reason })
+}
+
+#[cold]
 fn surplus(op: &Op, kind: ArgumentKind, room: usize, lists: usize, found: usize) -> Error {
     let noun = format!("{kind} argument");
     let expected = match (room, lists) {
@@ -107,7 +126,7 @@ pub struct ArgReader<'a> {
     /// The positions of each kind that earlier arguments have.
     taken: [usize; 4],
     /// Why a reading gave `None`. Handing it on from each reading would double an op's code.
-    refusal: Option<Error>,
+    refusal: Option<Box<Error>>,
 }
 
 impl<'a> ArgReader<'a> {
@@ -120,32 +139,60 @@ impl<'a> ArgReader<'a> {
     #[cold]
     #[inline(never)]
     pub fn refusal<T>(&mut self) -> Result<T> {
-        Err(self.refusal.take().expect("a reading was refused"))
+        Err(*self.refusal.take().expect("a reading was refused"))
     }
 
-    /// The next argument, or `None` for a [`refusal`](Self::refusal). `input` is the optional input
-    /// that can stand in for it, if it was given.
+    /// The next argument, or `None` for a [`refusal`](Self::refusal). `KIND` is its `ArgumentKind`.
     #[inline(never)]
-    pub fn read<T: ArgType + ?Sized>(
+    pub fn read<T: ArgType + ?Sized, const KIND: usize>(
         &mut self,
-        kind: ArgumentKind,
-        input: Option<SpecRef>,
         default: Option<T::Default>,
     ) -> Option<T::Read> {
         // One valid value by position is the usual case, and takes a few instructions.
-        let position = self.taken[kind as usize];
+        let (kind, position) = (ArgumentKind::ALL[KIND], self.taken[KIND]);
         if T::WIDTH == Some(1)
             && position < self.args.count(kind)
-            && input.is_none()
             && self.args.named.is_empty()
             && let Ok(value) = T::read(&mut std::iter::once(self.args.at(kind, position)))
         {
-            (self.next, self.taken[kind as usize]) = (self.next + 1, position + 1);
+            (self.next, self.taken[KIND]) = (self.next + 1, position + 1);
             return Some(value);
         }
-        self.read_from_anywhere::<T>(input, default)
-            .map_err(|error| self.refusal = Some(error))
-            .ok()
+        self.read_by_name::<T>(default)
+    }
+
+    /// A typed call gives every argument by name, and that is quick too.
+    #[inline(never)]
+    fn read_by_name<T: ArgType + ?Sized>(
+        &mut self,
+        default: Option<T::Default>,
+    ) -> Option<T::Read> {
+        if ArgumentKind::ALL.iter().all(|&kind| self.args.count(kind) == 0) {
+            match self.args.by_name(self.op.arguments()[self.next].name) {
+                None if default.is_some() => {
+                    self.next += 1;
+                    return default.map(T::from_default);
+                }
+                given => {
+                    if let Some(value) = given.and_then(|given| T::read(&mut given.values()).ok()) {
+                        self.next += 1;
+                        return Some(value);
+                    }
+                }
+            }
+        }
+        self.read_or_input::<T>(None, default)
+    }
+
+    /// [`read`](Self::read) of an argument that an optional `input` can stand in for.
+    #[inline(never)]
+    pub fn read_or_input<T: ArgType + ?Sized>(
+        &mut self,
+        input: Option<&View>,
+        default: Option<T::Default>,
+    ) -> Option<T::Read> {
+        let reading = self.read_from_anywhere::<T>(input.map(View::spec), default);
+        reading.map_err(|error| self.refusal = Some(Box::new(error))).ok()
     }
 
     fn read_from_anywhere<T: ArgType + ?Sized>(
@@ -205,7 +252,7 @@ impl<'a> ArgReader<'a> {
             (Err(Error::Array(unknown @ ArrayError::UnknownValues { .. })), _) => Ok(Err(unknown)),
             (reading, _) => reading.map(Ok),
         };
-        let value = value.map_err(|error| self.refusal = Some(error)).ok()?;
+        let value = value.map_err(|error| self.refusal = Some(Box::new(error))).ok()?;
         Some((input.map(SpecRef::dtype).or_else(|| T::dtype(value.as_ref().ok()?)), value))
     }
 

@@ -259,10 +259,10 @@ macro_rules! __op_part {
     (keep_part $part:tt $name:ident [input]) => { let $name = $name.$part; };
     (keep_part $($rest:tt)*) => {};
     (read_for_body $call:ident $kind:ident $name:ident [input] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, $name.map($crate::View::spec), $crate::__op_part!(option $($default)?))
+        $call.args.read_or_input::<$type>($name,  $crate::__op_part!(option $($default)?))
     };
     ($read:ident $call:ident $kind:ident $name:ident [$(t)? $(d)?] [$type:ty $(, $unused:ty)?] [$($default:expr)?]) => {
-        $call.args.read::<$type>($crate::descriptor::ArgumentKind::$kind, ::core::option::Option::None, $crate::__op_part!(option $($default)?))
+        $call.args.read::<$type, { $crate::descriptor::ArgumentKind::$kind as usize }>( $crate::__op_part!(option $($default)?))
     };
 
     (gradient []) => { ::core::option::Option::None };

@@ -22,8 +22,8 @@ pub struct Inference<'a, 'o> {
     inputs: &'a [SpecRef<'a>],
     counts: Counts,
 
-    /// The first input that is not optional.
-    model: Option<(&'static str, SpecRef<'a>)>,
+    /// The shape of the first input that is not optional.
+    model: &'a [usize],
     outputs: &'a mut Outputs<'o>,
 }
 
@@ -47,29 +47,40 @@ impl<'a, 'o> Inference<'a, 'o> {
             inputs,
             counts,
 
-            model: None,
+            model: &[],
             outputs,
         }
     }
 
     /// Refuses inputs of different shapes, the optional ones aside. It comes before any `input`.
+    #[inline]
     pub fn require_one_shape(&mut self) -> Result {
+        self.model = self.inputs.first().map_or(&[], |first| first.shape());
+        match self.inputs.len() == 1 && self.op.tally.inputs[Arity::One as usize] == 1 {
+            true => Ok(()),
+            false => self.compare_shapes(),
+        }
+    }
+
+    fn compare_shapes(&mut self) -> Result {
+        let mut model = None;
         let (mut specs, mut counts) = (self.inputs.iter(), self.counts);
         for declared in self.op.inputs() {
             for &spec in specs.by_ref().take(counts.next(declared.arity)) {
-                match self.model {
+                match model {
                     _ if declared.arity == Arity::Optional => {}
-                    None => self.model = Some((declared.name, spec)),
+                    None => model = Some((declared.name, spec)),
                     Some((_, model)) if spec.has_shape(model.shape()) => {}
                     Some((first, model)) => return Err(unlike(declared.name, spec, first, model)),
                 }
             }
         }
+        self.model = model.map_or(&[], |(_, model)| model.shape());
         Ok(())
     }
 
     /// The next declared input.
-    #[inline(never)]
+    #[inline]
     pub fn input<B: Binding>(&mut self) -> B::Specs<'a> {
         let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
         self.inputs = rest;
@@ -82,9 +93,10 @@ impl<'a, 'o> Inference<'a, 'o> {
         shapes.report(self, types)
     }
 
+    #[inline]
     fn push(&mut self, shape: &[usize], types: TypeRule) -> Result {
         let (declared, place) = self.outputs.position();
-        self.outputs.push(SpecRef::new(types(declared, place), shape))
+        self.outputs.push(types(declared, place), shape)
     }
 }
 
@@ -114,8 +126,9 @@ pub trait OutputShapes {
 pub struct LikeInputs;
 
 impl OutputShapes for LikeInputs {
+    #[inline]
     fn report(self, inference: &mut Inference, types: TypeRule) -> Result {
-        let shape = inference.model.map_or(&[][..], |(_, model)| model.shape());
+        let shape = inference.model;
         inference.op.outputs().iter().try_for_each(|_| inference.push(shape, types))
     }
 }

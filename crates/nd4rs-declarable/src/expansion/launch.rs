@@ -2,8 +2,7 @@
 //!
 //! A macro cannot tell whether a name is in an in-place pair. So every operand is first bound to a
 //! slot, each pair then takes its two slots and leaves [`Paired`] under their names, and `bind`
-//! finally turns whatever a name holds into what the body sees. What is inlined here is compiled
-//! once for each op, so little is.
+//! finally turns whatever a name holds into what the body sees.
 
 use std::marker::PhantomData;
 
@@ -30,7 +29,8 @@ pub struct Launch<'a, 'i, 'o> {
     counts: Counts,
     in_place: bool,
     inputs_bound: usize,
-    outputs_bound: usize,
+    /// A bit for each declared output that is still to come, set if the body does not get it.
+    absent_outputs: u64,
 }
 
 impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
@@ -53,8 +53,13 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
             counts,
             in_place,
             inputs_bound: 0,
-            outputs_bound: 0,
+            absent_outputs: 0,
         }
+    }
+
+    #[inline]
+    pub(crate) fn without_outputs(self, absent_outputs: u64) -> Self {
+        Launch { absent_outputs, ..self }
     }
 
     /// The next declared input.
@@ -69,6 +74,7 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
         OutputSlot(self.take_outputs(B::ARITY), PhantomData)
     }
 
+    #[inline]
     fn take_inputs(&mut self, arity: Arity) -> &'a [View<'i>] {
         let is_overwritten = self.in_place && self.op.output_over(self.inputs_bound).is_some();
         let count = if is_overwritten { 0 } else { self.counts.next(arity) };
@@ -77,15 +83,16 @@ impl<'a, 'i, 'o> Launch<'a, 'i, 'o> {
         views
     }
 
+    #[inline]
     fn take_outputs(&mut self, arity: Arity) -> &'a mut [ViewMut<'o>] {
-        let (all, index) = (std::mem::take(&mut self.outputs), self.outputs_bound);
+        let all = std::mem::take(&mut self.outputs);
         let count = match arity {
-            _ if self.counts.absent_outputs >> index & 1 == 1 => 0,
+            _ if self.absent_outputs & 1 == 1 => 0,
             Arity::Variadic => all.len(),
             _ => all.len().min(1),
         };
         let (views, rest) = all.split_at_mut(count);
-        (self.outputs, self.outputs_bound) = (rest, index + 1);
+        (self.outputs, self.absent_outputs) = (rest, self.absent_outputs >> 1);
         views
     }
 }
@@ -151,6 +158,7 @@ impl<'a, 'i> InputSlot<'a, 'i, Variadic> {
     }
 }
 
+#[inline]
 fn pair<'a>(input: Option<&'a View>, output: &'a mut ViewMut) -> InOut<'a> {
     match input {
         Some(input) => InOut::new(input, output),

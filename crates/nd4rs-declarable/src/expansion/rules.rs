@@ -3,17 +3,20 @@
 use nd4rs_array::{DType, SpecRef};
 
 /// The type that the operands promote to. A variadic output follows a variadic input one by one.
+#[inline]
 pub fn same_as(operands: &[&dyn Typed], place: Option<usize>) -> DType {
     let dtypes = operands.iter().filter_map(|operand| operand.dtype(place));
     dtypes.reduce(DType::promote).unwrap_or(DType::F32)
 }
 
 /// [`same_as`] if that is a float, and `f32` otherwise.
+#[inline]
 pub fn float_of(operands: &[&dyn Typed], place: Option<usize>) -> DType {
     same_as(operands, place).to_float()
 }
 
 /// The first type that is given.
+#[inline]
 pub fn of(operands: &[&dyn Typed], place: Option<usize>) -> DType {
     operands.iter().find_map(|operand| operand.dtype(place)).unwrap_or(DType::F32)
 }

@@ -52,21 +52,31 @@ pub(crate) fn type_of_values(input: &View) -> DType {
 #[derive(Clone, Copy)]
 pub(crate) struct Pointers {
     pub(crate) first: [*mut u8; MAX_OPERANDS],
-    /// A bit for each input that is one value throughout, written out over [`REPEATED_BYTES`].
-    pub(crate) repeated: u8,
+    /// All ones, or 0 for an input that is one value throughout, written out over [`REPEATED_BYTES`].
+    /// Of a set of bits, the compiler would make a test and a move in each turn of the loop.
+    index_masks: [i8; MAX_OPERANDS],
 }
 
 impl Pointers {
     #[inline(always)]
+    pub(crate) fn new(first: [*mut u8; MAX_OPERANDS]) -> Self {
+        Pointers { first, index_masks: [-1; MAX_OPERANDS] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_repeated(&mut self, input: usize) {
+        self.index_masks[input] = 0;
+    }
+
+    #[inline(always)]
     fn is_repeated(&self, operand: usize) -> bool {
-        self.repeated >> operand & 1 == 1
+        self.index_masks[operand] == 0
     }
 
     /// Where an input has its values from `at` on.
     #[inline(always)]
     fn of_input<T>(&self, input: usize, at: usize) -> *const T {
-        let at = at & usize::from(self.is_repeated(input)).wrapping_sub(1);
-        self.first[input].cast::<T>().wrapping_add(at)
+        self.first[input].cast::<T>().wrapping_add(at & self.index_masks[input] as usize)
     }
 }
 
@@ -91,10 +101,10 @@ trait Loop: Sync {
 }
 
 impl Kernel<'_> {
-    /// The same vectorized loop for another type that it is compiled for.
+    /// Turns a vectorized loop to another type that it is compiled for.
     #[inline]
-    pub(crate) fn with_type(self, dtype: DType) -> Self {
-        Kernel { types: [dtype; MAX_OPERANDS], step: vectorized::lanes(dtype), ..self }
+    pub(crate) fn set_type(&mut self, dtype: DType) {
+        (self.types, self.step) = ([dtype; MAX_OPERANDS], vectorized::lanes(dtype));
     }
 
     /// Whether it runs on vectors. Such a loop has one type, and takes repeated inputs.
@@ -182,7 +192,7 @@ impl Kernel<'_> {
                 copy.copy_from_nonoverlapping(at.first[input].add(start), bytes);
             }
             let whole = 0..part.len().next_multiple_of(self.step);
-            self.body.run(launch, self.types[0], &Pointers { first, repeated: 0 }, whole);
+            self.body.run(launch, self.types[0], &Pointers::new(first), whole);
             for (output, copy) in at.first.iter().zip(first).take(self.outputs) {
                 output.add(start).copy_from_nonoverlapping(copy, bytes);
             }
@@ -200,7 +210,7 @@ impl Kernel<'_> {
         for start in (0..len).step_by(VALUES) {
             let advance =
                 |index: usize| at.first[index].wrapping_add(start * self.types[index].size());
-            let mut part = Pointers { first: std::array::from_fn(advance), repeated: 0 };
+            let mut part = Pointers::new(std::array::from_fn(advance));
             let output = std::mem::replace(&mut part.first[0], buffer.as_mut_ptr().cast());
             let len = VALUES.min(len - start);
             // SAFETY: the caller's promise, and the loop fills `len` values of the buffer.

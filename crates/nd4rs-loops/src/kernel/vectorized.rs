@@ -83,7 +83,8 @@ unsafe fn run_in<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: 
     L::enter(
         #[inline(always)]
         || unsafe {
-            let (formula, pointers, mut at) = (*formula, *pointers, start);
+            // Copies, which no store to an output could change.
+            let (formula, pointers, mut at, end) = (*formula, *pointers, start, end);
             if const { L::INTERLEAVES } {
                 while end - at >= INTERLEAVED * T::LANES {
                     apply::<L, T, F, N, M, INTERLEAVED, false>(formula, &pointers, at, 0);

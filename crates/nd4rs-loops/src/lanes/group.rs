@@ -131,7 +131,7 @@ impl Group<'_> {
         match terms.kernel.filter(|kernel| kernel.is_vectorized() && kernel.types[0] == dtype) {
             // Most of a program's steps are such, and they would spend more on starting than on values.
             Some(kernel) if terms.inputs.iter().all(|input| whole_vectors(input).is_some()) => {
-                let mut at = Pointers { first: [slot.address(); MAX_OPERANDS], repeated: 0 };
+                let mut at = Pointers::new([slot.address(); MAX_OPERANDS]);
                 at.first[1..]
                     .iter_mut()
                     .zip(terms.inputs.iter().filter_map(whole_vectors))

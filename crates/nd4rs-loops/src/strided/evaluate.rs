@@ -89,13 +89,14 @@ impl Pass<'_> {
         let (runs, len) =
             if self.row_by_row { (extent.rows, extent.columns) } else { (1, extent.len()) };
         let mut buffers = [const { Repeated(MaybeUninit::uninit()) }; MAX_OPERANDS];
-        let mut at =
-            Pointers { first: [std::ptr::null_mut(); MAX_OPERANDS], repeated: self.repeated };
+        let mut at = Pointers::new([std::ptr::null_mut(); MAX_OPERANDS]);
         let extent = Extent { rows: runs, columns: len };
         assert!(blocks.len() == self.kernel.operands);
-        for (index, block) in
-            blocks.iter().enumerate().filter(|(index, _)| self.repeated >> index & 1 == 0)
-        {
+        for (index, block) in blocks.iter().enumerate() {
+            if self.repeated >> index & 1 == 1 {
+                at.set_repeated(index);
+                continue;
+            }
             assert!(block.dtype() == self.kernel.types[index]);
             at.first[index] = match index < self.kernel.outputs {
                 true => block.writable_rows(extent),

@@ -4,7 +4,7 @@ use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{formula, zip_many};
 
-use super::sum_and_root;
+use super::{rarely, sum_and_root};
 
 configurable_op! {
     /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
@@ -68,6 +68,7 @@ configurable_op! {
             // Two roots cost more than one, and so are kept for a ratio that has left its range.
             let is_extreme = ratio.abs().lt(f64::from(f32::MIN_POSITIVE)) | ratio.eq(f64::INFINITY);
             if is_extreme.any() {
+                rarely();
                 let (_, root) = sum_and_root(v * rho + epsilon, 1.0 - rho, g, 0.0);
                 update = is_extreme.select(g / root * (u + epsilon).sqrt(), update);
             }

@@ -31,10 +31,15 @@ fn sum_and_root<V: Vector>(base: V, weight: f64, value: V, epsilon: f64) -> (V, 
     let least = if epsilon < power_of_two(least / 3) { power_of_two(least) } else { 0.0 };
     let sum = (value * weight).mul_add(value, base);
     let (is_large, is_small) = (sum.eq(f64::INFINITY), sum.abs().lt(least));
-    let is_extreme = if least == 0.0 { is_large } else { is_large | is_small };
-    if !is_extreme.any() {
+    if !(is_large | is_small).any() {
         return (sum, sum.sqrt());
     }
+    rarely();
     let unit: V = is_large.select(power_of_two(-shift), is_small.select(power_of_two(shift), 1.0));
     (sum, (value * weight * unit).mul_add(value * unit, base * unit * unit).sqrt() / unit)
 }
+
+/// Marks a branch as rare, so that the registers go to the other.
+#[cold]
+#[inline]
+fn rarely() {}
