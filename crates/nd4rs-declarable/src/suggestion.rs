@@ -49,14 +49,15 @@ fn distance(given: &str, known: &str) -> Option<(usize, usize)> {
 /// `conv1d` do, or `silu` and `selu`. Ops have many short names, and few letters between them.
 fn is_another_op(given: &str, known: &str) -> bool {
     const LETTERS_PER_EDIT: usize = 4;
-    let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
+    let rank =
+        |name: &str| ["1d", "2d", "3d", "4d", "5d"].iter().position(|rank| name.contains(rank));
     let has_its_letters =
         |name: &str, other: &str| name.chars().all(|letter| other.contains(letter));
-    let (edits, numbers) = (strsim::osa_distance(given, known), [digits(given), digits(known)]);
+    let edits = strsim::osa_distance(given, known);
     let is_reshuffled = has_its_letters(given, known) && has_its_letters(known, given);
     let is_small_slip = edits == 1 && (is_reshuffled || known.starts_with(given));
     let is_slip = edits * LETTERS_PER_EDIT < given.len() || is_small_slip;
-    !is_slip || (numbers[0] != numbers[1] && !numbers[0].is_empty())
+    !is_slip || rank(given).is_some_and(|own| Some(own) != rank(known))
 }
 
 impl fmt::Display for Suggestion {

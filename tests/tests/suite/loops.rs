@@ -130,3 +130,19 @@ fn vector_maths_matches_the_standard_library() {
     assert_matches(formula!(|x| math::tanh(x)), f64::tanh);
     assert_matches(formula!(|x| x.sqrt()), f64::sqrt);
 }
+
+#[test]
+fn lanes_can_run_on_another_thread() {
+    let launch = nd4rs::LaunchContext::global();
+    let x = nd4rs::Array::from_vec(vec![1.0_f32, 2.0], [2]).unwrap();
+    let mut total = nd4rs::Array::zeros(nd4rs::DType::F32, [1]).unwrap();
+    let (x, mut z) = (x.view(), total.view_mut());
+    let mut lanes = nd4rs::loops::Lanes::new(launch, &[2], &[1]).unwrap();
+    let (x, z) = (lanes.input(&x).unwrap(), lanes.output(&mut z).unwrap());
+    let sum = move |group: &mut nd4rs::loops::Group| {
+        let sum = nd4rs::loops::Passes::fold(group, nd4rs::loops::Fold::Sum, x);
+        group.copy(z, sum);
+    };
+    std::thread::scope(|scope| _ = scope.spawn(move || lanes.run(sum)));
+    assert_eq!(total.item::<f32>().unwrap(), 3.0);
+}

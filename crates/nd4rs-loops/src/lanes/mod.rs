@@ -65,6 +65,9 @@ pub struct Lanes<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
+// SAFETY: its arrays stand for the views that it borrows, which can go to another thread.
+unsafe impl Send for Lanes<'_> {}
+
 /// An array of [`Lanes`], or one value for each lane that a [`Group`] has worked out.
 #[derive(Clone, Copy, Debug)]
 pub struct Operand(Place);
