@@ -36,7 +36,10 @@
 //! # Ok::<(), nd4rs::Error>(())
 //! ```
 
-#![cfg_attr(not(feature = "all-ops"), allow(unused, reason = "each family uses a part of this"))]
+#![cfg_attr(
+    not(feature = "all-ops"),
+    allow(unused, unreachable_pub, reason = "each family uses a part of this")
+)]
 
 #[macro_use]
 mod builder;
