@@ -8,8 +8,6 @@ import timm
 import torch
 from transformers import AutoModel, logging
 
-NAMES = ("minilm", "resnet18")
-
 logging.set_verbosity_error()
 logging.disable_progress_bar()
 

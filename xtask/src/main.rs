@@ -37,7 +37,7 @@ enum Command {
     },
     /// Times the kernels on one thread and on two.
     Bench {
-        /// Install the peers and time them too. With no words, write docs/performance.md.
+        /// Install the peers and time them too. With no words, publish this CPU's results in docs/.
         #[arg(long)]
         peers: bool,
         /// Time only the rows with all of these words, such as `tanh f32,f64 t1`.

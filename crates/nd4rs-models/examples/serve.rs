@@ -24,7 +24,7 @@ fn main() -> Result<()> {
         } else {
             let work = &request["prepare"]["work"];
             let output = prepared.insert(prepare(work)?)()?;
-            fs::write(path(&work["output"])?, output.view().as_bytes()?)?;
+            fs::write(path(&work["answer"])?, output.view().as_bytes()?)?;
         }
         println!("{}", start.elapsed().as_secs_f64());
     }

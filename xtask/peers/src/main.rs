@@ -19,7 +19,7 @@ use crate::work::{Call, Work};
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Request {
-    Prepare { peer: String, work: Work },
+    Prepare { peer: String, work: Box<Work> },
     Time { peer: String, calls: u32 },
 }
 
@@ -30,7 +30,7 @@ fn main() -> Result<()> {
             Request::Prepare { peer, work } => match prepare(&peer, &work)? {
                 Some(mut call) => {
                     let elapsed = time(&mut *call, 1);
-                    std::fs::write(&work.output.path, call.output())?;
+                    std::fs::write(&work.answer.path, call.output())?;
                     prepared.insert(peer, call);
                     Some(elapsed)
                 }

@@ -11,7 +11,7 @@ use crate::work::{CHUNK, Call, Work, by_rows, in_chunks, in_place, into_buffer};
 pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
     match &*work.dtype {
         "f32" if work.op == "adam_updater" => adam(work),
-        "f32" if work.op == "cast" && work.output.dtype == "i32" => {
+        "f32" if work.op == "cast" && work.outputs[0].dtype == "i32" => {
             by_rows(work, |_, x: &[f32], z| {
                 Zip::from(z).and(x).for_each(|z, &x| *z = x as i32);
             })
@@ -27,7 +27,7 @@ fn prepare_in<T: NdFloat + Pod>(work: &Work, six: T) -> Result<Option<Box<dyn Ca
     let sigmoid = move |x: T| one / (one + (-x).exp());
     match &*work.op {
         // One call this small would show only that a closure has no checks.
-        _ if work.inputs[0].shape == [16] => Ok(None),
+        _ if work.output_len() == 16 => Ok(None),
         "relu6" => zip(work, move |x: T, _| x.max(zero).min(six)),
         "hardtanh" => zip(work, move |x: T, _| x.max(-one).min(one)),
         "tanh" => zip(work, |x: T, _| x.tanh()),
@@ -54,12 +54,14 @@ fn prepare_in<T: NdFloat + Pod>(work: &Work, six: T) -> Result<Option<Box<dyn Ca
                 *z
             });
         }),
-        "add" => broadcast(work, |x: T, y| x + y),
-        "multiply" => broadcast(work, |x: T, y| x * y),
-        "reduce_sum" if work.integers == [0] => down_columns(work, zero, |x, y| x + y),
-        "reduce_max" if work.integers == [0] => down_columns(work, T::neg_infinity(), T::max),
-        "reduce_sum" => by_rows(work, |_, x: &[T], z| z[0] = aview1(x).sum()),
-        "reduce_max" => {
+        "add" if work.inputs[1].shape.len() <= 2 => broadcast(work, |x: T, y| x + y),
+        "multiply" if work.inputs[1].shape.len() <= 2 => broadcast(work, |x: T, y| x * y),
+        "reduce_sum" if work.is_along_columns() => down_columns(work, zero, |x, y| x + y),
+        "reduce_max" if work.is_along_columns() => down_columns(work, T::neg_infinity(), T::max),
+        "reduce_sum" if work.is_along_rows() => {
+            by_rows(work, |_, x: &[T], z| z[0] = aview1(x).sum())
+        }
+        "reduce_max" if work.is_along_rows() => {
             by_rows(work, |_, x: &[T], z| z[0] = aview1(x).fold(x[0], |a, &b| a.max(b)))
         }
         _ => Ok(None),
@@ -138,7 +140,7 @@ fn down_columns<T: NdFloat + Pod>(
     }))
 }
 
-/// The first step, in place. The output takes the place of the gradient.
+/// The first step, in place. The outputs take the places of the inputs.
 fn adam(work: &Work) -> Result<Option<Box<dyn Call>>> {
     let step = 1e-3 * 0.001_f32.sqrt() / 0.1;
     let update = move |((g, v), m): ((&mut [f32], &mut [f32]), &mut [f32])| {
@@ -147,8 +149,10 @@ fn adam(work: &Work) -> Result<Option<Box<dyn Call>>> {
             *g = step * *m / (v.sqrt() + 1e-8);
         });
     };
-    let (mut v, mut m) = (work.values(1)?, work.values(2)?);
-    Ok(in_place(work.values(0)?, move |g| {
+    let values = [work.values(0)?, work.values(1)?, work.values(2)?].concat();
+    Ok(in_place(values, move |values| {
+        let (g, moments) = values.split_at_mut(values.len() / 3);
+        let (v, m) = moments.split_at_mut(g.len());
         let (g, v, m) = (g.par_chunks_mut(CHUNK), v.par_chunks_mut(CHUNK), m.par_chunks_mut(CHUNK));
         g.zip(v).zip(m).for_each(update);
     }))

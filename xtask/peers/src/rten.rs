@@ -11,7 +11,7 @@ use rten_vecmath::{
     SumSquareSub, Tanh,
 };
 
-use crate::work::{Call, LAYER_NORM_EPSILON, Work, by_rows, in_chunks, into_buffer};
+use crate::work::{Call, Work, by_rows, in_chunks, into_buffer};
 
 pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
     match (&*work.dtype, &*work.op) {
@@ -20,19 +20,21 @@ pub fn prepare(work: &Work) -> Result<Option<Box<dyn Call>>> {
         ("f32", "elu") => unary(work, Elu { alpha: 1.0 }),
         ("f32", "softplus") => unary(work, Softplus {}),
         ("f32", "relu_layer") => relu_layer(work),
-        ("f32", "gelu") => unary(work, Gelu {}),
-        ("f32", "reduce_sum") if work.integers == [1] => {
+        ("f32", "gelu") if work.args.form.is_none() => unary(work, Gelu {}),
+        ("f32", "reduce_sum") if work.is_along_rows() => {
             by_rows(work, |_, x, z| z[0] = Sum::new(x).dispatch())
         }
-        ("f32", "reduce_max") if work.integers == [1] => {
+        ("f32", "reduce_max") if work.is_along_rows() => {
             by_rows(work, |_, x: &[f32], z| z[0] = MaxNum::new(x).dispatch())
         }
-        ("f32", "softmax") => by_rows(work, |_, x, z| _ = Softmax::new(x, uninit(z)).dispatch()),
-        ("f32", "log_softmax") => {
+        ("f32", "softmax") if work.is_along_rows() => {
+            by_rows(work, |_, x, z| _ = Softmax::new(x, uninit(z)).dispatch())
+        }
+        ("f32", "log_softmax") if work.is_along_rows() => {
             by_rows(work, |_, x, z| _ = LogSoftmax::new(x, uninit(z)).dispatch())
         }
         ("f32", "layer_norm") => layer_norm(work),
-        ("f32", "matmul") => matmul(work),
+        ("f32", "matmul") if !work.args.transpose_y => matmul(work),
         _ => Ok(None),
     }
 }
@@ -65,13 +67,13 @@ fn relu_layer(work: &Work) -> Result<Option<Box<dyn Call>>> {
 }
 
 fn layer_norm(work: &Work) -> Result<Option<Box<dyn Call>>> {
-    let (gain, bias) = (work.values(1)?, work.values(2)?);
+    let (gain, bias, epsilon) = (work.values(1)?, work.values(2)?, work.args.epsilon);
     by_rows(work, move |_, x, z| {
         let mean = Sum::new(x).dispatch() / x.len() as f32;
         let variance = SumSquareSub::new(x, mean).dispatch() / x.len() as f32;
         let options = NormalizeOptions {
             pre_scale_bias: mean,
-            scale: (variance + LAYER_NORM_EPSILON).sqrt().recip(),
+            scale: (variance + epsilon).sqrt().recip(),
             element_scale: Some(&gain),
             bias: 0.0,
             element_bias: Some(&bias),

@@ -12,20 +12,40 @@ pub struct Work {
     pub op: String,
     pub dtype: String,
     pub inputs: Vec<Input>,
-    /// The op's I arguments.
-    pub integers: Vec<usize>,
+    pub args: Args,
     pub packed: bool,
-    pub output: Output,
+    pub outputs: Vec<Output>,
+    pub answer: Answer,
+}
+
+/// The op's arguments that some peer reads, under their own names.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Args {
+    pub axes: Vec<isize>,
+    pub axis: Option<isize>,
+    pub data_layout: String,
+    pub epsilon: f32,
+    pub form: Option<String>,
+    pub k: usize,
+    pub kernel: Vec<usize>,
+    pub padding: Vec<usize>,
+    pub stride: Vec<usize>,
+    pub transpose_y: bool,
+}
+
+/// The file that takes the outputs, end to end.
+#[derive(Deserialize)]
+pub struct Answer {
+    pub path: PathBuf,
 }
 
 #[derive(Deserialize)]
 pub struct Output {
-    pub path: PathBuf,
     pub dtype: String,
     pub shape: Vec<usize>,
 }
 
-pub const LAYER_NORM_EPSILON: f32 = 1e-5;
 /// The values in a task of rten's operators.
 pub const CHUNK: usize = 32 << 10;
 
@@ -56,12 +76,25 @@ impl Work {
     }
 
     pub fn output_len(&self) -> usize {
-        self.output.shape.iter().product()
+        self.outputs[0].shape.iter().product()
+    }
+
+    /// Whether the op works along the last axis of its first input, and no other.
+    pub fn is_along_rows(&self) -> bool {
+        let last = self.inputs[0].shape.len() as isize - 1;
+        let axes: Vec<_> = self.args.axes.iter().copied().chain(self.args.axis).collect();
+        axes == [-1] || axes == [last]
+    }
+
+    /// Whether the op works along the first axis of a matrix.
+    pub fn is_along_columns(&self) -> bool {
+        self.inputs[0].shape.len() == 2 && self.args.axes == [0]
     }
 }
 
 pub trait Call {
     fn run(&mut self);
+    /// The outputs, end to end.
     fn output(&self) -> Vec<u8>;
 }
 
@@ -110,8 +143,8 @@ pub fn by_rows<T: Pod + Sync, Z: Pod + Send>(
     work: &Work,
     run: impl Fn(usize, &[T], &mut [Z]) + Sync + 'static,
 ) -> Result<Option<Box<dyn Call>>> {
-    let (x, [rows, columns]) = (work.values::<T>(0)?, work.matrix(0));
-    let width = work.output_len() / rows;
+    let (x, [_, columns]) = (work.values::<T>(0)?, work.matrix(0));
+    let width = work.output_len() / (x.len() / columns);
     Ok(into_buffer(work.output_len(), move |z| {
         let row = |(index, (x, z))| run(index, x, z);
         if rayon::current_num_threads() == 1 {

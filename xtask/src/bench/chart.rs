@@ -1,16 +1,16 @@
 //! An SVG with a dot for each row, at its ratio to its peer on a logarithmic scale.
 
+use super::kinds::KINDS;
 use super::results::{Measured, THREADS, geometric_mean, ratios};
-use super::rows::GROUPS;
 
 const WIDTH: f64 = 820.0;
 const LEFT: f64 = 300.0;
 const TOP: f64 = 44.0;
 const LINE: f64 = 22.0;
-const TICKS: [f64; 7] = [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0];
+const TICKS: [f64; 8] = [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0];
 
 pub(super) fn draw(results: &[Measured]) -> String {
-    let bottom = TOP + LINE * (GROUPS.len() * THREADS.len()) as f64;
+    let bottom = TOP + LINE * (KINDS.len() * THREADS.len()) as f64;
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{}' font-family='sans-serif' font-size='13'>\n\
          <rect width='100%' height='100%' fill='white'/>\n\
@@ -25,14 +25,14 @@ pub(super) fn draw(results: &[Measured]) -> String {
             bottom + 16.0
         );
     }
-    let lines = GROUPS.iter().flat_map(|group| THREADS.map(|threads| (group, threads)));
-    for (index, (group, threads)) in lines.enumerate() {
-        let (y, ratios) = (TOP + LINE * (index as f64 + 0.5), ratios(group, threads, results));
+    let lines = KINDS.iter().flat_map(|kind| THREADS.map(|threads| (kind, threads)));
+    for (index, (kind, threads)) in lines.enumerate() {
+        let (y, ratios) = (TOP + LINE * (index as f64 + 0.5), ratios(kind, threads, results));
         let (colour, plural) = if threads == 1 { ("#1f6fb5", "") } else { ("#d9731a", "s") };
         svg += &format!(
             "<text x='10' y='{}'>{}, {threads} thread{plural}</text>\n",
             y + 4.0,
-            group.title
+            kind.title
         );
         for &ratio in &ratios {
             svg += &format!(

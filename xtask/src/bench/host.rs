@@ -1,8 +1,9 @@
 //! A process that runs some of the peers.
 //!
 //! It reads a JSON request a line. `{"prepare": {"peer", "work"}}` sets a call up, makes it once and
-//! writes its output. `{"time": {"peer", "calls"}}` repeats it. The reply is a number, for
-//! `time` the seconds taken, or `null` if the peer cannot do the work. Arrays travel as files of raw values.
+//! writes its outputs end to end. `{"time": {"peer", "calls"}}` repeats it. The reply is a number, for
+//! `time` the seconds taken, or `null` if the peer cannot do the work. Arrays travel as files of raw
+//! values, and the op's arguments by name.
 
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
@@ -57,7 +58,7 @@ impl Host {
             .context("the pipe is closed")?
             .write_all(format!("{request}\n").as_bytes())?;
         replies.read_line(&mut reply)?;
-        Ok(serde_json::from_str(&reply)?)
+        serde_json::from_str(&reply).context("its process has ended")
     }
 }
 

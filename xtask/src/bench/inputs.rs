@@ -5,62 +5,75 @@ use std::path::Path;
 
 use anyhow::Result;
 use nd4rs_array::{Array, DType, SpecRef, View};
-use nd4rs_declarable::Args;
+use nd4rs_declarable::{Args, Op};
 use nd4rs_execution::LaunchContext;
+use nd4rs_ops::reductions::{REDUCE_MEAN, REDUCE_VARIANCE};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use rand_distr::{Distribution, StandardNormal};
+use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use super::rows::{Row, ViewKind};
+use super::row::{Fill, Input, Row};
 
-/// Standard normal values, but for indices and for the mean of squares that an optimiser keeps.
-pub(super) fn draw(row: &Row) -> Result<Vec<(Array, ViewKind)>> {
-    let mut random = SmallRng::seed_from_u64(0);
-    let inputs =
-        row.inputs.iter().map(|(shape, kind)| Ok((normal(row.dtype, shape, &mut random)?, *kind)));
-    let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
-    if let Some((input, bound)) = row.indices {
-        let count = inputs[input].0.len();
-        inputs[input].0 =
-            Array::from_vec((0..count).map(|_| random.random_range(0..bound)).collect(), [count])?;
+pub(super) fn draw(row: &Row) -> Result<Vec<Array>> {
+    let (mut random, mut arrays) = (SmallRng::seed_from_u64(0), Vec::<Array>::new());
+    for Input { shape, fill, .. } in &row.inputs {
+        let each = 0..shape.iter().product::<usize>();
+        let floats = |values: Vec<f64>| cast(&View::from_slice(&values, shape)?, row.dtype);
+        let statistic = |op: &'static Op, axes: &[i64]| {
+            op.run(&one_thread(), &[arrays[0].view()], &Args::new().i(axes.iter().copied()))
+        };
+        let array = match *fill {
+            Fill::Normal => floats(each.map(|_| random.sample(StandardNormal)).collect())?,
+            Fill::Positive => floats(each.map(|_| random.random_range(0.1..4.0)).collect())?,
+            Fill::Indices(bound) => Array::from_vec(
+                each.map(|_| random.random_range(0..bound as i64)).collect(),
+                shape,
+            )?,
+            Fill::Mask(density) => {
+                Array::from_vec(each.map(|_| random.random_bool(density)).collect(), shape)?
+            }
+            Fill::Integers(values) => Array::from_vec(values.to_vec(), shape)?,
+            Fill::Mean(axes) => statistic(&REDUCE_MEAN, axes)?.remove(0),
+            Fill::Variance(axes) => statistic(&REDUCE_VARIANCE, axes)?.remove(0),
+        };
+        arrays.push(array);
     }
-    if row.is_update() {
-        let squares = &mut [inputs[1].0.view_mut()];
-        nd4rs_ops::elementary::SQUARE.run_in_place(&one_thread(), squares, &[], &Args::new())?;
-    }
-    Ok(inputs)
+    Ok(arrays)
 }
 
 /// Saves the inputs in `folder`, and describes the work for a host.
 pub(super) fn describe(
     row: &Row,
-    inputs: &[(Array, ViewKind)],
-    output: SpecRef,
+    inputs: &[Array],
+    outputs: &[(&str, SpecRef)],
     folder: &Path,
 ) -> Result<Value> {
     let mut files = Vec::new();
-    for (index, (array, kind)) in inputs.iter().enumerate() {
+    for (index, (array, input)) in inputs.iter().zip(&row.inputs).enumerate() {
         let path = folder.join(index.to_string());
         fs::write(&path, array.view().as_bytes()?)?;
-        let (dtype, view) = (array.dtype().name(), format!("{kind:?}").to_lowercase());
+        let (dtype, view) = (array.dtype().name(), format!("{:?}", input.view).to_lowercase());
         files.push(json!({"path": path, "dtype": dtype, "shape": array.shape(), "view": view}));
     }
+    let output = |(name, spec): &(&str, SpecRef)| {
+        let (dtype, shape) = (spec.dtype().name(), spec.shape());
+        json!({"name": name, "dtype": dtype, "shape": shape})
+    };
     Ok(json!({
         "op": row.op,
         "dtype": row.dtype.name(),
         "inputs": files,
-        "integers": row.integers,
-        "packed": row.is_packed(),
-        "output": {"path": folder.join("output"), "dtype": output.dtype().name(), "shape": output.shape()},
+        "args": row.args,
+        "packed": row.is_packed,
+        "outputs": outputs.iter().map(output).collect::<Vec<_>>(),
+        "answer": {"path": folder.join("answer")},
     }))
 }
 
-fn normal(dtype: DType, shape: &[usize], random: &mut SmallRng) -> Result<Array> {
-    let values: Vec<f64> =
-        StandardNormal.sample_iter(random).take(shape.iter().product()).collect();
-    let mut array = Array::zeros(dtype, shape)?;
-    nd4rs_loops::copy(&one_thread(), &View::from_slice(&values, shape)?, &mut array.view_mut())?;
+pub(super) fn cast(values: &View, dtype: DType) -> Result<Array> {
+    let mut array = Array::zeros(dtype, values.shape())?;
+    nd4rs_loops::copy(&one_thread(), values, &mut array.view_mut())?;
     Ok(array)
 }
 

@@ -1,4 +1,4 @@
-//! Our side of a row: the default portable build, called by name into a ready output.
+//! Our side of a row: the default portable build, called by name into ready outputs.
 
 use std::path::Path;
 use std::time::Instant;
@@ -10,58 +10,53 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::PackedWeights;
 use serde_json::Value;
 
+use super::answers::Answer;
 use super::inputs;
-use super::rows::{Row, ViewKind};
+use super::row::Row;
 use super::timing::Contender;
 
-pub(super) struct Ours {
+pub(super) struct Ours<'a> {
+    row: &'a Row,
     op: &'static Op,
-    launch: LaunchContext,
+    launch: &'a LaunchContext,
     args: Args,
-    inputs: Vec<(Array, ViewKind)>,
+    inputs: Vec<Array>,
     packed: Option<PackedWeights>,
     outputs: Vec<Array>,
-    is_in_place: bool,
 }
 
-impl Ours {
-    pub(super) fn prepare(row: &Row, launch: &LaunchContext) -> Result<Ours> {
+impl<'a> Ours<'a> {
+    pub(super) fn prepare(row: &'a Row, launch: &'a LaunchContext) -> Result<Ours<'a>> {
         let inputs = inputs::draw(row)?;
-        let packed =
-            row.is_packed().then(|| PackedWeights::new(launch, &inputs[1].0)).transpose()?;
-        let (op, args) =
-            (nd4rs_declarable::op(row.op)?, row.args.clone().i(row.integers.iter().copied()));
-        let outputs = op.run(launch, &views(&inputs, &packed)?, &args)?;
-        Ok(Ours {
-            op,
-            launch: launch.clone(),
-            args,
-            inputs,
-            packed,
-            outputs,
-            is_in_place: row.is_update(),
-        })
+        let packed = row.is_packed.then(|| PackedWeights::new(launch, &inputs[1])).transpose()?;
+        let (op, args) = (nd4rs_declarable::op(row.op)?, serde_json::from_value(row.args_form())?);
+        let outputs = op.run(launch, &views(row, &inputs, &packed)?, &args)?;
+        Ok(Ours { row, op, launch, args, inputs, packed, outputs })
     }
 
-    pub(super) fn output(&self) -> &Array {
-        &self.outputs[0]
+    pub(super) fn answer(&self) -> Answer {
+        Answer { outputs: self.outputs.clone(), is_random: self.op.seed().is_some() }
     }
 
     /// Saves the inputs in `folder`, and describes the work for a peer.
-    pub(super) fn describe(&self, row: &Row, folder: &Path) -> Result<Value> {
-        inputs::describe(row, &self.inputs, self.output().spec(), folder)
+    pub(super) fn describe(&self, folder: &Path) -> Result<Value> {
+        let names = self.op.outputs().iter().map(|output| output.name());
+        let wanted = names.filter(|name| !self.row.without.contains(name));
+        let outputs: Vec<_> = wanted.zip(self.outputs.iter().map(Array::spec)).collect();
+        inputs::describe(self.row, &self.inputs, &outputs, folder)
     }
 }
 
-impl Contender for Ours {
+impl Contender for Ours<'_> {
     fn seconds_for(&mut self, calls: u32) -> Result<f64> {
-        let inputs = views(&self.inputs, &self.packed)?;
+        let inputs = views(self.row, &self.inputs, &self.packed)?;
         let mut outputs: Vec<_> = self.outputs.iter_mut().map(Array::view_mut).collect();
+        let is_in_place = self.row.is_update();
         let start = Instant::now();
         for _ in 0..calls {
-            match self.is_in_place {
-                true => self.op.run_in_place(&self.launch, &mut outputs, &[], &self.args)?,
-                false => self.op.run_into(&self.launch, &inputs, &self.args, &mut outputs)?,
+            match is_in_place {
+                true => self.op.run_in_place(self.launch, &mut outputs, &[], &self.args)?,
+                false => self.op.run_into(self.launch, &inputs, &self.args, &mut outputs)?,
             }
         }
         Ok(start.elapsed().as_secs_f64())
@@ -69,13 +64,12 @@ impl Contender for Ours {
 }
 
 fn views<'a>(
-    inputs: &'a [(Array, ViewKind)],
+    row: &Row,
+    inputs: &'a [Array],
     packed: &'a Option<PackedWeights>,
 ) -> Result<Vec<View<'a>>> {
-    let mut views = inputs
-        .iter()
-        .map(|(array, kind)| kind.apply(array.view()))
-        .collect::<Result<Vec<_>, _>>()?;
+    let views = inputs.iter().zip(&row.inputs).map(|(array, input)| input.view.apply(array.view()));
+    let mut views = views.collect::<Result<Vec<_>, _>>()?;
     if let Some(packed) = packed {
         views[1] = packed.view();
     }

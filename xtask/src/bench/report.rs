@@ -1,149 +1,118 @@
-//! The results as Markdown, for docs/performance.md.
+//! The results as tables in Markdown, and as lines for the terminal.
 
-use std::fs;
-use std::path::Path;
+use nd4rs_array::DType;
 
-use anyhow::{Context, Result};
-use nd4rs_execution::LaunchContext;
+use super::kinds::{DENSE, HALF_DENSE, KINDS, PYTORCH, Target};
+use super::results::{Measured, THREADS, by_row, geometric_mean, lowest_ratio, ratios};
 
-use super::results::{Measured, THREADS, geometric_mean, ratios};
-use super::rows::{DENSE, GROUPS, Group, HALF_DENSE, MODELS, Target};
-use super::{chart, limits};
-
-const MARKER: &str = "<!-- `cargo xtask bench --peers` writes the rest of this page. -->\n";
-
-pub(super) fn publish(root: &Path, results: &[Measured], versions: &str) -> Result<()> {
-    let path = root.join("docs/performance.md");
-    let page = fs::read_to_string(&path)?;
-    let (introduction, _) =
-        page.split_once(MARKER).context("docs/performance.md has lost its marker")?;
-    let tables: String = GROUPS.iter().map(|group| table(group, results)).collect();
-    let (machine, targets) = (machine(versions)?, targets(results));
-    let chart = "![Each row's speed as a ratio to its peer](performance.svg)";
-    fs::write(
-        path,
-        format!("{introduction}{MARKER}\n## Results\n\n{machine}\n\n{chart}\n\n{targets}{tables}"),
-    )?;
-    Ok(fs::write(root.join("docs/performance.svg"), chart::draw(results))?)
-}
-
-fn machine(versions: &str) -> Result<String> {
-    let cpu_info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let field = |name: &str| {
-        cpu_info.lines().find_map(|line| line.strip_prefix(name)?.trim_start().strip_prefix(": "))
-    };
-    let [cpu, family, model] =
-        ["model name", "cpu family", "model"].map(|name| field(name).unwrap_or("unknown"));
-    Ok(format!(
-        "- CPU: {cpu} (family {family}, model {model}), at the level `{}`.\n- Peers: {versions}.\n\
-         - Limits of one core: a plain copy of 65,536 f32 values takes {} and one of 1,048,576 takes {}; \
-         the FMA peak in f32 is {:.0} GFLOP/s.",
-        LaunchContext::global().simd(),
-        duration(limits::copy(1 << 16)?),
-        duration(limits::copy(1 << 20)?),
-        limits::fma_peak()? / 1e9
-    ))
-}
-
+/// A line for each target that some of `results` count towards.
 pub(super) fn targets(results: &[Measured]) -> String {
     let mut table =
         "| Work | Against | Target: lowest, mean | 1 thread | 2 threads |\n|---|---|---|---|---|\n"
             .to_owned();
-    let mut add = |title: &str,
-                   rival: &str,
-                   Target { min_ratio, min_mean },
-                   ratios: [Vec<f64>; THREADS.len()]| {
-        let cells = ratios.map(|ratios| {
-            let (lowest, mean) =
-                (ratios.iter().copied().fold(f64::NAN, f64::min), geometric_mean(&ratios));
-            let verdict = if lowest >= min_ratio && mean >= min_mean { "" } else { " **short**" };
-            if ratios.is_empty() {
-                String::new()
-            } else {
-                format!("{lowest:.2}×, {mean:.2}×{verdict}")
-            }
-        });
-        table +=
-            &format!("| {title} | {rival} | {min_ratio}×, {min_mean}× | {} |\n", cells.join(" | "));
+    let each = |ratio: &dyn Fn(&Measured) -> Option<f64>| {
+        THREADS.map(|threads| {
+            results.iter().filter(|result| result.threads == threads).filter_map(ratio).collect()
+        })
     };
-    for group in GROUPS {
-        let rival = group.only_rival.unwrap_or("the fastest peer");
-        add(
-            group.title,
-            rival,
-            group.target,
-            THREADS.map(|threads| ratios(group, threads, results)),
-        );
-        if group.key == HALF_DENSE.key {
-            add(
-                group.title,
-                "our own f32",
-                Target { min_ratio: 0.9, min_mean: 0.9 },
-                THREADS.map(|threads| against_our_f32(threads, results)),
-            );
+    for kind in &KINDS {
+        let rival = kind.only_rival.unwrap_or("the fastest peer");
+        let ratios = THREADS.map(|threads| ratios(kind, threads, results));
+        table += &target_line(kind.title, rival, kind.target, ratios);
+        if kind.title == HALF_DENSE.title {
+            let target = Target { min_ratio: 0.9, min_mean: 0.9 };
+            let ratios = each(&|half| ratio_to_our_f32(half, results));
+            table += &target_line(kind.title, "our own f32", target, ratios);
         }
     }
-    table
+    let target = Target { min_ratio: 0.8, min_mean: 1.6 };
+    table += &target_line("All rows", PYTORCH, target, each(&|result| result.ratio_to(PYTORCH)));
+    let in_f32 =
+        each(&|result| result.ratio_to(PYTORCH).filter(|_| result.row.dtype == DType::F32));
+    table + &target_line("All rows in f32", PYTORCH, target, in_f32)
 }
 
-fn against_our_f32(threads: usize, results: &[Measured]) -> Vec<f64> {
-    let of = |group: &'static Group| {
-        results
-            .iter()
-            .filter(move |result| result.row.group.key == group.key && result.threads == threads)
-    };
-    let ratio = |half: &Measured| {
-        let single = of(&DENSE)
-            .find(|single| single.row.label == half.row.label && single.row.dtype.size() == 4)?;
-        Some(single.ours / half.ours)
-    };
-    of(&HALF_DENSE).filter_map(ratio).collect()
+fn target_line(
+    title: &str,
+    rival: &str,
+    Target { min_ratio, min_mean }: Target,
+    ratios: [Vec<f64>; THREADS.len()],
+) -> String {
+    if ratios.iter().all(Vec::is_empty) {
+        return String::new();
+    }
+    let cells = ratios.map(|ratios| {
+        let Some(lowest) = ratios.iter().copied().reduce(f64::min) else { return String::new() };
+        let mean = geometric_mean(&ratios);
+        let verdict = if lowest >= min_ratio && mean >= min_mean { "" } else { " **short**" };
+        format!("{lowest:.2}×, {mean:.2}×{verdict}")
+    });
+    format!("| {title} | {rival} | {min_ratio}×, {min_mean}× | {} |\n", cells.join(" | "))
 }
 
-/// A line for each label and number of threads, and a column for each type.
-fn table(group: &Group, results: &[Measured]) -> String {
-    let results: Vec<_> =
-        results.iter().filter(|result| result.row.group.key == group.key).collect();
-    let lines: Vec<_> =
-        results.chunk_by(|a, b| a.row.label == b.row.label && a.threads == b.threads).collect();
-    let dtypes: Vec<_> = lines[0].iter().map(|result| result.row.dtype.name()).collect();
-    let mut table = format!(
-        "\n### {}\n\n| Work | Threads | {} |\n|---|--:|{}\n",
-        group.title,
-        dtypes.join(" | "),
-        "---|".repeat(dtypes.len())
-    );
-    for line in lines {
-        let cells: Vec<_> = line.iter().map(|result| cell(result)).collect();
-        table +=
-            &format!("| {} | {} | {} |\n", line[0].row.label, line[0].threads, cells.join(" | "));
+fn ratio_to_our_f32(half: &Measured, results: &[Measured]) -> Option<f64> {
+    let is_twin = |single: &&Measured| {
+        half.is_of(&HALF_DENSE)
+            && single.is_of(&DENSE)
+            && (single.threads, &single.row.detail) == (half.threads, &half.row.detail)
+    };
+    Some(results.iter().find(is_twin)?.ours / half.ours)
+}
+
+/// A table of the rows that are under 1× on some number of threads, worst first.
+pub(super) fn trailing(results: &[Measured]) -> String {
+    let mut rows = by_row(results);
+    rows.retain(|row| lowest_ratio(row) < 1.0);
+    rows.sort_by(|a, b| lowest_ratio(a).total_cmp(&lowest_ratio(b)));
+    table(&rows)
+}
+
+/// A section for each kind, with all its rows.
+pub(super) fn every_row(results: &[Measured]) -> String {
+    let rows = by_row(results);
+    let kinds = rows.chunk_by(|a, b| a[0].is_of(b[0].kind));
+    kinds.map(|rows| format!("\n## {}\n\n{}", rows[0][0].kind.title, table(rows))).collect()
+}
+
+fn table(rows: &[Vec<&Measured>]) -> String {
+    let mut table =
+        "| Call | From | Type | 1 thread | 2 threads |\n|---|---|---|---|---|\n".to_owned();
+    for results in rows {
+        let (row, cells) = (&results[0].row, results.iter().map(|result| cell(result)));
+        let (packed, cells) = (if row.is_packed { " packed" } else { "" }, Vec::from_iter(cells));
+        let (label, network, dtype) = (row.label(), row.network, row.dtype);
+        table += &format!("| {label}{packed} | {network} | {dtype} | {} |\n", cells.join(" | "));
     }
     table
 }
 
+/// Our time and the ratio to the rival, or for a whole model to every peer.
 fn cell(result: &Measured) -> String {
-    let against =
-        result.rival().map(|(name, seconds)| format!(", {:.2}× {name}", seconds / result.ours));
-    let others = result
-        .peers
-        .iter()
-        .filter(|peer| result.row.group.key == MODELS.key && Some(**peer) != result.rival());
-    let others: String =
-        others.map(|(name, seconds)| format!(", {:.2}× {name}", seconds / result.ours)).collect();
-    duration(result.ours) + &against.unwrap_or_default() + &others
+    let rivals = match result.row.model_output() {
+        Some(_) => result.peers.clone(),
+        None => Vec::from_iter(result.rival()),
+    };
+    let ratio = |(name, seconds): &(&str, f64)| format!(", {:.2}× {name}", seconds / result.ours);
+    duration(result.ours) + &rivals.iter().map(ratio).collect::<String>()
 }
 
 /// A row's result with every peer's time, for the terminal.
 pub(super) fn line(result: &Measured) -> String {
-    let peers: Vec<_> = result
-        .peers
-        .iter()
-        .map(|(name, seconds)| format!("{name} {}", duration(*seconds)))
-        .collect();
-    format!("{:31} {}", cell(result), peers.join(", "))
+    let ratio = result.ratio().map(|ratio| format!("{ratio:.2}×")).unwrap_or_default();
+    let name = format!("{} t{}", result.kind.name(&result.row), result.threads);
+    let time = |(name, seconds): &(&str, f64)| format!("{name} {}", duration(*seconds));
+    let peers: Vec<_> = result.peers.iter().map(time).collect();
+    format!("{ratio:>7} {name:76} {:>8}  {}", duration(result.ours), peers.join(", "))
 }
 
-fn duration(seconds: f64) -> String {
+/// The [`line`] of each result, worst first.
+pub(super) fn ranking(results: &[Measured]) -> String {
+    let mut ranked: Vec<_> = results.iter().collect();
+    ranked.sort_by(|a, b| lowest_ratio(&[a]).total_cmp(&lowest_ratio(&[b])));
+    ranked.into_iter().map(|result| line(result) + "\n").collect()
+}
+
+pub(super) fn duration(seconds: f64) -> String {
     let (value, unit) = match seconds {
         ..1e-6 => (seconds * 1e9, "ns"),
         ..1e-3 => (seconds * 1e6, "µs"),

@@ -1,146 +1,116 @@
-//! Measures the chosen rows, and checks that every peer gives our answer.
+//! Measures the chosen rows.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use nd4rs_array::{Array, DType, Element, SpecRef};
+use nd4rs_array::{DType, SpecRef};
 use nd4rs_execution::LaunchContext;
 use serde_json::Value;
 
+use super::answers::{self, Answer};
 use super::host::Host;
+use super::kinds::{KINDS, Kind};
 use super::ours::Ours;
 use super::results::{Measured, THREADS};
-use super::rows::{self, Row};
+use super::row::Row;
 use super::setup::Peers;
 use super::timing::{Contender, race};
-use super::{inputs, report};
+use super::{inputs, pages, report};
+
+/// Our seconds a call, and each peer's.
+type Times = (f64, Vec<(&'static str, f64)>);
 
 /// Measures the rows that have every one of `words`. A whole run with peers is published.
 pub(crate) fn run(root: &Path, with_peers: bool, words: &[String]) -> Result<()> {
+    let chosen = THREADS.map(|threads| (threads, choose(words, threads)));
+    ensure!(chosen.iter().any(|(_, rows)| !rows.is_empty()), "no row has all of {words:?}");
     let peers = with_peers.then(|| Peers::install(root)).transpose()?;
-    let mut results = Vec::new();
-    for threads in THREADS {
-        let title = |row: &Row| format!("{} {} {} t{threads}", row.group.key, row.label, row.dtype);
-        let rows: Vec<_> =
-            rows::all().into_iter().filter(|row| has_words(&title(row), words)).collect();
-        let has_models = rows.iter().any(|row| row.model_output().is_some());
+    let (mut results, mut failures) = (Vec::new(), 0);
+    for (threads, rows) in chosen.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        let has_models = rows.iter().any(|(_, row)| row.model_output().is_some());
         let models = peers.as_ref().filter(|_| has_models);
         let models = models.map(|peers| peers.start_models(root, threads)).transpose()?;
         let hosts = peers.as_ref().map_or(Ok(Vec::new()), |peers| peers.start(threads))?;
         let launch = LaunchContext::default().with_threads(threads);
-        for row in rows {
-            let title = title(&row);
-            let measured = match (row.model_output(), &models) {
-                (None, _) => measure_op(row, &launch, &hosts),
-                (Some(shape), Some(models)) => measure_model(row, shape, models, threads, &hosts),
+        for (kind, row) in rows {
+            let times = match (row.model_output(), &models) {
+                (None, _) => measure_op(&row, &launch, &hosts),
+                (Some(shape), Some(models)) => measure_model(&row, shape, models, threads, &hosts),
                 (Some(_), None) => continue,
             };
-            let measured = measured.with_context(|| title.clone())?;
-            println!("{title:48}{}", report::line(&measured));
-            results.push(measured);
+            match times {
+                Ok((ours, peers)) => {
+                    let measured = Measured { kind, row, threads, ours, peers };
+                    eprintln!("{}", report::line(&measured));
+                    results.push(measured);
+                }
+                Err(error) => {
+                    eprintln!("error: {} t{threads}: {error:#}", kind.name(&row));
+                    failures += 1;
+                }
+            }
         }
     }
-    let Some(peers) = peers else { return Ok(()) };
-    println!("\n{}", report::targets(&results));
-    if words.is_empty() {
-        report::publish(root, &results, &peers.versions()?)?;
+    if with_peers {
+        print!("\n{}\n{}", report::targets(&results), report::ranking(&results));
     }
-    Ok(())
+    ensure!(failures == 0, "{failures} rows failed");
+    match peers {
+        Some(peers) if words.is_empty() => pages::publish(root, &results, &peers.versions()?),
+        _ => Ok(()),
+    }
 }
 
 /// A word may list several choices, with commas between them.
-fn has_words(title: &str, words: &[String]) -> bool {
-    words.iter().all(|word| title.split(' ').any(|own| word.split(',').any(|word| word == own)))
+fn choose(words: &[String], threads: usize) -> Vec<(&'static Kind, Row)> {
+    let rows = KINDS.iter().flat_map(|kind| (kind.rows)().into_iter().map(move |row| (kind, row)));
+    let is_chosen = |(kind, row): &(&Kind, Row)| {
+        let name = format!("{} t{threads}", kind.name(row));
+        let has = |choice: &str| name.split(' ').any(|own| own == choice);
+        words.iter().all(|word| word.split(',').any(has))
+    };
+    rows.filter(is_chosen).collect()
 }
 
-fn measure_op(row: Row, launch: &LaunchContext, hosts: &[Host]) -> Result<Measured> {
-    let (mut ours, folder) = (Ours::prepare(&row, launch)?, tempfile::tempdir()?);
-    let (work, answer) = (ours.describe(&row, folder.path())?, ours.output().clone());
-    measure(row, launch.threads(), &mut ours, hosts, &work, &answer)
+fn measure_op(row: &Row, launch: &LaunchContext, hosts: &[Host]) -> Result<Times> {
+    let (mut ours, folder) = (Ours::prepare(row, launch)?, tempfile::tempdir()?);
+    let (work, answer) = (ours.describe(folder.path())?, ours.answer());
+    measure(launch.threads(), &mut ours, hosts, &work, &answer)
 }
 
 /// The models are outside the workspace, so they too run in a host.
 fn measure_model(
-    row: Row,
+    row: &Row,
     shape: &[usize],
     models: &Host,
     threads: usize,
     hosts: &[Host],
-) -> Result<Measured> {
+) -> Result<Times> {
     let (spec, folder) = (SpecRef::new(DType::F32, shape), tempfile::tempdir()?);
-    let work = inputs::describe(&row, &inputs::draw(&row)?, spec, folder.path())?;
+    let work = inputs::describe(row, &inputs::draw(row)?, &[("z", spec)], folder.path())?;
     let mut ours = models.prepare("nd4rs", &work)?.context("there is no such model")?;
-    measure(row, threads, &mut ours, hosts, &work, &read_output(&work, spec)?)
+    let answer = Answer { outputs: answers::read(&work, &[spec])?, is_random: false };
+    measure(threads, &mut ours, hosts, &work, &answer)
 }
 
 fn measure(
-    row: Row,
     threads: usize,
     ours: &mut dyn Contender,
     hosts: &[Host],
     work: &Value,
-    answer: &Array,
-) -> Result<Measured> {
+    answer: &Answer,
+) -> Result<Times> {
     let mut peers = Vec::new();
     for host in hosts {
         for &name in host.peers {
             if let Some(peer) = host.prepare(name, work)? {
-                read_output(work, answer.spec())
-                    .and_then(|theirs| require_same_answer(answer, &theirs))
-                    .with_context(|| format!("{name} differs"))?;
+                answer.check(work).with_context(|| format!("{name} differs"))?;
                 peers.push(peer);
             }
         }
     }
     let mut contenders: Vec<&mut dyn Contender> = vec![&mut *ours];
     contenders.extend(peers.iter_mut().map(|peer| peer as &mut dyn Contender));
-    let seconds = race(&mut contenders)?;
-    let peers = peers.iter().map(|peer| peer.name).zip(seconds[1..].iter().copied()).collect();
-    Ok(Measured { row, threads, ours: seconds[0], peers })
-}
-
-/// What a host wrote last.
-fn read_output(work: &Value, spec: SpecRef) -> Result<Array> {
-    let written = fs::read(work["output"]["path"].as_str().context("the work has no output")?)?;
-    Array::from_bytes_with(spec.dtype(), spec.shape(), |bytes| {
-        ensure!(written.len() == bytes.len(), "it gives {} bytes for {spec}", written.len());
-        bytes.copy_from_slice(&written);
-        Ok(())
-    })
-}
-
-/// The tolerance allows for peers that round a half type at every step.
-fn require_same_answer(ours: &Array, theirs: &Array) -> Result<()> {
-    let [ours_wide, theirs] = [ours, theirs]
-        .map(|array| array.view().scalars().map(f64::from_scalar).collect::<Vec<_>>());
-    let relative = match ours.dtype() {
-        DType::F64 => 1e-9,
-        DType::F32 => 1e-5,
-        DType::F16 => 1e-2,
-        DType::BF16 => 3e-2,
-        _ => 0.0,
-    };
-    let tolerance = relative * ours_wide.iter().fold(0.0, |scale, value| value.abs().max(scale));
-    for (index, (ours, theirs)) in ours_wide.iter().zip(theirs).enumerate() {
-        ensure!(
-            (ours - theirs).abs() <= tolerance,
-            "value {index} is {theirs}, and ours is {ours}"
-        );
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_peer_with_another_answer_is_caught() {
-        let ours = Array::from_vec(vec![1.0_f32, 2.0], [2]).unwrap();
-        let answer = |second: f32| {
-            require_same_answer(&ours, &Array::from_vec(vec![1.0, second], [2]).unwrap())
-        };
-        assert!(answer(2.000001).is_ok() && answer(2.001).is_err() && answer(f32::NAN).is_err());
-    }
+    let seconds = race(&mut contenders, threads)?;
+    Ok((seconds[0], peers.iter().map(|peer| peer.name).zip(seconds[1..].iter().copied()).collect()))
 }

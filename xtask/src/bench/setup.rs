@@ -1,11 +1,15 @@
 //! Installs the peers under `target/peers`, and starts them.
 
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use super::host::Host;
+use super::kinds::{ONNX_RUNTIME, PYTORCH};
+use super::limits::cpu_name;
 
 pub(super) struct Peers {
     source: PathBuf,
@@ -15,29 +19,53 @@ pub(super) struct Peers {
 impl Peers {
     pub(super) fn install(root: &Path) -> Result<Peers> {
         let peers = Peers { source: root.join("xtask/peers"), target: root.join("target/peers") };
-        eprintln!(
-            "Setting the peers up in {}. The first time takes some minutes.",
-            peers.target.display()
-        );
-        output(Command::new("python3").args(["-m", "venv"]).arg(peers.target.join("venv")))?;
-        output(peers.python().args([
-            "-m",
-            "pip",
-            "install",
-            "--disable-pip-version-check",
-            "-r",
-            "requirements.txt",
-        ]))?;
-        output(
-            peers.cargo().args(["build", "--release"]).env("RUSTFLAGS", "-C target-cpu=native"),
-        )?;
+        peers.unless_current("python", &["requirements.txt".into()], || {
+            output(Command::new("python3").args(["-m", "venv"]).arg(peers.target.join("venv")))?;
+            let install = ["-m", "pip", "install", "--disable-pip-version-check"];
+            output(peers.python().args(install).args(["-r", "requirements.txt"]))
+        })?;
+        let mut sources = vec!["Cargo.toml".into(), "Cargo.lock".into()];
+        for entry in fs::read_dir(peers.source.join("src"))? {
+            sources.push(entry?.path());
+        }
+        sources[2..].sort();
+        peers.unless_current("rust", &sources, || {
+            let native = "-C target-cpu=native";
+            output(peers.cargo().args(["build", "--release"]).env("RUSTFLAGS", native))
+        })?;
         Ok(peers)
+    }
+
+    /// Calls `install`, unless it last succeeded for this CPU on `sources` with the same contents.
+    /// Cargo goes by paths and times, so checkouts that share `target/peers` would build in turn.
+    fn unless_current(
+        &self,
+        part: &str,
+        sources: &[PathBuf],
+        install: impl FnOnce() -> Result<String>,
+    ) -> Result<()> {
+        let mut hasher = DefaultHasher::new();
+        cpu_name().hash(&mut hasher);
+        for source in sources {
+            fs::read(self.source.join(source))?.hash(&mut hasher);
+        }
+        let (path, stamp) =
+            (self.target.join(format!("{part}.stamp")), hasher.finish().to_string());
+        if !fs::read_to_string(&path).is_ok_and(|installed| installed == stamp) {
+            eprintln!(
+                "Setting the {part} peers up in {}. It takes some minutes.",
+                self.target.display()
+            );
+            install()?;
+            fs::write(path, stamp)?;
+        }
+        Ok(())
     }
 
     pub(super) fn start(&self, threads: usize) -> Result<Vec<Host>> {
         let mut rust = Command::new(self.target.join("release/peers"));
         Ok(vec![
-            Host::start(self.python().arg("peers.py"), &["PyTorch", "ONNX Runtime"], threads)?,
+            Host::start(self.python().arg("peers.py"), &[PYTORCH, ONNX_RUNTIME], threads)?,
             Host::start(&mut rust, &["rten", "candle", "gemm", "ndarray"], threads)?,
         ])
     }
@@ -74,7 +102,7 @@ impl Peers {
 
     fn python(&self) -> Command {
         let mut command = Command::new(self.target.join("venv/bin/python"));
-        command.current_dir(&self.source);
+        command.current_dir(&self.source).env("PYTHONDONTWRITEBYTECODE", "1");
         command
     }
 

@@ -6,11 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 const ROUNDS: usize = 5;
+/// The most batches in a round. It has fewer once it has taken [`ROUND_SECONDS`].
 const BATCHES: usize = 5;
 const BATCH_SECONDS: f64 = 0.002;
+const ROUND_SECONDS: f64 = 0.02;
+/// A contender that has run for this long gets no further round.
+const TOTAL_SECONDS: f64 = 0.2;
 /// Lets the spinning threads of the contender before go to sleep.
 const PAUSE: Duration = Duration::from_millis(15);
-/// A contender this far behind the others cannot be the fastest peer, and is timed only once.
+/// A peer this far behind another cannot be the fastest, and gets only two rounds.
 const HOPELESS: f64 = 3.0;
 
 pub(super) trait Contender {
@@ -20,29 +24,50 @@ pub(super) trait Contender {
 
 /// Each contender's seconds a call. They take turns, so that all meet the same noise, and each is
 /// given its best round. The first is ours.
-pub(super) fn race(contenders: &mut [&mut dyn Contender]) -> Result<Vec<f64>> {
-    let mut best = vec![f64::INFINITY; contenders.len()];
+pub(super) fn race(contenders: &mut [&mut dyn Contender], threads: usize) -> Result<Vec<f64>> {
+    let mut records = vec![Record { calls: 1, best: f64::INFINITY, total: 0.0 }; contenders.len()];
     for round in 0..ROUNDS {
         for (index, contender) in contenders.iter_mut().enumerate() {
-            let fastest_peer = best[1..].iter().copied().fold(f64::INFINITY, f64::min);
-            if round == 0 || index == 0 || best[index] < HOPELESS * fastest_peer {
-                thread::sleep(PAUSE);
-                best[index] = median_seconds(*contender)?.min(best[index]);
+            let fastest_peer = records[1..].iter().map(|peer| peer.best).fold(f64::MAX, f64::min);
+            let record = &mut records[index];
+            let is_hopeless = round >= 2 && index > 0 && record.best / HOPELESS > fastest_peer;
+            if record.total < TOTAL_SECONDS && !is_hopeless {
+                if threads > 1 {
+                    thread::sleep(PAUSE);
+                }
+                record.add_round(*contender)?;
             }
         }
     }
-    Ok(best)
+    Ok(records.iter().map(|record| record.best).collect())
 }
 
-fn median_seconds(contender: &mut dyn Contender) -> Result<f64> {
-    // Finding the size of a batch also warms the caches and wakes the threads.
-    let mut calls = 1;
-    contender.seconds_for(calls)?;
-    while contender.seconds_for(calls)? < BATCH_SECONDS {
-        calls *= 2;
+#[derive(Clone)]
+struct Record {
+    /// The calls in a batch.
+    calls: u32,
+    /// The seconds a call in the best round.
+    best: f64,
+    /// The seconds of all its batches.
+    total: f64,
+}
+
+impl Record {
+    /// A round is the median of its batches. So the first, which warms the caches and wakes the
+    /// threads, counts only where a call is too long for that to matter.
+    fn add_round(&mut self, contender: &mut dyn Contender) -> Result<()> {
+        let (mut batches, end) = (Vec::new(), self.total + ROUND_SECONDS);
+        while batches.is_empty() || (batches.len() < BATCHES && self.total < end) {
+            let seconds = contender.seconds_for(self.calls)?;
+            self.total += seconds;
+            if seconds >= BATCH_SECONDS {
+                batches.push(seconds / f64::from(self.calls));
+            } else {
+                self.calls *= 2;
+            }
+        }
+        batches.sort_by(f64::total_cmp);
+        self.best = self.best.min(batches[(batches.len() - 1) / 2]);
+        Ok(())
     }
-    let mut batches =
-        (0..BATCHES).map(|_| contender.seconds_for(calls)).collect::<Result<Vec<_>>>()?;
-    batches.sort_by(f64::total_cmp);
-    Ok(batches[BATCHES / 2] / f64::from(calls))
 }
