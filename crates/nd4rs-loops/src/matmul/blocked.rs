@@ -1,16 +1,16 @@
 //! The loops around the kernels: over MC × NC blocks of `c`, which are the tasks, then over KC
-//! blocks, then over the panels of `a`.
+//! blocks, then over the rows of `a`.
 
 use std::ops::Range;
 
-use nd4rs_array::bf16;
-use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_array::DType;
+use nd4rs_execution::Scratch;
 
 use super::accumulator;
-use super::kernels::{KernelArgs, dot, float, gemv, integer};
+use super::kernels::{KernelArgs, LayoutOfB, dot, gemv};
 use super::operands::Operands;
 use super::plan::{Accumulators, Path, Plan};
-use super::problem::{Epilogue, Problem};
+use super::problem::{Addend, Epilogue, Problem};
 use crate::parallel::for_each_task;
 use crate::strided::{Block, Extent, StridedArray};
 
@@ -20,7 +20,7 @@ struct Buffers<T = Block> {
     bias: T,
     /// A KC × NC block of `b`, unless it is prepacked or read unpacked.
     packed_b: T,
-    /// An MR × KC panel of `a`, where it cannot be read in place.
+    /// The rows of `a` for one call of the kernel, where it cannot be read in place.
     packed_a: T,
     /// The accumulators, where `c` cannot hold them.
     acc: T,
@@ -29,20 +29,25 @@ struct Buffers<T = Block> {
 impl Buffers {
     /// Each is a whole number of cache lines.
     fn lengths(plan: &Plan) -> Buffers<usize> {
-        let Plan { format, k, mc, nc, kc, .. } = *plan;
+        let Plan { format, k, mc, nc, kc, call_rows, .. } = *plan;
         Buffers {
             bias: nc,
             packed_b: match plan.path {
                 Path::Pack | Path::FusedPack => format.panel_rows(k.min(kc)) * nc,
+                Path::Unpacked | Path::Gemv => k.min(kc) * format.nr,
                 _ => 0,
             },
-            packed_a: plan.a_panel_rows() * format.panel_rows(kc),
+            packed_a: usize::from(plan.packs_a) * call_rows * Self::a_row_len(plan),
             acc: match plan.accumulators {
                 Accumulators::InC => 0,
-                Accumulators::PanelBuffer => plan.a_panel_rows() * nc,
+                Accumulators::PanelBuffer => call_rows * nc,
                 Accumulators::BlockBuffer => mc * nc,
             },
         }
+    }
+
+    fn a_row_len(plan: &Plan) -> usize {
+        plan.format.panel_rows(plan.k.min(plan.kc)).next_multiple_of(16)
     }
 
     fn at(plan: &Plan, mut memory: Block) -> Buffers {
@@ -50,11 +55,12 @@ impl Buffers {
         let mut buffers = Buffers {
             bias: memory.split_off(lengths.bias, 0),
             packed_b: memory.split_off(lengths.packed_b, plan.format.nr),
-            packed_a: memory.split_off(lengths.packed_a, plan.kc),
+            packed_a: memory.split_off(lengths.packed_a, Self::a_row_len(plan)),
             acc: memory.split_off(lengths.acc, plan.nc),
         };
         if plan.format.is_vnni {
             buffers.packed_a.span = buffers.packed_a.span.as_bf16();
+            buffers.packed_a.row_stride *= 2;
         }
         buffers
     }
@@ -73,64 +79,85 @@ pub(super) fn compute(problem: &Problem, plan: &Plan, scratch: &mut Scratch) {
     // SAFETY: the scratch is borrowed, and each of its rows is one worker's.
     let scratch = unsafe { StridedArray::new(scratch.view_mut().raw(), true).as_matrix() };
     let m_blocks = m.div_ceil(mc);
-    let blocks = m_blocks * n.div_ceil(nc);
-    for_each_task(launch, *workers, geometry.batch.len() * blocks, &|worker, task| {
-        let (item, block) = (task / blocks, task % blocks);
+    let (blocks, items) = (m_blocks * n.div_ceil(nc), geometry.batch.len());
+    let items_per_task = problem.items_per_task();
+    for_each_task(launch, *workers, items.div_ceil(items_per_task) * blocks, &|worker, task| {
+        let (first_item, block) = (task / blocks * items_per_task, task % blocks);
         let (row, column) = (block % m_blocks * mc, block / m_blocks * nc);
-        let Operands { a, b, c } = geometry.batch.advance(geometry.matrices, item);
-        let task = Task {
-            problem,
-            plan,
-            buffers: Buffers::at(plan, scratch.from(worker, 0)),
-            matrices: Operands { a: a.from(row, 0), b: b.from(0, column), c: c.from(row, column) },
-            column,
-            extent: Extent { rows: mc.min(m - row), columns: nc.min(n - column) },
-        };
-        task.compute();
+        let extent = Extent { rows: mc.min(m - row), columns: nc.min(n - column) };
+        let buffers = Buffers::at(plan, scratch.from(worker, 0));
+        let start = Start::of(problem, buffers.bias, [row, column], extent);
+        let task = Task { problem, plan, buffers, start, column, extent };
+        let Operands { a, b, c } = geometry.matrices;
+        let first = Operands { a: a.from(row, 0), b: b.from(0, column), c: c.from(row, column) };
+        for item in first_item..items.min(first_item + items_per_task) {
+            task.compute(&geometry.batch.advance(first, item));
+        }
     });
 }
 
-/// One MC × NC block of `c`.
+/// What the sums of a task start from.
+#[derive(Clone, Copy)]
+enum Start {
+    /// Values that the kernel reads as its `c_in`.
+    Readable(Block),
+    /// Values that are first copied to the accumulators.
+    Copied(Block),
+    C,
+}
+
+impl Start {
+    fn of(problem: &Problem, buffer: Block, [row, column]: [usize; 2], extent: Extent) -> Start {
+        let bias = match problem.epilogue.addend {
+            Addend::C => return Start::C,
+            Addend::None => {
+                buffer.zero_run(extent.columns);
+                return Start::Readable(buffer);
+            }
+            Addend::Bias(bias) => bias.from(row, column),
+        };
+        if bias.row_stride != 0 {
+            return Start::Copied(bias);
+        }
+        bias.copy_to(problem.launch, buffer, Extent::row(extent.columns));
+        Start::Readable(buffer)
+    }
+}
+
+/// One MC × NC block of `c`, in some items of the batch.
 struct Task<'a> {
     problem: &'a Problem<'a>,
     plan: &'a Plan,
     buffers: Buffers,
-    /// Its rows of `a`, its columns of `b`, and its block of `c`.
-    matrices: Operands<Block>,
+    start: Start,
     /// Where its columns start among all of them.
     column: usize,
     /// MC × NC, or less at the edges.
     extent: Extent,
 }
 
-/// Where a kernel reads a KC block of `b`. The fields are those of [`KernelArgs`].
-struct BPanels {
-    b: Block,
-    panel_stride: usize,
-    pack_to: Option<Block>,
-}
-
 impl Task<'_> {
-    fn compute(&self) {
-        let Task { problem: Problem { launch, geometry, epilogue, .. }, plan, buffers, .. } = self;
-        let terms = geometry.reduced.len();
-        buffers.bias.zero_run(plan.nc);
-        if let Some(bias) = epilogue.bias {
-            let row = Extent { rows: 1, ..self.extent };
-            bias.from(0, self.column).copy_to(launch, buffers.bias, row);
-        }
+    /// `matrices` are an item's rows of `a`, its columns of `b`, and its block of `c`.
+    #[inline(always)]
+    fn compute(&self, matrices: &Operands<Block>) {
+        let (reduced, &Plan { k, kc, .. }) = (&self.problem.geometry.reduced, self.plan);
+        let terms = reduced.len();
         for term in 0..terms {
-            let matrices = geometry.reduced.advance(self.matrices, term);
-            for start in (0..plan.k.max(1)).step_by(plan.kc) {
-                let ks = start..plan.k.min(start + plan.kc);
-                let is_last = term + 1 == terms && ks.end == plan.k;
-                self.add_kc_block(matrices, ks, term == 0 && start == 0, is_last);
+            let (matrices, mut start) = (reduced.advance(*matrices, term), 0);
+            loop {
+                let end = k.min(start + kc);
+                let is_last = term + 1 == terms && end == k;
+                self.add_kc_block(matrices, start..end, term == 0 && start == 0, is_last);
+                if end == k {
+                    break;
+                }
+                start = end;
             }
         }
     }
 
-    /// Accumulates the range `ks` of `k`. The first block starts from the bias, and the last applies
-    /// the rest of the epilogue and writes `c`.
+    /// Accumulates the range `ks` of `k`. The first block starts from the addend, and the last
+    /// applies the rest of the epilogue and writes `c`.
     #[inline(always)]
     fn add_kc_block(
         &self,
@@ -141,17 +168,12 @@ impl Task<'_> {
     ) {
         let Task { problem, plan, buffers, .. } = self;
         let Problem { launch, epilogue: Epilogue { lower_bound, scale, .. }, .. } = **problem;
-        // Where nothing is done between the panels of `a`, one call takes all but the first. With a
-        // small `k`, much of the time would otherwise go to starting the kernel.
-        let takes_all_panels = plan.accumulators == Accumulators::InC
-            && plan.format.acc_type.is_float()
-            && scale.is_none()
-            && self.reads_a_in_place(a, ks.len());
         let mut row = 0;
         while row < self.extent.rows {
             let rows = match self.extent.rows - row {
-                left if takes_all_panels && row > 0 => left,
-                left => float::next_tile_rows(left, plan.a_panel_rows()),
+                left if left <= plan.call_rows => left,
+                // A last tile of one or two rows could not hide the latency of its multiply-adds.
+                left => plan.call_rows.min(left - plan.format.mr / 2),
             };
             let (c, extent) = (c.from(row, 0), Extent { rows, ..self.extent });
             let acc = match plan.accumulators {
@@ -159,19 +181,24 @@ impl Task<'_> {
                 Accumulators::PanelBuffer => buffers.acc,
                 Accumulators::BlockBuffer => buffers.acc.from(row, 0),
             };
-            let BPanels { b, panel_stride, pack_to } = self.b_panels(b, &ks, row == 0);
+            let c_in = if is_first { self.start_of_sums(row, c, acc, extent) } else { acc };
+            let (b, layout_of_b) = self.rows_of_b(b, &ks, row == 0);
             let args = KernelArgs {
-                a: self.a_panel(a.from(row, ks.start), Extent { rows, columns: ks.len() }),
+                a: self.rows_of_a(a.from(row, ks.start), Extent { rows, columns: ks.len() }),
                 b,
-                panel_stride,
-                pack_to,
-                c_in: if is_first { buffers.bias } else { acc },
+                layout_of_b,
+                c_in,
                 c: acc,
                 lower_bound: if is_last { lower_bound } else { f64::NEG_INFINITY },
                 extent,
                 k: plan.format.panel_rows(ks.len()),
             };
-            run_kernel(launch, plan, &args);
+            match plan.path {
+                // The microkernel sums in the same order, so it can take a last block that is too narrow.
+                Path::Gemv if extent.columns * acc.dtype().size() >= 64 => gemv::run(launch, &args),
+                Path::Dot => dot::run(launch, &args),
+                _ => plan.kernel.run(&args),
+            }
             if is_last && let Some(scale) = scale {
                 accumulator::scale(launch, acc, extent, scale);
             }
@@ -182,65 +209,56 @@ impl Task<'_> {
         }
     }
 
-    /// The rows `ks` of `b`. Where they need packing, that is done for the first panel of `a`.
+    /// The `c_in` of the first KC block, from `row` on.
     #[inline(always)]
-    fn b_panels(&self, b: Block, ks: &Range<usize>, is_first_a_panel: bool) -> BPanels {
-        let (format, nr) = (self.plan.format, self.plan.format.nr);
-        let (b, buffer) = (b.from(ks.start, 0), self.buffers.packed_b);
-        let unpacked = BPanels { b, panel_stride: nr, pack_to: None };
-        let packed = |b, rows: usize| BPanels { b, panel_stride: rows * nr, pack_to: None };
-        let in_buffer = packed(buffer, format.panel_rows(ks.len()));
+    fn start_of_sums(&self, row: usize, c: Block, acc: Block, extent: Extent) -> Block {
+        match self.start {
+            Start::Readable(values) => return values,
+            Start::Copied(values) => values.from(row, 0).copy_to(self.problem.launch, acc, extent),
+            Start::C if self.plan.accumulators == Accumulators::InC => {}
+            Start::C => c.copy_to(self.problem.launch, acc, extent),
+        }
+        acc
+    }
+
+    /// The rows `ks` of `b`. Where they need packing, that is done for the first rows of `a`.
+    #[inline(always)]
+    fn rows_of_b(&self, b: Block, ks: &Range<usize>, is_first_call: bool) -> (Block, LayoutOfB) {
+        let format = self.plan.format;
+        let (b, pack_to) = (b.from(ks.start, 0), self.buffers.packed_b);
+        let panels = |k| LayoutOfB::Panels { stride: format.panel_rows(k) * format.nr };
         match self.plan.path {
-            Path::Gemv | Path::Unpacked | Path::Dot => unpacked,
-            Path::Pack | Path::FusedPack if !is_first_a_panel => in_buffer,
-            Path::FusedPack => BPanels { pack_to: Some(buffer), ..unpacked },
+            Path::Gemv | Path::Dot | Path::Unpacked => {
+                (b, LayoutOfB::Unpacked { pack_to, keeps_panels: false })
+            }
+            Path::Pack | Path::FusedPack if !is_first_call => (pack_to, panels(ks.len())),
+            Path::FusedPack => (b, LayoutOfB::Unpacked { pack_to, keeps_panels: true }),
             Path::Pack => {
                 let extent = Extent { rows: ks.len(), ..self.extent };
-                format.pack(self.problem.launch, b, extent, buffer);
-                in_buffer
+                format.pack(self.problem.launch, b, extent, pack_to);
+                (pack_to, panels(ks.len()))
             }
             Path::Prepacked(first) => {
-                let rows = format.panel_rows(self.plan.k);
-                packed(first.from(format.panel_rows(ks.start), self.column * rows), rows)
+                let column = self.column * format.panel_rows(self.plan.k);
+                (first.from(format.panel_rows(ks.start), column), panels(self.plan.k))
             }
         }
     }
 
-    /// Whether the kernel can read `k` columns of `a` with no packing.
+    /// `a` itself if the kernel reads it in place, and otherwise a row-major copy.
     #[inline(always)]
-    fn reads_a_in_place(&self, a: Block, k: usize) -> bool {
-        a.dtype() == self.buffers.packed_a.dtype()
-            && a.has_contiguous_rows(Extent { rows: 1, columns: k })
-            && !self.needs_vnni_padding(k)
-    }
-
-    #[inline(always)]
-    fn needs_vnni_padding(&self, k: usize) -> bool {
-        self.plan.format.is_vnni && k % 2 == 1
-    }
-
-    /// `a` itself if the kernel can read it in place, and otherwise a row-major copy.
-    #[inline(always)]
-    fn a_panel(&self, a: Block, extent: Extent) -> Block {
-        if self.reads_a_in_place(a, extent.columns) {
+    fn rows_of_a(&self, a: Block, extent: Extent) -> Block {
+        if !self.plan.packs_a {
             return a;
         }
         let buffer = self.buffers.packed_a;
         a.copy_to(self.problem.launch, buffer, extent);
-        for row in (0..extent.rows).filter(|_| self.needs_vnni_padding(extent.columns)) {
-            buffer.from(row, extent.columns).set(bf16::ZERO);
+        if buffer.dtype() == DType::BF16 {
+            let padding = 2 * self.plan.format.panel_rows(extent.columns) - extent.columns;
+            for row in (0..extent.rows).filter(|_| padding > 0) {
+                buffer.from(row, extent.columns).zero_run(padding);
+            }
         }
         buffer
-    }
-}
-
-/// Runs the kernel that `plan` laid `args` out for.
-#[inline(always)]
-fn run_kernel(launch: &LaunchContext, plan: &Plan, args: &KernelArgs) {
-    match plan.path {
-        Path::Gemv => gemv::run(launch, args),
-        Path::Dot => dot::run(launch, args),
-        _ if plan.format.acc_type.is_float() => float::run(launch, args, plan.format.is_vnni),
-        _ => integer::run(launch, args),
     }
 }

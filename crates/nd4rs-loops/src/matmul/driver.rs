@@ -6,11 +6,12 @@ use nd4rs_array::{ArrayError, DType, Scalar, TypeSet, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::geometry::Geometry;
+use super::kernels::Microkernel;
 use super::operands::Operands;
-use super::packed_weights::Unpacked;
+use super::packed_weights::{PackedWeights, Unpacked};
 use super::plan::{Path, Plan};
-use super::problem::{Epilogue, MIN_WORK_PER_THREAD, Problem};
-use super::{blocked, interleaved};
+use super::problem::{Addend, Epilogue, MIN_WORK_PER_THREAD, Problem};
+use super::{blocked, interleaved, kernels};
 use crate::parallel::workers_for;
 use crate::strided::StridedArray;
 use crate::{Result, work_type};
@@ -55,6 +56,25 @@ enum Algorithm {
     /// The scratch memory has one row for each worker.
     Blocked(Plan, Scratch),
     Interleaved,
+}
+
+impl Algorithm {
+    #[inline]
+    fn new(
+        problem: &Problem,
+        kernel: &'static dyn Microkernel,
+        prepacked: Option<&PackedWeights>,
+    ) -> Result<Algorithm> {
+        let &Problem { launch, ref geometry, acc_type, workers, .. } = problem;
+        if geometry.is_tiny {
+            return Ok(Algorithm::Interleaved);
+        }
+        let plan = Plan::new(launch, geometry, kernel, prepacked, workers);
+        Ok(Algorithm::Blocked(
+            plan,
+            launch.scratch(acc_type, [workers, blocked::scratch_len(&plan)])?,
+        ))
+    }
 }
 
 impl<'a> Matmul<'a> {
@@ -118,20 +138,13 @@ impl<'a> Matmul<'a> {
                 c: StridedArray::new(c.raw(), true),
             }
         };
-        let geometry = Geometry::new(operands)?;
+        let prepacked = b.hint::<PackedWeights>();
+        let geometry = Geometry::new(operands, prepacked.is_some())?;
         let acc_type = accumulator_type(a, b, c)?;
         let workers = workers_for(launch, geometry.work(), MIN_WORK_PER_THREAD);
-        let algorithm = if geometry.is_tiny {
-            Algorithm::Interleaved
-        } else {
-            let plan = Plan::new(launch, &geometry, acc_type, b.hint(), workers);
-            Algorithm::Blocked(
-                plan,
-                launch.scratch(acc_type, [workers, blocked::scratch_len(&plan)])?,
-            )
-        };
-
         let problem = Problem { launch, geometry, acc_type, workers, epilogue: Epilogue::IDENTITY };
+        let kernel = kernels::select(launch, acc_type, [a.dtype(), b.dtype()]);
+        let algorithm = Algorithm::new(&problem, kernel, prepacked)?;
         let columns = c.shape()[c.rank() - 1];
         Ok(Matmul { problem, algorithm, columns, unpacked: Vec::new(), borrow: PhantomData })
     }
@@ -142,9 +155,18 @@ impl<'a> Matmul<'a> {
         bias.spec().require_broadcasts_to("the bias", &[1, self.columns])?;
         bias.require_plain("the bias")?;
         // SAFETY: `self` borrows the bias.
-        self.problem.epilogue.bias =
-            Some(unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
+        let bias = unsafe { StridedArray::new(bias.raw(), false) }.as_matrix();
+        let is_transposed = self.problem.geometry.is_transposed;
+        self.problem.epilogue.addend =
+            Addend::Bias(if is_transposed { bias.transposed() } else { bias });
         Ok(self)
+    }
+
+    /// Adds the values that `c` has to the product, in place of a bias: `c += a·b`.
+    #[inline]
+    pub fn accumulate(mut self) -> Self {
+        self.problem.epilogue.addend = Addend::C;
+        self
     }
 
     /// Raises each float result to at least `lower_bound`. With 0, that is a ReLU. NaN stays NaN,

@@ -9,6 +9,8 @@ use crate::strided::{Block, Extent, StridedArray};
 
 /// The `k` from which a vectorised dot product repays its horizontal sum.
 pub(super) const MIN_DOT_K: usize = 64;
+/// The most rows of `a` for which dot products beat packing a column-major `b`.
+pub(super) const MAX_DOT_ROWS: usize = 4;
 /// An innermost loop that is shorter than this spends most of its time on starting.
 const SHORT_LOOP: usize = 16;
 
@@ -101,10 +103,15 @@ pub(super) struct Geometry {
     pub(super) reduced: Batch,
     /// Whether there are many matrices, each too small to fill vectors by itself.
     pub(super) is_tiny: bool,
+    /// Whether this is `cᵀ = bᵀ·aᵀ` of the caller's operands.
+    pub(super) is_transposed: bool,
 }
 
 impl Geometry {
-    pub(super) fn new(mut operands: Operands<StridedArray>) -> Result<Geometry> {
+    pub(super) fn new(
+        mut operands: Operands<StridedArray>,
+        is_b_prepacked: bool,
+    ) -> Result<Geometry> {
         let Operands { a, b, c } =
             operands.each_ref().map(|array| SpecRef::new(array.dtype(), array.layout.shape()));
         let (&[.., m, k], &[.., b_rows, n]) = (a.shape(), b.shape()) else {
@@ -139,26 +146,38 @@ impl Geometry {
         reduced.merge_into(&mut k, |_| true);
 
         let is_tiny = is_tiny(batch.len(), m.len, n.len, k.len);
+        let shares_b = |axis: &Axis| axis.strides.b == 0;
         if !is_tiny {
-            let shares_b = |axis: &Axis| axis.strides.b == 0;
             batch.merge_into(&mut m, shares_b);
-            // One column would leave most of each vector idle, so compute `cᵀ = bᵀ·aᵀ`, a gemv.
-            if n.len == 1 && k.len >= MIN_DOT_K && a.dtype().is_float() {
-                operands.swap_factors();
-                (m, n) = (n, m);
-                for axis in batch.0.iter_mut().chain(&mut reduced.0).chain([&mut m, &mut n, &mut k])
-                {
-                    axis.strides.swap_factors();
-                }
+        }
+        let is_transposed =
+            !is_tiny && a.dtype().is_float() && is_better_transposed(m, n, k, is_b_prepacked);
+        if is_transposed {
+            operands.swap_factors();
+            (m, n) = (n, m);
+            for axis in batch.0.iter_mut().chain(&mut reduced.0).chain([&mut m, &mut n, &mut k]) {
+                axis.strides.swap_factors();
+            }
+            // A bias now runs down the rows, so more can join them only if it is one value.
+            if m.len == 1 {
                 batch.merge_into(&mut m, shares_b);
             }
         }
         let matrices = Operands {
             a: operands.a.block(0, [m.strides.a, k.strides.a]),
             b: operands.b.block(0, [k.strides.b, n.strides.b]),
-            c: operands.c.block(0, [m.strides.c, n.strides.c]),
+            c: operands.c.block(0, [m.strides.c, if n.len == 1 { 1 } else { n.strides.c }]),
         };
-        Ok(Geometry { matrices, m: m.len, n: n.len, k: k.len, batch, reduced, is_tiny })
+        Ok(Geometry {
+            matrices,
+            m: m.len,
+            n: n.len,
+            k: k.len,
+            batch,
+            reduced,
+            is_tiny,
+            is_transposed,
+        })
     }
 
     /// The size of each matrix.
@@ -177,6 +196,28 @@ impl Geometry {
         const OVERHEAD: usize = 1 << 10;
         let each = (self.m * self.n).saturating_mul(self.k).saturating_add(OVERHEAD);
         each.saturating_mul(self.batch.len() * self.reduced.len())
+    }
+}
+
+/// Whether `cᵀ = bᵀ·aᵀ` is the faster product.
+fn is_better_transposed(m: Axis, n: Axis, k: Axis, is_b_prepacked: bool) -> bool {
+    /// The `f32` values in a vector.
+    const LANES: usize = 16;
+    let (is_a_column_major, is_b_column_major) = (m.strides.a == 1, k.strides.b == 1);
+    let (m, n, k) = (m.len, n.len, k.len);
+    match n {
+        _ if k < MIN_DOT_K => false,
+        // So few columns would leave most of each vector idle.
+        ..=MAX_DOT_ROWS => n == 1 || m > MAX_DOT_ROWS,
+        _ if is_b_prepacked => false,
+        ..LANES => is_a_column_major && m >= 2 * LANES,
+        // Then `a` and `c` are transposed, in place of the much larger `b`.
+        _ => {
+            is_b_column_major
+                && m >= LANES / 2
+                && 4 * m <= n.min(k)
+                && (m.next_multiple_of(LANES / 2) - m) * 8 <= m
+        }
     }
 }
 

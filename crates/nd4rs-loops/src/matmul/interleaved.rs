@@ -10,7 +10,7 @@ use nd4rs_execution::LaunchContext;
 use super::accumulator::{self, Accumulator, match_accumulator};
 use super::geometry::Axis;
 use super::operands::Operands;
-use super::problem::{Epilogue, Problem};
+use super::problem::{Addend, Epilogue, Problem};
 use crate::parallel::for_each_task;
 use crate::strided::{Block, Extent, TILE, Tile};
 
@@ -35,7 +35,7 @@ pub(super) fn compute(problem: &Problem) {
 
 fn compute_group(problem: &Problem, matrices: Operands<Block>, group: Axis) {
     let &Problem { launch, ref geometry, acc_type, epilogue, .. } = problem;
-    let Epilogue { bias, lower_bound, scale } = epilogue;
+    let Epilogue { addend, lower_bound, scale } = epilogue;
     let (extents, mut tiles) = (geometry.extents(), [const { Tile::new() }; 3]);
     let interleaved = |tile: &mut Tile, matrix| Interleaved {
         // SAFETY: each tile is filled before it is read.
@@ -47,9 +47,10 @@ fn compute_group(problem: &Problem, matrices: Operands<Block>, group: Axis) {
     let (a, b) = (interleaved(a_tile, extents.a), interleaved(b_tile, extents.b));
     let acc = interleaved(acc_tile, extents.c);
     let all_acc = Extent::row(acc.matrix.len() * group.len);
-    match bias {
-        Some(bias) => acc.gather(launch, bias, 0),
-        None => acc.block.zero_run(all_acc.len()),
+    match addend {
+        Addend::None => acc.block.zero_run(all_acc.len()),
+        Addend::Bias(bias) => acc.gather(launch, bias, 0),
+        Addend::C => acc.gather(launch, matrices.c, group.strides.c),
     }
     let terms = geometry.reduced.len();
     for term in 0..terms {

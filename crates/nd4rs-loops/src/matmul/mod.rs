@@ -8,7 +8,7 @@
 //! | KC | the part of `k` that is accumulated in registers. A packed KC × NC block of `b` stays in L2 |
 //! | MR × NR | the tile of `c` that the microkernel holds in registers |
 //! | panel | NR columns of `b`, packed row-major; or MR rows of `a`, which stay in L1 |
-//! | epilogue | the bias, lower bound and scale, applied while a tile is hot |
+//! | epilogue | the addend, lower bound and scale, applied while a tile is hot |
 //!
 //! Unlike BLIS, it packs `a` only to convert it or to make it row-major, and its innermost loop
 //! around the microkernel is the one over the panels of `b`. With few rows in `a`, it does not pack
@@ -30,6 +30,8 @@ mod packed_weights;
 mod packing;
 mod plan;
 mod problem;
+#[cfg(test)]
+mod tests;
 
 pub use convolution::{Connections, Convolution};
 pub use driver::Matmul;

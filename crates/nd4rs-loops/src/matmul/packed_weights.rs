@@ -5,6 +5,7 @@ use std::fmt;
 use nd4rs_array::{Array, ArrayError, DType, Placeholder, RawView, TypeSet, View, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
+use super::kernels;
 use super::packing::PanelFormat;
 use crate::strided::{Block, Extent, Span, StridedArray};
 use crate::{Result, copy};
@@ -99,7 +100,7 @@ impl PackedWeights {
         let b = if is_transposed { w.transpose() } else { w.view() };
         let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
         let acc_type = crate::work_type([w.dtype()]);
-        let format = PanelFormat::new(launch, acc_type, [w.dtype(); 2]);
+        let format = kernels::select(launch, acc_type, [w.dtype(); 2]).format();
 
         let shape = [format.panel_rows(extent.rows), extent.columns.next_multiple_of(format.nr)];
         let size = nd4rs_array::SpecRef::new(acc_type, &shape).byte_size()?;

@@ -3,51 +3,42 @@
 use nd4rs_array::{DType, bf16, f16};
 use nd4rs_execution::LaunchContext;
 
-use crate::simd::{Float, Level, at_level, vectorize};
+use crate::simd::{Float, Level, vectorize};
 use crate::strided::{Block, Extent, TILE, Tile};
 
-/// The rows of a panel in one KC block.
-const KC: usize = 256;
-
-/// The layout of the panels that a microkernel reads, and the size of its tile.
+/// A microkernel's tile, and the layout of the panels that it reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct PanelFormat {
     /// The type of the accumulators, and of a panel's values.
     pub(super) acc_type: DType,
-    /// Whether the panels have the VNNI layout, which `vdpbf16ps` reads: each 32-bit value holds
-    /// two `bf16`, from consecutive rows of `b`.
+    /// Whether the panels have the VNNI layout: each 32-bit value holds two `bf16`, from
+    /// consecutive rows of `b`.
     pub(super) is_vnni: bool,
     /// The rows of a tile.
     pub(super) mr: usize,
-    /// The columns of a tile, and of a panel.
+    /// The columns of a tile, and of a panel. They are a multiple of 64 bytes.
     pub(super) nr: usize,
+    /// `k` is padded with zeros to a multiple of this.
+    pub(super) k_step: usize,
+    /// Whether `a` must be packed, into a buffer with whole tiles of rows.
+    pub(super) pads_a: bool,
 }
 
 impl PanelFormat {
-    pub(super) fn new(
-        launch: &LaunchContext,
-        acc_type: DType,
-        input_types: [DType; 2],
-    ) -> PanelFormat {
-        let (mr, vectors) = at_level!(launch, L => (L::MR, L::NR_VECTORS));
-        let vectors = if acc_type.is_float() { vectors } else { 1 };
-        let is_vnni =
-            acc_type == DType::F32 && input_types == [DType::BF16; 2] && has_bf16_dot(launch);
-        PanelFormat { acc_type, is_vnni, mr, nr: vectors * 64 / acc_type.size() }
+    pub(super) const fn plain(acc_type: DType, tile: Extent) -> PanelFormat {
+        let Extent { rows: mr, columns: nr } = tile;
+        PanelFormat { acc_type, is_vnni: false, mr, nr, k_step: 1, pads_a: false }
     }
 
-    pub(super) fn without_vnni(self) -> PanelFormat {
-        PanelFormat { is_vnni: false, ..self }
-    }
-
-    /// The columns of `a`, and rows of `b`, in one KC block.
-    pub(super) fn kc(self) -> usize {
-        KC << usize::from(self.is_vnni)
+    /// `k_step` is even, and the columns are a multiple of [`VNNI_COLUMNS`].
+    pub(super) const fn vnni(tile: Extent, k_step: usize) -> PanelFormat {
+        PanelFormat { is_vnni: true, k_step, ..PanelFormat::plain(DType::F32, tile) }
     }
 
     /// The rows that a panel needs for `k` rows of `b`.
+    #[inline(always)]
     pub(super) fn panel_rows(self, k: usize) -> usize {
-        if self.is_vnni { k.div_ceil(2) } else { k }
+        if self.is_vnni { k.next_multiple_of(self.k_step) / 2 } else { k }
     }
 
     /// Copies `b` into consecutive panels from the first of `panels` on, and pads them with zeros.
@@ -55,28 +46,44 @@ impl PanelFormat {
         let (nr, rows) = (self.nr, self.panel_rows(extent.rows));
         let panels = Block { row_stride: nr as isize, ..panels };
         let whole = if b.column_stride == 1 { extent.columns / nr } else { 0 };
-        let by_vectors = Extent { columns: whole, ..extent };
-        let done = vectorize!(launch, L => match (b.dtype(), self.acc_type) {
-            _ if self.is_vnni => pack_vnni(b, panels, by_vectors),
-            (DType::F64, DType::F64) => pack_rows::<L, f64>(b, panels, by_vectors),
-            (DType::F32, DType::F32) => pack_rows::<L, f32>(b, panels, by_vectors),
-            (DType::F16, DType::F32) => pack_rows::<L, f16>(b, panels, by_vectors),
-            (DType::BF16, DType::F32) => pack_rows::<L, bf16>(b, panels, by_vectors),
-            _ => 0,
-        });
+        let done = match whole {
+            0 => 0,
+            _ => {
+                self.pack_by_rows(launch, b, Extent { columns: whole * nr, ..extent }, panels) / nr
+            }
+        };
         for index in done..extent.columns.div_ceil(nr) {
             let (source, panel) = (b.from(0, index * nr), panels.from(index * rows, 0));
             let part = Extent { columns: nr.min(extent.columns - index * nr), ..extent };
-            if self.is_vnni {
-                pack_vnni_strided(launch, source, panel, part);
-                continue;
-            }
-            if part.columns < nr {
-                // Stale values would not reach the result, but subnormal ones are slow.
+            if part.columns < nr || self.is_vnni && 2 * rows > extent.rows {
+                // Stale columns would not reach the result, but subnormal ones are slow.
                 panel.zero_run(rows * nr);
             }
-            source.copy_to(launch, panel, part);
+            match self.is_vnni {
+                true => pack_vnni_panel(launch, source, part, panel),
+                false => source.copy_to(launch, panel, part),
+            }
         }
+    }
+
+    /// Packs whole panels, reading `b` in the order of its memory. Returns the columns that it has
+    /// packed, which are none if it does not know the types.
+    fn pack_by_rows(
+        self,
+        launch: &LaunchContext,
+        b: Block,
+        extent: Extent,
+        panels: Block,
+    ) -> usize {
+        let rows = self.panel_rows(extent.rows);
+        vectorize!(launch, L => match (b.dtype(), self.acc_type) {
+            _ if self.is_vnni => interleave_rows(b, extent, panels, rows),
+            (DType::F64, DType::F64) => widen_rows::<L, f64>(b, extent, panels),
+            (DType::F32, DType::F32) => widen_rows::<L, f32>(b, extent, panels),
+            (DType::F16, DType::F32) => widen_rows::<L, f16>(b, extent, panels),
+            (DType::BF16, DType::F32) => widen_rows::<L, bf16>(b, extent, panels),
+            _ => 0,
+        })
     }
 
     /// The inverse of [`pack`](Self::pack): copies `panels` back into `b`.
@@ -104,32 +111,22 @@ impl PanelFormat {
     }
 }
 
-/// Whether the CPU, at the level of `launch`, has a `bf16` dot-product instruction.
-pub(super) fn has_bf16_dot(launch: &LaunchContext) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512bf16") {
-        return at_level!(launch, L => L::MAY_HAVE_BF16_DOT);
-    }
-    _ = launch;
-    false
-}
-
-/// Packs `extent.columns` whole panels, reading `b` in the order of its memory, and returns that count.
+/// Returns the columns of `extent`, which are whole panels.
 #[inline(always)]
-fn pack_rows<L: Level, T: Float>(b: Block, panels: Block, extent: Extent) -> usize {
-    let nr = L::NR_VECTORS * T::LANES;
-    let of_b = Extent { columns: extent.columns * nr, ..extent };
+fn widen_rows<L: Level, T: Float>(b: Block, extent: Extent, panels: Block) -> usize {
+    let nr = panels.row_stride as usize;
+    assert!(nr.is_multiple_of(T::LANES) && extent.columns.is_multiple_of(nr));
     let (from, to) =
-        (b.readable_rows::<T>(of_b), panels.writable_rows::<T::Work>(Extent::row(of_b.len())));
+        (b.readable_rows::<T>(extent), panels.writable_rows::<T::Work>(Extent::row(extent.len())));
     for row in 0..extent.rows {
         let (from, to) =
             (from.wrapping_offset(row as isize * b.row_stride), to.wrapping_add(row * nr));
-        for panel in 0..extent.columns {
+        for column in (0..extent.columns).step_by(nr) {
             for at in (0..nr).step_by(T::LANES) {
                 // SAFETY: this is a vector of a whole panel, and both are checked.
                 unsafe {
-                    let vector = T::load::<L>(from.add(panel * nr + at));
-                    T::Work::store::<L>(to.add(panel * extent.rows * nr + at), vector);
+                    let vector = T::load::<L>(from.add(column + at));
+                    T::Work::store::<L>(to.add(column * extent.rows + at), vector);
                 }
             }
         }
@@ -137,29 +134,31 @@ fn pack_rows<L: Level, T: Float>(b: Block, panels: Block, extent: Extent) -> usi
     extent.columns
 }
 
-/// NR in the VNNI layout.
-const VNNI_NR: usize = 64;
+/// The columns that are interleaved at a time.
+const VNNI_COLUMNS: usize = 32;
 
-/// As [`pack_rows`], in the VNNI layout. An odd last row is interleaved with zeros.
+/// As [`widen_rows`], into panels of `rows` rows in the VNNI layout. Rows past `b` are zeros.
 #[inline(always)]
-fn pack_vnni(b: Block, panels: Block, extent: Extent) -> usize {
-    let (rows, of_b) =
-        (extent.rows.div_ceil(2), Extent { columns: extent.columns * VNNI_NR, ..extent });
-    let from = b.readable_rows::<u16>(of_b);
-    let to = panels.writable_rows::<u32>(Extent::row(rows * of_b.columns)).cast::<[u32; VNNI_NR]>();
+fn interleave_rows(b: Block, extent: Extent, panels: Block, rows: usize) -> usize {
+    let nr = panels.row_stride as usize;
+    assert!(nr.is_multiple_of(VNNI_COLUMNS) && extent.columns.is_multiple_of(nr));
+    let from = b.readable_rows::<u16>(extent);
+    let to = panels.writable_rows::<u32>(Extent::row(rows * extent.columns));
     for row in 0..rows {
-        for panel in 0..extent.columns {
-            let b_row = |row: usize| {
-                from.wrapping_offset(row as isize * b.row_stride)
-                    .cast::<[u16; VNNI_NR]>()
-                    .wrapping_add(panel)
-            };
-            // SAFETY: these are rows of a whole panel, and both are checked.
-            unsafe {
-                let low = &*b_row(2 * row);
-                let high =
-                    if 2 * row + 1 < extent.rows { &*b_row(2 * row + 1) } else { &[0; VNNI_NR] };
-                interleave(low, high, &mut *to.add(panel * rows + row));
+        for column in (0..extent.columns).step_by(nr) {
+            for at in (0..nr).step_by(VNNI_COLUMNS) {
+                let part_of = |row: usize| match row < extent.rows {
+                    true => from
+                        .wrapping_offset(row as isize * b.row_stride)
+                        .wrapping_add(column + at)
+                        .cast(),
+                    false => std::ptr::from_ref(&[0; VNNI_COLUMNS]),
+                };
+                // SAFETY: these are parts of a whole panel, and both are checked.
+                unsafe {
+                    let pairs = to.add(column * rows + row * nr + at);
+                    interleave(&*part_of(2 * row), &*part_of(2 * row + 1), &mut *pairs.cast());
+                }
             }
         }
     }
@@ -167,53 +166,30 @@ fn pack_vnni(b: Block, panels: Block, extent: Extent) -> usize {
 }
 
 #[inline(always)]
-fn interleave(low: &[u16; VNNI_NR], high: &[u16; VNNI_NR], pairs: &mut [u32; VNNI_NR]) {
+fn interleave(
+    low: &[u16; VNNI_COLUMNS],
+    high: &[u16; VNNI_COLUMNS],
+    pairs: &mut [u32; VNNI_COLUMNS],
+) {
     for ((pair, &low), &high) in pairs.iter_mut().zip(low).zip(high) {
         *pair = u32::from(high) << 16 | u32::from(low);
     }
 }
 
-/// Packs one VNNI panel, of any strides and width, by way of a buffer on the stack.
-fn pack_vnni_strided(launch: &LaunchContext, b: Block, panel: Block, extent: Extent) {
-    const ROWS: usize = TILE / VNNI_NR;
-    let mut tile = Tile::new();
-    // SAFETY: the tile is cleared before it is read.
-    let tile = unsafe { Block::over(&mut tile, DType::BF16, VNNI_NR) };
-    tile.zero_run(TILE);
-    for start in (0..extent.rows).step_by(ROWS) {
-        let rows = ROWS.min(extent.rows - start);
-        b.from(start, 0).copy_to(launch, tile, Extent { rows, ..extent });
-        vectorize!(launch, L => pack_vnni(tile, panel.from(start / 2, 0), Extent { rows, columns: 1 }));
+/// Packs one VNNI panel of any strides and width, whose padding is already zeros.
+fn pack_vnni_panel(launch: &LaunchContext, b: Block, extent: Extent, panel: Block) {
+    // The columns of a column-major `b` already hold the pairs.
+    if let Some(pairs) = b.pairs_of_rows().filter(|_| extent.rows.is_multiple_of(2)) {
+        return pairs.copy_to(launch, panel, Extent { rows: extent.rows / 2, ..extent });
     }
-}
-
-#[cfg(all(test, target_endian = "little"))]
-mod tests {
-    use super::*;
-
-    /// Packing needs no special instruction, so this runs on CPUs that never choose the layout.
-    #[test]
-    fn the_vnni_layout_unpacks_to_what_was_packed() {
-        let launch = LaunchContext::global();
-        let format = PanelFormat { acc_type: DType::F32, is_vnni: true, mr: 6, nr: VNNI_NR };
-        for (rows, columns) in [(1, 1), (4, 64), (7, 130)] {
-            let extent = Extent { rows, columns };
-            let mut values: Vec<_> =
-                (0..extent.len()).map(|at| bf16::from_bits(0x3000 + at as u16)).collect();
-            let mut unpacked = vec![bf16::ZERO; extent.len()];
-            let mut panels =
-                vec![0_f32; format.panel_rows(rows) * columns.next_multiple_of(format.nr)];
-            // SAFETY: each vector has that type, and is used through its block alone meanwhile.
-            let (b, panels, target) = unsafe {
-                (
-                    Block::over(&mut values[..], DType::BF16, columns),
-                    Block::over(&mut panels[..], DType::F32, format.nr),
-                    Block::over(&mut unpacked[..], DType::BF16, columns),
-                )
-            };
-            format.pack(launch, b, extent, panels);
-            format.unpack(launch, panels, extent, target);
-            assert_eq!(unpacked, values);
-        }
+    let (nr, mut tile) = (panel.row_stride as usize, Tile::new());
+    // SAFETY: the tile is cleared before it is read.
+    let tile = unsafe { Block::over(&mut tile, DType::BF16, nr) };
+    tile.zero_run(TILE);
+    for start in (0..extent.rows).step_by(TILE / nr) {
+        let rows = (TILE / nr).min(extent.rows - start);
+        b.from(start, 0).copy_to(launch, tile, Extent { rows, ..extent });
+        let (part, target) = (Extent { rows, columns: nr }, panel.from(start / 2, 0));
+        vectorize!(launch, L => interleave_rows(tile, part, target, rows.div_ceil(2)));
     }
 }

@@ -19,16 +19,34 @@ pub(super) struct Problem<'a> {
     pub(super) epilogue: Epilogue,
 }
 
-/// What turns `a·b` into `scale·max(a·b + bias, lower_bound)`.
+impl Problem<'_> {
+    /// The items of the batch that one task takes, so that small ones share the cost of starting it.
+    pub(super) fn items_per_task(&self) -> usize {
+        let items = self.geometry.batch.len();
+        let each = self.geometry.work() / items.max(1);
+        (MIN_WORK_PER_THREAD / each.max(1)).min(items / (4 * self.workers)).max(1)
+    }
+}
+
+/// What turns `a·b` into `scale·max(a·b + addend, lower_bound)`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Epilogue {
-    /// One row.
-    pub(super) bias: Option<Block>,
+    pub(super) addend: Addend,
     pub(super) lower_bound: f64,
     pub(super) scale: Option<Scalar>,
 }
 
 impl Epilogue {
     pub(super) const IDENTITY: Epilogue =
-        Epilogue { bias: None, lower_bound: f64::NEG_INFINITY, scale: None };
+        Epilogue { addend: Addend::None, lower_bound: f64::NEG_INFINITY, scale: None };
+}
+
+/// What the sums start from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Addend {
+    None,
+    /// The same `m × n` matrix in each item of the batch.
+    Bias(Block),
+    /// The values that `c` has.
+    C,
 }

@@ -84,19 +84,6 @@ pub(crate) trait Work: Float<Work = Self> + Add<Output = Self> + Mul<Output = Se
     fn max_of<L: Level>(vector: Self::Vector<L>) -> Self;
     /// No lane may be NaN.
     fn min_of<L: Level>(vector: Self::Vector<L>) -> Self;
-
-    /// Adds the products of the two `bf16` values in each lane of `a` with those in `b` to `sums`.
-    ///
-    /// # Safety
-    ///
-    /// The type must be `f32`, the level AVX-512, and the CPU must have AVX-512 BF16.
-    unsafe fn bf16_dot<L: Level>(
-        _a: Self::Vector<L>,
-        _b: Self::Vector<L>,
-        _sums: Self::Vector<L>,
-    ) -> Self::Vector<L> {
-        unreachable!("only f32 lanes hold pairs")
-    }
 }
 
 pub(crate) type VectorOf<T, L> = <<T as Float>::Work as Work>::Vector<L>;
@@ -186,12 +173,6 @@ impl Work for f32 {
     type Vector<L: Level> = F32s<L>;
 
     totals!();
-
-    #[inline(always)]
-    unsafe fn bf16_dot<L: Level>(a: F32s<L>, b: F32s<L>, sums: F32s<L>) -> F32s<L> {
-        // SAFETY: the caller's promise.
-        F32s(unsafe { L::bf16_dot(a.0, b.0, sums.0) })
-    }
 
     #[inline(always)]
     fn splat<L: Level>(self) -> F32s<L> {

@@ -14,12 +14,6 @@ pub(crate) trait Level: Simd {
     const INTERLEAVES: bool = false;
     /// Whether it has [`Self::masked_load`] and [`Self::masked_store`].
     const HAS_MASKED_MOVES: bool = false;
-    /// Whether it has [`Self::bf16_dot`], on the CPUs with AVX-512 BF16.
-    const MAY_HAVE_BF16_DOT: bool = false;
-    /// The rows of the microkernel's accumulators, which fit the registers beside their operands.
-    const MR: usize;
-    /// Their columns, in vectors.
-    const NR_VECTORS: usize;
 
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
@@ -46,15 +40,6 @@ pub(crate) trait Level: Simd {
     /// `len` bytes, 64 at most, must be writable at `to`.
     unsafe fn masked_store(_to: *mut u8, _len: usize, _bytes: [u64; 8]) {
         unreachable!("only AVX-512 masks bytes")
-    }
-
-    /// See [`Work::bf16_dot`](super::Work::bf16_dot).
-    ///
-    /// # Safety
-    ///
-    /// The CPU must have AVX-512 BF16.
-    unsafe fn bf16_dot(_a: f32x16<Self>, _b: f32x16<Self>, _sums: f32x16<Self>) -> f32x16<Self> {
-        unreachable!("only AVX-512 has a bf16 dot product")
     }
 
     #[inline(always)]
@@ -132,9 +117,6 @@ mod x86 {
     use super::*;
 
     impl Level for Sse2 {
-        const MR: usize = 2;
-        const NR_VECTORS: usize = 1;
-
         #[inline(always)]
         fn proof() -> Self {
             // SAFETY: every x86-64 CPU has SSE2.
@@ -150,8 +132,6 @@ mod x86 {
 
     impl Level for Avx2 {
         const WIDENS_IN_REGISTERS: bool = true;
-        const MR: usize = 6;
-        const NR_VECTORS: usize = 1;
 
         #[inline(always)]
         fn proof() -> Self {
@@ -183,9 +163,6 @@ mod x86 {
         const WIDENS_IN_REGISTERS: bool = true;
         const INTERLEAVES: bool = true;
         const HAS_MASKED_MOVES: bool = true;
-        const MAY_HAVE_BF16_DOT: bool = true;
-        const MR: usize = 6;
-        const NR_VECTORS: usize = 4;
 
         #[inline(always)]
         fn proof() -> Self {
@@ -209,12 +186,6 @@ mod x86 {
         }
 
         #[inline(always)]
-        unsafe fn bf16_dot(a: f32x16<Self>, b: f32x16<Self>, sums: f32x16<Self>) -> f32x16<Self> {
-            // SAFETY: the caller's promise.
-            unsafe { vdpbf16ps(a.into(), b.into(), sums.into()) }.simd_into(a.simd)
-        }
-
-        #[inline(always)]
         fn widen_f16(halves: u16x16<Self>) -> f32x16<Self> {
             // SAFETY: this level includes AVX-512F.
             unsafe { _mm512_cvtph_ps(halves.into()) }.simd_into(halves.simd)
@@ -227,32 +198,11 @@ mod x86 {
         }
     }
 
-    /// The intrinsic could be inlined only into a whole level of its own.
-    ///
-    /// # Safety
-    ///
-    /// The CPU must have AVX-512 BF16.
-    #[inline]
-    #[target_feature(enable = "avx512f")]
-    unsafe fn vdpbf16ps(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
-        // SAFETY: the caller has seen that the CPU has the instruction, which touches no memory.
-        unsafe {
-            std::arch::asm!(
-                "vdpbf16ps {}, {}, {}", inout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b,
-                options(pure, nomem, nostack, preserves_flags),
-            );
-        }
-        sums
-    }
-
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 }
 
 #[cfg(target_arch = "aarch64")]
 impl Level for fearless_simd::Neon {
-    const MR: usize = 6;
-    const NR_VECTORS: usize = 1;
-
     #[inline(always)]
     fn proof() -> Self {
         // SAFETY: every AArch64 CPU has NEON.
@@ -263,8 +213,6 @@ impl Level for fearless_simd::Neon {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 impl Level for fearless_simd::Fallback {
     const MAX_KEEPS_SECOND_NAN: bool = false;
-    const MR: usize = 1;
-    const NR_VECTORS: usize = 1;
 
     #[inline(always)]
     fn proof() -> Self {

@@ -123,6 +123,14 @@ impl Block {
         Block { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
     }
 
+    /// A column-major `bf16` block with each two rows as one row of `f32`, if those are aligned.
+    pub(crate) fn pairs_of_rows(self) -> Option<Block> {
+        let has_pairs =
+            self.row_stride == 1 && self.column_stride >= 0 && self.column_stride % 2 == 0;
+        let span = self.span.as_pairs(self.offset).filter(|_| has_pairs)?;
+        Some(Block { span, offset: 0, row_stride: 1, column_stride: self.column_stride / 2 })
+    }
+
     /// Whether its values lie closer together down the columns than along the rows.
     #[inline]
     pub(crate) fn is_column_major(self) -> bool {

@@ -53,6 +53,13 @@ impl Span {
         Span { len: 2 * self.len, dtype: DType::BF16, ..self }
     }
 
+    /// The same `bf16` values from `first` on, each two as one `f32`, if that is aligned.
+    pub(super) fn as_pairs(self, first: isize) -> Option<Span> {
+        let (start, len) = (self.address(first), self.len.checked_sub(first.try_into().ok()?)? / 2);
+        let is_aligned = self.dtype == DType::BF16 && start.cast::<f32>().is_aligned();
+        is_aligned.then_some(Span { start, len, dtype: DType::F32, ..self })
+    }
+
     /// `len` of its values, from `first` on.
     #[inline(always)]
     pub(super) fn part(self, first: isize, len: usize) -> Span {

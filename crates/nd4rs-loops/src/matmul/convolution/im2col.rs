@@ -106,7 +106,7 @@ impl Problem<'_> {
 }
 
 const fn panel_width<L: Level>() -> usize {
-    L::NR_VECTORS * <f32 as Float>::LANES
+    (if L::INTERLEAVES { 4 } else { 1 }) * <f32 as Float>::LANES
 }
 
 /// Copies whole panels of `f32`, from a contiguous row of the image with a stride of 1 or 2. Their

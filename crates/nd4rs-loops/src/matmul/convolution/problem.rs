@@ -8,9 +8,9 @@ use nd4rs_execution::LaunchContext;
 use super::copy::{clear, copy};
 use super::tensor::Tensor;
 use crate::WindowAxis;
-use crate::matmul::kernels::{KernelArgs, float};
+use crate::matmul::kernels::{self, KernelArgs, LayoutOfB, Microkernel};
 use crate::matmul::operands::Operands;
-use crate::matmul::packing::PanelFormat;
+
 use crate::matmul::problem::MIN_WORK_PER_THREAD;
 use crate::parallel::workers_for;
 use crate::strided::{Block, Extent};
@@ -93,7 +93,11 @@ impl Problem<'_> {
 
     /// The columns of a packed panel.
     pub(super) fn nr(&self) -> usize {
-        PanelFormat::new(self.launch, self.acc_type, [self.acc_type; 2]).nr
+        self.kernel().format().nr
+    }
+
+    fn kernel(&self) -> &'static dyn Microkernel {
+        kernels::select(self.launch, self.acc_type, [self.acc_type; 2])
     }
 
     /// The threads worth waking, if each multiply-add costs as much as `cost` of them in a GEMM.
@@ -120,9 +124,8 @@ impl Problem<'_> {
         k: usize,
         panel_rows: usize,
     ) {
-        let (panel_stride, lower_bound) = (panel_rows * b.row_stride as usize, f64::NEG_INFINITY);
-        let args =
-            KernelArgs { a, b, panel_stride, pack_to: None, c_in, c, lower_bound, extent, k };
-        float::run(self.launch, &args, false)
+        let layout_of_b = LayoutOfB::Panels { stride: panel_rows * b.row_stride as usize };
+        let lower_bound = f64::NEG_INFINITY;
+        self.kernel().run(&KernelArgs { a, b, layout_of_b, c_in, c, lower_bound, extent, k })
     }
 }

@@ -1,50 +1,81 @@
-//! The integer kernel. NR is one vector, and a panel of `b` stays in L1 for all the rows of `a`.
+//! The integer microkernel. NR is one vector, and a panel of `b` stays in L1 for all the rows of `a`.
+
+use std::fmt;
+use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, i64x8};
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
-use super::args::KernelArgs;
-use crate::simd::{Level, vectorize};
+use super::{KernelArgs, LayoutOfB, Microkernel};
+use crate::matmul::packing::PanelFormat;
+use crate::simd::{Level, at_level};
 use crate::strided::Extent;
 
-/// The blocks are row-major, all `i32` or all `i64`, and reach the extent with its columns rounded
-/// up to whole vectors. `b` is packed.
-pub(in crate::matmul) fn run(launch: &LaunchContext, args: &KernelArgs) {
-    vectorize!(launch, L => match args.c.dtype() {
-        DType::I32 => macrokernel::<L, i32x16<L>>(args),
-        _ => macrokernel::<L, i64x8<L>>(args),
-    });
+/// `acc_type` is `i32` or `i64`.
+pub(super) fn select(launch: &LaunchContext, acc_type: DType) -> &'static dyn Microkernel {
+    at_level!(launch, L => match acc_type {
+        DType::I32 => &Wrapping::<L>(DType::I32, PhantomData),
+        _ => &Wrapping::<L>(DType::I64, PhantomData),
+    })
+}
+
+struct Wrapping<L>(DType, PhantomData<fn() -> L>);
+
+impl<L> fmt::Debug for Wrapping<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Wrapping").field(&self.0).finish()
+    }
+}
+
+impl<L: Level> Microkernel for Wrapping<L> {
+    fn format(&self) -> PanelFormat {
+        PanelFormat::plain(self.0, Extent { rows: 6, columns: 64 / self.0.size() })
+    }
+
+    fn run(&self, args: &KernelArgs) {
+        L::enter(
+            #[inline(always)]
+            || match self.0 {
+                DType::I32 => macrokernel::<L, i32x16<L>>(args),
+                _ => macrokernel::<L, i64x8<L>>(args),
+            },
+        )
+    }
 }
 
 #[inline(always)]
 fn macrokernel<L: Level, V: SimdInt<L>>(args: &KernelArgs) {
-    let KernelArgs { a, b, panel_stride, c_in, c, extent, k, .. } = *args;
-    let of_c = Extent { columns: extent.columns.next_multiple_of(V::LEN), ..extent };
-    let a_first = a.readable_rows::<V::Element>(Extent { columns: k, ..extent });
-    let c_in_first = c_in.readable_rows::<V::Element>(of_c);
-    let c_first = c.writable_rows::<V::Element>(of_c);
+    let KernelArgs { a, b, c_in, c, extent, k, .. } = *args;
+    let LayoutOfB::Panels { stride } = args.layout_of_b else {
+        unreachable!("integers are packed beforehand")
+    };
+    let a_first = a.readable::<V::Element>(Extent { columns: k, ..extent });
     for (panel, column) in (0..extent.columns).step_by(V::LEN).enumerate() {
-        let b = b
-            .from(0, panel * panel_stride)
-            .readable_rows::<V::Element>(Extent::row(k * V::LEN))
-            .cast::<V::Array>();
+        let b = b.from(0, panel * stride).readable_rows::<V::Element>(Extent::row(k * V::LEN));
+        let part = Extent { columns: V::LEN.min(extent.columns - column), ..extent };
+        let c_in_first = c_in.from(0, column).readable_rows::<V::Element>(part);
+        let c_first = c.from(0, column).writable_rows::<V::Element>(part);
         for row in 0..extent.rows as isize {
-            let a = a_first.wrapping_offset(row * a.row_stride);
-            let c_in = c_in_first
-                .wrapping_offset(row * c_in.row_stride)
-                .wrapping_add(column)
-                .cast::<V::Array>();
-            let c =
-                c_first.wrapping_offset(row * c.row_stride).wrapping_add(column).cast::<V::Array>();
-            // SAFETY: the row, the panel and the vectors are checked.
+            let a_row = a_first.wrapping_offset(row * a.row_stride);
+            let c_in = c_in_first.wrapping_offset(row * c_in.row_stride);
+            let c = c_first.wrapping_offset(row * c.row_stride);
+            // SAFETY: the row, the panel and that part of `c` are checked.
             unsafe {
-                let mut acc = V::load_array(L::proof(), c_in.read());
+                let mut acc = V::splat(L::proof(), Default::default());
                 for p in 0..k {
-                    acc += V::load_array(L::proof(), b.add(p).read()) * a.add(p).read();
+                    let factor = a_row.offset(p as isize * a.column_stride).read();
+                    acc += V::load_array(L::proof(), b.cast::<V::Array>().add(p).read()) * factor;
                 }
-                c.write(acc.to_array());
+                if part.columns == V::LEN {
+                    acc += V::load_array(L::proof(), c_in.cast::<V::Array>().read());
+                    c.cast::<V::Array>().write(acc.to_array());
+                } else {
+                    let mut start = V::splat(L::proof(), Default::default());
+                    c_in.copy_to_nonoverlapping(start.as_mut_slice().as_mut_ptr(), part.columns);
+                    c.copy_from_nonoverlapping((acc + start).as_slice().as_ptr(), part.columns);
+                }
             }
         }
     }

@@ -1,9 +1,66 @@
 //! The innermost loops. Each computes what its [`KernelArgs`] describe, on one thread.
+//!
+//! A [`Microkernel`] multiplies packed panels. [`gemv`] and [`dot`] serve the products that have too
+//! few rows to repay packing.
 
+#[cfg(target_arch = "x86_64")]
+mod amx;
 mod args;
+#[cfg(target_arch = "x86_64")]
+mod cpu;
 pub(super) mod dot;
-pub(super) mod float;
 pub(super) mod gemv;
-pub(super) mod integer;
+mod integer;
+#[cfg(test)]
+pub(super) mod models;
+mod outer_product;
+mod portable;
+mod registers;
+mod tile;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
-pub(super) use args::KernelArgs;
+use std::fmt::Debug;
+
+pub(super) use args::{KernelArgs, LayoutOfB};
+use nd4rs_array::DType;
+use nd4rs_execution::LaunchContext;
+
+use super::packing::PanelFormat;
+
+/// The inner loops of a product, for one instruction set and one type.
+///
+/// A value of the type proves that the CPU has those instructions. To add one, implement this or,
+/// for a tile in vector registers, [`Registers`](registers::Registers), and choose it in [`select`].
+pub(super) trait Microkernel: Debug + Sync {
+    /// Its tile, and the layout of the panels that it reads.
+    fn format(&self) -> PanelFormat;
+
+    /// Computes every tile of `args`. It checks each block's bounds, and panics outside them.
+    ///
+    /// Each value of `c` must depend only on its own row of `a` and column of `b`, and not on the
+    /// tile that it falls in, since the number of threads moves the tiles.
+    fn run(&self, args: &KernelArgs);
+}
+
+/// The fastest microkernel for factors of `input_types` that are summed in `acc_type`.
+#[inline]
+pub(super) fn select(
+    launch: &LaunchContext,
+    acc_type: DType,
+    input_types: [DType; 2],
+) -> &'static dyn Microkernel {
+    #[cfg(test)]
+    if let Some(model) = models::chosen(acc_type, input_types) {
+        return model;
+    }
+    if !acc_type.is_float() {
+        return integer::select(launch, acc_type);
+    }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(kernel) = x86::select(launch, acc_type, input_types) {
+        return kernel;
+    }
+    _ = input_types;
+    portable::select(acc_type)
+}

@@ -1,0 +1,147 @@
+//! Plain Rust models of the instructions that the CPU under test may lack. The kernels' own loops,
+//! and the packing for their tiles, run on them.
+
+use std::array;
+use std::cell::{Cell, RefCell};
+
+use nd4rs_array::{DType, Element, bf16};
+
+use super::Microkernel;
+use super::outer_product::OuterProduct;
+use super::registers::Registers;
+use crate::simd::Float;
+
+thread_local! {
+    /// What [`select`](super::select) gives this thread, for the types that it takes.
+    pub(in crate::matmul) static CHOSEN: Cell<Option<&'static dyn Microkernel>> = const { Cell::new(None) };
+}
+
+pub(in crate::matmul) const ALL: &[&dyn Microkernel] = &[
+    &OuterProduct(Avx512::<false>),
+    &OuterProduct(Avx512::<true>),
+    #[cfg(target_arch = "x86_64")]
+    &super::amx::Amx(tiles::Model, Avx512::<false>),
+];
+
+pub(super) fn chosen(acc_type: DType, input_types: [DType; 2]) -> Option<&'static dyn Microkernel> {
+    let format = CHOSEN.get()?.format();
+    CHOSEN.get().filter(|_| {
+        format.acc_type == acc_type && (!format.is_vnni || input_types == [DType::BF16; 2])
+    })
+}
+
+/// The sum of the products of the two `bf16` in `a` with those in `b`.
+fn dot_of_pairs(a: f32, b: f32) -> f32 {
+    let half = |pair: f32, shift: u32| bf16::from_bits((pair.to_bits() >> shift) as u16).to_f32();
+    half(a, 0) * half(b, 0) + half(a, 16) * half(b, 16)
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Avx512<const VNNI: bool>;
+
+impl<const VNNI: bool> Registers for Avx512<VNNI> {
+    type Acc = f32;
+    type Register = [f32; 16];
+
+    const LANES: usize = 16;
+    const MR: usize = 6;
+    const NR_REGISTERS: usize = 4;
+    const IS_VNNI: bool = VNNI;
+
+    fn enter(self, kernel: impl FnOnce()) {
+        kernel()
+    }
+
+    fn splat(self, value: f32) -> [f32; 16] {
+        [value; 16]
+    }
+
+    fn multiply_add(self, a: [f32; 16], b: [f32; 16], sum: [f32; 16]) -> [f32; 16] {
+        array::from_fn(|at| sum[at] + if VNNI { dot_of_pairs(a[at], b[at]) } else { a[at] * b[at] })
+    }
+
+    fn add_and_clamp(self, a: [f32; 16], b: [f32; 16], bound: [f32; 16]) -> [f32; 16] {
+        array::from_fn(|at| if a[at] + b[at] < bound[at] { bound[at] } else { a[at] + b[at] })
+    }
+
+    unsafe fn load<T: Float<Work = f32>>(self, from: *const T) -> [f32; 16] {
+        // SAFETY: the caller's promise. A cast could change the bits of a pair that looks like NaN.
+        unsafe {
+            match T::DTYPE {
+                DType::F32 => from.cast::<[f32; 16]>().read(),
+                _ => from.cast::<[T; 16]>().read().map(Element::cast),
+            }
+        }
+    }
+
+    unsafe fn store(self, to: *mut f32, values: [f32; 16]) {
+        // SAFETY: the caller's promise.
+        unsafe { to.cast::<[f32; 16]>().write(values) }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod tiles {
+    use super::*;
+    use crate::matmul::kernels::amx::{SIDE, Tiles};
+    use crate::matmul::kernels::tile::Rows;
+
+    type Register = [[f32; SIDE]; SIDE];
+
+    thread_local! {
+        /// `None` unless they are configured.
+        static REGISTERS: RefCell<Option<[Register; 8]>> = const { RefCell::new(None) };
+    }
+
+    fn with_registers(instruction: impl FnOnce(&mut [Register; 8])) {
+        REGISTERS
+            .with_borrow_mut(|all| instruction(all.as_mut().expect("the tiles are configured")))
+    }
+
+    #[derive(Clone, Copy, Debug)]
+    pub(super) struct Model;
+
+    impl Tiles for Model {
+        fn configure(self) {
+            REGISTERS.set(Some([[[0.0; SIDE]; SIDE]; 8]));
+        }
+
+        fn release(self) {
+            REGISTERS.set(None);
+        }
+
+        unsafe fn zero<const TO: u8>(self) {
+            with_registers(|all| all[usize::from(TO)] = Register::default());
+        }
+
+        unsafe fn load<const TO: u8, const IS_REUSED: bool>(self, from: Rows<f32>) {
+            assert!(from.first.addr().is_multiple_of(64) && from.stride % 64 == 0, "a slow load");
+            // SAFETY: the caller's promise.
+            let rows = array::from_fn(|row| unsafe { from.row(row).cast::<[f32; SIDE]>().read() });
+            with_registers(|all| all[usize::from(TO)] = rows);
+        }
+
+        unsafe fn store<const FROM: u8>(self, to: Rows<f32>) {
+            with_registers(|all| {
+                for (row, values) in all[usize::from(FROM)].into_iter().enumerate() {
+                    // SAFETY: the caller's promise.
+                    unsafe { to.row(row).cast::<[f32; SIDE]>().write(values) };
+                }
+            });
+        }
+
+        unsafe fn multiply_add<const C: u8, const A: u8, const B: u8>(self) {
+            with_registers(|all| {
+                let [c, a, b] =
+                    all.get_disjoint_mut([C, A, B].map(usize::from)).expect("they differ");
+                for (c_row, a_row) in c.iter_mut().zip(a) {
+                    for (&pair, b_row) in a_row.iter().zip(&*b) {
+                        for (sum, &other) in c_row.iter_mut().zip(b_row) {
+                            *sum += dot_of_pairs(pair, other);
+                        }
+                    }
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,428 @@
+//! The microkernel that holds an MR × NR tile in vector registers, and adds to it an outer product
+//! for each row of `b`. It is written once, over the [`Registers`] of any instruction set.
+
+use std::mem::MaybeUninit;
+
+use nd4rs_array::{DType, Element, bf16, f16};
+
+use super::registers::{Registers, load_by_copy};
+use super::tile::{Destination, Rows};
+use super::{KernelArgs, LayoutOfB, Microkernel};
+use crate::matmul::packing::PanelFormat;
+use crate::simd::{Float, Work, prefetch};
+use crate::strided::{Block, Extent};
+
+/// The `k` from which a tile takes long enough for a prefetch to arrive.
+const MIN_PREFETCH_K: usize = 32;
+
+/// Evaluates an expression with a length as the constant `N`, and compiles it only up to `max`.
+macro_rules! with_constant {
+    ($len:expr, $max:expr, $N:ident => $body:expr) => {
+        with_constant!($len, $max, $N => $body, 6 5 4 3 2 1)
+    };
+    ($len:expr, $max:expr, $N:ident => $body:expr, $($value:literal)*) => {
+        match $len {
+            $($value if const { $max >= $value } => {
+                const $N: usize = $value;
+                $body
+            })*
+            _ => unreachable!("no tile is that large"),
+        }
+    };
+}
+
+#[derive(Debug)]
+pub(super) struct OuterProduct<R>(pub(super) R);
+
+impl<R: Registers<Acc: Widens>> Microkernel for OuterProduct<R> {
+    fn format(&self) -> PanelFormat {
+        let tile = Extent { rows: R::MR, columns: nr::<R>() };
+        if R::IS_VNNI {
+            PanelFormat::vnni(tile, 2)
+        } else {
+            PanelFormat::plain(R::Acc::DTYPE, tile)
+        }
+    }
+
+    fn run(&self, args: &KernelArgs) {
+        match args.layout_of_b {
+            LayoutOfB::Panels { stride } => {
+                let (product, b) = (Product::of(self.0, args), args.b);
+                let panels = Panels::checked::<R>(b, stride, args, false);
+                // SAFETY: these are the checked bounds.
+                unsafe { product.by_panels(panels, args.extent) }
+            }
+            LayoutOfB::Unpacked { pack_to, keeps_panels } if const { !R::IS_VNNI } => {
+                R::Acc::multiply_unpacked(self.0, args, pack_to, keeps_panels)
+            }
+            LayoutOfB::Unpacked { .. } => unreachable!("VNNI panels are packed beforehand"),
+        }
+    }
+}
+
+/// An accumulator type, with the types of `b` that are widened to it.
+pub(super) trait Widens: Work {
+    fn multiply_unpacked<R: Registers<Acc = Self>>(_: R, _: &KernelArgs, _: Block, _: bool);
+}
+
+impl Widens for f32 {
+    fn multiply_unpacked<R: Registers<Acc = f32>>(
+        registers: R,
+        args: &KernelArgs,
+        pack_to: Block,
+        keeps: bool,
+    ) {
+        match args.b.dtype() {
+            DType::F16 => multiply_unpacked::<R, f16>(registers, args, pack_to, keeps),
+            DType::BF16 => multiply_unpacked::<R, bf16>(registers, args, pack_to, keeps),
+            _ => multiply_unpacked::<R, f32>(registers, args, pack_to, keeps),
+        }
+    }
+}
+
+impl Widens for f64 {
+    fn multiply_unpacked<R: Registers<Acc = f64>>(
+        registers: R,
+        args: &KernelArgs,
+        pack_to: Block,
+        keeps: bool,
+    ) {
+        multiply_unpacked::<R, f64>(registers, args, pack_to, keeps)
+    }
+}
+
+#[inline(always)]
+const fn nr<R: Registers>() -> usize {
+    R::NR_REGISTERS * R::LANES
+}
+
+/// The height of the next tile, with `rows` left. Tiles are as even as can be, because one of one
+/// or two rows has too few accumulators to hide the latency of the multiply-adds.
+#[inline(always)]
+fn next_tile_rows(rows: usize, mr: usize) -> usize {
+    match rows {
+        _ if rows <= mr => rows,
+        _ if rows <= 2 * mr => rows.div_ceil(2),
+        _ if rows == 2 * mr + 1 => mr - mr / 4,
+        _ => mr,
+    }
+}
+
+/// Runs `args` for [`LayoutOfB::Unpacked`].
+fn multiply_unpacked<R: Registers, B: Float<Work = R::Acc>>(
+    registers: R,
+    args: &KernelArgs,
+    pack_to: Block,
+    keeps_panels: bool,
+) {
+    let (&KernelArgs { extent: Extent { rows, columns }, k, .. }, nr) = (args, nr::<R>());
+    assert!(keeps_panels || rows <= R::MR);
+    let product = Product::of(registers, args);
+    let b = Rows::<B>::of(args.b.readable_rows::<B>(Extent { rows: k, columns }), &args.b);
+    let (pack_to, stride) = (Block { row_stride: nr as isize, ..pack_to }, k * nr);
+    let panels = Panels::checked::<R>(pack_to, if keeps_panels { stride } else { 0 }, args, true);
+    let whole = Extent { rows: next_tile_rows(rows, R::MR), columns: columns / nr * nr };
+    // SAFETY: these parts make up the checked bounds.
+    unsafe {
+        if whole.len() > 0 {
+            product.by_rows_of_b(b, keeps_panels.then_some(panels), whole);
+        }
+        if whole.columns < columns {
+            let (last, rest) = (panels.skip(columns / nr), columns % nr);
+            pack_narrow_panel(registers, b.from(0, whole.columns), last.first, k, rest);
+            product.from(0, whole.columns).by_panels(last, Extent { columns: rest, ..whole });
+        }
+        if whole.rows < rows {
+            product
+                .from(whole.rows, 0)
+                .by_panels(panels, Extent { rows: rows - whole.rows, columns });
+        }
+    }
+}
+
+/// Packs `k` rows of fewer than NR `columns`, and pads them with zeros to a whole register.
+///
+/// # Safety
+///
+/// They must be readable in `b`, and writable in `panel`.
+unsafe fn pack_narrow_panel<R: Registers, B: Float<Work = R::Acc>>(
+    registers: R,
+    b: Rows<B>,
+    panel: Rows<R::Acc>,
+    k: usize,
+    columns: usize,
+) {
+    registers.enter(
+        #[inline(always)]
+        move || {
+            for at in (0..columns).step_by(R::LANES) {
+                for row in 0..k {
+                    let (from, to) = (b.from(row, at).first, panel.from(row, at).first);
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        let values = match columns - at {
+                            len if len >= R::LANES => registers.load(from),
+                            len if B::DTYPE == R::Acc::DTYPE => {
+                                registers.load_first(from.cast(), len)
+                            }
+                            len => load_by_copy(registers, from, len),
+                        };
+                        registers.store(to, values);
+                    }
+                }
+            }
+        },
+    )
+}
+
+/// Panels of `b`, whose bounds have been checked.
+#[derive(Clone, Copy)]
+struct Panels<T> {
+    first: Rows<T>,
+    stride: usize,
+}
+
+impl<T: Element> Panels<T> {
+    #[inline(always)]
+    fn checked<R: Registers>(b: Block, stride: usize, args: &KernelArgs, writes: bool) -> Self {
+        let columns = args.extent.columns.next_multiple_of(R::LANES);
+        let before_last = columns.saturating_sub(1) / nr::<R>();
+        let last = columns - before_last * nr::<R>();
+        // Where the panels overlap, one before the last may reach further.
+        let reach = match before_last {
+            0 => last,
+            _ => (before_last - 1)
+                .saturating_mul(stride)
+                .saturating_add(stride.saturating_add(last).max(nr::<R>())),
+        };
+        let all = Extent { rows: args.k, columns: reach };
+        let first = if writes { b.writable_rows::<T>(all) } else { b.readable_rows::<T>(all) };
+        Panels { first: Rows::of(first, &b), stride }
+    }
+
+    #[inline(always)]
+    fn skip(self, panels: usize) -> Self {
+        Panels { first: self.first.from(0, panels * self.stride), ..self }
+    }
+}
+
+/// `a` and `c` from some row and column of a [`KernelArgs`] on, with their bounds checked.
+#[derive(Clone, Copy)]
+struct Product<R: Registers> {
+    registers: R,
+    a: Rows<R::Acc>,
+    /// From one column of `a` to the next, in bytes.
+    a_step: isize,
+    k: usize,
+    destination: Destination<R::Acc>,
+}
+
+/// The most registers in a row of any tile. A `WIDTH` above that of the registers means the latter.
+const MAX_WIDTH: usize = 4;
+
+type Accumulators<R, const ROWS: usize, const WIDTH: usize> =
+    [[<R as Registers>::Register; WIDTH]; ROWS];
+
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
+impl<R: Registers> Product<R> {
+    #[inline(always)]
+    fn of(registers: R, args: &KernelArgs) -> Self {
+        let (&KernelArgs { ref a, extent, k, .. }, size) = (args, size_of::<R::Acc>() as isize);
+        let (a, a_step) = match R::IS_VNNI {
+            true => {
+                (Rows::of(a.readable_rows::<bf16>(Extent { columns: 2 * k, ..extent }), a), size)
+            }
+            false => (
+                Rows::of(a.readable::<R::Acc>(Extent { columns: k, ..extent }), a),
+                a.column_stride.wrapping_mul(size),
+            ),
+        };
+        Product { registers, a, a_step, k, destination: Destination::of(args) }
+    }
+
+    #[inline(always)]
+    fn from(self, row: usize, column: usize) -> Self {
+        Product { a: self.a.from(row, 0), destination: self.destination.from(row, column), ..self }
+    }
+
+    /// The macrokernel: for each panel of `a`, which stays in L1, a tile for each panel of `b`.
+    ///
+    /// # Safety
+    ///
+    /// `extent` must lie within the checked bounds, here and in the `panels`.
+    unsafe fn by_panels(self, panels: Panels<R::Acc>, extent: Extent) {
+        self.registers.enter(
+            #[inline(always)]
+            move || {
+                let (mut product, mut left) = (self, extent.rows);
+                while left > 0 {
+                    let rows = next_tile_rows(left, R::MR);
+                    // SAFETY: the caller's promise, and that many rows are left.
+                    with_constant!(rows, R::MR, ROWS => unsafe {
+                        product.row_of_tiles::<ROWS>(panels, extent.columns)
+                    });
+                    (product, left) = (product.from(rows, 0), left - rows);
+                }
+            },
+        )
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::by_panels`], with an extent of `ROWS` by `columns`.
+    #[inline(always)]
+    unsafe fn row_of_tiles<const ROWS: usize>(self, mut panels: Panels<R::Acc>, columns: usize) {
+        let mut column = 0;
+        while column < columns {
+            let (tile, len) = (self.from(0, column), nr::<R>().min(columns - column));
+            // SAFETY: the caller's promise.
+            with_constant!(len.div_ceil(R::LANES), R::NR_REGISTERS, WIDTH => unsafe {
+                let sums = tile.sums::<R::Acc, ROWS, WIDTH>(panels.first, None);
+                if len == WIDTH * R::LANES { tile.write(sums) } else { tile.write_ragged(sums, len) }
+            });
+            (panels, column) = (panels.skip(1), column + len);
+        }
+    }
+
+    /// One row of tiles, straight from the rows of `b`.
+    ///
+    /// # Safety
+    ///
+    /// `extent` is at most MR rows of whole panels. It must lie within the checked bounds, here, in
+    /// `b` and in `pack_to`.
+    unsafe fn by_rows_of_b<B: Float<Work = R::Acc>>(
+        self,
+        b: Rows<B>,
+        pack_to: Option<Panels<R::Acc>>,
+        extent: Extent,
+    ) {
+        self.registers.enter(
+            #[inline(always)]
+            move || {
+                with_constant!(extent.rows, R::MR, ROWS => {
+                    for panel in 0..extent.columns / nr::<R>() {
+                        let (tile, b) = (self.from(0, panel * nr::<R>()), b.from(0, panel * nr::<R>()));
+                        // SAFETY: the caller's promise. Each arm is a loop of its own.
+                        unsafe {
+                            tile.write::<ROWS, MAX_WIDTH>(match pack_to {
+                                Some(to) => tile.sums(b, Some(to.skip(panel).first.first)),
+                                None => tile.sums(b, None),
+                            })
+                        }
+                    }
+                })
+            },
+        )
+    }
+
+    /// The microkernel's loop over `k`.
+    ///
+    /// # Safety
+    ///
+    /// The tile must lie within the checked bounds, here and in `b`, and `pack_to` have room for
+    /// its panel.
+    #[inline(always)]
+    unsafe fn sums<B: Float<Work = R::Acc>, const ROWS: usize, const WIDTH: usize>(
+        self,
+        mut b: Rows<B>,
+        pack_to: Option<*mut R::Acc>,
+    ) -> Accumulators<R, ROWS, WIDTH> {
+        let Product { registers, mut a, a_step, k, destination } = self;
+        let mut sums = [[registers.splat(R::Acc::default()); WIDTH]; ROWS];
+        if k >= MIN_PREFETCH_K {
+            // A large `c` has left the cache since the last KC block, and is needed after the loop.
+            for row in 0..ROWS {
+                for line in 0..=WIDTH.min(R::NR_REGISTERS) * size_of::<R::Register>() / 64 {
+                    prefetch(destination.c.row(row).wrapping_byte_add(64 * line));
+                }
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            for p in 0..k {
+                let mut b_row = sums[0];
+                for at in 0..WIDTH.min(R::NR_REGISTERS) {
+                    b_row[at] = registers.load(b.first.add(at * R::LANES));
+                    if let Some(panel) = pack_to {
+                        registers.store(panel.add(p * nr::<R>() + at * R::LANES), b_row[at]);
+                        if (at * R::LANES * size_of::<B>()).is_multiple_of(64) {
+                            // The hardware prefetcher does not follow reads a page apart.
+                            prefetch(b.first.wrapping_add(2 * nr::<R>() - 1 - at * R::LANES));
+                        }
+                    }
+                }
+                for row in 0..ROWS {
+                    // A pair of `bf16` is aligned only as its halves are.
+                    let factor = registers.splat(a.row(row).read_unaligned());
+                    for at in 0..WIDTH.min(R::NR_REGISTERS) {
+                        sums[row][at] = registers.multiply_add(factor, b_row[at], sums[row][at]);
+                    }
+                }
+                (a.first, b.first) = (a.first.wrapping_byte_offset(a_step), b.row(1));
+            }
+        }
+        sums
+    }
+
+    /// # Safety
+    ///
+    /// The tile must lie within the checked bounds.
+    #[inline(always)]
+    unsafe fn write<const ROWS: usize, const WIDTH: usize>(
+        self,
+        sums: Accumulators<R, ROWS, WIDTH>,
+    ) {
+        for row in 0..ROWS {
+            for at in 0..WIDTH.min(R::NR_REGISTERS) {
+                let destination = self.destination.from(row, at * R::LANES);
+                // SAFETY: the caller's promise.
+                unsafe { destination.write(self.registers, sums[row][at]) };
+            }
+        }
+    }
+
+    /// Writes a tile whose last register reaches past its `columns`.
+    ///
+    /// # Safety
+    ///
+    /// Those columns must lie within the checked bounds.
+    #[inline(always)]
+    unsafe fn write_ragged<const ROWS: usize, const WIDTH: usize>(
+        self,
+        sums: Accumulators<R, ROWS, WIDTH>,
+        columns: usize,
+    ) {
+        // Passing the accumulators themselves would keep them in memory all along.
+        let mut copy = MaybeUninit::<Accumulators<R, ROWS, WIDTH>>::uninit();
+        let stride = (WIDTH * size_of::<R::Register>()) as isize;
+        let rows = Rows::<R::Acc> { first: copy.as_mut_ptr().cast(), stride };
+        // SAFETY: the copy has room for each register, and the rest is the caller's promise.
+        unsafe {
+            for row in 0..ROWS {
+                for at in 0..WIDTH.min(R::NR_REGISTERS) {
+                    self.registers.store(rows.from(row, at * R::LANES).first, sums[row][at]);
+                }
+            }
+            write_tile(self.registers, self.destination, rows, Extent { rows: ROWS, columns });
+        }
+    }
+}
+
+/// [`Destination::write_tile`], compiled once for all sizes of tile.
+///
+/// # Safety
+///
+/// As for that.
+#[inline(never)]
+unsafe fn write_tile<R: Registers>(
+    registers: R,
+    to: Destination<R::Acc>,
+    sums: Rows<R::Acc>,
+    extent: Extent,
+) {
+    // SAFETY: the caller's promise.
+    registers.enter(
+        #[inline(always)]
+        move || unsafe { to.write_tile(registers, sums, extent) },
+    )
+}
