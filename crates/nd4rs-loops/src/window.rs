@@ -30,6 +30,26 @@ impl WindowAxis {
     pub const SINGLE: WindowAxis =
         WindowAxis { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, before: 0 };
 
+    /// A window of one tap that visits each of `len` positions.
+    pub(crate) fn identity(len: usize) -> WindowAxis {
+        WindowAxis { input: len, output: len, ..WindowAxis::SINGLE }
+    }
+
+    /// Taps that are this many apart lie a whole number of strides apart.
+    pub(crate) fn period(&self) -> usize {
+        let (mut divisor, mut rest) = (self.dilation, self.stride);
+        while rest > 1 {
+            (divisor, rest) = (rest, divisor % rest);
+        }
+        if rest == 1 { self.stride } else { self.stride / divisor }
+    }
+
+    /// The outputs that see no padding. There may be none.
+    pub(crate) fn interior(&self) -> Range<usize> {
+        let start = self.outputs_of(0).start;
+        start..self.outputs_of(self.kernel.saturating_sub(1)).end.max(start)
+    }
+
     pub(crate) fn is_valid(&self) -> bool {
         let WindowAxis { input, output, kernel, stride, dilation, before } = *self;
         let reach = |count: usize, step: usize| count.saturating_sub(1).saturating_mul(step);

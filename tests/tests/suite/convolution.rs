@@ -195,11 +195,13 @@ fn layer() -> impl Strategy<Value = Layer> {
         (sizes(4, 10), axes(3, 6)),
         (sizes(300, 40), axes(2, 4)),
         (sizes(4, 600), axes(2, 4)),
+        ([1..9_usize, 8..9, 16..25], axes(2, 40)),
     ];
     let depthwise = prop_oneof![
         ([0..3_usize, 0..3, 0..3], axes(2, 4)),
         (sizes(20, 3), axes(2, 30)),
-        (sizes(150, 3), axes(2, 6))
+        (sizes(150, 3), axes(2, 6)),
+        ([1..2_usize, 16..17, 1..3], axes(2, 90)),
     ];
     let kinds = prop_oneof![2 => (full, Just(false)), 1 => (depthwise, Just(true))];
     (kinds, modes()).prop_map(|(((sizes, axes), is_depthwise), modes)| Layer {
@@ -266,11 +268,33 @@ proptest! {
 
     #[test]
     fn kernels_of_three_by_three_with_many_channels(
-        sizes in [1..3_usize, 16..80, 16..40], lengths in [7..20_usize, 7..20], padding in 0..4_usize,
+        sizes in [1..3_usize, 28..80, 28..50], lengths in [7..20_usize, 7..20], padding in 0..4_usize,
         modes in modes(), dtype in dtype(TypeSet::FLOATS), launch in launch(), mut draw in draw(),
     ) {
         let axes = lengths.map(|input| square(input, 3, padding)).to_vec();
         Layer { sizes, axes, is_depthwise: false, modes }.check(dtype, &launch, &mut draw);
+    }
+
+    #[test]
+    fn the_number_of_threads_changes_no_bit(
+        sizes in [1..9_usize, 1..40, 1..40], axes in prop::collection::vec(axis(40), 2..=2),
+        is_depthwise: bool, modes in modes(), mut draw in draw(),
+    ) {
+        let sizes = [sizes[0], sizes[1], if is_depthwise { 1 } else { sizes[2] }];
+        let layer = Layer { sizes, axes, is_depthwise, modes };
+        let operands = layer.shapes().map(|shape| {
+            draw.filled(DType::F32, shape.slice(), |random| random.random_range(-1.0..1.0))
+        });
+        let views = operands.each_ref().map(|operand| operand.view());
+        let name = if is_depthwise { "depthwise_conv2d" } else { "conv2d" };
+        for (name, inputs) in [(name.to_owned(), &views[..3]), (format!("{name}_bp"), &views)] {
+            let [one, several] = [1, 5].map(|threads| {
+                let launch = LaunchContext::default().with_threads(threads);
+                let outputs = nd4rs::op(&name).unwrap().run(&launch, inputs, &layer.args()).unwrap();
+                outputs.iter().map(|output| to_f64(&output.view())).collect::<Vec<_>>()
+            });
+            prop_assert!(one == several, "{}", name);
+        }
     }
 
     #[test]
@@ -288,7 +312,7 @@ fn run(name: &str, launch: &LaunchContext, inputs: &[View], args: &Args) -> Arra
 
 #[test]
 fn an_infinity_reaches_only_the_results_that_see_it() {
-    let (mut x, w) = (Array4::<f32>::ones([1, 16, 12, 12]), Array4::<f32>::ones([3, 3, 16, 16]));
+    let (mut x, w) = (Array4::<f32>::ones([1, 16, 12, 12]), Array4::<f32>::ones([3, 3, 16, 48]));
     x[[0, 3, 5, 6]] = f32::INFINITY;
     let z = run("conv2d", LaunchContext::global(), &[(&x).into(), (&w).into()], &Args::new());
     for (index, &value) in to_f64(&z.view()).indexed_iter() {

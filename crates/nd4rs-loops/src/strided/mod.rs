@@ -22,6 +22,8 @@ pub(crate) use evaluate::evaluate;
 pub(crate) use moves::move_run;
 pub(crate) use span::Span;
 pub(crate) use transpose::shuffle;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use transpose::turn_half;
 
 /// The most arrays in one loop, outputs and inputs together.
 pub(crate) const MAX_OPERANDS: usize = 8;

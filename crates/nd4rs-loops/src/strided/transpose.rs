@@ -153,7 +153,10 @@ unsafe fn turn_one<L: Level, V: SimdBase<L>, const N: usize>(
     #[cfg(target_arch = "x86_64")]
     if const { <L as Simd>::u8s::LEN == 32 && size_of::<V::Element>() == 4 && N == 8 } {
         // SAFETY: the caller passes such a square, and the level with these registers is AVX2.
-        return unsafe { turn_by_halves(from.cast(), from_stride, to.cast(), to_stride) };
+        return unsafe {
+            turn_half(from.cast(), from_stride, to.cast(), to_stride);
+            turn_half(from.add(4).cast(), from_stride, to.offset(4 * to_stride).cast(), to_stride);
+        };
     }
     let mut lines = [V::splat(L::proof(), Default::default()); N];
     for (index, line) in lines.iter_mut().enumerate() {
@@ -179,32 +182,36 @@ unsafe fn turn_one<L: Level, V: SimdBase<L>, const N: usize>(
 ///
 /// # Safety
 ///
-/// As for [`turn_one`] with an `N` of 8, on a CPU with AVX2.
+/// 8 lines of 4 values, a stride apart, must be readable at `from`, and 4 lines of 8 writable at `to`.
+/// The CPU must have AVX2.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn turn_by_halves(from: *const f32, from_stride: isize, to: *mut f32, to_stride: isize) {
+pub(crate) unsafe fn turn_half(
+    from: *const f32,
+    from_stride: isize,
+    to: *mut f32,
+    to_stride: isize,
+) {
     use std::arch::x86_64::*;
 
-    for half in [0, 4] {
-        // SAFETY: the caller passes two squares of 8 by 8, on a CPU with AVX2.
-        unsafe {
-            let mut lines = [_mm256_setzero_ps(); 4];
-            for (index, line) in lines.iter_mut().enumerate() {
-                let low = from.offset(index as isize * from_stride + half);
-                *line = _mm256_loadu2_m128(low.offset(4 * from_stride), low);
-            }
-            for _ in 0..2 {
-                let [a, b, c, d] = lines;
-                lines = [
-                    _mm256_unpacklo_ps(a, c),
-                    _mm256_unpackhi_ps(a, c),
-                    _mm256_unpacklo_ps(b, d),
-                    _mm256_unpackhi_ps(b, d),
-                ];
-            }
-            for (index, &line) in lines.iter().enumerate() {
-                _mm256_storeu_ps(to.offset((half + index as isize) * to_stride), line);
-            }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut lines = [_mm256_setzero_ps(); 4];
+        for (index, line) in lines.iter_mut().enumerate() {
+            let low = from.offset(index as isize * from_stride);
+            *line = _mm256_loadu2_m128(low.offset(4 * from_stride), low);
+        }
+        for _ in 0..2 {
+            let [a, b, c, d] = lines;
+            lines = [
+                _mm256_unpacklo_ps(a, c),
+                _mm256_unpackhi_ps(a, c),
+                _mm256_unpacklo_ps(b, d),
+                _mm256_unpackhi_ps(b, d),
+            ];
+        }
+        for (index, &line) in lines.iter().enumerate() {
+            _mm256_storeu_ps(to.offset(index as isize * to_stride), line);
         }
     }
 }

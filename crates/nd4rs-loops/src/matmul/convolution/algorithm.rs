@@ -14,8 +14,8 @@ pub(super) trait Algorithm: Sync {
     /// Computes one block of the output. `scratch` holds the [`Buffer`]s of its worker.
     fn compute(&self, rows: Range<usize>, columns: Range<usize>, scratch: Block);
 
-    /// Whether what was computed can stay.
-    fn has_succeeded(&self) -> bool {
+    /// Runs after the last block, and tells whether what was computed can stay.
+    fn finish(&self, _shared: Block) -> bool {
         true
     }
 }
@@ -23,10 +23,10 @@ pub(super) trait Algorithm: Sync {
 impl dyn Algorithm + '_ {
     /// Computes every block, and tells whether that has succeeded. `scratch` has
     /// [`Partition::scratch_len`] values.
-    pub(super) fn run(&self, scratch: Block) -> bool {
-        let &Partition { launch, workers, size, block, worker_scratch_len } = self.partition();
+    pub(super) fn run(&self, mut scratch: Block) -> bool {
+        let &Partition { launch, workers, size, block, worker_scratch_len, .. } = self.partition();
         let counts = [0, 1].map(|axis| size[axis].div_ceil(block[axis]));
-        let scratch = Block { row_stride: worker_scratch_len as isize, ..scratch };
+        let scratch = scratch.split_off(self.partition().scratch_len(), worker_scratch_len);
         for_each_task(launch, workers, counts[0] * counts[1], &|worker, task| {
             let index = [task / counts[1], task % counts[1]];
             let range = |axis: usize| {
@@ -34,7 +34,7 @@ impl dyn Algorithm + '_ {
             };
             self.compute(range(0), range(1), scratch.from(worker, 0));
         });
-        self.has_succeeded()
+        self.finish(self.partition().shared(scratch))
     }
 }
 
@@ -45,6 +45,7 @@ pub(super) struct Partition<'a> {
     size: [usize; 2],
     block: [usize; 2],
     worker_scratch_len: usize,
+    shared_scratch_len: usize,
 }
 
 impl<'a> Partition<'a> {
@@ -68,7 +69,25 @@ impl<'a> Partition<'a> {
             let [rows, columns] = block(counts);
             counts[usize::from(columns > rows)] += 1;
         }
-        Partition { launch, workers, size, block: block(counts), worker_scratch_len: 0 }
+        Partition {
+            launch,
+            workers,
+            size,
+            block: block(counts),
+            worker_scratch_len: 0,
+            shared_scratch_len: 0,
+        }
+    }
+
+    /// A list of jobs, as rows.
+    pub(super) fn of_jobs(launch: &'a LaunchContext, workers: usize, jobs: usize) -> Self {
+        let workers = workers.min(jobs).max(1);
+        Self::new(launch, workers, [jobs, 1], [1, 1], [Self::jobs_per_task(workers, jobs), 1])
+    }
+
+    /// Leaves each of several workers enough tasks to even out their times.
+    pub(super) fn jobs_per_task(workers: usize, jobs: usize) -> usize {
+        jobs.div_ceil(if workers > 1 { 4 * workers } else { 1 })
     }
 
     /// The most rows that a task has.
@@ -88,8 +107,18 @@ impl<'a> Partition<'a> {
         Buffer { offset, len, columns }
     }
 
+    /// Adds scratch memory that the tasks divide among themselves.
+    pub(super) fn reserve_shared(&mut self, len: usize) {
+        self.shared_scratch_len = len;
+    }
+
+    /// Finds that memory from any worker's.
+    pub(super) fn shared(&self, scratch: Block) -> Block {
+        Block { offset: (self.workers * self.worker_scratch_len) as isize, ..scratch }
+    }
+
     pub(super) fn scratch_len(&self) -> usize {
-        self.workers * self.worker_scratch_len
+        self.workers * self.worker_scratch_len + self.shared_scratch_len
     }
 }
 
@@ -104,6 +133,10 @@ pub(super) struct Buffer {
 impl Buffer {
     pub(super) fn within(self, scratch: Block) -> Block {
         scratch.shifted(self.offset as isize).split_off(self.len, self.columns)
+    }
+
+    pub(super) fn clear(self, scratch: Block) {
+        self.within(scratch).zero_run(self.len);
     }
 }
 

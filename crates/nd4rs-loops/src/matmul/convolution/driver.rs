@@ -6,9 +6,15 @@ use nd4rs_array::{TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::algorithm::Algorithm;
+use super::col2im::Col2im;
+use super::depthwise::{self, Depthwise};
+use super::direct::Direct;
+use super::forward::Forward;
+use super::input_gradient;
 use super::problem::{Connections, Problem};
 use super::tensor::Tensor;
-use super::{depthwise, forward, input_gradient, weight_gradient, winograd};
+use super::weight_gradient::{self, WeightGradient};
+use super::winograd::Winograd;
 use crate::strided::StridedArray;
 use crate::{Fold, Result, WindowAxis, fold, work_type};
 
@@ -23,7 +29,7 @@ const MANY_TAPS: usize = 256;
 #[derive(Debug)]
 #[must_use = "nothing is computed until `run`"]
 pub struct Convolution<'a> {
-    problem: Problem<'a>,
+    pub(super) problem: Problem<'a>,
     target: Target,
     scratch: Scratch,
     borrow: PhantomData<&'a mut [u8]>,
@@ -112,6 +118,8 @@ impl<'a> Convolution<'a> {
         let bias = bias.map(|bias| unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
         let meets_padding = if target == Target::Weights { views.z } else { views.w };
         let skips_padding = w.area() > MANY_TAPS && is_finite(launch, meets_padding)?;
+        // One channel would leave most lanes of a depthwise kernel idle.
+        let connections = if w.channels() == 1 { Connections::Full } else { connections };
         let problem = Problem { launch, axes, connections, x, w, z, bias, acc_type, skips_padding };
         let mut len = 0;
         for_each_algorithm(&problem, target, &mut |algorithm| {
@@ -140,29 +148,27 @@ fn for_each_algorithm(
     target: Target,
     attempt: &mut dyn FnMut(&dyn Algorithm) -> bool,
 ) {
-    let is_depthwise = problem.connections == Connections::Depthwise;
-    let mut forward = |problem: Problem| {
-        let problem = problem.with_merged_axes();
-        if is_depthwise {
-            attempt(&depthwise::Forward::new(&problem));
-        } else if !winograd::Winograd::new(&problem).is_some_and(|algorithm| attempt(&algorithm)) {
-            attempt(&forward::Forward::new(&problem));
-        }
-    };
     match target {
-        Target::Results if !problem.z.is_empty() => forward(*problem),
-        Target::Images if !problem.x.is_empty() => {
-            input_gradient::phases(problem).for_each(forward)
-        }
+        Target::Results if !problem.z.is_empty() => offer_forward(*problem, attempt),
+        Target::Images if !problem.x.is_empty() => match Col2im::new(problem) {
+            Some(algorithm) => _ = attempt(&algorithm),
+            None => input_gradient::phases(problem).for_each(|phase| offer_forward(phase, attempt)),
+        },
         Target::Weights if !problem.w.is_empty() => {
-            let problem = problem.with_merged_axes();
-            match is_depthwise {
-                true => attempt(&depthwise::WeightGradient::new(&problem)),
-                false => attempt(&weight_gradient::WeightGradient::new(&problem)),
-            };
+            attempt(&WeightGradient::new(&weight_gradient::oriented(problem.with_merged_axes())));
         }
         _ => {}
     }
+}
+
+fn offer_forward(problem: Problem, attempt: &mut dyn FnMut(&dyn Algorithm) -> bool) {
+    let problem = problem.with_merged_axes();
+    if problem.connections == Connections::Depthwise {
+        return depthwise::for_each_part(problem, &mut |part| _ = attempt(&Depthwise::new(part)));
+    }
+    _ = Winograd::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
+        || Direct::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
+        || attempt(&Forward::new(&problem));
 }
 
 fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {

@@ -7,6 +7,7 @@ use super::copy::copy;
 use super::im2col::Panels;
 use super::k_block::{KBlock, KBlocks};
 use super::problem::Problem;
+use crate::matmul::kernels::LayoutOfB;
 use crate::matmul::operands::Operands;
 use crate::strided::{Block, Extent};
 
@@ -53,7 +54,7 @@ impl<'a> Forward<'a> {
         let max_pixels = (launch.l2_cache_bytes() / 2 / KC / acc_type.size()).max(nr);
         let unit = if has_filters_in_lanes { [1, nr] } else { [nr, 1] };
         let mut partition =
-            Partition::new(launch, problem.workers(1), size, unit, [max_pixels, MAX_FILTERS]);
+            Partition::new(launch, problem.workers(), size, unit, [max_pixels, MAX_FILTERS]);
         let (pixels, filters, kc) =
             (partition.block_rows(), partition.block_columns(), blocks.kc());
         let buffers = if has_filters_in_lanes {
@@ -87,21 +88,29 @@ impl<'a> Forward<'a> {
         problem.broadcast_bias(filters.start, 1, bias, Extent { rows: 1, columns: filters.len() });
         for (index, k_block) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate()
         {
-            problem.im2col(&k_block, pixels.clone(), Panels::single(patches.transposed()));
+            let in_place = problem
+                .im2col_in_place(&k_block, pixels)
+                .filter(|a| a.row_stride == 1 && a.dtype() == acc.dtype());
+            let a = in_place.map_or(patches, Block::transposed);
+            if in_place.is_none() {
+                problem.im2col(&k_block, pixels.clone(), Panels::single(patches.transposed()));
+            }
             let c_in = if index == 0 { Block { row_stride: 0, ..bias } } else { acc };
             for panel_filters in chunks(filters.clone(), panel.row_stride as usize) {
                 let (column, extent) = (
                     panel_filters.start - filters.start,
                     Extent { rows: pixels.len(), columns: panel_filters.len() },
                 );
-                k_block.pack_weights(launch, w, panel_filters, panel);
-                problem.gemm(
-                    Operands { a: patches, b: panel, c: acc.from(0, column) },
-                    c_in.from(0, column),
-                    extent,
-                    k_block.len(),
-                    k_block.len(),
-                );
+                let unpacked = k_block.as_matrix(w, panel_filters.start);
+                let (b, layout_of_b) = match unpacked.filter(|b| problem.reads_unpacked(b)) {
+                    Some(b) => (b, LayoutOfB::Unpacked { pack_to: panel, keeps_panels: true }),
+                    None => {
+                        k_block.pack_weights(launch, w, panel_filters, panel);
+                        (panel, LayoutOfB::Panels { stride: 0 })
+                    }
+                };
+                let blocks = Operands { a, b, c: acc.from(0, column) };
+                problem.gemm_of(blocks, layout_of_b, c_in.from(0, column), extent, k_block.len());
             }
         }
     }
@@ -126,24 +135,31 @@ impl<'a> Forward<'a> {
         problem.broadcast_bias(filters.start, 1, bias.transposed(), of_bias);
         for (index, k_block) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate()
         {
-            problem.im2col(&k_block, pixels.clone(), panels);
+            let unpacked =
+                problem.im2col_in_place(&k_block, pixels).filter(|b| problem.reads_unpacked(b));
+            if unpacked.is_none() {
+                problem.im2col(&k_block, pixels.clone(), panels);
+            }
             let a = match k_block.as_matrix(w, filters.start) {
                 _ if k_block.len() == 0 => weights,
                 Some(a) if a.dtype() == acc.dtype() && a.row_stride == 1 => a.transposed(),
                 _ => {
-                    let pack = |from, to, extent| copy(launch, from, to, extent);
-                    k_block.zip_weights(w, filters.clone(), weights.transposed(), pack);
+                    k_block.copy_weights(launch, w, filters.clone(), weights.transposed());
                     weights
                 }
             };
             let c_in = if index == 0 { Block { column_stride: 0, ..bias } } else { acc };
-            problem.gemm(
-                Operands { a, b: patches, c: acc },
-                c_in,
-                extent,
-                k_block.len(),
-                panel_rows,
-            );
+            let (b, layout_of_b) = match unpacked {
+                Some(b) => (
+                    b,
+                    LayoutOfB::Unpacked {
+                        pack_to: patches,
+                        keeps_panels: filters.len() > problem.kernel().format().mr,
+                    },
+                ),
+                None => (patches, LayoutOfB::Panels { stride: panels.stride }),
+            };
+            problem.gemm_of(Operands { a, b, c: acc }, layout_of_b, c_in, extent, k_block.len());
         }
     }
 }
@@ -157,13 +173,10 @@ impl Algorithm for Forward<'_> {
         let (problem, z) = (self.problem, self.problem.z.flattened());
         let orient =
             |block: Block| if self.has_filters_in_lanes { block.transposed() } else { block };
-        let columns = if self.has_filters_in_lanes { filters.len() } else { pixels.len() };
         let whole_row = z.runs(pixels.clone()).next().filter(|run| run.len == pixels.len());
-        let in_place = whole_row.map(|run| orient(z.at(filters.start, run.start))).filter(|z| {
-            z.dtype() == problem.acc_type
-                && z.column_stride == 1
-                && columns.is_multiple_of(problem.lanes())
-        });
+        let in_place = whole_row
+            .map(|run| orient(z.at(filters.start, run.start)))
+            .filter(|z| z.dtype() == problem.acc_type && z.column_stride == 1);
         let buffer = self.buffers.acc.within(scratch);
         let buffers = Buffers {
             patches: self.buffers.patches.within(scratch),

@@ -13,14 +13,14 @@ use crate::simd::{Float, Level, vectorize};
 use crate::strided::{Block, Extent};
 
 /// What one tap sees from a run of pixels.
-pub(super) struct Piece {
+struct Piece {
     /// Counted from the first that was asked for.
-    pub(super) tap: usize,
-    pub(super) run: Run,
+    tap: usize,
+    run: Run,
     /// The pixels of the run from which it sees the image, and not the padding.
-    pub(super) inside: Range<usize>,
+    inside: Range<usize>,
     /// Every channel of those.
-    pub(super) values: Block,
+    values: Block,
 }
 
 /// A matrix in panels of `width` columns, which are `stride` values apart.
@@ -41,7 +41,7 @@ impl Panels {
 
 impl Problem<'_> {
     #[inline(always)]
-    pub(super) fn for_each_piece(
+    fn for_each_piece(
         &self,
         pixels: Range<usize>,
         taps: Range<usize>,
@@ -72,6 +72,15 @@ impl Problem<'_> {
         }
     }
 
+    /// A block of the im2col matrix, where the images are that already.
+    pub(super) fn im2col_in_place(&self, k_block: &KBlock, pixels: &Range<usize>) -> Option<Block> {
+        if !self.is_pointwise() {
+            return None;
+        }
+        let run = self.x.runs(pixels.clone()).next().filter(|run| run.len == pixels.len())?;
+        Some(self.x.at(k_block.channels.start, run.start))
+    }
+
     /// Packs a block of the im2col matrix into panels, in the accumulators' type.
     pub(super) fn im2col(&self, k_block: &KBlock, pixels: Range<usize>, panels: Panels) {
         let (launch, rows) = (self.launch, k_block.channels.len());
@@ -96,7 +105,6 @@ impl Problem<'_> {
                         extent.columns = (end - at) / width * width;
                         fill_panels::<L>(source, Panels { first: target, ..panels }, extent);
                     }
-                    2 if is_dense && extent.columns >= 8 => copy_every_other::<L>(source, target, extent),
                     _ => copy_inline::<L>(launch, source, target, extent),
                 }
                 at += extent.columns;

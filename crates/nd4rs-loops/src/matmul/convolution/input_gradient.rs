@@ -34,14 +34,9 @@ struct Phase {
 }
 
 impl Phase {
-    /// The taps from one of a phase to the next.
-    fn period(axis: WindowAxis) -> usize {
-        axis.stride / greatest_common_divisor(axis.stride, axis.dilation)
-    }
-
     fn all(axis: WindowAxis) -> impl Iterator<Item = Phase> {
         let start = move |tap| axis.position(0, tap).rem_euclid(axis.stride as isize) as usize;
-        (axis.kernel.saturating_sub(Phase::period(axis))..axis.kernel)
+        (axis.kernel.saturating_sub(axis.period())..axis.kernel)
             .map(move |last_tap| Phase { start: start(last_tap), last_tap })
             .filter(move |phase| phase.start < axis.input)
     }
@@ -49,7 +44,7 @@ impl Phase {
     /// Keeps these positions of one axis, whose window is still the forward one.
     fn narrow(self, mut problem: Problem, axis: usize) -> Problem {
         let forward @ WindowAxis { input, output, stride, dilation, .. } = problem.axes[axis];
-        let (Phase { start, last_tap }, period) = (self, Phase::period(forward));
+        let (Phase { start, last_tap }, period) = (self, forward.period());
         let (positions, taps) = ((input - start).div_ceil(stride), last_tap / period + 1);
         problem.z = problem.z.slice(axis + 2, start, positions, stride as isize);
         problem.w = problem.w.slice(axis + 2, last_tap, taps, -(period as isize));
@@ -74,8 +69,4 @@ fn without_taps(mut problem: Problem) -> Problem {
         ..WindowAxis::SINGLE
     });
     problem
-}
-
-fn greatest_common_divisor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nd4rs_execution::LaunchContext;
 
 use super::copy::copy;
+use super::copy_tensor::copy_tensor;
 use super::tensor::Tensor;
 use crate::strided::{Block, Extent};
 
@@ -82,17 +83,28 @@ impl KBlock {
         Some(Block { row_stride, column_stride: w.strides[0], ..first })
     }
 
-    /// Visits each piece of the weights of some filters, with its place in the `k` × filters
-    /// `matrix`.
-    pub(super) fn zip_weights(
+    /// Copies the weights of some filters into a `k` × filters `matrix`.
+    pub(super) fn copy_weights(
         &self,
+        launch: &LaunchContext,
         w: &Tensor,
         filters: Range<usize>,
         matrix: Block,
-        mut visit: impl FnMut(Block, Block, Extent),
     ) {
+        if self.taps.len() == w.area() && self.len() > 0 {
+            let w = w
+                .slice(0, filters.start, filters.len(), 1)
+                .with_channels(&self.channels)
+                .along_k(self.has_taps_last);
+            return copy_tensor(launch, &w, &w.laid_out_as(matrix));
+        }
         if let Some(weights) = self.as_matrix(w, filters.start) {
-            return visit(weights, matrix, Extent { rows: self.len(), columns: filters.len() });
+            return copy(
+                launch,
+                weights,
+                matrix,
+                Extent { rows: self.len(), columns: filters.len() },
+            );
         }
         let extent = Extent { rows: self.channels.len(), columns: filters.len() };
         for run in w.runs(self.taps.clone()) {
@@ -100,7 +112,7 @@ impl KBlock {
             for tap in 0..run.len {
                 let first = w.at(self.channels.start, [filters.start, plane, row, column + tap]);
                 let weights = Block { column_stride: w.strides[0], ..first };
-                visit(weights, self.rows_of_tap(matrix, run.offset + tap), extent);
+                copy(launch, weights, self.rows_of_tap(matrix, run.offset + tap), extent);
             }
         }
     }
@@ -117,7 +129,7 @@ impl KBlock {
         if filters.len() < width {
             panel.zero_run(self.len() * width);
         }
-        self.zip_weights(w, filters, panel, |from, to, extent| copy(launch, from, to, extent));
+        self.copy_weights(launch, w, filters, panel);
     }
 }
 

@@ -1,21 +1,38 @@
-//! Convolution as an implicit GEMM of the weights and the im2col matrix of the images.
+//! Convolution, by an algorithm that [`driver`] chooses from the shapes and the strides.
 //!
-//! That matrix is packed a block at a time, so scratch memory does not grow with the image. Its `k`
-//! axis runs over the input channels and the *taps*, which are the positions in the kernel.
-//! [`winograd`] and [`depthwise`] take the shapes that they suit, and [`input_gradient`] is a few
-//! forward convolutions of stride 1. The order of each sum does not depend on how the output is
-//! divided among tasks.
+//! A convolution is a GEMM of the weights and the im2col matrix of the images, whose `k` axis runs
+//! over the input channels and the *taps*, which are the positions in the kernel.
+//!
+//! | Algorithm | Takes |
+//! |---|---|
+//! | [`depthwise`] | depthwise layers |
+//! | [`winograd`] | 3×3 kernels of stride 1 with many channels |
+//! | [`direct`] | few channels, few filters, large kernels, and channels that are contiguous |
+//! | [`forward`] | the rest, by packing the im2col matrix a block at a time |
+//! | [`col2im`] | strided gradients for planar images, and for those of few channels |
+//! | [`input_gradient`] | the other gradients for images, as a few forward convolutions |
+//! | [`weight_gradient`] | every gradient for weights |
+//!
+//! Scratch memory does not grow with the image or the batch, and the order of each sum does not depend
+//! on the number of threads.
 
 mod algorithm;
+mod col2im;
 mod copy;
+mod copy_tensor;
 mod depthwise;
+mod direct;
 mod driver;
 mod forward;
 mod im2col;
 mod input_gradient;
 mod k_block;
 mod problem;
+mod region;
+mod stage;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod weight_gradient;
 mod winograd;
 

@@ -5,14 +5,17 @@ use std::ops::Range;
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
+use super::algorithm::chunks;
 use super::copy::{clear, copy};
+use super::copy_tensor::copy_tensor;
+use super::region::Region;
 use super::tensor::Tensor;
-use crate::WindowAxis;
-use crate::matmul::kernels::{self, KernelArgs, LayoutOfB, Microkernel};
+use crate::matmul::kernels::{self, Indirection, KernelArgs, LayoutOfB, Microkernel, Offsets};
 use crate::matmul::operands::Operands;
+use crate::{WindowAxis, work_type};
 
+use crate::matmul::packing::PanelFormat;
 use crate::matmul::problem::MIN_WORK_PER_THREAD;
-use crate::parallel::workers_for;
 use crate::strided::{Block, Extent};
 
 /// Which channels of the images each channel of the results sees.
@@ -43,19 +46,42 @@ pub(super) struct Problem<'a> {
 
 impl Problem<'_> {
     /// Merges the spatial axes along which the window is the identity. A 1×1 kernel then sees one
-    /// row for each image, which is a plain GEMM.
+    /// row for each image, or for the whole batch, which is a plain GEMM.
     pub(super) fn with_merged_axes(mut self) -> Self {
-        let identity = |len| WindowAxis { input: len, output: len, ..WindowAxis::SINGLE };
-        let is_identity = |axis: WindowAxis| axis == identity(axis.input);
+        let identity = WindowAxis::identity;
         for axis in [1, 0] {
             match (self.x.merged(axis + 2), self.z.merged(axis + 2)) {
-                (Some(x), Some(z)) if is_identity(self.axes[axis]) && is_identity(self.axes[2]) => {
+                (Some(x), Some(z))
+                    if is_identity(&self.axes[axis]) && is_identity(&self.axes[2]) =>
+                {
                     (self.x, self.z, self.axes[axis], self.axes[2]) =
                         (x, z, identity(1), identity(x.lengths[4]));
                 }
                 _ => break,
             }
         }
+        if let (true, Some(x), Some(z)) =
+            (self.is_pointwise(), self.x.as_one_row(), self.z.as_one_row())
+        {
+            (self.x, self.z, self.axes) = (x, z, [1, 1, x.lengths[4]].map(identity));
+        }
+        self
+    }
+
+    /// Whether each pixel of the results sees the same pixel of the images, and no other.
+    pub(super) fn is_pointwise(&self) -> bool {
+        self.axes.iter().all(is_identity)
+    }
+
+    /// Keeps some results along one of the three axes.
+    pub(super) fn narrowed(mut self, axis: usize, outputs: Range<usize>) -> Self {
+        let window = self.axes[axis];
+        self.z = self.z.slice(axis + 2, outputs.start, outputs.len(), 1);
+        self.axes[axis] = WindowAxis {
+            output: outputs.len(),
+            before: -window.position(outputs.start, 0),
+            ..window
+        };
         self
     }
 
@@ -81,9 +107,12 @@ impl Problem<'_> {
     }
 
     /// Whether those `pixels` may see the image through any of `taps`.
-    pub(super) fn sees_any(&self, pixels: &Range<usize>, taps: &Range<usize>) -> bool {
-        let seen = self.taps_seen(pixels.clone());
-        seen.start < taps.end && taps.start < seen.end
+    pub(super) fn may_see(&self, pixels: &Region, taps: &Region) -> bool {
+        !self.skips_padding
+            || self.axes.iter().zip(1..).all(|(window, axis)| {
+                let [first, last] = pixels.reach(taps, axis, window);
+                last >= 0 && first < window.input as isize
+            })
     }
 
     /// The values in a vector.
@@ -96,15 +125,74 @@ impl Problem<'_> {
         self.kernel().format().nr
     }
 
-    fn kernel(&self) -> &'static dyn Microkernel {
+    pub(super) fn kernel(&self) -> &'static dyn Microkernel {
         kernels::select(self.launch, self.acc_type, [self.acc_type; 2])
     }
 
-    /// The threads worth waking, if each multiply-add costs as much as `cost` of them in a GEMM.
-    pub(super) fn workers(&self, cost: usize) -> usize {
+    /// How an indirect kernel reads `a` from the images, with a row at each of those offsets.
+    pub(super) fn indirection<'t>(&self, rows: Offsets<'t>) -> Indirection<'t> {
+        match self.connections {
+            Connections::Full => Indirection::A(rows),
+            Connections::Depthwise => Indirection::LaneByLane(rows),
+        }
+    }
+
+    /// What that many columns cost an indirect kernel, in lanes. A tile of one register's width waits
+    /// for its loads.
+    pub(super) fn lanes_for(&self, columns: usize) -> usize {
+        let lanes = self.kernel().lanes();
+        columns.next_multiple_of(lanes).max(lanes * 4 / 3)
+    }
+
+    /// The width of an indirect kernel's panels of `k` rows: whole tiles, as many as stay in L1.
+    pub(super) fn panel_width(&self, k: usize, columns: usize) -> usize {
+        const PANEL_BYTES: usize = 16 << 10;
+        let (nr, fitting) = (self.nr(), PANEL_BYTES / self.acc_type.size() / k);
+        (fitting / nr * nr).max(nr).min(columns.next_multiple_of(self.kernel().lanes()))
+    }
+
+    /// Copies the channels of `values` into one panel after another, with a row for each pixel.
+    pub(super) fn pack_panels(&self, values: &Tensor, panels: Block) {
+        let (format, width) = (self.kernel().format(), panels.row_stride as usize);
+        let is_wide = values.has_channels_last()
+            && values.channels() > width
+            && width.is_multiple_of(self.lanes());
+        if let Some(matrix) = values.as_matrix().filter(|_| is_wide) {
+            let extent = Extent { rows: values.pixels(), columns: values.channels() };
+            return PanelFormat { nr: width, ..format }.pack(self.launch, matrix, extent, panels);
+        }
+        for (index, channels) in chunks(0..values.channels(), width).enumerate() {
+            let (values, panel) =
+                (values.with_channels(&channels), panels.from(index * values.pixels(), 0));
+            copy_tensor(self.launch, &values, &values.laid_out_as(panel));
+        }
+    }
+
+    /// Whether an indirect kernel can use the channels of each pixel of `values` in place.
+    pub(super) fn has_whole_registers(&self, values: &Tensor) -> bool {
+        values.origin.dtype() == self.acc_type
+            && values.has_channels_last()
+            && values.channels().is_multiple_of(self.kernel().lanes())
+    }
+
+    /// `values` as a matrix of pixels by channels, if an indirect kernel can use that in place.
+    pub(super) fn as_whole_registers(&self, values: &Tensor) -> Option<Block> {
+        self.has_whole_registers(values).then(|| values.as_matrix())?
+    }
+
+    /// The threads that the work would repay, if there were that many.
+    pub(super) fn useful_workers(&self) -> usize {
+        /// A depthwise multiply-add, with its copies, takes as long as this many in a GEMM.
+        const DEPTHWISE_COST: usize = 4;
+        let cost = if self.connections == Connections::Depthwise { DEPTHWISE_COST } else { 1 };
         let weights = self.w.pixels() * self.w.channels();
         let products = self.z.pixels().saturating_mul(weights.max(self.z.channels()));
-        workers_for(self.launch, products.saturating_mul(cost), MIN_WORK_PER_THREAD)
+        products.saturating_mul(cost) / MIN_WORK_PER_THREAD
+    }
+
+    /// The threads worth waking.
+    pub(super) fn workers(&self) -> usize {
+        self.useful_workers().clamp(1, self.launch.threads())
     }
 
     /// Sets each row of `target` to the bias of the channels from `first` on, `step` apart.
@@ -118,14 +206,35 @@ impl Problem<'_> {
     /// `c = a·b + c_in`, where `b` is the first of some panels, `panel_rows` rows apart.
     pub(super) fn gemm(
         &self,
-        Operands { a, b, c }: Operands<Block>,
+        blocks: Operands<Block>,
         c_in: Block,
         extent: Extent,
         k: usize,
         panel_rows: usize,
     ) {
-        let layout_of_b = LayoutOfB::Panels { stride: panel_rows * b.row_stride as usize };
+        let stride = panel_rows * blocks.b.row_stride as usize;
+        self.gemm_of(blocks, LayoutOfB::Panels { stride }, c_in, extent, k);
+    }
+
+    /// The same for any layout of `b`.
+    pub(super) fn gemm_of(
+        &self,
+        Operands { a, b, c }: Operands<Block>,
+        layout_of_b: LayoutOfB,
+        c_in: Block,
+        extent: Extent,
+        k: usize,
+    ) {
         let lower_bound = f64::NEG_INFINITY;
         self.kernel().run(&KernelArgs { a, b, layout_of_b, c_in, c, lower_bound, extent, k })
     }
+
+    /// Whether the microkernel can pack `b` while it multiplies.
+    pub(super) fn reads_unpacked(&self, b: &Block) -> bool {
+        b.column_stride == 1 && b.dtype().is_float() && work_type([b.dtype()]) == self.acc_type
+    }
+}
+
+fn is_identity(axis: &WindowAxis) -> bool {
+    *axis == WindowAxis::identity(axis.input)
 }

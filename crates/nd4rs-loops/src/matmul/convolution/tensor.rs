@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::region::{PIXEL_AXES, Region};
 use crate::strided::{Block, StridedArray};
 
 /// A strided `[batch, channels, depth, height, width]` operand. Strides are in elements.
@@ -20,6 +21,41 @@ impl Tensor {
             lengths: std::array::from_fn(|axis| array.layout.shape()[axis]),
             strides: std::array::from_fn(|axis| array.layout.strides()[axis]),
         }
+    }
+
+    /// One in a buffer, with those strides between its channels and along the axes of its pixels.
+    pub(super) fn over(
+        origin: Block,
+        lengths: [usize; 5],
+        channel_stride: usize,
+        strides: [usize; 4],
+    ) -> Tensor {
+        let [item, plane, row, column] = strides;
+        Tensor {
+            origin,
+            lengths,
+            strides: [item, channel_stride, plane, row, column].map(|stride| stride as isize),
+        }
+    }
+
+    /// One of this shape in a matrix that has a row for each pixel.
+    pub(super) fn laid_out_as(&self, matrix: Block) -> Tensor {
+        let (mut strides, mut stride) = ([matrix.column_stride; 5], matrix.row_stride);
+        for axis in PIXEL_AXES.into_iter().rev() {
+            strides[axis] = stride;
+            stride *= self.lengths[axis] as isize;
+        }
+        Tensor { origin: matrix, lengths: self.lengths, strides }
+    }
+
+    /// The matrix that has a row for each pixel, if one stride can express that.
+    pub(super) fn as_matrix(&self) -> Option<Block> {
+        Some(self.as_one_row()?.at(0, [0; 4]).transposed())
+    }
+
+    /// All its pixels in one row, if the strides allow it.
+    pub(super) fn as_one_row(&self) -> Option<Tensor> {
+        self.merged(3)?.merged(2)?.merged(0)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -66,11 +102,44 @@ impl Tensor {
         self
     }
 
-    /// With the first two axes in each other's place.
-    pub(super) fn swapped(mut self) -> Tensor {
-        self.lengths.swap(0, 1);
-        self.strides.swap(0, 1);
+    /// Every channel of some pixels.
+    #[inline]
+    pub(super) fn region(mut self, region: &Region) -> Tensor {
+        for (at, axis) in PIXEL_AXES.into_iter().enumerate() {
+            self = self.slice(axis, region.start[at], region.lengths[at], 1);
+        }
         self
+    }
+
+    /// Some channels of every pixel.
+    #[inline]
+    pub(super) fn with_channels(self, channels: &Range<usize>) -> Tensor {
+        self.slice(1, channels.start, channels.len(), 1)
+    }
+
+    /// One `member` of each of some `groups`, where a group is `size` consecutive channels.
+    #[inline]
+    pub(super) fn of_each_group(self, size: usize, member: usize, groups: &Range<usize>) -> Tensor {
+        self.slice(1, groups.start * size + member, groups.len(), size as isize)
+    }
+
+    /// With the first two axes in each other's place.
+    pub(super) fn swapped(self) -> Tensor {
+        self.permuted([1, 0, 2, 3, 4])
+    }
+
+    /// Weights with a pixel for each channel and tap, in either order, and a channel for each filter.
+    pub(super) fn along_k(self, has_taps_last: bool) -> Tensor {
+        if has_taps_last { self.swapped() } else { self.permuted([2, 0, 3, 4, 1]) }
+    }
+
+    #[inline]
+    fn permuted(self, axes: [usize; 5]) -> Tensor {
+        Tensor {
+            lengths: axes.map(|axis| self.lengths[axis]),
+            strides: axes.map(|axis| self.strides[axis]),
+            ..self
+        }
     }
 
     /// With `axis` merged into the last one, if the strides allow it.

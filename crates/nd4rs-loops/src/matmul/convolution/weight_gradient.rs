@@ -1,46 +1,175 @@
-//! The gradient for the weights, as a GEMM of the im2col matrix and the upstream gradient.
+//! The gradient for the weights. It runs on the forward pass's stage and kernels, with the tables of
+//! pixels and of taps in each other's place.
 
 use std::ops::Range;
 
+use nd4rs_array::DType;
+
 use super::algorithm::{Algorithm, Buffer, Partition, chunks};
-use super::copy::{clear, copy};
-use super::im2col::Panels;
-use super::k_block::{KBlock, KBlocks};
-use super::problem::Problem;
-use crate::matmul::operands::Operands;
+use super::copy::TRANSPOSING;
+use super::copy_tensor::copy_tensor;
+use super::depthwise;
+use super::problem::{Connections, Problem};
+use super::region::Region;
+use super::stage::{Order, Stage, StageLayout};
+use super::tensor::Tensor;
+use crate::matmul::accumulator::Accumulator;
+use crate::matmul::kernels::{IndirectArgs, OffsetTable};
 use crate::strided::{Block, Extent};
 
-/// The pixels that are accumulated in registers.
+/// The pixels that are accumulated in registers, which also keeps long sums accurate.
 const KC: usize = 256;
-/// An im2col block with this many rows stays in the L2 cache.
-const MC: usize = 192;
-/// Bounds the accumulators of a task.
+/// Bounds the channels and taps of a task, unless one channel has more taps.
+const MAX_ROWS: usize = 384;
+/// Bounds the filters of a task.
 const MAX_FILTERS: usize = 256;
+/// So few rows or columns do not repay a copy of the other factor.
+const FEW: usize = 64;
+/// Weights that make fewer tasks than this have their pixels divided too.
+const ENOUGH_TASKS: usize = 16;
+/// Bounds the values of the partial sums.
+const MAX_PARTIAL_SUMS: usize = 1 << 18;
 
-/// Each task has one block of the channels and taps, and some filters.
+/// Each task sums a block of the weights over one share of the pixels. The shares depend only on the
+/// shapes, and are added in order.
 pub(super) struct WeightGradient<'a> {
     problem: &'a Problem<'a>,
     partition: Partition<'a>,
-    blocks: KBlocks,
-    /// A block of the im2col matrix.
-    patches: Buffer,
-    /// A panel of the upstream gradient.
-    panel: Buffer,
+    layout: StageLayout,
+    pub(super) shares: usize,
+    /// Those of a block.
+    channels: usize,
+    filters: usize,
+    stage: Buffer,
+    /// The upstream gradient of a region.
+    panels: Buffer,
+    zeros: Buffer,
     acc: Buffer,
+}
+
+/// A block of the weights.
+struct Weights {
+    filters: Range<usize>,
+    channels: Range<usize>,
+    taps: Region,
 }
 
 impl<'a> WeightGradient<'a> {
     pub(super) fn new(problem: &'a Problem<'a>) -> Self {
-        let (blocks, nr) = (KBlock::of(&problem.w).split(MC), problem.nr());
-        let size = [blocks.count(), problem.w.lengths[0]];
-        let mut partition =
-            Partition::new(problem.launch, problem.workers(1), size, [1, nr], [1, MAX_FILTERS]);
-        let (rows, pixels) = (blocks.kc(), problem.z.pixels().min(KC));
-        // Rows that are a power of two apart would evict each other.
-        let patches = partition.reserve(rows, pixels + problem.lanes());
-        let panel = partition.reserve(pixels, nr);
-        let acc = partition.reserve(rows, partition.block_columns());
-        WeightGradient { problem, partition, blocks, patches, panel, acc }
+        let Problem { launch, x, w, connections, .. } = problem;
+        let even = |len: usize, max: usize| len.div_ceil(len.div_ceil(max.max(1)));
+        let taps = StageLayout::tap_blocks(problem);
+        // The rows of the accumulators are taps, of each channel unless those are the columns.
+        let (layout, channels, filters, rows, columns);
+        if *connections == Connections::Depthwise {
+            (layout, channels) = depthwise::layout(problem);
+            (filters, rows, columns) = (1, taps.cell_len(), channels);
+        } else {
+            // Contiguous channels are staged by whole vectors, if the table has room for those.
+            let unit = if x.has_channels_last() { problem.lanes() } else { 1 };
+            let unit = unit.min(OffsetTable::CAPACITY / 2 / taps.cell_len()).min(w.channels());
+            channels = even(w.channels(), (MAX_ROWS / taps.cell_len() / unit).max(1) * unit)
+                .next_multiple_of(unit)
+                .min(w.channels());
+            filters = even(w.lengths[0], MAX_FILTERS).next_multiple_of(problem.kernel().lanes());
+            (rows, columns) = (channels * taps.cell_len(), filters);
+            let max_pixels = (StageLayout::capacity(problem) / 2 / filters).max(KC);
+            // The kernel reads along a plane, but across pixels, which many filters repay gathering.
+            let in_place = StageLayout::in_place(problem, max_pixels)
+                .filter(|_| !x.has_channels_last() || filters <= FEW);
+            layout = in_place
+                .unwrap_or_else(|| StageLayout::new(problem, Order::of(x), channels, max_pixels));
+        }
+        let blocks =
+            taps.count() * w.channels().div_ceil(channels) * w.lengths[0].div_ceil(filters);
+        let len = w.pixels() * w.channels();
+        let worth = [layout.pixels.count(), problem.useful_workers(), MAX_PARTIAL_SUMS / len];
+        let shares = worth.into_iter().fold(ENOUGH_TASKS / blocks, usize::min);
+        let shares = 1 << shares.max(1).ilog2();
+
+        let mut partition = Partition::of_jobs(launch, problem.workers(), shares * blocks);
+        partition.reserve_shared(if shares > 1 { shares * len } else { 0 });
+        let pixels = layout.pixels.cell_len();
+        let is_reused = *connections == Connections::Full && rows > problem.kernel().format().mr;
+        let width = if is_reused { problem.panel_width(pixels.min(KC), columns) } else { columns };
+        WeightGradient {
+            problem,
+            shares,
+            channels,
+            filters,
+            stage: partition.reserve(1, layout.len),
+            panels: partition.reserve(columns.div_ceil(width) * pixels, width),
+            zeros: partition.reserve(1, columns),
+            acc: partition.reserve(rows, columns),
+            layout,
+            partition,
+        }
+    }
+
+    /// The partial sums of one share, in the shape of the weights.
+    fn partial_sums(&self, share: usize, shared: Block) -> Tensor {
+        let Problem { w, connections, .. } = *self.problem;
+        let in_lanes = |w: Tensor| if connections == Connections::Full { w.swapped() } else { w };
+        let w = in_lanes(w);
+        let matrix = Block { row_stride: w.channels() as isize, ..shared };
+        in_lanes(w.laid_out_as(matrix.from(share * w.pixels(), 0)))
+    }
+
+    /// Sums a block over some regions, and writes it to its place in `dw`.
+    fn sum(
+        &self,
+        stage: &mut Stage,
+        block: Weights,
+        regions: Range<usize>,
+        dw: Tensor,
+        scratch: Block,
+    ) {
+        let problem @ Problem { launch, x, w, z: g, connections, .. } = self.problem;
+        let (Weights { filters, channels, taps }, panels) = (block, self.panels.within(scratch));
+        let x = x.with_channels(&channels);
+        let mut weights = taps;
+        (weights.start[0], weights.lengths[0]) = (filters.start, filters.len());
+        let dw = dw.region(&weights).with_channels(&channels);
+        let (dw, g) = match connections {
+            Connections::Full => (self.layout.along_k(&dw), g.with_channels(&filters)),
+            Connections::Depthwise => (dw, g.of_each_group(w.lengths[0], filters.start, &channels)),
+        };
+        let in_place = problem.as_whole_registers(&dw);
+        let c = in_place.unwrap_or(self.acc.within(scratch));
+        let mut sums = Block { row_stride: 0, ..self.zeros.within(scratch) };
+        let regions = regions.map(|index| self.layout.pixels.get(index));
+        for pixels in regions.filter(|pixels| problem.may_see(pixels, &taps)) {
+            stage.fill(&x, &pixels, &taps);
+            let (g, width) = (g.region(&pixels), panels.row_stride as usize);
+            // Rows that are a multiple of this apart would evict each other.
+            let is_crowded =
+                |g: &Block| (g.row_stride as usize).is_multiple_of(8 * problem.lanes());
+            let unpacked = problem
+                .as_whole_registers(&g)
+                .filter(|g| g.row_stride as usize == width || dw.pixels() <= FEW && !is_crowded(g));
+            if unpacked.is_none() {
+                problem.pack_panels(&g, panels);
+            }
+            for part in chunks(0..pixels.len(), pixels.len().div_ceil(pixels.len().div_ceil(KC))) {
+                for (panel, columns) in chunks(0..g.channels(), width).enumerate() {
+                    let dense = unpacked
+                        .map_or(panels.from(panel * pixels.len(), 0), |g| g.from(0, columns.start));
+                    problem.kernel().run_indirect(&IndirectArgs {
+                        indirection: problem.indirection(stage.taps()),
+                        image: stage.values,
+                        along_k: stage.pixels().part(part.clone()),
+                        dense: dense.from(part.start, 0),
+                        c_in: sums.from(0, columns.start),
+                        c: c.from(0, columns.start),
+                        extent: Extent { rows: dw.pixels(), columns: columns.len() },
+                    });
+                }
+                sums = c;
+            }
+        }
+        if in_place.is_none() || sums.row_stride == 0 {
+            copy_tensor(launch, &dw.laid_out_as(sums), &dw);
+        }
     }
 }
 
@@ -49,36 +178,71 @@ impl Algorithm for WeightGradient<'_> {
         &self.partition
     }
 
-    fn compute(&self, block: Range<usize>, filters: Range<usize>, scratch: Block) {
-        let (patches, panel) = (self.patches.within(scratch), self.panel.within(scratch));
-        let acc = self.acc.within(scratch);
-        let problem @ Problem { launch, w, z, .. } = self.problem;
-        let (k_block, g, nr) =
-            (self.blocks.get(block.start), z.flattened(), panel.row_stride as usize);
-        clear(launch, acc, Extent { rows: k_block.len(), columns: self.partition.block_columns() });
-        for pixels in
-            chunks(0..g.pixels(), KC).filter(|pixels| problem.sees_any(pixels, &k_block.taps))
-        {
-            problem.im2col(&k_block, pixels.clone(), Panels::single(patches));
-            for panel_filters in chunks(filters.clone(), nr) {
-                if panel_filters.len() < nr {
-                    clear(launch, panel, Extent { rows: pixels.len(), columns: nr });
-                }
-                for run in g.runs(pixels.clone()) {
-                    let extent = Extent { rows: run.len, columns: panel_filters.len() };
-                    copy(
-                        launch,
-                        g.at(panel_filters.start, run.start).transposed(),
-                        panel.from(run.offset, 0),
-                        extent,
-                    );
-                }
-                let acc = acc.from(0, panel_filters.start - filters.start);
-                let extent = Extent { rows: k_block.len(), columns: panel_filters.len() };
-                let operands = Operands { a: patches, b: panel, c: acc };
-                problem.gemm(operands, acc, extent, pixels.len(), pixels.len());
-            }
+    fn compute(&self, jobs: Range<usize>, _: Range<usize>, scratch: Block) {
+        let (w, regions) = (self.problem.w, self.layout.pixels.count());
+        let mut stage = Stage::new(self.problem, &self.layout, self.stage.within(scratch));
+        self.zeros.clear(scratch);
+        if !self.problem.z.channels().is_multiple_of(self.problem.lanes()) {
+            // Stale values would not reach the result, but subnormal ones are slow.
+            self.panels.clear(scratch);
         }
-        k_block.zip_weights(w, filters, acc, |dw, acc, extent| copy(launch, acc, dw, extent));
+        for mut job in jobs {
+            let mut next = |len: usize, step: usize| {
+                let first = job % len.div_ceil(step) * step;
+                job /= len.div_ceil(step);
+                first..len.min(first + step)
+            };
+            let (channels, filters) =
+                (next(w.channels(), self.channels), next(w.lengths[0], self.filters));
+            let taps = self.layout.taps.get(next(self.layout.taps.count(), 1).start);
+            let share = next(self.shares, 1).start;
+            let start =
+                |share: usize| (regions as u128 * share as u128 / self.shares as u128) as usize;
+            let dw = match self.shares {
+                1 => w,
+                _ => self.partial_sums(share, self.partition.shared(scratch)),
+            };
+            let block = Weights { filters, channels, taps };
+            self.sum(&mut stage, block, start(share)..start(share + 1), dw, scratch);
+        }
+    }
+
+    fn finish(&self, shared: Block) -> bool {
+        let Problem { launch, w, acc_type, .. } = self.problem;
+        if self.shares > 1 {
+            let add_up = if *acc_type == DType::F64 { add_up::<f64> } else { add_up::<f32> };
+            add_up(shared, self.shares, w.pixels() * w.channels());
+            copy_tensor(launch, &self.partial_sums(0, shared), w);
+        }
+        true
+    }
+}
+
+/// A 1×1 kernel treats the images and the upstream gradient alike, so either can go in the lanes.
+/// This takes the one with less to transpose and fewer idle lanes.
+pub(super) fn oriented(problem: Problem) -> Problem {
+    if problem.connections == Connections::Depthwise || !problem.is_pointwise() {
+        return problem;
+    }
+    let cost = |Problem { x, w, z: g, .. }: &Problem| {
+        let (rows, columns) = (x.channels() as u128, problem.lanes_for(g.channels()) as u128);
+        let transposing = |is_needed| if is_needed { TRANSPOSING as u128 * columns } else { 0 };
+        (rows * columns + transposing(!g.has_channels_last()))
+            .saturating_mul(g.pixels() as u128)
+            .saturating_add(rows * 2 * transposing(w.strides[0] != 1))
+    };
+    let swapped = Problem { x: problem.z, w: problem.w.swapped(), z: problem.x, ..problem };
+    if cost(&swapped) < cost(&problem) { swapped } else { problem }
+}
+
+/// Adds `count` consecutive runs of `len` values to the first of them.
+fn add_up<T: Accumulator>(runs: Block, count: usize, len: usize) {
+    assert!(runs.dtype() == T::DTYPE);
+    // SAFETY: the type is checked, and the tasks have ended.
+    let (total, others) = unsafe { runs.run_mut::<T>(count * len) }.split_at_mut(len);
+    for run in others.chunks_exact(len) {
+        for (sum, &value) in total.iter_mut().zip(run) {
+            *sum = sum.plus(value);
+        }
     }
 }

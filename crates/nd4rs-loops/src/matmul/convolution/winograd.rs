@@ -28,8 +28,10 @@ const KC: usize = 64;
 const MAX_TILES: usize = 112;
 /// Bounds the filters of a task.
 const MAX_FILTERS: usize = 256;
-/// With fewer tiles or channels, the transforms cost more than they save.
+/// With fewer tiles, channels or filters, the transforms cost more than they save.
 const MIN_SIZE: usize = 16;
+/// The same for the channels and the filters together.
+const MIN_WIDTH: usize = 56;
 
 /// Each task has some tiles and some filters.
 pub(super) struct Winograd<'a> {
@@ -55,7 +57,8 @@ impl<'a> Winograd<'a> {
         let suits = |axis: &WindowAxis| [axis.kernel, axis.stride, axis.dilation] == [3, 1, 1];
         let grid = [1, down.output.div_ceil(2), across.output.div_ceil(2)];
         let size @ [tiles, filters] = [z.lengths[0] * grid[1] * grid[2], z.channels()];
-        let is_large = tiles.min(filters).min(w.channels()) >= MIN_SIZE;
+        let is_large =
+            tiles.min(filters).min(w.channels()) >= MIN_SIZE && filters + w.channels() >= MIN_WIDTH;
         if !(*acc_type == DType::F32
             && *deep == WindowAxis::SINGLE
             && suits(down)
@@ -66,7 +69,7 @@ impl<'a> Winograd<'a> {
         }
         let width = problem.nr();
         let mut partition =
-            Partition::new(launch, problem.workers(1), size, [1, width], [MAX_TILES, MAX_FILTERS]);
+            Partition::new(launch, problem.workers(), size, [1, width], [MAX_TILES, MAX_FILTERS]);
         let (tiles, filters) = (partition.block_rows(), partition.block_columns());
         let staged = (4 * (2 * tiles.min(grid[2]) + 2) * KC.max(filters)).max(9 * KC * width);
         Some(Winograd {
@@ -207,7 +210,11 @@ impl Algorithm for Winograd<'_> {
             for panel_filters in chunks(filters.clone(), width) {
                 let (column, extent) = (
                     panel_filters.start - filters.start,
-                    Extent { rows: tiles.len(), columns: panel_filters.len() },
+                    // The transform back reads whole vectors, and must find no stale NaN.
+                    Extent {
+                        rows: tiles.len(),
+                        columns: panel_filters.len().next_multiple_of(LANES),
+                    },
                 );
                 self.transform_kernels(&k_block, panel_filters, staged, kernels);
                 for point in 0..POINTS {
@@ -227,7 +234,7 @@ impl Algorithm for Winograd<'_> {
         runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, acc));
     }
 
-    fn has_succeeded(&self) -> bool {
+    fn finish(&self, _: Block) -> bool {
         self.is_finite.load(Relaxed)
     }
 }

@@ -10,9 +10,11 @@ mod args;
 mod cpu;
 pub(super) mod dot;
 pub(super) mod gemv;
+mod indirect;
 mod integer;
 #[cfg(test)]
 pub(super) mod models;
+mod offsets;
 mod outer_product;
 mod portable;
 mod registers;
@@ -23,8 +25,10 @@ mod x86;
 use std::fmt::Debug;
 
 pub(super) use args::{KernelArgs, LayoutOfB};
+pub(super) use indirect::{IndirectArgs, Indirection};
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
+pub(super) use offsets::{OffsetTable, Offsets};
 
 use super::packing::PanelFormat;
 
@@ -41,6 +45,17 @@ pub(super) trait Microkernel: Debug + Sync {
     /// Each value of `c` must depend only on its own row of `a` and column of `b`, and not on the
     /// tile that it falls in, since the number of threads moves the tiles.
     fn run(&self, args: &KernelArgs);
+
+    /// The same for convolutions. Only the kernels whose factors have the accumulators' type, a
+    /// float, have this and [`Self::lanes`].
+    fn run_indirect(&self, _: &IndirectArgs) {
+        unreachable!("{self:?} has no indirect kernel")
+    }
+
+    /// The values in a register.
+    fn lanes(&self) -> usize {
+        unreachable!("{self:?} has no indirect kernel")
+    }
 }
 
 /// The fastest microkernel for factors of `input_types` that are summed in `acc_type`.

@@ -56,6 +56,10 @@ impl<const VNNI: bool> Registers for Avx512<VNNI> {
         [value; 16]
     }
 
+    fn add(self, a: [f32; 16], b: [f32; 16]) -> [f32; 16] {
+        array::from_fn(|at| a[at] + b[at])
+    }
+
     fn multiply_add(self, a: [f32; 16], b: [f32; 16], sum: [f32; 16]) -> [f32; 16] {
         array::from_fn(|at| sum[at] + if VNNI { dot_of_pairs(a[at], b[at]) } else { a[at] * b[at] })
     }

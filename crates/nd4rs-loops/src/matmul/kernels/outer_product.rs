@@ -7,7 +7,7 @@ use nd4rs_array::{DType, Element, bf16, f16};
 
 use super::registers::{Registers, load_by_copy};
 use super::tile::{Destination, Rows};
-use super::{KernelArgs, LayoutOfB, Microkernel};
+use super::{IndirectArgs, KernelArgs, LayoutOfB, Microkernel, indirect};
 use crate::matmul::packing::PanelFormat;
 use crate::simd::{Float, Work, prefetch};
 use crate::strided::{Block, Extent};
@@ -41,6 +41,17 @@ impl<R: Registers<Acc: Widens>> Microkernel for OuterProduct<R> {
             PanelFormat::vnni(tile, 2)
         } else {
             PanelFormat::plain(R::Acc::DTYPE, tile)
+        }
+    }
+
+    fn lanes(&self) -> usize {
+        R::LANES
+    }
+
+    fn run_indirect(&self, args: &IndirectArgs) {
+        match const { R::IS_VNNI } {
+            true => unreachable!("images are staged in the accumulators' type"),
+            false => indirect::run(self.0, args),
         }
     }
 

@@ -40,6 +40,11 @@ impl<T: Work> Registers for Portable<T> {
     }
 
     #[inline(always)]
+    fn add(self, a: Self::Register, b: Self::Register) -> Self::Register {
+        a + b
+    }
+
+    #[inline(always)]
     fn multiply_add(
         self,
         a: Self::Register,

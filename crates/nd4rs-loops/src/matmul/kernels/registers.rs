@@ -24,6 +24,8 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
 
     fn splat(self, value: Self::Acc) -> Self::Register;
 
+    fn add(self, a: Self::Register, b: Self::Register) -> Self::Register;
+
     fn multiply_add(
         self,
         a: Self::Register,

@@ -75,6 +75,12 @@ macro_rules! intrinsics {
         }
 
         #[inline(always)]
+        fn add(self, a: $register, b: $register) -> $register {
+            // SAFETY: `self` proves that the CPU has the instruction.
+            unsafe { $add(a, b) }
+        }
+
+        #[inline(always)]
         fn add_and_clamp(self, a: $register, b: $register, lower_bound: $register) -> $register {
             // SAFETY: `self` proves that the CPU has them. `max` keeps a NaN in its second operand.
             unsafe { $max(lower_bound, $add(a, b)) }
