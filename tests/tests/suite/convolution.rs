@@ -322,6 +322,20 @@ fn an_infinity_reaches_only_the_results_that_see_it() {
 }
 
 #[test]
+fn an_infinity_reaches_only_the_weights_that_see_it() {
+    let (mut x, w) = (Array4::<f32>::ones([1, 16, 12, 12]), Array4::<f32>::ones([3, 3, 16, 48]));
+    let g = Array4::<f32>::ones([1, 48, 10, 10]);
+    x[[0, 3, 1, 6]] = f32::INFINITY;
+    let inputs = [(&x).into(), (&w).into(), (&g).into()];
+    let op = nd4rs::op("conv2d_bp").unwrap();
+    let gradients = op.run(LaunchContext::global(), &inputs, &Args::new()).unwrap();
+    for (index, &value) in to_f64(&gradients[1].view()).indexed_iter() {
+        let sees_it = index[0] < 2 && index[2] == 3;
+        assert_eq!(value, if sees_it { f64::INFINITY } else { 100.0 });
+    }
+}
+
+#[test]
 fn scratch_does_not_grow_with_the_image() {
     let launch = LaunchContext::default().with_threads(1).with_memory_limit(4 << 20);
     let (x, w) = (Array4::<f32>::ones([1, 16, 300, 300]), Array4::<f32>::ones([3, 3, 16, 16]));

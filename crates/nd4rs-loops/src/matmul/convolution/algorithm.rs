@@ -14,6 +14,11 @@ pub(super) trait Algorithm: Sync {
     /// Computes one block of the output. `scratch` holds the [`Buffer`]s of its worker.
     fn compute(&self, rows: Range<usize>, columns: Range<usize>, scratch: Block);
 
+    /// Whether [`finish`](Self::finish) can be false.
+    fn may_fail(&self) -> bool {
+        false
+    }
+
     /// Runs after the last block, and tells whether what was computed can stay.
     fn finish(&self, _shared: Block) -> bool {
         true
@@ -28,11 +33,8 @@ impl dyn Algorithm + '_ {
         let counts = [0, 1].map(|axis| size[axis].div_ceil(block[axis]));
         let scratch = scratch.split_off(self.partition().scratch_len(), worker_scratch_len);
         for_each_task(launch, workers, counts[0] * counts[1], &|worker, task| {
-            let index = [task / counts[1], task % counts[1]];
-            let range = |axis: usize| {
-                index[axis] * block[axis]..size[axis].min((index[axis] + 1) * block[axis])
-            };
-            self.compute(range(0), range(1), scratch.from(worker, 0));
+            let [rows, columns] = blocks_of(task, [0, 1].map(|axis| (size[axis], block[axis])));
+            self.compute(rows, columns, scratch.from(worker, 0));
         });
         self.finish(self.partition().shared(scratch))
     }
@@ -69,25 +71,31 @@ impl<'a> Partition<'a> {
             let [rows, columns] = block(counts);
             counts[usize::from(columns > rows)] += 1;
         }
-        Partition {
-            launch,
-            workers,
-            size,
-            block: block(counts),
-            worker_scratch_len: 0,
-            shared_scratch_len: 0,
-        }
+        Self::of_blocks(launch, workers, size, block(counts))
+    }
+
+    pub(super) fn of_blocks(
+        launch: &'a LaunchContext,
+        workers: usize,
+        size: [usize; 2],
+        block: [usize; 2],
+    ) -> Self {
+        Partition { launch, workers, size, block, worker_scratch_len: 0, shared_scratch_len: 0 }
     }
 
     /// A list of jobs, as rows.
     pub(super) fn of_jobs(launch: &'a LaunchContext, workers: usize, jobs: usize) -> Self {
-        let workers = workers.min(jobs).max(1);
-        Self::new(launch, workers, [jobs, 1], [1, 1], [Self::jobs_per_task(workers, jobs), 1])
+        Self::of_blocks(
+            launch,
+            workers.min(jobs),
+            [jobs, 1],
+            [Self::jobs_per_task(workers, jobs), 1],
+        )
     }
 
     /// Leaves each of several workers enough tasks to even out their times.
     pub(super) fn jobs_per_task(workers: usize, jobs: usize) -> usize {
-        jobs.div_ceil(if workers > 1 { 4 * workers } else { 1 })
+        if workers > 1 { (jobs / (4 * workers)).max(1) } else { jobs }
     }
 
     /// The most rows that a task has.
@@ -143,4 +151,18 @@ impl Buffer {
 /// Consecutive ranges of at most `max` that cover `range`.
 pub(super) fn chunks(range: Range<usize>, max: usize) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(max).map(move |start| start..range.end.min(start + max))
+}
+
+/// The block of a `job` along each axis, where the jobs are counted in row-major order. An axis is its
+/// length and that of a block.
+pub(super) fn blocks_of<const N: usize>(
+    mut job: usize,
+    axes: [(usize, usize); N],
+) -> [Range<usize>; N] {
+    let mut blocks = [const { 0..0 }; N];
+    for (block, (len, step)) in blocks.iter_mut().zip(axes).rev() {
+        let start = job % len.div_ceil(step) * step;
+        (*block, job) = (start..len.min(start + step), job / len.div_ceil(step));
+    }
+    blocks
 }

@@ -96,7 +96,7 @@ impl<'a> Col2im<'a> {
         let (problem, g) = (self.problem, self.problem.z);
         let (weights, c) =
             (self.weights.within(scratch).transposed(), self.patches.within(scratch));
-        let (b, nr, kc) = (self.panels.within(scratch), problem.nr(), g.channels().min(KC));
+        let (b, nr) = (self.panels.within(scratch), problem.nr());
         let axes = [2, 3, 4].map(|axis| WindowAxis::identity(g.lengths[axis]));
         let upstream = Problem { axes, x: g, ..*problem }.with_merged_axes();
         for filters in chunks(0..g.channels(), KC) {
@@ -109,13 +109,22 @@ impl<'a> Col2im<'a> {
                 _ => c,
             };
             let k_block = KBlock { channels: filters, taps: 0..1, has_taps_last: false };
-            upstream.im2col(
-                &k_block,
-                pixels.clone(),
-                Panels { first: b, width: nr, stride: kc * nr },
-            );
+            let k = k_block.len();
+            match upstream.im2col_in_place(&k_block, &pixels) {
+                Some(g) => problem.kernel().format().pack(
+                    problem.launch,
+                    g,
+                    Extent { rows: k, columns: pixels.len() },
+                    b,
+                ),
+                None => upstream.im2col(
+                    &k_block,
+                    pixels.clone(),
+                    Panels { first: b, width: nr, stride: k * nr },
+                ),
+            }
             let extent = Extent { rows: w.pixels(), columns: pixels.len() };
-            problem.gemm(Operands { a: weights, b, c }, c_in, extent, k_block.len(), kc);
+            problem.gemm(Operands { a: weights, b, c }, c_in, extent, k, k);
         }
     }
 

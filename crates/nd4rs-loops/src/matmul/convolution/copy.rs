@@ -65,6 +65,7 @@ pub(super) fn copy_inline<L: Level>(
 ) {
     let (source, target, extent) = match target.column_stride {
         1 => (source, target, extent),
+        2 if target.row_stride != 1 => return scatter(launch, source, target, extent),
         _ => (source.transposed(), target.transposed(), extent.transposed()),
     };
     let is_plain = source.dtype() == target.dtype() && target.column_stride == 1;
@@ -86,6 +87,28 @@ pub(super) fn copy_inline<L: Level>(
             convert(launch, source, target, extent)
         }
         _ => source.copy_to(launch, target, extent),
+    }
+}
+
+/// Copies to every other value of each row, as a phase of stride 2 does.
+#[inline(never)]
+fn scatter(launch: &LaunchContext, source: Block, target: Block, extent: Extent) {
+    if [source.dtype(), target.dtype()] != [DType::F32; 2] {
+        return source.copy_to(launch, target, extent);
+    }
+    let from = source.readable::<f32>(extent);
+    let to = Block { column_stride: 2, ..target }.writable::<f32>(extent);
+    for row in 0..extent.rows as isize {
+        let (from, to) = (
+            from.wrapping_offset(row * source.row_stride),
+            to.wrapping_offset(row * target.row_stride),
+        );
+        for column in 0..extent.columns as isize {
+            // SAFETY: both values lie within the checked extent.
+            unsafe {
+                to.offset(2 * column).write(from.offset(column * source.column_stride).read())
+            };
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::algorithm::{Algorithm, Buffer, Partition};
+use super::algorithm::{Algorithm, Buffer, Partition, blocks_of};
 use super::copy_tensor::copy_tensor;
 use super::problem::Problem;
 use super::region::Region;
@@ -24,26 +24,28 @@ pub(super) struct Depthwise<'a> {
     acc: Buffer,
 }
 
-/// The layout of the stage, and the channels that it takes at once.
+/// The layout of the stage, and the channels that it takes at once. They make about that many `jobs`, or
+/// more, unless the regions would then be small.
 ///
-/// Where the channels are contiguous, several cache lines are read together. Otherwise each is a
-/// stream of its own, so only small images take more than a vector.
-pub(super) fn layout(problem: &Problem) -> (StageLayout, usize) {
+/// Where the channels are contiguous, several cache lines are read together, and more of a small image.
+/// Otherwise each is a stream of its own, so only small images take more than a vector.
+pub(super) fn layout(problem: &Problem, jobs: usize) -> (StageLayout, usize) {
     const SMALL_IMAGES: usize = 256;
-    let (Problem { x, w, .. }, lanes) = (problem, problem.lanes());
+    let (Problem { x, w, z, .. }, lanes) = (problem, problem.lanes());
     let (vectors, capacity) = (w.channels().div_ceil(lanes), StageLayout::capacity(problem));
     let even = |max: usize| vectors.div_ceil(vectors.div_ceil(max.max(1))) * lanes;
     let width = even((capacity / 8 / lanes / w.area().max(1)).min(16));
-    let in_place =
-        || StageLayout::in_place(problem, capacity / width).filter(|_| reads_in_place(problem));
-    if let Some(layout) = in_place() {
+    let share =
+        |width| z.pixels().div_ceil(jobs.div_ceil(w.channels().div_ceil(width))).max(SMALL_IMAGES);
+    let in_place = || StageLayout::in_place(problem, share(width).min(capacity / width));
+    if let Some(layout) = reads_in_place(problem).then(in_place).flatten() {
         return (layout, width);
     }
     let width = even(match x.has_channels_last() {
-        true => (width / lanes).min(4),
+        true => (width / lanes).min((capacity / 2 / lanes / x.area().max(1)).max(4)),
         false => (SMALL_IMAGES / x.area().max(1)).min(4),
     });
-    (StageLayout::new(problem, Order::ChannelsLast, width, usize::MAX), width)
+    (StageLayout::new(problem, Order::ChannelsLast, width, share(width)), width)
 }
 
 /// Whether the kernel could read the images as they are, but for the padding. Large kernels repay a
@@ -72,9 +74,10 @@ pub(super) fn for_each_part(mut problem: Problem, visit: &mut dyn FnMut(&Problem
 
 impl<'a> Depthwise<'a> {
     pub(super) fn new(problem: &'a Problem<'a>) -> Self {
-        let (layout, width) = layout(problem);
+        let workers = problem.workers();
+        let (layout, width) = layout(problem, if workers > 1 { 4 * workers } else { 1 });
         let jobs = layout.pixels.count() * problem.w.channels().div_ceil(width);
-        let mut partition = Partition::of_jobs(problem.launch, problem.workers(), jobs);
+        let mut partition = Partition::of_jobs(problem.launch, workers, jobs);
         Depthwise {
             problem,
             width,
@@ -130,11 +133,9 @@ impl Algorithm for Depthwise<'_> {
         let mut stage = Stage::new(self.problem, &self.layout, self.stage.within(scratch));
         // Stale values would not reach the result, but subnormal ones are slow.
         self.weights.clear(scratch);
-        let channels = self.problem.w.channels();
-        let blocks = channels.div_ceil(self.width);
-        for job in jobs {
-            let (pixels, first) = (self.layout.pixels.get(job / blocks), job % blocks * self.width);
-            self.convolve(&mut stage, &pixels, first..channels.min(first + self.width), scratch);
+        let axes = [(self.layout.pixels.count(), 1), (self.problem.w.channels(), self.width)];
+        for [region, channels] in jobs.map(|job| blocks_of(job, axes)) {
+            self.convolve(&mut stage, &self.layout.pixels.get(region.start), channels, scratch);
         }
     }
 }

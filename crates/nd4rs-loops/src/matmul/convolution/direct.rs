@@ -13,6 +13,9 @@ use crate::WindowAxis;
 use crate::matmul::kernels::{IndirectArgs, Indirection, OffsetTable};
 use crate::strided::{Block, Extent};
 
+/// So many pixels repay the packing of the weights.
+const TASK_PIXELS: usize = 256;
+
 /// Each task has some regions and some filters. It packs its weights once.
 pub(super) struct Direct<'a> {
     problem: &'a Problem<'a>,
@@ -28,8 +31,15 @@ pub(super) struct Direct<'a> {
 
 impl<'a> Direct<'a> {
     pub(super) fn new(problem: &'a Problem<'a>) -> Option<Self> {
-        (Self::fits(problem) && Self::pays(problem))
-            .then(|| Self::in_order(problem, Self::best_order(problem)))
+        /// Smaller regions would be mostly halo.
+        const MIN_PIXELS: usize = 24;
+        let order =
+            (Self::fits(problem) && Self::pays(problem)).then(|| Self::best_order(problem))?;
+        let has_room = problem.is_pointwise() || {
+            let layout = StageLayout::new(problem, order, problem.w.channels(), usize::MAX);
+            layout.pixels.cell_len() >= problem.z.pixels().min(MIN_PIXELS)
+        };
+        has_room.then(|| Self::in_order(problem, order))
     }
 
     /// Whether one stage and one table hold all of `k`.
@@ -43,21 +53,22 @@ impl<'a> Direct<'a> {
         let Problem { launch, w, z, .. } = problem;
         let (k, filters) = (w.channels() * w.area(), z.channels());
         let has_filters_in_lanes = matches!(order, Order::ChannelsLast | Order::ChannelsFirst);
-        let (capacity, workers, nr) =
-            (StageLayout::capacity(problem), problem.workers(), problem.nr());
-        let max_filters = (2 * capacity / k).clamp(nr, 256);
-        let max_pixels = (capacity / 2 / filters.min(max_filters)).max(256);
-        let share = z.pixels().div_ceil(if workers > 1 { 2 * workers } else { 1 });
-        let max_pixels = max_pixels.min(share.max(64));
+        let (capacity, workers) = (StageLayout::capacity(problem), problem.workers());
+        let [pixel_tasks, filter_tasks] = Self::tasks(problem);
+        let filters = filters
+            .div_ceil(filter_tasks)
+            .next_multiple_of(problem.nr())
+            .min(filters.next_multiple_of(problem.kernel().lanes()));
+        let share = z.pixels().div_ceil(pixel_tasks).next_multiple_of(z.lengths[4].min(64));
+        let max_pixels = (capacity / 2 / filters).max(TASK_PIXELS).min(share);
         let in_place =
             StageLayout::in_place(problem, max_pixels).filter(|_| order == Order::ChannelsLast);
         let layout =
             in_place.unwrap_or_else(|| StageLayout::new(problem, order, w.channels(), max_pixels));
 
-        let regions = layout.pixels.count();
-        let max = [Partition::jobs_per_task(workers, regions), max_filters];
-        let mut partition = Partition::new(launch, workers, [regions, filters], [1, nr], max);
-        let (filters, lanes) = (partition.block_columns(), problem.lanes());
+        let (size, lanes) = ([layout.pixels.count(), z.channels()], problem.lanes());
+        let mut partition =
+            Partition::of_blocks(launch, workers, size, [size[0].div_ceil(pixel_tasks), filters]);
         let [weights, bias, acc] = if has_filters_in_lanes {
             let width = problem.panel_width(k, filters);
             [
@@ -74,6 +85,23 @@ impl<'a> Direct<'a> {
         .map(|(rows, columns)| partition.reserve(rows, columns));
         let stage = partition.reserve(1, layout.len);
         Direct { problem, partition, layout, has_filters_in_lanes, stage, weights, bias, acc }
+    }
+
+    /// The parts that the pixels and the filters are cut into. The weights of a task stay in L2.
+    fn tasks(problem: &Problem) -> [usize; 2] {
+        let (Problem { w, z, .. }, workers, nr) = (problem, problem.workers(), problem.nr());
+        let fitting = 2 * StageLayout::capacity(problem) / (w.channels() * w.area());
+        let by_filters = z.channels().div_ceil(fitting.clamp(nr, 256) / nr * nr);
+        // Each task packs its share of both factors, so the larger one is divided.
+        if z.pixels() < z.channels() {
+            return [1, by_filters.next_multiple_of(workers).min(z.channels().div_ceil(nr))];
+        }
+        let rounds =
+            (z.pixels() / (workers * TASK_PIXELS)).clamp(1, if workers > 1 { 4 } else { 1 });
+        match by_filters.is_multiple_of(workers) {
+            true => [(workers * rounds).div_ceil(by_filters), by_filters],
+            false => [workers * rounds, by_filters],
+        }
     }
 
     /// Packing is the better way only from planes, where many filters share each value and many

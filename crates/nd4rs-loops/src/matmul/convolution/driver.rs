@@ -10,11 +10,11 @@ use super::col2im::Col2im;
 use super::depthwise::{self, Depthwise};
 use super::direct::Direct;
 use super::forward::Forward;
-use super::input_gradient;
 use super::problem::{Connections, Problem};
 use super::tensor::Tensor;
 use super::weight_gradient::{self, WeightGradient};
-use super::winograd::Winograd;
+use super::{input_gradient, vnni, winograd};
+use crate::matmul::kernels::Microkernel;
 use crate::strided::StridedArray;
 use crate::{Fold, Result, WindowAxis, fold, work_type};
 
@@ -124,7 +124,7 @@ impl<'a> Convolution<'a> {
         let mut len = 0;
         for_each_algorithm(&problem, target, &mut |algorithm| {
             len = len.max(algorithm.partition().scratch_len());
-            false
+            !algorithm.may_fail()
         });
         Ok(Convolution {
             problem,
@@ -154,9 +154,7 @@ fn for_each_algorithm(
             Some(algorithm) => _ = attempt(&algorithm),
             None => input_gradient::phases(problem).for_each(|phase| offer_forward(phase, attempt)),
         },
-        Target::Weights if !problem.w.is_empty() => {
-            attempt(&WeightGradient::new(&weight_gradient::oriented(problem.with_merged_axes())));
-        }
+        Target::Weights if !problem.w.is_empty() => offer_weight_gradient(*problem, attempt),
         _ => {}
     }
 }
@@ -166,9 +164,28 @@ fn offer_forward(problem: Problem, attempt: &mut dyn FnMut(&dyn Algorithm) -> bo
     if problem.connections == Connections::Depthwise {
         return depthwise::for_each_part(problem, &mut |part| _ = attempt(&Depthwise::new(part)));
     }
-    _ = Winograd::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
+    let bf16_kernel =
+        vnni::kernel(&problem, [&problem.x, &problem.w]).filter(|_| vnni::pays(&problem));
+    _ = !is_amx(bf16_kernel)
+        && winograd::Forward::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
+        || bf16_kernel.is_some_and(|kernel| attempt(&vnni::Forward::new(&problem, kernel)))
         || Direct::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
         || attempt(&Forward::new(&problem));
+}
+
+fn offer_weight_gradient(problem: Problem, attempt: &mut dyn FnMut(&dyn Algorithm) -> bool) {
+    let problem = problem.with_merged_axes();
+    let bf16_kernel =
+        vnni::kernel(&problem, [&problem.x, &problem.z]).filter(|_| vnni::pays(&problem));
+    _ = !is_amx(bf16_kernel)
+        && winograd::WeightGradient::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
+        || bf16_kernel.is_some_and(|kernel| attempt(&vnni::WeightGradient::new(&problem, kernel)))
+        || attempt(&WeightGradient::new(&weight_gradient::oriented(problem)));
+}
+
+/// Winograd saves about as much as AVX-512 BF16 does, and far less than AMX.
+fn is_amx(kernel: Option<&dyn Microkernel>) -> bool {
+    kernel.is_some_and(|kernel| kernel.format().pads_a)
 }
 
 fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use nd4rs_execution::LaunchContext;
 
-use super::copy::copy;
 use super::copy_tensor::copy_tensor;
 use super::tensor::Tensor;
-use crate::strided::{Block, Extent};
+use crate::strided::Block;
 
 /// A block of the `k` axis: some taps of some channels.
 #[derive(Clone)]
@@ -83,6 +82,38 @@ impl KBlock {
         Some(Block { row_stride, column_stride: w.strides[0], ..first })
     }
 
+    /// Visits each piece of the weights of some filters, with its place in a `k` × filters `matrix`.
+    pub(super) fn zip_weights(
+        &self,
+        w: &Tensor,
+        filters: Range<usize>,
+        matrix: Block,
+        visit: &dyn Fn(&Tensor, &Tensor),
+    ) {
+        let w = w.slice(0, filters.start, filters.len(), 1).with_channels(&self.channels);
+        if self.len() == 0 {
+            return;
+        }
+        if self.taps.len() == w.area() {
+            let w = w.along_k(self.has_taps_last);
+            return visit(&w, &w.laid_out_as(matrix));
+        }
+        let w = w.flattened();
+        for run in w.runs(self.taps.clone()) {
+            let ([_, plane, row, column], first) =
+                (run.start, self.rows_of_tap(matrix, run.offset));
+            let w = w.slice(2, plane, 1, 1).slice(3, row, 1, 1).slice(4, column, run.len, 1);
+            let strides = [
+                first.column_stride,
+                first.row_stride,
+                0,
+                0,
+                matrix.row_stride * self.tap_stride() as isize,
+            ];
+            visit(&w, &Tensor { origin: first, strides, ..w });
+        }
+    }
+
     /// Copies the weights of some filters into a `k` × filters `matrix`.
     pub(super) fn copy_weights(
         &self,
@@ -91,30 +122,7 @@ impl KBlock {
         filters: Range<usize>,
         matrix: Block,
     ) {
-        if self.taps.len() == w.area() && self.len() > 0 {
-            let w = w
-                .slice(0, filters.start, filters.len(), 1)
-                .with_channels(&self.channels)
-                .along_k(self.has_taps_last);
-            return copy_tensor(launch, &w, &w.laid_out_as(matrix));
-        }
-        if let Some(weights) = self.as_matrix(w, filters.start) {
-            return copy(
-                launch,
-                weights,
-                matrix,
-                Extent { rows: self.len(), columns: filters.len() },
-            );
-        }
-        let extent = Extent { rows: self.channels.len(), columns: filters.len() };
-        for run in w.runs(self.taps.clone()) {
-            let [_, plane, row, column] = run.start;
-            for tap in 0..run.len {
-                let first = w.at(self.channels.start, [filters.start, plane, row, column + tap]);
-                let weights = Block { column_stride: w.strides[0], ..first };
-                copy(launch, weights, self.rows_of_tap(matrix, run.offset + tap), extent);
-            }
-        }
+        self.zip_weights(w, filters, matrix, &|w, matrix| copy_tensor(launch, w, matrix));
     }
 
     /// Copies weights into one panel, and pads it with zeros, since stale values may be slow.

@@ -6,12 +6,13 @@
 //! | Algorithm | Takes |
 //! |---|---|
 //! | [`depthwise`] | depthwise layers |
-//! | [`winograd`] | 3×3 kernels of stride 1 with many channels |
+//! | [`winograd`] | 3×3 kernels of stride 1 with many channels, and their gradients |
 //! | [`direct`] | few channels, few filters, large kernels, and channels that are contiguous |
 //! | [`forward`] | the rest, by packing the im2col matrix a block at a time |
 //! | [`col2im`] | strided gradients for planar images, and for those of few channels |
 //! | [`input_gradient`] | the other gradients for images, as a few forward convolutions |
-//! | [`weight_gradient`] | every gradient for weights |
+//! | [`weight_gradient`] | the other gradients for weights |
+//! | [`vnni`] | `bf16` layers with many channels, on the CPUs that multiply that type |
 //!
 //! Scratch memory does not grow with the image or the batch, and the order of each sum does not depend
 //! on the number of threads.
@@ -29,10 +30,12 @@ mod input_gradient;
 mod k_block;
 mod problem;
 mod region;
+mod shares;
 mod stage;
 mod tensor;
 #[cfg(test)]
 mod tests;
+mod vnni;
 mod weight_gradient;
 mod winograd;
 

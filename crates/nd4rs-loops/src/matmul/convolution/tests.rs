@@ -11,15 +11,17 @@ use super::forward::Forward;
 use super::problem::Problem;
 use super::stage::{Order, StageLayout};
 use super::weight_gradient::{self, WeightGradient};
-use super::winograd::Winograd;
-use super::{Connections, Convolution};
-use crate::matmul::kernels::models;
+use super::{Connections, Convolution, vnni, winograd};
+use crate::matmul::kernels::{Microkernel, models};
 use crate::strided::StridedArray;
 use crate::{WindowAxis, copy};
 
 const NCHW: [usize; 5] = [0, 1, 2, 3, 4];
 const NHWC: [usize; 5] = [0, 2, 3, 4, 1];
 const HWIO: [usize; 5] = [2, 3, 4, 1, 0];
+
+/// The orders of `x`, `w` and `z` in memory, their type, and any model of a microkernel.
+type Setup = ([[usize; 5]; 3], DType, LaunchContext, Option<&'static dyn Microkernel>);
 
 /// The operand that is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,16 +138,11 @@ impl Layer {
 
     /// Runs `compute` in each layout and type, and with several levels and numbers of threads.
     fn check(&self, target: Target, compute: &dyn Fn(&Problem)) {
-        let shapes = self.shapes();
-        let operands = [0, 1, 2].map(|at| values(shapes[at].iter().product(), 1000 * at));
-        let bias = values(shapes[target as usize][1], 7);
-        let expected = self.reference(target, &operands, &bias);
-        let bias = View::from_slice(&bias, [bias.len()]).unwrap();
         let best = LaunchContext::default;
         let baseline = || best().with_simd(SimdLevel::Baseline);
         // A model serves only the thread that chose it.
         let (one_thread, wide) = (|| best().with_threads(1), Some(models::ALL[0]));
-        for (orders, dtype, launch, model) in [
+        let setups = [
             ([NCHW; 3], DType::F32, one_thread(), None),
             ([NHWC, HWIO, NHWC], DType::F32, best().with_threads(3), None),
             ([NHWC; 3], DType::F64, one_thread(), None),
@@ -156,7 +153,17 @@ impl Layer {
             ([NCHW, NCHW, NHWC], DType::F16, best().with_simd(SimdLevel::Avx2), None),
             ([NCHW; 3], DType::F32, one_thread(), wide),
             ([NHWC; 3], DType::F32, one_thread(), wide),
-        ] {
+        ];
+        self.check_in(&setups, target, compute);
+    }
+
+    fn check_in(&self, setups: &[Setup], target: Target, compute: &dyn Fn(&Problem)) {
+        let shapes = self.shapes();
+        let operands = [0, 1, 2].map(|at| values(shapes[at].iter().product(), 1000 * at));
+        let bias = values(shapes[target as usize][1], 7);
+        let expected = self.reference(target, &operands, &bias);
+        let bias = View::from_slice(&bias, [bias.len()]).unwrap();
+        for &(orders, dtype, ref launch, model) in setups {
             models::CHOSEN.set(model);
             let mut arrays =
                 [0, 1, 2].map(|at| stored(&operands[at], shapes[at], orders[at], dtype));
@@ -171,7 +178,7 @@ impl Layer {
             let window = (self.axes, self.connections);
             let convolution = match target {
                 Target::X => Convolution::image_gradient(
-                    &launch,
+                    launch,
                     window,
                     &second,
                     &first,
@@ -179,10 +186,10 @@ impl Layer {
                     &mut output,
                 ),
                 Target::W => {
-                    Convolution::weight_gradient(&launch, window, &second, &first, &mut output)
+                    Convolution::weight_gradient(launch, window, &second, &first, &mut output)
                 }
                 Target::Z => {
-                    Convolution::forward(&launch, window, &first, &second, Some(&bias), &mut output)
+                    Convolution::forward(launch, window, &first, &second, Some(&bias), &mut output)
                 }
             };
             compute(&convolution.unwrap().problem);
@@ -253,12 +260,20 @@ fn im2col() {
 }
 
 #[test]
-fn winograd() {
-    let layer = full([2, 70, 19], [7, 3, 1, 1, 1], [10, 3, 1, 1, 0]);
-    layer.check(Target::Z, &|problem| match problem.acc_type {
-        DType::F32 => run(problem, &Winograd::new(problem).unwrap()),
-        _ => run(problem, &Forward::new(problem)),
-    });
+fn winograd_and_its_weight_gradient() {
+    for layer in [
+        full([2, 70, 19], [7, 3, 1, 1, 1], [10, 3, 1, 1, 0]),
+        full([1, 16, 67], [5, 3, 1, 1, 2], [135, 3, 1, 1, 1]),
+    ] {
+        layer.check(Target::Z, &|problem| match problem.acc_type {
+            DType::F32 => run(problem, &winograd::Forward::new(problem).unwrap()),
+            _ => run(problem, &Forward::new(problem)),
+        });
+        layer.check(Target::W, &|problem| match problem.acc_type {
+            DType::F32 => run(problem, &winograd::WeightGradient::new(problem).unwrap()),
+            _ => run(problem, &WeightGradient::new(problem)),
+        });
+    }
 }
 
 #[test]
@@ -267,7 +282,7 @@ fn depthwise_staged_and_in_place() {
     for layer in depthwise_layers() {
         layer.check(Target::Z, &|problem| {
             depthwise::for_each_part(*problem, &mut |part| {
-                in_place.set(in_place.get() + usize::from(depthwise::layout(part).0.len == 0));
+                in_place.set(in_place.get() + usize::from(depthwise::layout(part, 1).0.len == 0));
                 run(part, &Depthwise::new(part));
             });
         });
@@ -296,11 +311,40 @@ fn weight_gradients_whole_and_in_shares() {
             let oriented = weight_gradient::oriented(problem.with_merged_axes());
             let algorithm = WeightGradient::new(&oriented);
             let is_swapped = oriented.x.channels() != problem.x.channels();
-            let found =
-                [algorithm.shares > 1, is_swapped, StageLayout::tap_blocks(problem).count() > 1];
+            let found = [
+                algorithm.shares.count > 1,
+                is_swapped,
+                StageLayout::tap_blocks(problem).count() > 1,
+            ];
             seen.set([0, 1, 2].map(|at| seen.get()[at] || found[at]));
             run(problem, &algorithm);
         });
     }
     assert_eq!(seen.get(), [true; 3]);
+}
+
+#[test]
+fn bf16_on_models_of_its_instructions() {
+    for layer in [
+        full([2, 33, 35], [9, 3, 2, 1, 1], [17, 3, 1, 1, 1]),
+        full([1, 70, 32], [6, 3, 1, 1, 1], [6, 3, 1, 2, 1]),
+        full([3, 32, 40], [15, 1, 1, 1, 0], [13, 1, 1, 1, 0]),
+        full([1, 515, 260], [1, 1, 1, 1, 0], [3, 1, 1, 1, 0]),
+    ] {
+        for &model in models::ALL.iter().filter(|model| model.format().is_vnni) {
+            for target in [Target::Z, Target::W] {
+                let setups = [[NCHW; 3], [NHWC; 3], [NHWC, HWIO, NHWC]].map(|orders| {
+                    (orders, DType::BF16, LaunchContext::default().with_threads(1), Some(model))
+                });
+                layer.check_in(&setups, target, &|problem| {
+                    let problem = &problem.with_merged_axes();
+                    let kernel = vnni::kernel(problem, [&problem.x, &problem.w]).unwrap();
+                    match target {
+                        Target::Z => run(problem, &vnni::Forward::new(problem, kernel)),
+                        _ => run(problem, &vnni::WeightGradient::new(problem, kernel)),
+                    }
+                });
+            }
+        }
+    }
 }

@@ -3,17 +3,15 @@
 
 use std::ops::Range;
 
-use nd4rs_array::DType;
-
-use super::algorithm::{Algorithm, Buffer, Partition, chunks};
+use super::algorithm::{Algorithm, Buffer, Partition, blocks_of, chunks};
 use super::copy::TRANSPOSING;
 use super::copy_tensor::copy_tensor;
 use super::depthwise;
 use super::problem::{Connections, Problem};
 use super::region::Region;
+use super::shares::Shares;
 use super::stage::{Order, Stage, StageLayout};
 use super::tensor::Tensor;
-use crate::matmul::accumulator::Accumulator;
 use crate::matmul::kernels::{IndirectArgs, OffsetTable};
 use crate::strided::{Block, Extent};
 
@@ -23,20 +21,17 @@ const KC: usize = 256;
 const MAX_ROWS: usize = 384;
 /// Bounds the filters of a task.
 const MAX_FILTERS: usize = 256;
+/// The jobs that a depthwise layer is cut into, if it is large enough.
+const MIN_JOBS: usize = 4;
 /// So few rows or columns do not repay a copy of the other factor.
 const FEW: usize = 64;
-/// Weights that make fewer tasks than this have their pixels divided too.
-const ENOUGH_TASKS: usize = 16;
-/// Bounds the values of the partial sums.
-const MAX_PARTIAL_SUMS: usize = 1 << 18;
 
-/// Each task sums a block of the weights over one share of the pixels. The shares depend only on the
-/// shapes, and are added in order.
+/// Each task sums a block of the weights over one share of the regions.
 pub(super) struct WeightGradient<'a> {
     problem: &'a Problem<'a>,
     partition: Partition<'a>,
     layout: StageLayout,
-    pub(super) shares: usize,
+    pub(super) shares: Shares,
     /// Those of a block.
     channels: usize,
     filters: usize,
@@ -57,12 +52,16 @@ struct Weights {
 impl<'a> WeightGradient<'a> {
     pub(super) fn new(problem: &'a Problem<'a>) -> Self {
         let Problem { launch, x, w, connections, .. } = problem;
-        let even = |len: usize, max: usize| len.div_ceil(len.div_ceil(max.max(1)));
+        // Several blocks come in pairs, since their number cannot follow that of the threads.
+        let even = |len: usize, max: usize| match len.div_ceil(max) {
+            1 => len,
+            count => len.div_ceil(count.next_multiple_of(2)),
+        };
         let taps = StageLayout::tap_blocks(problem);
         // The rows of the accumulators are taps, of each channel unless those are the columns.
         let (layout, channels, filters, rows, columns);
         if *connections == Connections::Depthwise {
-            (layout, channels) = depthwise::layout(problem);
+            (layout, channels) = depthwise::layout(problem, MIN_JOBS);
             (filters, rows, columns) = (1, taps.cell_len(), channels);
         } else {
             // Contiguous channels are staged by whole vectors, if the table has room for those.
@@ -74,21 +73,17 @@ impl<'a> WeightGradient<'a> {
             filters = even(w.lengths[0], MAX_FILTERS).next_multiple_of(problem.kernel().lanes());
             (rows, columns) = (channels * taps.cell_len(), filters);
             let max_pixels = (StageLayout::capacity(problem) / 2 / filters).max(KC);
-            // The kernel reads along a plane, but across pixels, which many filters repay gathering.
+            // Many filters repay gathering the images, unless their pixels are contiguous.
             let in_place = StageLayout::in_place(problem, max_pixels)
-                .filter(|_| !x.has_channels_last() || filters <= FEW);
+                .filter(|_| filters <= FEW || x.strides[4] == 1 && problem.axes[2].stride == 1);
             layout = in_place
                 .unwrap_or_else(|| StageLayout::new(problem, Order::of(x), channels, max_pixels));
         }
         let blocks =
             taps.count() * w.channels().div_ceil(channels) * w.lengths[0].div_ceil(filters);
-        let len = w.pixels() * w.channels();
-        let worth = [layout.pixels.count(), problem.useful_workers(), MAX_PARTIAL_SUMS / len];
-        let shares = worth.into_iter().fold(ENOUGH_TASKS / blocks, usize::min);
-        let shares = 1 << shares.max(1).ilog2();
-
-        let mut partition = Partition::of_jobs(launch, problem.workers(), shares * blocks);
-        partition.reserve_shared(if shares > 1 { shares * len } else { 0 });
+        let shares = Shares::new(problem, blocks, layout.pixels.count(), 1);
+        let mut partition = Partition::of_jobs(launch, problem.workers(), shares.count * blocks);
+        partition.reserve_shared(shares.scratch_len(problem));
         let pixels = layout.pixels.cell_len();
         let is_reused = *connections == Connections::Full && rows > problem.kernel().format().mr;
         let width = if is_reused { problem.panel_width(pixels.min(KC), columns) } else { columns };
@@ -104,15 +99,6 @@ impl<'a> WeightGradient<'a> {
             layout,
             partition,
         }
-    }
-
-    /// The partial sums of one share, in the shape of the weights.
-    fn partial_sums(&self, share: usize, shared: Block) -> Tensor {
-        let Problem { w, connections, .. } = *self.problem;
-        let in_lanes = |w: Tensor| if connections == Connections::Full { w.swapped() } else { w };
-        let w = in_lanes(w);
-        let matrix = Block { row_stride: w.channels() as isize, ..shared };
-        in_lanes(w.laid_out_as(matrix.from(share * w.pixels(), 0)))
     }
 
     /// Sums a block over some regions, and writes it to its place in `dw`.
@@ -179,41 +165,28 @@ impl Algorithm for WeightGradient<'_> {
     }
 
     fn compute(&self, jobs: Range<usize>, _: Range<usize>, scratch: Block) {
-        let (w, regions) = (self.problem.w, self.layout.pixels.count());
+        let (w, taps) = (self.problem.w, &self.layout.taps);
         let mut stage = Stage::new(self.problem, &self.layout, self.stage.within(scratch));
         self.zeros.clear(scratch);
         if !self.problem.z.channels().is_multiple_of(self.problem.lanes()) {
             // Stale values would not reach the result, but subnormal ones are slow.
             self.panels.clear(scratch);
         }
-        for mut job in jobs {
-            let mut next = |len: usize, step: usize| {
-                let first = job % len.div_ceil(step) * step;
-                job /= len.div_ceil(step);
-                first..len.min(first + step)
-            };
-            let (channels, filters) =
-                (next(w.channels(), self.channels), next(w.lengths[0], self.filters));
-            let taps = self.layout.taps.get(next(self.layout.taps.count(), 1).start);
-            let share = next(self.shares, 1).start;
-            let start =
-                |share: usize| (regions as u128 * share as u128 / self.shares as u128) as usize;
-            let dw = match self.shares {
-                1 => w,
-                _ => self.partial_sums(share, self.partition.shared(scratch)),
-            };
-            let block = Weights { filters, channels, taps };
-            self.sum(&mut stage, block, start(share)..start(share + 1), dw, scratch);
+        let axes = [
+            (self.shares.count, 1),
+            (taps.count(), 1),
+            (w.lengths[0], self.filters),
+            (w.channels(), self.channels),
+        ];
+        for [share, block, filters, channels] in jobs.map(|job| blocks_of(job, axes)) {
+            let dw = self.shares.target(self.problem, share.start, self.partition.shared(scratch));
+            let block = Weights { filters, channels, taps: taps.get(block.start) };
+            self.sum(&mut stage, block, self.shares.range(share.start), dw, scratch);
         }
     }
 
     fn finish(&self, shared: Block) -> bool {
-        let Problem { launch, w, acc_type, .. } = self.problem;
-        if self.shares > 1 {
-            let add_up = if *acc_type == DType::F64 { add_up::<f64> } else { add_up::<f32> };
-            add_up(shared, self.shares, w.pixels() * w.channels());
-            copy_tensor(launch, &self.partial_sums(0, shared), w);
-        }
+        self.shares.add_up(self.problem, shared);
         true
     }
 }
@@ -233,16 +206,4 @@ pub(super) fn oriented(problem: Problem) -> Problem {
     };
     let swapped = Problem { x: problem.z, w: problem.w.swapped(), z: problem.x, ..problem };
     if cost(&swapped) < cost(&problem) { swapped } else { problem }
-}
-
-/// Adds `count` consecutive runs of `len` values to the first of them.
-fn add_up<T: Accumulator>(runs: Block, count: usize, len: usize) {
-    assert!(runs.dtype() == T::DTYPE);
-    // SAFETY: the type is checked, and the tasks have ended.
-    let (total, others) = unsafe { runs.run_mut::<T>(count * len) }.split_at_mut(len);
-    for run in others.chunks_exact(len) {
-        for (sum, &value) in total.iter_mut().zip(run) {
-            *sum = sum.plus(value);
-        }
-    }
 }

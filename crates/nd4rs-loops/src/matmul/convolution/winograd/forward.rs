@@ -1,45 +1,34 @@
-//! Winograd's F(2×2, 3×3): a tile of four results from 16 multiplications for each channel, not 36.
-//!
-//! Patches of 4×4 values and the kernels are each transformed to 16 points, a block at a time. Each
-//! point is a GEMM, and the 16 accumulators of a tile are transformed back. Every transform has
-//! channels in its lanes.
+//! The forward pass. Each point is a GEMM of tiles by channels with channels by filters.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nd4rs_array::DType;
-
-use super::algorithm::{Algorithm, Buffer, Partition, chunks};
-use super::copy::{clear, copy};
-use super::k_block::KBlock;
-use super::problem::Problem;
-use super::tensor::{Run, runs};
+use super::super::algorithm::{Algorithm, Buffer, Partition, chunks};
+use super::super::copy::{clear, copy};
+use super::super::k_block::KBlock;
+use super::super::problem::Problem;
+use super::super::tensor::{Run, runs};
+use super::transforms::{Square, filter_transform, output_transform, transform, transform_patches};
+use super::{CHANNELS as KC, LANES, POINTS, tile_grid};
 use crate::matmul::operands::Operands;
-use crate::simd::{Float, Level, VectorOf, vectorize};
+use crate::simd::{VectorOf, vectorize};
 use crate::strided::{Block, Extent};
-use crate::{Mask, Vector, WindowAxis};
+use crate::{Mask, Vector};
 
-const POINTS: usize = 16;
-const LANES: usize = <f32 as Float>::LANES;
-/// The channels that are accumulated in registers.
-const KC: usize = 64;
+/// With fewer tiles, transforming the kernels costs more than it saves.
+const MIN_TILES: usize = 16;
 /// Bounds the tiles of a task, which transforms its own share of both factors.
 const MAX_TILES: usize = 112;
 /// Bounds the filters of a task.
 const MAX_FILTERS: usize = 256;
-/// With fewer tiles, channels or filters, the transforms cost more than they save.
-const MIN_SIZE: usize = 16;
-/// The same for the channels and the filters together.
-const MIN_WIDTH: usize = 56;
 
 /// Each task has some tiles and some filters.
-pub(super) struct Winograd<'a> {
+pub(in super::super) struct Forward<'a> {
     problem: &'a Problem<'a>,
     partition: Partition<'a>,
     /// The tiles of one image.
     grid: [usize; 3],
-    /// The transforms subtract, and so make NaN of an infinity.
     is_finite: AtomicBool,
     /// What a transform reads from the operands, or writes to the results.
     staged: Buffer,
@@ -51,28 +40,16 @@ pub(super) struct Winograd<'a> {
     starts: Buffer,
 }
 
-impl<'a> Winograd<'a> {
-    pub(super) fn new(problem: &'a Problem<'a>) -> Option<Self> {
-        let Problem { launch, axes: [deep, down, across], w, z, acc_type, .. } = problem;
-        let suits = |axis: &WindowAxis| [axis.kernel, axis.stride, axis.dilation] == [3, 1, 1];
-        let grid = [1, down.output.div_ceil(2), across.output.div_ceil(2)];
-        let size @ [tiles, filters] = [z.lengths[0] * grid[1] * grid[2], z.channels()];
-        let is_large =
-            tiles.min(filters).min(w.channels()) >= MIN_SIZE && filters + w.channels() >= MIN_WIDTH;
-        if !(*acc_type == DType::F32
-            && *deep == WindowAxis::SINGLE
-            && suits(down)
-            && suits(across)
-            && is_large)
-        {
-            return None;
-        }
+impl<'a> Forward<'a> {
+    pub(in super::super) fn new(problem: &'a Problem<'a>) -> Option<Self> {
+        let (Problem { launch, z, .. }, grid) = (problem, tile_grid(problem, MIN_TILES)?);
+        let size = [z.lengths[0] * grid[1] * grid[2], z.channels()];
         let width = problem.nr();
         let mut partition =
             Partition::new(launch, problem.workers(), size, [1, width], [MAX_TILES, MAX_FILTERS]);
         let (tiles, filters) = (partition.block_rows(), partition.block_columns());
         let staged = (4 * (2 * tiles.min(grid[2]) + 2) * KC.max(filters)).max(9 * KC * width);
-        Some(Winograd {
+        Some(Forward {
             problem,
             grid,
             is_finite: true.into(),
@@ -84,41 +61,6 @@ impl<'a> Winograd<'a> {
             starts: partition.reserve(2, filters),
             partition,
         })
-    }
-
-    /// Transforms the patches of a run of tiles, by way of a padded copy with its channels last.
-    fn transform_patches(&self, run: Run, channels: &Range<usize>, staged: Block, points: Block) {
-        let Problem { launch, axes: [_, down, across], x, .. } = self.problem;
-        let ([item, _, row, column], len) = (run.start, 2 * run.len + 2);
-        let inside = WindowAxis { kernel: len, ..*across }.taps_of(2 * column);
-        let staged = Block { row_stride: KC as isize, ..staged };
-        let pixels = |rows| Extent { rows, columns: channels.len() };
-
-        if !channels.len().is_multiple_of(LANES) {
-            clear(launch, staged, Extent { rows: 4 * len, columns: KC });
-        }
-        for line in 0..4 {
-            let (row, target) = (down.position(2 * row, line) as usize, staged.from(line * len, 0));
-            let inside = if row < down.input { inside.clone() } else { 0..0 };
-            let first = [item, 0, row, across.position(2 * column, inside.start) as usize];
-            clear(launch, target, pixels(inside.start));
-            copy(
-                launch,
-                x.at(channels.start, first).transposed(),
-                target.from(inside.start, 0),
-                pixels(inside.len()),
-            );
-            clear(launch, target.from(inside.end, 0), pixels(len - inside.end));
-        }
-        let from = Square::within(staged, 4 * len * KC, [len * KC, KC]);
-        let to = Square::of_points(points.from(0, run.offset * KC), run.len * KC);
-        vectorize!(launch, L => for tile in 0..run.len {
-            for lane in (0..channels.len().min(KC)).step_by(LANES) {
-                let (from, to) = (from.shifted(2 * tile * KC + lane), to.shifted(tile * KC + lane));
-                // SAFETY: both squares lie within what is checked.
-                unsafe { transform::<L, 4, 4>(from, to, input_transform) };
-            }
-        });
     }
 
     /// Transforms one panel of kernels.
@@ -179,7 +121,7 @@ impl<'a> Winograd<'a> {
     }
 }
 
-impl Algorithm for Winograd<'_> {
+impl Algorithm for Forward<'_> {
     fn partition(&self) -> &Partition<'_> {
         &self.partition
     }
@@ -205,7 +147,7 @@ impl Algorithm for Winograd<'_> {
         );
         for channels in chunks(whole.channels.clone(), KC) {
             runs(self.grid, tiles.clone())
-                .for_each(|run| self.transform_patches(run, &channels, staged, patches));
+                .for_each(|run| transform_patches(problem, run, &channels, staged, patches));
             let k_block = KBlock { channels, ..whole.clone() };
             for panel_filters in chunks(filters.clone(), width) {
                 let (column, extent) = (
@@ -234,94 +176,11 @@ impl Algorithm for Winograd<'_> {
         runs(self.grid, tiles).for_each(|run| self.write_results(run, &filters, staged, acc));
     }
 
+    fn may_fail(&self) -> bool {
+        true
+    }
+
     fn finish(&self, _: Block) -> bool {
         self.is_finite.load(Relaxed)
     }
-}
-
-/// A square of vectors in memory.
-#[derive(Clone, Copy)]
-struct Square {
-    first: *mut f32,
-    row_stride: usize,
-    column_stride: usize,
-}
-
-impl Square {
-    /// The first square in `len` consecutive values, which are checked.
-    #[inline(always)]
-    fn within(block: Block, len: usize, [row_stride, column_stride]: [usize; 2]) -> Square {
-        Square { first: block.writable_rows(Extent::row(len)), row_stride, column_stride }
-    }
-
-    /// The first vector of each row of `points`, of which `columns` values are checked.
-    #[inline(always)]
-    fn of_points(points: Block, columns: usize) -> Square {
-        let (first, stride) =
-            (points.writable_rows(Extent { rows: POINTS, columns }), points.row_stride as usize);
-        Square { first, row_stride: 4 * stride, column_stride: stride }
-    }
-
-    #[inline(always)]
-    fn shifted(self, offset: usize) -> Square {
-        Square { first: self.first.wrapping_add(offset), ..self }
-    }
-
-    #[inline(always)]
-    fn at(self, row: usize, column: usize) -> *mut f32 {
-        self.first.wrapping_add(row * self.row_stride + column * self.column_stride)
-    }
-}
-
-/// Applies `line` to the columns of a square and then to the rows, and returns the results' sum.
-///
-/// # Safety
-///
-/// `from` must have `FROM` readable vectors a side, and `to` `TO` writable ones.
-#[inline(always)]
-#[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
-unsafe fn transform<L: Level, const FROM: usize, const TO: usize>(
-    from: Square,
-    to: Square,
-    line: impl Fn([VectorOf<f32, L>; FROM]) -> [VectorOf<f32, L>; TO],
-) -> VectorOf<f32, L> {
-    let mut total = VectorOf::<f32, L>::from(0.0);
-    let mut rows = [[total; FROM]; TO];
-    // SAFETY: the caller passes two squares of these sizes.
-    unsafe {
-        for column in 0..FROM {
-            let mut values = [total; FROM];
-            for row in 0..FROM {
-                values[row] = f32::load::<L>(from.at(row, column));
-            }
-            let values = line(values);
-            for row in 0..TO {
-                rows[row][column] = values[row];
-            }
-        }
-        for row in 0..TO {
-            let values = line(rows[row]);
-            for column in 0..TO {
-                f32::store::<L>(to.at(row, column), values[column]);
-                total = total + values[column];
-            }
-        }
-    }
-    total
-}
-
-#[inline(always)]
-fn input_transform<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 4] {
-    [a - c, b + c, c - b, b - d]
-}
-
-#[inline(always)]
-fn filter_transform<V: Vector>([a, b, c]: [V; 3]) -> [V; 4] {
-    let ends = (a + c) * 0.5;
-    [a, b.mul_add(0.5, ends), b.mul_add(-0.5, ends), c]
-}
-
-#[inline(always)]
-fn output_transform<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 2] {
-    [a + b + c, b - c - d]
 }
