@@ -19,7 +19,11 @@ const MIN_ROWS: usize = 96;
 /// From here on that packing no longer shows.
 const MAX_ROWS: usize = 384;
 /// Small heads are taken together up to this many multiplications, to share the cost of starting.
-const PRODUCTS_PER_TASK: usize = 1 << 18;
+const PRODUCTS_PER_TASK: usize = 1 << 21;
+/// Unless that leaves fewer tasks than this,
+const MIN_TASKS: usize = 8;
+/// which is worth it only if each has this many.
+const MIN_PRODUCTS_PER_TASK: usize = 1 << 18;
 /// The multiplications that take as long as the softmax of one score.
 const SOFTMAX_COST: usize = 32;
 const CACHE_LINE: usize = 64;
@@ -45,7 +49,10 @@ impl<'a> Tiling<'a> {
         let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(max_rows));
         let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
         let one_head = Tiling { sizes, dtype, heads: 1, rows };
-        let heads = (PRODUCTS_PER_TASK / one_head.products()).clamp(1, one_head.all_heads());
+        let total = one_head.products().saturating_mul(sizes.batch.iter().product());
+        let per_task = (total / MIN_TASKS).clamp(MIN_PRODUCTS_PER_TASK, PRODUCTS_PER_TASK);
+        let all = one_head.all_heads();
+        let heads = all.div_ceil(all.div_ceil((per_task / one_head.products()).max(1)));
         Tiling { heads, ..one_head }
     }
 

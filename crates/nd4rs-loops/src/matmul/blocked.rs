@@ -7,7 +7,8 @@ use nd4rs_array::DType;
 use nd4rs_execution::Scratch;
 
 use super::accumulator;
-use super::kernels::{KernelArgs, LayoutOfB, dot, gemv};
+use super::geometry::Geometry;
+use super::kernels::{KernelArgs, LayoutOfB};
 use super::operands::Operands;
 use super::plan::{Accumulators, Path, Plan};
 use super::problem::{Addend, Epilogue, Problem};
@@ -34,7 +35,7 @@ impl Buffers {
             bias: nc,
             packed_b: match plan.path {
                 Path::Pack | Path::FusedPack => format.panel_rows(k.min(kc)) * nc,
-                Path::Unpacked | Path::Gemv => k.min(kc) * format.nr,
+                Path::Unpacked => k.min(kc) * format.nr,
                 _ => 0,
             },
             packed_a: usize::from(plan.packs_a) * call_rows * Self::a_row_len(plan),
@@ -87,11 +88,11 @@ pub(super) fn compute(problem: &Problem, plan: &Plan, scratch: &mut Scratch) {
         let extent = Extent { rows: mc.min(m - row), columns: nc.min(n - column) };
         let buffers = Buffers::at(plan, scratch.from(worker, 0));
         let start = Start::of(problem, buffers.bias, [row, column], extent);
-        let task = Task { problem, plan, buffers, start, column, extent };
         let Operands { a, b, c } = geometry.matrices;
-        let first = Operands { a: a.from(row, 0), b: b.from(0, column), c: c.from(row, column) };
+        let matrices = Operands { a: a.from(row, 0), b: b.from(0, column), c: c.from(row, column) };
+        let task = Task { problem, plan, buffers, start, matrices, column, extent };
         for item in first_item..items.min(first_item + items_per_task) {
-            task.compute(&geometry.batch.advance(first, item));
+            task.compute(item);
         }
     });
 }
@@ -99,6 +100,7 @@ pub(super) fn compute(problem: &Problem, plan: &Plan, scratch: &mut Scratch) {
 /// What the sums of a task start from.
 #[derive(Clone, Copy)]
 enum Start {
+    Zero,
     /// Values that the kernel reads as its `c_in`.
     Readable(Block),
     /// Values that are first copied to the accumulators.
@@ -110,10 +112,7 @@ impl Start {
     fn of(problem: &Problem, buffer: Block, [row, column]: [usize; 2], extent: Extent) -> Start {
         let bias = match problem.epilogue.addend {
             Addend::C => return Start::C,
-            Addend::None => {
-                buffer.zero_run(extent.columns);
-                return Start::Readable(buffer);
-            }
+            Addend::None => return Start::Zero,
             Addend::Bias(bias) => bias.from(row, column),
         };
         if bias.row_stride != 0 {
@@ -130,6 +129,8 @@ struct Task<'a> {
     plan: &'a Plan,
     buffers: Buffers,
     start: Start,
+    /// Its rows of `a`, its columns of `b`, and its block of `c`, in the first item of all.
+    matrices: Operands<Block>,
     /// Where its columns start among all of them.
     column: usize,
     /// MC × NC, or less at the edges.
@@ -137,17 +138,18 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
-    /// `matrices` are an item's rows of `a`, its columns of `b`, and its block of `c`.
     #[inline(always)]
-    fn compute(&self, matrices: &Operands<Block>) {
-        let (reduced, &Plan { k, kc, .. }) = (&self.problem.geometry.reduced, self.plan);
+    fn compute(&self, item: usize) {
+        let (Geometry { batch, reduced, .. }, &Plan { k, kc, .. }) =
+            (&self.problem.geometry, self.plan);
         let terms = reduced.len();
         for term in 0..terms {
-            let (matrices, mut start) = (reduced.advance(*matrices, term), 0);
+            let mut start = 0;
+            let offsets = batch.offsets(item).plus(reduced.offsets(term));
             loop {
                 let end = k.min(start + kc);
                 let is_last = term + 1 == terms && end == k;
-                self.add_kc_block(matrices, start..end, term == 0 && start == 0, is_last);
+                self.add_kc_block(offsets, start..end, term == 0 && start == 0, is_last);
                 if end == k {
                     break;
                 }
@@ -161,13 +163,14 @@ impl Task<'_> {
     #[inline(always)]
     fn add_kc_block(
         &self,
-        Operands { a, b, c }: Operands<Block>,
+        offsets: Operands<isize>,
         ks: Range<usize>,
         is_first: bool,
         is_last: bool,
     ) {
         let Task { problem, plan, buffers, .. } = self;
         let Problem { launch, epilogue: Epilogue { lower_bound, scale, .. }, .. } = **problem;
+        let Operands { a, b, c } = self.matrices.shifted(offsets);
         let mut row = 0;
         while row < self.extent.rows {
             let rows = match self.extent.rows - row {
@@ -181,7 +184,7 @@ impl Task<'_> {
                 Accumulators::PanelBuffer => buffers.acc,
                 Accumulators::BlockBuffer => buffers.acc.from(row, 0),
             };
-            let c_in = if is_first { self.start_of_sums(row, c, acc, extent) } else { acc };
+            let c_in = if is_first { self.start_of_sums(row, c, acc, extent) } else { Some(acc) };
             let (b, layout_of_b) = self.rows_of_b(b, &ks, row == 0);
             let args = KernelArgs {
                 a: self.rows_of_a(a.from(row, ks.start), Extent { rows, columns: ks.len() }),
@@ -193,12 +196,7 @@ impl Task<'_> {
                 extent,
                 k: plan.format.panel_rows(ks.len()),
             };
-            match plan.path {
-                // The microkernel sums in the same order, so it can take a last block that is too narrow.
-                Path::Gemv if extent.columns * acc.dtype().size() >= 64 => gemv::run(launch, &args),
-                Path::Dot => dot::run(launch, &args),
-                _ => plan.kernel.run(&args),
-            }
+            plan.kernel.run(&args);
             if is_last && let Some(scale) = scale {
                 accumulator::scale(launch, acc, extent, scale);
             }
@@ -211,14 +209,15 @@ impl Task<'_> {
 
     /// The `c_in` of the first KC block, from `row` on.
     #[inline(always)]
-    fn start_of_sums(&self, row: usize, c: Block, acc: Block, extent: Extent) -> Block {
+    fn start_of_sums(&self, row: usize, c: Block, acc: Block, extent: Extent) -> Option<Block> {
         match self.start {
-            Start::Readable(values) => return values,
+            Start::Zero => return None,
+            Start::Readable(values) => return Some(values),
             Start::Copied(values) => values.from(row, 0).copy_to(self.problem.launch, acc, extent),
             Start::C if self.plan.accumulators == Accumulators::InC => {}
             Start::C => c.copy_to(self.problem.launch, acc, extent),
         }
-        acc
+        Some(acc)
     }
 
     /// The rows `ks` of `b`. Where they need packing, that is done for the first rows of `a`.
@@ -228,11 +227,10 @@ impl Task<'_> {
         let (b, pack_to) = (b.from(ks.start, 0), self.buffers.packed_b);
         let panels = |k| LayoutOfB::Panels { stride: format.panel_rows(k) * format.nr };
         match self.plan.path {
-            Path::Gemv | Path::Dot | Path::Unpacked => {
-                (b, LayoutOfB::Unpacked { pack_to, keeps_panels: false })
-            }
+            Path::Dot => (b, LayoutOfB::ColumnMajor),
+            Path::Unpacked => (b, LayoutOfB::RowMajor { pack_to, keeps_panels: false }),
             Path::Pack | Path::FusedPack if !is_first_call => (pack_to, panels(ks.len())),
-            Path::FusedPack => (b, LayoutOfB::Unpacked { pack_to, keeps_panels: true }),
+            Path::FusedPack => (b, LayoutOfB::RowMajor { pack_to, keeps_panels: true }),
             Path::Pack => {
                 let extent = Extent { rows: ks.len(), ..self.extent };
                 format.pack(self.problem.launch, b, extent, pack_to);

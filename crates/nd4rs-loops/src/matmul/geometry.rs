@@ -8,9 +8,8 @@ use crate::Result;
 use crate::strided::{Block, Extent, StridedArray};
 
 /// The `k` from which a vectorised dot product repays its horizontal sum.
-pub(super) const MIN_DOT_K: usize = 64;
-/// The most rows of `a` for which dot products beat packing a column-major `b`.
-pub(super) const MAX_DOT_ROWS: usize = 4;
+const MIN_DOT_K: usize = 16;
+
 /// An innermost loop that is shorter than this spends most of its time on starting.
 const SHORT_LOOP: usize = 16;
 
@@ -24,15 +23,10 @@ pub(super) struct Axis {
 impl Axis {
     pub(super) const SINGLE: Axis = Axis { len: 1, strides: Operands { a: 0, b: 0, c: 0 } };
 
-    /// The matrices that are `count` positions further along this axis.
-    #[inline]
-    pub(super) fn advance(&self, matrices: Operands<Block>, count: usize) -> Operands<Block> {
-        let (Operands { a, b, c }, count) = (matrices, count as isize);
-        Operands {
-            a: a.shifted(count * self.strides.a),
-            b: b.shifted(count * self.strides.b),
-            c: c.shifted(count * self.strides.c),
-        }
+    /// From the first matrices to those at `index` along this axis.
+    #[inline(always)]
+    pub(super) fn offsets(&self, index: usize) -> Operands<isize> {
+        self.strides.map(|stride| index as isize * stride)
     }
 
     /// One axis for this and `outer`, if `outer` goes on where this ends.
@@ -56,18 +50,19 @@ impl Batch {
         self.0.iter().map(|axis| axis.len).product()
     }
 
-    /// The matrices that are `index` positions further.
-    #[inline]
-    pub(super) fn advance(
-        &self,
-        mut matrices: Operands<Block>,
-        mut index: usize,
-    ) -> Operands<Block> {
+    /// From the first matrices to those at position `index`.
+    #[inline(always)]
+    pub(super) fn offsets(&self, mut index: usize) -> Operands<isize> {
+        let mut offsets = Axis::SINGLE.strides;
         for axis in &self.0 {
-            matrices = axis.advance(matrices, index % axis.len);
+            // A division takes longer than the smallest products.
+            if index < axis.len {
+                return offsets.plus(axis.offsets(index));
+            }
+            offsets = offsets.plus(axis.offsets(index % axis.len));
             index /= axis.len;
         }
-        matrices
+        offsets
     }
 
     /// Merges into `inner` the eligible axes that continue it. If it is still short, it changes
@@ -205,16 +200,19 @@ fn is_better_transposed(m: Axis, n: Axis, k: Axis, is_b_prepacked: bool) -> bool
     const LANES: usize = 16;
     let (is_a_column_major, is_b_column_major) = (m.strides.a == 1, k.strides.b == 1);
     let (m, n, k) = (m.len, n.len, k.len);
-    match n {
-        _ if k < MIN_DOT_K => false,
+    if n <= LANES / 4 {
         // So few columns would leave most of each vector idle.
-        ..=MAX_DOT_ROWS => n == 1 || m > MAX_DOT_ROWS,
-        _ if is_b_prepacked => false,
-        ..LANES => is_a_column_major && m >= 2 * LANES,
+        return k >= MIN_DOT_K * n && m > n;
+    }
+    match n {
+        _ if is_b_prepacked || k < 4 * LANES => false,
+        _ if n < LANES => {
+            m >= 2 * LANES && (is_a_column_major || k >= 16 * LANES && !n.is_multiple_of(LANES / 2))
+        }
         // Then `a` and `c` are transposed, in place of the much larger `b`.
         _ => {
             is_b_column_major
-                && m >= LANES / 2
+                && m >= LANES
                 && 4 * m <= n.min(k)
                 && (m.next_multiple_of(LANES / 2) - m) * 8 <= m
         }
@@ -224,7 +222,7 @@ fn is_better_transposed(m: Axis, n: Axis, k: Axis, is_b_prepacked: bool) -> bool
 /// Whether a batch is better computed with one product in each SIMD lane.
 fn is_tiny(batch: usize, m: usize, n: usize, k: usize) -> bool {
     const MIN_BATCH: usize = 8;
-    const MAX_VALUES: usize = 64;
+    const MAX_VALUES: usize = 48;
     let sizes = [m.saturating_mul(k), k.saturating_mul(n), m * n];
     batch >= MIN_BATCH && sizes.iter().all(|size| (1..=MAX_VALUES).contains(size))
 }

@@ -27,7 +27,8 @@ pub(super) fn compute(problem: &Problem) {
     let groups = inner.len.div_ceil(per_group);
     for_each_task(launch, *workers, outer.len() * groups, &|_, task| {
         let start = task % groups * per_group;
-        let matrices = inner.advance(outer.advance(geometry.matrices, task / groups), start);
+        let matrices =
+            geometry.matrices.shifted(outer.offsets(task / groups).plus(inner.offsets(start)));
         let group = Axis { len: per_group.min(inner.len - start), ..inner };
         compute_group(problem, matrices, group);
     });
@@ -54,7 +55,7 @@ fn compute_group(problem: &Problem, matrices: Operands<Block>, group: Axis) {
     }
     let terms = geometry.reduced.len();
     for term in 0..terms {
-        let first = geometry.reduced.advance(matrices, term);
+        let first = matrices.shifted(geometry.reduced.offsets(term));
         a.gather(launch, first.a, group.strides.a);
         b.gather(launch, first.b, group.strides.b);
         let lower_bound = if term + 1 == terms { lower_bound } else { f64::NEG_INFINITY };

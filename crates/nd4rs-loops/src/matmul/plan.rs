@@ -3,8 +3,8 @@
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
-use super::geometry::{Geometry, MAX_DOT_ROWS, MIN_DOT_K};
-use super::kernels::{self, Microkernel, gemv};
+use super::geometry::Geometry;
+use super::kernels::{self, MAX_ACC_BYTES, Microkernel};
 use super::operands::Operands;
 use super::packed_weights::PackedWeights;
 use super::packing::PanelFormat;
@@ -31,8 +31,7 @@ pub(super) enum Path {
     FusedPack,
     /// It was packed ahead, each panel over the whole of `k`. This is the first.
     Prepacked(Block),
-    /// It is row-major and `a` is one row: the gemv kernel reads it unpacked.
-    Gemv,
+
     /// It is row-major and `a` has at most MR rows: the microkernel reads it unpacked.
     Unpacked,
     /// It is column-major and `a` has few rows: the dot-product kernel reads it unpacked.
@@ -82,10 +81,10 @@ impl Plan {
         let even_kc = |max: usize| k.div_ceil(k.div_ceil(max).max(1)).max(1).next_multiple_of(32);
         let is_small = k.saturating_mul(n * size) <= L1_BYTES;
         let (kc, max_nc_bytes) = match path {
-            Path::Gemv => (MAX_PANEL_ROWS, gemv::MAX_ACC_BYTES),
+            Path::Unpacked if m == 1 => (MAX_PANEL_ROWS, MAX_ACC_BYTES),
             // More rows of `b` than the L1 cache has ways would evict each other.
             Path::Unpacked if !is_small && n > 4 * format.nr => (8, L1_BYTES / m.max(1)),
-            Path::Dot => (1024, L1_BYTES / m.max(1)),
+            Path::Dot => (even_kc(L1_BYTES / size / m.clamp(1, 4)), L1_BYTES / m.max(1)),
             _ => {
                 let kc = even_kc(MAX_PANEL_ROWS << usize::from(format.is_vnni));
                 // The panels take half of the L2 cache, and leave the rest to `a` and `c` as they pass.
@@ -109,7 +108,7 @@ impl Plan {
                 format.pads_a || !is_row_major || !k.is_multiple_of(format.k_step)
             }
             _ if a.dtype() != acc_type => true,
-            Path::Gemv | Path::Dot => !is_row_major,
+            Path::Dot => !is_row_major,
             // A copy repays itself only if it is read often, and spares the cache.
             _ => !is_row_major && n > 2 * format.nr && m.saturating_mul(k) > L1_BYTES / size,
         };
@@ -147,14 +146,22 @@ fn choose_path(
     let is_row_major = b.has_contiguous_rows(Extent::row(n));
     // With only a few rows in `a`, each packed value would be used only a few times.
     let path = match m {
-        ..=MAX_DOT_ROWS if b.row_stride == 1 && k >= MIN_DOT_K => Path::Dot,
-        1 if is_row_major && n * acc_type.size() >= 64 => Path::Gemv,
+        _ if b.row_stride == 1 && prefers_dot_products(m, n, k) && !(is_vnni && m > 4) => Path::Dot,
         _ if is_row_major && m <= plain.format().mr => Path::Unpacked,
         _ if is_vnni && (m * n).saturating_mul(k) >= MIN_VNNI_WORK => return (fastest, Path::Pack),
         _ if is_row_major => Path::FusedPack,
         _ => Path::Pack,
     };
     (plain, path)
+}
+
+/// Whether dot products, with their sums across registers, cost less than transposing `b`.
+fn prefers_dot_products(m: usize, n: usize, k: usize) -> bool {
+    match k {
+        ..8 => false,
+        8..64 => m <= 4 || m * n <= 128,
+        _ => m < 16,
+    }
 }
 
 /// The fewest blocks of each `c` that give every worker about the same work.

@@ -226,7 +226,16 @@ impl Problem<'_> {
         k: usize,
     ) {
         let lower_bound = f64::NEG_INFINITY;
-        self.kernel().run(&KernelArgs { a, b, layout_of_b, c_in, c, lower_bound, extent, k })
+        self.kernel().run(&KernelArgs {
+            a,
+            b,
+            layout_of_b,
+            c_in: Some(c_in),
+            c,
+            lower_bound,
+            extent,
+            k,
+        })
     }
 
     /// Whether the microkernel can pack `b` while it multiplies.

@@ -15,7 +15,7 @@ pub(in crate::matmul) struct KernelArgs {
     pub(in crate::matmul) layout_of_b: LayoutOfB,
     /// The bias, or the result of the earlier KC blocks. It may be `c` itself. With a column stride
     /// of 0, each row is one vector, which is broadcast.
-    pub(in crate::matmul) c_in: Block,
+    pub(in crate::matmul) c_in: Option<Block>,
     pub(in crate::matmul) c: Block,
     pub(in crate::matmul) lower_bound: f64,
     /// The size of `c`.
@@ -24,17 +24,19 @@ pub(in crate::matmul) struct KernelArgs {
     pub(in crate::matmul) k: usize,
 }
 
-/// How a microkernel finds the values of `b`.
+/// How a microkernel finds the values of `b`. Those for integers and the VNNI layout take only panels.
 #[derive(Clone, Copy)]
 pub(in crate::matmul) enum LayoutOfB {
     /// In panels that are `stride` elements apart. The last is padded to a whole register.
     Panels { stride: usize },
     /// Row-major, in any float type that is summed in the accumulators'. The microkernel packs it
     /// while it multiplies the first rows of `a`, which hides the time that packing takes.
-    Unpacked {
+    RowMajor {
         /// Room for the panels, or for one if they are not kept.
         pack_to: Block,
         /// Whether more rows of `a` will need them. If not, `a` has at most MR rows.
         keeps_panels: bool,
     },
+    /// Column-major, in the same types. `a` is row-major, and each value of `c` is a dot product.
+    ColumnMajor,
 }

@@ -8,6 +8,7 @@ use fearless_simd::{i32x16, i64x8};
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
+use super::tile::Rows;
 use super::{KernelArgs, LayoutOfB, Microkernel};
 use crate::matmul::packing::PanelFormat;
 use crate::simd::{Level, at_level};
@@ -55,26 +56,31 @@ fn macrokernel<L: Level, V: SimdInt<L>>(args: &KernelArgs) {
     for (panel, column) in (0..extent.columns).step_by(V::LEN).enumerate() {
         let b = b.from(0, panel * stride).readable_rows::<V::Element>(Extent::row(k * V::LEN));
         let part = Extent { columns: V::LEN.min(extent.columns - column), ..extent };
-        let c_in_first = c_in.from(0, column).readable_rows::<V::Element>(part);
+        let c_in = c_in.map(|c_in| {
+            Rows::<V::Element>::of(c_in.from(0, column).readable_rows::<V::Element>(part), &c_in)
+        });
         let c_first = c.from(0, column).writable_rows::<V::Element>(part);
         for row in 0..extent.rows as isize {
             let a_row = a_first.wrapping_offset(row * a.row_stride);
-            let c_in = c_in_first.wrapping_offset(row * c_in.row_stride);
+
             let c = c_first.wrapping_offset(row * c.row_stride);
             // SAFETY: the row, the panel and that part of `c` are checked.
             unsafe {
                 let mut acc = V::splat(L::proof(), Default::default());
+                if let Some(c_in) = c_in.map(|c_in| c_in.row(row as usize)) {
+                    match part.columns == V::LEN {
+                        true => acc = V::load_array(L::proof(), c_in.cast::<V::Array>().read()),
+                        false => c_in
+                            .copy_to_nonoverlapping(acc.as_mut_slice().as_mut_ptr(), part.columns),
+                    }
+                }
                 for p in 0..k {
                     let factor = a_row.offset(p as isize * a.column_stride).read();
                     acc += V::load_array(L::proof(), b.cast::<V::Array>().add(p).read()) * factor;
                 }
-                if part.columns == V::LEN {
-                    acc += V::load_array(L::proof(), c_in.cast::<V::Array>().read());
-                    c.cast::<V::Array>().write(acc.to_array());
-                } else {
-                    let mut start = V::splat(L::proof(), Default::default());
-                    c_in.copy_to_nonoverlapping(start.as_mut_slice().as_mut_ptr(), part.columns);
-                    c.copy_from_nonoverlapping((acc + start).as_slice().as_ptr(), part.columns);
+                match part.columns == V::LEN {
+                    true => c.cast::<V::Array>().write(acc.to_array()),
+                    false => c.copy_from_nonoverlapping({ acc }.as_slice().as_ptr(), part.columns),
                 }
             }
         }

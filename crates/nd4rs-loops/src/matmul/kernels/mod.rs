@@ -1,15 +1,12 @@
-//! The innermost loops. Each computes what its [`KernelArgs`] describe, on one thread.
-//!
-//! A [`Microkernel`] multiplies packed panels. [`gemv`] and [`dot`] serve the products that have too
-//! few rows to repay packing.
+//! The innermost loops, behind the [`Microkernel`] trait, and the choice among them.
 
 #[cfg(target_arch = "x86_64")]
 mod amx;
 mod args;
 #[cfg(target_arch = "x86_64")]
 mod cpu;
-pub(super) mod dot;
-pub(super) mod gemv;
+mod dot;
+mod gemv;
 mod indirect;
 mod integer;
 #[cfg(test)]
@@ -19,12 +16,14 @@ mod outer_product;
 mod portable;
 mod registers;
 mod tile;
+mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::fmt::Debug;
 
 pub(super) use args::{KernelArgs, LayoutOfB};
+pub(super) use gemv::MAX_ACC_BYTES;
 pub(super) use indirect::{IndirectArgs, Indirection};
 use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;

@@ -7,8 +7,8 @@ use std::cell::{Cell, RefCell};
 use nd4rs_array::{DType, Element, bf16};
 
 use super::Microkernel;
-use super::outer_product::OuterProduct;
 use super::registers::Registers;
+use super::vector::VectorKernel;
 use crate::simd::Float;
 
 thread_local! {
@@ -17,8 +17,8 @@ thread_local! {
 }
 
 pub(in crate::matmul) const ALL: &[&dyn Microkernel] = &[
-    &OuterProduct(Avx512::<false>),
-    &OuterProduct(Avx512::<true>),
+    &VectorKernel(Avx512::<false>),
+    &VectorKernel(Avx512::<true>),
     #[cfg(target_arch = "x86_64")]
     &super::amx::Amx(tiles::Model, Avx512::<false>),
 ];
@@ -66,6 +66,10 @@ impl<const VNNI: bool> Registers for Avx512<VNNI> {
 
     fn add_and_clamp(self, a: [f32; 16], b: [f32; 16], bound: [f32; 16]) -> [f32; 16] {
         array::from_fn(|at| if a[at] + b[at] < bound[at] { bound[at] } else { a[at] + b[at] })
+    }
+
+    fn sum_each(self, registers: [[f32; 16]; 4]) -> [f32; 4] {
+        registers.map(|lanes| lanes.iter().sum())
     }
 
     unsafe fn load<T: Float<Work = f32>>(self, from: *const T) -> [f32; 16] {

@@ -1,15 +1,14 @@
-//! The microkernel that holds an MR × NR tile in vector registers, and adds to it an outer product
-//! for each row of `b`. It is written once, over the [`Registers`] of any instruction set.
+//! The kernel that holds an MR × NR tile in registers, and adds to it an outer product for each row
+//! of `b`.
 
 use std::mem::MaybeUninit;
 
-use nd4rs_array::{DType, Element, bf16, f16};
+use nd4rs_array::{Element, bf16};
 
-use super::registers::{Registers, load_by_copy};
-use super::tile::{Destination, Rows};
-use super::{IndirectArgs, KernelArgs, LayoutOfB, Microkernel, indirect};
-use crate::matmul::packing::PanelFormat;
-use crate::simd::{Float, Work, prefetch};
+use super::args::KernelArgs;
+use super::registers::{Registers, load_first};
+use super::tile::{Destination, Rows, opaque};
+use crate::simd::{Float, prefetch};
 use crate::strided::{Block, Extent};
 
 /// The `k` from which a tile takes long enough for a prefetch to arrive.
@@ -31,80 +30,12 @@ macro_rules! with_constant {
     };
 }
 
-#[derive(Debug)]
-pub(super) struct OuterProduct<R>(pub(super) R);
-
-impl<R: Registers<Acc: Widens>> Microkernel for OuterProduct<R> {
-    fn format(&self) -> PanelFormat {
-        let tile = Extent { rows: R::MR, columns: nr::<R>() };
-        if R::IS_VNNI {
-            PanelFormat::vnni(tile, 2)
-        } else {
-            PanelFormat::plain(R::Acc::DTYPE, tile)
-        }
-    }
-
-    fn lanes(&self) -> usize {
-        R::LANES
-    }
-
-    fn run_indirect(&self, args: &IndirectArgs) {
-        match const { R::IS_VNNI } {
-            true => unreachable!("images are staged in the accumulators' type"),
-            false => indirect::run(self.0, args),
-        }
-    }
-
-    fn run(&self, args: &KernelArgs) {
-        match args.layout_of_b {
-            LayoutOfB::Panels { stride } => {
-                let (product, b) = (Product::of(self.0, args), args.b);
-                let panels = Panels::checked::<R>(b, stride, args, false);
-                // SAFETY: these are the checked bounds.
-                unsafe { product.by_panels(panels, args.extent) }
-            }
-            LayoutOfB::Unpacked { pack_to, keeps_panels } if const { !R::IS_VNNI } => {
-                R::Acc::multiply_unpacked(self.0, args, pack_to, keeps_panels)
-            }
-            LayoutOfB::Unpacked { .. } => unreachable!("VNNI panels are packed beforehand"),
-        }
-    }
-}
-
-/// An accumulator type, with the types of `b` that are widened to it.
-pub(super) trait Widens: Work {
-    fn multiply_unpacked<R: Registers<Acc = Self>>(_: R, _: &KernelArgs, _: Block, _: bool);
-}
-
-impl Widens for f32 {
-    fn multiply_unpacked<R: Registers<Acc = f32>>(
-        registers: R,
-        args: &KernelArgs,
-        pack_to: Block,
-        keeps: bool,
-    ) {
-        match args.b.dtype() {
-            DType::F16 => multiply_unpacked::<R, f16>(registers, args, pack_to, keeps),
-            DType::BF16 => multiply_unpacked::<R, bf16>(registers, args, pack_to, keeps),
-            _ => multiply_unpacked::<R, f32>(registers, args, pack_to, keeps),
-        }
-    }
-}
-
-impl Widens for f64 {
-    fn multiply_unpacked<R: Registers<Acc = f64>>(
-        registers: R,
-        args: &KernelArgs,
-        pack_to: Block,
-        keeps: bool,
-    ) {
-        multiply_unpacked::<R, f64>(registers, args, pack_to, keeps)
-    }
-}
-
-#[inline(always)]
-const fn nr<R: Registers>() -> usize {
-    R::NR_REGISTERS * R::LANES
+/// Computes `args` from panels of `b` that are `stride` apart.
+#[inline]
+pub(super) fn multiply_panels<R: Registers>(registers: R, args: &KernelArgs, stride: usize) {
+    let panels = Panels::checked::<R>(args.b, stride, args, false);
+    // SAFETY: these are the checked bounds.
+    unsafe { Product::of(registers, args).by_panels(panels, args.extent) }
 }
 
 /// The height of the next tile, with `rows` left. Tiles are as even as can be, because one of one
@@ -119,14 +50,14 @@ fn next_tile_rows(rows: usize, mr: usize) -> usize {
     }
 }
 
-/// Runs `args` for [`LayoutOfB::Unpacked`].
-fn multiply_unpacked<R: Registers, B: Float<Work = R::Acc>>(
+/// Computes `args` from a row-major `b`. See [`LayoutOfB::RowMajor`](super::LayoutOfB::RowMajor).
+pub(super) fn multiply_and_pack<R: Registers, B: Float<Work = R::Acc>>(
     registers: R,
     args: &KernelArgs,
     pack_to: Block,
     keeps_panels: bool,
 ) {
-    let (&KernelArgs { extent: Extent { rows, columns }, k, .. }, nr) = (args, nr::<R>());
+    let (&KernelArgs { extent: Extent { rows, columns }, k, .. }, nr) = (args, R::NR);
     assert!(keeps_panels || rows <= R::MR);
     let product = Product::of(registers, args);
     let b = Rows::<B>::of(args.b.readable_rows::<B>(Extent { rows: k, columns }), &args.b);
@@ -172,11 +103,8 @@ unsafe fn pack_narrow_panel<R: Registers, B: Float<Work = R::Acc>>(
                     // SAFETY: the caller's promise.
                     unsafe {
                         let values = match columns - at {
-                            len if len >= R::LANES => registers.load(from),
-                            len if B::DTYPE == R::Acc::DTYPE => {
-                                registers.load_first(from.cast(), len)
-                            }
-                            len => load_by_copy(registers, from, len),
+                            len if len < R::LANES => load_first(registers, from, len),
+                            _ => registers.load(from),
                         };
                         registers.store(to, values);
                     }
@@ -197,14 +125,14 @@ impl<T: Element> Panels<T> {
     #[inline(always)]
     fn checked<R: Registers>(b: Block, stride: usize, args: &KernelArgs, writes: bool) -> Self {
         let columns = args.extent.columns.next_multiple_of(R::LANES);
-        let before_last = columns.saturating_sub(1) / nr::<R>();
-        let last = columns - before_last * nr::<R>();
+        let before_last = columns.saturating_sub(1) / R::NR;
+        let last = columns - before_last * R::NR;
         // Where the panels overlap, one before the last may reach further.
         let reach = match before_last {
             0 => last,
             _ => (before_last - 1)
                 .saturating_mul(stride)
-                .saturating_add(stride.saturating_add(last).max(nr::<R>())),
+                .saturating_add(stride.saturating_add(last).max(R::NR)),
         };
         let all = Extent { rows: args.k, columns: reach };
         let first = if writes { b.writable_rows::<T>(all) } else { b.readable_rows::<T>(all) };
@@ -283,12 +211,13 @@ impl<R: Registers> Product<R> {
     /// As for [`Self::by_panels`], with an extent of `ROWS` by `columns`.
     #[inline(always)]
     unsafe fn row_of_tiles<const ROWS: usize>(self, mut panels: Panels<R::Acc>, columns: usize) {
-        let mut column = 0;
+        let (a, mut column) = (self.a.starts(), 0);
         while column < columns {
-            let (tile, len) = (self.from(0, column), nr::<R>().min(columns - column));
+            let (tile, len) = (self.from(0, column), R::NR.min(columns - column));
+
             // SAFETY: the caller's promise.
             with_constant!(len.div_ceil(R::LANES), R::NR_REGISTERS, WIDTH => unsafe {
-                let sums = tile.sums::<R::Acc, ROWS, WIDTH>(panels.first, None);
+                let sums = tile.sums::<R::Acc, ROWS, WIDTH>(a, panels.first, None);
                 if len == WIDTH * R::LANES { tile.write(sums) } else { tile.write_ragged(sums, len) }
             });
             (panels, column) = (panels.skip(1), column + len);
@@ -311,13 +240,14 @@ impl<R: Registers> Product<R> {
             #[inline(always)]
             move || {
                 with_constant!(extent.rows, R::MR, ROWS => {
-                    for panel in 0..extent.columns / nr::<R>() {
-                        let (tile, b) = (self.from(0, panel * nr::<R>()), b.from(0, panel * nr::<R>()));
+                    let a = self.a.starts();
+                    for panel in 0..extent.columns / R::NR {
+                        let (tile, b) = (self.from(0, panel * R::NR), b.from(0, panel * R::NR));
                         // SAFETY: the caller's promise. Each arm is a loop of its own.
                         unsafe {
                             tile.write::<ROWS, MAX_WIDTH>(match pack_to {
-                                Some(to) => tile.sums(b, Some(to.skip(panel).first.first)),
-                                None => tile.sums(b, None),
+                                Some(to) => tile.sums(a, b, Some(to.skip(panel).first.first)),
+                                None => tile.sums(a, b, None),
                             })
                         }
                     }
@@ -335,41 +265,45 @@ impl<R: Registers> Product<R> {
     #[inline(always)]
     unsafe fn sums<B: Float<Work = R::Acc>, const ROWS: usize, const WIDTH: usize>(
         self,
+        a: [*mut R::Acc; ROWS],
         mut b: Rows<B>,
         pack_to: Option<*mut R::Acc>,
     ) -> Accumulators<R, ROWS, WIDTH> {
-        let Product { registers, mut a, a_step, k, destination } = self;
+        let Product { registers, a_step, k, destination, .. } = self;
         let mut sums = [[registers.splat(R::Acc::default()); WIDTH]; ROWS];
         if k >= MIN_PREFETCH_K {
             // A large `c` has left the cache since the last KC block, and is needed after the loop.
             for row in 0..ROWS {
-                for line in 0..=WIDTH.min(R::NR_REGISTERS) * size_of::<R::Register>() / 64 {
-                    prefetch(destination.c.row(row).wrapping_byte_add(64 * line));
+                for line in 0..(WIDTH.min(R::NR_REGISTERS) * size_of::<R::Register>()).div_ceil(64)
+                {
+                    prefetch(destination.c.row(row).wrapping_byte_add(64 * line + 63));
                 }
             }
         }
         // SAFETY: the caller's promise.
         unsafe {
+            let mut a_offset = 0_usize;
             for p in 0..k {
                 let mut b_row = sums[0];
                 for at in 0..WIDTH.min(R::NR_REGISTERS) {
                     b_row[at] = registers.load(b.first.add(at * R::LANES));
                     if let Some(panel) = pack_to {
-                        registers.store(panel.add(p * nr::<R>() + at * R::LANES), b_row[at]);
+                        registers.store(panel.add(p * R::NR + at * R::LANES), b_row[at]);
                         if (at * R::LANES * size_of::<B>()).is_multiple_of(64) {
                             // The hardware prefetcher does not follow reads a page apart.
-                            prefetch(b.first.wrapping_add(2 * nr::<R>() - 1 - at * R::LANES));
+                            prefetch(b.first.wrapping_add(2 * R::NR - 1 - at * R::LANES));
                         }
                     }
                 }
                 for row in 0..ROWS {
                     // A pair of `bf16` is aligned only as its halves are.
-                    let factor = registers.splat(a.row(row).read_unaligned());
+                    let factor =
+                        registers.splat(a[row].byte_offset(a_offset as isize).read_unaligned());
                     for at in 0..WIDTH.min(R::NR_REGISTERS) {
                         sums[row][at] = registers.multiply_add(factor, b_row[at], sums[row][at]);
                     }
                 }
-                (a.first, b.first) = (a.first.wrapping_byte_offset(a_step), b.row(1));
+                (a_offset, b.first) = (opaque(a_offset.wrapping_add_signed(a_step)), b.row(1));
             }
         }
         sums
@@ -383,11 +317,34 @@ impl<R: Registers> Product<R> {
         self,
         sums: Accumulators<R, ROWS, WIDTH>,
     ) {
+        let Product { registers, destination, .. } = self;
+        // SAFETY: the caller's promise.
+        unsafe {
+            // With a small `k`, an epilogue that does nothing would still take much of the time.
+            if destination.is_identity {
+                return self.store(sums, destination.c);
+            }
+            for row in 0..ROWS {
+                for at in 0..WIDTH.min(R::NR_REGISTERS) {
+                    destination.from(row, at * R::LANES).write(registers, sums[row][at]);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The tile must be writable at `to`.
+    #[inline(always)]
+    unsafe fn store<const ROWS: usize, const WIDTH: usize>(
+        self,
+        sums: Accumulators<R, ROWS, WIDTH>,
+        to: Rows<R::Acc>,
+    ) {
         for row in 0..ROWS {
             for at in 0..WIDTH.min(R::NR_REGISTERS) {
-                let destination = self.destination.from(row, at * R::LANES);
                 // SAFETY: the caller's promise.
-                unsafe { destination.write(self.registers, sums[row][at]) };
+                unsafe { self.registers.store(to.from(row, at * R::LANES).first, sums[row][at]) };
             }
         }
     }
@@ -409,11 +366,7 @@ impl<R: Registers> Product<R> {
         let rows = Rows::<R::Acc> { first: copy.as_mut_ptr().cast(), stride };
         // SAFETY: the copy has room for each register, and the rest is the caller's promise.
         unsafe {
-            for row in 0..ROWS {
-                for at in 0..WIDTH.min(R::NR_REGISTERS) {
-                    self.registers.store(rows.from(row, at * R::LANES).first, sums[row][at]);
-                }
-            }
+            self.store(sums, rows);
             write_tile(self.registers, self.destination, rows, Extent { rows: ROWS, columns });
         }
     }

@@ -5,15 +5,15 @@ use std::marker::PhantomData;
 use nd4rs_array::DType;
 
 use super::Microkernel;
-use super::outer_product::OuterProduct;
 use super::registers::Registers;
+use super::vector::VectorKernel;
 use crate::Vector;
 use crate::simd::{Baseline, Float, Level, VectorOf, Work};
 
 pub(super) fn select(acc_type: DType) -> &'static dyn Microkernel {
     match acc_type {
-        DType::F32 => &OuterProduct(Portable::<f32>(PhantomData)),
-        _ => &OuterProduct(Portable::<f64>(PhantomData)),
+        DType::F32 => &VectorKernel(Portable::<f32>(PhantomData)),
+        _ => &VectorKernel(Portable::<f64>(PhantomData)),
     }
 }
 
@@ -62,6 +62,11 @@ impl<T: Work> Registers for Portable<T> {
         lower_bound: Self::Register,
     ) -> Self::Register {
         (a + b).max(lower_bound)
+    }
+
+    #[inline(always)]
+    fn sum_each(self, registers: [Self::Register; 4]) -> [T; 4] {
+        registers.map(T::sum_of::<Baseline>)
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! What an instruction set gives to the [outer-product kernel](super::outer_product).
+//! What an instruction set gives to the [vector kernels](super::vector).
 
 use std::fmt::Debug;
 
@@ -16,6 +16,7 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
     const MR: usize;
     /// The registers in a row of a tile, at most 4.
     const NR_REGISTERS: usize;
+    const NR: usize = Self::NR_REGISTERS * Self::LANES;
     /// Whether [`Self::multiply_add`] takes each lane of its factors as two `bf16`.
     const IS_VNNI: bool = false;
 
@@ -40,6 +41,9 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
         b: Self::Register,
         lower_bound: Self::Register,
     ) -> Self::Register;
+
+    /// The sum of each register's lanes. All four are taken in the same order.
+    fn sum_each(self, registers: [Self::Register; 4]) -> [Self::Acc; 4];
 
     /// Widens a half type.
     ///
@@ -82,13 +86,31 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
 
 const MAX_LANES: usize = 16;
 
-/// [`Registers::load_first`] for any type, with no masked instruction.
+/// [`Registers::load_first`] for any type that is widened to the accumulators'.
 ///
 /// # Safety
 ///
 /// `len` values, fewer than `R::LANES`, must be readable at `from`.
 #[inline(always)]
-pub(super) unsafe fn load_by_copy<R: Registers, T: Float<Work = R::Acc>>(
+pub(super) unsafe fn load_first<R: Registers, T: Float<Work = R::Acc>>(
+    registers: R,
+    from: *const T,
+    len: usize,
+) -> R::Register {
+    // SAFETY: the caller's promise, and the cast is to the same type.
+    unsafe {
+        match const { size_of::<T>() == size_of::<R::Acc>() } {
+            true => registers.load_first(from.cast(), len),
+            false => load_by_copy(registers, from, len),
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`load_first`].
+#[inline(always)]
+unsafe fn load_by_copy<R: Registers, T: Float<Work = R::Acc>>(
     registers: R,
     from: *const T,
     len: usize,

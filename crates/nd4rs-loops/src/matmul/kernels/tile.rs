@@ -34,10 +34,34 @@ impl<T> Rows<T> {
         self.first.wrapping_byte_offset(row as isize * self.stride)
     }
 
+    /// The start of each of `N` rows, which an inner loop keeps in registers.
+    #[inline(always)]
+    pub(super) fn starts<const N: usize>(self) -> [*mut T; N] {
+        let mut starts = [self.first; N];
+        for (row, start) in starts.iter_mut().enumerate() {
+            *start = self.row(row).map_addr(opaque);
+        }
+        starts
+    }
+
     #[inline(always)]
     pub(super) fn from(self, row: usize, column: usize) -> Self {
         Rows { first: self.row(row).wrapping_add(column), ..self }
     }
+}
+
+/// Hides where an address or an offset comes from. The compiler would otherwise find each row from
+/// the one before, or step every row's pointer, and those additions can bound an inner loop.
+/// `black_box` would pass it through memory.
+#[inline(always)]
+#[allow(unused_mut, reason = "some architectures have no `asm!`")]
+pub(super) fn opaque(mut value: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: it has no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags));
+    }
+    value
 }
 
 /// Where the sums go, from some row and column of a [`KernelArgs`] on.
@@ -48,20 +72,32 @@ pub(super) struct Destination<T> {
     c_in_step: usize,
     pub(super) c: Rows<T>,
     lower_bound: T,
+    /// Whether there is nothing to add, and no bound.
+    pub(super) is_identity: bool,
 }
 
 impl<T: Work> Destination<T> {
     /// Checks the bounds of `c_in` and `c`.
     #[inline(always)]
     pub(super) fn of(args: &KernelArgs) -> Self {
-        let KernelArgs { c_in, c, extent, .. } = args;
-        let c_in_step = usize::from(c_in.column_stride != 0);
-        let columns = if c_in_step == 1 { extent.columns } else { 64 / size_of::<T>() };
+        let &KernelArgs { ref c_in, ref c, extent, lower_bound, .. } = args;
+        let (c_in_rows, c_in_step) = match c_in {
+            Some(c_in) => {
+                let is_broadcast = c_in.column_stride == 0;
+                let columns = if is_broadcast { 64 / size_of::<T>() } else { extent.columns };
+                (
+                    Rows::of(c_in.readable_rows::<T>(Extent { columns, ..extent }), c_in),
+                    usize::from(!is_broadcast),
+                )
+            }
+            None => (Rows { first: negative_zeros::<T>().cast_mut(), stride: 0 }, 0),
+        };
         Destination {
-            c_in: Rows::of(c_in.readable_rows::<T>(Extent { columns, ..*extent }), c_in),
+            c_in: c_in_rows,
             c_in_step,
-            c: Rows::of(c.writable_rows::<T>(*extent), c),
-            lower_bound: args.lower_bound.cast(),
+            c: Rows::of(c.writable_rows::<T>(extent), c),
+            lower_bound: lower_bound.cast(),
+            is_identity: c_in.is_none() && lower_bound == f64::NEG_INFINITY,
         }
     }
 
@@ -84,6 +120,37 @@ impl<T: Work> Destination<T> {
                 (registers.load(self.c_in.first), registers.splat(self.lower_bound));
             registers.store(self.c.first, registers.add_and_clamp(sums, start, bound));
         }
+    }
+
+    /// Applies the epilogue to the first `len` of four sums in a row.
+    ///
+    /// # Safety
+    ///
+    /// They must lie within the checked extent.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
+    pub(super) unsafe fn write_values(self, sums: [T; 4], len: usize) {
+        let (c_in, c) = (self.c_in.first, self.c.first);
+        // SAFETY: the caller's promise, and a broadcast row of `c_in` has more than four values.
+        unsafe {
+            if len == 4 {
+                let mut values = c_in.cast::<[T; 4]>().read();
+                for at in 0..4 {
+                    values[at] = self.clamp(sums[at] + values[at]);
+                }
+                return c.cast::<[T; 4]>().write(values);
+            }
+            for at in 0..3 {
+                if at < len {
+                    c.add(at).write(self.clamp(sums[at] + c_in.add(at).read()));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn clamp(self, value: T) -> T {
+        if value < self.lower_bound { self.lower_bound } else { value }
     }
 
     /// Applies the epilogue to a tile of any size that is in memory.
@@ -116,5 +183,14 @@ impl<T: Work> Destination<T> {
                 }
             }
         }
+    }
+}
+
+/// One vector of the only value whose addition changes no bit.
+#[inline(always)]
+fn negative_zeros<T: Work>() -> *const T {
+    match size_of::<T>() {
+        4 => std::ptr::from_ref(&[-0.0_f32; 16]).cast(),
+        _ => std::ptr::from_ref(&[-0.0_f64; 8]).cast(),
     }
 }

@@ -2,13 +2,14 @@
 
 use std::arch::x86_64::*;
 use std::marker::PhantomData;
+use std::mem::transmute;
 
 use nd4rs_array::DType;
 use nd4rs_execution::{LaunchContext, SimdLevel};
 
 use super::amx::{Amx, Hardware};
-use super::outer_product::OuterProduct;
 use super::registers::Registers;
+use super::vector::VectorKernel;
 use super::{Microkernel, cpu};
 use crate::simd::Float;
 
@@ -26,17 +27,17 @@ pub(super) fn select(
     let has_512_bits = match launch.simd() {
         SimdLevel::Avx512 if is_bf16 && cpu::has_amx_bf16() => return Some(&Amx(TILES, AVX512)),
         SimdLevel::Avx512 if is_bf16 && cpu::has_fast_bf16_dot() => {
-            return Some(&OuterProduct(Avx512::<f32, true>(PhantomData)));
+            return Some(&VectorKernel(Avx512::<f32, true>(PhantomData)));
         }
         SimdLevel::Avx512 => true,
         SimdLevel::Avx2 => cpu::has_early_avx512(),
         _ => return None,
     };
     Some(match (has_512_bits, acc_type) {
-        (true, DType::F32) => &OuterProduct(AVX512),
-        (true, _) => &OuterProduct(Avx512::<f64>(PhantomData)),
-        (false, DType::F32) => &OuterProduct(Avx2::<f32>(PhantomData)),
-        (false, _) => &OuterProduct(Avx2::<f64>(PhantomData)),
+        (true, DType::F32) => &VectorKernel(AVX512),
+        (true, _) => &VectorKernel(Avx512::<f64>(PhantomData)),
+        (false, DType::F32) => &VectorKernel(Avx2::<f32>(PhantomData)),
+        (false, _) => &VectorKernel(Avx2::<f64>(PhantomData)),
     })
 }
 
@@ -112,6 +113,21 @@ impl Registers for Avx2<f32> {
     }
 
     #[inline(always)]
+    fn sum_each(self, [a, b, c, d]: [__m256; 4]) -> [f32; 4] {
+        // SAFETY: `self` proves that the CPU has the instructions.
+        unsafe {
+            let ab = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            let cd = _mm256_add_ps(_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
+            let halves =
+                _mm256_add_ps(_mm256_shuffle_ps::<0x44>(ab, cd), _mm256_shuffle_ps::<0xee>(ab, cd));
+            transmute(_mm_add_ps(
+                _mm256_castps256_ps128(halves),
+                _mm256_extractf128_ps::<1>(halves),
+            ))
+        }
+    }
+
+    #[inline(always)]
     unsafe fn load<T: Float<Work = f32>>(self, from: *const T) -> __m256 {
         // SAFETY: the caller passes 8 values, and each arm reads that many of its type.
         unsafe {
@@ -154,6 +170,18 @@ impl Registers for Avx2<f64> {
     }
 
     #[inline(always)]
+    fn sum_each(self, [a, b, c, d]: [__m256d; 4]) -> [f64; 4] {
+        // SAFETY: `self` proves that the CPU has the instructions.
+        unsafe {
+            let (ab, cd) = (_mm256_hadd_pd(a, b), _mm256_hadd_pd(c, d));
+            transmute(_mm256_add_pd(
+                _mm256_permute2f128_pd::<0x20>(ab, cd),
+                _mm256_permute2f128_pd::<0x31>(ab, cd),
+            ))
+        }
+    }
+
+    #[inline(always)]
     unsafe fn load<T: Float<Work = f64>>(self, from: *const T) -> __m256d {
         // SAFETY: the caller's promise, and only `f64` is summed in `f64`.
         unsafe { _mm256_loadu_pd(from.cast()) }
@@ -186,6 +214,20 @@ impl<const VNNI: bool> Registers for Avx512<f32, VNNI> {
     fn multiply_add(self, a: __m512, b: __m512, sum: __m512) -> __m512 {
         // SAFETY: `self` proves that the CPU has the instruction.
         unsafe { if VNNI { vdpbf16ps(a, b, sum) } else { _mm512_fmadd_ps(a, b, sum) } }
+    }
+
+    #[inline(always)]
+    fn sum_each(self, registers: [__m512; 4]) -> [f32; 4] {
+        // SAFETY: `self` proves that the CPU has the instructions, and AVX2 with them.
+        unsafe {
+            let [a, b, c, d, e, f, g, h] = transmute::<[__m512; 4], [__m256; 8]>(registers);
+            Avx2::<f32>(PhantomData).sum_each([
+                _mm256_add_ps(a, b),
+                _mm256_add_ps(c, d),
+                _mm256_add_ps(e, f),
+                _mm256_add_ps(g, h),
+            ])
+        }
     }
 
     #[inline(always)]
@@ -231,6 +273,20 @@ impl Registers for Avx512<f64> {
     fn multiply_add(self, a: __m512d, b: __m512d, sum: __m512d) -> __m512d {
         // SAFETY: `self` proves that the CPU has the instruction.
         unsafe { _mm512_fmadd_pd(a, b, sum) }
+    }
+
+    #[inline(always)]
+    fn sum_each(self, registers: [__m512d; 4]) -> [f64; 4] {
+        // SAFETY: `self` proves that the CPU has the instructions, and AVX2 with them.
+        unsafe {
+            let [a, b, c, d, e, f, g, h] = transmute::<[__m512d; 4], [__m256d; 8]>(registers);
+            Avx2::<f64>(PhantomData).sum_each([
+                _mm256_add_pd(a, b),
+                _mm256_add_pd(c, d),
+                _mm256_add_pd(e, f),
+                _mm256_add_pd(g, h),
+            ])
+        }
     }
 
     #[inline(always)]
