@@ -7,10 +7,11 @@ use nd4rs_loops::{Fold, Matmul, Passes, fill, fold, formula, zip_many};
 
 use super::blocks::{Arena, Heads, SharedOutput, Tiling};
 use super::masks::{MaskedFactor, masked_product};
-use super::operands::{Qkv, Sizes, batch_of, transposed};
+use super::operands::{Qkv, Sizes, batch_of, transposed, transposing};
 use super::scores::{BlockWeights, Problem, rows_of};
 use crate::Result;
 use crate::exponentials::{CONFIDENT, weighed};
+use crate::totals::is_finite;
 
 impl Problem<'_> {
     /// Writes the gradients for `q`, `k` and `v`.
@@ -60,11 +61,9 @@ impl Problem<'_> {
         Qkv { q: dq, k: dk, v: dv }: &Qkv<SharedOutput>,
         mut arena: Arena,
     ) -> Result {
-        let Sizes { keys, features, value_features, .. } = self.sizes;
-        let shares = self.masked_factor(MaskedFactor::Right);
-        let mut for_keys = KeySums::new(launch, heads, shares, [features, keys], &mut arena)?;
-        let mut for_values =
-            KeySums::new(launch, heads, shares, [value_features, keys], &mut arena)?;
+        let Sizes { features, value_features, .. } = self.sizes;
+        let mut for_keys = KeySums::new(launch, self, heads, features, &mut arena)?;
+        let mut for_values = KeySums::new(launch, self, heads, value_features, &mut arena)?;
         for rows in (0..tiling.blocks()).map(|block| tiling.block(block)) {
             let mut arena = arena.rest();
             let BlockWeights { queries, keys, weights } =
@@ -111,8 +110,7 @@ fn through_softmax(launch: &LaunchContext, weights: &View, dscores: &mut ViewMut
     Ok(())
 }
 
-/// A sum over the queries for each key. It is `[.., features, keys]`, so that the large factor of
-/// each product is read in row-major order.
+/// A sum over the queries for each key, as `[.., features, keys]`.
 struct KeySums<'a> {
     heads: &'a Heads,
     shares: MaskedFactor,
@@ -122,14 +120,20 @@ struct KeySums<'a> {
 impl<'a> KeySums<'a> {
     fn new<'r: 'a>(
         launch: &LaunchContext,
+        problem: &Problem,
         heads: &'a Heads,
-        shares: MaskedFactor,
-        matrix: [usize; 2],
+        features: usize,
         arena: &mut Arena<'r>,
     ) -> Result<Self> {
-        let mut sums = arena.take(heads, matrix)?;
+        let Sizes { queries, keys, .. } = problem.sizes;
+        // Either the shares or the finished sums are transposed, whichever are the fewer.
+        let is_by_key = queries <= features;
+        let mut sums =
+            arena.take(heads, if is_by_key { [keys, features] } else { [features, keys] })?;
         fill(launch, &mut sums, 0.0_f32)?;
-        Ok(KeySums { heads, shares, sums })
+        let rank = sums.rank();
+        let sums = if is_by_key { sums.permute(transposing(rank))? } else { sums };
+        Ok(KeySums { heads, shares: problem.masked_factor(MaskedFactor::Right), sums })
     }
 
     /// Adds `rowsᵀ·shares`, where `shares` has a column for each of the first keys.
@@ -142,9 +146,16 @@ impl<'a> KeySums<'a> {
     ) -> Result {
         let last = shares.rank() - 1;
         let (features, keys) = (rows.shape()[last], shares.shape()[last]);
-        let mut term = arena.take(self.heads, [features, keys])?;
-        masked_product(launch, &transposed(rows)?, shares, self.shares, 1.0, &mut term)?;
         let mut sums = self.sums.view_mut().slice(last, 0..keys)?;
+        // A value that is not finite must be kept from the keys that have no share in it.
+        let is_plain = matches!(self.shares, MaskedFactor::Neither) || is_finite(launch, rows)?;
+        let rows = transposed(rows)?;
+        if is_plain {
+            Matmul::new(launch, &rows, shares, &mut sums)?.accumulate().run();
+            return Ok(());
+        }
+        let mut term = arena.take(self.heads, [features, keys])?;
+        masked_product(launch, &rows, shares, self.shares, 1.0, &mut term)?;
         let add = formula!(|sum, term| sum + term);
         zip_many(launch, [InOut::in_place(&mut sums)], [&term.view()], add)
     }

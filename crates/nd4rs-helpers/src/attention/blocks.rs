@@ -18,12 +18,11 @@ const SCORES_PER_BLOCK: usize = 1 << 19;
 const MIN_ROWS: usize = 96;
 /// From here on that packing no longer shows.
 const MAX_ROWS: usize = 384;
-/// Small heads are taken together up to this many multiplications, to share the cost of starting.
-const PRODUCTS_PER_TASK: usize = 1 << 21;
-/// Unless that leaves fewer tasks than this,
-const MIN_TASKS: usize = 8;
-/// which is worth it only if each has this many.
-const MIN_PRODUCTS_PER_TASK: usize = 1 << 18;
+/// Small heads are taken together, to share the cost of starting: up to this many multiplications,
+const MAX_PRODUCTS_PER_TASK: usize = 1 << 21;
+/// and up to this many even if that leaves fewer than [`MIN_TASKS`] for the threads.
+const MIN_PRODUCTS_PER_TASK: usize = 1 << 19;
+const MIN_TASKS: usize = 4;
 /// The multiplications that take as long as the softmax of one score.
 const SOFTMAX_COST: usize = 32;
 const CACHE_LINE: usize = 64;
@@ -34,8 +33,8 @@ pub(super) const VECTOR: usize = 16;
 pub(super) struct Tiling<'a> {
     sizes: &'a Sizes,
     dtype: DType,
-    /// The most heads in a group. They are adjacent along the last of the leading axes.
-    heads: usize,
+    /// The largest group, as a box in the leading axes.
+    group: Shape,
     /// The most queries in a block.
     pub(super) rows: usize,
 }
@@ -48,26 +47,28 @@ impl<'a> Tiling<'a> {
         let max_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(MIN_ROWS, max_rows);
         let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(max_rows));
         let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
-        let one_head = Tiling { sizes, dtype, heads: 1, rows };
-        let total = one_head.products().saturating_mul(sizes.batch.iter().product());
-        let per_task = (total / MIN_TASKS).clamp(MIN_PRODUCTS_PER_TASK, PRODUCTS_PER_TASK);
-        let all = one_head.all_heads();
-        let heads = all.div_ceil(all.div_ceil((per_task / one_head.products()).max(1)));
-        Tiling { heads, ..one_head }
+        let per_head = products_per_head(sizes, rows);
+        let total = per_head.saturating_mul(sizes.batch.iter().product());
+        let mut heads =
+            (total / MIN_TASKS).clamp(MIN_PRODUCTS_PER_TASK, MAX_PRODUCTS_PER_TASK) / per_head;
+        let mut group = sizes.batch.clone();
+        for len in group.iter_mut().rev() {
+            (*len, heads) = (len.div_ceil(len.div_ceil(heads.max(1))), heads / *len);
+        }
+        Tiling { sizes, dtype, group, rows }
     }
 
     pub(super) fn groups(&self) -> usize {
-        let outer: usize = self.sizes.batch.iter().rev().skip(1).product();
-        outer * self.all_heads().div_ceil(self.heads)
+        self.sizes.batch.iter().zip(&*self.group).map(|(len, &step)| len.div_ceil(step)).product()
     }
 
     pub(super) fn group(&self, mut index: usize) -> Heads {
         let (mut first, mut shape) = (self.sizes.batch.clone(), self.sizes.batch.clone());
-        let mut step = self.heads;
-        for (first, len) in first.iter_mut().zip(shape.iter_mut()).rev() {
+        for ((first, len), &step) in first.iter_mut().zip(shape.iter_mut()).zip(&*self.group).rev()
+        {
             let steps = len.div_ceil(step);
             *first = index % steps * step;
-            (*len, index, step) = (step.min(*len - *first), index / steps, 1);
+            (*len, index) = (step.min(*len - *first), index / steps);
         }
         Heads { first, shape }
     }
@@ -91,10 +92,13 @@ impl<'a> Tiling<'a> {
         sums_over_queries: bool,
         body: &(dyn Fn(&LaunchContext, usize, Arena) -> Result + Sync),
     ) -> Result {
-        let cost = (self.products() / SOFTMAX_COST).saturating_mul(blocks);
+        let heads: usize = self.group.iter().product();
+        let cost = (products_per_head(self.sizes, self.rows) / SOFTMAX_COST)
+            .saturating_mul(heads)
+            .saturating_mul(blocks);
 
         let bytes = |&[rows, columns]: &[usize; 2]| {
-            rows.saturating_mul(columns).saturating_mul(self.heads * self.dtype.size())
+            rows.saturating_mul(columns).saturating_mul(heads * self.dtype.size())
         };
         let lines = matrices
             .iter()
@@ -115,17 +119,12 @@ impl<'a> Tiling<'a> {
             body(&within, task, Arena { bytes, dtype: self.dtype })
         })
     }
+}
 
-    fn all_heads(&self) -> usize {
-        self.sizes.batch.last().copied().unwrap_or(1)
-    }
-
-    /// The time that a block takes, in multiplications. For a few queries, reading the keys sets it.
-    fn products(&self) -> usize {
-        let Sizes { keys, features, value_features, .. } = *self.sizes;
-        let per_score = features.saturating_add(value_features).saturating_add(SOFTMAX_COST);
-        per_score.saturating_mul(keys).saturating_mul(self.rows.max(4) * self.heads)
-    }
+/// The time that a block of `rows` queries takes, in multiplications. For a few, reading the keys sets it.
+fn products_per_head(&Sizes { keys, features, value_features, .. }: &Sizes, rows: usize) -> usize {
+    let per_score = features.saturating_add(value_features).saturating_add(SOFTMAX_COST);
+    per_score.saturating_mul(keys).saturating_mul(rows.max(4))
 }
 
 /// A box in the leading axes.

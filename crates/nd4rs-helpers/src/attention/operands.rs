@@ -67,7 +67,7 @@ pub(super) fn batch_of(batch: &[usize], matrix: [usize; 2]) -> Shape {
 }
 
 /// The order of axes that transposes each matrix of a batch.
-fn transposing(rank: usize) -> Shape {
+pub(super) fn transposing(rank: usize) -> Shape {
     (0..rank - 2).chain([rank - 1, rank - 2]).collect()
 }
 

@@ -91,8 +91,10 @@ pub(super) fn compute(problem: &Problem, plan: &Plan, scratch: &mut Scratch) {
         let Operands { a, b, c } = geometry.matrices;
         let matrices = Operands { a: a.from(row, 0), b: b.from(0, column), c: c.from(row, column) };
         let task = Task { problem, plan, buffers, start, matrices, column, extent };
-        for item in first_item..items.min(first_item + items_per_task) {
-            task.compute(item);
+        let items = first_item..items.min(first_item + items_per_task);
+        match task.has_one_call_per_item() {
+            true => task.compute_by_one_call_each(items),
+            false => items.for_each(|item| task.compute(item)),
         }
     });
 }
@@ -138,6 +140,36 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
+    /// Whether the kernel's call is all that an item needs, once its `b` is packed.
+    fn has_one_call_per_item(&self) -> bool {
+        let Task { problem: Problem { geometry, epilogue, .. }, plan, .. } = self;
+        plan.k <= plan.kc
+            && geometry.reduced.len() == 1
+            && !plan.packs_a
+            && plan.accumulators == Accumulators::InC
+            && epilogue.scale.is_none()
+            && matches!(self.start, Start::Zero | Start::Readable(_))
+    }
+
+    /// Only moves the kernel's arguments from item to item. Building them takes as long as a product
+    /// of 8 × 8 matrices.
+    fn compute_by_one_call_each(&self, items: Range<usize>) {
+        let &Task { problem, plan, matrices: Operands { a, b, c }, extent, .. } = self;
+        let (c_in, ks) = (self.start_of_sums(0, c, c, extent), 0..plan.k);
+        let (first_b, layout_of_b) = self.rows_of_b(b, &ks, true);
+        let (lower_bound, k) = (problem.epilogue.lower_bound, plan.format.panel_rows(plan.k));
+        let mut args = KernelArgs { a, b: first_b, layout_of_b, c_in, c, lower_bound, extent, k };
+        for offsets in items.map(|item| problem.geometry.batch.offsets(item)) {
+            (args.a.offset, args.c.offset) = (a.offset + offsets.a, c.offset + offsets.c);
+            match plan.path {
+                Path::Pack => self.pack(b.shifted(offsets.b), &ks),
+                Path::Prepacked(_) => {}
+                _ => args.b.offset = b.offset + offsets.b,
+            }
+            plan.kernel.run(&args);
+        }
+    }
+
     #[inline(always)]
     fn compute(&self, item: usize) {
         let (Geometry { batch, reduced, .. }, &Plan { k, kc, .. }) =
@@ -171,6 +203,9 @@ impl Task<'_> {
         let Task { problem, plan, buffers, .. } = self;
         let Problem { launch, epilogue: Epilogue { lower_bound, scale, .. }, .. } = **problem;
         let Operands { a, b, c } = self.matrices.shifted(offsets);
+        if let Path::Pack = plan.path {
+            self.pack(b, &ks);
+        }
         let mut row = 0;
         while row < self.extent.rows {
             let rows = match self.extent.rows - row {
@@ -220,7 +255,18 @@ impl Task<'_> {
         Some(acc)
     }
 
-    /// The rows `ks` of `b`. Where they need packing, that is done for the first rows of `a`.
+    #[inline(always)]
+    fn pack(&self, b: Block, ks: &Range<usize>) {
+        let extent = Extent { rows: ks.len(), ..self.extent };
+        self.plan.format.pack(
+            self.problem.launch,
+            b.from(ks.start, 0),
+            extent,
+            self.buffers.packed_b,
+        );
+    }
+
+    /// Where the kernel finds the rows `ks` of `b`.
     #[inline(always)]
     fn rows_of_b(&self, b: Block, ks: &Range<usize>, is_first_call: bool) -> (Block, LayoutOfB) {
         let format = self.plan.format;
@@ -229,13 +275,10 @@ impl Task<'_> {
         match self.plan.path {
             Path::Dot => (b, LayoutOfB::ColumnMajor),
             Path::Unpacked => (b, LayoutOfB::RowMajor { pack_to, keeps_panels: false }),
-            Path::Pack | Path::FusedPack if !is_first_call => (pack_to, panels(ks.len())),
-            Path::FusedPack => (b, LayoutOfB::RowMajor { pack_to, keeps_panels: true }),
-            Path::Pack => {
-                let extent = Extent { rows: ks.len(), ..self.extent };
-                format.pack(self.problem.launch, b, extent, pack_to);
-                (pack_to, panels(ks.len()))
+            Path::FusedPack if is_first_call => {
+                (b, LayoutOfB::RowMajor { pack_to, keeps_panels: true })
             }
+            Path::Pack | Path::FusedPack => (pack_to, panels(ks.len())),
             Path::Prepacked(first) => {
                 let column = self.column * format.panel_rows(self.plan.k);
                 (first.from(format.panel_rows(ks.start), column), panels(self.plan.k))

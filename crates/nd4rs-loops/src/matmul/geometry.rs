@@ -199,13 +199,16 @@ fn is_better_transposed(m: Axis, n: Axis, k: Axis, is_b_prepacked: bool) -> bool
     /// The `f32` values in a vector.
     const LANES: usize = 16;
     let (is_a_column_major, is_b_column_major) = (m.strides.a == 1, k.strides.b == 1);
+    let is_c_column_major = m.strides.c == 1 && n.strides.c != 1;
     let (m, n, k) = (m.len, n.len, k.len);
     if n <= LANES / 4 {
         // So few columns would leave most of each vector idle.
         return k >= MIN_DOT_K * n && m > n;
     }
     match n {
-        _ if is_b_prepacked || k < 4 * LANES => false,
+        _ if is_b_prepacked => false,
+        _ if is_a_column_major && is_c_column_major && m > LANES / 4 => true,
+        _ if k < 4 * LANES => false,
         _ if n < LANES => {
             m >= 2 * LANES && (is_a_column_major || k >= 16 * LANES && !n.is_multiple_of(LANES / 2))
         }

@@ -103,7 +103,7 @@ impl<'a> Forward<'a> {
                 );
                 let unpacked = k_block.as_matrix(w, panel_filters.start);
                 let (b, layout_of_b) = match unpacked.filter(|b| problem.reads_unpacked(b)) {
-                    Some(b) => (b, LayoutOfB::Unpacked { pack_to: panel, keeps_panels: true }),
+                    Some(b) => (b, LayoutOfB::RowMajor { pack_to: panel, keeps_panels: true }),
                     None => {
                         k_block.pack_weights(launch, w, panel_filters, panel);
                         (panel, LayoutOfB::Panels { stride: 0 })
@@ -152,7 +152,7 @@ impl<'a> Forward<'a> {
             let (b, layout_of_b) = match unpacked {
                 Some(b) => (
                     b,
-                    LayoutOfB::Unpacked {
+                    LayoutOfB::RowMajor {
                         pack_to: patches,
                         keeps_panels: filters.len() > problem.kernel().format().mr,
                     },

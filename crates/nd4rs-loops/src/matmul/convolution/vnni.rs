@@ -119,7 +119,7 @@ impl Gemm {
             a,
             b: panels,
             layout_of_b: LayoutOfB::Panels { stride: k_pairs * format.nr },
-            c_in: c,
+            c_in: Some(c),
             c,
             lower_bound: f64::NEG_INFINITY,
             extent,

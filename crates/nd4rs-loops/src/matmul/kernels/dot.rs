@@ -86,20 +86,30 @@ impl<R: Registers, B: Float<Work = R::Acc>> RowOfTiles<R, B> {
             let len = COLUMNS.min(columns - column);
             let start = |at: usize| b.row(column + at.min(len - 1));
             let starts = [start(0), start(1), start(2), start(3)];
-            let mut line = 0;
-            while line < prefetched {
-                let ahead = b.stride.wrapping_mul(2 * COLUMNS as isize).wrapping_add_unsigned(line);
-                for at in 0..COLUMNS {
-                    prefetch(starts[at].wrapping_byte_offset(ahead));
+            for at in 0..COLUMNS {
+                let (later, mut line) = (b.row(column + 2 * COLUMNS + at), 0);
+                while line < prefetched {
+                    prefetch(later.wrapping_byte_add(line));
+                    line = opaque(line + 64);
                 }
-                line = opaque(line + 64);
             }
             let (mut sums, mut p) = ([[zero; COLUMNS]; ROWS], 0);
             // SAFETY: the caller's promise.
             unsafe {
-                while p < whole {
+                while p + R::LANES < whole {
                     add_products::<R, B, ROWS, true>(registers, a, starts, p, R::LANES, &mut sums);
-                    p = opaque(p + R::LANES);
+                    add_products::<R, B, ROWS, true>(
+                        registers,
+                        a,
+                        starts,
+                        p + R::LANES,
+                        R::LANES,
+                        &mut sums,
+                    );
+                    p = opaque(p + 2 * R::LANES);
+                }
+                if p < whole {
+                    add_products::<R, B, ROWS, true>(registers, a, starts, p, R::LANES, &mut sums);
                 }
                 if whole < k {
                     add_products::<R, B, ROWS, false>(
