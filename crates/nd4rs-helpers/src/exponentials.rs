@@ -11,18 +11,15 @@ pub(crate) struct Exponentials {
 }
 
 impl Exponentials {
-    pub(crate) fn of(group: &mut Group, x: Operand) -> Exponentials {
+    pub(crate) fn of(group: &mut impl Passes, x: Operand) -> Exponentials {
         let peak = group.fold(Fold::Max, x);
-        Exponentials {
-            peak,
-            sum: group.reduce(Fold::Sum, [x, peak], formula!(|x, peak| weight(x, peak))),
-        }
+        Exponentials { peak, sum: group.sum([x, peak], formula!(|x, peak| weight(x, peak))) }
     }
 
     /// `z = softmax(x)`, times a `factor` for each lane.
     pub(crate) fn write_shares(
         self,
-        group: &mut Group,
+        group: &mut impl Passes,
         z: Operand,
         x: Operand,
         factor: Option<Operand>,

@@ -48,7 +48,7 @@ impl Centre {
             x = x.scaled(*unit);
         }
         let first = group.derive([x], formula!(|x| x));
-        let sum = group.reduce(Fold::Sum, [x, first], formula!(|x, first| x - first));
+        let sum = group.sum([x, first], formula!(|x, first| x - first));
         let mean = group.derive([first, sum], formula!([count], |first, sum| first + sum / count));
         let rest = formula!([count], |first, sum, mean| sum / count - (mean - first));
         Centre { x, mean, rest: group.derive([first, sum, mean], rest), unit, count }
@@ -85,8 +85,7 @@ impl Spread {
         count: f64,
     ) -> Spread {
         let centre = Centre::in_units(group, x, unit, count);
-        let squares =
-            group.reduce(Fold::Sum, [centre.x, centre.mean], formula!(|x, mean| square(x - mean)));
+        let squares = group.sum([centre.x, centre.mean], formula!(|x, mean| square(x - mean)));
         // No value is nearer to the mean than the nearest float, so this takes half at most.
         let corrected = formula!([count], |squares, rest| {
             squares.lt(f64::INFINITY).select((squares - rest * rest * count).max(0.0), squares)
@@ -131,6 +130,13 @@ pub(crate) fn mean(group: &mut Group, x: Operand, count: f64) -> Operand {
     quotient(group, mean, unit)
 }
 
+/// The `sum` of `x`, taken again where a part of it has overflowed.
+pub(crate) fn rescued(group: &mut Group, x: Operand, sum: Operand) -> Operand {
+    let Some(unit) = overflowed(group, sum) else { return sum };
+    let sum = group.fold(Fold::Sum, x.scaled(unit));
+    quotient(group, sum, unit)
+}
+
 /// The unit for each lane, if any has a `total` that is not finite.
 pub(crate) fn overflowed(group: &mut Group, total: Operand) -> Option<Operand> {
     let has_overflowed = group.finds([total], formula!(|total| total * 0.0));
@@ -159,5 +165,5 @@ pub(crate) fn divide(group: &mut impl Passes, sum: Operand, count: f64) -> Opera
 }
 
 pub(crate) fn sum_of_products(group: &mut Group, x: Operand, y: Operand) -> Operand {
-    group.reduce(Fold::Sum, [x, y], formula!(|x, y| x * y))
+    group.sum([x, y], formula!(|x, y| x * y))
 }

@@ -4,7 +4,7 @@
 //! lanes of its group have the unit 1, and so keep their bits.
 
 use nd4rs_loops::math::by_type;
-use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula, power_of_two};
+use nd4rs_loops::{Group, Mask, Operand, Passes, Vector, formula, power_of_two};
 
 /// The values of each lane and their norm, both times the lane's `unit`.
 #[derive(Clone, Copy)]
@@ -33,18 +33,17 @@ impl Norm {
 
 /// The norm of `x − y`.
 pub(crate) fn distance(group: &mut Group, x: Operand, y: Operand) -> Operand {
-    let squares = group.reduce(Fold::Sum, [x, y], formula!(|x, y| square(x - y)));
+    let squares = group.sum([x, y], formula!(|x, y| square(x - y)));
     let unit = group.derive([squares], formula!(|squares| unit_for(squares, squares)));
     if !is_rescaled(group, unit) {
         return group.derive([squares], formula!(|squares| squares.sqrt()));
     }
-    let scaled =
-        group.reduce(Fold::Sum, [x, y, unit], formula!(|x, y, unit| square((x - y) * unit)));
+    let scaled = group.sum([x, y, unit], formula!(|x, y, unit| square((x - y) * unit)));
     group.derive([scaled, unit], formula!(|scaled, unit| scaled.sqrt() / unit))
 }
 
 pub(crate) fn sum_of_squares(group: &mut Group, x: Operand) -> Operand {
-    group.reduce(Fold::Sum, [x], formula!(|x| square(x)))
+    group.sum([x], formula!(|x| square(x)))
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use nd4rs_array::{DType, Element, InOut, RawView, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned, type_of_values};
+use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned, Vectorized, type_of_values};
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::{Level, at_level};
 use crate::strided::{MAX_OPERANDS, StridedArray, evaluate, for_each_block};
@@ -15,13 +15,13 @@ const VALUES_PER_TASK: usize = 1 << 13;
 /// `z = formula(x)`. `x` may have any type, and `z` is a float.
 #[inline]
 pub fn map(launch: &LaunchContext, x_z: InOut, formula: impl Formula<1>) -> Result {
-    run_tuned(launch, x_z, &[], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[], Vectorized::new(&Tuned::of(formula)))
 }
 
 /// `z = formula(x, y)`. The inputs may have any types, and `z` is a float.
 #[inline]
 pub fn zip(launch: &LaunchContext, x_z: InOut, y: &View, formula: impl Formula<2>) -> Result {
-    run_tuned(launch, x_z, &[y], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[y], Vectorized::new(&Tuned::of(formula)))
 }
 
 /// `z = formula(x, y, w)`. The inputs may have any types, and `z` is a float.
@@ -33,7 +33,7 @@ pub fn zip3(
     w: &View,
     formula: impl Formula<3>,
 ) -> Result {
-    run_tuned(launch, x_z, &[y, w], &mut Kernel::vectorized(&Tuned::of(formula), DType::F32))
+    run_tuned(launch, x_z, &[y, w], Vectorized::new(&Tuned::of(formula)))
 }
 
 /// Writes several float outputs of one shape in one pass. The formula takes the input of each
@@ -49,14 +49,14 @@ pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
     formula: impl Formula<N, M>,
 ) -> Result {
     const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
-    run_many(launch, &pairs, &others, &mut Kernel::vectorized(&Compact::of(formula), DType::F32))
+    run_many(launch, &pairs, &others, Vectorized::new(&Compact::of(formula)))
 }
 
 fn run_many(
     launch: &LaunchContext,
     pairs: &[InOut],
     others: &[&View],
-    kernel: &mut Kernel,
+    formula: Vectorized,
 ) -> Result {
     for pair in pairs {
         pair.output_spec().require_shape("each output", pairs[0].output_spec().shape())?;
@@ -67,16 +67,18 @@ fn run_many(
     let mut all = outputs.chain(inputs).chain(others.iter().map(|other| other.raw()));
     let operands: [_; MAX_OPERANDS] =
         std::array::from_fn(|_| all.next().unwrap_or(pairs[0].raw().1));
-    kernel.set_type(type_for(pairs, others));
+    let kernel = formula.kernel(type_for(pairs, others));
     // SAFETY: the operands are borrowed, and their shapes are checked.
-    unsafe { run(launch, &operands[..kernel.operands], kernel) };
+    unsafe { run(launch, &operands[..kernel.signature.operands], &kernel) };
     Ok(())
 }
 
 fn type_for(pairs: &[InOut], others: &[&View]) -> DType {
-    let of_pairs =
-        pairs.iter().flat_map(|pair| [type_of_values(&pair.input()), pair.output_spec().dtype()]);
-    formula_type(of_pairs.chain(others.iter().copied().map(type_of_values)))
+    let len = pairs[0].output_spec().len();
+    let of_pairs = pairs
+        .iter()
+        .flat_map(|pair| [type_of_values(&pair.input(), len), pair.output_spec().dtype()]);
+    formula_type(of_pairs.chain(others.iter().map(|other| type_of_values(other, len))))
 }
 
 /// `z = function(x)` value by value. An operand that is not of the function's type is cast.
@@ -144,18 +146,17 @@ fn check_shapes(x_z: &InOut, others: &[&View]) -> Result {
 ///
 /// A small call would take a fifth longer if this were not inlined.
 #[inline(always)]
-fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], kernel: &mut Kernel) -> Result {
+fn run_tuned(launch: &LaunchContext, x_z: InOut, others: &[&View], formula: Vectorized) -> Result {
     check_floats(&x_z, others)?;
-    let operands = &in_order(&x_z, others)[..kernel.operands];
+    let operands = &in_order(&x_z, others)[..2 + others.len()];
     let first = operands[0].dtype;
     let is_shared = operands.iter().all(|operand| operand.dtype == first);
     let dtype = match is_shared && at_level!(launch, L => L::WIDENS_IN_REGISTERS) {
         true => first,
         false => type_for(std::slice::from_ref(&x_z), others),
     };
-    kernel.set_type(dtype);
     // SAFETY: the operands are borrowed, and their shapes are checked.
-    unsafe { run(launch, operands, kernel) };
+    unsafe { run(launch, operands, &formula.kernel(dtype)) };
     Ok(())
 }
 
@@ -177,7 +178,7 @@ pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &
         // SAFETY: every operand is a slice that holds this part, which no other task touches.
         unsafe { kernel.run(launch, &at, len) };
     };
-    match (operands.iter().zip(kernel.types).all(is_slice), workers) {
+    match (operands.iter().zip(kernel.signature.types).all(is_slice), workers) {
         (true, 1) => run_part(0, len),
         (true, _) => for_each_task(launch, workers, len.div_ceil(VALUES_PER_TASK), &|_, task| {
             let start = task * VALUES_PER_TASK;
@@ -188,7 +189,7 @@ pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &
             let mut arrays = SmallVec::<[_; MAX_OPERANDS]>::new();
             for (at, &operand) in operands.iter().enumerate() {
                 // SAFETY: the caller's promise, and each block of the outputs is one task's.
-                arrays.push(unsafe { StridedArray::new(operand, at < kernel.outputs) });
+                arrays.push(unsafe { StridedArray::new(operand, at < kernel.signature.outputs) });
             }
             for_each_block(launch, workers, &arrays, &|blocks, extent| {
                 evaluate(launch, kernel, blocks, extent)

@@ -3,11 +3,11 @@
 //! The inputs broadcast to a common shape. The output `z` must broadcast to that shape too: the
 //! axes along which it would be repeated are the ones that are reduced.
 
-use nd4rs_array::{DType, Element, Shape, TypeSet, View, ViewMut};
+use nd4rs_array::{Element, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::kernel::{Compact, Inputs, Kernel, type_of_values};
+use crate::kernel::{Compact, Inputs, Kernel, Vectorized, type_of_values};
 use crate::lanes::Terms;
 use crate::strided::MAX_OPERANDS;
 use crate::{Fold, Formula, Group, Lanes, Operand, Result, copy, elementwise, formula_type};
@@ -40,13 +40,7 @@ pub fn reduce<const N: usize>(
     z: &mut ViewMut,
     formula: impl Formula<N>,
 ) -> Result {
-    reduce_floats(
-        launch,
-        fold,
-        &inputs,
-        z,
-        &mut Kernel::vectorized(&Compact::of(formula), DType::F32),
-    )
+    reduce_floats(launch, fold, &inputs, z, Vectorized::new(&Compact::of(formula)))
 }
 
 fn reduce_floats(
@@ -54,12 +48,12 @@ fn reduce_floats(
     fold: Fold,
     inputs: &[&View],
     z: &mut ViewMut,
-    kernel: &mut Kernel,
+    formula: Vectorized,
 ) -> Result {
     z.spec().require_type("the output", TypeSet::FLOATS)?;
-    let dtype = formula_type(inputs.iter().copied().map(type_of_values).chain([z.dtype()]));
-    kernel.set_type(dtype);
-    reduce_kernel(launch, fold, inputs, z, kernel)
+    let dtype =
+        formula_type(inputs.iter().map(|input| type_of_values(input, 1)).chain([z.dtype()]));
+    reduce_kernel(launch, fold, inputs, z, &formula.kernel(dtype))
 }
 
 /// Folds `function(x)` into `z`, in the function's type.
@@ -94,7 +88,7 @@ fn reduce_kernel(
     }
     let lanes = Lanes::new(launch, &shape, z.shape())?;
     run(lanes, inputs, z, &|group, inputs| {
-        group.fold_terms(fold, kernel.types[0], Terms { kernel: Some(kernel), inputs })
+        group.fold_terms(fold, kernel.signature.dtype(), Terms { kernel: Some(kernel), inputs })
     })
 }
 

@@ -34,6 +34,7 @@ mod random;
 mod rearranging;
 mod reductions;
 mod requests;
+mod rows;
 mod scans;
 mod segments;
 mod shapes;

@@ -1,6 +1,7 @@
 //! Operands count by their values, and only the result takes the output's type.
 
-use nd4rs::Args;
+use nd4rs::ndarray::{Array2, array};
+use nd4rs::{Args, ops};
 use nd4rs_tests::cases::{check, refuse};
 
 fn check_all(cases: &[(&str, &[&str], &str)]) {
@@ -73,4 +74,13 @@ fn floordiv_and_floormod_agree() {
         &Args::new(),
         &["f64:[1]", "f64:[-4]"],
     );
+}
+
+#[test]
+fn a_broadcast_integer_is_taken_in_f32_only_if_that_holds_it() {
+    let x = Array2::from_elem((2, 64), -16_777_216_f32);
+    for (largest, sum) in [(16_777_215_i64, -1.0), (16_777_217, 1.0)] {
+        let z = ops::add(&x, &array![[16_777_216], [largest]]).run().unwrap();
+        assert_eq!(z.as_slice::<f32>().unwrap(), [[0.0; 64], [sum; 64]].concat());
+    }
 }

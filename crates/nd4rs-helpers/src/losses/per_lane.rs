@@ -1,7 +1,7 @@
 //! The losses with a term for each lane of predictions `x` and labels `y`.
 
 use nd4rs_array::{SpecRef, require_shape};
-use nd4rs_loops::{Fold, Group, Lanes, Operand, Passes, formula};
+use nd4rs_loops::{Group, Lanes, Operand, Passes, formula};
 
 use super::terms::{Operands, Shapes, Slopes, Terms};
 use super::{Loss, times};
@@ -28,7 +28,7 @@ impl Loss for CosineDistance {
                 group.map(dx, [factor, y], slope);
                 group.map(dy, [factor, x], slope);
             }
-            let dot = group.reduce(Fold::Sum, [x, y], formula!(|x, y| x * y));
+            let dot = group.sum([x, y], formula!(|x, y| x * y));
             group.derive([dot], formula!(|dot| -dot + 1.0))
         })
     }
@@ -60,7 +60,7 @@ impl Loss for PairwiseSquaredError {
     fn evaluate(&self, operands: &Operands, slopes: Option<Slopes>) -> Result<Terms<'_>> {
         by_lanes(operands, slopes, &|group, Lane { x, y, len, slopes }| {
             let share = if len > 1.0 { 4.0 / (len - 1.0) } else { 0.0 };
-            let sum = group.reduce(Fold::Sum, [x, y], formula!(|x, y| x - y));
+            let sum = group.sum([x, y], formula!(|x, y| x - y));
             let mean = group.derive([sum], formula!([len], |sum| sum / len));
             if let Some(LaneSlopes { factor, dx, dy }) = slopes {
                 for (output, gain) in [(dx, 2.0 * share), (dy, -2.0 * share)] {
@@ -70,7 +70,7 @@ impl Loss for PairwiseSquaredError {
                 }
             }
             let square = formula!([share], |x, y, mean| (x - y - mean) * share * (x - y - mean));
-            group.reduce(Fold::Sum, [x, y, mean], square)
+            group.sum([x, y, mean], square)
         })
     }
 }

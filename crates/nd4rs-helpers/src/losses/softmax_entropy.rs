@@ -2,7 +2,7 @@
 
 use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Operand, Passes, Vector, formula};
+use nd4rs_loops::{Group, Operand, Passes, Vector, formula};
 
 use super::inputs::LabelledLogits;
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
@@ -124,13 +124,12 @@ impl Entropy {
         let part = formula!([kept, spread], |x, y, peak, log_sum| {
             times(y.mul_add(kept, spread), neg_log_softmax(x, peak, log_sum))
         });
-        group.reduce(Fold::Sum, [x, y, softmax.peak, log_sum], part)
+        group.sum([x, y, softmax.peak, log_sum], part)
     }
 
     fn write_slopes(&self, group: &mut Group, LaneSlopes { factor, dx, dy }: LaneSlopes) {
         let &Entropy { x, y, smoothing: [kept, spread], softmax, log_sum } = self;
-        let mass =
-            group.reduce(Fold::Sum, [y], formula!([kept, spread], |y| y.mul_add(kept, spread)));
+        let mass = group.sum([y], formula!([kept, spread], |y| y.mul_add(kept, spread)));
         let gain = softmax.divide(group, factor);
         let for_logit = formula!([kept, spread], |x, y, peak, rest, mass, gain| {
             excess(x, y.mul_add(kept, spread), peak, rest, mass) * gain

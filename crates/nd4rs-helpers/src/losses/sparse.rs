@@ -2,7 +2,7 @@
 
 use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, Group, Operand, Passes, formula, work_type};
+use nd4rs_loops::{Group, Operand, Passes, formula, work_type};
 
 use super::inputs::LabelledLogits;
 use super::require_output;
@@ -30,7 +30,7 @@ impl LabelledLogits<&View<'_>> {
             let pick = formula!(|x, class, label, peak, log_sum| {
                 class.eq(label).select(neg_log_softmax(x, peak, log_sum), 0.0)
             });
-            let loss = group.reduce(Fold::Sum, [x, class, label, softmax.peak, log_sum], pick);
+            let loss = group.sum([x, class, label, softmax.peak, log_sum], pick);
             group.copy(z, loss);
         })
     }
@@ -46,10 +46,11 @@ impl LabelledLogits<&View<'_>> {
         require_output("dlogits", dlogits.spec(), logits.shape())?;
         run(launch, &classes, self, dlogits, &|group, [x, class, label, dx]| {
             let Softmax { peak, rest } = Softmax::of(group, x);
-            let slope = formula!(|x, class, label, peak, rest| {
-                excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) / (rest + 1.0)
+            let scale = group.derive([rest], formula!(|rest| V::from(1.0) / (rest + 1.0)));
+            let slope = formula!(|x, class, label, peak, rest, scale| {
+                excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) * scale
             });
-            group.map(dx, [x, class, label, peak, rest], slope);
+            group.map(dx, [x, class, label, peak, rest, scale], slope);
         })
     }
 }

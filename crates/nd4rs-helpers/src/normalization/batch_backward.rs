@@ -2,10 +2,11 @@
 
 use nd4rs_array::{InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Lanes, Passes, fold, formula, reduce, work_type, zip_many};
+use nd4rs_loops::{Group, Lanes, Operand, Passes, formula, work_type, zip_many};
 
 use super::parameters::{Affine, Moments};
 use crate::Result;
+use crate::moments::rescued;
 
 /// Checked operands. The parameters, and their gradients, are shaped to broadcast to `x`.
 pub(super) struct Backward<'a> {
@@ -37,13 +38,7 @@ impl Backward<'_> {
                 [variance],
                 formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt()),
             );
-            let sum = group.fold(Fold::Sum, g);
-            let drift = group.reduce(Fold::Sum, [x, mean], formula!(|x, mean| x - mean));
-            let moment = group.reduce(
-                Fold::Sum,
-                [x, g, mean, scale],
-                formula!(|x, g, mean, scale| (x - mean) * scale * g),
-            );
+            let [sum, drift, moment] = totals(group, [x, g, mean, scale]);
             for (output, total) in [(dgamma, moment), (dbeta, sum)] {
                 output.inspect(|&output| group.copy(output, total));
             }
@@ -53,10 +48,11 @@ impl Backward<'_> {
                 [sum, slope, drift],
                 formula!([count], |sum, slope, drift| (sum - slope * drift) / count),
             );
-            let share = formula!(|x, g, mean, scale, gamma, slope, offset| {
-                (g - (x - mean).mul_add(slope, offset)) * scale * gamma
+            let gain = group.derive([scale, gamma], formula!(|scale, gamma| scale * gamma));
+            let share = formula!(|x, g, mean, gain, slope, offset| {
+                (g - (x - mean).mul_add(slope, offset)) * gain
             });
-            group.map(dx, [x, g, mean, scale, gamma, slope, offset], share);
+            group.map(dx, [x, g, mean, gain, slope, offset], share);
         });
         Ok(())
     }
@@ -81,9 +77,7 @@ impl Backward<'_> {
             formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt());
         zip_many(launch, [InOut::new(variance, &mut scale.view_mut())], [], inverse_root)?;
         let scale = scale.view();
-        fold(launch, Fold::Sum, &g, &mut sum.view_mut())?;
-        let term = formula!(|x, g, mean, scale| (x - mean) * scale * g);
-        reduce(launch, Fold::Sum, [x, &g, mean, &scale], &mut moment.view_mut(), term)?;
+        sum_channels(launch, [x, &g, mean, &scale], &mut sum.view_mut(), &mut moment.view_mut())?;
         let (sum, moment) = (sum.view(), moment.view());
 
         // Each gradient is a total times three factors and a constant.
@@ -101,4 +95,29 @@ impl Backward<'_> {
         }
         zip_many(launch, [g_dx], [&scale, gamma], formula!(|g, scale, gamma| g * scale * gamma))
     }
+}
+
+/// The sums of `g`, of `x − mean`, and of `g` times the standardised `x`.
+fn totals(group: &mut Group, [x, g, mean, scale]: [Operand; 4]) -> [Operand; 3] {
+    let terms = formula!(|x, g, mean, scale| -> [V; 3] { [g, x - mean, (x - mean) * scale * g] });
+    let [sum, drift, moment] = group.sums([x, g, mean, scale], terms);
+    [rescued(group, g, sum), drift, moment]
+}
+
+/// Writes the first and the last of the [`totals`].
+fn sum_channels(
+    launch: &LaunchContext,
+    [x, g, mean, scale]: [&View; 4],
+    sum: &mut ViewMut,
+    moment: &mut ViewMut,
+) -> Result {
+    let mut lanes = Lanes::new(launch, x.shape(), mean.shape())?;
+    let inputs = [lanes.input(x)?, lanes.input(g)?, lanes.input(mean)?, lanes.input(scale)?];
+    let (sums, moments) = (lanes.output(sum)?, lanes.output(moment)?);
+    lanes.run(|group| {
+        let [sum, _, moment] = totals(group, inputs);
+        group.copy(sums, sum);
+        group.copy(moments, moment);
+    });
+    Ok(())
 }

@@ -2,14 +2,12 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{
-    Fold, Lanes, Mask, Operand, Passes, Program, Vector, fold, formula, formula_type, reduce,
-};
+use nd4rs_loops::{Lanes, Mask, Operand, Passes, Program, Vector, formula, formula_type};
 
 use super::parameters::{Affine, LayerNormGradients};
 use super::{require_epsilon, require_float_result, shape_along};
 use crate::elementwise::require_gradient;
-use crate::moments::{Centre, Spread, from_first, sum_of_products};
+use crate::moments::{Centre, Spread, from_first, rescued};
 use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
 
@@ -122,18 +120,27 @@ impl<'a> LayerNorm<'a> {
             self.epsilon,
         )?;
         let [mean, rest, scale, unit] = kept.each_ref().map(ViewMut::view);
-        let share =
-            formula!(|x, g, mean, rest, scale, unit| (x.mul_add(unit, -mean) - rest) * scale * g);
-        reduce(
-            launch,
-            Fold::Sum,
-            [x, g, &mean, &rest, &scale, &unit],
-            &mut dgain.view_mut().reshape(&shape)?,
-            share,
-        )?;
-        dbias.map_or(Ok(()), |dbias| {
-            fold(launch, Fold::Sum, g, &mut dbias.view_mut().reshape(&shape)?)
-        })
+        let mut dgain = dgain.view_mut().reshape(&shape)?;
+        let mut dbias = dbias.map(|dbias| dbias.view_mut().reshape(&shape)).transpose()?;
+
+        let mut channels = Lanes::new(launch, x.shape(), &shape)?.in_one_pass();
+        let [x, g, mean, rest, scale, unit] =
+            [x, g, &mean, &rest, &scale, &unit].map(|view| channels.input(view));
+        let inputs @ [_, g, ..] = [x?, g?, mean?, rest?, scale?, unit?];
+        let dgain = channels.output(&mut dgain)?;
+        let dbias = dbias.as_mut().map(|view| channels.output(view)).transpose()?;
+        channels.run(|group| {
+            let shares = formula!(|x, g, mean, rest, scale, unit| -> [V; 2] {
+                [(x.mul_add(unit, -mean) - rest) * scale * g, g]
+            });
+            let [moment, sum] = group.sum_both(inputs, shares);
+            group.copy(dgain, moment);
+            if let Some(dbias) = dbias {
+                let sum = rescued(group, g, sum);
+                group.copy(dbias, sum);
+            }
+        });
+        Ok(())
     }
 }
 
@@ -243,40 +250,86 @@ fn backward(
     require_gradient(&g_dx, x.shape())?;
     let (mut lanes, count) = lanes_of(launch, &g_dx, axes, epsilon)?;
     let (x, gain, (g, dx)) = (lanes.input(x)?, lanes.input(gain)?, lanes.in_out(g_dx)?);
-    let kept = match kept {
-        Some([mean, rest, scale, unit]) => Some([
-            lanes.output(mean)?,
-            lanes.output(rest)?,
-            lanes.output(scale)?,
-            lanes.output(unit)?,
-        ]),
-        None => None,
-    };
-    lanes.run(|group| {
-        let spread = Spread::of(group, x, count, epsilon);
+    let gradient = Gradient { count, epsilon };
+    match kept {
+        Some([mean, rest, scale, unit]) => {
+            let [mean, rest, scale, unit] = [
+                lanes.output(mean)?,
+                lanes.output(rest)?,
+                lanes.output(scale)?,
+                lanes.output(unit)?,
+            ];
+            lanes.run_fused([x, g, gain, mean, rest, scale, unit, dx], gradient)
+        }
+        None => lanes.run(|group| {
+            let spread = Spread::of(group, x, count, epsilon);
+            gradient.write(group, spread, [g, gain, dx], None)
+        }),
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Gradient {
+    count: f64,
+    epsilon: f64,
+}
+
+impl Program<8> for Gradient {
+    const STORES: bool = true;
+
+    #[inline(always)]
+    fn run(self, lanes: &mut impl Passes, [x, g, gain, mean, rest, scale, unit, dx]: [Operand; 8]) {
+        let kept = Some([mean, rest, scale, unit]);
+        // Each arm ends on its own, so that a fused program knows its operands.
+        let spread = Spread::in_units(lanes, x, None, self.count);
+        match spread.better_unit(lanes, self.epsilon) {
+            None => self.write(lanes, spread, [g, gain, dx], kept),
+            unit => {
+                let spread = Spread::in_units(lanes, x, unit, self.count);
+                self.write(lanes, spread, [g, gain, dx], kept);
+            }
+        }
+    }
+}
+
+impl Gradient {
+    #[inline(always)]
+    fn write(
+        self,
+        lanes: &mut impl Passes,
+        spread: Spread,
+        [g, gain, dx]: [Operand; 3],
+        kept: Option<[Operand; 4]>,
+    ) {
+        let Gradient { count, epsilon } = self;
         let Standardizer { centre: Centre { x, mean, rest, unit, .. }, scale } =
-            Standardizer::of(group, spread, epsilon);
-        let unit = unit.unwrap_or_else(|| group.derive([scale], formula!(|_scale| V::from(1.0))));
-        for (output, moment) in kept.into_iter().flatten().zip([mean, rest, scale, unit]) {
-            group.copy(output, moment);
+            Standardizer::of(lanes, spread, epsilon);
+        let unit = match unit {
+            Some(unit) => unit,
+            None => lanes.derive([scale], formula!(|_scale| V::from(1.0))),
+        };
+        if let Some(kept) = kept {
+            lanes.store(kept[0], mean);
+            lanes.store(kept[1], rest);
+            lanes.store(kept[2], scale);
+            lanes.store(kept[3], unit);
         }
         // With h = g·gain and the result y, the gradient is scale·(h − mean(h) − y·mean(hy)).
-        let sum = sum_of_products(group, g, gain);
-        let term = formula!(|x, g, gain, mean, rest| (x - mean - rest) * g * gain);
-        let moment = group.reduce(Fold::Sum, [x, g, gain, mean, rest], term);
-        let slope = group.derive(
-            [moment, scale],
-            formula!([count], |moment, scale| moment * scale * scale / count),
-        );
-        let offset = group.derive(
+        let terms = formula!(|x, g, gain, mean| -> [V; 2] { [g * gain, (x - mean) * (g * gain)] });
+        let [sum, moment] = lanes.sum_both([x, g, gain, mean], terms);
+        let slope =
+            formula!([count], |sum, moment, rest, scale| (moment - sum * rest) * scale * scale
+                / count);
+        let slope = lanes.derive([sum, moment, rest, scale], slope);
+        let offset = lanes.derive(
             [sum, slope, rest],
             formula!([count], |sum, slope, rest| sum / count - slope * rest),
         );
-        let scale = group.derive([scale, unit], formula!(|scale, unit| scale * unit));
+        let scale = lanes.derive([scale, unit], formula!(|scale, unit| scale * unit));
         let share = formula!(|x, g, gain, mean, scale, slope, offset| {
             scale.eq(0.0).select(0.0, (g * gain - (x - mean).mul_add(slope, offset)) * scale)
         });
-        group.map(dx, [x, g, gain, mean, scale, slope, offset], share);
-    });
-    Ok(())
+        lanes.map(dx, [x, g, gain, mean, scale, slope, offset], share);
+    }
 }

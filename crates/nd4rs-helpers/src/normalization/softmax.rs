@@ -1,11 +1,9 @@
 //! Softmax and its logarithm.
 
-use nd4rs_array::{DType, InOut, View};
+use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::math::lifted_exp;
-use nd4rs_loops::{
-    Fold, Group, Lanes, Mask, Operand, Passes, Program, Vector, formula, formula_type,
-};
+use nd4rs_loops::math::{lift, lifted_exp};
+use nd4rs_loops::{Fold, Group, Lanes, Mask, Operand, Passes, Program, Vector, formula};
 
 use super::require_float_result;
 use crate::elementwise::require_gradient;
@@ -14,22 +12,19 @@ use crate::{Reduction, Result};
 
 /// `eˣ / Σeˣ` along `axis`. Equal infinities share equally, so a lane of `−∞` is uniform.
 pub fn softmax(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
-    let types: [DType; 2] = [x_z.input_spec().dtype(), x_z.output_spec().dtype()];
-    let (lanes, [x, z]) = lanes_of(launch, x_z, axis)?;
-    match types[1] == formula_type(types) {
-        true => lanes.run_fused([x, z], ThroughOutput),
-        false => lanes.run(|group| Exponentials::of(group, x).write_shares(group, z, x, None)),
-    }
-    Ok(())
+    lanes_of(launch, x_z, axis).map(|(lanes, arrays)| lanes.run_fused(arrays, Softmax))
 }
 
-/// The softmax for an output that can hold the exponentials unrounded, so they are taken only once.
 #[derive(Clone, Copy)]
-struct ThroughOutput;
+struct Softmax;
 
-impl Program<2> for ThroughOutput {
+impl Program<2> for Softmax {
     #[inline(always)]
     fn run(self, lanes: &mut impl Passes, [x, z]: [Operand; 2]) {
+        if !lanes.holds(z) {
+            return Exponentials::of(lanes, x).write_shares(lanes, z, x, None);
+        }
+        // The output keeps the exponentials, so they are taken only once.
         let peak = lanes.fold(Fold::Max, x);
         lanes.map(z, [x, peak], formula!(|x, peak| lifted_exp(below(x, peak))));
         let sum = lanes.fold(Fold::Sum, z);
@@ -40,24 +35,57 @@ impl Program<2> for ThroughOutput {
 
 /// `y·(g − Σgy)`, where `y` is the [`softmax`] of `x`.
 pub fn softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axis: i64) -> Result {
-    backward(launch, x, g_dx, axis, &|group, [x, g, dx]| {
-        let Exponentials { peak, sum } = Exponentials::of(group, x);
-        let scale = reciprocal(group, sum);
-        // Counted from that of a confident logit, `g` does not cancel against its mean.
-        let base = match group.finds([sum], formula!(|sum| is_confident(sum).select(1.0, 0.0))) {
-            true => group.reduce(
-                Fold::Sum,
-                [x, g, peak, sum],
-                formula!(|x, g, peak, sum| (x.eq(peak) & is_confident(sum)).select(g, 0.0)),
-            ),
-            false => group.derive([sum], formula!(|_sum| V::from(0.0))),
-        };
-        let term = formula!(|x, g, peak, scale, base| shared(x, peak, scale, g - base));
-        let mean = group.reduce(Fold::Sum, [x, g, peak, scale, base], term);
-        let share =
-            formula!(|x, g, peak, scale, base, mean| shared(x, peak, scale, g - base - mean));
-        group.map(dx, [x, g, peak, scale, base, mean], share);
+    let is_in_place = g_dx.is_in_place();
+    backward(launch, x, g_dx, axis, &|group, [x, g, dx]| match group.holds(dx) && !is_in_place {
+        true => derive_through_output(group, [x, g, dx]),
+        false => derive_from_logits(group, [x, g, dx]),
     })
+}
+
+/// `dx` keeps the exponentials, with 0 for a masked logit, so they are taken only once.
+fn derive_through_output(group: &mut Group, [x, g, dx]: [Operand; 3]) {
+    let peak = group.fold(Fold::Max, x);
+    let lifted = formula!(|x, peak| is_masked(x, peak).select(0.0, lifted_exp(below(x, peak))));
+    group.map(dx, [x, peak], lifted);
+    let lifted_sum = group.fold(Fold::Sum, dx);
+    let sum = group.derive([lifted_sum], formula!(|sum| sum / lift::<V>()));
+    let (scale, base) =
+        (reciprocal(group, lifted_sum), confident_slope(group, [x, g], Exponentials { peak, sum }));
+    let term =
+        formula!(|weight, g, scale, base| weight.eq(0.0).select(0.0, weight * scale * (g - base)));
+    let mean = group.sum([dx, g, scale, base], term);
+    let share = formula!(|weight, g, scale, base, mean| weight
+        .eq(0.0)
+        .select(0.0, weight * scale * (g - base - mean)));
+    group.map(dx, [dx, g, scale, base, mean], share);
+}
+
+fn derive_from_logits(group: &mut Group, [x, g, dx]: [Operand; 3]) {
+    let exponentials @ Exponentials { peak, sum } = Exponentials::of(group, x);
+    let (scale, base) = (reciprocal(group, sum), confident_slope(group, [x, g], exponentials));
+    let term = formula!(|x, g, peak, scale, base| shared(x, peak, scale, g - base));
+    let mean = group.sum([x, g, peak, scale, base], term);
+    let share = formula!(|x, g, peak, scale, base, mean| shared(x, peak, scale, g - base - mean));
+    group.map(dx, [x, g, peak, scale, base, mean], share);
+}
+
+/// The `g` of each lane's confident logit, or 0. Counted from that, `g` does not cancel against its mean.
+fn confident_slope(
+    group: &mut Group,
+    [x, g]: [Operand; 2],
+    Exponentials { peak, sum }: Exponentials,
+) -> Operand {
+    match has_confident(group, sum) {
+        true => group.sum(
+            [x, g, peak, sum],
+            formula!(|x, g, peak, sum| (x.eq(peak) & is_confident(sum)).select(g, 0.0)),
+        ),
+        false => group.derive([sum], formula!(|_sum| V::from(0.0))),
+    }
+}
+
+fn has_confident(group: &mut Group, sum: Operand) -> bool {
+    group.finds([sum], formula!(|sum| is_confident(sum).select(1.0, 0.0)))
 }
 
 /// `x − ln Σeˣ` along `axis`.
@@ -71,18 +99,17 @@ pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axi
         let Exponentials { peak, sum } = Exponentials::of(group, x);
         let total = group.fold(Fold::Sum, g);
         let scale = group.derive([total, sum], formula!(|total, sum| total / sum));
-        if !group.finds([sum], formula!(|sum| is_confident(sum).select(1.0, 0.0))) {
+        if !has_confident(group, sum) {
             let share = formula!(|x, g, peak, scale| g - weight(x, peak) * scale);
             return group.map(dx, [x, g, peak, scale], share);
         }
         // For a confident logit that would cancel, so its gradient comes from the others alone.
-        let rest = group.reduce(
-            Fold::Sum,
-            [x, peak],
-            formula!(|x, peak| x.eq(peak).select(0.0, weight(x, peak))),
+        let [rest, others] = group.sum_both(
+            [x, g, peak],
+            formula!(|x, g, peak| -> [V; 2] {
+                [x.eq(peak).select(0.0, weight(x, peak)), x.eq(peak).select(0.0, g)]
+            }),
         );
-        let others =
-            group.reduce(Fold::Sum, [x, g, peak], formula!(|x, g, peak| x.eq(peak).select(0.0, g)));
         let share = formula!(|x, g, peak, scale, sum, rest, others| {
             (x.eq(peak) & is_confident(sum))
                 .select((g * rest - others) / sum, g - weight(x, peak) * scale)
@@ -91,10 +118,16 @@ pub fn log_softmax_derivative(launch: &LaunchContext, x: &View, g_dx: InOut, axi
     })
 }
 
-/// `value` times the share of the logit `x`. One of `−∞` is a mask, and takes no part whatever the value.
+/// A logit of `−∞` is a mask, and takes no part whatever its gradient.
+#[inline(always)]
+fn is_masked<V: Vector>(x: V, peak: V) -> V::Mask {
+    below(x, peak).eq(f64::NEG_INFINITY)
+}
+
+/// `value` times the share of the logit `x`.
 #[inline(always)]
 fn shared<V: Vector>(x: V, peak: V, scale: V, value: V) -> V {
-    below(x, peak).eq(f64::NEG_INFINITY).select(0.0, weight(x, peak) * scale * value)
+    is_masked(x, peak).select(0.0, weight(x, peak) * scale * value)
 }
 
 fn lanes_of<'a>(

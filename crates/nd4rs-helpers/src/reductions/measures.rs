@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, Group, Mask, Operand, Passes, Vector, formula};
+use nd4rs_loops::{Group, Mask, Operand, Passes, Vector, formula};
 
 use super::gradients::times_sign;
 use crate::by_value::Difference;
@@ -46,9 +46,7 @@ impl Measure {
         reduction.write_each(launch, pair.operands()?.each_ref(), z, &|group, [x, y]| match self {
             Measure::Dot => sum_of_products(group, x, y),
             Measure::EuclideanDistance => distance(group, x, y),
-            Measure::ManhattanDistance => {
-                group.reduce(Fold::Sum, [x, y], formula!(|x, y| (x - y).abs()))
-            }
+            Measure::ManhattanDistance => group.sum([x, y], formula!(|x, y| (x - y).abs())),
             Measure::CosineDistance => {
                 let cosine = Angle::between(group, x, y).cosine;
                 group.derive([cosine], formula!(|cosine| V::from(1.0) - cosine.max(-1.0).min(1.0)))
@@ -146,7 +144,7 @@ impl Angle {
     fn between(group: &mut Group, x: Operand, y: Operand) -> Angle {
         let norms @ [x, y] = [x, y].map(|values| Norm::of(group, values));
         let term = formula!(|x, y, x_norm, y_norm| over(x, x_norm) * over(y, y_norm));
-        Angle { norms, cosine: group.reduce(Fold::Sum, [x.x, y.x, x.length, y.length], term) }
+        Angle { norms, cosine: group.sum([x.x, y.x, x.length, y.length], term) }
     }
 }
 

@@ -101,7 +101,7 @@ impl Statistic {
     fn of(self, group: &mut Group, x: Operand, count: usize) -> Operand {
         let divisor = self.divisor(count);
         match self {
-            Statistic::Norm1 => group.reduce(Fold::Sum, [x], formula!(|x| x.abs())),
+            Statistic::Norm1 => group.sum([x], formula!(|x| x.abs())),
             Statistic::Norm2 => Norm::of(group, x).value(group),
             Statistic::SquaredNorm => sum_of_squares(group, x),
             Statistic::NormMax => largest_magnitude(group, x),
@@ -138,7 +138,7 @@ pub fn p_norm(launch: &LaunchContext, x: &View, axes: &[i64], p: f64, z: &mut Vi
     Reduction::new(x.spec(), axes)?.write_each(launch, [x], z, &|group, [x]| {
         let peak = largest_magnitude(group, x);
         let term = formula!([p], |x, peak| exp_nonpositive(log(x.abs() / peak) * p));
-        let sum = group.reduce(Fold::Sum, [x, peak], term);
+        let sum = group.sum([x, peak], term);
         let norm = formula!([p], |sum, peak| {
             (peak.gt(0.0) & peak.lt(f64::INFINITY)).select(peak * math::exp(log(sum) / p), peak)
         });

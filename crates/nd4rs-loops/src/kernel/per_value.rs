@@ -7,7 +7,7 @@ use std::ops::Range;
 use nd4rs_array::{DType, Element};
 use nd4rs_execution::LaunchContext;
 
-use super::{Kernel, Loop, Pointers};
+use super::{Kernel, Loop, Pointers, Signature};
 use crate::strided::MAX_OPERANDS;
 
 /// The types of a function's parameters, as a tuple. It pairs with the function as a
@@ -31,7 +31,9 @@ macro_rules! per_value {
             {
                 let mut types = [Z::DTYPE; MAX_OPERANDS];
                 $(types[$index] = $input::DTYPE;)+
-                Kernel { types, outputs: 1, operands: 1 + [$($index),+].len(), step: 1, body }
+                let operands = 1 + [$($index),+].len();
+                let signature = Signature { types, outputs: 1, operands, step: 1, interleaved: 1 };
+                Kernel { signature, body }
             }
         }
 
@@ -39,7 +41,7 @@ macro_rules! per_value {
         where
             F: Fn($($input),+) -> Z + Sync,
         {
-            unsafe fn run(&self, _: &LaunchContext, _: DType, at: &Pointers, part: Range<usize>) {
+            unsafe fn run(&self, _: &LaunchContext, _: DType, at: &Pointers, _: usize, part: Range<usize>) {
                 let first = at.first;
                 for at in part {
                     // SAFETY: the caller's promise. The output may be uninitialised, so it is no slice.

@@ -6,7 +6,8 @@ use std::ops::Range;
 use nd4rs_array::{DType, bf16, f16};
 use nd4rs_execution::LaunchContext;
 
-use super::{Kernel, Loop, Pointers};
+use super::pointers::advance;
+use super::{Kernel, Loop, Pointers, Signature};
 use crate::Formula;
 use crate::simd::{Float, Level, Several, VectorOf, at_level, step};
 use crate::strided::MAX_OPERANDS;
@@ -25,21 +26,30 @@ pub(crate) type Compact<const N: usize, const M: usize> = Build<N, M, false>;
 /// For the half types too, at the levels that widen them in registers.
 pub(crate) type Tuned<const N: usize> = Build<N, 1, true>;
 
-impl<'a> Kernel<'a> {
-    /// `dtype` must be one that the formula is compiled for.
+/// The loop of a formula, for any type that it is compiled for.
+#[derive(Clone, Copy)]
+pub(crate) struct Vectorized<'a> {
+    body: &'a dyn Loop,
+    outputs: usize,
+    operands: usize,
+}
+
+impl<'a> Vectorized<'a> {
     #[inline]
-    pub(crate) fn vectorized<F: Formula<N, M>, const N: usize, const M: usize, const H: bool>(
+    pub(crate) fn new<F: Formula<N, M>, const N: usize, const M: usize, const H: bool>(
         body: &'a (F, Build<N, M, H>),
-        dtype: DType,
     ) -> Self {
         const { assert!(N + M <= MAX_OPERANDS, "a formula has 8 operands and results at most") };
-        Kernel {
-            types: [dtype; MAX_OPERANDS],
-            outputs: M,
-            operands: N + M,
-            step: lanes(dtype),
-            body,
-        }
+        Vectorized { body, outputs: M, operands: N + M }
+    }
+
+    /// `dtype` must be one that the formula is compiled for.
+    #[inline]
+    pub(crate) fn kernel(self, dtype: DType) -> Kernel<'a> {
+        let (Vectorized { body, outputs, operands }, types) = (self, [dtype; MAX_OPERANDS]);
+        let signature =
+            Signature { types, outputs, operands, step: lanes(dtype), interleaved: INTERLEAVED };
+        Kernel { signature, body }
     }
 }
 
@@ -56,15 +66,22 @@ impl<const N: usize, const M: usize, const H: bool> Build<N, M, H> {
 }
 
 impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (F, Build<N, M, H>) {
-    unsafe fn run(&self, launch: &LaunchContext, dtype: DType, at: &Pointers, part: Range<usize>) {
+    unsafe fn run(
+        &self,
+        launch: &LaunchContext,
+        dtype: DType,
+        at: &Pointers,
+        rows: usize,
+        part: Range<usize>,
+    ) {
         // SAFETY: the caller's promise.
         at_level!(launch, L => unsafe {
             match dtype {
-                DType::F32 => run_in::<L, f32, F, N, M>(&self.0, at, part),
-                DType::F64 => run_in::<L, f64, F, N, M>(&self.0, at, part),
+                DType::F32 => run_in::<L, f32, F, N, M>(&self.0, at, rows, part),
+                DType::F64 => run_in::<L, f64, F, N, M>(&self.0, at, rows, part),
                 _ if const { !(H && L::WIDENS_IN_REGISTERS) } => unreachable!("it runs on tiles"),
-                DType::F16 => run_in::<L, f16, F, N, M>(&self.0, at, part),
-                _ => run_in::<L, bf16, F, N, M>(&self.0, at, part),
+                DType::F16 => run_in::<L, f16, F, N, M>(&self.0, at, rows, part),
+                _ => run_in::<L, bf16, F, N, M>(&self.0, at, rows, part),
             }
         })
     }
@@ -77,6 +94,7 @@ impl<F: Formula<N, M>, const N: usize, const M: usize, const H: bool> Loop for (
 unsafe fn run_in<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: usize>(
     formula: &F,
     pointers: &Pointers,
+    rows: usize,
     Range { start, end }: Range<usize>,
 ) {
     // SAFETY: the caller's promise.
@@ -84,22 +102,28 @@ unsafe fn run_in<L: Level, T: Float, F: Formula<N, M>, const N: usize, const M: 
         #[inline(always)]
         || unsafe {
             // Copies, which no store to an output could change.
-            let (formula, pointers, mut at, end) = (*formula, *pointers, start, end);
-            if const { L::INTERLEAVES } {
-                while end - at >= INTERLEAVED * T::LANES {
-                    apply::<L, T, F, N, M, INTERLEAVED, false>(formula, &pointers, at, 0);
-                    at += INTERLEAVED * T::LANES;
+            let (formula, mut pointers, mut rows, start, end) =
+                (*formula, *pointers, rows, start, end);
+            while rows > 0 {
+                let mut at = start;
+                if const { L::INTERLEAVES } {
+                    while end - at >= INTERLEAVED * T::LANES {
+                        apply::<L, T, F, N, M, INTERLEAVED, false>(formula, &pointers, at, 0);
+                        at += INTERLEAVED * T::LANES;
+                    }
                 }
-            }
-            while at < end {
-                if const { L::HAS_MASKED_MOVES } {
-                    apply::<L, T, F, N, M, 1, true>(formula, &pointers, at, end - at);
-                } else {
-                    // The last vector moves back to end with the values.
-                    at = at.min(end - T::LANES);
-                    apply::<L, T, F, N, M, 1, false>(formula, &pointers, at, 0);
+                while at < end {
+                    if const { L::HAS_MASKED_MOVES } {
+                        apply::<L, T, F, N, M, 1, true>(formula, &pointers, at, end - at);
+                    } else {
+                        // The last vector moves back to end with the values.
+                        at = at.min(end - T::LANES);
+                        apply::<L, T, F, N, M, 1, false>(formula, &pointers, at, 0);
+                    }
+                    at += T::LANES;
                 }
-                at += T::LANES;
+                advance(&mut pointers.first, &pointers.row_bytes, N + M);
+                rows -= 1;
             }
         },
     )

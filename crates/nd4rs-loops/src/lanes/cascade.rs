@@ -4,11 +4,12 @@ use std::mem::MaybeUninit;
 
 use nd4rs_execution::LaunchContext;
 
-use super::fold::{Folder, Totals};
-use super::walk::MOST_LANES_IN_ONE_PASS;
+use super::fold::Folder;
+use super::totals::Totals;
+use super::walk::MOST_TOTALS;
 use crate::strided::{Block, Extent};
 
-const FAN_IN: usize = 8;
+pub(super) const FAN_IN: usize = 8;
 const LEVELS: usize = 6;
 
 /// Rows of totals above a running one. Each takes [`FAN_IN`] additions, and is then added to the
@@ -25,7 +26,7 @@ pub(super) struct Cascade<'a> {
     rows: Block,
 }
 
-pub(super) type Rows = MaybeUninit<[[u64; MOST_LANES_IN_ONE_PASS]; LEVELS]>;
+pub(super) type Rows = MaybeUninit<[[u64; MOST_TOTALS]; LEVELS]>;
 
 impl<'a> Cascade<'a> {
     /// `running` is a row of `width` totals.
@@ -37,15 +38,15 @@ impl<'a> Cascade<'a> {
         rows: &'a mut Rows,
     ) -> Self {
         // SAFETY: the rows are borrowed as long as the cascade, and each is reset when it comes into use.
-        let rows = unsafe { Block::over(rows, folder.dtype, MOST_LANES_IN_ONE_PASS) };
+        let rows = unsafe { Block::over(rows, folder.dtype, width) };
         Cascade { launch, folder, running, width, additions: 0, height: 0, rows }
     }
 
     /// Notes that a block has been added to the running totals.
     #[inline]
     pub(super) fn count(&mut self) {
-        self.additions += usize::from(self.folder.rounds);
-        if self.additions > 0 && self.additions.is_multiple_of(FAN_IN) {
+        self.additions += 1;
+        if self.additions.is_multiple_of(FAN_IN) {
             self.carry((self.additions.trailing_zeros() / FAN_IN.ilog2()) as usize);
         }
     }
@@ -77,7 +78,7 @@ impl<'a> Cascade<'a> {
     }
 
     fn add(&self, from: usize, to: usize) {
-        let totals = Totals { values: self.row(to), positions: None };
+        let totals = Totals::of(self.row(to));
         (self.folder.columns)(self.launch, self.row(from), Extent::row(self.width), &totals, 0);
     }
 }

@@ -1,25 +1,20 @@
-//! What a program can do with a group of lanes, and where its results are kept.
+//! What a program can do with a group of lanes.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use nd4rs_array::DType;
 
-use super::fold::{Folder, Totals};
+use super::fold::Folder;
 use super::program::Sealed;
-use super::walk::{MOST_LANES, Walk};
+use super::scaled::any_is_scaled;
+use super::slots::{SLOTS, Slots};
+use super::sums::MOST_RESULTS;
+use super::totals::Totals;
+use super::walk::Walk;
 use super::{Fold, Operand, Passes, Place, Role};
-use crate::kernel::{Compact, Kernel, Pointers};
-use crate::strided::{Block, Extent, MAX_OPERANDS, Offsets, Span};
-use crate::{Formula, formula_type};
-
-pub(super) const SLOTS: usize = 16;
-
-/// A cache line, and a vector.
-type Line = [u64; 8];
-
-#[repr(align(64))]
-struct Slots(MaybeUninit<[[u64; MOST_LANES]; SLOTS]>);
+use crate::Formula;
+use crate::kernel::{Compact, Kernel, SumKernel, Summing, Vectorized};
+use crate::strided::{Block, Extent, Offsets, Span};
 
 /// Some neighbouring lanes. Each of its [`Passes`] goes over all of them.
 pub struct Group<'a> {
@@ -29,10 +24,10 @@ pub struct Group<'a> {
     pub(super) workers: usize,
     pub(super) start: Offsets,
     pub(super) width: usize,
-    slots: *mut u64,
-    slot_types: [DType; SLOTS],
+    pub(super) slots: *mut u64,
+    pub(super) slot_types: [DType; SLOTS],
     /// The slots that hold values.
-    slots_used: usize,
+    pub(super) slots_used: usize,
 }
 
 // SAFETY: through a shared reference it only describes memory.
@@ -46,18 +41,15 @@ pub(crate) struct Terms<'a> {
 }
 
 impl Group<'_> {
-    pub(super) fn run_each(
+    /// Runs `program` on each group, given its start and its width.
+    pub(super) fn for_each(
         walk: &Walk,
         workers: usize,
-        indices: Range<usize>,
+        groups: impl Iterator<Item = (Offsets, usize)>,
         program: &dyn Fn(&mut Group),
     ) {
-        let (mut slots, work_type) = (
-            Slots(MaybeUninit::uninit()),
-            formula_type(walk.arrays.iter().map(|array| array.dtype())),
-        );
-        for index in indices {
-            let (start, width) = walk.group(index);
+        let (mut slots, work_type) = (Slots(MaybeUninit::uninit()), walk.work_type);
+        for (start, width) in groups {
             let (slots, slot_types) = (slots.0.as_mut_ptr().cast(), [work_type; SLOTS]);
             program(&mut Group {
                 walk,
@@ -101,14 +93,42 @@ impl Group<'_> {
         let folder = Folder::new(fold, dtype);
         self.check(terms);
         let values = self.free_slot(0, folder.dtype).transposed();
-        self.accumulate(&folder, terms, Totals { values, positions: None });
+        let pass = |inputs: &[Operand], values| {
+            self.accumulate(&folder, Terms { inputs, ..terms }, Totals::of(values))
+        };
+        pass(terms.inputs, values);
+        if any_is_scaled(terms.inputs) {
+            self.restore_unscaled(terms.inputs, values, 1, &pass);
+        }
         self.keep(folder.dtype)
     }
 
+    /// Keeps the sums of each result in a slot, and gives the first of those.
+    fn keep_sums(&mut self, kernel: &SumKernel, inputs: &[Operand]) -> usize {
+        let (dtype, first) = (self.work_type, self.slots_used);
+        self.check(Terms { kernel: None, inputs });
+        (0..kernel.results).for_each(|result| _ = self.free_slot(result, dtype));
+        let pitch = self.slot_len() * (size_of::<u64>() / dtype.size());
+        // SAFETY: these slots are free, and they are reset before they are read.
+        let span = unsafe {
+            Span::new(self.slot(first, dtype).address(), kernel.results * pitch, dtype, true)
+        };
+        let (totals, pass) = (Block::dense(span, pitch), |inputs: &[Operand], totals| {
+            self.accumulate_sums(kernel, inputs, totals)
+        });
+        pass(inputs, totals);
+        if any_is_scaled(inputs) {
+            self.restore_unscaled(inputs, totals, kernel.results, &pass);
+        }
+        (0..kernel.results).for_each(|_| _ = self.keep(dtype));
+        first
+    }
+
     pub(crate) fn search(&mut self, largest: bool, terms: Terms) -> Operand {
-        let dtype = terms
-            .kernel
-            .map_or(self.block(terms.inputs[0], &self.start).dtype(), |kernel| kernel.types[0]);
+        let dtype =
+            terms.kernel.map_or(self.block(terms.inputs[0], &self.start).dtype(), |kernel| {
+                kernel.signature.dtype()
+            });
         let folder = Folder::search(largest, dtype);
         self.check(terms);
         let (positions, values) = (self.free_slot(0, DType::I64), self.free_slot(1, folder.dtype));
@@ -118,54 +138,6 @@ impl Group<'_> {
             Totals { values: values.transposed(), positions: Some(positions.transposed()) },
         );
         self.keep(DType::I64)
-    }
-
-    /// Writes the terms of each lane to the next slot, which stays free.
-    fn peek(&mut self, dtype: DType, terms: Terms) -> Block {
-        self.check(terms);
-        let slot = self.free_slot(0, dtype);
-        let whole_vectors = |input: &Operand| match input.0 {
-            Place::Slot(at) if self.slot_types[at] == dtype => Some(self.slot(at, dtype).address()),
-            _ => None,
-        };
-        match terms.kernel.filter(|kernel| kernel.is_vectorized() && kernel.types[0] == dtype) {
-            // Most of a program's steps are such, and they would spend more on starting than on values.
-            Some(kernel) if terms.inputs.iter().all(|input| whole_vectors(input).is_some()) => {
-                let mut at = Pointers::new([slot.address(); MAX_OPERANDS]);
-                at.first[1..]
-                    .iter_mut()
-                    .zip(terms.inputs.iter().filter_map(whole_vectors))
-                    .for_each(|(to, from)| *to = from);
-                // SAFETY: the operands are slots of the kernel's type, and those are padded to whole lines.
-                unsafe { kernel.run(self.walk.launch, &at, self.padded_width(dtype)) }
-            }
-            _ => self.write_per_lane(slot, terms),
-        }
-        slot
-    }
-
-    /// The values of `dtype` in the cache lines that hold one for each lane.
-    fn padded_width(&self, dtype: DType) -> usize {
-        let shift = dtype.size().trailing_zeros();
-        (self.width << shift).next_multiple_of(size_of::<Line>()) >> shift
-    }
-
-    /// Whether any of the floats in a slot passes `test`.
-    #[inline]
-    pub(super) fn any_in(&self, slot: Block, test: impl Fn(f64) -> bool) -> bool {
-        let (row, extent) = (slot.transposed(), Extent::row(self.width));
-        // SAFETY: the slot has values of its type, and nothing writes to it meanwhile.
-        unsafe {
-            match slot.dtype() {
-                DType::F64 => {
-                    row.rows::<f64>(extent)(0).iter().fold(false, |any, &value| any | test(value))
-                }
-                DType::F32 => row.rows::<f32>(extent)(0)
-                    .iter()
-                    .fold(false, |any, &value| any | test(value.into())),
-                _ => false,
-            }
-        }
     }
 
     fn write_output(&mut self, output: Operand, terms: Terms) {
@@ -181,7 +153,7 @@ impl Group<'_> {
     }
 
     /// The passes rely on this for every operand to have values.
-    fn check(&self, terms: Terms) {
+    pub(super) fn check(&self, terms: Terms) {
         let exists = |input: &Operand| match input.0 {
             Place::Array(at) => at < self.walk.arrays.len(),
             Place::Slot(at) => at < self.slots_used,
@@ -190,35 +162,6 @@ impl Group<'_> {
             }
         };
         assert!(terms.inputs.iter().all(exists), "an operand belongs to other lanes");
-    }
-
-    /// The slot that comes `skipped` after those that hold values, with its padding cleared.
-    fn free_slot(&self, skipped: usize, dtype: DType) -> Block {
-        let at = self.slots_used + skipped;
-        assert!(at < SLOTS, "a program can work out {SLOTS} values for each lane");
-        assert!((at + 1) * self.walk.width.next_multiple_of(8) <= SLOTS * MOST_LANES);
-        let slot = self.slot(at, dtype);
-        // SAFETY: a slot has room for a `u64` a lane, in whole lines.
-        unsafe {
-            slot.from(self.padded_width(dtype), 0).address().cast::<Line>().sub(1).write([0; 8])
-        };
-        slot
-    }
-
-    /// Counts the next slot, once it is filled. A pass that panics thus leaves none without values.
-    fn keep(&mut self, dtype: DType) -> Operand {
-        self.slot_types[self.slots_used] = dtype;
-        self.slots_used += 1;
-        Operand(Place::Slot(self.slots_used - 1))
-    }
-
-    /// A slot that is or has been [free](Self::free_slot), with a row for each lane.
-    #[inline]
-    fn slot(&self, at: usize, dtype: DType) -> Block {
-        let first = self.slots.wrapping_add(at * self.walk.width.next_multiple_of(8));
-        // SAFETY: the slots outlive the group, and `check` keeps a pass from reading a free one.
-        let span = unsafe { Span::new(first.cast(), self.width, dtype, true) };
-        Block { span, offset: 0, row_stride: 1, column_stride: 0 }
     }
 
     /// The block of an operand from `start` on, with a row for each lane. It is not yet scaled.
@@ -252,8 +195,27 @@ impl Passes for Group<'_> {
         self.fold_terms(
             fold,
             dtype,
-            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+            Terms { kernel: Some(&Vectorized::new(&body).kernel(dtype)), inputs: &inputs },
         )
+    }
+
+    #[inline]
+    fn sums<const N: usize, const M: usize>(
+        &mut self,
+        inputs: [Operand; N],
+        formula: impl Formula<N, M>,
+    ) -> [Operand; M] {
+        const { assert!(M > 0 && M <= MOST_RESULTS, "a pass takes one to three sums") };
+        let first = self.keep_sums(&SumKernel::new(&(formula, Summing), self.work_type), &inputs);
+        std::array::from_fn(|result| Operand(Place::Slot(first + result)))
+    }
+
+    fn store(&mut self, output: Operand, value: Operand) {
+        self.copy(output, value);
+    }
+
+    fn holds(&self, output: Operand) -> bool {
+        self.block(output, &self.start).dtype() == self.work_type
     }
 
     #[inline]
@@ -265,7 +227,7 @@ impl Passes for Group<'_> {
         let (body, dtype) = (Compact::of(formula), self.work_type);
         self.peek(
             dtype,
-            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+            Terms { kernel: Some(&Vectorized::new(&body).kernel(dtype)), inputs: &inputs },
         );
         self.keep(dtype)
     }
@@ -275,7 +237,7 @@ impl Passes for Group<'_> {
         let (body, dtype) = (Compact::of(formula), self.work_type);
         let values = self.peek(
             dtype,
-            Terms { kernel: Some(&Kernel::vectorized(&body, dtype)), inputs: &inputs },
+            Terms { kernel: Some(&Vectorized::new(&body).kernel(dtype)), inputs: &inputs },
         );
         self.any_in(values, |value| value != 0.0)
     }
@@ -303,7 +265,7 @@ impl Passes for Group<'_> {
         self.write_output(
             output,
             Terms {
-                kernel: Some(&Kernel::vectorized(&Compact::of(formula), self.work_type)),
+                kernel: Some(&Vectorized::new(&Compact::of(formula)).kernel(self.work_type)),
                 inputs: &inputs,
             },
         );

@@ -2,11 +2,19 @@
 
 mod cascade;
 mod fold;
+mod fused;
 mod group;
+mod number;
 mod passes;
 mod program;
 mod rescue;
 mod row;
+mod scaled;
+mod search;
+mod slots;
+mod stage;
+mod sums;
+mod totals;
 mod vectors;
 mod walk;
 
@@ -171,8 +179,9 @@ impl<'a> Lanes<'a> {
         Lanes { keeps_order: true, ..self }
     }
 
-    /// For a program that reads its lanes once, and takes half the slots at most.
-    pub(crate) fn in_one_pass(self) -> Self {
+    /// For a program that reads its lanes once, for two totals at most, and takes half the slots at most.
+    #[doc(hidden)]
+    pub fn in_one_pass(self) -> Self {
         Lanes { grouping: Grouping::OnePass, ..self }
     }
 
@@ -181,8 +190,8 @@ impl<'a> Lanes<'a> {
         self.run_dyn(&program);
     }
 
-    /// [`run`](Self::run), with all the passes compiled into one function too, for contiguous lanes
-    /// of `f32` or `f64`. That is up to twice as fast, and takes as long again to build.
+    /// [`run`](Self::run), with all the passes compiled into one function too, for lanes that
+    /// are one row of floats. That is up to twice as fast, and takes as long again to build.
     ///
     /// The first and the last of `arrays` are fetched ahead, so make those the large ones.
     #[inline]
@@ -208,7 +217,12 @@ impl<'a> Lanes<'a> {
         let per_task = VALUES_PER_TASK.div_ceil(per_group);
         for_each_task(self.launch, over_groups, groups.div_ceil(per_task), &|_, task| {
             let indices = task * per_task..groups.min((task + 1) * per_task);
-            Group::run_each(&walk, within, indices, program);
+            match walk.staged {
+                0 => {
+                    Group::for_each(&walk, within, indices.map(|index| walk.group(index)), program)
+                }
+                _ => stage::run_each(&walk, indices, program),
+            }
         });
     }
 

@@ -1,7 +1,7 @@
 //! What a program over lanes is written against.
 
 use super::{Fold, Operand};
-use crate::{Formula, Vector};
+use crate::Formula;
 
 /// The passes that a program can make over some lanes.
 ///
@@ -19,18 +19,39 @@ pub trait Passes: Sealed {
         formula: impl Formula<N>,
     ) -> Operand;
 
-    /// Sums each result of `formula(inputs)` along each lane. A fused program takes one pass for it.
+    /// Sums each result of `formula(inputs)` along each lane, in one pass.
     #[inline(always)]
     fn sum_both<const N: usize>(
         &mut self,
         inputs: [Operand; N],
         formula: impl Formula<N, 2>,
     ) -> [Operand; 2] {
-        [
-            self.reduce(Fold::Sum, inputs, OneResult::<_, 0>(formula)),
-            self.reduce(Fold::Sum, inputs, OneResult::<_, 1>(formula)),
-        ]
+        self.sums(inputs, formula)
     }
+
+    /// [`reduce`](Self::reduce) for a sum, whose terms then never leave the registers.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn sum<const N: usize>(&mut self, inputs: [Operand; N], formula: impl Formula<N>) -> Operand {
+        self.sums(inputs, formula)[0]
+    }
+
+    /// [`sum_both`](Self::sum_both) for up to three results.
+    #[doc(hidden)]
+    fn sums<const N: usize, const M: usize>(
+        &mut self,
+        inputs: [Operand; N],
+        formula: impl Formula<N, M>,
+    ) -> [Operand; M];
+
+    /// Writes a `value` that was worked out to an `output` of one value for each lane. A [`Program`]
+    /// that calls it is fused only if it says that it [stores](Program::STORES).
+    #[doc(hidden)]
+    fn store(&mut self, output: Operand, value: Operand);
+
+    /// Whether a later pass finds what is written to `output` unrounded.
+    #[doc(hidden)]
+    fn holds(&self, output: Operand) -> bool;
 
     /// `formula(inputs)`, once for each lane. Of a whole lane it takes the first value, or 0.
     fn derive<const N: usize>(&mut self, inputs: [Operand; N], formula: impl Formula<N>)
@@ -56,18 +77,12 @@ pub trait Passes: Sealed {
 
 /// A program of `N` arrays, for [`Lanes::run_fused`](super::Lanes::run_fused).
 pub trait Program<const N: usize>: Copy + Sync {
+    /// Whether it uses its outputs of one value for each lane only to [`store`](Passes::store) to.
+    #[doc(hidden)]
+    const STORES: bool = false;
+
     /// Makes its passes. Mark it `#[inline(always)]`, and so each function that it gives them to.
     fn run(self, lanes: &mut impl Passes, arrays: [Operand; N]);
-}
-
-#[derive(Clone, Copy)]
-struct OneResult<F, const INDEX: usize>(F);
-
-impl<F: Formula<N, 2>, const N: usize, const INDEX: usize> Formula<N> for OneResult<F, INDEX> {
-    #[inline(always)]
-    fn apply<V: Vector>(self, operands: [V; N]) -> [V; 1] {
-        [self.0.apply(operands)[INDEX]]
-    }
 }
 
 pub(super) use sealed::Sealed;

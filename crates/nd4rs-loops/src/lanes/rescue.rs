@@ -20,7 +20,7 @@ impl Group<'_> {
         };
         match fold {
             Fold::Sum if self.any_in(values, |total| !total.is_finite()) => {
-                let scaled = self.reduce(Fold::Sum, [x], formula!(|x| x * HEADROOM));
+                let scaled = self.sum([x], formula!(|x| x * HEADROOM));
                 self.derive(
                     [totals, scaled],
                     formula!(|total, scaled| total
@@ -37,12 +37,22 @@ impl Group<'_> {
         }
     }
 
-    /// Most long products do underflow, so the sum of the logarithms first tells which need no more work.
+    /// Most long products do underflow, so bounds first tell which need no more work: the power of
+    /// the mean magnitude, which no product exceeds, and then the sum of the logarithms.
     fn remultiply(&mut self, x: Operand, totals: Operand) {
-        let logarithms = self.reduce(Fold::Sum, [x], formula!(|x| log(x.abs())));
+        let (sizes, count) = (self.sum([x], formula!(|x| x.abs())), self.walk.lane_len() as f64);
+        let is_unproven = formula!([count], |total, sizes| {
+            // The margin is far more than the sum can have lost.
+            let most = log(sizes * (1.001 / count)) * count;
+            is_doubtful(total.abs(), V::from(f64::NEG_INFINITY), most)
+        });
+        if !self.finds([totals, sizes], is_unproven) {
+            return;
+        }
+        let logarithms = self.sum([x], formula!(|x| log(x.abs())));
         let is_wrong = self.derive(
             [totals, logarithms],
-            formula!(|total, logarithm| is_doubtful(total.abs(), logarithm)),
+            formula!(|total, logarithm| is_doubtful(total.abs(), logarithm, logarithm)),
         );
         let [totals, is_wrong] = [totals, is_wrong].map(|slot| self.block(slot, &self.start));
         for lane in 0..self.width {
@@ -68,30 +78,29 @@ impl Group<'_> {
         for chunk in
             (0..self.walk.segments).flat_map(|segment| self.walk.segment(self.start, segment))
         {
-            let values = &mut values[..chunk.steps];
-            // SAFETY: the block is not used after the copy.
-            let run = unsafe { Block::over(values, DType::F64, 0) };
-            self.block(x, &chunk.start).from(lane, 0).copy_to(
-                self.walk.launch,
-                run,
-                Extent::row(chunk.steps),
-            );
-            factors = factors.with_all(values);
+            let lane = self.block(x, &chunk.start).from(lane, 0);
+            for (_, column, part) in Extent::row(chunk.steps).tiles(false) {
+                let values = &mut values[..part.columns];
+                // SAFETY: the block is not used after the copy.
+                let run = unsafe { Block::over(values, DType::F64, 0) };
+                lane.from(0, column).copy_to(self.walk.launch, run, part);
+                factors = factors.with_all(values);
+            }
         }
         factors.value()
     }
 }
 
-/// 0 where a product of this `size` is normal, or out of range as its `logarithm` says it should be.
+/// 0 where a product of this `size` is normal, or out of range as the bounds of its logarithm say it should be.
 #[inline(always)]
-fn is_doubtful<V: Vector>(size: V, logarithm: V) -> V {
-    let [least, lowest, highest] = by_type::<V, _>(
+fn is_doubtful<V: Vector>(size: V, least: V, most: V) -> V {
+    let [normal, lowest, highest] = by_type::<V, _>(
         [f32::MIN_POSITIVE.into(), -110.0, 95.0],
         [f64::MIN_POSITIVE, -750.0, 715.0],
     );
-    let is_right = (size.ge(least) & size.lt(f64::INFINITY))
-        | (size.eq(0.0) & logarithm.lt(lowest))
-        | (size.eq(f64::INFINITY) & logarithm.gt(highest))
-        | logarithm.is_nan();
+    let is_right = (size.ge(normal) & size.lt(f64::INFINITY))
+        | (size.eq(0.0) & most.lt(lowest))
+        | (size.eq(f64::INFINITY) & least.gt(highest))
+        | most.is_nan();
     is_right.select(0.0, 1.0)
 }

@@ -3,94 +3,49 @@
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 
-use nd4rs_array::DType;
-
-use super::group::SLOTS;
 use super::program::Sealed;
-use super::{Fold, Group, Operand, Passes, Place, Program, Role};
-use crate::simd::{Level, Several, Work, prefetch, vectorize};
+use super::slots::SLOTS;
+use super::{Fold, Operand, Passes, Place, Program, Role};
+use crate::simd::{Level, Several, Work, prefetch};
 use crate::strided::{Block, Extent};
 use crate::{Formula, formula};
 
-/// A shorter lane is less than one step, and the sums of a longer one must be taken in blocks.
-const LENGTHS: RangeInclusive<usize> = WIDE * 16..=4096;
+/// A shorter lane would wait for its own totals, and the sums of a longer one must be taken in blocks.
+pub(super) const LENGTHS: RangeInclusive<usize> = 2 * WIDE * 16..=4096;
 /// The vectors that a pass takes at a time, so that their steps interleave.
-const WIDE: usize = 2;
+pub(super) const WIDE: usize = 2;
 
-impl Group<'_> {
-    /// Runs `program` lane by lane if their layout allows it, and else pass by pass.
-    #[inline]
-    pub(super) fn run_fused<const N: usize>(
-        &mut self,
-        arrays: [Operand; N],
-        program: impl Program<N>,
-    ) {
-        let mut constants = [[0_u64; 8 * WIDE]; N];
-        let mut blocks = arrays.map(|array| self.block(array, &self.start));
-        let Some(len) = self.as_rows(&arrays, &mut blocks, &mut constants) else {
-            return program.run(self, arrays);
-        };
-        let extent = Extent { rows: self.width, columns: len };
-        let outputs = arrays.map(
-            |array| matches!(array.0, Place::Array(at) if self.walk.roles[at] == Role::WholeOutput),
-        );
-        vectorize!(self.walk.launch, L => match self.work_type {
-            DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, outputs),
-            _ => run_rows::<L, f32, N>(program, blocks, extent, outputs),
-        });
-    }
-
-    /// The length of the lanes, if a [`Row`] can take every array. One
-    /// that is a single value is written out over a vector of `constants`.
-    fn as_rows(
-        &self,
-        arrays: &[Operand],
-        blocks: &mut [Block],
-        constants: &mut [[u64; 8 * WIDE]],
-    ) -> Option<usize> {
-        let len = self.walk.row_len().filter(|len| LENGTHS.contains(len))?;
-        for (index, (block, constant)) in blocks.iter_mut().zip(constants).enumerate() {
-            let Place::Array(at) = arrays[index].0 else { return None };
-            match (self.walk.roles[at], block.row_stride, block.column_stride) {
-                (_, _, 1) if block.dtype() == self.work_type => {}
-                (Role::Input, 0, 0) => {
-                    let extent =
-                        Extent { rows: 1, columns: size_of_val(constant) / self.work_type.size() };
-                    // SAFETY: the caller keeps the constants, and this one is filled here.
-                    let vector = unsafe { Block::over(constant, self.work_type, 0) };
-                    block.copy_to(self.walk.launch, vector, extent);
-                    *block = Block { column_stride: 0, ..vector };
-                }
-                _ => return None,
-            }
-        }
-        Some(len)
-    }
-}
-
+/// Runs `program` on each row of the `blocks`.
 #[inline(always)]
-fn run_rows<L: Level, T: Work, const N: usize>(
+pub(super) fn run_rows<L: Level, T: Work, const N: usize>(
     program: impl Program<N>,
     blocks: [Block; N],
     extent: Extent,
-    outputs: [bool; N],
+    roles: [Role; N],
 ) {
-    let mut lines =
-        [Lines { first: std::ptr::null_mut(), stride: 0, mask: 0, is_output: false }; N];
-    for ((lines, block), is_output) in lines.iter_mut().zip(blocks).zip(outputs) {
-        let is_constant = block.column_stride == 0 && !is_output;
-        let extent =
-            if is_constant { Extent { columns: WIDE * T::LANES, ..extent } } else { extent };
-        let first = if is_output {
-            block.writable_rows(extent)
-        } else {
-            block.readable_rows::<T>(extent).cast_mut()
+    static ZEROS: [u64; 8 * WIDE] = [0; 8 * WIDE];
+    let none = std::ptr::null_mut();
+    let zeros =
+        Lines { first: ZEROS.as_ptr().cast_mut().cast(), stride: 0, mask: 0, is_output: false };
+    let (mut lines, mut stores) = ([zeros; N], [(none, 0); N]);
+    for (index, block) in blocks.into_iter().enumerate() {
+        let (first, mask) = match (roles[index], block.column_stride) {
+            (Role::PerLaneOutput, _) => {
+                stores[index] = (block.writable(Extent { columns: 1, ..extent }), block.row_stride);
+                continue;
+            }
+            (Role::WholeOutput, _) => (block.writable_rows(extent), usize::MAX),
+            (Role::Input, 0) => (
+                block.readable_rows::<T>(Extent { columns: WIDE * T::LANES, ..extent }).cast_mut(),
+                0,
+            ),
+            (Role::Input, _) => (block.readable_rows::<T>(extent).cast_mut(), usize::MAX),
         };
-        *lines = Lines {
+        lines[index] = Lines {
             first,
             stride: block.row_stride,
-            mask: if is_constant { 0 } else { usize::MAX },
-            is_output,
+            mask,
+            is_output: roles[index] == Role::WholeOutput,
         };
     }
     assert!(LENGTHS.contains(&extent.columns));
@@ -109,6 +64,7 @@ fn run_rows<L: Level, T: Work, const N: usize>(
         program.run(
             &mut Row::<L, T, N> {
                 lines,
+                stores: &stores,
                 index,
                 len,
                 slots,
@@ -138,6 +94,8 @@ struct Lines<T> {
 /// because as fields they would keep the compiler from seeing that.
 struct Row<'a, L: Level, T: Work, const N: usize> {
     lines: &'a [Lines<T>; N],
+    /// The first value and the stride of each output of one value for each lane, and else null.
+    stores: &'a [(*mut T, isize); N],
     index: isize,
     len: usize,
     slots: &'a mut [T; SLOTS],
@@ -300,13 +258,31 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
     }
 
     #[inline(always)]
-    fn sum_both<const M: usize>(
+    fn sums<const M: usize, const R: usize>(
         &mut self,
         inputs: [Operand; M],
-        formula: impl Formula<M, 2>,
-    ) -> [Operand; 2] {
-        let [first, second] = self.totals(Fold::Sum, inputs, formula);
-        [self.keep(first), self.keep(second)]
+        formula: impl Formula<M, R>,
+    ) -> [Operand; R] {
+        let (totals, mut kept) = (self.totals(Fold::Sum, inputs, formula), [inputs[0]; R]);
+        for index in 0..R {
+            kept[index] = self.keep(totals[index]);
+        }
+        kept
+    }
+
+    #[inline(always)]
+    fn store(&mut self, output: Operand, value: Operand) {
+        let (first, stride) = match output.0 {
+            Place::Array(array) if !self.stores[array].0.is_null() => self.stores[array],
+            _ => panic!("only an output of one value for each lane can be stored to"),
+        };
+        // SAFETY: it is checked to have a value for each lane.
+        unsafe { first.offset(self.index * stride).write(self.of_firsts([value], formula!(|x| x))) }
+    }
+
+    #[inline(always)]
+    fn holds(&self, _: Operand) -> bool {
+        true
     }
 
     #[inline(always)]

@@ -46,6 +46,44 @@ impl Fold {
         }
     }
 
+    /// Folds `values`, which are a vector or more.
+    #[inline(always)]
+    pub(super) fn of_row<L: Level, T: Work>(self, values: &[T]) -> T {
+        let (mut total, mut at) = (T::Vector::<L>::from(self.identity()), 0);
+        while values.len() - at >= 4 * T::LANES {
+            total = self.across(total, four_at::<L, T>(values, at));
+            at += 4 * T::LANES;
+        }
+        while values.len() - at >= T::LANES {
+            total = self.across(total, [vector_at::<L, T>(values, at)]);
+            at += T::LANES;
+        }
+        if let rest @ 1.. = values.len() % T::LANES {
+            let last = vector_at::<L, T>(values, values.len() - T::LANES);
+            total = self.across(total, [self.without_first::<L, T>(T::LANES - rest, last)]);
+        }
+        self.total_of::<L, T>(total)
+    }
+
+    /// The last vector of a row moves back to end with it, and so must drop what it sees again.
+    #[inline(always)]
+    pub(super) fn without_first<L: Level, T: Work>(
+        self,
+        count: usize,
+        vector: T::Vector<L>,
+    ) -> T::Vector<L> {
+        numbered::<L, T>().lt(count as i32 as f64).select(self.identity(), vector)
+    }
+
+    /// Folds the lanes of one vector, which may be NaN.
+    #[inline(always)]
+    fn total_of<L: Level, T: Work>(self, vector: T::Vector<L>) -> T {
+        match matches!(self, Fold::Max | Fold::Min) && vector.is_nan().any() {
+            true => f64::NAN.cast(),
+            false => self.within::<L, T>(vector),
+        }
+    }
+
     /// Folds `M` series of `len` values, at least a vector's worth. `several` gives `K` vectors of
     /// each from any place on, and `single` gives one.
     #[inline(always)]
@@ -63,19 +101,15 @@ impl Fold {
             at += K * T::LANES;
         }
         while at < len {
-            // The last vector moves back to end with the values, and drops what it sees again.
             let repeated = T::LANES - T::LANES.min(len - at);
-            let is_repeated = numbered::<L, T>().lt(repeated as i32 as f64);
             for (total, values) in totals.iter_mut().zip(&single(at - repeated)) {
-                *total = self.across(*total, [is_repeated.select(self.identity(), values.0[0])]);
+                *total = self.across(*total, [self.without_first::<L, T>(repeated, values.0[0])]);
             }
             at += T::LANES;
         }
-        let mut results = [f64::NAN.cast(); M];
+        let mut results = [T::default(); M];
         for (result, &total) in results.iter_mut().zip(&totals) {
-            if matches!(self, Fold::Sum | Fold::Product) || !total.is_nan().any() {
-                *result = self.within::<L, T>(total);
-            }
+            *result = self.total_of::<L, T>(total);
         }
         results
     }
@@ -128,7 +162,49 @@ impl Fold {
         Some((extreme, chunk + whole(T::min_of(places))))
     }
 
-    /// Folds the lanes of one vector.
+    /// Updates the `bests` of all the whole vectors of some rows, and where they were `found`, and
+    /// returns their number. The first row is at `position`.
+    #[inline(always)]
+    pub(super) fn locate_in_columns<'a, L: Level, T: Work>(
+        self,
+        row: impl Fn(usize) -> &'a [T],
+        rows: usize,
+        bests: &mut [T],
+        found: &mut [i64],
+        position: usize,
+    ) -> usize {
+        /// The rows that are searched between two updates of the positions.
+        const ROWS: usize = 32;
+        let whole = bests.len() - bests.len() % T::LANES;
+        for first in (0..rows).step_by(ROWS) {
+            for at in (0..whole).step_by(T::LANES) {
+                let (mut best, mut places) =
+                    (vector_at::<L, T>(bests, at), T::Vector::<L>::from(-1.0));
+                for index in first..rows.min(first + ROWS) {
+                    let value = vector_at::<L, T>(row(index), at);
+                    let loses = if self == Fold::Max { value.le(best) } else { value.ge(best) }
+                        | best.is_nan();
+                    best = loses.select(best, value);
+                    places = loses.select(places, (index - first) as i32 as f64);
+                }
+                let mut lanes = [T::default(); 16];
+                // SAFETY: the bests have a vector here, and none has more lanes.
+                unsafe {
+                    T::store::<L>(bests.as_mut_ptr().add(at), best);
+                    T::store::<L>(lanes.as_mut_ptr(), places);
+                }
+                for (found, &place) in found[at..][..T::LANES].iter_mut().zip(&lanes) {
+                    // SAFETY: it is a small whole number.
+                    let place = i64::from(unsafe { place.cast::<f32>().to_int_unchecked::<i32>() });
+                    // Positions only grow, and one that is not found is negative.
+                    *found = (*found).max(((position + first) as i64 + place) | place >> 63);
+                }
+            }
+        }
+        whole
+    }
+
+    /// Folds the lanes of one vector, in which an extreme may lose a NaN.
     #[inline(always)]
     fn within<L: Level, T: Work>(self, vector: T::Vector<L>) -> T {
         match self {
@@ -146,6 +222,12 @@ fn numbered<L: Level, T: Work>() -> T::Vector<L> {
     let numbers: [T; 16] = std::array::from_fn(|lane| (lane as u8).cast());
     // SAFETY: no vector has more lanes.
     unsafe { T::load::<L>(numbers.as_ptr()) }
+}
+
+#[inline(always)]
+fn vector_at<L: Level, T: Work>(values: &[T], at: usize) -> T::Vector<L> {
+    // SAFETY: the slice is that long.
+    unsafe { T::load::<L>(values[at..][..T::LANES].as_ptr()) }
 }
 
 #[inline(always)]

@@ -1,35 +1,46 @@
 //! How lanes are cut into groups, and a group into blocks. The threads have no part in it, so they
 //! cannot change a result.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
+use nd4rs_array::DType;
 use nd4rs_execution::LaunchContext;
 
+use super::stage::STAGE_BYTES;
+use super::sums::MOST_RESULTS;
 use super::{Lanes, Role};
+use crate::formula_type;
 use crate::parallel::VALUES_PER_THREAD;
-use crate::strided::{Axes, Axis, Block, Offsets, StridedArray, TILE};
+use crate::strided::{Axes, Axis, Block, Offsets, StridedArray, TILE, members};
 
 /// The most lanes in a group.
 pub(super) const MOST_LANES: usize = 512;
 /// The same for a program of one pass. The CPU reads on past a part of a row, and so a part of
 /// 512 values costs half as much again.
-pub(super) const MOST_LANES_IN_ONE_PASS: usize = 2 * MOST_LANES;
-/// The most segments times lanes.
-pub(super) const MOST_PARTIALS: usize = 8 * MOST_LANES_IN_ONE_PASS;
+const MOST_LANES_IN_ONE_PASS: usize = 2 * MOST_LANES;
+/// The most totals of one pass over a group.
+pub(super) const MOST_TOTALS: usize = 2 * MOST_LANES_IN_ONE_PASS;
+/// The most segments times totals.
+pub(super) const MOST_PARTIALS: usize = 8 * MOST_TOTALS;
 const MOST_SEGMENTS: usize = 64;
-/// The values of a group whose lanes are rows. An input and an output stay in the L1 cache.
-const VALUES_PER_GROUP: usize = 4096;
-/// Groups grow past a thread's worth only while there are this many for the threads to share.
+/// The arrays of a group whose lanes are rows stay in the L2 cache. A group that fits the L1 cache
+/// would spend more on starting its passes than it saves.
+const BYTES_PER_GROUP: usize = 256 << 10;
+/// Groups grow past their least size only while there are this many for the threads to share.
 const LEAST_GROUPS: usize = 8;
-/// The steps of a block whose lanes are columns.
-const ROWS_PER_BLOCK: usize = 32;
-/// Fewer lanes than this leave most of a vector idle.
+/// A block has about this many values if its lanes allow, beside which finding it costs little.
+const VALUES_PER_BLOCK: usize = 8 * TILE;
+/// The steps of a block whose lanes are columns. More would make long chains of additions.
+const ROWS_PER_BLOCK: RangeInclusive<usize> = 32..=1024;
+/// A search across fewer lanes than this leaves most of a vector idle.
 const FEW_LANES: usize = 8;
+/// The values of an `f32` vector.
+const VECTOR: usize = 16;
 /// A block of fewer values than this costs more to find than to compute.
 const SMALL_BLOCK: usize = 64;
 
 /// What a program needs of the size of a group. A larger one costs less to set up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Grouping {
     /// Each pass goes over the whole group, which should stay in the cache.
     Cached,
@@ -42,6 +53,7 @@ pub(super) struct Walk<'a> {
     pub(super) launch: &'a LaunchContext,
     pub(super) arrays: &'a [StridedArray<'a>],
     pub(super) roles: &'a [Role],
+    pub(super) work_type: DType,
     /// The axes from one lane to the next.
     outer_across: Axes,
     across: Axis,
@@ -56,6 +68,8 @@ pub(super) struct Walk<'a> {
     reach: usize,
     /// The parts of a pass over a group, which can run at once.
     pub(super) segments: usize,
+    /// A bit for each array that the passes take from a [copy](super::stage).
+    pub(super) staged: u8,
 }
 
 /// Some steps along all the lanes of a group.
@@ -90,45 +104,119 @@ impl<'a> Walk<'a> {
         }
 
         let stride = |axis: &Axis| axis.strides[largest].unsigned_abs();
-        let is_column_major =
-            across.len >= FEW_LANES && (along.len == 1 || stride(&across) < stride(&along));
-        let lane_len = outer_along.len() * along.len;
-        let (per_group, most_columns) = match lanes.grouping {
-            Grouping::Cached => (VALUES_PER_GROUP, MOST_LANES),
-            Grouping::Fused => (4 * VALUES_PER_GROUP, MOST_LANES),
-            Grouping::OnePass => {
-                let share = arrays[largest].layout.len() / LEAST_GROUPS;
-                (share.clamp(VALUES_PER_THREAD, 4 * VALUES_PER_THREAD), MOST_LANES_IN_ONE_PASS)
+        let is_interleaved = stride(&across) < stride(&along);
+        let least_columns = if lanes.keeps_order { FEW_LANES } else { 2 };
+        // Short rows are turned into columns, where a vector serves many lanes. That pays the more,
+        // the more passes there are.
+        let longest_turned =
+            if lanes.grouping == Grouping::Fused { 2 * VECTOR } else { VECTOR - 1 };
+        let is_column_major = (is_interleaved && across.len >= least_columns)
+            || (along.len == 1 && across.len >= FEW_LANES)
+            || (outer_along.len() == 1 && along.len <= longest_turned && across.len >= VECTOR);
+        let (len, lane_len) = (arrays[largest].layout.len(), outer_along.len() * along.len);
+        let (least, most, most_columns) = match lanes.grouping {
+            Grouping::OnePass => (VALUES_PER_THREAD, 4 * VALUES_PER_THREAD, MOST_LANES_IN_ONE_PASS),
+            Grouping::Cached | Grouping::Fused => {
+                let whole = arrays.iter().filter(|array| array.layout.len() == len);
+                let bytes: usize = whole.map(|array| array.dtype().size().max(4)).sum();
+                (VALUES_PER_BLOCK, BYTES_PER_GROUP / bytes, MOST_LANES)
             }
         };
-        let (width, reach) = match is_column_major {
-            true => (most_columns, ROWS_PER_BLOCK),
-            // Lanes whose rows are short share the cache lines and the cost of each block.
-            false => ((per_group / along.len.max(1)).clamp(1, MOST_LANES), TILE),
+        let per_group = (len / LEAST_GROUPS).max(least).min(most);
+        // Lanes of several short rows still share the cache lines and the cost of each block.
+        let rows = (per_group / lane_len.max(1))
+            .max(VALUES_PER_BLOCK / 2 / along.len.max(1))
+            .clamp(1, MOST_LANES);
+        let width = match (is_column_major, is_interleaved) {
+            (true, _) => most_columns,
+            // Lanes that are interleaved stay together, so that each cache line is fetched once.
+            (false, true) => rows.max(FEW_LANES),
+            (false, false) => rows,
         };
-        // Lanes that are interleaved stay together, so that each cache line is fetched once.
-        let width = if !is_column_major && stride(&across) < stride(&along) {
-            width.max(FEW_LANES)
-        } else {
-            width
-        };
-        let width = width.min(across.len);
         let mut walk = Walk {
             launch,
             arrays,
             roles,
+            work_type: formula_type(arrays.iter().map(|array| array.dtype())),
             outer_across,
             across,
             outer_along,
             along,
             is_column_major,
-            width,
-            reach,
+            width: width.min(across.len),
+            reach: VALUES_PER_BLOCK,
             segments: 1,
+            staged: 0,
         };
-        let most = MOST_SEGMENTS.min(MOST_PARTIALS / width).min(walk.chunks());
-        walk.segments = (lane_len * width / VALUES_PER_THREAD).min(most).max(1);
+        if lanes.grouping != Grouping::OnePass && !lanes.keeps_order {
+            walk.choose_staged();
+        }
+        if is_column_major {
+            let rows = (VALUES_PER_BLOCK / 2 / walk.width).next_multiple_of(VECTOR);
+            walk.reach = rows.clamp(*ROWS_PER_BLOCK.start(), *ROWS_PER_BLOCK.end());
+        }
+        let results = if lanes.grouping == Grouping::OnePass { 2 } else { MOST_RESULTS };
+        let most = MOST_SEGMENTS.min(MOST_PARTIALS / (results * walk.width.next_multiple_of(8)));
+        walk.segments =
+            (walk.values_per_group() / VALUES_PER_THREAD).min(most).min(walk.chunks()).max(1);
         walk
+    }
+
+    /// Stages the float arrays that every pass would convert or gather, if a group of them fits.
+    fn choose_staged(&mut self) {
+        let mut staged = 0_u8;
+        for (index, array) in self.arrays.iter().enumerate() {
+            let (across, along) = (self.across.strides[index], self.along.strides[index]);
+            let stride = if self.is_column_major { across } else { along };
+            let is_awkward = stride != 1 || array.dtype() != self.work_type;
+            staged |= u8::from(along != 0 && stride != 0 && is_awkward && array.dtype().is_float())
+                << index;
+        }
+        if staged == 0 || self.outer_along.len() != 1 || self.along.len == 0 {
+            return;
+        }
+        let room =
+            STAGE_BYTES / self.work_type.size() / staged.count_ones() as usize / VECTOR * VECTOR;
+        let (most, least) = match (room / self.along.len, self.is_column_major) {
+            (lanes, true) => (
+                lanes.saturating_sub(VECTOR) / VECTOR * VECTOR,
+                self.width.clamp(VECTOR, 4 * VECTOR),
+            ),
+            (lanes, false) => (lanes, 1),
+        };
+        if most >= least && (self.width >= VECTOR || !self.is_column_major) {
+            (self.staged, self.width) = (staged, self.width.min(most));
+        }
+    }
+
+    /// From one step to the next, where the stage has the lanes as columns. The margin keeps its rows
+    /// from sharing a few cache sets.
+    fn staged_pitch(&self) -> usize {
+        self.width.next_multiple_of(VECTOR) + VECTOR
+    }
+
+    /// The room that the copy of one array takes.
+    pub(super) fn staged_len(&self) -> usize {
+        let lanes = if self.is_column_major { self.staged_pitch() } else { self.width };
+        (lanes * self.along.len).next_multiple_of(VECTOR)
+    }
+
+    /// The same walk within a group, over `arrays` of which the staged ones are copies.
+    pub(super) fn over_stage(&self, arrays: &'a [StridedArray<'a>]) -> Walk<'a> {
+        let (mut across, mut along) = (self.across, self.along);
+        for array in members(self.staged) {
+            (across.strides[array], along.strides[array]) = match across.strides[array] {
+                _ if self.is_column_major => (1, self.staged_pitch() as isize),
+                0 => (0, 1),
+                _ => (along.len as isize, 1),
+            };
+        }
+        let (outer_across, outer_along) = Default::default();
+        Walk { arrays, outer_across, across, outer_along, along, staged: 0, ..*self }
+    }
+
+    pub(super) fn lane_len(&self) -> usize {
+        self.outer_along.len() * self.along.len
     }
 
     pub(super) fn groups(&self) -> usize {
@@ -136,7 +224,7 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn values_per_group(&self) -> usize {
-        self.width * self.outer_along.len() * self.along.len
+        self.width * self.lane_len()
     }
 
     /// The length of the lanes, if each is one row.
@@ -159,7 +247,11 @@ impl<'a> Walk<'a> {
 
     /// The chunks of one segment of the group at `start`.
     #[inline]
-    pub(super) fn segment(&self, start: Offsets, segment: usize) -> impl Iterator<Item = Chunk> {
+    pub(super) fn segment(
+        &self,
+        start: Offsets,
+        segment: usize,
+    ) -> impl ExactSizeIterator<Item = Chunk> {
         let (count, per_row) = (self.chunks(), self.along.len.div_ceil(self.reach).max(1));
         let boundary =
             |segment: usize| segment * (count / self.segments) + segment.min(count % self.segments);

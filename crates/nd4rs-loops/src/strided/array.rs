@@ -38,6 +38,11 @@ impl<'a> StridedArray<'a> {
         StridedArray { span: Span::zero(DType::U8), origin: 0, layout }
     }
 
+    /// Stands for this array where a part of it has been copied to the start of `span`.
+    pub(crate) fn moved_to(self, span: Span) -> Self {
+        StridedArray { span, origin: 0, ..self }
+    }
+
     #[inline]
     pub(crate) fn dtype(&self) -> DType {
         self.span.dtype()

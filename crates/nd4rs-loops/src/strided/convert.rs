@@ -37,6 +37,11 @@ pub(super) fn convert(launch: &LaunchContext, source: Block, target: Block, len:
             (DType::F32, DType::I32) => {
                 vectorize!(launch, L => truncate::<L>(from.cast(), to.cast(), len, [i32::MIN, i32::MAX]))
             }
+            // Formulas take wide integers in `f64`, and with them the other operands.
+            (DType::F32, DType::F64) => cast_at_level(launch, from, to, len, |x: f32| f64::from(x)),
+            (DType::F64, DType::F32) => cast_at_level(launch, from, to, len, |x: f64| x as f32),
+            (DType::I32, DType::F64) => cast_at_level(launch, from, to, len, |x: i32| f64::from(x)),
+            (DType::I64, DType::F64) => cast_at_level(launch, from, to, len, by_halves),
             (DType::F32, DType::I16) => truncate_narrow::<i16>(launch, from.cast(), to.cast(), len),
             (DType::F32, DType::I8) => truncate_narrow::<i8>(launch, from.cast(), to.cast(), len),
             (DType::F32, DType::U8) => truncate_narrow::<u8>(launch, from.cast(), to.cast(), len),
@@ -74,6 +79,41 @@ unsafe fn by_vectors<L: Level, S: Float, T: Float<Work = S::Work>>(
             to.add(whole).copy_from_nonoverlapping(target.as_ptr(), len - whole);
         }
     }
+}
+
+/// A plain loop, for the compiler to vectorise at each level.
+///
+/// # Safety
+///
+/// `len` values must be readable at `from`, and writable at `to`.
+#[inline(never)]
+unsafe fn cast_at_level<S, T>(
+    launch: &LaunchContext,
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+    cast: impl Fn(S) -> T,
+) {
+    vectorize!(launch, _L => {
+        // Copies, which no store could change.
+        let (from, to, len) = (from.cast::<S>(), to.cast::<T>(), len);
+        for at in 0..len {
+            // SAFETY: the caller passes `len` values.
+            unsafe { to.add(at).write(cast(from.add(at).read())) };
+        }
+    });
+}
+
+/// `x as f64`, for which only AVX-512 has a vector instruction. Each half of `x` becomes the last
+/// digits of a float, exactly, and their sum rounds once.
+#[inline(always)]
+fn by_halves(x: i64) -> f64 {
+    const LOW: f64 = (1_u128 << 52) as f64;
+    const HIGH: f64 = (1_u128 << 84) as f64;
+    const SIGN: f64 = (1_u128 << 63) as f64;
+    let unsigned = x as u64 ^ 1 << 63;
+    let high = f64::from_bits(HIGH.to_bits() | unsigned >> 32) - (HIGH + SIGN + LOW);
+    high + f64::from_bits(LOW.to_bits() | unsigned & 0xffff_ffff)
 }
 
 /// Casts `f32` to `i32` within bounds. The compiler does not vectorise a plain `as`.

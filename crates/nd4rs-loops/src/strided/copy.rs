@@ -12,8 +12,12 @@ impl Block {
         /// Shorter rows are cheaper to gather than to convert one by one.
         const LONG_ROW: usize = 16;
         let is_row_major = self.column_stride == 1 && target.column_stride == 1;
+        let is_one_short_row =
+            self.row_stride == 0 && self.column_stride != 0 && extent.columns < 4 * LONG_ROW;
         if self.is_contiguous(extent) && target.is_contiguous(extent) {
             convert(launch, self, target, extent.len());
+        } else if is_one_short_row && extent.rows > 1 && target.is_contiguous(extent) {
+            self.repeat_row(launch, target, extent);
         } else if is_row_major && extent.columns >= LONG_ROW {
             for row in 0..extent.rows {
                 convert(launch, self.from(row, 0), target.from(row, 0), extent.columns);
@@ -34,6 +38,16 @@ impl Block {
             self.transposed().cross_to(launch, target.transposed(), extent.transposed());
         } else {
             self.move_to(target, extent);
+        }
+    }
+
+    /// Copies the first row, and then doubles what the contiguous `target` has.
+    fn repeat_row(self, launch: &LaunchContext, target: Block, extent: Extent) {
+        self.copy_to(launch, target, Extent::row(extent.columns));
+        let mut done = extent.columns;
+        while done < extent.len() {
+            convert(launch, target, target.shifted(done as isize), done.min(extent.len() - done));
+            done *= 2;
         }
     }
 

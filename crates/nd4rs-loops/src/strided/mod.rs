@@ -2,11 +2,11 @@
 
 mod array;
 mod axes;
+mod bands;
 mod block;
 mod blocks;
 mod convert;
 mod copy;
-mod evaluate;
 mod moves;
 mod span;
 mod transpose;
@@ -16,9 +16,9 @@ use std::mem::MaybeUninit;
 pub(crate) use array::StridedArray;
 pub(crate) use axes::Offsets;
 pub use axes::{Axes, Axis};
+pub(crate) use bands::{Band, evaluate, for_each_band, members};
 pub(crate) use block::{Block, Extent};
 pub(crate) use blocks::for_each_block;
-pub(crate) use evaluate::evaluate;
 pub(crate) use moves::move_run;
 pub(crate) use span::Span;
 pub(crate) use transpose::shuffle;
