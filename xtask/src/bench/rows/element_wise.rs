@@ -20,7 +20,10 @@ const ACTIVATIONS: [&str; 10] = [
     "sigmoid_bp",
 ];
 
-const FUNCTIONS: &[(&str, &str, &[usize], Fill, &[DType])] = &[
+/// A network, an op, and the shape, the values and the types of its input.
+type Entry = (&'static str, &'static str, &'static [usize], Fill, &'static [DType]);
+
+const FUNCTIONS: &[Entry] = &[
     ("BERT", "exp", &[12, 128, 128], Normal, &[F32, F64, BF16]),
     ("Whisper", "log", &[80, 3000], Positive, &[F32, F64, F16]),
     ("BERT", "sqrt", &[768, 768], Positive, &[F32, F64]),

@@ -9,7 +9,9 @@ use crate::bench::row::{Fill, Row, lengths};
 const EPSILON: f64 = 1e-5;
 
 /// The channels and the image's side, and the batches for inference and for training.
-const IMAGES: &[(&str, [usize; 2], &[Batch], &[Batch])] = &[
+type Images = (&'static str, [usize; 2], &'static [Batch], &'static [Batch]);
+
+const IMAGES: &[Images] = &[
     ("ResNet", [64, 56], &[NCHW_1, NHWC_1, NCHW_1.of(F16)], &[NCHW_1]),
     ("ResNet", [512, 7], &[NCHW_1, NCHW_32], &[NCHW_32, NHWC_32]),
     ("ResNet-20", [16, 32], &[NHWC_32], &[NHWC_32]),

@@ -5,9 +5,11 @@ use nd4rs_array::DType::{self, BF16, F16, F32, F64};
 use crate::bench::row::ViewKind::{self, Plain, Sliced, Stepped, Transposed};
 use crate::bench::row::{Row, lengths};
 
-/// Dense layers with weights as PyTorch stores them, and the types of their forward and of their
+/// A dense layer with weights as PyTorch stores them, and the types of its forward and of its
 /// backward rows.
-const LINEAR: &[(&str, [usize; 3], &[DType], &[DType])] = &[
+type Linear = (&'static str, [usize; 3], &'static [DType], &'static [DType]);
+
+const LINEAR: &[Linear] = &[
     ("BERT", [128, 768, 768], &[F32, F64], &[F32]),
     ("BERT", [128, 3072, 768], &[F32], &[F32]),
     ("BERT", [16, 768, 768], &[F32, BF16], &[F32]),

@@ -5,8 +5,10 @@ use nd4rs_array::DType::{self, BF16, F16, F32, F64};
 use super::SQUARE;
 use crate::bench::row::{Row, lengths};
 
-/// A shape, and the axes that are reduced.
-const REDUCTIONS: &[(&str, &str, &[usize], &[i64], DType)] = &[
+/// A network, an op, the shape of `x`, the axes that are reduced or the shape of `y`, and the type.
+type Entry<T> = (&'static str, &'static str, &'static [usize], &'static [T], DType);
+
+const REDUCTIONS: &[Entry<i64>] = &[
     ("", "reduce_sum", SQUARE, &[0], F32),
     ("", "reduce_sum", SQUARE, &[1], F32),
     ("", "reduce_max", SQUARE, &[0], F32),
@@ -30,7 +32,7 @@ const REDUCTIONS: &[(&str, &str, &[usize], &[i64], DType)] = &[
     ("PointNet", "reduce_norm2", &[32, 4096, 3], &[2], F32),
 ];
 
-const BROADCASTS: &[(&str, &str, &[usize], &[usize], DType)] = &[
+const BROADCASTS: &[Entry<usize>] = &[
     ("", "add", SQUARE, SQUARE, F32),
     ("", "multiply", SQUARE, &[1024], F32),
     ("", "add", SQUARE, &[1024, 1], F32),
