@@ -1,7 +1,8 @@
 //! Arithmetic and bits, where the types and the signs matter.
 
-use nd4rs::Args;
+use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel, ops};
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::random::to_f64;
 use nd4rs_tests::values::{Case, case, elementwise};
 
 #[track_caller]
@@ -149,4 +150,39 @@ fn many_arrays_merge() {
     check("mergemaxindex", &rivals, &none, &["i32:[1,0,1]"]);
     check("mergemax_bp", &["[1,5]", "[3,5]", "[7,8]"], &none, &["[0,8]", "[7,0]"]);
     refuse("mergemaxindex", &["[1,2]", "[[1,2]]"], &none, "must have shape [2]");
+}
+
+#[test]
+fn a_float_remainder_is_rounded_once() {
+    let sizes =
+        [0.0, 1e-45, 1e-310, 1e-30, 0.1, 0.3, 1.0, 3.0, 7.5, 8388607.0, 2.6e7, 4e15, 3e16, 3e38];
+    let values = sizes.into_iter().chain([f64::MAX, f64::INFINITY, f64::NAN]).flat_map(|x| [x, -x]);
+    let (values, count) = (Vec::from_iter(values), 2 * (sizes.len() + 3));
+    let floored = |x: f64, y: f64| match x % y {
+        0.0 => 0_f64.copysign(y),
+        rest if (rest < 0.0) != (y < 0.0) => rest + y,
+        rest => rest,
+    };
+    let bits = |value: &f64| (!value.is_nan()).then_some(value.to_bits());
+    for dtype in [DType::F32, DType::F64, DType::BF16] {
+        let rounded = |values: Vec<f64>| {
+            ops::cast(&Array::from_vec(values, [count]).unwrap(), dtype).run().unwrap()
+        };
+        let x = rounded(values.clone());
+        let exact = to_f64(&x.view());
+        for (level, at) in
+            SimdLevel::available().flat_map(|level| (0..count).map(move |at| (level, at)))
+        {
+            let (launch, y) =
+                (LaunchContext::default().with_simd(level), rounded(vec![exact[at]; count]));
+            let expected =
+                to_f64(&rounded(exact.iter().map(|&x| floored(x, exact[at])).collect()).view());
+            let found = to_f64(&ops::floormod(&x, &y).on(&launch).run().unwrap().view());
+            assert!(
+                found.iter().map(bits).eq(expected.iter().map(bits)),
+                "{found} by {}",
+                exact[at]
+            );
+        }
+    }
 }

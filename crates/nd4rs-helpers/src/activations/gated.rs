@@ -5,7 +5,7 @@
 
 use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::math::{Decay, Extended, NormalTail, by_type};
+use nd4rs_loops::math::{self, Decay, Extended, NormalTail, by_type};
 use nd4rs_loops::{Mask, Vector, formula};
 
 use crate::Result;
@@ -32,7 +32,7 @@ pub fn gelu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result 
 
 /// `x/2·(1 + tanh(√(2/π)·(x + 0.044715x³)))`, which is close to [`gelu`].
 pub fn tanh_gelu(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| Logistic::tanh_gelu(x).value(x)))
+    forward(launch, x_z, formula!(|x| math::tanh_gelu(x)))
 }
 
 /// `g` times the slope of [`tanh_gelu`].

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
-use super::{Decay, Extended, by_type, polynomial};
+use super::{Decay, Extended, by_type, polynomial, polynomial_by_pairs};
 use crate::{Mask, Vector};
 
 /// `(erf x − x) / x` in `x²`, for `|x| ≤ 1`.
@@ -21,6 +21,21 @@ const ERF_F64: [f64; 12] = [
     0.11283791670937163,
     -0.3761263890318335,
     0.12837916709551256,
+];
+
+/// `√erfc(1 + x)` for `0 ≤ x ≤ 3`, fitted to the absolute error of its square.
+const ROOT_OF_ERFC_F32: [f64; 11] = [
+    -1.1052188e-5,
+    8.2393344e-5,
+    0.00013691177,
+    -0.0031753029,
+    0.010964455,
+    -0.0050933985,
+    -0.0460836,
+    0.060178664,
+    0.17810732,
+    -0.5233221,
+    0.39660966,
 ];
 
 /// The numerator and denominator of [`shortfall`].
@@ -63,9 +78,16 @@ const SQRT_2_PI: f64 = 2.5066282746310007;
 #[inline(always)]
 pub fn erf<V: Vector>(x: V) -> V {
     let near_zero = polynomial(x * x, by_type::<V, &[f64]>(&ERF_F32, &ERF_F64)).mul_add(x, x);
-    // From 6 on it rounds to 1.
-    let (bell, ratio) = erfc_factors(x.abs().min(6.0));
-    x.abs().lt(1.0).select(near_zero, bell.mul_add(-ratio, 1.0).copysign(x))
+    // From these caps on it rounds to 1.
+    let far = if V::IS_F64 {
+        let (bell, ratio) = erfc_factors(x.abs().min(6.0));
+        bell.mul_add(-ratio, 1.0)
+    } else {
+        let excess = x.abs().min(4.0) - 1.0;
+        let root = polynomial_by_pairs(excess, excess * excess, &ROOT_OF_ERFC_F32);
+        root.mul_add(-root, 1.0)
+    };
+    x.abs().lt(1.0).select(near_zero, far.copysign(x))
 }
 
 /// The complementary error function, `1 − erf x`.

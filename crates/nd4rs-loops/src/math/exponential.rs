@@ -6,8 +6,8 @@ use super::{Extended, TWO_TO_THE_64, by_type, polynomial, polynomial_by_pairs};
 use crate::{Mask, Vector};
 
 /// `(eʳ − 1 − r) / r²` for `|r| ≤ ln(2)/2`.
-const EXPM1_F32: [f64; 5] = [0.001388251, 0.00836658, 0.0416672, 0.16666543, 0.49999997];
-const EXPM1_F64: [f64; 10] = [
+pub(super) const EXPM1_F32: [f64; 5] = [0.001388251, 0.00836658, 0.0416672, 0.16666543, 0.49999997];
+pub(super) const EXPM1_F64: [f64; 10] = [
     2.5053776288660072e-8,
     2.7626161433560016e-7,
     2.755740786593568e-6,
@@ -69,13 +69,6 @@ pub fn expm1_nonpositive<V: Vector>(x: V) -> V {
     expm1_moderate(x.max(-40.0))
 }
 
-/// The logistic function, `1 / (1 + e⁻ˣ)`.
-#[inline(always)]
-pub fn sigmoid<V: Vector>(x: V) -> V {
-    let decay = exp_nonpositive(-x.abs());
-    x.lt(0.0).select(decay, 1.0) / (decay + 1.0)
-}
-
 /// `eˣ` of a negative `x`, not yet rounded, so that its product with a large factor is accurate
 /// even where it is subnormal itself.
 #[doc(hidden)]
@@ -124,7 +117,7 @@ pub(super) fn exp_extended<V: Vector>(x: Extended<V>) -> V {
 
 /// `eˣ − 1` where `eˣ` is a normal number.
 #[inline(always)]
-pub(super) fn expm1_moderate<V: Vector>(x: V) -> V {
+fn expm1_moderate<V: Vector>(x: V) -> V {
     let (power, fraction) = split_exp(x, V::from(0.0));
     fraction.mul_add(power, power - 1.0)
 }
@@ -149,7 +142,7 @@ fn within_range<V: Vector>(x: V) -> (V, V, V) {
 
 /// For the `2ⁿ` nearest to `eˣ`: `2^(n + shift)`, `n`, and `x` less `n` times the first part of ln 2.
 #[inline(always)]
-fn nearest_power<V: Vector>(x: V, shift: V) -> (V, V, V) {
+pub(super) fn nearest_power<V: Vector>(x: V, shift: V) -> (V, V, V) {
     let rounder = shift + (V::ROUNDER + V::BIAS);
     let rounded = x.mul_add(LOG2_E, rounder);
     let n = rounded - rounder;
@@ -158,7 +151,7 @@ fn nearest_power<V: Vector>(x: V, shift: V) -> (V, V, V) {
 
 /// ln 2 in two parts, the first so short that its product with any exponent is exact.
 #[inline(always)]
-fn ln_2_parts<V: Vector>() -> (f64, f64) {
+pub(super) fn ln_2_parts<V: Vector>() -> (f64, f64) {
     by_type::<V, _>(
         (0.693145751953125, 1.4286068203094173e-6),
         (0.6931471803691238, 1.9082149292705877e-10),

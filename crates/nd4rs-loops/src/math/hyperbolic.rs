@@ -1,13 +1,24 @@
 //! The hyperbolic functions and their inverses.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, LOG2_E};
 
-use super::exponential::{expm1_moderate, split_exp};
-use super::{by_type, log1p};
+use super::exponential::split_exp;
+use super::{by_type, log1p, polynomial};
 use crate::{Mask, Vector};
 
 /// From here on, adding 1 changes no float. Its square is finite.
 const LARGE: f64 = 1e18;
+
+/// `(tanh r − r) / r³` in `r²`, for `|r| ≤ ln(2)/4`.
+const TANH_F32: [f64; 2] = [0.13110399, -0.3333127];
+const TANH_F64: [f64; 6] = [
+    0.003444629626598603,
+    -0.008857292225710097,
+    0.021869370231988088,
+    -0.0539682527757289,
+    0.13333333332780256,
+    -0.33333333333332477,
+];
 
 /// The hyperbolic sine.
 #[inline(always)]
@@ -31,9 +42,15 @@ pub fn cosh<V: Vector>(x: V) -> V {
 /// The hyperbolic tangent.
 #[inline(always)]
 pub fn tanh<V: Vector>(x: V) -> V {
-    let magnitude = x.abs().min(20.0);
-    let growth = expm1_moderate(magnitude + magnitude);
-    (growth / (growth + 2.0)).copysign(x)
+    // It is the tangent of a sum, n·ln(2)/2 + r, whose first term has the tangent (2ⁿ − 1)/(2ⁿ + 1).
+    let size = x.abs().min(20.0);
+    let rounded = size.mul_add(2.0 * LOG2_E, V::ROUNDER + V::BIAS);
+    let (power, n) = (rounded.low_bits_as_exponent(), rounded - (V::ROUNDER + V::BIAS));
+    let r = n.mul_add(-LN_2 / 2.0, size);
+    let square = r * r;
+    let series = polynomial(square, by_type::<V, &[f64]>(&TANH_F32, &TANH_F64));
+    let (tanh_r, less, more) = ((square * r).mul_add(series, r), power - 1.0, power + 1.0);
+    (more.mul_add(tanh_r, less) / less.mul_add(tanh_r, more)).copysign(x)
 }
 
 /// The inverse of [`sinh`].

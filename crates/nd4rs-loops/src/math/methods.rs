@@ -1,4 +1,4 @@
-use super::{error_function, exponential, hyperbolic, logarithm, power, trigonometric};
+use super::{error_function, exponential, hyperbolic, logarithm, logistic, power, trigonometric};
 use crate::Vector;
 
 /// The commonest functions of [`math`](super) as methods, named as those of `f32` are.
@@ -56,7 +56,7 @@ pub trait Methods: Vector {
     /// The logistic function.
     #[inline(always)]
     fn sigmoid(self) -> Self {
-        exponential::sigmoid(self)
+        logistic::sigmoid(self)
     }
 
     /// The error function.

@@ -10,6 +10,7 @@ mod exponential;
 mod extended;
 mod hyperbolic;
 mod logarithm;
+mod logistic;
 mod methods;
 mod polynomials;
 mod power;
@@ -22,11 +23,12 @@ pub use exponential::*;
 pub use extended::*;
 pub use hyperbolic::*;
 pub use logarithm::*;
+pub use logistic::*;
 pub use methods::Methods;
 pub use polynomials::*;
 pub use power::*;
 #[doc(hidden)]
-pub use quotient::floor_quotient;
+pub use quotient::{floor_quotient, floor_remainder};
 pub use trigonometric::*;
 
 use crate::Vector;

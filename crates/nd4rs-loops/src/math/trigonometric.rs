@@ -34,20 +34,20 @@ const QUARTER_TURN_F64: [f64; 3] = [FRAC_PI_2, 6.123233995736766e-17, -1.4973849
 /// The sine.
 #[inline(always)]
 pub fn sin<V: Vector>(x: V) -> V {
-    or_scalar(x, x.eq(0.0).select(x, Angle::of(x).sin()), f64::sin)
+    or_scalar(x, x.eq(0.0).select(x, Angle::of(x).sin()), |x, _| x.sin())
 }
 
 /// The cosine.
 #[inline(always)]
 pub fn cos<V: Vector>(x: V) -> V {
-    or_scalar(x, Angle::of(x).cos(), f64::cos)
+    or_scalar(x, Angle::of(x).cos(), |x, _| x.cos())
 }
 
 /// The tangent.
 #[inline(always)]
 pub fn tan<V: Vector>(x: V) -> V {
     let angle = Angle::of(x);
-    or_scalar(x, x.eq(0.0).select(x, angle.sin() / angle.cos()), f64::tan)
+    or_scalar(x, x.eq(0.0).select(x, angle.sin() / angle.cos()), |x, _| x.tan())
 }
 
 /// `1 / cos²x`. Squaring a rounded cosine or tangent would double its error.
@@ -57,7 +57,7 @@ pub fn tan_slope<V: Vector>(x: V) -> V {
     let Angle { r, sine_tail, turns_cosine, .. } = Angle::of(x);
     let sine_squared = r.mul_add(r, sine_tail * r.mul_add(2.0, sine_tail));
     let cosine_squared = turns_cosine.eq(0.0).select(sine_squared, -sine_squared + 1.0);
-    or_scalar(x, V::from(1.0) / cosine_squared, |x| x.tan().powi(2) + 1.0)
+    or_scalar(x, V::from(1.0) / cosine_squared, |x, _| x.tan().powi(2) + 1.0)
 }
 
 /// A whole number of quarter turns, and a remainder `r` of at most half of one.
@@ -109,9 +109,9 @@ impl<V: Vector> Angle<V> {
     }
 }
 
-/// `result`, or `function(x)` in the rare lanes that are too large for [`Angle::of`].
+/// `result`, or `function(x, x)` in the rare lanes that are too large for [`Angle::of`].
 #[inline(always)]
-fn or_scalar<V: Vector>(x: V, result: V, function: fn(f64) -> f64) -> V {
+fn or_scalar<V: Vector>(x: V, result: V, function: fn(f64, f64) -> f64) -> V {
     let huge = x.abs().gt(by_type::<V, _>(131_072.0, 1e12));
-    if huge.any() { huge.select(x.map_lanes(function), result) } else { result }
+    if huge.any() { huge.select(x.zip_lanes(x, function), result) } else { result }
 }

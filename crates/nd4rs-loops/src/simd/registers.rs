@@ -119,12 +119,15 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn map_lanes(self, function: fn(f64) -> f64) -> Self {
+            fn zip_lanes(self, other: Self, function: fn(f64, f64) -> f64) -> Self {
                 #[cold]
-                fn map(lanes: [$float; $lanes], function: fn(f64) -> f64) -> [$float; $lanes] {
-                    lanes.map(|lane| function(lane.into()) as $float)
+                fn zip([a, b]: [[$float; $lanes]; 2], function: fn(f64, f64) -> f64) -> [$float; $lanes] {
+                    std::array::from_fn(|lane| function(a[lane].into(), b[lane].into()) as $float)
                 }
-                step!($vector($inner::load_array(L::proof(), map(self.0.to_array(), function))))
+                step!({
+                    let lanes = zip([self.0.to_array(), other.0.to_array()], function);
+                    $vector($inner::load_array(L::proof(), lanes))
+                })
             }
         }
 

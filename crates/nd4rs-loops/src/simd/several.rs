@@ -105,8 +105,8 @@ impl<V: Vector, const K: usize> Bits for Several<V, K> {
     }
 
     #[inline(always)]
-    fn map_lanes(self, function: fn(f64) -> f64) -> Self {
-        each!(this = self => this.map_lanes(function))
+    fn zip_lanes(self, other: Self, function: fn(f64, f64) -> f64) -> Self {
+        each!(this = self, other = other => this.zip_lanes(other, function))
     }
 }
 

@@ -126,7 +126,7 @@ mod sealed {
         fn exponent_as_low_bits(self) -> Self;
         /// `self * factor - product` with one rounding, at every level.
         fn product_error(self, factor: Self, product: Self) -> Self;
-        /// `function` of each lane, one at a time. It is for cases that are rare.
-        fn map_lanes(self, function: fn(f64) -> f64) -> Self;
+        /// `function` of each lane and that of `other`, one at a time. It is for cases that are rare.
+        fn zip_lanes(self, other: Self, function: fn(f64, f64) -> f64) -> Self;
     }
 }

@@ -1,11 +1,11 @@
 //! Division that rounds down, and its remainder, which has the sign of the divisor.
 
-use nd4rs_array::{ArrayError, DType, InOut, View};
+use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_loops::math::floor_quotient;
-use nd4rs_loops::{Fold, fill, fold, formula, formula_type, reduce, zip_many, zip_values};
+use nd4rs_loops::math::{floor_quotient, floor_remainder};
+use nd4rs_loops::{Fold, fill, fold, formula, reduce, zip_many};
 
-use super::integers::{FlooredQuotient, FlooredRemainder, floored_remainder};
+use super::integers::{FlooredQuotient, FlooredRemainder};
 use super::operands::{Division, Divisor, binary};
 
 broadcastable_op! {
@@ -75,18 +75,12 @@ fn remainder(
     y: &View,
     divisor: Divisor,
 ) -> Result<(), ArrayError> {
-    binary(launch, x_z, y, FlooredRemainder(divisor), |x_z| {
-        match formula_type([x_z.input_spec().dtype(), y.dtype()]) {
-            DType::F64 => zip_values(launch, x_z, y, move |x: f64, y: f64| {
-                let (x, y) = divisor.last(x, y);
-                floored_remainder(x % y, y, 0_f64.copysign(y))
-            }),
-            _ => zip_values(launch, x_z, y, move |x: f32, y: f32| {
-                let (x, y) = divisor.last(x, y);
-                floored_remainder(x % y, y, 0_f32.copysign(y))
-            }),
-        }
-    })
+    let swaps = f64::from(matches!(divisor, Divisor::X));
+    let remainder = formula!([swaps], |x, y| {
+        let is_swapped = V::from(swaps).gt(0.0);
+        floor_remainder(is_swapped.select(y, x), is_swapped.select(x, y))
+    });
+    binary(launch, x_z, y, FlooredRemainder(divisor), |x_z| zip_many(launch, [x_z], [y], remainder))
 }
 
 /// The gradients of `x − y·⌊x / y⌋`.

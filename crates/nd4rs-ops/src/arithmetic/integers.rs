@@ -1,7 +1,5 @@
 //! What the arithmetic ops do with integers. Results wrap.
 
-use std::ops::Add;
-
 use super::operands::{Arithmetic, Divisor};
 use crate::integers::{Integer, IntegerFunction};
 
@@ -168,27 +166,14 @@ impl IntegerFunction for FlooredRemainder {
     #[inline]
     fn apply<T: Integer>(self, x: T, y: T) -> T {
         let (x, y) = self.0.last(x, y);
-        floored_remainder(x.wrapping_rem(y), y, T::default())
+        let truncated = x.wrapping_rem(y);
+        if has_rounded_up(truncated, y) { truncated + y } else { truncated }
     }
 }
 
 impl Arithmetic for FlooredRemainder {
     fn divisor(self) -> Option<Divisor> {
         Some(self.0)
-    }
-}
-
-/// The remainder of a division that rounds down, from that of one that truncates. `zero` stands for
-/// none, so that a float can give it a sign.
-#[inline]
-pub(super) fn floored_remainder<T>(truncated: T, divisor: T, zero: T) -> T
-where
-    T: Copy + PartialOrd + Default + Add<Output = T>,
-{
-    match truncated == T::default() {
-        true => zero,
-        false if has_rounded_up(truncated, divisor) => truncated + divisor,
-        false => truncated,
     }
 }
 
