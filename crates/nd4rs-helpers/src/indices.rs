@@ -57,7 +57,7 @@ impl<'a> Indices<'a> {
 
     /// Refuses any value from `limit` on. `range` says what they should lie within.
     pub(crate) fn below(&self, limit: usize, range: Arguments) -> Result<&[u64]> {
-        match self.unchecked().iter().position(|&value| value >= limit as u64) {
+        match first_from(self.unchecked(), limit as u64) {
             Some(at) => Err(self.refuse(at, format_args!("out of range for {range}"))),
             None => Ok(self.unchecked()),
         }
@@ -68,6 +68,17 @@ impl<'a> Indices<'a> {
     pub(crate) fn refuse(&self, at: usize, fault: Arguments) -> ArrayError {
         refusal(self.name, &self.input, at, fault)
     }
+}
+
+/// The place of the first of `values` that is `limit` or more.
+pub(crate) fn first_from(values: &[u64], limit: u64) -> Option<usize> {
+    const CHUNK: usize = 64;
+    // Such a value sets the top bit, in steps that every SIMD level has for 64 bits.
+    let signs =
+        |signs: u64, &value: &u64| signs | value | limit.wrapping_sub(1).wrapping_sub(value);
+    let chunks = values.as_chunks::<CHUNK>().0.iter();
+    let start = CHUNK * chunks.take_while(|chunk| chunk.iter().fold(0, signs) >> 63 == 0).count();
+    Some(start + values[start..].iter().position(|&value| value >= limit)?)
 }
 
 /// [`Indices::refuse`] for any input.

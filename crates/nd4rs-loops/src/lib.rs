@@ -36,6 +36,7 @@ mod lanes;
 mod largest;
 pub mod math;
 mod matmul;
+mod pad;
 mod parallel;
 mod pool;
 mod reduce;
@@ -53,7 +54,7 @@ pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_val
 #[doc(hidden)]
 pub use factors::{Factors, HEADROOM, power_of_two};
 pub use formula::Formula;
-pub use generate::generate;
+pub use generate::{generate, generate_from};
 #[doc(hidden)]
 pub use kernel::formula_type;
 pub use kernel::work_type;
@@ -64,7 +65,9 @@ pub use largest::largest;
 pub use matmul::{Connections, Convolution};
 pub use matmul::{Matmul, PackedWeights};
 #[doc(hidden)]
-pub use pool::pool;
+pub use pad::{Surround, try_pad};
+#[doc(hidden)]
+pub use pool::{pool, pool_gradient};
 pub use reduce::{fold, reduce, reduce_values};
 pub use scan::Scan;
 #[doc(hidden)]

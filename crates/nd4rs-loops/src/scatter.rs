@@ -81,9 +81,17 @@ pub fn combine_rows(
     updates.as_bytes().and(table.view().as_bytes())?;
 
     let (table, updates) = (table.raw(), updates.raw());
+    if width == 1 && (launch.threads() == 1 || is_cached(launch, table)) {
+        let moves = Moves::Every(indices);
+        // SAFETY: the layouts and types are checked, and there is no other task.
+        unsafe {
+            Batch { table, updates, width, column: 0, len: 1, moves }.combine(launch, combine)
+        };
+        return Ok(());
+    }
     let parts = width.div_ceil(COLUMNS_PER_TASK);
     for_each_batch(launch, table, width, parts, indices, &|part, moves| {
-        let column = part * COLUMNS_PER_TASK;
+        let (column, moves) = (part * COLUMNS_PER_TASK, Moves::Picked(moves));
         let len = COLUMNS_PER_TASK.min(width - column);
         // SAFETY: the layouts and types are checked, and no other task has this part of these rows.
         unsafe { Batch { table, updates, width, column, len, moves }.combine(launch, combine) }
@@ -103,12 +111,11 @@ pub(crate) fn for_each_batch(
 ) {
     let rows = table.layout.len() / width;
     let workers = workers_for(launch, indices.len() * width, VALUES_PER_THREAD);
-    let is_cached = table.layout.len() * table.dtype.size() <= launch.l2_cache_bytes();
     let bands = match workers {
         // Spare tasks even out bands that get more updates than others.
         2.. if width >= WIDE => (4 * workers).div_ceil(parts),
         // Picking out an index takes as long as updating a few values in the cache.
-        _ if is_cached => 1,
+        _ if is_cached(launch, table) => 1,
         _ => workers,
     };
     let band_len = rows.div_ceil(bands);
@@ -128,6 +135,18 @@ pub(crate) fn for_each_batch(
     });
 }
 
+fn is_cached(launch: &LaunchContext, table: RawView) -> bool {
+    table.layout.len() * table.dtype.size() <= launch.l2_cache_bytes()
+}
+
+#[derive(Clone, Copy)]
+enum Moves<'a> {
+    /// Those of a band.
+    Picked(&'a [Move]),
+    /// The index of each update, which may be out of range. The rows are single values.
+    Every(&'a [u64]),
+}
+
 /// `len` values from `column` on, in some rows of `width` values.
 #[derive(Clone, Copy)]
 struct Batch<'a> {
@@ -136,13 +155,13 @@ struct Batch<'a> {
     width: usize,
     column: usize,
     len: usize,
-    moves: &'a [Move],
+    moves: Moves<'a>,
 }
 
 impl Batch<'_> {
     /// # Safety
     ///
-    /// The arrays must be as [`combine_rows`] takes them, the moves in range, and those values of
+    /// The arrays must be as [`combine_rows`] takes them, picked moves in range, and those values of
     /// the table out of reach of other threads.
     unsafe fn combine(self, launch: &LaunchContext, combine: Combine) {
         // One test for both NaN and the extreme would compile to a masked store, which is slow.
@@ -199,18 +218,20 @@ impl Batch<'_> {
         let (table, updates) = (self.table.first.cast::<T>(), self.updates.first.cast::<U>());
         // SAFETY: the caller's promise.
         unsafe {
-            match *moves {
-                // Sorted indices come in runs, whose running value is best kept in a register.
-                [[row, _], ..] if width == 1 && moves.iter().all(|other| other[0] == row) => {
-                    let values = moves.iter().map(|&[_, at]| *updates.add(at));
-                    *table.add(row) = values.fold(*table.add(row), function);
+            match moves {
+                Moves::Every(indices) => {
+                    let table = from_raw_parts_mut(table, self.table.layout.len());
+                    let updates = from_raw_parts(updates, indices.len());
+                    for (rows, updates) in indices.chunks(BATCH).zip(updates.chunks(BATCH)) {
+                        combine_values(table, rows, updates, &function);
+                    }
                 }
-                _ if width == 1 => {
+                Moves::Picked(moves) if width == 1 => {
                     for &[row, at] in moves {
                         *table.add(row) = function(*table.add(row), *updates.add(at));
                     }
                 }
-                _ => {
+                Moves::Picked(moves) => {
                     for &[row, at] in moves {
                         let old = from_raw_parts_mut(table.add(row * width + column), len);
                         let new = from_raw_parts(updates.add(at * width + column), len);
@@ -220,6 +241,28 @@ impl Batch<'_> {
                     }
                 }
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn combine_values<T: Copy, U: Copy>(
+    table: &mut [T],
+    rows: &[u64],
+    updates: &[U],
+    function: impl Fn(T, U) -> T,
+) {
+    let place = |row: u64| usize::try_from(row).unwrap_or(usize::MAX);
+    // Sorted indices come in runs, whose running value is best kept in a register.
+    if rows.iter().all(|&row| row == rows[0])
+        && let Some(value) = table.get_mut(place(rows[0]))
+    {
+        *value = updates.iter().copied().fold(*value, function);
+        return;
+    }
+    for (&row, &update) in rows.iter().zip(updates) {
+        if let Some(value) = table.get_mut(place(row)) {
+            *value = function(*value, update);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Counts in bins.
 
-use nd4rs::{Args, DType, TypeSet};
+use nd4rs::{Args, Array, DType, LaunchContext, TypeSet};
 use nd4rs_tests::cases::{array, check, refuse};
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
 use nd4rs_tests::values::{Case, case};
@@ -88,4 +88,18 @@ fn a_confusion_matrix_adds_up_repeated_pairs() {
 fn only_zeros_count_as_zero() {
     check("zero_fraction", &["f64:[-0.0,NaN,1e-300,0]"], &Args::new(), &["f64:0.5"]);
     check("zero_fraction", &["[]"], &Args::new(), &["f64:NaN"]);
+}
+
+#[test]
+fn the_largest_label_and_a_negative_one_are_found_anywhere() {
+    for at in [0, 63, 64, 130, 255, 299] {
+        let with = |label: i64| {
+            let mut labels: Vec<i64> = (0..300).map(|at| at / 50).collect();
+            labels[at] = label;
+            let x = Array::from_vec(labels, [300]).unwrap();
+            nd4rs::op("bincount").unwrap().run(LaunchContext::global(), &[x.view()], &Args::new())
+        };
+        assert_eq!(with(8).unwrap()[0].as_slice::<i32>().unwrap()[6..], [0, 0, 1]);
+        assert!(with(-1).unwrap_err().to_string().contains(&format!("x[{at}] is -1")));
+    }
 }

@@ -1,7 +1,8 @@
 //! Comparisons, truth values and selection.
 
-use nd4rs::{Args, DType, ErrorKind, Spec};
+use nd4rs::{Args, Array, DType, ErrorKind, LaunchContext, Spec};
 use nd4rs_tests::cases::{call, check, refuse};
+use nd4rs_tests::moves::{index_at, signed};
 use nd4rs_tests::values::{Case, case};
 
 /// Each comparison, its form for scalars, and whether it holds below, at and above its bound.
@@ -142,5 +143,17 @@ fn a_selection_of_an_integer_and_a_float_is_a_float() {
             &Args::new(),
             &[if op == "where_np" { "[1,1.5]" } else { "[1.5,2]" }],
         );
+    }
+}
+
+#[test]
+fn the_positions_of_truths_match_a_plain_walk() {
+    for (shape, gap) in [(&[301][..], 1), (&[150, 2], 3), (&[5, 7, 11], 2), (&[9, 1, 4, 13], 97)] {
+        let is_true = |at: &usize| (at * at / 5).is_multiple_of(gap);
+        let places = 0..shape.iter().product();
+        let x = Array::from_vec(places.clone().map(|at| is_true(&at)).collect(), shape).unwrap();
+        let z = nd4rs::op("Where").unwrap().run(LaunchContext::global(), &[x.view()], &Args::new());
+        let expected = signed(places.filter(is_true).flat_map(|at| index_at(at, shape)));
+        assert_eq!(z.unwrap()[0].as_slice::<i64>().unwrap(), expected);
     }
 }

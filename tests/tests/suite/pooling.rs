@@ -1,6 +1,6 @@
 //! Pooling, and the other ops that resample images.
 
-use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel};
+use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel, View, ops};
 use nd4rs_tests::cases::{check, refuse};
 use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
@@ -260,15 +260,20 @@ proptest! {
         let first_largest = |taps: &Vec<usize>| taps.iter().copied().reduce(|best, at| if beats(at, best) { at } else { best });
         let maxima: Vec<_> = taps.iter().map(|taps| first_largest(taps).map_or(f32::NEG_INFINITY, value)).collect();
         let means: Vec<_> = taps.iter().map(|taps| taps.iter().fold(0.0, |sum, &at| sum + values[at]) / taps.len() as f32).collect();
-        let mut wins = vec![0.0; values.len()];
-        taps.iter().filter_map(first_largest).for_each(|at| wins[at] += 1.0);
+        // Each share of these is whole, so that its sums are exact in any order.
+        let g: Vec<_> = taps.iter().zip(0..).map(|(taps, at)| (taps.len() * (at % 5 + 1)) as f32).collect();
+        let (mut wins, mut shares) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+        for (taps, g) in taps.iter().zip(&g) {
+            first_largest(taps).into_iter().for_each(|at| wins[at] += g);
+            taps.iter().for_each(|&at| shares[at] += g / taps.len() as f32);
+        }
 
         let sizes = [axes.map(|a| a.kernel), axes.map(|a| a.stride), axes.map(|a| a.padding), axes.map(|a| a.dilation)];
         let args = Args::new().i(sizes.concat().into_iter().map(|size| size as i64).chain([0, 0, channels_last.into()]));
         let x = Array::from_vec(values.clone(), &shape).unwrap();
         let same = |found: &Array, expected: &[f32]| {
             let bits = |value: &f32| (!value.is_nan()).then_some(value.to_bits());
-            found.as_slice::<f32>().unwrap().iter().map(bits).eq(expected.iter().map(bits))
+            cast(found, DType::F32).as_slice::<f32>().unwrap().iter().map(bits).eq(expected.iter().map(bits))
         };
         for level in SimdLevel::available() {
             let launch = LaunchContext::default().with_simd(level);
@@ -276,9 +281,36 @@ proptest! {
             let z = run("maxpool3dnew", &[x.view()]);
             prop_assert!(same(&z, &maxima));
             prop_assert!(same(&run("avgpool3dnew", &[x.view()]), &means));
-            let g = Array::from_vec(vec![1.0_f32; maxima.len()], z.shape()).unwrap();
-            let dx = nd4rs::op("maxpool3dnew_bp").unwrap().run(&launch, &[x.view(), g.view()], &args).unwrap();
-            prop_assert!(same(&dx[0], &wins));
+            let g = Array::from_vec(g.clone(), z.shape()).unwrap();
+            for [of_x, of_g] in [[DType::F32; 2], [DType::F64; 2], [DType::BF16, DType::F32]] {
+                let (x, g) = (cast(&x, of_x), cast(&g, of_g));
+                let run = |op| nd4rs::op(op).unwrap().run(&launch, &[x.view(), g.view()], &args).unwrap().remove(0);
+                prop_assert!(same(&run("maxpool3dnew_bp"), &wins));
+                prop_assert!(same(&run("avgpool3dnew_bp"), &shares));
+            }
+        }
+    }
+}
+
+fn cast(x: &Array, dtype: DType) -> Array {
+    ops::cast(x, dtype).run().unwrap()
+}
+
+/// One image is cut into as many parts as there are threads, here within its rows and its windows.
+#[test]
+fn threads_that_share_an_image_give_the_same_gradient() {
+    for (shape, layout) in [([1, 101, 103, 18], 1), ([1, 1, 431, 438], 0)] {
+        let x = ops::random_normal(1, &shape).run().unwrap();
+        let args = ints([3, 3, 2, 2, 1, 1, 1, 1, 0, 0, layout]);
+        let run = |op, threads, inputs: &[View]| {
+            let launch = LaunchContext::default().with_threads(threads);
+            nd4rs::op(op).unwrap().run(&launch, inputs, &args).unwrap().remove(0)
+        };
+        let g = run("avgpool2d", 1, &[x.view()]);
+        for op in ["maxpool2d_bp", "avgpool2d_bp"] {
+            let [one, two, three] =
+                [1, 2, 3].map(|threads| run(op, threads, &[x.view(), g.view()]));
+            assert!(one == two && one == three, "{op} of {shape:?}");
         }
     }
 }

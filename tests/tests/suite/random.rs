@@ -69,3 +69,20 @@ fn the_upper_bound_is_never_reached() {
     }
     assert!(ops::randomuniform(3, &[1]).max(129.0).dtype(DType::I8).run().is_err());
 }
+
+#[test]
+fn a_seed_keeps_its_normal_values() {
+    let expected = [
+        (0, -0.9422576653840772),
+        (1, -1.0013831968636933),
+        (2047, 1.269200062887349),
+        (2048, -1.1025310808220683),
+        (4999, -1.20710801291037),
+    ];
+    for (dtype, tolerance) in [(DType::F32, 1e-5), (DType::F64, 1e-14)] {
+        let values = to_f64(&ops::random_normal(7, &[5000]).dtype(dtype).run().unwrap().view());
+        for (at, expected) in expected {
+            assert!((values[at] - expected).abs() < tolerance, "{dtype} at {at}");
+        }
+    }
+}

@@ -226,3 +226,28 @@ fn counts_and_blocks_must_fit() {
     );
     check("tile_to_shape_bp", &["[1,2]", "[[1,2],[3,4]]"], &Args::new(), &["[4,6]"]);
 }
+
+/// Contiguous arrays with long rows are padded row by row, and strided ones border by border.
+#[test]
+fn long_rows_are_padded_as_a_strided_array_is() {
+    let launch = LaunchContext::default().with_threads(3);
+    let cases: [(&[usize], &[usize]); 4] = [
+        (&[70], &[3, 69]),
+        (&[3, 5, 67], &[2, 1, 0, 4, 0, 2]),
+        (&[2, 4, 9, 8], &[0, 0, 1, 3, 2, 0, 0, 0]),
+        (&[7, 90, 130], &[0, 0, 5, 1, 1, 1]),
+    ];
+    for (shape, widths) in cases {
+        let values = integers((0..shape.iter().product()).map(|at: usize| at % 251), shape);
+        let paddings = integers(widths.to_vec(), &[shape.len(), 2]);
+        for dtype in [DType::U8, DType::BF16, DType::F32, DType::I64] {
+            let x = nd4rs::ops::cast(&values, dtype).run().unwrap();
+            let backwards = x.view().step_by(0, -1).unwrap().to_array().unwrap();
+            for mode in 0..3 {
+                let (pad, args) = (nd4rs::op("pad").unwrap(), Args::new().t([7.0]).i([mode]));
+                let run = |x| pad.run(&launch, &[x, paddings.view()], &args).unwrap();
+                assert!(run(x.view()) == run(backwards.view().step_by(0, -1).unwrap()));
+            }
+        }
+    }
+}

@@ -110,3 +110,13 @@ fn nan_reaches_every_later_sum_of_a_long_row() {
     let z = z.unwrap().remove(0).into_vec::<f32>().unwrap();
     assert!(z[39] == 40.0 && z[40..].iter().all(|sum| sum.is_nan()));
 }
+
+#[test]
+fn a_long_product_tells_an_overflow_from_an_infinite_factor() {
+    let (forward, back) = (Args::new(), Args::new().i([1, 1]));
+    let overflowed = "[1,2,6,-6,-12,-Infinity,-Infinity,-0.0,-0.0]";
+    check("cumprod", &["[1,2,3,-1,2,3e38,2,0,5]"], &forward, &[overflowed]);
+    let infinite = "[1,2,6,-6,-12,-Infinity,-Infinity,NaN,NaN]";
+    check("cumprod", &["[1,2,3,-1,2,Infinity,2,0,5]"], &forward, &[infinite]);
+    check("cumprod", &["[9,2,1,2,3,-1,2,5,2]"], &back, &["[-240,-120,-120,-60,-20,20,10,2,1]"]);
+}

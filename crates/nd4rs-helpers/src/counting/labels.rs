@@ -6,7 +6,7 @@ use nd4rs_execution::LaunchContext;
 use super::extremes;
 use super::tally::tally;
 use crate::Result;
-use crate::indices::Indices;
+use crate::indices::{Indices, first_from};
 use crate::keys::is_signed;
 use crate::serial::SERIAL;
 
@@ -15,11 +15,31 @@ fn span(launch: &LaunchContext, name: &'static str, labels: &View) -> Result<usi
     if labels.is_empty() {
         return Ok(0);
     }
+    if labels.as_slice::<i64>().is_ok() {
+        return span_of_i64(&Indices::new(launch, name, labels)?, labels);
+    }
     let [least, most] = extremes(launch, labels)?;
     if !(0.0..f64::INFINITY).contains(&f64::from_scalar(least)) {
         refuse_negative(&Indices::of_numbers(launch, name, labels)?, labels)?;
     }
     Ok(u64::from_scalar(most).try_into().unwrap_or(usize::MAX).saturating_add(1))
+}
+
+/// The baseline level cannot compare vectors of these, but few labels exceed all before them.
+fn span_of_i64(indices: &Indices, labels: &View) -> Result<usize> {
+    /// The labels that are compared one by one, once one is the largest yet.
+    const CHUNK: usize = 64;
+    let (mut rest, mut span) = (indices.unchecked(), 0);
+    while let Some(at) = first_from(rest, span) {
+        let chunk;
+        (chunk, rest) = rest.split_at(rest.len().min(at + CHUNK));
+        let most = chunk[at..].iter().fold(0, |most, &label| label.max(most));
+        if most > i64::MAX as u64 {
+            refuse_negative(indices, labels)?;
+        }
+        span = most.saturating_add(1);
+    }
+    Ok(span.try_into().unwrap_or(usize::MAX))
 }
 
 fn refuse_negative<'a>(indices: &'a Indices, labels: &View) -> Result<&'a [u64]> {

@@ -2,11 +2,12 @@
 
 use nd4rs_array::{ArrayError, DType, Element, InOut, Shape, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{formula_type, pool_gradient};
 
 use super::patches::{Patch, gather_volumes, scatter};
 use super::real::with_real;
-use super::{max, output_shape};
-use crate::reshaped::ReshapedMut;
+use super::{max, output_shape, values_per_point};
+use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::Geometry;
 use crate::{Result, keys};
 
@@ -18,6 +19,16 @@ pub fn max_gradient(
     g: &View,
     dx: &mut ViewMut,
 ) -> Result {
+    // The vectors hold floats, and offsets of 32 bits beside `f32`.
+    if x.dtype().is_float() && (1..=u32::MAX as usize).contains(&x.len()) {
+        let dtype = formula_type([x.dtype(), g.dtype()]);
+        let (x, g) =
+            (Reshaped::contiguous(launch, x, dtype)?, Reshaped::contiguous(launch, g, dtype)?);
+        let mut sums = ReshapedMut::contiguous(launch, dx, dtype)?;
+        let (x, channels) = (Some(&x.view()), values_per_point(geometry));
+        pool_gradient(launch, geometry.axes, channels, x, &g.view(), &mut sums.view_mut())?;
+        return sums.finish(launch);
+    }
     let keys = keys_of(launch, geometry, x)?;
     let keys = Keys::new(&keys)?;
     with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |patch, g: T, dx| {

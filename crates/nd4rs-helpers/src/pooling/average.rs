@@ -2,11 +2,10 @@
 
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, formula, reduce};
+use nd4rs_loops::{Fold, copy, formula, pool, pool_gradient, reduce};
 
-use super::fold_windows;
-use super::patches::scatter;
 use super::real::{Real, with_real};
+use super::{fold_windows, is_global, values_per_point};
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::totals::{divide_sums, total};
@@ -46,13 +45,34 @@ pub fn average_gradient(
     if dx.is_empty() {
         return Ok(());
     }
-    with_real!([g.dtype()], T => {
-        let counts = counts::<T>(launch, geometry, include_padding)?;
-        let mut shares = launch.scratch(counts.view().dtype(), g.shape())?;
-        divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
-        scatter(launch, geometry, &shares.view(), dx, |patch, share: T, dx| {
-            patch.for_each_tap(|at, _| dx[at] += share);
-        })
+    let (counts, zero) = with_real!([g.dtype()], T => {
+        (counts::<T>(launch, geometry, include_padding)?, View::from_slice::<T>(&[0.0], [])?)
+    });
+    let mut shares = launch.scratch(zero.dtype(), g.shape())?;
+    divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
+    let shares = shares.view();
+    if is_global(geometry) {
+        return copy(launch, &shares, dx);
+    }
+    let (mut sums, channels) =
+        (ReshapedMut::contiguous(launch, dx, zero.dtype())?, values_per_point(geometry));
+    if let [Some(depth), Some(height), Some(width)] = geometry.axes.map(transposed) {
+        let axes = [depth, height, width];
+        pool(launch, Fold::Sum, axes, channels, &zero, &shares, &mut sums.view_mut())?;
+    } else {
+        pool_gradient(launch, geometry.axes, channels, None, &shares, &mut sums.view_mut())?;
+    }
+    sums.finish(launch)
+}
+
+/// With a stride of 1, the places that have a tap on one input are themselves a window over the outputs.
+fn transposed(axis: WindowAxis) -> Option<WindowAxis> {
+    let before = axis.position(0, axis.kernel - 1);
+    (axis.stride == 1).then_some(WindowAxis {
+        input: axis.output,
+        output: axis.input,
+        before,
+        ..axis
     })
 }
 
@@ -80,8 +100,7 @@ fn may_overflow(launch: &LaunchContext, geometry: &Geometry, x: &View) -> Result
 /// Takes each mean that is not finite again, as a sum of quotients, which cannot overflow.
 #[cold]
 fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], means: &mut [T]) {
-    let (axes @ [depth, height, width], channels) =
-        (geometry.axes, if geometry.channels_last { geometry.channels } else { 1 });
+    let (axes @ [depth, height, width], channels) = (geometry.axes, values_per_point(geometry));
     for (at, mean) in means.iter_mut().enumerate().filter(|(_, mean)| !mean.is_finite()) {
         let (patch, channel) = (at / channels, at % channels);
         let (plane, row, column) = (

@@ -22,7 +22,7 @@ pub use norm::Norm;
 pub use upsampling::Upsampling;
 
 use crate::Result;
-use crate::window::{Geometry, WindowAxis};
+use crate::window::Geometry;
 
 /// The shape of any pooling: the channels stay, and each has a value for each window.
 pub fn output_shape(geometry: &Geometry) -> Shape {
@@ -45,13 +45,20 @@ fn fold_windows(
     x: &View,
     z: &mut ViewMut,
 ) -> Result {
-    let is_global = |axis: &WindowAxis| axis.output == 1 && axis.taps_of(0).len() == axis.input;
     if x.is_empty() {
         copy(launch, empty, z)
-    } else if geometry.axes.iter().all(is_global) {
+    } else if is_global(geometry) {
         fold(launch, by, x, z)
     } else {
-        let channels = if geometry.channels_last { geometry.channels } else { 1 };
-        pool(launch, by, geometry.axes, channels, empty, x, z)
+        pool(launch, by, geometry.axes, values_per_point(geometry), empty, x, z)
     }
+}
+
+/// Whether there is one window, which covers the image.
+fn is_global(geometry: &Geometry) -> bool {
+    geometry.axes.iter().all(|axis| axis.output == 1 && axis.taps_of(0).len() == axis.input)
+}
+
+fn values_per_point(geometry: &Geometry) -> usize {
+    if geometry.channels_last { geometry.channels } else { 1 }
 }

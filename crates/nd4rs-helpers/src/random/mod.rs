@@ -5,10 +5,12 @@
 
 mod dropout;
 
+use std::f64::consts::TAU;
+
 use nd4rs_array::{ArrayError, DType, Element, TypeSet, ViewMut};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::generate;
+use nd4rs_loops::{formula, generate, generate_from};
 
 pub use dropout::Dropout;
 
@@ -63,19 +65,14 @@ pub fn normal(
         return Err(ArrayError::Value(message));
     }
     let stream = Stream::new(seed);
-    // The transform of Box and Muller.
-    macro_rules! in_type {
-        ($float:ident) => {
-            generate(launch, z, |index| {
-                let (length, turn) =
-                    (1.0 - stream.unit(2 * index as u64), stream.unit(2 * index as u64 + 1));
-                let standard = (-2.0 * (length as $float).ln()).sqrt()
-                    * (turn as $float * std::$float::consts::TAU).cos();
-                mean as $float + deviation as $float * standard
-            })
-        };
+    let box_muller = formula!([mean, deviation], |length, turn| {
+        ((length.ln() * -2.0).sqrt() * (turn * TAU).cos()).mul_add(deviation, mean)
+    });
+    if z.dtype() == DType::F64 {
+        generate_from(launch, z, |first, step| stream.polar::<f64>(first, step), box_muller)
+    } else {
+        generate_from(launch, z, |first, step| stream.polar::<f32>(first, step), box_muller)
     }
-    if z.dtype() == DType::F64 { in_type!(f64) } else { in_type!(f32) }
 }
 
 /// The sequence of SplitMix64, which can be entered at any index.
@@ -90,20 +87,39 @@ impl Stream {
         Stream { start: Stream { start: seed }.bits(0) }
     }
 
-    #[inline]
-    fn bits(self, index: u64) -> u64 {
+    /// The rest of the sequence, from `index` on.
+    #[inline(always)]
+    fn skip(self, index: u64) -> Stream {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        const ROUNDS: [(u32, u64); 3] =
-            [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
-        let state = self.start.wrapping_add((index + 1).wrapping_mul(GOLDEN_RATIO));
-        ROUNDS
-            .iter()
-            .fold(state, |bits, &(shift, factor)| (bits ^ (bits >> shift)).wrapping_mul(factor))
+        Stream { start: self.start.wrapping_add(index.wrapping_mul(GOLDEN_RATIO)) }
+    }
+
+    #[inline(always)]
+    fn bits(self, index: u64) -> u64 {
+        let mix = |bits: u64, shift: u32| bits ^ (bits >> shift);
+        let bits = mix(self.skip(index + 1).start, 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        mix(mix(bits, 27).wrapping_mul(0x94d0_49bb_1331_11eb), 31)
     }
 
     /// From 0 up to, but not including, 1.
-    #[inline]
+    #[inline(always)]
     fn unit(self, index: u64) -> f64 {
-        (self.bits(index) >> 11) as i64 as f64 / (1_u64 << 53) as f64
+        // The top 53 bits as a fraction. Only AVX-512 could convert vectors of them as integers.
+        let bits = self.bits(index);
+        let upper = f64::from_bits(1_f64.to_bits() | bits >> 12);
+        let last = f64::from_bits(0.5_f64.to_bits() | bits >> 11 & 1);
+        (upper - 1.5) + last
+    }
+
+    /// Draws a length above 0 and a turn for each value from `first` on, `step` apart.
+    #[inline(always)]
+    fn polar<T: Element>(self, first: usize, step: usize) -> impl FnMut() -> [T; 2] {
+        let mut rest = self.skip(2 * first as u64);
+        #[inline(always)]
+        move || {
+            let (length, turn) = (1.0 - rest.unit(0), rest.unit(1));
+            rest = rest.skip(2 * step as u64);
+            [length.cast(), turn.cast()]
+        }
     }
 }

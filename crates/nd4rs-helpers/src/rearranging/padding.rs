@@ -1,6 +1,6 @@
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::copy;
+use nd4rs_loops::{Surround, copy, try_pad};
 
 use crate::Result;
 
@@ -110,6 +110,14 @@ impl Padding {
         let (value, mut x) = (value.reshape([])?, x.reshape(self.shape_of(x))?);
         for (axis, (&start, &length)) in self.cropped.iter().zip(&*self.part).enumerate() {
             x = x.slice(axis, start..start + length)?;
+        }
+        let surround = match self.border {
+            Border::Constant => Surround::Constant(&value),
+            Border::Reflect => Surround::Mirror(1),
+            Border::Symmetric => Surround::Mirror(0),
+        };
+        if z.shape() == &*self.shape && try_pad(launch, &x, &self.before, surround, z)? {
+            return Ok(());
         }
         self.apply_from(launch, 0, &x, &value, z)
     }

@@ -3,12 +3,14 @@
 //! Both are separable. For a strip of output rows, the input rows under each are first folded into
 //! one, with whole vectors, and then the columns of that.
 
+mod gradient;
 mod taps;
 mod value;
 
-use nd4rs_array::{ArrayError, DType, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, DType, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
+pub use self::gradient::pool_gradient;
 use self::taps::{Runs, Taps, fold_runs};
 use self::value::Value;
 use crate::simd::{Baseline, Level, vectorize};
@@ -33,7 +35,8 @@ pub fn pool(
     x: &View,
     z: &mut ViewMut,
 ) -> Result {
-    check([depth, height, width], channels, empty, x, z)?;
+    check([depth, height, width], channels, x.spec(), z.spec())?;
+    empty.spec().require_shape("empty", &[])?;
     let axes =
         if width == WindowAxis::SINGLE { [width, depth, height] } else { [depth, height, width] };
     let plan = Plan::new(axes, channels);
@@ -59,7 +62,7 @@ pub fn pool(
 }
 
 /// What keeps the arithmetic on places from overflowing, and the places within the arrays.
-fn check(axes: [WindowAxis; 3], channels: usize, empty: &View, x: &View, z: &ViewMut) -> Result {
+fn check(axes: [WindowAxis; 3], channels: usize, x: SpecRef, z: SpecRef) -> Result {
     require_shape!(axes.iter().all(WindowAxis::is_valid), "the window {axes:?} is out of range");
     let volumes = |len: usize, lengths: [usize; 3]| {
         let each = lengths.into_iter().try_fold(channels, usize::checked_mul)?;
@@ -68,11 +71,9 @@ fn check(axes: [WindowAxis; 3], channels: usize, empty: &View, x: &View, z: &Vie
     let images = volumes(x.len(), axes.map(|axis| axis.input));
     require_shape!(
         images.is_some() && images == volumes(z.len(), axes.map(|axis| axis.output)),
-        "the window {axes:?} over {channels} channels does not lead from {} to {}",
-        x.spec(),
-        z.spec()
+        "the window {axes:?} over {channels} channels does not lead from {x} to {z}"
     );
-    empty.spec().require_shape("empty", &[])
+    Ok(())
 }
 
 #[derive(Clone, Copy)]

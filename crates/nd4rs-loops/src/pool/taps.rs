@@ -37,6 +37,19 @@ impl Taps {
         ((spare as usize / axis.stride + 1).min(axis.output - output), axis.stride * pitch)
     }
 
+    /// The first offset and the last, if there are any.
+    #[inline(always)]
+    pub(super) fn ends(self) -> Option<[usize; 2]> {
+        let reach = |axis: usize| Some(self.counts[axis].checked_sub(1)? * self.steps[axis]);
+        Some([self.first, self.first + reach(0)? + reach(1)?])
+    }
+
+    /// Those of a row of taps.
+    #[inline(always)]
+    pub(super) fn offsets(self) -> impl Iterator<Item = usize> {
+        (0..self.counts[1]).map(move |tap| self.first + tap * self.steps[1])
+    }
+
     /// This row of taps, from each tap of the row `outer`.
     #[inline(always)]
     pub(super) fn in_each_of(self, outer: Taps) -> Taps {

@@ -1,7 +1,9 @@
 //! The types that are pooled, and their vectors.
 
+use std::ops::AddAssign;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, f64x8};
+use fearless_simd::{f32x16, f64x8, u32x16, u64x8};
 use nd4rs_array::Element;
 
 use crate::simd::Level;
@@ -36,8 +38,53 @@ pub(super) trait Value: Element {
     unsafe fn store<L: Level>(to: *mut Self, vector: Self::Vector<L>);
 }
 
+/// A type that gradients are summed in.
+pub(super) trait Real: Value + AddAssign {
+    /// In each lane, the largest value so far and its offset.
+    type Leaders<L: Level>: Copy;
+    type Offset: Element;
+
+    /// −∞ at the offset 0.
+    fn no_leaders<L: Level>() -> Self::Leaders<L>;
+
+    /// The lanes of `values` take the lead where they are larger, or the first NaN.
+    fn challenge<L: Level>(
+        leaders: Self::Leaders<L>,
+        values: Self::Vector<L>,
+        offset: usize,
+    ) -> Self::Leaders<L>;
+
+    fn offsets<L: Level>(leaders: Self::Leaders<L>) -> impl AsRef<[Self::Offset]>;
+}
+
 macro_rules! floats {
-    ($($type:ident $vector:ident $lanes:literal),*) => {$(
+    ($($type:ident $vector:ident $offset:ident $offsets:ident $lanes:literal),*) => {$(
+        impl Real for $type {
+            type Leaders<L: Level> = ($vector<L>, $offsets<L>);
+            type Offset = $offset;
+
+            #[inline(always)]
+            fn no_leaders<L: Level>() -> Self::Leaders<L> {
+                ($vector::splat(L::proof(), Self::NEG_INFINITY), $offsets::splat(L::proof(), 0))
+            }
+
+            #[inline(always)]
+            fn challenge<L: Level>(
+                (largest, offsets): Self::Leaders<L>,
+                values: $vector<L>,
+                offset: usize,
+            ) -> Self::Leaders<L> {
+                let stays = values.simd_le(largest) | largest.is_nan();
+                let offset = $offsets::splat(L::proof(), offset as $offset);
+                (stays.select(largest, values), stays.select(offsets, offset))
+            }
+
+            #[inline(always)]
+            fn offsets<L: Level>((_, offsets): Self::Leaders<L>) -> impl AsRef<[$offset]> {
+                offsets.to_array()
+            }
+        }
+
         impl Value for $type {
             type Vector<L: Level> = $vector<L>;
 
@@ -78,7 +125,7 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32 f32x16 16, f64 f64x8 8);
+floats!(f32 f32x16 u32 u32x16 16, f64 f64x8 u64 u64x8 8);
 
 macro_rules! integers {
     ($($type:ident),*) => {$(

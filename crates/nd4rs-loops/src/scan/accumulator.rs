@@ -8,10 +8,15 @@ pub(super) trait Accumulator<T: Copy> {
 
     fn take(state: (T, T), value: T) -> (T, T);
 
-    /// [`take`](Self::take) outside a vector, where a branch does not delay the next step.
+    /// [`take`](Self::take) in fewer steps. A run of these is right if its last state [`holds`](Self::holds).
     #[inline(always)]
-    fn take_alone(state: (T, T), value: T) -> (T, T) {
+    fn take_quickly(state: (T, T), value: T) -> (T, T) {
         Self::take(state, value)
+    }
+
+    #[inline(always)]
+    fn holds(_state: (T, T)) -> bool {
+        true
     }
 
     #[inline(always)]
@@ -69,12 +74,14 @@ macro_rules! accumulators {
             }
 
             #[inline(always)]
-            fn take_alone(state @ (carry, total): ($float, $float), value: $float) -> ($float, $float) {
-                #[cold]
-                fn take_zero(state: ($float, $float), zero: $float) -> ($float, $float) {
-                    Product::take(state, zero)
-                }
-                if total.is_infinite() && value == 0.0 { take_zero(state, value) } else { (carry + value * 0.0, total * value) }
+            fn take_quickly((carry, total): ($float, $float), value: $float) -> ($float, $float) {
+                (carry, total * value)
+            }
+
+            /// A finite product has had only finite factors, and has not overflowed.
+            #[inline(always)]
+            fn holds((_, total): ($float, $float)) -> bool {
+                total.is_finite()
             }
         }
 

@@ -78,7 +78,7 @@ impl Scan {
     /// Takes `value` into `state`, and returns the result at its place.
     #[inline(always)]
     fn advance<T: Copy, A: Accumulator<T>>(self, state: &mut (T, T), value: T) -> T {
-        let before = std::mem::replace(state, A::take_alone(*state, value));
+        let before = std::mem::replace(state, A::take(*state, value));
         self.result::<T, A>(before, *state)
     }
 
@@ -124,17 +124,9 @@ impl Job<'_> {
     fn run<T: Element, A: Accumulator<T>>(&self) {
         let Job { scan, len, inner, .. } = *self;
         if inner == 1 {
-            return self.spread(self.outer, &|rows| {
-                let (x, z) = self.pointers::<T>(rows.start * len, rows.len() * len);
-                for row in 0..rows.len() {
-                    let mut state = A::START;
-                    for at in (0..len).map(|step| row * len + scan.place(step, len)) {
-                        // SAFETY: the place is in the checked rows.
-                        unsafe {
-                            z.add(at).write(scan.advance::<T, A>(&mut state, x.add(at).read()))
-                        };
-                    }
-                }
+            return self.spread(self.outer, &|rows| match scan.exclusive {
+                true => self.by_values::<T, A>(Scan { exclusive: true, ..scan }, rows),
+                false => self.by_values::<T, A>(Scan { exclusive: false, ..scan }, rows),
             });
         }
         let width = inner.div_ceil(inner.div_ceil(STRIP)).next_multiple_of(64);
@@ -155,6 +147,41 @@ impl Job<'_> {
                 });
             }
         });
+    }
+
+    /// Scans `rows` without vectors.
+    #[inline(always)]
+    fn by_values<T: Element, A: Accumulator<T>>(&self, scan: Scan, rows: Range<usize>) {
+        const RUN: usize = 4;
+        let (len, step) = (self.len, if scan.reverse { -1 } else { 1 });
+        let (x, z) = self.pointers::<T>(rows.start * len, rows.len() * len);
+        for row in 0..rows.len() {
+            let (mut state, mut left) = (A::START, len);
+            let mut at = (row * len + scan.place(0, len)) as isize;
+            // SAFETY: `left` places, a step apart, remain in the checked rows from `at` on.
+            unsafe {
+                while left >= RUN {
+                    let (mut next, mut results) = (state, [T::default(); RUN]);
+                    for (index, result) in (0..).zip(&mut results) {
+                        let before = next;
+                        next = A::take_quickly(before, x.offset(at + index * step).read());
+                        *result = scan.result::<T, A>(before, next);
+                    }
+                    if !A::holds(next) {
+                        break;
+                    }
+                    for result in results {
+                        z.offset(at).write(result);
+                        at += step;
+                    }
+                    (state, left) = (next, left - RUN);
+                }
+                for _ in 0..left {
+                    z.offset(at).write(scan.advance::<T, A>(&mut state, x.offset(at).read()));
+                    at += step;
+                }
+            }
+        }
     }
 
     /// Takes some steps along the columns from `first` on. Each has its state in `carries` and `totals`.
