@@ -64,6 +64,38 @@ fn limits_of_one_core() -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bench::kinds::{KINDS, PYTORCH};
+    use crate::bench::results::THREADS;
+
+    #[test]
+    fn only_the_rows_that_trail_reach_the_main_page() {
+        let (root, kind) = (tempfile::tempdir().unwrap(), &KINDS[0]);
+        let docs = root.path().join("docs");
+        fs::create_dir(&docs).unwrap();
+        fs::write(docs.join("performance.md"), MARKER).unwrap();
+        let mut results = Vec::new();
+        for threads in THREADS {
+            for (row, ratio) in (kind.rows)().into_iter().zip([0.75, 3.0, 0.5]) {
+                results.push(Measured {
+                    kind,
+                    row,
+                    threads,
+                    ours: 1.0,
+                    peers: vec![(PYTORCH, ratio)],
+                });
+            }
+        }
+        publish(root.path(), &results, "torch 1").unwrap();
+        let places = |path: &str| {
+            let page = fs::read_to_string(docs.join(path)).unwrap();
+            ["0.50", "0.75", "3.00"].map(|ratio| page.find(&format!("{ratio}× {PYTORCH}")))
+        };
+        assert!(
+            matches!(places("performance.md"), [Some(worst), Some(next), None] if worst < next)
+        );
+        let own_page = format!("performance/{}.md", limits::cpu_name().to_kebab_case());
+        assert!(places(&own_page).iter().all(Option::is_some));
+    }
 
     #[test]
     fn a_run_replaces_only_its_own_section() {
