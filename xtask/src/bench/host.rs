@@ -8,11 +8,13 @@
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::timing::Contender;
+use super::timing::{Contender, PAUSE};
 
 pub(super) struct Host {
     pub(super) peers: &'static [&'static str],
@@ -50,6 +52,14 @@ impl Host {
         Ok(reply.with_context(|| format!("{name} failed"))?.map(|_| Peer { name, host: self }))
     }
 
+    /// Whether any of its threads is running, where the system tells.
+    fn is_busy(&self) -> Option<bool> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.process.borrow().0.id())).ok()?;
+        let mut states =
+            threads.flatten().flat_map(|thread| fs::read_to_string(thread.path().join("stat")));
+        Some(states.any(|state| state.contains(") R ")))
+    }
+
     fn ask(&self, request: &Value) -> Result<Option<f64>> {
         let ((child, replies), mut reply) = (&mut *self.process.borrow_mut(), String::new());
         child
@@ -74,5 +84,14 @@ impl Contender for Peer<'_> {
         self.host
             .ask(&json!({"time": {"peer": self.name, "calls": calls}}))?
             .context("nothing is prepared")
+    }
+
+    /// ONNX Runtime's threads spin for longer than a [`PAUSE`].
+    fn rest(&mut self) {
+        const LONGEST: Duration = Duration::from_secs(1);
+        let start = Instant::now();
+        while start.elapsed() < LONGEST && self.host.is_busy().unwrap_or(start.elapsed() < PAUSE) {
+            thread::sleep(Duration::from_millis(1));
+        }
     }
 }

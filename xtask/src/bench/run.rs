@@ -103,8 +103,9 @@ fn measure(
     let mut peers = Vec::new();
     for host in hosts {
         for &name in host.peers {
-            if let Some(peer) = host.prepare(name, work)? {
+            if let Some(mut peer) = host.prepare(name, work)? {
                 answer.check(work).with_context(|| format!("{name} differs"))?;
+                peer.rest();
                 peers.push(peer);
             }
         }

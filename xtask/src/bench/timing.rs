@@ -12,14 +12,19 @@ const BATCH_SECONDS: f64 = 0.002;
 const ROUND_SECONDS: f64 = 0.02;
 /// A contender that has run for this long gets no further round.
 const TOTAL_SECONDS: f64 = 0.2;
-/// Lets the spinning threads of the contender before go to sleep.
-const PAUSE: Duration = Duration::from_millis(15);
+/// Long enough for rayon's spinning threads to go to sleep.
+pub(super) const PAUSE: Duration = Duration::from_millis(15);
 /// A peer this far behind another cannot be the fastest, and gets only two rounds.
 const HOPELESS: f64 = 3.0;
 
 pub(super) trait Contender {
     /// Makes `calls` calls in a row.
     fn seconds_for(&mut self, calls: u32) -> Result<f64>;
+
+    /// Waits until its threads have stopped spinning, and leave the cores to the next contender.
+    fn rest(&mut self) {
+        thread::sleep(PAUSE);
+    }
 }
 
 /// Each contender's seconds a call. They take turns, so that all meet the same noise, and each is
@@ -32,10 +37,10 @@ pub(super) fn race(contenders: &mut [&mut dyn Contender], threads: usize) -> Res
             let record = &mut records[index];
             let is_hopeless = round >= 2 && index > 0 && record.best / HOPELESS > fastest_peer;
             if record.total < TOTAL_SECONDS && !is_hopeless {
-                if threads > 1 {
-                    thread::sleep(PAUSE);
-                }
                 record.add_round(*contender)?;
+                if threads > 1 {
+                    contender.rest();
+                }
             }
         }
     }
