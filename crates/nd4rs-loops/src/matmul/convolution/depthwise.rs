@@ -56,8 +56,10 @@ fn reads_in_place(problem @ Problem { x, w, .. }: &Problem) -> bool {
 
 /// Cuts the border off large results, so that their interior needs no stage.
 pub(super) fn for_each_part(mut problem: Problem, visit: &mut dyn FnMut(&Problem)) {
-    const MIN_SIDE: usize = 24;
-    let is_long = |axis: &WindowAxis| axis.interior().len() >= axis.output.clamp(1, MIN_SIDE);
+    const MIN_SIDE: usize = 48;
+    let is_long = |axis: &WindowAxis| {
+        axis.interior().len() >= axis.output.clamp(1, MIN_SIDE.div_ceil(axis.stride))
+    };
     if reads_in_place(&problem) && problem.axes.iter().all(is_long) {
         for axis in 0..3 {
             let (interior, all) = (problem.axes[axis].interior(), problem.axes[axis].output);

@@ -68,7 +68,7 @@ impl<'a> Direct<'a> {
 
         let (size, lanes) = ([layout.pixels.count(), z.channels()], problem.lanes());
         let mut partition =
-            Partition::of_blocks(launch, workers, size, [size[0].div_ceil(pixel_tasks), filters]);
+            Partition::of_blocks(launch, workers, size, [(size[0] / pixel_tasks).max(1), filters]);
         let [weights, bias, acc] = if has_filters_in_lanes {
             let width = problem.panel_width(k, filters);
             [
@@ -107,11 +107,12 @@ impl<'a> Direct<'a> {
     /// Packing is the better way only from planes, where many filters share each value and many
     /// channels each copy. A 1×1 kernel packs planes while it multiplies.
     fn pays(problem: &Problem) -> bool {
-        let Problem { x, w, z, .. } = problem;
+        let Problem { x, w, .. } = problem;
         let weights = w.pixels().saturating_mul(w.channels());
         match w.area() {
+            _ if problem.has_few_pixels() => false,
             _ if x.has_channels_last() => true,
-            1 => z.channels() <= problem.kernel().format().mr,
+            1 => false,
             2..25 => w.channels() < 16 || weights <= 2 * StageLayout::capacity(problem),
             _ => true,
         }

@@ -142,12 +142,11 @@ impl<'a> Convolution<'a> {
     }
 }
 
-/// Offers the algorithms for each part of the output, best first, until `attempt` returns true.
-fn for_each_algorithm(
-    problem: &Problem,
-    target: Target,
-    attempt: &mut dyn FnMut(&dyn Algorithm) -> bool,
-) {
+/// Takes an algorithm, and tells whether its part of the output needs no other.
+type Attempt<'a> = &'a mut dyn FnMut(&dyn Algorithm) -> bool;
+
+/// Offers the algorithms for each part of the output, best first.
+fn for_each_algorithm(problem: &Problem, target: Target, attempt: Attempt) {
     match target {
         Target::Results if !problem.z.is_empty() => offer_forward(*problem, attempt),
         Target::Images if !problem.x.is_empty() => match Col2im::new(problem) {
@@ -159,28 +158,36 @@ fn for_each_algorithm(
     }
 }
 
-fn offer_forward(problem: Problem, attempt: &mut dyn FnMut(&dyn Algorithm) -> bool) {
-    let problem = problem.with_merged_axes();
+fn offer_forward(problem: Problem, attempt: Attempt) {
+    let problem = &problem.with_merged_axes();
     if problem.connections == Connections::Depthwise {
-        return depthwise::for_each_part(problem, &mut |part| _ = attempt(&Depthwise::new(part)));
+        return depthwise::for_each_part(*problem, &mut |part| _ = attempt(&Depthwise::new(part)));
     }
-    let bf16_kernel =
-        vnni::kernel(&problem, [&problem.x, &problem.w]).filter(|_| vnni::pays(&problem));
-    _ = !is_amx(bf16_kernel)
-        && winograd::Forward::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
-        || bf16_kernel.is_some_and(|kernel| attempt(&vnni::Forward::new(&problem, kernel)))
-        || Direct::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
-        || attempt(&Forward::new(&problem));
+    let bf16 = vnni::kernel(problem, [&problem.x, &problem.w]).filter(|_| vnni::pays(problem));
+    _ = !is_amx(bf16) && offer(winograd::Forward::new(problem), attempt)
+        || offer(bf16.map(|kernel| vnni::Forward::new(problem, kernel)), attempt)
+        || offer(Direct::new(problem), attempt)
+        || attempt(&Forward::new(problem));
 }
 
-fn offer_weight_gradient(problem: Problem, attempt: &mut dyn FnMut(&dyn Algorithm) -> bool) {
-    let problem = problem.with_merged_axes();
-    let bf16_kernel =
-        vnni::kernel(&problem, [&problem.x, &problem.z]).filter(|_| vnni::pays(&problem));
-    _ = !is_amx(bf16_kernel)
-        && winograd::WeightGradient::new(&problem).is_some_and(|algorithm| attempt(&algorithm))
-        || bf16_kernel.is_some_and(|kernel| attempt(&vnni::WeightGradient::new(&problem, kernel)))
-        || attempt(&WeightGradient::new(&weight_gradient::oriented(problem)));
+fn offer_weight_gradient(problem: Problem, attempt: Attempt) {
+    let problem @ &Problem { connections, w, acc_type, .. } = &problem.with_merged_axes();
+    // The parts meet in the gradient itself, which must not round their sums.
+    if connections == Connections::Depthwise && w.origin.dtype() == acc_type {
+        let mut adds = false;
+        return depthwise::for_each_part(*problem, &mut |part| {
+            attempt(&WeightGradient::new(part, adds));
+            adds = true;
+        });
+    }
+    let bf16 = vnni::kernel(problem, [&problem.x, &problem.z]).filter(|_| vnni::pays(problem));
+    _ = !is_amx(bf16) && offer(winograd::WeightGradient::new(problem), attempt)
+        || offer(bf16.map(|kernel| vnni::WeightGradient::new(problem, kernel)), attempt)
+        || attempt(&WeightGradient::new(&weight_gradient::oriented(*problem), false));
+}
+
+fn offer(algorithm: Option<impl Algorithm>, attempt: Attempt) -> bool {
+    algorithm.is_some_and(|algorithm| attempt(&algorithm))
 }
 
 /// Winograd saves about as much as AVX-512 BF16 does, and far less than AMX.

@@ -1,4 +1,5 @@
-//! The forward pass, as a GEMM of the weights and the im2col matrix.
+//! The forward pass, as a GEMM of the weights and the im2col matrix, which is packed a block at a time.
+//! For a 1×1 kernel that matrix is the images themselves.
 
 use std::ops::Range;
 
@@ -13,6 +14,8 @@ use crate::strided::{Block, Extent};
 
 /// The part of `k` that is accumulated in registers.
 const KC: usize = 256;
+/// The channels and pixels that are streamed at once: long runs, no more than L1 has ways.
+const STREAMED: Extent = Extent { rows: 8, columns: 2048 };
 /// Bounds the accumulators of a task.
 const MAX_FILTERS: usize = 512;
 /// Transposing a weight into a panel takes as long as multiplying it with this many pixels.
@@ -48,10 +51,18 @@ impl<'a> Forward<'a> {
         // Where the images and the weights order `k` differently, the larger of them decides.
         k_block.has_taps_last &=
             !(has_filters_in_lanes && x.has_channels_last() && pixels > filters);
-        let blocks = k_block.split(KC);
+        // With one tile of filters, the images are read once, in place.
+        let is_streamed = problem.is_pointwise()
+            && !has_filters_in_lanes
+            && filters <= problem.kernel().format().mr
+            && z.lengths[4] >= KC;
+        let blocks = k_block.split(if is_streamed { STREAMED.rows } else { KC });
 
         // The im2col block takes half of L2, and leaves the rest to the weights and accumulators.
-        let max_pixels = (launch.l2_cache_bytes() / 2 / KC / acc_type.size()).max(nr);
+        let max_pixels = match is_streamed {
+            true => STREAMED.columns,
+            false => (launch.l2_cache_bytes() / 2 / KC / acc_type.size()).max(nr),
+        };
         let unit = if has_filters_in_lanes { [1, nr] } else { [nr, 1] };
         let mut partition =
             Partition::new(launch, problem.workers(), size, unit, [max_pixels, MAX_FILTERS]);
@@ -102,9 +113,16 @@ impl<'a> Forward<'a> {
                     Extent { rows: pixels.len(), columns: panel_filters.len() },
                 );
                 let unpacked = k_block.as_matrix(w, panel_filters.start);
-                let (b, layout_of_b) = match unpacked.filter(|b| problem.reads_unpacked(b)) {
-                    Some(b) => (b, LayoutOfB::RowMajor { pack_to: panel, keeps_panels: true }),
-                    None => {
+                let (b, layout_of_b) = match unpacked {
+                    Some(b) if problem.reads_unpacked(&b) => {
+                        (b, LayoutOfB::RowMajor { pack_to: panel, keeps_panels: true })
+                    }
+                    Some(b)
+                        if problem.has_few_pixels() && problem.reads_unpacked(&b.transposed()) =>
+                    {
+                        (b, LayoutOfB::ColumnMajor)
+                    }
+                    _ => {
                         k_block.pack_weights(launch, w, panel_filters, panel);
                         (panel, LayoutOfB::Panels { stride: 0 })
                     }

@@ -73,6 +73,11 @@ impl Problem<'_> {
         self.axes.iter().all(is_identity)
     }
 
+    /// Whether the pixels are too few to repay packing the weights.
+    pub(super) fn has_few_pixels(&self) -> bool {
+        self.z.pixels() < 16
+    }
+
     /// Keeps some results along one of the three axes.
     pub(super) fn narrowed(mut self, axis: usize, outputs: Range<usize>) -> Self {
         let window = self.axes[axis];
@@ -182,12 +187,16 @@ impl Problem<'_> {
 
     /// The threads that the work would repay, if there were that many.
     pub(super) fn useful_workers(&self) -> usize {
-        /// A depthwise multiply-add, with its copies, takes as long as this many in a GEMM.
-        const DEPTHWISE_COST: usize = 4;
-        let cost = if self.connections == Connections::Depthwise { DEPTHWISE_COST } else { 1 };
+        /// The copies for one depthwise result take as long as this many multiply-adds in a GEMM.
+        const DEPTHWISE_COPIES: usize = 24;
         let weights = self.w.pixels() * self.w.channels();
-        let products = self.z.pixels().saturating_mul(weights.max(self.z.channels()));
-        products.saturating_mul(cost) / MIN_WORK_PER_THREAD
+        let per_pixel = match self.connections {
+            Connections::Full => weights.max(self.z.channels()),
+            Connections::Depthwise => weights
+                .saturating_mul(2)
+                .saturating_add(self.z.channels().saturating_mul(DEPTHWISE_COPIES)),
+        };
+        self.z.pixels().saturating_mul(per_pixel) / MIN_WORK_PER_THREAD
     }
 
     /// The threads worth waking.

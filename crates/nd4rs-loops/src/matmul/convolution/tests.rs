@@ -223,6 +223,8 @@ fn full_layers() -> Vec<Layer> {
         full([1, 4, 10], [20, 3, 1, 9, 9], [27, 2, 2, 8, 3]),
         full([1, 2, 32], [1, 1, 1, 1, 0], [2500, 3, 1, 1, 0]),
         full([5, 48, 24], [7, 1, 1, 1, 0], [7, 1, 1, 1, 0]),
+        full([1, 70, 2], [50, 1, 1, 1, 0], [51, 1, 1, 1, 0]),
+        full([3, 40, 30], [1, 1, 1, 1, 0], [1, 1, 1, 1, 0]),
         full([1, 128, 280], [3, 3, 2, 1, 1], [4, 3, 1, 1, 1]),
         volume,
     ]
@@ -271,7 +273,7 @@ fn winograd_and_its_weight_gradient() {
         });
         layer.check(Target::W, &|problem| match problem.acc_type {
             DType::F32 => run(problem, &winograd::WeightGradient::new(problem).unwrap()),
-            _ => run(problem, &WeightGradient::new(problem)),
+            _ => run(problem, &WeightGradient::new(problem, false)),
         });
     }
 }
@@ -309,7 +311,7 @@ fn weight_gradients_whole_and_in_shares() {
     for layer in [full_layers(), depthwise_layers()].concat() {
         layer.check(Target::W, &|problem| {
             let oriented = weight_gradient::oriented(problem.with_merged_axes());
-            let algorithm = WeightGradient::new(&oriented);
+            let algorithm = WeightGradient::new(&oriented, false);
             let is_swapped = oriented.x.channels() != problem.x.channels();
             let found = [
                 algorithm.shares.count > 1,
@@ -347,4 +349,19 @@ fn bf16_on_models_of_its_instructions() {
             }
         }
     }
+}
+
+#[test]
+fn a_depthwise_weight_gradient_in_parts() {
+    let launch = LaunchContext::default();
+    let setups = [HWIO, NCHW].map(|order| ([NHWC, order, NHWC], DType::F32, launch.clone(), None));
+    let layer = per_channel([2, 32, 1], [60, 3, 1, 1, 1], [57, 3, 2, 1, 1]);
+    layer.check_in(&setups, Target::W, &|problem| {
+        let mut parts = 0;
+        depthwise::for_each_part(*problem, &mut |part| {
+            run(part, &WeightGradient::new(part, parts > 0));
+            parts += 1;
+        });
+        assert_eq!(parts, 5);
+    });
 }

@@ -32,6 +32,7 @@ pub(super) struct WeightGradient<'a> {
     partition: Partition<'a>,
     layout: StageLayout,
     pub(super) shares: Shares,
+    adds: bool,
     /// Those of a block.
     channels: usize,
     filters: usize,
@@ -50,7 +51,8 @@ struct Weights {
 }
 
 impl<'a> WeightGradient<'a> {
-    pub(super) fn new(problem: &'a Problem<'a>) -> Self {
+    /// With `adds`, the sums start from what the gradient holds.
+    pub(super) fn new(problem: &'a Problem<'a>, adds: bool) -> Self {
         let Problem { launch, x, w, connections, .. } = problem;
         // Several blocks come in pairs, since their number cannot follow that of the threads.
         let even = |len: usize, max: usize| match len.div_ceil(max) {
@@ -90,6 +92,7 @@ impl<'a> WeightGradient<'a> {
         WeightGradient {
             problem,
             shares,
+            adds,
             channels,
             filters,
             stage: partition.reserve(1, layout.len),
@@ -101,29 +104,31 @@ impl<'a> WeightGradient<'a> {
         }
     }
 
-    /// Sums a block over some regions, and writes it to its place in `dw`.
-    fn sum(
-        &self,
-        stage: &mut Stage,
-        block: Weights,
-        regions: Range<usize>,
-        dw: Tensor,
-        scratch: Block,
-    ) {
+    /// Sums a block over one share of the regions, and writes it to its place.
+    fn sum(&self, stage: &mut Stage, block: Weights, share: usize, scratch: Block) {
         let problem @ Problem { launch, x, w, z: g, connections, .. } = self.problem;
         let (Weights { filters, channels, taps }, panels) = (block, self.panels.within(scratch));
         let x = x.with_channels(&channels);
         let mut weights = taps;
         (weights.start[0], weights.lengths[0]) = (filters.start, filters.len());
-        let dw = dw.region(&weights).with_channels(&channels);
-        let (dw, g) = match connections {
-            Connections::Full => (self.layout.along_k(&dw), g.with_channels(&filters)),
-            Connections::Depthwise => (dw, g.of_each_group(w.lengths[0], filters.start, &channels)),
+        let block_of = |dw: &Tensor| {
+            let dw = dw.region(&weights).with_channels(&channels);
+            if *connections == Connections::Full { self.layout.along_k(&dw) } else { dw }
+        };
+        let dw = block_of(&self.shares.target(problem, share, self.partition.shared(scratch)));
+        let g = match connections {
+            Connections::Full => g.with_channels(&filters),
+            Connections::Depthwise => g.of_each_group(w.lengths[0], filters.start, &channels),
         };
         let in_place = problem.as_whole_registers(&dw);
         let c = in_place.unwrap_or(self.acc.within(scratch));
         let mut sums = Block { row_stride: 0, ..self.zeros.within(scratch) };
-        let regions = regions.map(|index| self.layout.pixels.get(index));
+        if self.adds && share == 0 {
+            sums = self.acc.within(scratch);
+            copy_tensor(launch, &block_of(w), &dw.laid_out_as(sums));
+        }
+        let mut is_written = false;
+        let regions = self.shares.range(share).map(|index| self.layout.pixels.get(index));
         for pixels in regions.filter(|pixels| problem.may_see(pixels, &taps)) {
             stage.fill(&x, &pixels, &taps);
             let (g, width) = (g.region(&pixels), panels.row_stride as usize);
@@ -150,10 +155,10 @@ impl<'a> WeightGradient<'a> {
                         extent: Extent { rows: dw.pixels(), columns: columns.len() },
                     });
                 }
-                sums = c;
+                (sums, is_written) = (c, in_place.is_some());
             }
         }
-        if in_place.is_none() || sums.row_stride == 0 {
+        if !is_written {
             copy_tensor(launch, &dw.laid_out_as(sums), &dw);
         }
     }
@@ -179,9 +184,8 @@ impl Algorithm for WeightGradient<'_> {
             (w.channels(), self.channels),
         ];
         for [share, block, filters, channels] in jobs.map(|job| blocks_of(job, axes)) {
-            let dw = self.shares.target(self.problem, share.start, self.partition.shared(scratch));
             let block = Weights { filters, channels, taps: taps.get(block.start) };
-            self.sum(&mut stage, block, self.shares.range(share.start), dw, scratch);
+            self.sum(&mut stage, block, share.start, scratch);
         }
     }
 
