@@ -65,37 +65,47 @@ impl Centre {
 pub(crate) struct Spread {
     pub(crate) centre: Centre,
     pub(crate) squares: Operand,
+    /// The sum of the distances from the centre's `mean`, which only rounding keeps from 0.
+    drift: Operand,
 }
 
 impl Spread {
     /// `epsilon` is what will be added to the variance, and so makes a smaller one not matter.
     pub(crate) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Spread {
+        Spread::unless_deferred(group, x, count, epsilon).expect("a group defers nothing")
+    }
+
+    /// [`of`](Self::of) for a program that may be fused. With `None`, that must return.
+    #[inline(always)]
+    pub(crate) fn unless_deferred(
+        group: &mut impl Passes,
+        x: Operand,
+        count: f64,
+        epsilon: f64,
+    ) -> Option<Spread> {
         let spread = Spread::in_units(group, x, None, count);
         match spread.better_unit(group, epsilon) {
-            None => spread,
-            unit => Spread::in_units(group, x, unit, count),
+            None => Some(spread),
+            _ if group.defers() => None,
+            unit => Some(Spread::in_units(group, x, unit, count)),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn in_units(
-        group: &mut impl Passes,
-        x: Operand,
-        unit: Option<Operand>,
-        count: f64,
-    ) -> Spread {
+    fn in_units(group: &mut impl Passes, x: Operand, unit: Option<Operand>, count: f64) -> Spread {
         let centre = Centre::in_units(group, x, unit, count);
-        let squares = group.sum([centre.x, centre.mean], formula!(|x, mean| square(x - mean)));
+        let terms = formula!(|x, mean| -> [V; 2] { [square(x - mean), x - mean] });
+        let [squares, drift] = group.sum_both([centre.x, centre.mean], terms);
         // No value is nearer to the mean than the nearest float, so this takes half at most.
         let corrected = formula!([count], |squares, rest| {
             squares.lt(f64::INFINITY).select((squares - rest * rest * count).max(0.0), squares)
         });
-        Spread { centre, squares: group.derive([squares, centre.rest], corrected) }
+        Spread { centre, squares: group.derive([squares, centre.rest], corrected), drift }
     }
 
     /// The unit for each lane, if any needs another than 1.
     #[inline(always)]
-    pub(crate) fn better_unit(self, group: &mut impl Passes, epsilon: f64) -> Option<Operand> {
+    fn better_unit(self, group: &mut impl Passes, epsilon: f64) -> Option<Operand> {
         #[inline(always)]
         fn unit<V: Vector>(squares: V, mean: V, [share, epsilon]: [f64; 2]) -> V {
             // A lane of large values that has so small a variance is constant.
@@ -112,6 +122,16 @@ impl Spread {
             )),
             false => None,
         }
+    }
+
+    /// The mean in the units of the array. Its error follows the distances from it, where the
+    /// centre's follows those from the first value.
+    pub(crate) fn mean(self, group: &mut Group) -> Operand {
+        let Spread { centre: centre @ Centre { mean, count, .. }, drift, .. } = self;
+        let refined =
+            formula!([count], |mean, drift| drift.is_nan().select(mean, mean + drift / count));
+        let mean = group.derive([mean, drift], refined);
+        centre.unscaled(group, mean)
     }
 
     /// The squares over `divisor`, in the units of the array.

@@ -86,8 +86,21 @@ impl Reduction {
         z: &mut ViewMut,
         program: &(dyn Fn(&mut Group, [Operand; N]) -> Operand + Sync),
     ) -> Result {
+        self.write_each_with(launch, false, inputs, z, program)
+    }
+
+    /// [`write_each`](Self::write_each) for a program that may run [in one pass](Lanes::in_one_pass).
+    pub(crate) fn write_each_with<const N: usize>(
+        &self,
+        launch: &LaunchContext,
+        is_one_pass: bool,
+        inputs: [&View; N],
+        z: &mut ViewMut,
+        program: &(dyn Fn(&mut Group, [Operand; N]) -> Operand + Sync),
+    ) -> Result {
         let mut z = self.per_lane_mut(z)?;
-        let mut lanes = self.lanes(launch)?;
+        let lanes = self.lanes(launch)?;
+        let mut lanes = if is_one_pass { lanes.in_one_pass() } else { lanes };
         let z = lanes.output(&mut z)?;
         let mut operands = [z; N];
         for (operand, input) in operands.iter_mut().zip(inputs) {

@@ -4,10 +4,12 @@ use nd4rs_array::{DType, Element, InOut, RawView, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 use smallvec::SmallVec;
 
-use crate::kernel::{Compact, Inputs, Kernel, Pointers, Tuned, Vectorized, type_of_values};
+use crate::kernel::{
+    ByRow, Compact, Inputs, Kernel, Pointers, RowLoop, Tuned, Vectorized, type_of_values,
+};
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::simd::{Level, at_level};
-use crate::strided::{MAX_OPERANDS, StridedArray, evaluate, for_each_block};
+use crate::strided::{Block, Extent, MAX_OPERANDS, StridedArray, evaluate, for_each_block};
 use crate::{Formula, Result, formula_type};
 
 const VALUES_PER_TASK: usize = 1 << 13;
@@ -50,6 +52,42 @@ pub fn zip_many<const N: usize, const M: usize, const OTHERS: usize>(
 ) -> Result {
     const { assert!(M > 0 && N == M + OTHERS, "the formula must take each pair and other input") };
     run_many(launch, &pairs, &others, Vectorized::new(&Compact::of(formula)))
+}
+
+/// [`zip_many`] for one result, where the `others` are often one value for each image of a channel.
+/// The formula is compiled for that too, with them in registers.
+#[doc(hidden)]
+#[inline]
+pub fn zip_channels<const N: usize, const OTHERS: usize>(
+    launch: &LaunchContext,
+    x_z: InOut,
+    others: [&View; OTHERS],
+    formula: impl Formula<N>,
+) -> Result {
+    const { assert!(N == 1 + OTHERS, "the formula must take each input") };
+    run_channels(launch, x_z, &others, Vectorized::new(&Compact::of(formula)), &(formula, ByRow))
+}
+
+fn run_channels(
+    launch: &LaunchContext,
+    x_z: InOut,
+    others: &[&View],
+    formula: Vectorized,
+    by_row: &dyn RowLoop,
+) -> Result {
+    check_floats(&x_z, others)?;
+    let (kernel, (x, z)) =
+        (formula.kernel(type_for(std::slice::from_ref(&x_z), others)), x_z.raw());
+    let operands: SmallVec<[_; MAX_OPERANDS]> =
+        [z, x].into_iter().chain(others.iter().map(|other| other.raw())).collect();
+    let visit = |blocks: &[Block], extent| {
+        if !by_row.try_run(launch, blocks, extent) {
+            evaluate(launch, &kernel, blocks, extent)
+        }
+    };
+    // SAFETY: the operands are borrowed, and their shapes are checked.
+    unsafe { run_blocks(launch, &operands, 1, &visit) };
+    Ok(())
 }
 
 fn run_many(
@@ -184,16 +222,32 @@ pub(crate) unsafe fn run(launch: &LaunchContext, operands: &[RawView], kernel: &
             let start = task * VALUES_PER_TASK;
             run_part(start, VALUES_PER_TASK.min(len - start));
         }),
-        (false, _) if len == 0 => {}
-        (false, _) => {
-            let mut arrays = SmallVec::<[_; MAX_OPERANDS]>::new();
-            for (at, &operand) in operands.iter().enumerate() {
-                // SAFETY: the caller's promise, and each block of the outputs is one task's.
-                arrays.push(unsafe { StridedArray::new(operand, at < kernel.signature.outputs) });
-            }
-            for_each_block(launch, workers, &arrays, &|blocks, extent| {
+        // SAFETY: the caller's promise.
+        (false, _) => unsafe {
+            run_blocks(launch, operands, kernel.signature.outputs, &|blocks, extent| {
                 evaluate(launch, kernel, blocks, extent)
-            });
-        }
+            })
+        },
     }
+}
+
+/// # Safety
+///
+/// As for [`run`], with that many `outputs`.
+#[inline(never)]
+unsafe fn run_blocks(
+    launch: &LaunchContext,
+    operands: &[RawView],
+    outputs: usize,
+    visit: &(dyn Fn(&[Block], Extent) + Sync),
+) {
+    let (len, mut arrays) = (operands[0].layout.len(), SmallVec::<[_; MAX_OPERANDS]>::new());
+    if len == 0 {
+        return;
+    }
+    for (at, &operand) in operands.iter().enumerate() {
+        // SAFETY: the caller's promise, and each block of the outputs is one task's.
+        arrays.push(unsafe { StridedArray::new(operand, at < outputs) });
+    }
+    for_each_block(launch, workers_for(launch, len, VALUES_PER_THREAD), &arrays, visit);
 }

@@ -50,7 +50,9 @@ mod tasks;
 mod window;
 
 pub use copy::{copy, fill, mutable_copy, try_join_rows};
-pub use elementwise::{map, map_values, zip, zip_many, zip_values, zip3, zip3_values};
+pub use elementwise::{
+    map, map_values, zip, zip_channels, zip_many, zip_values, zip3, zip3_values,
+};
 #[doc(hidden)]
 pub use factors::{Factors, HEADROOM, power_of_two};
 pub use formula::Formula;

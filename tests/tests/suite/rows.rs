@@ -8,11 +8,12 @@ use nd4rs::{Array, DType, InOut, LaunchContext, SimdLevel, View, ops};
 use nd4rs_tests::random::to_f64;
 use nd4rs_tests::reference::{assert_near, assert_near_at_scale};
 
-const SHAPES: [[usize; 2]; 16] = [
+const SHAPES: [[usize; 2]; 17] = [
     [1, 1],
     [5, 7],
     [1100, 3],
     [530, 10],
+    [41, 2],
     [70, 15],
     [150, 16],
     [150, 17],
@@ -206,18 +207,46 @@ fn layer_norm_and_its_gradients_match_their_definitions() {
     }
 }
 
-/// Its first row is fused like the others, but must be taken in other units.
+/// The first and the last row are deferred, to be taken in other units, and the one between is fused.
 #[test]
-fn a_fused_gradient_rescales_only_the_lane_that_needs_it() {
+fn a_fused_program_rescales_only_the_lanes_that_need_it() {
     let x = ArrayD::from_shape_fn(vec![3, 70], |at| ((at[0] + at[1]) % 5) as f32);
     let (g, gain) = (x.mapv(f32::sin), ArrayD::from_elem(vec![70], 1_f32));
-    let units = ArrayD::from_shape_vec(vec![3, 1], vec![2_f32.powi(70), 1.0, 1.0]).unwrap();
-    let gradients =
-        |x| ops::layer_norm_bp(x, &gain, &g, &[-1]).channels_first(false).run().unwrap();
-    let large = &x * &units;
-    let [plain, scaled] = [&x, &large].map(gradients);
-    assert_eq!(to_f64(&scaled[0].view()) * units.mapv(f64::from), to_f64(&plain[0].view()));
-    assert_eq!(scaled[1], plain[1]);
+    let units =
+        ArrayD::from_shape_vec(vec![3, 1], vec![2_f32.powi(70), 1.0, 2_f32.powi(-70)]).unwrap();
+    let results = |x: &ArrayD<f32>| {
+        let z = ops::layer_norm(x, &gain, &[-1]).channels_first(false).run().unwrap();
+        let gradients =
+            ops::layer_norm_bp(x, &gain, &g, &[-1]).channels_first(false).run().unwrap();
+        [&z, &gradients[0], &gradients[1]].map(|result| to_f64(&result.view()))
+    };
+    let (plain, [z, dx, dgain]) = (results(&x), results(&(&x * &units)));
+    assert_eq!(dx.index_axis(Axis(0), 1), plain[1].index_axis(Axis(0), 1));
+    for (found, plain) in [z, dx * units.mapv(f64::from), dgain].into_iter().zip(plain) {
+        assert!((found - plain).iter().all(|error| error.abs() < 1e-6));
+    }
+}
+
+#[test]
+fn batchnorm_takes_parameters_for_rows_and_for_columns() {
+    for (setting, axis) in settings().flat_map(|setting| [(setting.clone(), 0), (setting, 1)]) {
+        let (channels, shape) = ([setting.shape[axis]], setting.reduced(1 - axis));
+        let (mut x, xs) = setting.operand(&setting.shape, 0);
+        let [(mean, means), (beta, betas)] = [3, 7].map(|seed| setting.operand(&channels, seed));
+        let variance = setting.arranged(&ArrayD::from_elem(&channels[..], 4.0));
+        let [means, betas] =
+            [means, betas].map(|values| values.into_shape_with_order(&shape[..]).unwrap());
+        let call = ops::batchnorm(x.view_mut(), mean.view(), variance.view(), 0.0)
+            .axes(if axis == 0 { &[0] } else { &[1] });
+        call.beta(beta.view())
+            .apply_scale(false)
+            .apply_offset(true)
+            .on(&setting.launch)
+            .run_in_place()
+            .unwrap();
+        assert_eq!(to_f64(&x.view()), (xs - means) / 2.0 + betas, "{:?}", setting.shape);
+        assert!(x.has_clean_gaps().unwrap());
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{InOut, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Lanes, formula, work_type, zip_many};
+use nd4rs_loops::{Lanes, formula, work_type, zip_channels, zip_many};
 
 use super::batch_backward::Backward;
 use super::layer::Standardizer;
@@ -11,6 +11,7 @@ use super::{require_epsilon, require_float_result, shape_along};
 use crate::Result;
 use crate::elementwise::require_gradient;
 use crate::moments::Spread;
+use crate::reshaped::Reshaped;
 
 /// `(x − mean) / √(variance + epsilon) · gamma + beta`, channel by channel.
 ///
@@ -75,8 +76,15 @@ impl<'a> BatchNorm<'a> {
             [&gamma],
             per_channel,
         )?;
+        // The quickest loop takes the parameters in the type of the work.
+        let (mean, dtype) = (mean.reshape(&shape)?, work_type(types));
+        let [mean, beta] =
+            [&mean, &beta].map(|parameter| match parameter.dtype().size() < dtype.size() {
+                true => Reshaped::contiguous(launch, parameter, dtype),
+                false => Ok(Reshaped::View(parameter.clone())),
+            });
         let result = formula!(|x, mean, scale, beta| (x - mean).mul_add(scale, beta));
-        zip_many(launch, [x_z], [&mean.reshape(&shape)?, &scale.view(), &beta], result)
+        zip_channels(launch, x_z, [&mean?.view(), &scale.view(), &beta?.view()], result)
     }
 
     /// Normalises each channel by the batch's own mean and variance, and writes those to `moments`.
@@ -107,7 +115,7 @@ impl<'a> BatchNorm<'a> {
         let (mean, variance) = (lanes.output(&mut mean)?, lanes.output(&mut variance)?);
         lanes.run(|group| {
             let spread = Spread::of(group, x, count, epsilon);
-            let own_mean = spread.centre.unscaled(group, spread.centre.mean);
+            let own_mean = spread.mean(group);
             group.copy(mean, own_mean);
             let corrected = spread.variance(group, if count > 1.0 { count - 1.0 } else { count });
             group.copy(variance, corrected);

@@ -156,7 +156,7 @@ impl Standardizer {
     #[inline(always)]
     pub(super) fn of(
         group: &mut impl Passes,
-        Spread { centre, squares }: Spread,
+        Spread { centre, squares, .. }: Spread,
         epsilon: f64,
     ) -> Standardizer {
         #[inline(always)]
@@ -225,15 +225,8 @@ impl Program<4> for Normalize {
     #[inline(always)]
     fn run(self, lanes: &mut impl Passes, [x, gain, bias, z]: [Operand; 4]) {
         let Normalize { count, epsilon } = self;
-        // Each arm ends on its own, so that a fused program knows its operands.
-        let spread = Spread::in_units(lanes, x, None, count);
-        match spread.better_unit(lanes, epsilon) {
-            None => Standardizer::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]),
-            unit => {
-                let spread = Spread::in_units(lanes, x, unit, count);
-                Standardizer::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]);
-            }
-        }
+        let Some(spread) = Spread::unless_deferred(lanes, x, count, epsilon) else { return };
+        Standardizer::of(lanes, spread, epsilon).apply(lanes, z, [gain, bias]);
     }
 }
 
@@ -280,16 +273,10 @@ impl Program<8> for Gradient {
 
     #[inline(always)]
     fn run(self, lanes: &mut impl Passes, [x, g, gain, mean, rest, scale, unit, dx]: [Operand; 8]) {
-        let kept = Some([mean, rest, scale, unit]);
-        // Each arm ends on its own, so that a fused program knows its operands.
-        let spread = Spread::in_units(lanes, x, None, self.count);
-        match spread.better_unit(lanes, self.epsilon) {
-            None => self.write(lanes, spread, [g, gain, dx], kept),
-            unit => {
-                let spread = Spread::in_units(lanes, x, unit, self.count);
-                self.write(lanes, spread, [g, gain, dx], kept);
-            }
-        }
+        let Some(spread) = Spread::unless_deferred(lanes, x, self.count, self.epsilon) else {
+            return;
+        };
+        self.write(lanes, spread, [g, gain, dx], Some([mean, rest, scale, unit]));
     }
 }
 

@@ -73,7 +73,7 @@ impl Statistic {
                 spread_from(group, centre, factor, dx);
             }
             Statistic::Deviation { .. } => {
-                let Spread { centre, squares } = Spread::of(group, x, count as f64, 0.0);
+                let Spread { centre, squares, .. } = Spread::of(group, x, count as f64, 0.0);
                 let factor = formula!([divisor], |g, squares| {
                     squares.eq(0.0).select(0.0, g / (squares.sqrt() * divisor.sqrt()))
                 });

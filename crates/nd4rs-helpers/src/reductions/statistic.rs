@@ -75,8 +75,15 @@ impl Statistic {
             Statistic::LogSumExp => return log_sum_exp(launch, x, axes, z),
             _ => {
                 let (x, count) = (self.values(launch, &reduction, x)?, reduction.count());
-                return reduction
-                    .write_each(launch, [&x.view()], z, &|group, [x]| self.of(group, x, count));
+                let is_one_pass =
+                    !matches!(self, Statistic::Variance { .. } | Statistic::Deviation { .. });
+                return reduction.write_each_with(
+                    launch,
+                    is_one_pass,
+                    [&x.view()],
+                    z,
+                    &|group, [x]| self.of(group, x, count),
+                );
             }
         };
         fold(launch, how, x, &mut reduction.per_lane_of_any_type(z)?)
@@ -109,7 +116,7 @@ impl Statistic {
                 Spread::of(group, x, count as f64, 0.0).variance(group, divisor)
             }
             Statistic::Deviation { .. } => {
-                let Spread { centre, squares } = Spread::of(group, x, count as f64, 0.0);
+                let Spread { centre, squares, .. } = Spread::of(group, x, count as f64, 0.0);
                 let deviation = group
                     .derive([squares], formula!([divisor], |squares| (squares / divisor).sqrt()));
                 centre.unscaled(group, deviation)

@@ -1,5 +1,6 @@
 //! The only code that is compiled for each formula and type: one loop over rows of contiguous values.
 
+mod by_row;
 mod per_value;
 mod pointers;
 mod summing;
@@ -13,6 +14,7 @@ use nd4rs_execution::LaunchContext;
 
 use crate::simd::{Level, at_level};
 use crate::strided::{Extent, MAX_OPERANDS};
+pub(crate) use by_row::{ByRow, RowLoop};
 pub(crate) use per_value::Inputs;
 pub(crate) use pointers::Pointers;
 pub(crate) use summing::{SumKernel, Summing, Sums};
@@ -116,8 +118,22 @@ impl Kernel<'_> {
     ///
     /// Each pointer must reach `len` values of its type. An output may be one of the inputs, but
     /// may not overlap any operand otherwise.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn run(&self, launch: &LaunchContext, at: &Pointers, len: usize) {
+        let is_plain = len < WORTH_OVERLAPPING && len & (self.signature.step - 1) == 0;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match is_plain && self.signature.is_vectorized() {
+                true => self.run_part(launch, at, 1, 0..len),
+                false => self.run_with_edges(launch, at, len),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn run_with_edges(&self, launch: &LaunchContext, at: &Pointers, len: usize) {
         // SAFETY: the caller's promise.
         unsafe {
             match self.signature.is_vectorized() {

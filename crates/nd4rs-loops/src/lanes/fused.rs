@@ -1,5 +1,7 @@
 //! Chooses whether a group can run its [`Program`] a [row](super::row) at a time.
 
+use std::ops::Range;
+
 use nd4rs_array::DType;
 
 use super::row::{LENGTHS, WIDE, run_rows};
@@ -17,18 +19,39 @@ impl Group<'_> {
     ) {
         let mut constants = [[0_u64; 8 * WIDE]; N];
         let mut blocks = arrays.map(|array| self.block(array, &self.start));
-        let Some(len) = self.as_rows(&arrays, &mut blocks, &mut constants, P::STORES) else {
-            return program.run(self, arrays);
-        };
-        let extent = Extent { rows: self.width, columns: len };
         let roles = arrays.map(|array| match array.0 {
             Place::Array(at) => self.walk.roles[at],
             _ => Role::Input,
         });
-        vectorize!(self.walk.launch, L => match self.work_type {
-            DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, roles),
-            _ => run_rows::<L, f32, N>(program, blocks, extent, roles),
-        });
+        let by_passes: &dyn Fn(&mut Group) = &|group| program.run(group, arrays);
+        let Some(len) = self.as_rows(&arrays, &mut blocks, &mut constants, P::STORES) else {
+            return by_passes(self);
+        };
+        let (launch, work_type) = (self.walk.launch, self.work_type);
+        let by_rows = |lanes: Range<usize>| {
+            let blocks = &blocks.map(|block| block.from(lanes.start, 0));
+            let extent = Extent { rows: lanes.len(), columns: len };
+            vectorize!(launch, L => match work_type {
+                DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, roles),
+                _ => run_rows::<L, f32, N>(program, blocks, extent, roles),
+            })
+        };
+        self.run_in_turn(&by_rows, by_passes);
+    }
+
+    /// Runs the lanes by rows, and each that is deferred by passes, as a group of its own.
+    fn run_in_turn(
+        &mut self,
+        by_rows: &dyn Fn(Range<usize>) -> usize,
+        by_passes: &dyn Fn(&mut Group),
+    ) {
+        let (start, width) = (self.start, self.width);
+        let mut lane = by_rows(0..width);
+        while lane < width {
+            (self.start, self.width, self.slots_used) = (self.walk.lane(start, lane), 1, 0);
+            by_passes(self);
+            lane += 1 + by_rows(lane + 1..width);
+        }
     }
 
     /// The length of the lanes, if every array can be taken a row at a time. One

@@ -214,6 +214,10 @@ impl Passes for Group<'_> {
         self.copy(output, value);
     }
 
+    fn defers(&mut self) -> bool {
+        false
+    }
+
     fn holds(&self, output: Operand) -> bool {
         self.block(output, &self.start).dtype() == self.work_type
     }

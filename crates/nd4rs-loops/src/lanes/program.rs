@@ -49,6 +49,11 @@ pub trait Passes: Sealed {
     #[doc(hidden)]
     fn store(&mut self, output: Operand, value: Operand);
 
+    /// Whether the program must return, before it has written anything, to be run again pass by
+    /// pass. A fused program thus has no code for what follows, which only rare lanes should reach.
+    #[doc(hidden)]
+    fn defers(&mut self) -> bool;
+
     /// Whether a later pass finds what is written to `output` unrounded.
     #[doc(hidden)]
     fn holds(&self, output: Operand) -> bool;

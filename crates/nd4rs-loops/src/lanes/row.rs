@@ -15,20 +15,21 @@ pub(super) const LENGTHS: RangeInclusive<usize> = 2 * WIDE * 16..=4096;
 /// The vectors that a pass takes at a time, so that their steps interleave.
 pub(super) const WIDE: usize = 2;
 
-/// Runs `program` on each row of the `blocks`.
+/// Runs `program` on the rows of the `blocks` until it [defers](Passes::defers) one, and returns
+/// the number that it has done.
 #[inline(always)]
 pub(super) fn run_rows<L: Level, T: Work, const N: usize>(
     program: impl Program<N>,
-    blocks: [Block; N],
+    blocks: &[Block; N],
     extent: Extent,
     roles: [Role; N],
-) {
+) -> usize {
     static ZEROS: [u64; 8 * WIDE] = [0; 8 * WIDE];
     let none = std::ptr::null_mut();
     let zeros =
         Lines { first: ZEROS.as_ptr().cast_mut().cast(), stride: 0, mask: 0, is_output: false };
     let (mut lines, mut stores) = ([zeros; N], [(none, 0); N]);
-    for (index, block) in blocks.into_iter().enumerate() {
+    for (index, block) in blocks.iter().enumerate() {
         let (first, mask) = match (roles[index], block.column_stride) {
             (Role::PerLaneOutput, _) => {
                 stores[index] = (block.writable(Extent { columns: 1, ..extent }), block.row_stride);
@@ -61,20 +62,23 @@ pub(super) fn run_rows<L: Level, T: Work, const N: usize>(
     std::hint::black_box(&mut CacheLine(0));
     for index in 0..extent.rows as isize {
         let (lines, len, slots) = (&lines, extent.columns, &mut [T::default(); SLOTS]);
-        program.run(
-            &mut Row::<L, T, N> {
-                lines,
-                stores: &stores,
-                index,
-                len,
-                slots,
-                slots_used: 0,
-                passes: 0,
-                level: PhantomData,
-            },
-            arrays,
-        );
+        let mut row = Row::<L, T, N> {
+            lines,
+            stores: &stores,
+            index,
+            len,
+            slots,
+            slots_used: 0,
+            passes: 0,
+            has_deferred: false,
+            level: PhantomData,
+        };
+        program.run(&mut row, arrays);
+        if row.has_deferred {
+            return index as usize;
+        }
     }
+    extent.rows
 }
 
 #[repr(align(64))]
@@ -102,6 +106,7 @@ struct Row<'a, L: Level, T: Work, const N: usize> {
     slots_used: usize,
     /// Those over the whole lane, the present one included.
     passes: usize,
+    has_deferred: bool,
     level: PhantomData<L>,
 }
 
@@ -278,6 +283,12 @@ impl<L: Level, T: Work, const N: usize> Passes for Row<'_, L, T, N> {
         };
         // SAFETY: it is checked to have a value for each lane.
         unsafe { first.offset(self.index * stride).write(self.of_firsts([value], formula!(|x| x))) }
+    }
+
+    #[inline(always)]
+    fn defers(&mut self) -> bool {
+        self.has_deferred = true;
+        true
     }
 
     #[inline(always)]

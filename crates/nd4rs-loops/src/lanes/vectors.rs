@@ -114,13 +114,28 @@ impl Fold {
         results
     }
 
-    /// The largest or the smallest of `values`, if [`scan`](Self::scan) can tell.
+    /// The largest or the smallest of `values`, which are a vector or more. It gives up as
+    /// [`scan`](Self::scan) does on a sum that is NaN.
     #[inline(always)]
     pub(super) fn extreme<L: Level, T: Work>(self, values: &[T]) -> Option<T> {
-        match self {
-            Fold::Max | Fold::Min => Some(self.within::<L, T>(self.scan::<L, T>(values)?.0)),
-            _ => None,
-        }
+        let best = match self {
+            Fold::Sum | Fold::Product => return None,
+            _ if values.len() >= 4 * T::LANES => self.scan::<L, T>(values)?.0,
+            _ => {
+                let end = values.len() - T::LANES;
+                let ([mut best, mut sum], mut at) = ([vector_at::<L, T>(values, end); 2], 0);
+                while at < end {
+                    let vector = vector_at::<L, T>(values, at);
+                    (best, sum, at) =
+                        (self.combine_numbers(best, vector), sum + vector, at + T::LANES);
+                }
+                if sum.is_nan().any() {
+                    return None;
+                }
+                best
+            }
+        };
+        Some(self.within::<L, T>(best))
     }
 
     /// The extreme of each lane of a vector, and the start of the first chunk that has it.

@@ -241,6 +241,11 @@ impl<'a> Walk<'a> {
         (self.across.advance(row, first), self.width.min(self.across.len - first))
     }
 
+    /// Where a lane of the group at `start` starts.
+    pub(super) fn lane(&self, start: Offsets, lane: usize) -> Offsets {
+        self.across.advance(start, lane)
+    }
+
     fn chunks(&self) -> usize {
         self.outer_along.len() * self.along.len.div_ceil(self.reach)
     }
