@@ -37,6 +37,8 @@ use crate::strided::{MAX_OPERANDS, StridedArray};
 use walk::{Grouping, Walk};
 
 const VALUES_PER_TASK: usize = 1 << 14;
+/// A program of several passes is worth a thread at that many times fewer values.
+const USUAL_PASSES: usize = 3;
 
 /// Arrays that are cut into lanes along some of their axes, and a program to run on each lane.
 ///
@@ -209,12 +211,14 @@ impl<'a> Lanes<'a> {
         }
         let walk = Walk::new(self);
         let (groups, per_group) = (walk.groups(), walk.values_per_group().max(1));
-        let workers = workers_for(self.launch, groups.saturating_mul(per_group), VALUES_PER_THREAD);
+        let passes = if self.grouping == Grouping::OnePass { 1 } else { USUAL_PASSES };
+        let workers =
+            workers_for(self.launch, groups.saturating_mul(per_group), VALUES_PER_THREAD / passes);
         // The threads share the groups, or each pass where there are too few of those.
         let shares_groups =
             groups >= 4 * workers || groups.is_multiple_of(workers) || walk.segments == 1;
         let (over_groups, within) = if shares_groups { (workers, 1) } else { (1, workers) };
-        let per_task = VALUES_PER_TASK.div_ceil(per_group);
+        let per_task = (VALUES_PER_TASK / per_group).max(1);
         for_each_task(self.launch, over_groups, groups.div_ceil(per_task), &|_, task| {
             let indices = task * per_task..groups.min((task + 1) * per_task);
             match walk.staged {

@@ -133,6 +133,9 @@ impl<'a> Walk<'a> {
             (false, true) => rows.max(FEW_LANES),
             (false, false) => rows,
         };
+        // Groups of one size keep the threads equally busy.
+        let even = across.len.div_ceil(across.len.div_ceil(width));
+        let width = if is_column_major { even.next_multiple_of(VECTOR) } else { even };
         let mut walk = Walk {
             launch,
             arrays,
