@@ -10,13 +10,13 @@
 //! | panel | NR columns of `b`, packed row-major; or MR rows of `a`, which stay in L1 |
 //! | epilogue | the addend, lower bound and scale, applied while a tile is hot |
 //!
-//! Unlike BLIS, it packs `a` only to convert it or to make it row-major, and its innermost loop
-//! around the microkernel is the one over the panels of `b`. With few rows in `a`, it does not pack
-//! `b` either. The order of each sum does not depend on how `c` is divided among tasks.
+//! Unlike BLIS, it packs `a` only where the kernel cannot read it well in place, and its innermost
+//! loop around the microkernel is the one over the panels of `b`. With few rows in `a`, it does not
+//! pack `b` either. The order of each sum does not depend on how `c` is divided among tasks.
 //!
-//! [`driver`] checks a call, and [`geometry`] reduces its batch axes. Then either [`plan`] chooses
-//! the block sizes and [`blocked`] runs the loops around the [`kernels`], or, for many tiny
-//! matrices, [`interleaved`] computes one in each SIMD lane.
+//! [`driver`] checks a call, and [`geometry`] reduces its batch axes and may transpose it. Then
+//! either [`plan`] chooses the block sizes and [`blocked`] runs the loops around the [`kernels`], or,
+//! for many tiny matrices, [`interleaved`] computes one in each SIMD lane.
 
 mod accumulator;
 mod blocked;
