@@ -101,9 +101,9 @@ fn through_softmax(launch: &LaunchContext, weights: &View, dscores: &mut ViewMut
     lanes.run(|group| {
         // Counted from that of a confident key, a slope does not cancel against the mean.
         let base = formula!(|weight, slope| weight.gt(CONFIDENT).select(slope, 0.0));
-        let base = group.reduce(Fold::Sum, [weight, slope], base);
+        let base = group.sum([weight, slope], base);
         let term = formula!(|weight, slope, base| weighed(weight, slope - base));
-        let mean = group.reduce(Fold::Sum, [weight, slope, base], term);
+        let mean = group.sum([weight, slope, base], term);
         let share = formula!(|weight, slope, base, mean| weighed(weight, slope - base - mean));
         group.map(slope, [weight, slope, base, mean], share);
     });
