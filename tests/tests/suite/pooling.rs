@@ -314,3 +314,70 @@ fn threads_that_share_an_image_give_the_same_gradient() {
         }
     }
 }
+
+/// A copy of `x` in `f32` would take more than the limit. Both shapes end in a part that overlaps.
+#[test]
+fn large_operands_are_pooled_in_parts() {
+    let ops = ["maxpool2d", "avgpool2d", "pnormpool2d"];
+    let free = LaunchContext::default().with_threads(1);
+    let frugal = LaunchContext::default().with_threads(2).with_memory_limit(10 << 20);
+    for (shape, layout) in [([67, 3, 120, 120], 0), ([1, 210, 210, 67], 1)] {
+        // Small whole numbers, which `f16` holds exactly.
+        let values = (0..shape.iter().product()).map(|at: usize| (at * 7919 % 251 % 31) as f32);
+        let x = Array::from_vec(values.collect(), shape).unwrap();
+        let half = cast(&x, DType::F16);
+        let mirror = x.view().step_by(2, -1).unwrap().to_array().unwrap();
+        let strided = mirror.view().step_by(2, -1).unwrap();
+        let args = ints([2, 2, 2, 2, 0, 0, 1, 1, 0, 1, layout]);
+        let run = |op: &str, inputs: &[View]| {
+            nd4rs::op(op).unwrap().run(&free, inputs, &args).unwrap().remove(0)
+        };
+        // Each channel of each image on its own is too small to be cut.
+        let channel_axis = if layout == 1 { 3 } else { 1 };
+        let compare = |op: &str, inputs: &[View], found: &Array| {
+            for (image, channel) in
+                [(0, 0), (shape[0] / 2, 1), (shape[0] - 1, shape[channel_axis] - 1)]
+            {
+                let plane = |array: &View| {
+                    let image = array.slice(0, image..image + 1).unwrap();
+                    image.slice(channel_axis, channel..channel + 1).unwrap().to_array().unwrap()
+                };
+                let planes: Vec<_> = inputs.iter().map(plane).collect();
+                let alone = run(op, &planes.iter().map(Array::view).collect::<Vec<_>>());
+                assert!(alone == plane(&found.view()), "{op} of {shape:?}");
+            }
+        };
+        let g = run("maxpool2d", &[x.view()]);
+        let half_g = cast(&g, DType::F16);
+        for (op, count) in ops.iter().flat_map(|op| [(op.to_string(), 1), (format!("{op}_bp"), 2)])
+        {
+            let expected = run(&op, &[x.view(), g.view()][..count]);
+            compare(&op, &[x.view(), g.view()][..count], &expected);
+            for inputs in [[half.view(), half_g.view()], [strided.clone(), g.view()]] {
+                let mut z = Array::zeros(inputs[0].dtype(), expected.shape()).unwrap();
+                let (name, op, inputs) = (&op, nd4rs::op(&op).unwrap(), &inputs[..count]);
+                let tight = frugal.clone().with_memory_limit(64 << 10);
+                assert!(op.run_into(&tight, inputs, &args, &mut [z.view_mut()]).is_err());
+                assert!(z.view().as_bytes().unwrap().iter().all(|&byte| byte == 0));
+                op.run_into(&frugal, inputs, &args, &mut [z.view_mut()]).unwrap();
+                assert!(z == cast(&expected, z.dtype()), "{name} of {} {shape:?}", z.dtype());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_part_knows_its_channels() {
+    let (side, channels) = (600, 3);
+    let x = Array::zeros(DType::F32, [1, side, side, channels]).unwrap();
+    let run = |op, inputs: &[View], args: Args| {
+        nd4rs::op(op).unwrap().run(LaunchContext::global(), inputs, &args).unwrap().pop().unwrap()
+    };
+    let args = ints([1, 1]).named("data_layout", "channels_last");
+    let indices = run("max_pool_with_argmax", &[x.view()], args);
+    assert!(indices.as_slice::<i64>().unwrap().iter().copied().eq(0..x.len() as i64));
+    let weights = [1_f32, 2.0, 3.0];
+    let z =
+        run("dilation2d", &[x.view(), View::from_slice(&weights, [1, 1, 3]).unwrap()], Args::new());
+    assert!(z.as_slice::<f32>().unwrap().chunks(channels).all(|point| point == weights));
+}

@@ -4,6 +4,7 @@ use nd4rs_array::{ArrayError, DType, Element, InOut, Shape, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{formula_type, pool_gradient};
 
+use super::parts::{Grain, for_each_part};
 use super::patches::{Patch, gather_volumes, scatter};
 use super::real::with_real;
 use super::{max, output_shape, values_per_point};
@@ -19,23 +20,34 @@ pub fn max_gradient(
     g: &View,
     dx: &mut ViewMut,
 ) -> Result {
+    let dtype = formula_type([x.dtype(), g.dtype()]);
     // The vectors hold floats, and offsets of 32 bits beside `f32`.
-    if x.dtype().is_float() && (1..=u32::MAX as usize).contains(&x.len()) {
-        let dtype = formula_type([x.dtype(), g.dtype()]);
-        let (x, g) =
-            (Reshaped::contiguous(launch, x, dtype)?, Reshaped::contiguous(launch, g, dtype)?);
-        let mut sums = ReshapedMut::contiguous(launch, dx, dtype)?;
-        let (x, channels) = (Some(&x.view()), values_per_point(geometry));
-        pool_gradient(launch, geometry.axes, channels, x, &g.view(), &mut sums.view_mut())?;
-        return sums.finish(launch);
-    }
-    let keys = keys_of(launch, geometry, x)?;
-    let keys = Keys::new(&keys)?;
-    with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |patch, g: T, dx| {
-        if let Some(at) = keys.argmax(patch) {
-            dx[at] += g;
+    let fits_vectors =
+        |x: &View| x.dtype().is_float() && (1..=u32::MAX as usize).contains(&x.len());
+    let grain = if fits_vectors(x) {
+        Grain::for_copies(dtype, &[x, g, &dx.view()])
+    } else {
+        Grain::Channel
+    };
+    for_each_part(geometry, grain, &mut |part| {
+        let (geometry, x, g, dx) =
+            (&part.geometry, &part.of(x)?, &part.of(g)?, &mut part.of_mut(dx)?);
+        if fits_vectors(x) {
+            let (x, g) =
+                (Reshaped::contiguous(launch, x, dtype)?, Reshaped::contiguous(launch, g, dtype)?);
+            let mut sums = ReshapedMut::contiguous(launch, dx, dtype)?;
+            let (x, channels) = (Some(&x.view()), values_per_point(geometry));
+            pool_gradient(launch, geometry.axes, channels, x, &g.view(), &mut sums.view_mut())?;
+            return sums.finish(launch);
         }
-    }))
+        let keys = keys_of(launch, geometry, x)?;
+        let keys = Keys::new(&keys)?;
+        with_real!([g.dtype()], T => scatter(launch, geometry, g, dx, |patch, g: T, dx| {
+            if let Some(at) = keys.argmax(patch) {
+                dx[at] += g;
+            }
+        }))
+    })
 }
 
 /// The shape of both results of [`max_with_argmax`], whose indices have the type `dtype`.
@@ -58,20 +70,23 @@ pub fn max_with_argmax(
     z: &mut ViewMut,
     indices: &mut ViewMut,
 ) -> Result {
-    let keys = keys_of(launch, geometry, x)?;
-    let keys = Keys::new(&keys)?;
-    let mut indices = geometry.volumes_mut(indices.view_mut())?;
-    let mut found = ReshapedMut::contiguous(launch, &mut indices, DType::I64)?;
-    max(launch, geometry, x, z)?;
     let channels = geometry.channels;
     let volume_len = x.len().checked_div(geometry.batch.saturating_mul(channels)).unwrap_or(0);
     let [per_channel, per_point] =
         if geometry.channels_last { [1, channels] } else { [volume_len, 1] };
-    gather_volumes(launch, geometry, found.view_mut().into_slice()?, |patch| {
-        let index = |at| (patch.volume % channels * per_channel + at * per_point) as i64;
-        keys.argmax(patch).map_or(-1, index)
-    });
-    found.finish(launch)
+    for_each_part(geometry, Grain::Channel, &mut |part| {
+        let (geometry, x) = (&part.geometry, &part.of(x)?);
+        let keys = keys_of(launch, geometry, x)?;
+        let keys = Keys::new(&keys)?;
+        let mut indices = geometry.volumes_mut(part.of_mut(indices)?)?;
+        let mut found = ReshapedMut::contiguous(launch, &mut indices, DType::I64)?;
+        max(launch, geometry, x, &mut part.of_mut(z)?)?;
+        gather_volumes(launch, geometry, found.view_mut().into_slice()?, |patch| {
+            let index = |at| (part.channel_of(patch.volume) * per_channel + at * per_point) as i64;
+            keys.argmax(patch).map_or(-1, index)
+        });
+        found.finish(launch)
+    })
 }
 
 fn keys_of(launch: &LaunchContext, geometry: &Geometry, x: &View) -> Result<Scratch> {

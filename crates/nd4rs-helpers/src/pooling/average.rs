@@ -2,8 +2,9 @@
 
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::{LaunchContext, Scratch};
-use nd4rs_loops::{Fold, copy, formula, pool, pool_gradient, reduce};
+use nd4rs_loops::{Fold, copy, formula, formula_type, pool, pool_gradient, reduce};
 
+use super::parts::{Grain, for_each_part};
 use super::real::{Real, with_real};
 use super::{fold_windows, is_global, values_per_point};
 use crate::Result;
@@ -23,15 +24,18 @@ pub fn average(
         return Ok(());
     }
     let counts = with_real!([z.dtype()], T => counts::<T>(launch, geometry, include_padding))?;
-    let (x, mut z) = sum_windows(launch, geometry, x, z)?;
-    if !divide_sums(launch, InOut::in_place(&mut z.view_mut()), &counts.view())?
-        && may_overflow(launch, geometry, &x.view())?
-    {
-        with_real!([x.view().dtype()], T => {
-            divide_first::<T>(geometry, include_padding, x.view().as_slice()?, z.view_mut().into_slice()?);
-        });
-    }
-    z.finish(launch)
+    for_each_part(geometry, grain_of_sums(x, z), &mut |part| {
+        let (geometry, x, z) = (&part.geometry, &part.of(x)?, &mut part.of_mut(z)?);
+        let (x, mut z) = sum_windows(launch, geometry, x, z)?;
+        if !divide_sums(launch, InOut::in_place(&mut z.view_mut()), &counts.view())?
+            && may_overflow(launch, geometry, &x.view())?
+        {
+            with_real!([x.view().dtype()], T => {
+                divide_first::<T>(geometry, include_padding, x.view().as_slice()?, z.view_mut().into_slice()?);
+            });
+        }
+        z.finish(launch)
+    })
 }
 
 /// The gradient of [`average`].
@@ -48,21 +52,29 @@ pub fn average_gradient(
     let (counts, zero) = with_real!([g.dtype()], T => {
         (counts::<T>(launch, geometry, include_padding)?, View::from_slice::<T>(&[0.0], [])?)
     });
-    let mut shares = launch.scratch(zero.dtype(), g.shape())?;
-    divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
-    let shares = shares.view();
-    if is_global(geometry) {
-        return copy(launch, &shares, dx);
-    }
-    let (mut sums, channels) =
-        (ReshapedMut::contiguous(launch, dx, zero.dtype())?, values_per_point(geometry));
-    if let [Some(depth), Some(height), Some(width)] = geometry.axes.map(transposed) {
-        let axes = [depth, height, width];
-        pool(launch, Fold::Sum, axes, channels, &zero, &shares, &mut sums.view_mut())?;
-    } else {
-        pool_gradient(launch, geometry.axes, channels, None, &shares, &mut sums.view_mut())?;
-    }
-    sums.finish(launch)
+    // The shares are always a copy, but `dx` need not become one by a cut between last channels.
+    let grain = match Grain::for_copies(zero.dtype(), &[&dx.view()]) {
+        Grain::Batch if geometry.channels_last => Grain::Image,
+        _ => Grain::Channel,
+    };
+    for_each_part(geometry, grain, &mut |part| {
+        let (geometry, g, dx) = (&part.geometry, &part.of(g)?, &mut part.of_mut(dx)?);
+        let mut shares = launch.scratch(zero.dtype(), g.shape())?;
+        divide_sums(launch, InOut::new(g, &mut shares.view_mut()), &counts.view())?;
+        let shares = shares.view();
+        if is_global(geometry) {
+            return copy(launch, &shares, dx);
+        }
+        let (mut sums, channels) =
+            (ReshapedMut::contiguous(launch, dx, zero.dtype())?, values_per_point(geometry));
+        if let [Some(depth), Some(height), Some(width)] = geometry.axes.map(transposed) {
+            let axes = [depth, height, width];
+            pool(launch, Fold::Sum, axes, channels, &zero, &shares, &mut sums.view_mut())?;
+        } else {
+            pool_gradient(launch, geometry.axes, channels, None, &shares, &mut sums.view_mut())?;
+        }
+        sums.finish(launch)
+    })
 }
 
 /// With a stride of 1, the places that have a tap on one input are themselves a window over the outputs.
@@ -74,6 +86,11 @@ fn transposed(axis: WindowAxis) -> Option<WindowAxis> {
         before,
         ..axis
     })
+}
+
+/// How finely to cut the operands of [`sum_windows`].
+pub(super) fn grain_of_sums(x: &View, z: &ViewMut) -> Grain {
+    Grain::for_copies(formula_type([x.dtype(), z.dtype()]), &[x, &z.view()])
 }
 
 /// `x`, contiguous, and the sum of each window in the same type. `z` is not empty.

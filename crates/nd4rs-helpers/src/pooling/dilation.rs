@@ -3,6 +3,7 @@
 use nd4rs_array::{ArrayError, Element, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
+use super::parts::{Grain, for_each_part};
 use super::patches::{gather, volumes};
 use super::real::{Real, with_real};
 use crate::Result;
@@ -55,17 +56,20 @@ impl Dilation {
         let geometry = self.geometry(x.spec(), weights.spec())?;
         let [_, height, width] = geometry.axes.map(|axis| axis.kernel);
         with_real!([x.dtype(), weights.dtype()], T => {
-            let x = volumes(launch, &geometry, x, T::DTYPE)?;
             let weights = Reshaped::contiguous(launch, &weights.permute([2, 0, 1])?, T::DTYPE)?;
-            let (x, weights) = (x.view().as_slice::<T>()?, weights.view().as_slice::<T>()?);
-            gather(launch, &geometry, z, |patch| {
-                let x = &x[patch.start..];
-                let weights = &weights[patch.volume % geometry.channels * height * width..];
-                let mut largest = T::NEG_INFINITY;
-                patch.for_each_tap(|at, [_, row, column]| {
-                    largest = largest.larger(x[at] + weights[row * width + column]);
-                });
-                largest
+            let weights = weights.view().as_slice::<T>()?;
+            for_each_part(&geometry, Grain::Channel, &mut |part| {
+                let x = volumes(launch, &part.geometry, &part.of(x)?, T::DTYPE)?;
+                let x = x.view().as_slice::<T>()?;
+                gather(launch, &part.geometry, &mut part.of_mut(z)?, |patch| {
+                    let x = &x[patch.start..];
+                    let weights = &weights[part.channel_of(patch.volume) * height * width..];
+                    let mut largest = T::NEG_INFINITY;
+                    patch.for_each_tap(|at, [_, row, column]| {
+                        largest = largest.larger(x[at] + weights[row * width + column]);
+                    });
+                    largest
+                })
             })
         })
     }

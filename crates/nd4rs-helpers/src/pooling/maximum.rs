@@ -5,6 +5,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Extreme, Fold, copy, put_at_extremes};
 
 use super::fold_windows;
+use super::parts::{Grain, for_each_part};
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::Geometry;
 use crate::{Reduction, Result};
@@ -23,10 +24,13 @@ pub fn max(launch: &LaunchContext, geometry: &Geometry, x: &View, z: &mut ViewMu
         // It holds every narrower value, and the cast back saturates.
         _ => (DType::F32, View::from_slice(&[f32::NEG_INFINITY], [])?),
     };
-    let x = Reshaped::contiguous(launch, x, exact)?;
-    let mut z = ReshapedMut::contiguous(launch, z, exact)?;
-    fold_windows(launch, geometry, Fold::Max, &lowest, &x.view(), &mut z.view_mut())?;
-    z.finish(launch)
+    for_each_part(geometry, Grain::for_copies(exact, &[x, &z.view()]), &mut |part| {
+        let (geometry, x, z) = (&part.geometry, &part.of(x)?, &mut part.of_mut(z)?);
+        let x = Reshaped::contiguous(launch, x, exact)?;
+        let mut z = ReshapedMut::contiguous(launch, z, exact)?;
+        fold_windows(launch, geometry, Fold::Max, &lowest, &x.view(), &mut z.view_mut())?;
+        z.finish(launch)
+    })
 }
 
 /// 1 at the first maximum along `axes`, and 0 elsewhere.

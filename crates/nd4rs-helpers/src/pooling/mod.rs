@@ -6,6 +6,7 @@ mod columns;
 mod dilation;
 mod maximum;
 mod norm;
+mod parts;
 mod patches;
 mod real;
 mod upsampling;

@@ -2,8 +2,10 @@
 
 use nd4rs_array::{ArrayError, Element, View, ViewMut};
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::formula_type;
 
-use super::patches::{Patch, gather, scatter, volumes};
+use super::parts::for_each_part;
+use super::patches::{Patch, gather, grain_of_volumes, scatter, volumes};
 use super::real::{Real, with_real};
 use crate::Result;
 use crate::window::Geometry;
@@ -31,12 +33,16 @@ impl Norm {
         x: &View,
         z: &mut ViewMut,
     ) -> Result {
-        with_real!([z.dtype()], T => {
-            let x = volumes(launch, geometry, x, T::DTYPE)?;
-            let x = x.view().as_slice::<T>()?;
-            gather(launch, geometry, z, |patch| {
-                let (scale, sum) = self.scaled_sum(&x[patch.start..], patch);
-                scale * sum.root(self.p)
+        let grain = grain_of_volumes(geometry, formula_type([z.dtype()]), &[x, &z.view()]);
+        for_each_part(geometry, grain, &mut |part| {
+            let (geometry, x, z) = (&part.geometry, &part.of(x)?, &mut part.of_mut(z)?);
+            with_real!([z.dtype()], T => {
+                let x = volumes(launch, geometry, x, T::DTYPE)?;
+                let x = x.view().as_slice::<T>()?;
+                gather(launch, geometry, z, |patch| {
+                    let (scale, sum) = self.scaled_sum(&x[patch.start..], patch);
+                    scale * sum.root(self.p)
+                })
             })
         })
     }
@@ -50,10 +56,16 @@ impl Norm {
         g: &View,
         dx: &mut ViewMut,
     ) -> Result {
-        with_real!([x.dtype(), g.dtype()], T => {
-            let x = volumes(launch, geometry, x, T::DTYPE)?;
-            let x = x.view().as_slice::<T>()?;
-            scatter(launch, geometry, g, dx, |patch, g, dx| self.share(&x[patch.start..], patch, g, dx))
+        let dtype = formula_type([x.dtype(), g.dtype()]);
+        let grain = grain_of_volumes(geometry, dtype, &[x, g, &dx.view()]);
+        for_each_part(geometry, grain, &mut |part| {
+            let (geometry, x, g, dx) =
+                (&part.geometry, &part.of(x)?, &part.of(g)?, &mut part.of_mut(dx)?);
+            with_real!([x.dtype(), g.dtype()], T => {
+                let x = volumes(launch, geometry, x, T::DTYPE)?;
+                let x = x.view().as_slice::<T>()?;
+                scatter(launch, geometry, g, dx, |patch, g, dx| self.share(&x[patch.start..], patch, g, dx))
+            })
         })
     }
 

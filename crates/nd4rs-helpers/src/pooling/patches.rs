@@ -7,6 +7,7 @@ use nd4rs_array::{DType, Element, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::Tasks;
 
+use super::parts::Grain;
 use super::real::Real;
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -81,6 +82,11 @@ pub(super) fn volumes<'a>(
     dtype: DType,
 ) -> Result<Reshaped<'a>> {
     Reshaped::contiguous(launch, &geometry.volumes(array)?, dtype)
+}
+
+/// How finely to cut operands that are needed as [`volumes`].
+pub(super) fn grain_of_volumes(geometry: &Geometry, dtype: DType, operands: &[&View]) -> Grain {
+    if geometry.channels_last { Grain::Channel } else { Grain::for_copies(dtype, operands) }
 }
 
 /// Sets each element of `z` to `value` of its window.

@@ -4,7 +4,8 @@ use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::copy;
 
-use super::average::sum_windows;
+use super::average::{grain_of_sums, sum_windows};
+use super::parts::for_each_part;
 use crate::Result;
 use crate::window::{Padding, Window};
 
@@ -102,7 +103,11 @@ impl<const N: usize> Upsampling<N> {
             dilation: [1; N],
             channels_last: !self.channels_first,
         };
-        sum_windows(launch, &window.over("g", g.spec())?, g, dx)?.1.finish(launch)
+        for_each_part(&window.over("g", g.spec())?, grain_of_sums(g, dx), &mut |part| {
+            sum_windows(launch, &part.geometry, &part.of(g)?, &mut part.of_mut(dx)?)?
+                .1
+                .finish(launch)
+        })
     }
 
     fn first_axis(self) -> usize {
