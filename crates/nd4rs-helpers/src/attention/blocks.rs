@@ -21,10 +21,12 @@ const MAX_ROWS: usize = 384;
 /// Small heads are taken together, to share the cost of starting: up to this many multiplications,
 const MAX_PRODUCTS_PER_TASK: usize = 1 << 21;
 /// and up to this many even if that leaves fewer than [`MIN_TASKS`] for the threads.
-const MIN_PRODUCTS_PER_TASK: usize = 1 << 19;
+const MIN_PRODUCTS_PER_TASK: usize = 1 << 18;
 const MIN_TASKS: usize = 4;
 /// The multiplications that take as long as the softmax of one score.
 const SOFTMAX_COST: usize = 32;
+/// Those that take as long as one value of an element-wise op, by which threads are shared out.
+const PRODUCTS_PER_VALUE: usize = 4;
 const CACHE_LINE: usize = 64;
 /// Products are fastest where their rows are a multiple of this long.
 pub(super) const VECTOR: usize = 16;
@@ -93,7 +95,7 @@ impl<'a> Tiling<'a> {
         body: &(dyn Fn(&LaunchContext, usize, Arena) -> Result + Sync),
     ) -> Result {
         let heads: usize = self.group.iter().product();
-        let cost = (products_per_head(self.sizes, self.rows) / SOFTMAX_COST)
+        let cost = (products_per_head(self.sizes, self.rows) / PRODUCTS_PER_VALUE)
             .saturating_mul(heads)
             .saturating_mul(blocks);
 
