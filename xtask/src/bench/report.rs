@@ -105,7 +105,7 @@ pub(super) fn line(result: &Measured) -> String {
     format!("{ratio:>7} {name:76} {:>8}  {}", duration(result.ours), peers.join(", "))
 }
 
-/// The [`line`] of each result, worst first.
+/// The [`line()`] of each result, worst first.
 pub(super) fn ranking(results: &[Measured]) -> String {
     let mut ranked: Vec<_> = results.iter().collect();
     ranked.sort_by(|a, b| lowest_ratio(&[a]).total_cmp(&lowest_ratio(&[b])));
