@@ -36,7 +36,7 @@ pub(super) const HALF_DENSE: Kind =
         .against(PYTORCH)
         .target(0.8, 0.8);
 
-pub(super) static KINDS: [Kind; 20] = [
+pub(super) static KINDS: &[Kind] = &[
     Kind::new("conv", "Convolution", convolution::forward),
     Kind::new("conv_bp", "Convolution's gradients", convolution::backward),
     Kind::new("depthwise", "Depthwise convolution", convolution::depthwise),
@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn each_row_has_a_name_of_its_own() {
         let mut names = HashSet::new();
-        for kind in &KINDS {
+        for kind in KINDS {
             for name in (kind.rows)().iter().map(|row| kind.name(row)) {
                 assert!(names.insert(name.clone()), "{name}");
             }

@@ -15,7 +15,7 @@ pub(super) fn targets(results: &[Measured]) -> String {
             results.iter().filter(|result| result.threads == threads).filter_map(ratio).collect()
         })
     };
-    for kind in &KINDS {
+    for kind in KINDS {
         let rival = kind.only_rival.unwrap_or("the fastest peer");
         let ratios = THREADS.map(|threads| ratios(kind, threads, results));
         table += &target_line(kind.title, rival, kind.target, ratios);
