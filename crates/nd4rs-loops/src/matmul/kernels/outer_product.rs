@@ -159,6 +159,9 @@ struct Product<R: Registers> {
 /// The most registers in a row of any tile. A `WIDTH` above that of the registers means the latter.
 const MAX_WIDTH: usize = 4;
 
+/// The narrow tiles that a single row takes at a time.
+const GROUP: usize = 4;
+
 type Accumulators<R, const ROWS: usize, const WIDTH: usize> =
     [[<R as Registers>::Register; WIDTH]; ROWS];
 
@@ -212,6 +215,13 @@ impl<R: Registers> Product<R> {
     #[inline(always)]
     unsafe fn row_of_tiles<const ROWS: usize>(self, mut panels: Panels<R::Acc>, columns: usize) {
         let (a, mut column) = (self.a.starts(), 0);
+        if const { ROWS == 1 && R::NR_REGISTERS == 2 } {
+            while columns - column >= GROUP * R::NR {
+                // SAFETY: the caller's promise, and that many panels are left.
+                unsafe { self.from(0, column).group_of_tiles(panels) };
+                (panels, column) = (panels.skip(GROUP), column + GROUP * R::NR);
+            }
+        }
         while column < columns {
             let (tile, len) = (self.from(0, column), R::NR.min(columns - column));
 
@@ -221,6 +231,34 @@ impl<R: Registers> Product<R> {
                 if len == WIDTH * R::LANES { tile.write(sums) } else { tile.write_ragged(sums, len) }
             });
             (panels, column) = (panels.skip(1), column + len);
+        }
+    }
+
+    /// [`GROUP`] tiles of one row together. One alone would wait for its two accumulators.
+    ///
+    /// # Safety
+    ///
+    /// They must be whole, and lie within the checked bounds, here and in the `panels`.
+    #[inline(always)]
+    unsafe fn group_of_tiles(self, panels: Panels<R::Acc>) {
+        let Product { registers, a, a_step, k, .. } = self;
+        let mut sums = [[registers.splat(R::Acc::default()); 2]; GROUP];
+        // SAFETY: the caller's promise.
+        unsafe {
+            for p in 0..k {
+                let factor =
+                    registers.splat(a.first.byte_offset(p as isize * a_step).read_unaligned());
+                for tile in 0..GROUP {
+                    for at in 0..2 {
+                        let b =
+                            registers.load(panels.skip(tile).first.from(p, at * R::LANES).first);
+                        sums[tile][at] = registers.multiply_add(factor, b, sums[tile][at]);
+                    }
+                }
+            }
+            for tile in 0..GROUP {
+                self.from(0, tile * R::NR).write([sums[tile]]);
+            }
         }
     }
 
