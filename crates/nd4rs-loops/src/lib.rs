@@ -34,6 +34,7 @@ mod generate;
 mod kernel;
 mod lanes;
 mod largest;
+mod local;
 pub mod math;
 mod matmul;
 mod pad;
@@ -64,7 +65,9 @@ pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
 #[doc(hidden)]
 pub use largest::largest;
 #[doc(hidden)]
-pub use matmul::{Connections, Convolution};
+pub use local::{LocalMatrix, LocalStack, zip_local};
+#[doc(hidden)]
+pub use matmul::{Connections, Convolution, RepeatedMatmul};
 pub use matmul::{Matmul, PackedWeights};
 #[doc(hidden)]
 pub use pad::{Surround, try_pad};

@@ -30,9 +30,11 @@ mod packed_weights;
 mod packing;
 mod plan;
 mod problem;
+mod repeated;
 #[cfg(test)]
 mod tests;
 
 pub use convolution::{Connections, Convolution};
 pub use driver::Matmul;
 pub use packed_weights::PackedWeights;
+pub use repeated::RepeatedMatmul;

@@ -12,7 +12,7 @@ use crate::strided::{Block, Extent};
 use crate::work_type;
 
 /// The most rows of a panel in one KC block. One panel of `a` and one of `b` then fit any L1 cache.
-const MAX_PANEL_ROWS: usize = 256;
+pub(super) const MAX_PANEL_ROWS: usize = 256;
 /// Bounds the accumulator buffer of a task that cannot accumulate in `c`.
 const MAX_MC: usize = 1024;
 /// A part of any L1 cache.
