@@ -95,6 +95,9 @@ pub mod random;
 mod ranks;
 #[cfg(feature = "rearranging")]
 pub mod rearranging;
+#[cfg(feature = "recurrent")]
+#[doc(hidden)]
+pub mod recurrent;
 mod reduction;
 #[cfg(feature = "reductions")]
 pub mod reductions;

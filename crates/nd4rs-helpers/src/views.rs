@@ -13,6 +13,7 @@ pub(crate) trait AnyView: Sized {
     fn indexed(self, axis: usize, index: usize) -> Result<Self>;
     fn stepped(self, axis: usize, step: isize) -> Result<Self>;
     fn reshaped(self, shape: &[usize]) -> Result<Self>;
+    fn permuted(self, axes: &[usize]) -> Result<Self>;
 }
 
 macro_rules! any_view {
@@ -36,6 +37,10 @@ macro_rules! any_view {
 
             fn reshaped(self, shape: &[usize]) -> Result<Self> {
                 self.reshape(shape)
+            }
+
+            fn permuted(self, axes: &[usize]) -> Result<Self> {
+                self.permute(axes)
             }
         }
     )*};

@@ -79,6 +79,8 @@ pub mod quantization;
 pub mod random;
 #[cfg(feature = "rearranging")]
 pub mod rearranging;
+#[cfg(feature = "recurrent")]
+pub mod recurrent;
 #[cfg(feature = "reductions")]
 pub mod reductions;
 #[cfg(feature = "scans")]
@@ -148,6 +150,7 @@ families! {
     quantization "quantization",
     random "random",
     rearranging "rearranging",
+    recurrent "recurrent",
     reductions "reductions",
     scans "scans",
     segments "segments",

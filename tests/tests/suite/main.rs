@@ -32,6 +32,7 @@ mod products;
 mod quantization;
 mod random;
 mod rearranging;
+mod recurrent;
 mod reductions;
 mod requests;
 mod rows;

@@ -41,7 +41,7 @@ fn every_other_input_that_is_read_refuses_them_by_name() {
     for op in nd4rs::all_ops() {
         for (index, input) in op.inputs().iter().enumerate() {
             if op.packed_inputs().contains(&index) {
-                takers.push(format!("{}.{}", op.name(), input.name()));
+                takers.push((op, input.name()));
             } else if !op.shape_only_inputs().contains(&index) {
                 let mut inputs: Vec<View> = op.inputs().iter().map(|_| plain.view()).collect();
                 inputs[index] = w.view();
@@ -51,6 +51,10 @@ fn every_other_input_that_is_read_refuses_them_by_name() {
             }
         }
     }
+    let (recurrent, takers): (Vec<_>, Vec<_>) =
+        takers.into_iter().partition(|(op, _)| op.family() == "recurrent");
+    assert!(recurrent.iter().all(|(_, input)| ["wx", "wr", "projection"].contains(input)));
+    let takers = Vec::from_iter(takers.iter().map(|(op, input)| format!("{}.{input}", op.name())));
     assert_eq!(takers, ["addmm.b", "matmul.y", "relu_layer.w", "xw_plus_b.w"]);
 }
 

@@ -31,8 +31,17 @@ const BY_NAME_ONLY: [(&str, &str); 11] = [
     ("matmul", "beta"),
 ];
 /// Optional inputs that take each other's place unless a flag says which one came.
-const ANNOUNCED: [(&str, &str, &str); 2] =
-    [("batchnorm", "gamma", "apply_scale"), ("batchnorm", "beta", "apply_offset")];
+const ANNOUNCED: &[(&str, &str, &str)] = &[
+    ("batchnorm", "gamma", "apply_scale"),
+    ("batchnorm", "beta", "apply_offset"),
+    ("lstmLayer", "b", "has_bias"),
+    ("lstmLayer", "lengths", "has_lengths"),
+    ("lstmLayer", "h0", "has_h0"),
+    ("lstmLayer", "c0", "has_c0"),
+    ("lstmLayer", "peepholes", "has_peepholes"),
+    ("lstmLayer", "g_h_last", "returns_h_last"),
+    ("lstmLayer", "g_c_last", "returns_c_last"),
+];
 
 pub(super) fn folder(families: &Families) -> Result<Folder> {
     let mut folder = Folder { path: "crates/nd4rs/src/ops/generated", files: Default::default() };

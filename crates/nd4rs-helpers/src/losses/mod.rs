@@ -17,6 +17,8 @@ mod weighted;
 mod weighted_entropy;
 
 pub use ctc::Ctc;
+#[doc(hidden)]
+pub use ctc::{BeamResults, CtcBeam};
 pub use deprecated::*;
 pub use inputs::{CtcInputs, LabelledLogits, WeightedInputs};
 use nd4rs_array::{SpecRef, TypeSet};

@@ -3,11 +3,13 @@
 //! `NAME_grad` takes the inputs and arguments of `NAME` and no upstream gradient: it returns the
 //! gradients of the sum of that op's result.
 
+mod decoding;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod unweighted;
 mod weighted;
 
+pub use decoding::*;
 use nd4rs_helpers::losses::{Loss, Mode, Weighted};
 pub use unweighted::*;
 pub use weighted::*;

@@ -59,6 +59,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             };
             vec![sample(&[], &[1]), sample(&[3, 6], &[2, 3]), sample(&[401, 401], &[401])]
         }
+        "ctc_beam" => vec![beam([2, 4, 3], [-1, 4, 2], true), beam([21, 81, 81], [0, 3, 1], false)],
         "ctc_loss" => {
             vec![ctc(1, 1, 0, 2), ctc(3, 9, 3, 4), ctc(2, 24, 9, 19), ctc(21, 81, 17, 81)]
         }
@@ -95,4 +96,11 @@ fn ctc(batch: usize, frames: usize, labels: usize, classes: usize) -> Sample {
         .input_in([batch], (labels / 2) as f64..(labels + 1) as f64)
         .input_in([batch], (2 * labels + 1) as f64..(frames + 1) as f64)
         .args(Args::new().i([0]))
+}
+
+fn beam(shape @ [batch, frames, _]: [usize; 3], args: [i64; 3], normalize: bool) -> Sample {
+    Sample::new()
+        .input_in(shape, -4.0..0.0)
+        .input_in([batch], (frames / 2) as f64..(frames + 1) as f64)
+        .args(Args::new().i(args).b([normalize]))
 }

@@ -1,5 +1,6 @@
 //! The losses against their textbook forms. `cargo xtask gradcheck` ties the gradients to those.
 
+pub(crate) mod beam;
 mod corners;
 pub(crate) mod ctc;
 pub(crate) mod textbook;

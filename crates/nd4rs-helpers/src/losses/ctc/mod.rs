@@ -1,5 +1,7 @@
 //! Connectionist temporal classification: its checks, its memory and its threads.
 
+mod beam;
+mod decoder;
 mod lattice;
 
 use nd4rs_array::{
@@ -13,6 +15,7 @@ use super::require_output;
 use crate::Result;
 use crate::indices::Indices;
 use crate::reshaped::ReshapedMut;
+pub use decoder::{BeamResults, CtcBeam};
 use lattice::{Lattice, Real, Sizes, log_softmax};
 
 /// The CTC loss: for each example, `−ln` of the probability that its frames spell its labels, once
