@@ -4,6 +4,7 @@ from typing import Any
 
 import onnx_graphs
 import onnxruntime
+import recurrent
 from onnxruntime.capi import onnxruntime_pybind11_state as refusals
 from work import MODELS, THREADS, Prepared, Work
 
@@ -18,7 +19,7 @@ def prepare(work: Work) -> Prepared | None:
         import models
 
         model, fed = models.export(work.op, work.inputs[0]), {"x0": work.inputs[0]}
-    elif graph := onnx_graphs.build(work):
+    elif graph := recurrent.onnx_graph(work) or onnx_graphs.build(work):
         model, fed = graph.serialize(), graph.fed
     else:
         return None

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import recurrent
 import torch
 import torch_layers
 from work import MODELS, TO_NCHW, TO_NHWC, Call, Prepared, Work
@@ -31,6 +32,8 @@ PLAIN = {
 
 
 def prepare(work: Work) -> Prepared:
+    if work.op.removesuffix("_bp") in recurrent.OPS:
+        return recurrent.pytorch(work)
     if work.is_nhwc:
         # These views are in PyTorch's channels_last format.
         work.inputs = [

@@ -26,6 +26,10 @@ pub(super) fn draw(row: &Row) -> Result<Vec<Array>> {
         let array = match *fill {
             Fill::Normal => floats(each.map(|_| random.sample(StandardNormal)).collect())?,
             Fill::Positive => floats(each.map(|_| random.random_range(0.1..4.0)).collect())?,
+            Fill::Weights(units) => {
+                let bound = (units as f64).sqrt().recip();
+                floats(each.map(|_| random.random_range(-bound..bound)).collect())?
+            }
             Fill::Indices(bound) => Array::from_vec(
                 each.map(|_| random.random_range(0..bound as i64)).collect(),
                 shape,

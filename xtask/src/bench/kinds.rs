@@ -3,7 +3,7 @@
 use super::row::Row;
 use super::rows::{
     attention, convolution, element_wise, indexing, models, normalization, pooling, products,
-    reductions,
+    recurrent, reductions,
 };
 
 /// Rows that share a table and a target.
@@ -45,6 +45,7 @@ pub(super) static KINDS: &[Kind] = &[
     Kind::new("softmax", "Softmax and cross-entropy", normalization::softmaxes),
     Kind::new("products", "Products and dense layers", products::rows),
     Kind::new("attention", "Attention", attention::rows),
+    Kind::new("recurrent", "Recurrent layers", recurrent::rows).target(0.8, 1.2),
     Kind::new("math", "Functions, casts and Adam", element_wise::functions),
     Kind::new("reductions", "Reductions and broadcasts", reductions::rows),
     Kind::new("indexing", "Indexing, counting and random", indexing::rows),

@@ -21,15 +21,18 @@ pub(super) struct Ours<'a> {
     launch: &'a LaunchContext,
     args: Args,
     inputs: Vec<Array>,
-    packed: Option<PackedWeights>,
+    /// Each with the input that it stands for.
+    packed: Vec<(usize, PackedWeights)>,
     outputs: Vec<Array>,
 }
 
 impl<'a> Ours<'a> {
     pub(super) fn prepare(row: &'a Row, launch: &'a LaunchContext) -> Result<Ours<'a>> {
         let inputs = inputs::draw(row)?;
-        let packed = row.is_packed.then(|| PackedWeights::new(launch, &inputs[1])).transpose()?;
         let (op, args) = (nd4rs_declarable::op(row.op)?, serde_json::from_value(row.args_form())?);
+        let weights = op.packed_inputs().iter().filter(|_| row.is_packed);
+        let pack = |&input: &usize| Ok((input, PackedWeights::new(launch, &inputs[input])?));
+        let packed = weights.map(pack).collect::<Result<Vec<_>>>()?;
         let outputs = op.run(launch, &views(row, &inputs, &packed)?, &args)?;
         Ok(Ours { row, op, launch, args, inputs, packed, outputs })
     }
@@ -66,12 +69,12 @@ impl Contender for Ours<'_> {
 fn views<'a>(
     row: &Row,
     inputs: &'a [Array],
-    packed: &'a Option<PackedWeights>,
+    packed: &'a [(usize, PackedWeights)],
 ) -> Result<Vec<View<'a>>> {
     let views = inputs.iter().zip(&row.inputs).map(|(array, input)| input.view.apply(array.view()));
     let mut views = views.collect::<Result<Vec<_>, _>>()?;
-    if let Some(packed) = packed {
-        views[1] = packed.view();
+    for (input, weights) in packed {
+        views[*input] = weights.view();
     }
     Ok(views)
 }

@@ -16,7 +16,7 @@ pub(super) struct Row {
     pub(super) args: Map<String, Value>,
     /// The outputs that are not wanted.
     pub(super) without: Vec<&'static str>,
-    /// Whether the second input is packed ahead.
+    /// Whether the inputs that can be are packed ahead.
     pub(super) is_packed: bool,
 }
 
@@ -35,6 +35,8 @@ pub(super) enum Fill {
     Normal,
     /// Uniform from 0.1 to 4.
     Positive,
+    /// Uniform within one over the root of this, as PyTorch starts a recurrent layer of so many units.
+    Weights(usize),
     /// Uniform `i64`s below this bound.
     Indices(usize),
     /// Booleans, true with this probability.

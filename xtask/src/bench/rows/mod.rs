@@ -12,6 +12,7 @@ pub(super) mod models;
 pub(super) mod normalization;
 pub(super) mod pooling;
 pub(super) mod products;
+pub(super) mod recurrent;
 pub(super) mod reductions;
 
 /// The shape of the rows that come from no network.
