@@ -6,6 +6,7 @@ from typing import Any
 import recurrent
 import torch
 import torch_layers
+import torch_linalg
 from work import MODELS, TO_NCHW, TO_NHWC, Call, Prepared, Work
 
 aten, nn = torch.ops.aten, torch._C._nn
@@ -65,6 +66,8 @@ def call_of(work: Work) -> Call:
         import models
 
         return partial(models.load(work.op), work.inputs[0])
+    if work.op in torch_linalg.BUILDERS:
+        return torch_linalg.BUILDERS[work.op](work)
     if work.op in PLAIN:
         return partial(PLAIN[work.op], *work.inputs, out=work.z)
     if work.op == "random_normal":

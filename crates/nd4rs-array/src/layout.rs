@@ -184,6 +184,19 @@ impl Layout {
         Ok((Layout::strided(shape, strides), offset))
     }
 
+    /// The elements whose indices along `axis` and a later axis `other` are equal, without `other`.
+    pub(crate) fn diagonal(&self, axis: usize, other: usize) -> Result<Layout> {
+        require_shape!(axis < other, "axis {axis} must come before axis {other}");
+        let length = self.length_of(other)?.min(self.shape[axis]);
+        let Layout { mut shape, mut strides, .. } =
+            self.select_axes(self.shape.len() - 1, |kept| kept + usize::from(kept >= other));
+        shape[axis] = length;
+        if length > 1 && !self.is_empty() {
+            strides[axis] += self.strides[other];
+        }
+        Ok(Layout::strided(shape, strides))
+    }
+
     fn length_of(&self, axis: usize) -> Result<usize> {
         self.shape.get(axis).copied().ok_or_else(|| no_axis(axis, self.shape.len()))
     }

@@ -119,6 +119,12 @@ impl<'a> View<'a> {
         Ok(self.reshaped(self.layout().broadcast(self.dtype(), shape.as_ref())?))
     }
 
+    /// The elements whose indices along `axis` and a later axis `other` are equal, without `other`.
+    #[doc(hidden)]
+    pub fn diagonal(&self, axis: usize, other: usize) -> Result<View<'a>> {
+        Ok(self.part(self.inner.with_layout(self.layout().diagonal(axis, other)?)))
+    }
+
     fn part(&self, inner: Strided<'a>) -> View<'a> {
         View { inner, hint: None, borrow: self.borrow }
     }

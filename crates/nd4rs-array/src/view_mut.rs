@@ -97,6 +97,12 @@ impl<'a> ViewMut<'a> {
         Ok(ViewMut { inner: self.inner.step_by(axis, step)?, ..self })
     }
 
+    /// See [`View::diagonal`].
+    #[doc(hidden)]
+    pub fn diagonal(self, axis: usize, other: usize) -> Result<Self> {
+        Ok(ViewMut { inner: self.inner.with_layout(self.layout().diagonal(axis, other)?), ..self })
+    }
+
     /// See [`View::reshape`].
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = self.layout().reshape(self.dtype(), shape.as_ref())?;

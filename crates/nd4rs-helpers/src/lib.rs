@@ -75,6 +75,9 @@ mod indices;
 mod keys;
 #[cfg(feature = "activations")]
 mod legacy;
+#[cfg(feature = "linalg")]
+#[doc(hidden)]
+pub mod linalg;
 #[cfg(feature = "logic")]
 pub mod logic;
 #[cfg(feature = "losses")]

@@ -26,6 +26,8 @@
 
 #![allow(unsafe_code, reason = "vector instructions, and threads that share an output")]
 
+#[doc(hidden)]
+pub mod blas;
 mod copy;
 mod elementwise;
 mod factors;

@@ -61,6 +61,8 @@ pub mod detection;
 pub mod elementary;
 #[cfg(feature = "indexing")]
 pub mod indexing;
+#[cfg(feature = "linalg")]
+pub mod linalg;
 #[cfg(feature = "logic")]
 pub mod logic;
 #[cfg(feature = "losses")]
@@ -141,6 +143,7 @@ families! {
     detection "detection",
     elementary "elementary",
     indexing "indexing",
+    linalg "linalg",
     logic "logic",
     losses "losses",
     normalization "normalization",

@@ -17,6 +17,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::detection::cases(),
         crate::elementary::cases(),
         crate::indexing::cases(),
+        crate::linalg::cases(),
         crate::logic::cases(),
         crate::losses::beam::cases(),
         crate::losses::ctc::cases(),

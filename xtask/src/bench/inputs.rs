@@ -30,6 +30,10 @@ pub(super) fn draw(row: &Row) -> Result<Vec<Array>> {
                 let bound = (units as f64).sqrt().recip();
                 floats(each.map(|_| random.random_range(-bound..bound)).collect())?
             }
+            Fill::Regular | Fill::PositiveDefinite => {
+                let normal = each.map(|_| random.sample(StandardNormal)).collect();
+                floats(well_conditioned(normal, shape[shape.len() - 1], *fill))?
+            }
             Fill::Indices(bound) => Array::from_vec(
                 each.map(|_| random.random_range(0..bound as i64)).collect(),
                 shape,
@@ -44,6 +48,21 @@ pub(super) fn draw(row: &Row) -> Result<Vec<Array>> {
         arrays.push(array);
     }
     Ok(arrays)
+}
+
+/// Adds to normal matrices a multiple of a permutation that outweighs them.
+fn well_conditioned(mut values: Vec<f64>, order: usize, fill: Fill) -> Vec<f64> {
+    let is_symmetric = matches!(fill, Fill::PositiveDefinite);
+    for matrix in values.chunks_exact_mut(order * order) {
+        for row in 0..order {
+            let column = (row + usize::from(!is_symmetric)) % order;
+            matrix[row * order + column] += 3.0 * (order as f64).sqrt() + 6.0;
+            for column in (0..row).filter(|_| is_symmetric) {
+                matrix[row * order + column] = matrix[column * order + row];
+            }
+        }
+    }
+    values
 }
 
 /// Saves the inputs in `folder`, and describes the work for a host.

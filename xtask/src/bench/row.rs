@@ -37,6 +37,11 @@ pub(super) enum Fill {
     Positive,
     /// Uniform within one over the root of this, as PyTorch starts a recurrent layer of so many units.
     Weights(usize),
+    /// Square matrices that are normal, but for a large value in each row, right of the diagonal. They
+    /// are well conditioned, and need an exchange of rows at each pivot.
+    Regular,
+    /// Symmetric matrices that are normal, but for a large diagonal.
+    PositiveDefinite,
     /// Uniform `i64`s below this bound.
     Indices(usize),
     /// Booleans, true with this probability.

@@ -31,6 +31,7 @@ mod packing;
 mod plan;
 mod problem;
 mod repeated;
+mod single;
 #[cfg(test)]
 mod tests;
 
@@ -38,3 +39,4 @@ pub use convolution::{Connections, Convolution};
 pub use driver::Matmul;
 pub use packed_weights::PackedWeights;
 pub use repeated::RepeatedMatmul;
+pub(crate) use single::SingleProduct;

@@ -8,6 +8,7 @@ mod batch;
 pub(super) mod convolution;
 pub(super) mod element_wise;
 pub(super) mod indexing;
+pub(super) mod linalg;
 pub(super) mod models;
 pub(super) mod normalization;
 pub(super) mod pooling;

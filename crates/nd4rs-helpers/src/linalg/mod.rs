@@ -1,0 +1,32 @@
+//! Linear algebra on batches of matrices.
+//!
+//! An op loads its operands into a [`Workspace`](workspace::Workspace), runs a routine on the
+//! matrices of each item, and stores the results. So the routines see one type and one layout, work
+//! in place, and can refuse a matrix without having touched an output.
+//!
+//! Each factorisation leaves most of its work to `gemm`. What remains is on narrow panels, and is
+//! *left-looking*: a row or column takes all its updates at once, when its turn comes.
+
+pub mod band;
+mod cholesky;
+mod cross;
+mod determinant;
+pub mod diagonal;
+pub(crate) mod householder;
+mod least_squares;
+mod lu;
+mod qr;
+pub(crate) mod shapes;
+mod solve;
+mod triangular;
+pub(crate) mod vectors;
+pub(crate) mod workspace;
+
+pub use cholesky::{cholesky, cholesky_gradient};
+pub use cross::{cross, cross_gradients, cross_shape};
+pub use determinant::Determinant;
+pub use least_squares::{least_squares, least_squares_shape};
+pub use lu::{LuFactors, lu, lu_shapes};
+pub use qr::{QrFactors, qr, qr_shapes};
+pub use shapes::square_shape;
+pub use solve::{Solver, System, inverse, inverse_gradient};

@@ -1,0 +1,54 @@
+//! QR factorisation.
+
+use nd4rs_array::{Shape, SpecRef, View, ViewMut};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::blas::{MatrixMut, Real};
+use nd4rs_loops::{copy, work_type};
+
+use super::householder::{Reflections, reflection_sizes};
+use super::shapes::Matrices;
+use super::workspace::{Routine, Workspace};
+use crate::Result;
+
+/// The results of [`qr`]. One that is `None` is not computed.
+#[derive(Debug)]
+pub struct QrFactors<'a, 'q, 'r> {
+    /// The orthonormal columns.
+    pub q: Option<&'a mut ViewMut<'q>>,
+    /// The upper triangle.
+    pub r: Option<&'a mut ViewMut<'r>>,
+}
+
+/// The shapes of `q` and `r`.
+pub fn qr_shapes(x: SpecRef, is_full: bool) -> Result<(Shape, Shape)> {
+    let x = Matrices::of("x", x)?;
+    let inner = if is_full { x.rows } else { x.shorter_side() };
+    Ok((x.with_items(&[x.rows, inner]), x.with_items(&[inner, x.columns])))
+}
+
+/// Factors each matrix of `x`, as fully as the shapes of the results ask.
+pub fn qr(launch: &LaunchContext, x: &View, QrFactors { q, r }: QrFactors) -> Result {
+    struct Factor;
+
+    impl Routine<4> for Factor {
+        fn run<T: Real>(&self, launch: &LaunchContext, matrices: [MatrixMut<T>; 4]) -> Result {
+            let [a, q, vectors, triangles] = matrices;
+            let mut reflections = Reflections { vectors, triangles };
+            reflections.factor(launch, a)?;
+            if q.rows() == 0 { Ok(()) } else { reflections.expand(launch, q) }
+        }
+    }
+
+    let matrices @ Matrices { batch, rows: m, columns: n } = Matrices::of("x", x.spec())?;
+    let q_columns = q.as_ref().map_or(0, |q| q.shape()[batch.len() + 1]);
+    let [vectors, triangles] = reflection_sizes(matrices.shorter_side(), m);
+    let sizes = [[n, m], [q_columns, m], vectors, triangles];
+    let mut workspace = Workspace::new(launch, work_type([x.dtype()]), batch, sizes)?;
+    workspace.matrices(0).load_transposed(x)?;
+    workspace.run(&Factor)?;
+    if let Some(r) = r {
+        let full = workspace.matrices(0).into_transposed_view()?;
+        copy(launch, &full.slice(batch.len(), 0..r.shape()[batch.len()])?.view(), r)?;
+    }
+    q.map_or(Ok(()), |q| workspace.matrices(1).store_transposed(q))
+}

@@ -1,0 +1,81 @@
+//! Triangular systems, by halves.
+
+use nd4rs_array::ArrayError;
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::blas::{Matrix, MatrixMut, Real, Update, gemm, subtract_rows};
+
+use super::vectors::divide;
+use crate::Result;
+
+/// The rows or columns that a recursive algorithm takes one by one. It is a vector of `f32`.
+pub(super) const PANEL: usize = 16;
+
+/// About half of `len`, in whole panels.
+pub(super) fn first_half(len: usize) -> usize {
+    (len / 2).next_multiple_of(PANEL)
+}
+
+/// The part of a square matrix that is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Triangle {
+    Lower,
+    /// What lies below the diagonal, which is taken to be all 1.
+    UnitLower,
+    Upper,
+}
+
+/// Refuses a triangular factor of the operand `name` that has a 0 on its diagonal.
+#[inline]
+pub(super) fn require_regular<T: Real>(name: &str, t: Matrix<T>) -> Result {
+    match (0..t.rows()).find(|&at| t[[at, at]] == T::zero()) {
+        Some(at) => Err(singular(name, at)),
+        None => Ok(()),
+    }
+}
+
+#[cold]
+fn singular(name: &str, pivot: usize) -> ArrayError {
+    ArrayError::Value(format!("{name} is singular: its pivot {pivot} is 0"))
+}
+
+/// Replaces `b` by `t⁻¹·b`.
+pub(super) fn solve<T: Real>(
+    launch: &LaunchContext,
+    t: Matrix<T>,
+    triangle: Triangle,
+    b: MatrixMut<T>,
+) -> Result {
+    let order = t.rows();
+    if order <= PANEL {
+        substitute(launch, t, triangle, b);
+        return Ok(());
+    }
+    let half = first_half(order);
+    let (top, bottom) = b.split_rows(half);
+    let [(first, mut solved), (second, mut rest)] = match triangle {
+        Triangle::Upper => [(half..order, bottom), (0..half, top)],
+        _ => [(0..half, top), (half..order, bottom)],
+    };
+    solve(launch, t.part(first.clone(), first.clone()), triangle, solved.view_mut())?;
+    gemm(launch, Update::Subtract, rest.view_mut(), t.part(second.clone(), first), solved.view())?;
+    solve(launch, t.part(second.clone(), second), triangle, rest)
+}
+
+fn substitute<T: Real>(
+    launch: &LaunchContext,
+    t: Matrix<T>,
+    triangle: Triangle,
+    mut b: MatrixMut<T>,
+) {
+    let order = t.rows();
+    for step in 0..order {
+        let at = if triangle == Triangle::Upper { order - 1 - step } else { step };
+        let (above, row, below) = b.around_row(at);
+        let (known, solved) =
+            if triangle == Triangle::Upper { (at + 1..order, below) } else { (0..at, above) };
+        subtract_rows(launch, row, t.part(at..at + 1, known), solved.view());
+        if triangle != Triangle::UnitLower {
+            divide(row, t[[at, at]]);
+        }
+    }
+}
