@@ -31,8 +31,22 @@ def qr(work: Work) -> Call:
     return into_own_results(torch.linalg.qr, *work.inputs)
 
 
+def svd(work: Work) -> Call:
+    thin = partial(torch.linalg.svd, full_matrices=False)
+    call = into_own_results(thin, *work.inputs)
+    u, s, vh = call()
+    ours = (s, u, vh.mT)
+
+    def in_our_order() -> Any:
+        call()
+        return ours
+
+    return in_our_order
+
+
 BUILDERS: dict[str, Callable[[Work], Call]] = {
     "solve": solve,
     "cholesky": cholesky,
     "qr": qr,
+    "svd": svd,
 }

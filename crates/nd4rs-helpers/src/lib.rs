@@ -114,6 +114,9 @@ mod serial;
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[cfg(feature = "spectral")]
+#[doc(hidden)]
+pub mod spectral;
 #[doc(hidden)]
 pub mod totals;
 mod views;

@@ -93,6 +93,8 @@ pub mod segments;
 pub mod shapes;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[cfg(feature = "spectral")]
+pub mod spectral;
 #[cfg(feature = "updaters")]
 pub mod updaters;
 
@@ -159,5 +161,6 @@ families! {
     segments "segments",
     shapes "shapes",
     slicing "slicing",
+    spectral "spectral",
     updaters "updaters",
 }

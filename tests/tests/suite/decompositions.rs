@@ -57,6 +57,8 @@ fn problem() -> impl Strategy<Value = Problem> {
             // A graded matrix must not reach down to the subnormal numbers, which have fewer digits.
             let is_graded = matches!(kind, Kind::GradedColumns | Kind::GradedRows);
             let scale = if is_graded { f64::max(scale, 1e-280) } else { scale };
+            // Many tiny matrices take another path.
+            let batch = if rows.max(columns) < 14 && batch == 3 { 70 } else { batch };
             Problem { kind, scale, batch, rows, columns, seed, launch }
         })
 }
@@ -233,8 +235,60 @@ fn check_least_norm(problem: &Problem) {
     }
 }
 
-const CHECKS: &[fn(&Problem)] =
-    &[check_lu, check_cholesky, check_qr, check_solvers, check_least_squares, check_least_norm];
+fn check_svd(problem: &Problem) {
+    let (matrices, is_full) = (problem.matrices(), problem.seed % 2);
+    let alone = problem.run("svd", &[&matrices], Args::new().named("compute_uv", false));
+    let factors = problem.run("svd", &[&matrices], Args::new().i([is_full as i64]));
+    for ((a, [s, u, v]), [alone]) in matrices.iter().zip(factors).zip(alone) {
+        let [s, alone] = [s, alone].map(|s| matrix(s.insert_axis(Axis(0))) / problem.scale);
+        let (u, v, thin) = (matrix(u), matrix(v), s![.., ..s.len()]);
+        assert!(s.iter().is_sorted_by(|a, b| a >= b) && s.iter().all(|&value| value >= 0.0));
+        assert_orthonormal("uᵀ·u", &u);
+        assert_orthonormal("vᵀ·v", &v);
+        assert_small("u·s·vᵀ", (&u.slice(thin) * &s).dot(&v.slice(thin).t()) - a, norm(a));
+        assert_small("s alone", alone - s, norm(a));
+    }
+}
+
+fn check_eig(problem: &Problem) {
+    let matrices = problem.square().matrices();
+    for (a, [values, vectors]) in matrices.iter().zip(problem.run("eig", &[&matrices], Args::new()))
+    {
+        let parts =
+            |z: ArrayD<f64>| [0, 1].map(|part| matrix(z.index_axis(Axis(2), part).to_owned()));
+        let ([re, im], [x, y]) =
+            (parts(values.insert_axis(Axis(0)) / problem.scale), parts(vectors));
+        assert_small("the real part", a.dot(&x) - (&x * &re - &y * &im), norm(a));
+        assert_small("the imaginary part", a.dot(&y) - (&x * &im + &y * &re), norm(a));
+        let squares = (&x * &x + &y * &y).sum_axis(Axis(0)).insert_axis(Axis(0));
+        assert_small("the norms", squares - 1.0, 1.0);
+        assert!((re.sum() - a.diag().sum()).abs() <= TOLERANCE * norm(a));
+    }
+}
+
+fn check_sqrtm(problem: &Problem) {
+    let has_root = |x: &Matrix| match problem.seed % 3 {
+        0 => x + Matrix::eye(x.nrows()) * (1.0 + norm(x)),
+        _ => x.dot(&x.t()),
+    };
+    let matrices: Vec<_> = problem.square().matrices().iter().map(has_root).collect();
+    for (a, [z]) in matrices.iter().zip(problem.run("sqrtm", &[&matrices], Args::new())) {
+        let z = matrix(z) / problem.scale.sqrt();
+        assert_small("z·z", z.dot(&z) - a, norm(a));
+    }
+}
+
+const CHECKS: &[fn(&Problem)] = &[
+    check_lu,
+    check_cholesky,
+    check_qr,
+    check_solvers,
+    check_least_squares,
+    check_least_norm,
+    check_svd,
+    check_eig,
+    check_sqrtm,
+];
 
 proptest! {
     #![proptest_config(config(150))]

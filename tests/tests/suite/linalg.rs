@@ -30,7 +30,7 @@ fn factorizations() -> Vec<Case> {
         case("matrix_determinant", "f64:[[1e200,0,0],[0,1e200,0],[0,0,1e-300]]", "f64:1e100")
             .near(),
         case("log_matrix_determinant", "f64:[[0,1e200],[1e200,0]]", "f64:921.0340371976183").near(),
-        case("log_matrix_determinant", "[[1,2],[2,4]]", "-inf"),
+        case("log_matrix_determinant", "[[1,2],[2,4]]", "-Infinity"),
         case("logdet", "[[4,2],[2,10]]", "3.583519").near(),
     ]
 }
@@ -44,7 +44,7 @@ fn solvers() -> Vec<Case> {
         case("triangular_solve", &system, "[[5],[-30]]"),
         case("triangular_solve", &system, "[[-15],[10]]").named("lower", false),
         case("triangular_solve", &system, "[[-35],[10]]").named("adjoint", true),
-        case("triangular_solve", "[[2,nan],[8,1]] [[10],[10]]", "[[5],[-30]]"),
+        case("triangular_solve", "[[2,NaN],[8,1]] [[10],[10]]", "[[5],[-30]]"),
         case("matrix_inverse", "[[1,2],[4,4]]", "[[-1,0.5],[1,-0.25]]"),
         // The line that is nearest to (0, 1), (1, 2) and (2, 6).
         case("lstsq", "[[1,0],[1,1],[1,2]] [[1],[2],[6]]", "[[0.5],[2.5]]").near(),
@@ -85,7 +85,7 @@ fn triangles() -> Vec<Case> {
         case("triu", WIDE, "i8:[[0,2,3,4],[0,0,7,8],[0,0,0,12]]").i([1]),
         case("triu", "[1,2]", "[[1,2],[0,2]]"),
         case("tril", &format!("{WIDE} i64:-1"), "i8:[[0,0,0,0],[5,0,0,0],[9,10,0,0]]"),
-        case("tril", "[[1,nan],[2,3]]", "[[1,0],[2,3]]"),
+        case("tril", "[[1,NaN],[2,3]]", "[[1,0],[2,3]]"),
         case("tril", WIDE, WIDE).i([i64::MAX]),
         case("matrix_band_part", WIDE, "i8:[[1,2,3,0],[5,6,7,8],[0,10,11,12]]").i([1, 2]),
         case("matrix_band_part", WIDE, "i8:[[1,0,0,0],[5,6,0,0],[9,10,11,0]]").i([-1, 0]),
@@ -141,7 +141,7 @@ fn a_small_determinant_is_no_reason_to_refuse() {
 
 #[test]
 fn nan_shows_in_the_result() {
-    for x in ["[[nan,0],[0,1]]", "[[1,nan],[0,1]]", "[[1,0],[nan,1]]", "[[1,0],[0,nan]]"] {
+    for x in ["[[NaN,0],[0,1]]", "[[1,NaN],[0,1]]", "[[1,0],[NaN,1]]", "[[1,0],[0,NaN]]"] {
         let unary = ["lu", "cholesky", "qr", "matrix_inverse", "matrix_determinant", "logdet"];
         let calls = unary.map(|op| (op, vec![x]));
         for (op, inputs) in

@@ -44,6 +44,7 @@ mod shapes;
 mod skipped_gradients;
 mod slicing;
 mod soundness;
+mod spectral;
 mod suggestions;
 mod updaters;
 mod values;

@@ -35,6 +35,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::segments::cases(),
         crate::shapes::cases(),
         crate::slicing::cases(),
+        crate::spectral::cases(),
         crate::updaters::cases(),
     ];
     let cases: Vec<_> = families.into_iter().flatten().collect();

@@ -13,6 +13,8 @@ pub(super) struct Answer {
     pub(super) outputs: Vec<Array>,
     /// Random values match if their mean and their deviation do.
     pub(super) is_random: bool,
+    /// How many of the outputs are compared.
+    pub(super) compared: usize,
 }
 
 impl Answer {
@@ -20,7 +22,9 @@ impl Answer {
     pub(super) fn check(&self, work: &Value) -> Result<()> {
         let theirs = read(work, &self.outputs.iter().map(Array::spec).collect::<Vec<_>>())?;
         let compare = if self.is_random { require_same_moments } else { require_same_values };
-        for (index, (ours, theirs)) in self.outputs.iter().zip(&theirs).enumerate() {
+        for (index, (ours, theirs)) in
+            self.outputs.iter().zip(&theirs).enumerate().take(self.compared)
+        {
             compare(ours, theirs).with_context(|| format!("in output {index}"))?;
         }
         Ok(())

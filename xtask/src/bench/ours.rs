@@ -38,7 +38,9 @@ impl<'a> Ours<'a> {
     }
 
     pub(super) fn answer(&self) -> Answer {
-        Answer { outputs: self.outputs.clone(), is_random: self.op.seed().is_some() }
+        // Singular vectors have either sign, and rounding mixes those of values that are close.
+        let compared = if self.row.op == "svd" { 1 } else { self.outputs.len() };
+        Answer { outputs: self.outputs.clone(), is_random: self.op.seed().is_some(), compared }
     }
 
     /// Saves the inputs in `folder`, and describes the work for a peer.

@@ -89,7 +89,7 @@ fn measure_model(
     let (spec, folder) = (SpecRef::new(DType::F32, shape), tempfile::tempdir()?);
     let work = inputs::describe(row, &inputs::draw(row)?, &[("z", spec)], folder.path())?;
     let mut ours = models.prepare("nd4rs", &work)?.context("there is no such model")?;
-    let answer = Answer { outputs: answers::read(&work, &[spec])?, is_random: false };
+    let answer = Answer { outputs: answers::read(&work, &[spec])?, is_random: false, compared: 1 };
     measure(threads, &mut ours, hosts, &work, &answer)
 }
 

@@ -5,6 +5,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::blas::{MatrixMut, Real, Update, gemm, subtract_rows};
 use nd4rs_loops::{formula_type, work_type};
 
+use super::interleaved::{self, Interleaved};
 use super::shapes::Matrices;
 use super::triangular::{self, PANEL, Triangle};
 use super::vectors::divide;
@@ -16,15 +17,21 @@ const BANDS: &[usize] = &[6 * PANEL, PANEL];
 
 /// How far two mirrored values may differ, as a share of the largest on the diagonal. It lets the
 /// rounding of any type pass.
-const MAX_ASYMMETRY: f64 = 0.01;
+pub(super) const MAX_ASYMMETRY: f64 = 0.01;
 
 /// The lower triangular `L` for which `L·Lᵀ` is `x`.
 pub fn cholesky(launch: &LaunchContext, x_z: InOut) -> Result {
     struct Factor;
 
     impl Routine<1> for Factor {
+        const INTERLEAVES: bool = true;
+
         fn run<T: Real>(&self, launch: &LaunchContext, [a]: [MatrixMut<T>; 1]) -> Result {
             factor(launch, a)
+        }
+
+        fn run_interleaved<T: Real>(&self, [a]: [Interleaved<T>; 1]) -> Option<()> {
+            interleaved::cholesky(a)
         }
     }
 

@@ -53,7 +53,7 @@ pub(crate) fn reflect<T: Real>(launch: &LaunchContext, v: &[T], tau: T, mut rows
 pub(crate) struct Reflections<'a, T> {
     /// A row for each `v`, which starts on the diagonal.
     pub(crate) vectors: MatrixMut<'a, T>,
-    /// The `Tᵀ` of each block, one below the other.
+    /// The `Tᵀ` of each block, one below the other. Their width is a power of two.
     pub(crate) triangles: MatrixMut<'a, T>,
 }
 
@@ -110,7 +110,7 @@ impl<T: Real> Reflections<'_, T> {
         (0..count.div_ceil(len)).map(move |block| block * len..count.min((block + 1) * len))
     }
 
-    /// `panel` starts at the diagonal, as do the vectors that the block gets.
+    /// `panel` starts at the diagonal.
     #[inline]
     fn factor_panel(
         &mut self,
@@ -118,30 +118,55 @@ impl<T: Real> Reflections<'_, T> {
         block: Range<usize>,
         mut panel: MatrixMut<T>,
     ) {
-        let (len, width) = (panel.columns(), self.triangles.columns());
-        let mut vectors = self.vectors.part_mut(block.clone(), block.start..block.start + len);
-        let mut triangle = self.triangles.part_mut(block, 0..width);
-        if width == 1 {
-            triangle[[0, 0]] = annihilate(launch, panel.row_mut(0), vectors.row_mut(0));
-            return;
+        let (start, width) = (block.start, self.triangles.columns());
+        for at in 0..block.len() {
+            let x = panel.row_mut(at);
+            if at > 0 {
+                let v = self.vectors.view().part(start..start + at, start..start + x.len());
+                let t = self.triangles.view().part(start..start + at, 0..width);
+                let [mut products, mut weights] = [[T::zero(); MAX_BLOCK]; 2];
+                dot_rows(launch, &mut products[..at], v, x);
+                dot_rows(launch, &mut weights[..at], t, &products[..width]);
+                subtract_rows(launch, x, Matrix::of_row(&weights[..at]), v);
+            }
+            self.annihilate(launch, start + at, &mut x[at..]);
         }
-        triangle.fill(T::zero());
-        let [mut products, mut weights] = [[T::zero(); MAX_BLOCK]; 2];
-        for at in 0..panel.rows() {
-            let ((earlier, v, _), (t, t_row, _)) =
-                (vectors.around_row(at), triangle.around_row(at));
-            let (x, earlier) = (panel.row_mut(at), earlier.view());
-            dot_rows(launch, &mut products[..at], earlier, x);
-            dot_rows(launch, &mut weights[..at], t.view(), &products[..width]);
-            subtract_rows(launch, x, Matrix::of_row(&weights[..at]), earlier);
+    }
 
-            v[..at].fill(T::zero());
-            let tau = annihilate(launch, &mut x[at..], &mut v[at..]);
-            dot_rows(launch, &mut weights[..at], earlier, v);
-            weights[..at].iter_mut().for_each(|weight| *weight *= tau);
-            subtract_rows(launch, t_row, Matrix::of_row(&weights[..at]), t.view());
-            t_row[at] = tau;
+    /// Makes the reflection `index` the one that [`annihilate`]s `x`, and returns its `v` and `τ`. Those
+    /// before it must have been made.
+    #[inline]
+    pub(crate) fn annihilate(
+        &mut self,
+        launch: &LaunchContext,
+        index: usize,
+        x: &mut [T],
+    ) -> (&[T], T) {
+        let width = self.triangles.columns();
+        let at = index & (width - 1);
+        let (start, (earlier, v, _)) = (index - at, self.vectors.around_row(index));
+        let tau = annihilate(launch, x, &mut v[index..]);
+        let (t, t_row, _) = self.triangles.around_row(index);
+        if width > 1 {
+            v[start..index].fill(T::zero());
+            t_row.fill(T::zero());
+            let weights = &mut [T::zero(); MAX_BLOCK][..at];
+            dot_rows(
+                launch,
+                weights,
+                earlier.view().part(start..index, start..v.len()),
+                &v[start..],
+            );
+            weights.iter_mut().for_each(|weight| *weight *= tau);
+            subtract_rows(
+                launch,
+                t_row,
+                Matrix::of_row(weights),
+                t.view().part(start..index, 0..width),
+            );
         }
+        t_row[at] = tau;
+        (&v[index..], tau)
     }
 
     /// `rows` start at the column of the block's first reflection.

@@ -11,7 +11,7 @@ use nd4rs_loops::{copy, fill, work_type};
 use super::System;
 use super::householder::{Reflections, annihilate, reflect, reflection_sizes};
 use super::shapes::{Matrices, right_hand_sides};
-use super::triangular::{self, Triangle};
+use super::triangular::{Triangle, solve_checked};
 use super::vectors::{dot, normalize};
 use super::workspace::{Routine, Workspace};
 use crate::Result;
@@ -106,7 +106,7 @@ impl Routine<9> for LeastSquares {
         c.copy_from(launch, b.view().part(0..sides, 0..rank).transposed());
 
         if rank == unknowns {
-            triangular::solve(launch, r.view(), Triangle::Upper, c.view_mut())?;
+            solve_checked(launch, "a", r, Triangle::Upper, c.view_mut())?;
             y.copy_from(launch, c.view().transposed());
         } else {
             let mut z = Reflections {
@@ -114,9 +114,10 @@ impl Routine<9> for LeastSquares {
                 triangles: triangles.part_mut(0..rank, 0..triangles.columns()),
             };
             z.factor(launch, r.view_mut())?;
-            triangular::solve(
+            solve_checked(
                 launch,
-                r.view().part(0..rank, 0..rank),
+                "a",
+                r.part_mut(0..rank, 0..rank),
                 Triangle::Lower,
                 c.view_mut(),
             )?;

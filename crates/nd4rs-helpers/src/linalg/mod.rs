@@ -5,7 +5,8 @@
 //! in place, and can refuse a matrix without having touched an output.
 //!
 //! Each factorisation leaves most of its work to `gemm`. What remains is on narrow panels, and is
-//! *left-looking*: a row or column takes all its updates at once, when its turn comes.
+//! *left-looking*: a row or column takes all its updates at once, when its turn comes. Batches of tiny
+//! matrices are [`interleaved`] instead.
 
 pub mod band;
 mod cholesky;
@@ -13,6 +14,7 @@ mod cross;
 mod determinant;
 pub mod diagonal;
 pub(crate) mod householder;
+mod interleaved;
 mod least_squares;
 mod lu;
 mod qr;

@@ -3,20 +3,21 @@
 use nd4rs_array::{Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::blas::{MatrixMut, Real};
-use nd4rs_loops::{copy, work_type};
+use nd4rs_loops::work_type;
 
 use super::householder::{Reflections, reflection_sizes};
+use super::interleaved::{self, Interleaved};
 use super::shapes::Matrices;
-use super::workspace::{Routine, Workspace};
+use super::workspace::{Routine, Workspace, copy_matrices};
 use crate::Result;
 
 /// The results of [`qr`]. One that is `None` is not computed.
 #[derive(Debug)]
-pub struct QrFactors<'a, 'q, 'r> {
+pub struct QrFactors<T> {
     /// The orthonormal columns.
-    pub q: Option<&'a mut ViewMut<'q>>,
+    pub q: Option<T>,
     /// The upper triangle.
-    pub r: Option<&'a mut ViewMut<'r>>,
+    pub r: Option<T>,
 }
 
 /// The shapes of `q` and `r`.
@@ -27,15 +28,21 @@ pub fn qr_shapes(x: SpecRef, is_full: bool) -> Result<(Shape, Shape)> {
 }
 
 /// Factors each matrix of `x`, as fully as the shapes of the results ask.
-pub fn qr(launch: &LaunchContext, x: &View, QrFactors { q, r }: QrFactors) -> Result {
+pub fn qr(launch: &LaunchContext, x: &View, QrFactors { q, r }: QrFactors<&mut ViewMut>) -> Result {
     struct Factor;
 
     impl Routine<4> for Factor {
+        const INTERLEAVES: bool = true;
+
         fn run<T: Real>(&self, launch: &LaunchContext, matrices: [MatrixMut<T>; 4]) -> Result {
             let [a, q, vectors, triangles] = matrices;
             let mut reflections = Reflections { vectors, triangles };
             reflections.factor(launch, a)?;
             if q.rows() == 0 { Ok(()) } else { reflections.expand(launch, q) }
+        }
+
+        fn run_interleaved<T: Real>(&self, matrices: [Interleaved<T>; 4]) -> Option<()> {
+            interleaved::qr(matrices)
         }
     }
 
@@ -48,7 +55,7 @@ pub fn qr(launch: &LaunchContext, x: &View, QrFactors { q, r }: QrFactors) -> Re
     workspace.run(&Factor)?;
     if let Some(r) = r {
         let full = workspace.matrices(0).into_transposed_view()?;
-        copy(launch, &full.slice(batch.len(), 0..r.shape()[batch.len()])?.view(), r)?;
+        copy_matrices(launch, &full.slice(batch.len(), 0..r.shape()[batch.len()])?.view(), r)?;
     }
     q.map_or(Ok(()), |q| workspace.matrices(1).store_transposed(q))
 }

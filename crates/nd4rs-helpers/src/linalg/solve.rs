@@ -6,9 +6,10 @@ use nd4rs_loops::blas::{MatrixMut, Real};
 use nd4rs_loops::{Matmul, copy, formula_type, work_type};
 
 use super::band::Band;
+use super::interleaved::{self, Interleaved};
 use super::lu;
 use super::shapes::{Matrices, right_hand_sides, transposed};
-use super::triangular::{self, Triangle, require_regular};
+use super::triangular::{self, Triangle};
 use super::workspace::{Routine, Workspace};
 use crate::Result;
 
@@ -45,6 +46,12 @@ impl Solver {
     #[must_use]
     pub fn transposed(self, is_transposed: bool) -> Solver {
         Solver { is_transposed, ..self }
+    }
+
+    /// Where the triangle is once `a` has been transposed.
+    fn loaded_triangle(self) -> Option<Triangle> {
+        let is_upper = (self.triangle? == Triangle::Upper) != self.is_transposed;
+        Some(if is_upper { Triangle::Upper } else { Triangle::Lower })
     }
 
     /// The shape of `x`.
@@ -113,14 +120,20 @@ impl Solver {
 }
 
 impl Routine<2> for Solver {
+    const INTERLEAVES: bool = true;
+
     fn run<T: Real>(&self, launch: &LaunchContext, [a, b]: [MatrixMut<T>; 2]) -> Result {
-        let triangle = match (self.triangle, self.is_transposed) {
-            (None, _) => return solve_by_lu(launch, "a", a, b),
-            (Some(Triangle::Upper), false) | (Some(Triangle::Lower), true) => Triangle::Upper,
-            _ => Triangle::Lower,
-        };
-        require_regular("a", a.view())?;
-        triangular::solve(launch, a.view(), triangle, b)
+        match self.loaded_triangle() {
+            Some(triangle) => triangular::solve_checked(launch, "a", a, triangle, b),
+            None => solve_by_lu(launch, "a", a, b),
+        }
+    }
+
+    fn run_interleaved<T: Real>(&self, [a, b]: [Interleaved<T>; 2]) -> Option<()> {
+        match self.loaded_triangle() {
+            Some(triangle) => interleaved::substitute(a, triangle, b),
+            None => interleaved::solve(a, b),
+        }
     }
 }
 
@@ -132,9 +145,8 @@ fn solve_by_lu<T: Real>(
     mut b: MatrixMut<T>,
 ) -> Result {
     lu::factor(launch, a.view_mut(), b.view_mut())?;
-    require_regular(name, a.view())?;
     triangular::solve(launch, a.view(), Triangle::UnitLower, b.view_mut())?;
-    triangular::solve(launch, a.view(), Triangle::Upper, b)
+    triangular::solve_checked(launch, name, a, Triangle::Upper, b)
 }
 
 /// Inverts each matrix of `x`, or refuses a singular one.
@@ -142,9 +154,16 @@ pub fn inverse(launch: &LaunchContext, x_z: InOut) -> Result {
     struct Invert;
 
     impl Routine<2> for Invert {
+        const INTERLEAVES: bool = true;
+
         fn run<T: Real>(&self, launch: &LaunchContext, [a, mut z]: [MatrixMut<T>; 2]) -> Result {
             z.set_identity();
             solve_by_lu(launch, "x", a, z)
+        }
+
+        fn run_interleaved<T: Real>(&self, [a, mut z]: [Interleaved<T>; 2]) -> Option<()> {
+            z.set_identity();
+            interleaved::solve(a, z)
         }
     }
 

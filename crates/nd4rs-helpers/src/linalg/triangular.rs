@@ -1,5 +1,7 @@
 //! Triangular systems, by halves.
 
+use std::ops::Range;
+
 use nd4rs_array::ArrayError;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::blas::{Matrix, MatrixMut, Real, Update, gemm, subtract_rows};
@@ -24,13 +26,39 @@ pub(super) enum Triangle {
     Upper,
 }
 
-/// Refuses a triangular factor of the operand `name` that has a 0 on its diagonal.
-#[inline]
-pub(super) fn require_regular<T: Real>(name: &str, t: Matrix<T>) -> Result {
-    match (0..t.rows()).find(|&at| t[[at, at]] == T::zero()) {
-        Some(at) => Err(singular(name, at)),
-        None => Ok(()),
+impl Triangle {
+    /// The row that is solved in a `step` of a substitution, and those that have been.
+    #[inline]
+    pub(super) fn step(self, step: usize, order: usize) -> (usize, Range<usize>) {
+        match self {
+            Triangle::Upper => (order - 1 - step, order - step..order),
+            _ => (step, 0..step),
+        }
     }
+}
+
+/// Whether a pivot is not 0, nor so large that its row times a solution could overflow.
+#[inline]
+pub(super) fn is_ordinary_pivot<T: Real>(pivot: T) -> bool {
+    (pivot != T::zero()) & (pivot.abs() <= T::max_value().sqrt())
+}
+
+/// [`solve`] at any scale. It refuses a 0 on the diagonal of `t`, a factor of the operand `name`.
+pub(super) fn solve_checked<T: Real>(
+    launch: &LaunchContext,
+    name: &str,
+    mut t: MatrixMut<T>,
+    triangle: Triangle,
+    mut b: MatrixMut<T>,
+) -> Result {
+    for at in 0..t.rows() {
+        match t[[at, at]] {
+            pivot if is_ordinary_pivot(pivot) || pivot.is_infinite() => {}
+            pivot if pivot == T::zero() => return Err(singular(name, at)),
+            pivot => [t.row_mut(at), b.row_mut(at)].into_iter().for_each(|row| divide(row, pivot)),
+        }
+    }
+    solve(launch, t.view(), triangle, b)
 }
 
 #[cold]
@@ -69,10 +97,9 @@ fn substitute<T: Real>(
 ) {
     let order = t.rows();
     for step in 0..order {
-        let at = if triangle == Triangle::Upper { order - 1 - step } else { step };
+        let (at, known) = triangle.step(step, order);
         let (above, row, below) = b.around_row(at);
-        let (known, solved) =
-            if triangle == Triangle::Upper { (at + 1..order, below) } else { (0..at, above) };
+        let solved = if triangle == Triangle::Upper { below } else { above };
         subtract_rows(launch, row, t.part(at..at + 1, known), solved.view());
         if triangle != Triangle::UnitLower {
             divide(row, t[[at, at]]);

@@ -65,8 +65,9 @@ impl<'a, T: Real> Matrix<'a, T> {
         unsafe { slice::from_raw_parts(self.address(row, 0), self.columns()) }
     }
 
+    /// Whether it is row-major.
     #[inline]
-    pub(super) fn has_contiguous_rows(self) -> bool {
+    pub fn has_contiguous_rows(self) -> bool {
         self.column_stride == 1 || self.columns() <= 1
     }
 

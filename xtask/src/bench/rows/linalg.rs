@@ -17,6 +17,7 @@ pub(in crate::bench) fn rows() -> Vec<Row> {
             Row::new("", "cholesky", &[shape]).fill(0, Fill::PositiveDefinite),
             // PyTorch's reflections have the signs of ours.
             Row::new("", "qr", &[shape]).fill(0, Fill::Regular),
+            Row::new("", "svd", &[shape]),
         ]);
     }
     rows.into_iter().flat_map(|row| [row.clone().of(F32), row.of(F64)]).collect()
