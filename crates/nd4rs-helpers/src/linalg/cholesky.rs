@@ -38,10 +38,10 @@ pub fn cholesky(launch: &LaunchContext, x_z: InOut) -> Result {
     let shape = Shape::from(x_z.input_spec().shape());
     let x = SpecRef::new(x_z.input_spec().dtype(), &shape);
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x)?;
-    let mut workspace = Workspace::new(launch, formula_type([x.dtype()]), batch, [[n, n]])?;
-    workspace.matrices(0).load(&x_z.input())?;
+    let (mut workspace, [a]) = Workspace::new(launch, formula_type([x.dtype()]), batch, [[n, n]])?;
+    workspace.items.load(a, &x_z.input())?;
     workspace.run(&Factor)?;
-    workspace.matrices(0).store_transposed(&mut x_z.into_output())
+    workspace.items.store_transposed(a, &mut x_z.into_output())
 }
 
 /// Replaces the symmetric, positive definite `a` by `U`.
@@ -145,9 +145,9 @@ pub fn cholesky_gradient(launch: &LaunchContext, l: &View, g: &View, dx: &mut Vi
 
     let Matrices { batch, rows: n, .. } = Matrices::square("l", l.spec())?;
     let dtype = work_type([l.dtype(), g.dtype()]);
-    let mut workspace = Workspace::new(launch, dtype, batch, [[n, n]; 3])?;
-    workspace.matrices(0).load_transposed(l)?;
-    workspace.matrices(1).load(g)?;
+    let (mut workspace, [u, gradient, _]) = Workspace::new(launch, dtype, batch, [[n, n]; 3])?;
+    workspace.items.load_transposed(u, l)?;
+    workspace.items.load(gradient, g)?;
     workspace.run(&Gradient)?;
-    workspace.matrices(1).store(dx)
+    workspace.items.store(gradient, dx)
 }

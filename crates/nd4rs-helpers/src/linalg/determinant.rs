@@ -31,10 +31,10 @@ impl Determinant {
     pub fn forward(self, launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
         let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
         let dtype = formula_type([x.dtype(), z.dtype()]);
-        let mut workspace = Workspace::new(launch, dtype, batch, [[n, n], [1, 1]])?;
-        workspace.matrices(0).load(x)?;
+        let (mut workspace, [a, value]) = Workspace::new(launch, dtype, batch, [[n, n], [1, 1]])?;
+        workspace.items.load(a, x)?;
         workspace.run(&self)?;
-        workspace.matrices(1).store(z)
+        workspace.items.store(value, z)
     }
 
     /// `g·x⁻ᵀ`, and for the determinant itself that times it. It refuses a singular `x`.

@@ -55,23 +55,24 @@ pub fn least_squares(
         vectors,
         triangles,
     ];
-    let mut workspace = Workspace::new(launch, work_type([a.dtype(), b.dtype()]), batch, sizes)?;
+    let (mut workspace, [left, right, solution, ..]) =
+        Workspace::new(launch, work_type([a.dtype(), b.dtype()]), batch, sizes)?;
 
     let axis = batch.len();
-    for (index, operand) in [a, b].into_iter().enumerate() {
-        let mut padded = workspace.matrices(index).into_transposed_view()?;
+    for (slot, operand) in [(left, a), (right, b)] {
+        let mut padded = workspace.items.transposed_mut(slot)?;
         if extra > 0 {
             fill(launch, &mut padded, 0)?;
         }
         let columns = 0..operand.shape()[axis + 1];
         copy(launch, operand, &mut padded.slice(axis, 0..rows)?.slice(axis + 1, columns)?)?;
     }
-    let padded = workspace.matrices(0).into_transposed_view()?;
+    let padded = workspace.items.transposed_mut(left)?;
     let added = padded.slice(axis, corner[0]..m)?.slice(axis + 1, corner[1]..n)?;
     fill(launch, &mut added.diagonal(axis, axis + 1)?, regularizer.sqrt())?;
 
     workspace.run(&LeastSquares)?;
-    copy(launch, &workspace.matrices(2).into_view()?.slice(axis, 0..columns)?.view(), x)
+    copy(launch, &workspace.items.view_mut(solution)?.slice(axis, 0..columns)?.view(), x)
 }
 
 struct LeastSquares;

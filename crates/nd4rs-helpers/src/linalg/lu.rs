@@ -41,11 +41,12 @@ pub fn lu(launch: &LaunchContext, x: &View, z: LuFactors<&mut ViewMut>) -> Resul
     }
 
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
-    let mut workspace = Workspace::new(launch, work_type([x.dtype()]), batch, [[n, n], [n, 1]])?;
-    workspace.matrices(0).load(x)?;
+    let (mut workspace, [factors, rows]) =
+        Workspace::new(launch, work_type([x.dtype()]), batch, [[n, n], [n, 1]])?;
+    workspace.items.load(factors, x)?;
     workspace.run(&Factor)?;
-    workspace.matrices(0).store(z.lu)?;
-    workspace.matrices(1).store(z.permutation)
+    workspace.items.store(factors, z.lu)?;
+    workspace.items.store(rows, z.permutation)
 }
 
 /// Replaces `a` by its factors, and exchanges the rows of `companion` as it does those of `a`. It

@@ -15,6 +15,7 @@ mod determinant;
 pub mod diagonal;
 pub(crate) mod householder;
 mod interleaved;
+mod items;
 mod least_squares;
 mod lu;
 mod qr;

@@ -8,7 +8,7 @@ use nd4rs_loops::work_type;
 use super::householder::{Reflections, reflection_sizes};
 use super::interleaved::{self, Interleaved};
 use super::shapes::Matrices;
-use super::workspace::{Routine, Workspace, copy_matrices};
+use super::workspace::{Routine, Workspace};
 use crate::Result;
 
 /// The results of [`qr`]. One that is `None` is not computed.
@@ -50,12 +50,10 @@ pub fn qr(launch: &LaunchContext, x: &View, QrFactors { q, r }: QrFactors<&mut V
     let q_columns = q.as_ref().map_or(0, |q| q.shape()[batch.len() + 1]);
     let [vectors, triangles] = reflection_sizes(matrices.shorter_side(), m);
     let sizes = [[n, m], [q_columns, m], vectors, triangles];
-    let mut workspace = Workspace::new(launch, work_type([x.dtype()]), batch, sizes)?;
-    workspace.matrices(0).load_transposed(x)?;
+    let (mut workspace, [a, basis, ..]) =
+        Workspace::new(launch, work_type([x.dtype()]), batch, sizes)?;
+    workspace.items.load_transposed(a, x)?;
     workspace.run(&Factor)?;
-    if let Some(r) = r {
-        let full = workspace.matrices(0).into_transposed_view()?;
-        copy_matrices(launch, &full.slice(batch.len(), 0..r.shape()[batch.len()])?.view(), r)?;
-    }
-    q.map_or(Ok(()), |q| workspace.matrices(1).store_transposed(q))
+    r.map_or(Ok(()), |r| workspace.items.store_transposed(a, r))?;
+    q.map_or(Ok(()), |q| workspace.items.store_transposed(basis, q))
 }

@@ -68,14 +68,15 @@ impl Solver {
             return Ok(());
         }
         let dtype = work_type([a.dtype(), b.dtype(), x.dtype()]);
-        let mut workspace = Workspace::new(launch, dtype, batch, [[n, n], [n, columns]])?;
+        let (mut workspace, [left, right]) =
+            Workspace::new(launch, dtype, batch, [[n, n], [n, columns]])?;
         match self.is_transposed {
-            true => workspace.matrices(0).load_transposed(a)?,
-            false => workspace.matrices(0).load(a)?,
+            true => workspace.items.load_transposed(left, a)?,
+            false => workspace.items.load(left, a)?,
         }
-        workspace.matrices(1).load(b)?;
+        workspace.items.load(right, b)?;
         workspace.run(&self)?;
-        workspace.matrices(1).store(x)
+        workspace.items.store(right, x)
     }
 
     /// The shapes of the gradients for `a` and `b`.
@@ -171,10 +172,10 @@ pub fn inverse(launch: &LaunchContext, x_z: InOut) -> Result {
     let x = SpecRef::new(x_z.input_spec().dtype(), &shape);
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x)?;
     let dtype = formula_type([x.dtype(), x_z.output_spec().dtype()]);
-    let mut workspace = Workspace::new(launch, dtype, batch, [[n, n]; 2])?;
-    workspace.matrices(0).load(&x_z.input())?;
+    let (mut workspace, [a, z]) = Workspace::new(launch, dtype, batch, [[n, n]; 2])?;
+    workspace.items.load(a, &x_z.input())?;
     workspace.run(&Invert)?;
-    workspace.matrices(1).store(&mut x_z.into_output())
+    workspace.items.store(z, &mut x_z.into_output())
 }
 
 /// The gradient of [`inverse`] from its result: `−zᵀ·g·zᵀ`.

@@ -36,11 +36,12 @@ pub fn eig(
 ) -> Result {
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
     let sizes = [[n, n], [n, 2], [n, 2 * n], [n, 2 * n], [n, n], [3, n], [1, 2 * n]];
-    let mut workspace = Workspace::new(launch, DType::F64, batch, sizes)?;
-    workspace.matrices(0).load(x)?;
+    let (mut workspace, [a, found_values, found_vectors, ..]) =
+        Workspace::new(launch, DType::F64, batch, sizes)?;
+    workspace.items.load(a, x)?;
     workspace.for_each(|matrices| decompose(launch, matrices))?;
-    workspace.matrices(1).store(values)?;
-    workspace.matrices(2).store(vectors)
+    workspace.items.store(found_values, values)?;
+    workspace.items.store(found_vectors, vectors)
 }
 
 fn decompose(launch: &LaunchContext, matrices: [MatrixMut<f64>; 7]) -> Result {

@@ -18,14 +18,14 @@ use crate::linalg::workspace::Workspace;
 pub fn sqrtm(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
     let sizes = [[n, n], [n, n], [n, 2 * n], [3, n]];
-    let mut workspace = Workspace::new(launch, DType::F64, batch, sizes)?;
+    let (mut workspace, [a, ..]) = Workspace::new(launch, DType::F64, batch, sizes)?;
     let epsilon = match formula_type([x.dtype()]) {
         DType::F64 => f64::EPSILON * 4.0 * (n as f64).sqrt(),
         _ => f64::from(f32::EPSILON) * 4.0,
     };
-    workspace.matrices(0).load(x)?;
+    workspace.items.load(a, x)?;
     workspace.for_each(|matrices| take_root(launch, epsilon, matrices))?;
-    workspace.matrices(0).store(z)
+    workspace.items.store(a, z)
 }
 
 /// Rounding has changed `a` by up to `epsilon` of its norm.

@@ -49,7 +49,7 @@ pub fn svd(
     let Matrices { batch, rows, columns } = Matrices::of("x", x.spec())?;
     let (is_wide, m, n) = (rows < columns, rows.max(columns), rows.min(columns));
     let (long, short) = if is_wide { (v, u) } else { (u, v) };
-    let long_vectors = long.as_ref().map_or(n, |long| long.shape()[batch.len() + 1]);
+    let long_columns = long.as_ref().map_or(n, |long| long.shape()[batch.len() + 1]);
     let wanted = usize::from(long.is_some() || short.is_some());
     let [qr_vectors, qr_triangles] = reflection_sizes(if m > n { n } else { 0 }, m);
     let [left_vectors, left_triangles] = reflection_sizes(n, n);
@@ -57,18 +57,19 @@ pub fn svd(
         reflection_sizes(n.saturating_sub(1), n.saturating_sub(1));
     #[rustfmt::skip]
     let sizes = [
-        [n, m], [1, n], [long_vectors, m * wanted], [n, n * wanted], [1, n], bidiagonal::buffer_size(n),
+        [n, m], [1, n], [long_columns, m * wanted], [n, n * wanted], [1, n], bidiagonal::buffer_size(n),
         qr_vectors, qr_triangles, left_vectors, left_triangles, right_vectors, right_triangles,
     ];
-    let mut workspace = Workspace::new(launch, work_type([x.dtype()]), batch, sizes)?;
+    let (mut workspace, [a, values, long_vectors, short_vectors, ..]) =
+        Workspace::new(launch, work_type([x.dtype()]), batch, sizes)?;
     match is_wide {
-        true => workspace.matrices(0).load(x)?,
-        false => workspace.matrices(0).load_transposed(x)?,
+        true => workspace.items.load(a, x)?,
+        false => workspace.items.load_transposed(a, x)?,
     }
     workspace.run(&Svd)?;
-    workspace.matrices(1).store(s)?;
-    long.map_or(Ok(()), |long| workspace.matrices(2).store_transposed(long))?;
-    short.map_or(Ok(()), |short| workspace.matrices(3).store_transposed(short))
+    workspace.items.store(values, s)?;
+    long.map_or(Ok(()), |long| workspace.items.store_transposed(long_vectors, long))?;
+    short.map_or(Ok(()), |short| workspace.items.store_transposed(short_vectors, short))
 }
 
 struct Svd;

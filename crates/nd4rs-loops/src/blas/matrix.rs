@@ -61,6 +61,9 @@ impl<'a, T: Real> Matrix<'a, T> {
     #[inline]
     pub fn row(self, row: usize) -> &'a [T] {
         assert!(row < self.rows() && self.has_contiguous_rows());
+        if self.columns() == 0 {
+            return &[];
+        }
         // SAFETY: the row is checked, and is borrowed for `'a`.
         unsafe { slice::from_raw_parts(self.address(row, 0), self.columns()) }
     }
