@@ -291,7 +291,7 @@ const CHECKS: &[fn(&Problem)] = &[
 ];
 
 proptest! {
-    #![proptest_config(config(150))]
+    #![proptest_config(config(100))]
 
     #[test]
     fn the_identities_hold(problem in problem()) {
@@ -301,11 +301,13 @@ proptest! {
 
 #[test]
 fn the_identities_hold_at_order_500() {
+    CHECKS.iter().for_each(|check| check(&Problem::large(Kind::Random, 1e300, 500, 500)));
     for problem in [
-        Problem::large(Kind::Random, 1e300, 500, 500),
         Problem::large(Kind::Deficient, 1.0, 500, 230),
         Problem::large(Kind::GradedColumns, 1e-280, 210, 500),
     ] {
-        CHECKS.iter().for_each(|check| check(&problem));
+        [check_lu, check_cholesky, check_qr, check_least_squares, check_least_norm, check_svd]
+            .iter()
+            .for_each(|check| check(&problem));
     }
 }

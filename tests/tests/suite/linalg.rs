@@ -133,6 +133,15 @@ fn a_refused_batch_leaves_the_output_untouched() {
 }
 
 #[test]
+fn the_first_singular_matrix_of_a_long_batch_is_named() {
+    for first in [3, 19, 35] {
+        let items: Vec<_> = (0..40).map(|at| if at < first { "[[2]]" } else { "[[0]]" }).collect();
+        let x = format!("[{}]", items.join(","));
+        refuse("matrix_inverse", &[&x], &Args::new(), &format!("at [{first}] of the batch"));
+    }
+}
+
+#[test]
 fn a_small_determinant_is_no_reason_to_refuse() {
     let x = "f64:[[0,1e-300],[1e-300,0]]";
     check("matrix_determinant", &[x], &Args::new(), &["f64:0"]);

@@ -30,7 +30,7 @@ fn a_typo_leads_to_its_op() {
 
 #[test]
 fn an_op_that_nd4rs_lacks_leads_nowhere() {
-    for name in ["conv4d", "svd", "fft", "lstm", "celu", "glu", ""] {
+    for name in ["conv4d", "fft", "lstm", "celu", "glu", ""] {
         suggests(name, None);
     }
 }

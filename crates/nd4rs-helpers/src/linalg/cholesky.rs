@@ -15,6 +15,9 @@ use crate::Result;
 /// The heights of the bands of rows that take their updates together, from the outermost.
 const BANDS: &[usize] = &[6 * PANEL, PANEL];
 
+/// Up to this order, a matrix stays in the L1 cache, and products cost more to start than they save.
+const MAX_UNBLOCKED: usize = 4 * PANEL;
+
 /// How far two mirrored values may differ, as a share of the largest on the diagonal. It lets the
 /// rounding of any type pass.
 pub(super) const MAX_ASYMMETRY: f64 = 0.01;
@@ -49,7 +52,7 @@ pub fn cholesky(launch: &LaunchContext, x_z: InOut) -> Result {
 pub(super) fn factor<T: Real>(launch: &LaunchContext, mut a: MatrixMut<T>) -> Result {
     symmetrize(a.view_mut())?;
     match a.rows() {
-        ..=PANEL => by_rows(launch, a, 0),
+        ..=MAX_UNBLOCKED => by_rows(launch, a, 0),
         _ => by_bands(launch, a, 0, BANDS),
     }
 }
@@ -97,8 +100,12 @@ fn by_bands<T: Real>(
 fn by_rows<T: Real>(launch: &LaunchContext, mut a: MatrixMut<T>, first: usize) -> Result {
     for at in 0..a.rows() {
         let (done, row, _) = a.around_row(at);
-        let (done, row) = (done.view().part(0..at, at..row.len()), &mut row[at..]);
-        subtract_rows(launch, row, done.part(0..at, 0..1).transposed(), done);
+        // Whole vectors are quicker, though they start before the diagonal.
+        let (start, end) = ((at - at % PANEL).min(row.len().saturating_sub(PANEL)), row.len());
+        let weights = done.view().part(0..at, at..at + 1).transposed();
+        subtract_rows(launch, &mut row[start..], weights, done.view().part(0..at, start..end));
+        row[start..at].fill(T::zero());
+        let row = &mut row[at..];
         if row[0] <= T::zero() {
             return Err(indefinite(first + at));
         }

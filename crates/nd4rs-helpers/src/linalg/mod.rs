@@ -1,12 +1,12 @@
 //! Linear algebra on batches of matrices.
 //!
-//! An op loads its operands into a [`Workspace`](workspace::Workspace), runs a routine on the
+//! An op loads its operands into a `Workspace`, runs a routine on the
 //! matrices of each item, and stores the results. So the routines see one type and one layout, work
 //! in place, and can refuse a matrix without having touched an output.
 //!
 //! Each factorisation leaves most of its work to `gemm`. What remains is on narrow panels, and is
 //! *left-looking*: a row or column takes all its updates at once, when its turn comes. Batches of tiny
-//! matrices are [`interleaved`] instead.
+//! matrices are interleaved instead.
 
 pub mod band;
 mod cholesky;

@@ -45,7 +45,7 @@ pub fn eig(
 }
 
 fn decompose(launch: &LaunchContext, matrices: [MatrixMut<f64>; 7]) -> Result {
-    let [mut a, mut values, mut vectors, own_vectors, mut z, buffer, mut vector] = matrices;
+    let [mut a, mut values, vectors, own_vectors, mut z, buffer, mut vector] = matrices;
     let Some(unit) = scale_to_one(a.view_mut()) else {
         [values, vectors].iter_mut().for_each(|result| result.fill(f64::NAN));
         return Ok(());
