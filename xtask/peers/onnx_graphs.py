@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import images
 import onnx
 import torch
 from work import TO_NCHW, TO_NHWC, Work
@@ -92,6 +93,8 @@ def build(work: Work) -> Graph | None:
         z = IMAGE_OPS[work.op](graph, work, x)
         if work.is_nhwc:
             graph.node("Transpose", z, perm=TO_NHWC)
+    elif work.op in images.ONNX:
+        images.ONNX[work.op](graph, work)
     elif work.op in PLAIN:
         graph.node(PLAIN[work.op], *map(graph.feed, work.inputs))
     elif work.op in REDUCTIONS:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import images
 import recurrent
 import torch
 import torch_layers
@@ -68,6 +69,8 @@ def call_of(work: Work) -> Call:
         return partial(models.load(work.op), work.inputs[0])
     if work.op in torch_linalg.BUILDERS:
         return torch_linalg.BUILDERS[work.op](work)
+    if work.op in images.TORCH:
+        return images.TORCH[work.op](work)
     if work.op in PLAIN:
         return partial(PLAIN[work.op], *work.inputs, out=work.z)
     if work.op == "random_normal":

@@ -22,6 +22,7 @@ DTYPES = {
     "f64": torch.float64,
     "i32": torch.int32,
     "i64": torch.int64,
+    "u8": torch.uint8,
 }
 VIEWS: dict[str, Callable[[Any], Any]] = {
     "plain": lambda tensor: tensor,
@@ -65,6 +66,8 @@ class Work:
         """Whether the op works on images, and their channels come last."""
         if self.op == "fused_batch_norm":
             return not self.args["channels_first"]
+        if self.op.startswith("resize"):
+            return bool(self.args["axes"] == [1, 2])
         if self.op.startswith("batchnorm"):
             return bool(self.args["axes"] == [3])
         return self.args.get("data_layout") == "channels_last"

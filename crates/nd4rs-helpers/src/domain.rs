@@ -15,6 +15,10 @@ impl Domain {
     pub const FINITE: Domain = Domain(f64::MIN..=f64::MAX, "be finite");
     /// From 0 to infinity.
     pub const NOT_NEGATIVE: Domain = Domain(0.0..=f64::INFINITY, "not be negative");
+    /// Any finite number above 0.
+    pub const POSITIVE: Domain = Domain(0_f64.next_up()..=f64::MAX, "be finite and above 0");
+    /// From −1 to 1.
+    pub const SIGNED_FRACTION: Domain = Domain(-1.0..=1.0, "be from -1 to 1");
     /// From 0 to 1.
     pub const FRACTION: Domain = Domain(0.0..=1.0, "be from 0 to 1");
     /// From 0 to just below 1.

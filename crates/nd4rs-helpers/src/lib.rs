@@ -69,6 +69,9 @@ pub mod domain;
 pub mod elementary;
 mod elementwise;
 mod exponentials;
+#[cfg(feature = "images")]
+#[doc(hidden)]
+pub mod images;
 #[cfg(feature = "indexing")]
 pub mod indexing;
 mod indices;

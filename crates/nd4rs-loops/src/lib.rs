@@ -33,6 +33,7 @@ mod elementwise;
 mod factors;
 mod formula;
 mod generate;
+mod grid_sample;
 mod kernel;
 mod lanes;
 mod largest;
@@ -43,6 +44,7 @@ mod pad;
 mod parallel;
 mod pool;
 mod reduce;
+mod resample;
 mod scan;
 mod scatter;
 mod search;
@@ -61,6 +63,8 @@ pub use factors::{Factors, HEADROOM, power_of_two};
 pub use formula::Formula;
 pub use generate::{generate, generate_from};
 #[doc(hidden)]
+pub use grid_sample::{GridSampler, Interpolant, Outside};
+#[doc(hidden)]
 pub use kernel::formula_type;
 pub use kernel::work_type;
 pub use lanes::{Fold, Group, Lanes, Operand, Passes, Program};
@@ -76,6 +80,8 @@ pub use pad::{Surround, try_pad};
 #[doc(hidden)]
 pub use pool::{pool, pool_gradient};
 pub use reduce::{fold, reduce, reduce_values};
+#[doc(hidden)]
+pub use resample::{Resampler, Taps};
 pub use scan::Scan;
 #[doc(hidden)]
 pub use scatter::{Combine, combine_rows};

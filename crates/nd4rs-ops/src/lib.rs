@@ -32,7 +32,7 @@ mod order;
 #[cfg(feature = "samples")]
 mod sampling;
 mod selection;
-#[cfg(any(feature = "convolution", feature = "pooling"))]
+#[cfg(any(feature = "convolution", feature = "images", feature = "pooling"))]
 mod window;
 
 #[cfg(feature = "activations")]
@@ -59,6 +59,8 @@ pub mod dense;
 pub mod detection;
 #[cfg(feature = "elementary")]
 pub mod elementary;
+#[cfg(feature = "images")]
+pub mod images;
 #[cfg(feature = "indexing")]
 pub mod indexing;
 #[cfg(feature = "linalg")]
@@ -144,6 +146,7 @@ families! {
     dense "dense",
     detection "detection",
     elementary "elementary",
+    images "images",
     indexing "indexing",
     linalg "linalg",
     logic "logic",

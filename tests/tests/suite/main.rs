@@ -18,6 +18,7 @@ mod dropout;
 mod elementary;
 mod extremes;
 mod helpers;
+mod images;
 mod indexing;
 mod limits;
 mod linalg;

@@ -16,6 +16,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::dense::cases(),
         crate::detection::cases(),
         crate::elementary::cases(),
+        crate::images::cases(),
         crate::indexing::cases(),
         crate::linalg::cases(),
         crate::logic::cases(),

@@ -53,6 +53,8 @@ fn require_same_values(ours: &Array, theirs: &Array) -> Result<()> {
         DType::F32 => 1e-5,
         DType::F16 => 1e-2,
         DType::BF16 => 3e-2,
+        // A pixel may be one level off, where a peer truncates it or rounds it twice.
+        DType::U8 => 1.5 / 255.0,
         _ => 0.0,
     };
     let (ours, theirs) = (cast(&ours.view(), DType::F64)?, cast(&theirs.view(), DType::F64)?);

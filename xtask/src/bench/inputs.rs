@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use nd4rs_array::ndarray::{self, Dimension};
 use nd4rs_array::{Array, DType, SpecRef, View};
 use nd4rs_declarable::{Args, Op};
 use nd4rs_execution::LaunchContext;
@@ -42,6 +43,10 @@ pub(super) fn draw(row: &Row) -> Result<Vec<Array>> {
                 Array::from_vec(each.map(|_| random.random_bool(density)).collect(), shape)?
             }
             Fill::Integers(values) => Array::from_vec(values.to_vec(), shape)?,
+            Fill::Function(value) => {
+                let indices = ndarray::indices(&shape[..]).into_iter();
+                floats(indices.map(|index| value(shape, index.slice())).collect())?
+            }
             Fill::Mean(axes) => statistic(&REDUCE_MEAN, axes)?.remove(0),
             Fill::Variance(axes) => statistic(&REDUCE_VARIANCE, axes)?.remove(0),
         };

@@ -2,7 +2,7 @@
 
 use super::row::Row;
 use super::rows::{
-    attention, convolution, element_wise, indexing, linalg, models, normalization, pooling,
+    attention, convolution, element_wise, images, indexing, linalg, models, normalization, pooling,
     products, recurrent, reductions,
 };
 
@@ -41,6 +41,7 @@ pub(super) static KINDS: &[Kind] = &[
     Kind::new("conv_bp", "Convolution's gradients", convolution::backward),
     Kind::new("depthwise", "Depthwise convolution", convolution::depthwise),
     Kind::new("pooling", "Pooling", pooling::rows),
+    Kind::new("images", "Resizing and sampling", images::rows).target(0.8, 1.2),
     Kind::new("norm", "Batch and layer normalisation", normalization::norms),
     Kind::new("softmax", "Softmax and cross-entropy", normalization::softmaxes),
     Kind::new("products", "Products and dense layers", products::rows),

@@ -47,6 +47,8 @@ pub(super) enum Fill {
     /// Booleans, true with this probability.
     Mask(f64),
     Integers(&'static [i64]),
+    /// A function of the shape and the index.
+    Function(fn(&[usize], &[usize]) -> f64),
     /// Of the first input, along these axes.
     Mean(&'static [i64]),
     Variance(&'static [i64]),

@@ -7,6 +7,7 @@ pub(super) mod attention;
 mod batch;
 pub(super) mod convolution;
 pub(super) mod element_wise;
+pub(super) mod images;
 pub(super) mod indexing;
 pub(super) mod linalg;
 pub(super) mod models;
