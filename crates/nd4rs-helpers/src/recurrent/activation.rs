@@ -30,6 +30,7 @@ impl Line {
         Line { low: -bound, high: bound, ..Line::affine(1.0, 0.0) }
     }
 
+    #[inline(never)]
     pub(super) fn forward(self, step: &Step, x: Field, z: Field) {
         let Line { scale, offset, low, high } = self;
         let line =
@@ -38,6 +39,7 @@ impl Line {
     }
 
     /// Multiplies `g` by the slope at `x`, which is 0 at a bound.
+    #[inline(never)]
     pub(super) fn backward(self, step: &Step, x: Field, g: Field) {
         let Line { scale, offset, low, high } = self;
         let slope = formula!([scale, offset, low, high], |x, g| {

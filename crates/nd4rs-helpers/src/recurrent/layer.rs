@@ -87,6 +87,7 @@ impl Format {
     }
 
     /// A sequence as `[time, batch, features]`.
+    #[inline(never)]
     pub(super) fn time_major<V: AnyView>(self, sequence: V) -> Result<V> {
         match *sequence.lengths() {
             [features] => sequence.reshaped(&[1, 1, features]),
@@ -158,6 +159,7 @@ impl Sizes {
     }
 
     /// The part of a sequence of results that is one direction's, as `[time, batch, features]`.
+    #[inline(never)]
     pub(super) fn steps_of<V: AnyView>(&self, sequence: V, side: usize) -> Result<V> {
         if self.direction == Direction::Stack {
             return sequence.indexed(1, side);
@@ -171,6 +173,7 @@ impl Sizes {
     }
 
     /// The part of a parameter or a state that is one direction's.
+    #[inline(never)]
     pub(super) fn part_of<V: AnyView>(&self, operand: V, side: usize) -> Result<V> {
         if self.direction.count() == 2 { operand.indexed(0, side) } else { Ok(operand) }
     }

@@ -37,6 +37,7 @@ pub use sru::{Sru, SruGradients, SruOperands, SruUpstream};
 use crate::Result;
 
 /// `z = x + y`.
+#[inline(never)]
 fn add(launch: &LaunchContext, x_z: InOut, y: &View) -> Result {
     zip_many(launch, [x_z], [y], formula!(|x, y| x + y))
 }

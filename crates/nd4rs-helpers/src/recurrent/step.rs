@@ -5,9 +5,11 @@ use std::ops::Range;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Formula, LocalMatrix, RepeatedMatmul, formula, zip_local};
 
+use super::activation::Line;
 use super::record::{Field, Record};
 
-/// Every operation takes its inputs first, and its output may be one of them.
+/// Every operation takes its inputs first, and its output may be one of them. They have many callers,
+/// and stay out of line to keep the build short.
 #[derive(Clone, Copy)]
 pub(super) struct Step<'a> {
     pub(super) launch: &'a LaunchContext,
@@ -29,8 +31,13 @@ impl<'a> Step<'a> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn get(&self, field: Field) -> LocalMatrix<'a> {
+        self.locate(field)
+    }
+
+    #[inline]
+    fn locate(&self, field: Field) -> LocalMatrix<'a> {
         let records = if field.is_previous { self.previous } else { self.current };
         records.columns(self.record.columns(field))
     }
@@ -53,7 +60,7 @@ impl<'a> Step<'a> {
     fn get_each(&self, fields: &[Field], matrices: &mut [LocalMatrix<'a>]) {
         let step = *self;
         for (matrix, &field) in matrices.iter_mut().zip(fields) {
-            *matrix = step.get(field);
+            *matrix = step.locate(field);
         }
     }
 
@@ -62,24 +69,28 @@ impl<'a> Step<'a> {
         weights.add_to(self.launch, self.get(a), self.get(sum), self.threads);
     }
 
+    #[inline(never)]
     pub(super) fn clear(&self, field: Field) {
         self.get(field).clear();
     }
 
     pub(super) fn copy(&self, x: Field, z: Field) {
-        self.zip([x], [z], formula!(|x| x));
+        Line::affine(1.0, -0.0).forward(self, x, z);
     }
 
     /// `sum += factor·x`.
+    #[inline(never)]
     pub(super) fn add(&self, factor: f64, x: Field, sum: Field) {
         self.zip([x, sum], [sum], formula!([factor], |x, sum| x.mul_add(factor, sum)));
     }
 
+    #[inline(never)]
     pub(super) fn multiply(&self, x: Field, y: Field, product: Field) {
         self.zip([x, y], [product], formula!(|x, y| x * y));
     }
 
     /// `sum += x·y`.
+    #[inline(never)]
     pub(super) fn add_product(&self, x: Field, y: Field, sum: Field) {
         self.zip([x, y, sum], [sum], formula!(|x, y, sum| x.mul_add(y, sum)));
     }

@@ -43,16 +43,19 @@ impl<'a> Tape<'a> {
     }
 
     /// `field` in every step, as `[steps, batch, _]`.
+    #[inline(never)]
     pub(super) fn steps(&self, field: Field) -> Result<View<'_>> {
         self.records.view().slice(0, self.slots(field))?.slice(2, self.record.columns(field))
     }
 
+    #[inline(never)]
     pub(super) fn steps_mut(&mut self, field: Field) -> Result<ViewMut<'_>> {
         let (slots, columns) = (self.slots(field), self.record.columns(field));
         self.records.view_mut().slice(0, slots)?.slice(2, columns)
     }
 
     /// `field` in every step, as `[steps·batch, _]`.
+    #[inline(never)]
     pub(super) fn rows(&self, field: Field) -> Result<View<'_>> {
         self.steps(field)?.reshape(self.shape_of_rows(field))
     }
@@ -68,11 +71,13 @@ impl<'a> Tape<'a> {
     }
 
     /// Sets `field` in every step to `values`, which broadcast, or to 0.
+    #[inline(never)]
     pub(super) fn set(&mut self, field: Field, values: Option<&View>) -> Result {
         copy_or_clear(self.launch, values, &mut self.steps_mut(field)?)
     }
 
     /// Sets `field` before the first step to `values`, or to 0.
+    #[inline(never)]
     pub(super) fn set_initial(&mut self, field: Field, values: Option<&View>) -> Result {
         copy_or_clear(self.launch, values, &mut self.initial_mut(field)?)
     }
@@ -90,6 +95,7 @@ impl<'a> Tape<'a> {
     }
 
     /// Prepares the product of each step with some columns of `w`.
+    #[inline(never)]
     pub(super) fn weights<'w>(
         &self,
         w: &'w View,
@@ -125,11 +131,13 @@ impl<'a> Tape<'a> {
     }
 
     /// `dw = xᵀ·gradient`, where `x` is `[steps·batch, _]`.
+    #[inline(never)]
     pub(super) fn weight_gradient(&self, x: &View, gradient: Field, dw: &mut ViewMut) -> Result {
         Matmul::new(self.launch, &x.transpose(), &self.rows(gradient)?, dw).map(Matmul::run)
     }
 
     /// Sums `gradient` over the steps and the examples.
+    #[inline(never)]
     pub(super) fn bias_gradient(&self, gradient: Field, db: &mut ViewMut) -> Result {
         fold(self.launch, Fold::Sum, &self.rows(gradient)?, db)
     }
@@ -178,6 +186,7 @@ impl<'a> Tape<'a> {
         first..first + self.schedule.steps
     }
 
+    #[inline(never)]
     fn slot_mut(&mut self, slot: usize, field: Field) -> Result<ViewMut<'_>> {
         self.records.view_mut().index_axis(0, slot)?.slice(1, self.record.columns(field))
     }
