@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import images
+import new_layers
 import onnx
 import torch
 from work import TO_NCHW, TO_NHWC, Work
@@ -19,6 +20,7 @@ PLAIN = {
     "gather": "Gather",
     "log": "Log",
     "multiply": "Mul",
+    "rms_norm": "RMSNormalization",
     "sigmoid": "Sigmoid",
     "sin": "Sin",
     "softplus": "Softplus",
@@ -34,7 +36,7 @@ REDUCTIONS = {
     "reduce_sum": "ReduceSum",
 }
 # The first opset with each op that 20 lacks. The optimiser knows the older ops best.
-OPSETS = {"Attention": 23, "CumProd": 26}
+OPSETS = {"Attention": 23, "CumProd": 26, "RMSNormalization": 23, "RotaryEmbedding": 23}
 
 
 class Graph:
@@ -95,6 +97,10 @@ def build(work: Work) -> Graph | None:
             graph.node("Transpose", z, perm=TO_NHWC)
     elif work.op in images.ONNX:
         images.ONNX[work.op](graph, work)
+    elif "causal_offset" in work.args:
+        new_layers.onnx_cached_attention(graph, work)
+    elif work.op == "rotary_embedding":
+        new_layers.onnx_rotary_embedding(graph, work)
     elif work.op in PLAIN:
         graph.node(PLAIN[work.op], *map(graph.feed, work.inputs))
     elif work.op in REDUCTIONS:
@@ -110,16 +116,17 @@ def build(work: Work) -> Graph | None:
 def convolution(graph: Graph, work: Work, x: str) -> str:
     """The weights are constants, so that it can reorder them ahead."""
     _, w, bias = work.inputs
-    op = "ConvTranspose" if work.op == "deconv2d" else "Conv"
+    op = "ConvTranspose" if work.op.startswith("deconv") else "Conv"
     constants = graph.constant(w.permute(work.weight_axes)), graph.constant(bias)
     strides, pads = work.args["stride"], work.args["padding"] * 2
     return graph.node(op, x, *constants, strides=strides, pads=pads, group=work.groups)
 
 
 def pooling(graph: Graph, work: Work, x: str) -> str:
-    op = "MaxPool" if work.op == "maxpool2d" else "AveragePool"
+    op = "MaxPool" if work.op.startswith("max") else "AveragePool"
     kernel, strides, pads = (work.args[key] for key in ("kernel", "stride", "padding"))
-    return graph.node(op, x, kernel_shape=kernel, strides=strides, pads=pads * 2)
+    window = {"kernel_shape": kernel, "strides": strides, "pads": pads * 2}
+    return graph.node(op, x, **window, ceil_mode=int(work.args.get("ceil_mode", 0)))
 
 
 def batchnorm(graph: Graph, work: Work, x: str) -> str:
@@ -132,11 +139,16 @@ def batchnorm(graph: Graph, work: Work, x: str) -> str:
 IMAGE_OPS = {
     "conv1d": convolution,
     "conv2d": convolution,
+    "deconv1d": convolution,
     "deconv2d": convolution,
     "depthwise_conv2d": convolution,
+    "maxpool1d": pooling,
     "maxpool2d": pooling,
+    "avgpool1d": pooling,
     "avgpool2d": pooling,
     "batchnorm": batchnorm,
+    "group_norm": new_layers.onnx_group_norm,
+    "instance_norm": new_layers.onnx_instance_norm,
 }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import new_layers
 import torch
 from work import Call, Work
 
@@ -32,6 +33,7 @@ def convolution(work: Work) -> Call:
 def pooling(work: Work) -> Call:
     x, g = work.inputs[0], work.inputs[-1]
     window = [work.args[name] for name in ("kernel", "stride", "padding")]
+    ceil_mode = work.args.get("ceil_mode", False)
     max_bp = aten.max_pool2d_with_indices_backward.default
     mean_bp = aten.avg_pool2d_backward.default
 
@@ -40,7 +42,7 @@ def pooling(work: Work) -> Call:
         return max_bp(g, x, *window, [1, 1], False, places)
 
     calls: dict[str, Call] = {
-        "maxpool2d": partial(torch.max_pool2d, x, *window),
+        "maxpool2d": partial(torch.max_pool2d, x, *window, ceil_mode=ceil_mode),
         "maxpool2d_bp": maxpool_bp,
         "avgpool2d": partial(nn.avg_pool2d, x, *window, False, False),
         "avgpool2d_bp": partial(mean_bp, g, x, *window, False, False, None),
@@ -140,6 +142,8 @@ def matmul(work: Work) -> Call:
 
 
 def attention(work: Work) -> Call:
+    if "causal_offset" in work.args:
+        return new_layers.cached_attention(work)
     q, k, v, *gradient = work.inputs
     is_causal = work.args["causal"]
     if not gradient:
@@ -158,6 +162,7 @@ def attention(work: Work) -> Call:
 LAYERS = {
     "conv1d": convolution,
     "conv2d": convolution,
+    "deconv1d": convolution,
     "deconv2d": convolution,
     "depthwise_conv2d": convolution,
     "maxpool2d": pooling,
@@ -170,6 +175,7 @@ LAYERS = {
 }
 BUILDERS: dict[str, Callable[[Work], Call]] = {
     **LAYERS,
+    **new_layers.TORCH,
     **{f"{op}_bp": builder for op, builder in LAYERS.items()},
     "fused_batch_norm": batchnorm_training,
     "softmax_bp": softmax_bp,

@@ -64,7 +64,7 @@ class Work:
     @property
     def is_nhwc(self) -> bool:
         """Whether the op works on images, and their channels come last."""
-        if self.op == "fused_batch_norm":
+        if self.op.startswith(("fused_batch_norm", "group_norm", "instance_norm")):
             return not self.args["channels_first"]
         if self.op.startswith("resize"):
             return bool(self.args["axes"] == [1, 2])
@@ -87,7 +87,7 @@ class Work:
     @property
     def groups(self) -> int:
         """Of a convolution."""
-        return len(self.inputs[2]) if self.is_depthwise else 1
+        return len(self.inputs[2]) if self.is_depthwise else self.args.get("groups", 1)
 
 
 def load(given: Json) -> Any:

@@ -49,9 +49,8 @@ impl Centre {
         }
         let first = group.derive([x], formula!(|x| x));
         let sum = group.sum([x, first], formula!(|x, first| x - first));
-        let mean = group.derive([first, sum], formula!([count], |first, sum| first + sum / count));
-        let rest = formula!([count], |first, sum, mean| sum / count - (mean - first));
-        Centre { x, mean, rest: group.derive([first, sum, mean], rest), unit, count }
+        let [mean, rest] = split_mean(group, [first, sum], count);
+        Centre { x, mean, rest, unit, count }
     }
 
     /// A `value` that grows as `x` does, back in the units of the array.
@@ -60,19 +59,58 @@ impl Centre {
     }
 }
 
+/// The nearest float to a mean and the rest, given the `sum` of the distances from the `first` value.
+#[inline(always)]
+fn split_mean(group: &mut impl Passes, [first, sum]: [Operand; 2], count: f64) -> [Operand; 2] {
+    let mean = group.derive([first, sum], formula!([count], |first, sum| first + sum / count));
+    let rest = formula!([count], |first, sum, mean| sum / count - (mean - first));
+    [mean, group.derive([first, sum, mean], rest)]
+}
+
 /// A centre, and the sum of the squared distances from it, in its units.
 #[derive(Clone, Copy)]
 pub(crate) struct Spread {
     pub(crate) centre: Centre,
     pub(crate) squares: Operand,
-    /// The sum of the distances from the centre's `mean`, which only rounding keeps from 0.
-    drift: Operand,
+    /// The sum of the distances from the centre's `mean`, which only rounding keeps from 0. One pass
+    /// does not find it.
+    drift: Option<Operand>,
 }
 
 impl Spread {
     /// `epsilon` is what will be added to the variance, and so makes a smaller one not matter.
     pub(crate) fn of(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Spread {
         Spread::unless_deferred(group, x, count, epsilon).expect("a group defers nothing")
+    }
+
+    /// [`of`](Self::of), as a rule in one pass. That sums the squares about the first value, and is
+    /// taken again only for a lane in which it would lose more than four bits to cancellation.
+    pub(crate) fn in_one_pass(group: &mut Group, x: Operand, count: f64, epsilon: f64) -> Spread {
+        let spread = Spread::about_first(group, x, None, count);
+        let Some(unit) = spread.better_unit(group, epsilon) else { return spread };
+        let unit = group.restart_with(unit);
+        Spread::about_first(group, x.scaled(unit), Some(unit), count)
+    }
+
+    fn about_first(group: &mut Group, x: Operand, unit: Option<Operand>, count: f64) -> Spread {
+        let first = group.derive([x], formula!(|x| x));
+        let terms = formula!(|x, first| -> [V; 2] { [square(x - first), x - first] });
+        let [raw, sum] = group.sum_both([x, first], terms);
+        let [mean, rest] = split_mean(group, [first, sum], count);
+        let mut centre = Centre { x, mean, rest, unit, count };
+        let unless_doubtful = formula!([count], |raw, sum| {
+            let squares = raw - sum * (sum / count);
+            (raw.le(squares * 16.0) & raw.lt(f64::INFINITY)).select(squares, f64::NAN)
+        });
+        let mut squares = group.derive([raw, sum], unless_doubtful);
+        if group.finds([squares], formula!(|squares| squares * 0.0)) {
+            let again = Spread::about(group, centre);
+            let rest_again = again.drift.map_or(rest, |drift| divide(group, drift, count));
+            let choose = formula!(|quick, once, again| quick.is_nan().select(again, once));
+            centre.rest = group.derive([squares, rest, rest_again], choose);
+            squares = group.derive([squares, squares, again.squares], choose);
+        }
+        Spread { centre, squares, drift: None }
     }
 
     /// [`of`](Self::of) for a program that may be fused. With `None`, that must return.
@@ -94,13 +132,22 @@ impl Spread {
     #[inline(always)]
     fn in_units(group: &mut impl Passes, x: Operand, unit: Option<Operand>, count: f64) -> Spread {
         let centre = Centre::in_units(group, x, unit, count);
+        Spread::about(group, centre)
+    }
+
+    #[inline(always)]
+    fn about(group: &mut impl Passes, centre @ Centre { count, .. }: Centre) -> Spread {
         let terms = formula!(|x, mean| -> [V; 2] { [square(x - mean), x - mean] });
         let [squares, drift] = group.sum_both([centre.x, centre.mean], terms);
         // No value is nearer to the mean than the nearest float, so this takes half at most.
         let corrected = formula!([count], |squares, rest| {
             squares.lt(f64::INFINITY).select((squares - rest * rest * count).max(0.0), squares)
         });
-        Spread { centre, squares: group.derive([squares, centre.rest], corrected), drift }
+        Spread {
+            centre,
+            squares: group.derive([squares, centre.rest], corrected),
+            drift: Some(drift),
+        }
     }
 
     /// The unit for each lane, if any needs another than 1.
@@ -130,7 +177,7 @@ impl Spread {
         let Spread { centre: centre @ Centre { mean, count, .. }, drift, .. } = self;
         let refined =
             formula!([count], |mean, drift| drift.is_nan().select(mean, mean + drift / count));
-        let mean = group.derive([mean, drift], refined);
+        let mean = drift.map_or(mean, |drift| group.derive([mean, drift], refined));
         centre.unscaled(group, mean)
     }
 

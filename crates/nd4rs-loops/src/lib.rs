@@ -73,7 +73,7 @@ pub use largest::largest;
 #[doc(hidden)]
 pub use local::{LocalMatrix, LocalStack, zip_local};
 #[doc(hidden)]
-pub use matmul::{Connections, Convolution, RepeatedMatmul};
+pub use matmul::{Connections, Convolution, RepeatedMatmul, Structure};
 pub use matmul::{Matmul, PackedWeights};
 #[doc(hidden)]
 pub use pad::{Surround, try_pad};

@@ -20,6 +20,9 @@ pub struct WindowAxis {
     pub dilation: usize,
     /// The padding before the image. It is negative where the first window starts within it.
     pub before: isize,
+    /// Whether the windows of an [adaptive](Self::adaptive) axis differ in length or in distance.
+    /// Only pooling takes those: [`seen_by`](Self::seen_by) places them, and none exceeds `kernel`.
+    pub is_uneven: bool,
 }
 
 impl WindowAxis {
@@ -27,12 +30,29 @@ impl WindowAxis {
     pub const LIMIT: usize = isize::MAX as usize / 4;
 
     /// An axis that the image does not have.
-    pub const SINGLE: WindowAxis =
-        WindowAxis { input: 1, output: 1, kernel: 1, stride: 1, dilation: 1, before: 0 };
+    pub const SINGLE: WindowAxis = WindowAxis {
+        input: 1,
+        output: 1,
+        kernel: 1,
+        stride: 1,
+        dilation: 1,
+        before: 0,
+        is_uneven: false,
+    };
 
     /// A window of one tap that visits each of `len` positions.
     pub(crate) fn identity(len: usize) -> WindowAxis {
         WindowAxis { input: len, output: len, ..WindowAxis::SINGLE }
+    }
+
+    /// Window `o` reaches from `floor(o·input / output)` to just before `ceil((o + 1)·input / output)`.
+    /// Neither length is 0, and their product is within the limit.
+    pub fn adaptive(input: usize, output: usize) -> WindowAxis {
+        let (axis, stride) = (WindowAxis { input, output, ..WindowAxis::SINGLE }, input / output);
+        match input % output {
+            rest @ (0 | 1) if stride > 0 => WindowAxis { kernel: stride + rest, stride, ..axis },
+            _ => WindowAxis { kernel: input.min(stride + 2), is_uneven: true, ..axis },
+        }
     }
 
     /// Taps that are this many apart lie a whole number of strides apart.
@@ -51,11 +71,13 @@ impl WindowAxis {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        let WindowAxis { input, output, kernel, stride, dilation, before } = *self;
+        let WindowAxis { input, output, kernel, stride, dilation, before, is_uneven } = *self;
         let reach = |count: usize, step: usize| count.saturating_sub(1).saturating_mul(step);
         let sizes = [input, before.unsigned_abs(), reach(output, stride), reach(kernel, dilation)];
         [kernel, stride, dilation].iter().all(|size| (1..=Self::LIMIT).contains(size))
             && sizes.iter().all(|&size| size <= Self::LIMIT)
+            && (!is_uneven
+                || dilation == 1 && (1..=Self::LIMIT).contains(&input.saturating_mul(output)))
     }
 
     /// Where `tap` of `output` lies. Outside `0..input` it is in the padding.
@@ -68,6 +90,17 @@ impl WindowAxis {
     #[inline]
     pub fn taps_of(&self, output: usize) -> Range<usize> {
         self.within_image(self.position(output, 0), self.dilation, self.kernel)
+    }
+
+    /// The first position of the image that `output` sees, or else 0, and how many it sees.
+    #[inline]
+    pub fn seen_by(&self, output: usize) -> (usize, usize) {
+        if self.is_uneven {
+            let first = output * self.input / self.output;
+            return (first, ((output + 1) * self.input).div_ceil(self.output) - first);
+        }
+        let taps = self.taps_of(output);
+        (if taps.is_empty() { 0 } else { self.position(output, taps.start) as usize }, taps.len())
     }
 
     /// The outputs whose `tap` lies in the image. There may be none.

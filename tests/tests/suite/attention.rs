@@ -74,8 +74,22 @@ pub(crate) fn cases() -> Vec<Case> {
                  [[[1],[2]],[[3],[4]]] [[1],[3],[2],[0.5]]";
     let joined = 7.0 * mix(sigmoid(4.0 / SQRT_2))[0] + 8.0 * mix(sigmoid(-2.0 / SQRT_2))[0];
     let [a, b] = mix(scaled);
+    let cached = "[[[1],[2]],[[3],[4]],[[5],[6]],[[7],[8]]] [[[0],[0],[0],[NaN]],[[0],[0],[0],[NaN]]] \
+                  [[[1],[3],[8],[NaN]],[[10],[30],[50],[NaN]]]";
     vec![
         case(FORWARD, "[[1,2]] [[0,1],[3,0.5]] [[10,1],[20,5]]", &format!("[[{a},{b}]]")).near(),
+        // The keys are alike, so each query has the mean of the values that it sees.
+        case(FORWARD, cached, "[[[2],[4]],[[2],[4]],[[20],[30]],[[20],[30]]]").i([1]).near(),
+        case(FORWARD, cached, "[[[0],[1]],[[0],[1]],[[0],[10]],[[0],[10]]]").i([-1]).near(),
+        case("rotary_embedding", "[[[[1,2,3,4]]]] [10,0] [100,1]", "[[[[-290,-4,130,2]]]]"),
+        case("rotary_embedding", "[[[[1,2,3,4]]]] [10,0] [100,1]", "[[[[-190,120,-4,3]]]]")
+            .named("interleaved", true),
+        case(
+            "rotary_embedding",
+            "[[[1,2,3,4,5,6],[1,2,3,4,5,6]]] [[1],[9],[0]] [[0],[9],[1]] i64:[[2,0]]",
+            "[[[-2,1,3,-5,4,6],[1,2,3,4,5,6]]]",
+        )
+        .i([2, 2]),
         features_first(0, plain),
         features_first(1, scaled),
         case("multi_head_dot_product_attention", heads, &format!("[[[{joined}]]]"))
@@ -227,4 +241,19 @@ fn operands_that_do_not_fit_are_refused() {
     let (op, w) = ("multi_head_dot_product_attention", "[[[1]]]");
     refuse(op, &[x, x, x, w, x, w, "[[1]]"], &args, "wk must be [heads, size, features]");
     refuse(op, &[x, x, x, w, w, w, "[[1],[1]]"], &args, "wo must be [heads·size, outputs]");
+}
+
+#[test]
+fn a_rotation_must_fit_its_heads_and_tables() {
+    let refused =
+        |inputs: &[&str], args: Args, words| refuse("rotary_embedding", inputs, &args, words);
+    let (x, table) = ("[[[[1,2]]]]", "[[1]]");
+    refused(
+        &[x, table, table, "i64:[1]"],
+        Args::new(),
+        "position_ids[0,0] is 1, which is out of range",
+    );
+    refused(&[x, "[1,1]", "[1,1]"], Args::new(), "cos must have a value for each of 1 pairs");
+    refused(&[x, table, table], Args::new().i([4]), "4 of a head's 2 features cannot be turned");
+    refused(&["[[[1,2]]]", table, table], Args::new(), "num_heads must divide");
 }

@@ -224,6 +224,7 @@ pub(crate) fn cases() -> Vec<Case> {
     let (x, spread) = ("[[[[1,2]],[[3,4]]]]", "[[[[1,10]],[[100,1000]]]]");
     let depthwise = format!("{x} [[[[1,2],[3,4]],[[10,20],[30,40]]]]");
     let of_shape = format!("i32:[1,1,1,3] {spread} {x}");
+    let spread_out = |z| case("deconv1d", "[[[1,2]]] [[[1]],[[10]],[[100]]]", z).i([3, 2]);
     vec![
         case("conv1d", "[[[1,2,3]]] [[[1]],[[10]]] [0.5]", "[[[21.5,32.5]]]"),
         case("conv2d", &format!("[[[[1,2,3],[4,5,6]]]] {square}"), "[[[[5421,6532]]]]"),
@@ -237,6 +238,25 @@ pub(crate) fn cases() -> Vec<Case> {
         case("sconv2d", &format!("{depthwise} [[[[1],[-1],[2],[0.5]]]] [0.5]"), "[[[[323.5]]]]"),
         case("deconv2d", &format!("{x} {spread} [0.5]"), "[[[[31.5,3142.5,4200.5]]]]"),
         case("deconv2d", &format!("[[[[1],[2]]]] {square}"), "[[[[1,10],[102,1020],[200,2000]]]]"),
+        case("conv1d", "[[[1,2],[3,4]]] [[[1,100]],[[10,1000]]]", "[[[21,2],[4300,400]]]")
+            .named("groups", 2)
+            .named("padding_after", 1),
+        case("conv1d", "[[[1,2,3]]] [[[1]],[[10]]]", "[[[10,21,32]]]")
+            .named("padding_mode", "same_lower"),
+        spread_out("[[[1,10,102,20,200]]]"),
+        spread_out("[[[10,102,20,200,0]]]")
+            .i([1])
+            .named("padding_after", 0)
+            .named("output_padding", 1),
+        spread_out("[[[10,102,20,200]]]").named("output_shape", 4),
+        spread_out("[[[1,10,102,20]]]").named("output_shape", 4).named("padding_mode", "same"),
+        spread_out("[[[1,10,102,20,200,0]]]").named("output_shape", 6),
+        case(
+            "deconv1d",
+            "[[[1],[2]]] [[[1,100],[10,1000]]] [0,0,0,0.5]",
+            "[[[1],[10],[200],[2000.5]]]",
+        )
+        .named("groups", 2),
         case("deconv2d_tf", &of_shape, "[[[[31,3142,4200]]]]"),
         case("conv2d_input_bp", &of_shape, "[[[[31,3142,4200]]]]"),
         case(

@@ -17,6 +17,7 @@ mod detection;
 mod dropout;
 mod elementary;
 mod extremes;
+mod grouped_layers;
 mod helpers;
 mod images;
 mod indexing;

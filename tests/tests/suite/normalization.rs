@@ -1,6 +1,6 @@
 //! Softmax and the normalisations against their definitions, fused and not.
 
-use nd4rs::ndarray::{Array1, Array2, Array4, ArrayD, Axis, array};
+use nd4rs::ndarray::{Array1, Array2, Array3, Array4, ArrayD, Axis, array};
 use nd4rs::{Args, DType, LaunchContext, SimdLevel, TypeSet, View, ops};
 use nd4rs_tests::cases::check;
 use nd4rs_tests::random::{config, draw, dtype, launch, shape, to_f64};
@@ -39,6 +39,22 @@ pub(crate) fn cases() -> Vec<Case> {
         case("log_softmax", &literal(&logits), &literal(&shares.ln())).near(),
         normalize("standardize", x, "[[-1,-0.25],[-0.5,-1.25],[0,1.5],[1.5,0]]").i([0]),
         normalize("layer_norm", &format!("{x} {scale_and_offset}"), normalized).i([0]),
+        normalize(
+            "instance_norm",
+            &format!("[{x}] {scale_and_offset}"),
+            &format!("[{normalized}]"),
+        )
+        .named("channels_first", false),
+        normalize(
+            "group_norm",
+            "[[[0,1],[2,5],[2,-2],[9,3]]] [3,1,-2,4] [10,0,20,0]",
+            "[[[7,8.5],[0,1.5],[20.5,22.5],[6,0]]]",
+        )
+        .i([2]),
+        // With the epsilon, the mean squares are 9 and 1.
+        normalize("rms_norm", "[[1,-4],[0,1]] [3,6]", "[[1,-8],[0,6]]"),
+        normalize("rms_norm", "[[3,3],[0,-4]]", "[[1,1],[0,-1.3333334]]").i([0]),
+        normalize("rms_norm", "[[1,0],[-4,1]] [[3],[6]]", "[[1,0],[-8,6]]").i([0, 0]),
         normalize("batchnorm", &format!("{x} {moments} {scale_and_offset}"), by_moments),
         // `dx = gamma·(g − mean(g) − x̂·mean(g·x̂)) / deviation`, for the standardised `x̂`.
         normalize(
@@ -175,4 +191,56 @@ fn lrn_and_its_gradient_reach_the_neighbouring_channels() {
     // The slopes of x₀ / (1 + x₀² + x₁²) are (6 − 2) / 36 and −4 / 36.
     let dx = ops::lrn_bp(&x, &g, 1.0, 1.0, 1.0, 1).run().unwrap();
     assert_near(&dx.view(), &array![[[[4.0, -4.0]]]].into_dyn());
+}
+
+/// The second item is the first times a power of two whose square leaves the range of the type.
+#[test]
+fn rms_and_group_norms_hold_at_any_scale() {
+    let exact = || Args::new().t([0.0]);
+    let layers = [
+        ("rms_norm", exact()),
+        ("group_norm", exact().i([2])),
+        ("group_norm", exact().i([2]).b([false])),
+    ];
+    for (dtype, exponent) in
+        [(DType::F32, 100), (DType::F32, -100), (DType::F64, 900), (DType::F64, -900)]
+    {
+        let values = |seed: usize, factors: [f64; 2]| {
+            let value = |(item, row, column)| {
+                factors[item] * (((row * 7 + column * 13 + seed) % 31) as f64 - 9.0)
+            };
+            ops::cast(&Array3::from_shape_fn([2, 6, 70], value), dtype).run().unwrap()
+        };
+        let factor = 2_f64.powi(exponent);
+        let (x, g) = (values(0, [1.0, factor]), values(5, [1.0; 2]));
+        for (op, args) in &layers {
+            for (op, inputs, factor) in [
+                (op.to_string(), &[x.view()][..], 1.0),
+                (format!("{op}_bp"), &[x.view(), g.view()], factor),
+            ] {
+                let found =
+                    nd4rs::op(&op).unwrap().run(LaunchContext::global(), inputs, args).unwrap();
+                let found = to_f64(&found[0].view());
+                let error = &found.index_axis(Axis(0), 1) * factor - found.index_axis(Axis(0), 0);
+                assert!(error.iter().all(|error| error.abs() < 1e-5), "{op} at 2^{exponent}");
+            }
+        }
+    }
+    check("rms_norm", &["[0,0]"], &exact(), &["[0,0]"]);
+}
+
+/// The squares about so far a first value would cancel.
+#[test]
+fn instance_norm_loses_nothing_to_an_outlier() {
+    let x = Array3::from_shape_fn([1, 2, 20_000], |(_, channel, at)| match (channel, at) {
+        (0, 0) => 1000.0,
+        _ => (at % 17) as f32 / 7.0,
+    });
+    let z = nd4rs::op("instance_norm").unwrap().run(
+        LaunchContext::global(),
+        &[(&x).into()],
+        &Args::new(),
+    );
+    let expected = by_lanes(&(&x).into(), 2, |lane| standard(lane, 1e-5));
+    assert_near_at_scale(&z.unwrap()[0].view(), &expected, &(expected.abs() + 1.0));
 }

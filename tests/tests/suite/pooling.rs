@@ -1,7 +1,9 @@
 //! Pooling, and the other ops that resample images.
 
+use nd4rs::ndarray::{Array4, s};
 use nd4rs::{Args, Array, DType, LaunchContext, SimdLevel, View, ops};
 use nd4rs_tests::cases::{check, refuse};
+use nd4rs_tests::random::to_f64;
 use nd4rs_tests::values::{Case, case};
 use proptest::prelude::*;
 
@@ -16,6 +18,9 @@ pub(crate) fn cases() -> Vec<Case> {
         let [a, b] = sums.map(|sum| sum.powf(1.0 / p as f64));
         case("pnormpool2d", image, &format!("[[[[{a},{b}]]]]")).i([2, 2]).named("p", p).near()
     };
+    let row = "[[[1,-2,9,4,-6]]]";
+    let rounding_up =
+        |z| case("avgpool1d", row, z).i([4, 3]).named("padding_after", 1).named("ceil_mode", true);
     vec![
         case("maxpool2d", image, "[[[[6,9]]]]").i([2, 2]),
         case("max_pool_with_argmax", image, "[[[[6,9]]]] i64:[[[[4,2]]]]").i([2, 2]),
@@ -31,6 +36,21 @@ pub(crate) fn cases() -> Vec<Case> {
             "[[[[1],[-2],[9]],[[4],[6],[-5]]]] [[[10],[0]],[[1],[2]]]",
             "[[[[11],[9]]]]",
         ),
+        case("max_pool3d_with_argmax", volume, "[[[[[6,9]]]]] i64:[[[[[4,2]]]]]").i([2, 1, 2]),
+        case("pnormpool3d", volume, "[[[[[13,22]]]]]").i([2, 1, 2]).named("p", 1).near(),
+        case("pnormpool1d", "[[[3,-4,0]]]", "[[[5,4]]]").i([2]).near(),
+        case("maxpool1d", row, "[[[1,9]]]").i([2, 2]),
+        case("maxpool1d", row, "[[[1,9,-6]]]").i([2, 2]).named("ceil_mode", true),
+        // A fourth window would start in the padding.
+        case("maxpool1d", row, "[[[1,9,4]]]").i([2, 2, 1]).named("ceil_mode", true),
+        case("maxpool1d", row, "[[[1,9,4]]]").i([2, 2, 1]).named("padding_after", 0),
+        // The last window has two values, one of padding, and one past that, which never counts.
+        rounding_up("[[[3,-1]]]"),
+        rounding_up("[[[3,-0.6666667]]]").named("include_padding", true).near(),
+        case("adaptive_avg_pool", row, "[[[-0.5,3.6666667,-1]]]").i([0, 3]).near(),
+        case("adaptive_max_pool", row, "[[[1,9,4]]]").i([0, 3]),
+        case("adaptive_max_pool", "[[[1,2]]]", "[[[1,2,2]]]").i([0, 3]),
+        case("adaptive_avg_pool", image, "[[[[2.25,2]]]]").i([0, 1, 2]),
         case("im2col", image, columns).i([2, 2]),
         case("col2im", columns, "[[[[1,-4,9],[4,12,-5]]]]").i([1, 1, 0, 0, 2, 3]),
         case("ismax", "[[1,-2,9],[4,6,-5]]", "[[0,0,1],[1,1,0]]").i([0]),
@@ -380,4 +400,46 @@ fn a_part_knows_its_channels() {
     let z =
         run("dilation2d", &[x.view(), View::from_slice(&weights, [1, 1, 3]).unwrap()], Args::new());
     assert!(z.as_slice::<f32>().unwrap().chunks(channels).all(|point| point == weights));
+}
+
+proptest! {
+    #[test]
+    fn adaptive_windows_follow_their_definition(
+        [height, width, rows, columns] in [1..20_usize, 1..70, 1..9, 1..24], channels in 1..20_usize, is_last: bool,
+    ) {
+        let x = Array4::from_shape_fn([2, channels, height, width], |(item, channel, row, column)| {
+            ((item * 5 + channel * 3 + row * 17 + column * 29) % 101) as f64
+        });
+        let reach = |at: usize, len: usize, count: usize| at * len / count..((at + 1) * len).div_ceil(count);
+        let windows = Array4::from_shape_fn([2, channels, rows, columns], |(item, channel, row, column)| {
+            x.slice(s![item, channel, reach(row, height, rows), reach(column, width, columns)])
+        });
+        let order = if is_last { [0, 2, 3, 1] } else { [0, 1, 2, 3] };
+        let (input, args) = (x.view().permuted_axes(order), ints([is_last.into(), rows as i64, columns as i64]));
+        for (op, expected) in [
+            ("adaptive_avg_pool", windows.map(|window| window.mean().unwrap())),
+            ("adaptive_max_pool", windows.map(|window| window.fold(0.0, |most: f64, &x| most.max(x)))),
+        ] {
+            let z = nd4rs::op(op).unwrap().run(LaunchContext::global(), &[input.into()], &args).unwrap();
+            prop_assert_eq!(to_f64(&z[0].view()), expected.permuted_axes(order).into_dyn());
+        }
+    }
+}
+
+#[test]
+fn an_adaptive_size_must_fit_the_images() {
+    refuse("adaptive_avg_pool", &["[[[1,2]]]"], &ints([0, 0]), "size must be at least 1");
+    refuse(
+        "adaptive_avg_pool",
+        &["[[[1,2]]]"],
+        &ints([0, 1, 1]),
+        "x must be [batch, channels, height, width]",
+    );
+    refuse(
+        "adaptive_max_pool",
+        &["[[[1,2]]]"],
+        &ints([0, 1, 1, 1, 1]),
+        "size must have 1 to 3 lengths",
+    );
+    refuse("adaptive_max_pool", &["[[[]]]"], &ints([0, 1]), "it is empty");
 }

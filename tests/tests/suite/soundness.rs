@@ -93,8 +93,7 @@ fn no_task_outlives_a_call_that_panics_twice() {
 fn pooling_refuses_a_window_that_does_not_fit_its_arrays() {
     let (x, empty) =
         (Array::zeros(DType::F32, [64]).unwrap(), View::from_slice(&[0_f32], []).unwrap());
-    let fitting =
-        WindowAxis { input: 64, output: 32, kernel: 2, stride: 2, dilation: 1, before: 0 };
+    let fitting = WindowAxis { input: 64, output: 32, kernel: 2, stride: 2, ..WindowAxis::SINGLE };
     let run = |width, channels| {
         let (axes, mut z) = (
             [WindowAxis::SINGLE, WindowAxis::SINGLE, width],
@@ -113,6 +112,7 @@ fn pooling_refuses_a_window_that_does_not_fit_its_arrays() {
     assert!(run(fitting, 1).is_ok() && run(fitting, 0).is_err() && run(fitting, 2).is_err());
     for width in [
         WindowAxis { kernel: 3, dilation: 1 << 63, ..fitting },
+        WindowAxis { is_uneven: true, dilation: 2, ..fitting },
         WindowAxis { stride: 0, ..fitting },
         WindowAxis { kernel: 0, ..fitting },
         WindowAxis { input: 128, ..fitting },

@@ -2,8 +2,8 @@
 
 use super::row::Row;
 use super::rows::{
-    attention, convolution, element_wise, images, indexing, linalg, models, normalization, pooling,
-    products, recurrent, reductions,
+    attention, convolution, element_wise, images, indexing, layers, linalg, models, normalization,
+    pooling, products, recurrent, reductions,
 };
 
 /// Rows that share a table and a target.
@@ -47,6 +47,7 @@ pub(super) static KINDS: &[Kind] = &[
     Kind::new("products", "Products and dense layers", products::rows),
     Kind::new("attention", "Attention", attention::rows),
     Kind::new("recurrent", "Recurrent layers", recurrent::rows).target(0.8, 1.2),
+    Kind::new("layers", "Layers that libnd4j lacks", layers::rows).target(0.8, 1.2),
     Kind::new("math", "Functions, casts and Adam", element_wise::functions),
     Kind::new("reductions", "Reductions and broadcasts", reductions::rows),
     Kind::new("indexing", "Indexing, counting and random", indexing::rows),

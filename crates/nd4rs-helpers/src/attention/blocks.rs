@@ -42,17 +42,19 @@ pub(super) struct Tiling<'a> {
 }
 
 impl<'a> Tiling<'a> {
-    /// There must be heads, queries and keys.
-    pub(super) fn new(sizes: &'a Sizes, dtype: DType, is_causal: bool) -> Self {
+    /// There must be heads, queries and keys. Each `sharing` neighbours have the same keys and values.
+    pub(super) fn new(sizes: &'a Sizes, dtype: DType, is_causal: bool, sharing: usize) -> Self {
+        let fitting = (SCORES_PER_BLOCK / sizes.keys).clamp(MIN_ROWS, MAX_ROWS);
         // Shorter blocks skip more of what a causal mask hides.
-        let max_rows = if is_causal { MIN_ROWS } else { MAX_ROWS };
-        let max_rows = (SCORES_PER_BLOCK / sizes.keys).clamp(MIN_ROWS, max_rows);
+        let max_rows = if is_causal { MIN_ROWS } else { fitting };
         let even_rows = sizes.queries.div_ceil(sizes.queries.div_ceil(max_rows));
         let rows = even_rows.next_multiple_of(VECTOR).min(sizes.queries);
         let per_head = products_per_head(sizes, rows);
         let total = per_head.saturating_mul(sizes.batch.iter().product());
         let mut heads =
             (total / MIN_TASKS).clamp(MIN_PRODUCTS_PER_TASK, MAX_PRODUCTS_PER_TASK) / per_head;
+        // The queries of heads that share their keys become the rows of one product.
+        heads = heads.max(sharing.min(MIN_ROWS / rows));
         let mut group = sizes.batch.clone();
         for len in group.iter_mut().rev() {
             (*len, heads) = (len.div_ceil(len.div_ceil(heads.max(1))), heads / *len);

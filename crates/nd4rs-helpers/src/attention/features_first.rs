@@ -71,7 +71,7 @@ impl FeaturesFirst {
         let mask = mask.map(spread).transpose()?;
         let mask = mask.map(|values| Mask { values, masking: Masking::Penalize });
         let scale = (!self.is_scaled).then_some(1.0);
-        Ok(Problem::new(sizes, qkv.try_map(transposed)?, mask, scale, false))
+        Ok(Problem::new(sizes, qkv.try_map(transposed)?, mask, scale, None))
     }
 }
 

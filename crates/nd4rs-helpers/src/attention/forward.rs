@@ -13,11 +13,15 @@ use crate::Result;
 impl Problem<'_> {
     /// Writes `z`, and the `[.., queries, keys]` weights of a problem that skips no key.
     pub(super) fn forward(
-        self,
+        mut self,
         launch: &LaunchContext,
         mut z: ViewMut,
         all_weights: Option<ViewMut>,
     ) -> Result {
+        // What a cache has room for after the keys that are seen then costs nothing.
+        if let Some(causal) = self.causal {
+            self.sizes.keys = causal.keys_of_block(self.sizes.queries, self.sizes.keys);
+        }
         let Sizes { keys, features, value_features, .. } = self.sizes;
         if keys == 0 || (z.is_empty() && all_weights.as_ref().is_none_or(ViewMut::is_empty)) {
             return fill(launch, &mut z, 0.0_f32);

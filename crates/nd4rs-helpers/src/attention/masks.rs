@@ -119,19 +119,38 @@ impl Masking {
     }
 }
 
-/// Hides from each of the queries `rows`, in each head, the keys that come after it.
-pub(super) fn hide_later_keys(scores: &mut ViewMut, rows: Range<usize>) -> Result {
-    fn hide<T: Copy>(scores: &mut [T], rows: Range<usize>, keys: usize, hidden: T) {
+/// Query `i` sees only the keys up to `i + offset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Causal {
+    pub(super) offset: i64,
+}
+
+impl Causal {
+    /// How many of the `keys` are seen by the queries before `end`.
+    fn seen(self, end: usize, keys: usize) -> usize {
+        (end as i128 + i128::from(self.offset)).clamp(0, keys as i128) as usize
+    }
+
+    /// The keys that a block of queries before `end` computes with: one, even if they see none.
+    pub(super) fn keys_of_block(self, end: usize, keys: usize) -> usize {
+        self.seen(end, keys).max(keys.min(1))
+    }
+
+    /// Hides from each of the queries `rows`, in each head, the keys that it does not see.
+    pub(super) fn hide_later_keys(self, scores: &mut ViewMut, rows: Range<usize>) -> Result {
+        let keys = scores.shape()[scores.rank() - 1];
+        match scores.dtype() {
+            DType::F64 => self.hide(scores.as_slice_mut()?, rows, keys, f64::NEG_INFINITY),
+            _ => self.hide(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
+        }
+        Ok(())
+    }
+
+    fn hide<T: Copy>(self, scores: &mut [T], rows: Range<usize>, keys: usize, hidden: T) {
         for (scores, query) in scores.chunks_exact_mut(keys).zip(rows.cycle()) {
-            scores[keys.min(query + 1)..].fill(hidden);
+            scores[self.seen(query + 1, keys)..].fill(hidden);
         }
     }
-    let keys = scores.shape()[scores.rank() - 1];
-    match scores.dtype() {
-        DType::F64 => hide(scores.as_slice_mut()?, rows, keys, f64::NEG_INFINITY),
-        _ => hide(scores.as_slice_mut()?, rows, keys, f32::NEG_INFINITY),
-    }
-    Ok(())
 }
 
 /// Which factor of a product holds the shares, which are 0 where a mask excludes a key.

@@ -5,9 +5,11 @@ mod blocks;
 mod deprecated;
 mod features_first;
 mod forward;
+mod head_groups;
 mod masks;
 mod multi_head;
 mod operands;
+mod rotary;
 mod scaled;
 mod scores;
 
@@ -16,4 +18,6 @@ pub use features_first::{FeaturesFirst, OutputShapes};
 #[doc(hidden)]
 pub use multi_head::{MultiHead, MultiHeadOperands};
 pub use operands::Qkv;
+#[doc(hidden)]
+pub use rotary::{Angles, Rotary};
 pub use scaled::Attention;

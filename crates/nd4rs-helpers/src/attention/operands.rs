@@ -62,6 +62,11 @@ pub(super) fn matrices<'a>(name: &str, operand: SpecRef<'a>) -> Result<(&'a [usi
     Ok((batch, *matrix))
 }
 
+/// The length of the last leading axis, or 1 if there is none.
+pub(super) fn heads_of(shape: &[usize]) -> usize {
+    shape.iter().nth_back(2).map_or(1, |&heads| heads)
+}
+
 pub(super) fn batch_of(batch: &[usize], matrix: [usize; 2]) -> Shape {
     batch.iter().copied().chain(matrix).collect()
 }

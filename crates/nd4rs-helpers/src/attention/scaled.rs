@@ -3,16 +3,18 @@
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
-use super::masks::{Mask, Masking};
+use super::head_groups::HeadGroups;
+use super::masks::{Causal, Mask, Masking};
 use super::operands::{Qkv, Sizes, batch_of, matrices, require_gradients, require_output};
 use super::scores::Problem;
 use crate::Result;
 
 /// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[.., sequence, features]`.
 ///
-/// The leading axes broadcast, so heads can share their keys and values. A mask broadcasts to
-/// `[.., queries, keys]`. A float one is added to the scores, and any other is true where a key
-/// takes part. A query that is left with no key gives zeros.
+/// The leading axes broadcast, and the last of them is the heads. Where `q` has `n` times the heads
+/// of `k` and `v`, each `n` neighbours share one. A mask broadcasts to `[.., queries, keys]`. A float
+/// one is added to the scores, and any other is true where a key takes part. A query that is left
+/// with no key gives zeros.
 ///
 /// ```
 /// use nd4rs_helpers::attention::{Attention, Qkv};
@@ -31,12 +33,13 @@ use crate::Result;
 pub struct Attention {
     scale: Option<f64>,
     is_causal: bool,
+    causal_offset: Option<i64>,
 }
 
 impl Attention {
     /// Each query sees every key, and the scale is `1/√features`.
     pub const fn new() -> Attention {
-        Attention { scale: None, is_causal: false }
+        Attention { scale: None, is_causal: false, causal_offset: None }
     }
 
     /// The factor of the scores, or `None` for `1/√features`.
@@ -49,6 +52,13 @@ impl Attention {
     #[must_use]
     pub const fn causal(self, is_causal: bool) -> Attention {
         Attention { is_causal, ..self }
+    }
+
+    /// Lets query `i` see only the keys 0 to `i + offset`, as it should after `offset` earlier tokens.
+    /// Later keys and values are not read. With `None`, [`causal`](Self::causal) decides.
+    #[must_use]
+    pub const fn causal_offset(self, causal_offset: Option<i64>) -> Attention {
+        Attention { causal_offset, ..self }
     }
 
     /// Checks the operands, and gives the shape of the result.
@@ -64,9 +74,10 @@ impl Attention {
         mask: Option<&View>,
         z: &mut ViewMut,
     ) -> Result {
-        let problem = self.problem(qkv, mask)?;
-        require_output("z", z, &problem.sizes.output())?;
-        problem.forward(launch, z.view_mut(), None)
+        let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
+        require_output("z", z, &sizes.output())?;
+        let groups = HeadGroups::of(qkv.map(View::spec));
+        self.problem(sizes, groups, qkv, mask)?.forward(launch, groups.split(z.view_mut())?, None)
     }
 
     /// Writes the gradients for `q`, `k` and `v`, given the gradient `g` of the result. Each is
@@ -79,19 +90,33 @@ impl Attention {
         g: &View,
         gradients: Qkv<&mut ViewMut>,
     ) -> Result {
-        let problem = self.problem(qkv, mask)?;
-        g.spec().require_shape("g", &problem.sizes.output())?;
+        let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
+        g.spec().require_shape("g", &sizes.output())?;
         require_gradients(qkv, &gradients)?;
-        problem.backward(launch, g, gradients.map(ViewMut::view_mut))
+        let groups = HeadGroups::of(qkv.map(View::spec));
+        let gradients = gradients.try_map(|gradient| groups.split(gradient.view_mut()))?;
+        self.problem(sizes, groups, qkv, mask)?.backward(
+            launch,
+            &groups.split(g.view())?,
+            gradients,
+        )
     }
 
-    fn problem<'a>(self, qkv: Qkv<&'a View>, mask: Option<&'a View>) -> Result<Problem<'a>> {
-        let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
-        let mask = mask.map(|mask| Mask {
-            values: mask.view(),
-            masking: if mask.dtype().is_float() { Masking::Add } else { Masking::Select },
+    fn problem<'a>(
+        self,
+        mut sizes: Sizes,
+        groups: HeadGroups,
+        qkv: Qkv<&'a View>,
+        mask: Option<&'a View>,
+    ) -> Result<Problem<'a>> {
+        sizes.batch = groups.split_batch(&sizes.batch);
+        let qkv = qkv.try_map(|operand| groups.split(operand.view()))?;
+        let mask = mask.map(|mask| groups.split(mask.view())).transpose()?.map(|values| Mask {
+            masking: if values.dtype().is_float() { Masking::Add } else { Masking::Select },
+            values,
         });
-        Ok(Problem::new(sizes, qkv.map(View::view), mask, self.scale, self.is_causal))
+        let offset = self.causal_offset.or(self.is_causal.then_some(0));
+        Ok(Problem::new(sizes, qkv, mask, self.scale, offset.map(|offset| Causal { offset })))
     }
 
     fn sizes(self, Qkv { q, k, v }: Qkv<SpecRef>, mask: Option<SpecRef>) -> Result<Sizes> {
@@ -109,7 +134,12 @@ impl Attention {
             keys == values,
             "k has {keys} keys but v has {values} values (k is {k}, v is {v})"
         );
-        let batch = Shape::broadcast(of_q, of_k).and_then(|batch| Shape::broadcast(&batch, of_v));
+        let batch = Shape::broadcast(of_k, of_v).and_then(|mut of_kv| {
+            if HeadGroups::of(Qkv { q, k, v }).are_several() {
+                of_kv.last_mut().into_iter().for_each(|heads| *heads = 1);
+            }
+            Shape::broadcast(of_q, &of_kv)
+        });
         let batch = batch.map_err(|_| {
             ArrayError::Shape(format!(
                 "the leading axes of q, k and v do not broadcast (q is {q}, k is {k}, v is {v})"

@@ -8,8 +8,8 @@ use nd4rs_loops::math::lifted_exp;
 use nd4rs_loops::{Fold, Lanes, Matmul, Operand, Passes, Program, formula, work_type, zip_many};
 
 use super::blocks::{Arena, Heads, Tiling};
-use super::masks::{Mask, MaskedFactor, hide_later_keys};
-use super::operands::{Qkv, Sizes, transposed};
+use super::masks::{Causal, Mask, MaskedFactor};
+use super::operands::{Qkv, Sizes, heads_of, transposed};
 use crate::Result;
 use crate::exponentials::below;
 
@@ -21,7 +21,7 @@ pub(super) struct Problem<'a> {
     pub(super) v: View<'a>,
     mask: Option<Mask<'a>>,
     pub(super) scale: f64,
-    pub(super) is_causal: bool,
+    pub(super) causal: Option<Causal>,
     /// The type that is computed in. A mask has no say in it.
     pub(super) dtype: DType,
 }
@@ -42,15 +42,18 @@ impl<'a> Problem<'a> {
         Qkv { q, k, v }: Qkv<View<'a>>,
         mask: Option<Mask<'a>>,
         scale: Option<f64>,
-        is_causal: bool,
+        causal: Option<Causal>,
     ) -> Self {
         let scale = scale.unwrap_or_else(|| (sizes.features.max(1) as f64).sqrt().recip());
         let dtype = work_type([q.dtype(), k.dtype(), v.dtype()]);
-        Problem { sizes, q, k, v, mask, scale, is_causal, dtype }
+        Problem { sizes, q, k, v, mask, scale, causal, dtype }
     }
 
     pub(super) fn tiling(&self) -> Tiling<'_> {
-        Tiling::new(&self.sizes, self.dtype, self.is_causal)
+        let is_shared = |operand: &View| heads_of(operand.shape()) == 1;
+        let shares_keys = is_shared(&self.k) && is_shared(&self.v);
+        let sharing = self.sizes.batch.last().filter(|_| shares_keys).map_or(1, |&heads| heads);
+        Tiling::new(&self.sizes, self.dtype, self.causal.is_some(), sharing)
     }
 
     /// The same, computed in `f64` if any of `others` is that.
@@ -60,7 +63,7 @@ impl<'a> Problem<'a> {
 
     /// That `side` of a product, if any key can be hidden.
     pub(super) fn masked_factor(&self, side: MaskedFactor) -> MaskedFactor {
-        if self.is_causal || self.mask.is_some() { side } else { MaskedFactor::Neither }
+        if self.causal.is_some() || self.mask.is_some() { side } else { MaskedFactor::Neither }
     }
 
     /// Takes `[1, keys]`, `[rows, features]` and `[rows, keys]` from the arena.
@@ -72,7 +75,7 @@ impl<'a> Problem<'a> {
         arena: &mut Arena<'r>,
     ) -> Result<BlockWeights<'r>> {
         let (Sizes { keys, features, .. }, scale) = (&self.sizes, self.scale);
-        let keys = if self.is_causal { rows.end.min(*keys) } else { *keys };
+        let keys = self.causal.map_or(*keys, |causal| causal.keys_of_block(rows.end, *keys));
         let mask = self.mask.as_ref();
         let mask =
             mask.map(|mask| mask.part(launch, heads, (rows.clone(), keys), arena)).transpose()?;
@@ -89,8 +92,8 @@ impl<'a> Problem<'a> {
             let last = scores.rank() - 1;
             mask.apply(launch, &mut scores.view_mut().slice(last, span)?)?;
         }
-        if self.is_causal {
-            hide_later_keys(&mut scores, rows)?;
+        if let Some(causal) = self.causal {
+            causal.hide_later_keys(&mut scores, rows)?;
         }
 
         let mut lanes = rows_of(launch, scores.shape())?;

@@ -2,12 +2,31 @@
 
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::Convolution;
+use nd4rs_loops::{Connections, Convolution};
 
 use super::operands::{Gradients, Operands};
-use super::plan::{BiasGradient, Kind, Plan};
+use super::plan::{BiasGradient, Plan};
 use crate::Result;
-use crate::window::Window;
+use crate::window::{ImageSize, Window};
+
+/// What a layer computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind<const N: usize> {
+    /// Each output channel sees every input channel of its group.
+    Full {
+        /// The weights have the outputs of them all, and the inputs of one.
+        groups: usize,
+    },
+    /// Each input channel has filters of its own.
+    Depthwise,
+    /// The gradient of `Full` for its images. The weights are those of that layer.
+    Transposed {
+        /// Those of that layer.
+        groups: usize,
+        /// That of its images.
+        size: ImageSize<N>,
+    },
+}
 
 /// The order of the axes of the weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,11 +39,31 @@ pub enum WeightOrder {
     OutKernelIn,
 }
 
+/// Where some weights have each of their axes.
+pub(super) struct WeightAxes {
+    outputs: usize,
+    pub(super) inputs: usize,
+    first_tap: usize,
+}
+
+impl WeightOrder {
+    /// For a kernel of `rank` axes.
+    pub(super) fn axes(self, rank: usize) -> WeightAxes {
+        match self {
+            WeightOrder::KernelInOut => {
+                WeightAxes { outputs: rank + 1, inputs: rank, first_tap: 0 }
+            }
+            WeightOrder::OutInKernel => WeightAxes { outputs: 0, inputs: 1, first_tap: 2 },
+            WeightOrder::OutKernelIn => WeightAxes { outputs: 0, inputs: rank + 1, first_tap: 1 },
+        }
+    }
+}
+
 /// A convolution over `N` axes.
 #[derive(Clone, Copy, Debug)]
 pub struct Layer<const N: usize> {
     /// What it computes.
-    pub kind: Kind,
+    pub kind: Kind<N>,
     /// A kernel size of 0 stands for that of the weights.
     pub window: Window<N>,
     /// The order of the axes of the weights.
@@ -117,11 +156,7 @@ impl<const N: usize> Layer<N> {
         name: &str,
     ) -> Result<Plan> {
         require_shape!(w.rank() == N + 2, "{name} must have {} axes, but is {w}", N + 2);
-        let (outputs, inputs, first_tap) = match self.order {
-            WeightOrder::KernelInOut => (N + 1, N, 0),
-            WeightOrder::OutInKernel => (0, 1, 2),
-            WeightOrder::OutKernelIn => (0, N + 1, 1),
-        };
+        let WeightAxes { outputs, inputs, first_tap } = self.order.axes(N);
         let kernel: [usize; N] = std::array::from_fn(|axis| w.shape()[first_tap + axis]);
         let expected = self.window.kernel;
         require_shape!(
@@ -132,18 +167,38 @@ impl<const N: usize> Layer<N> {
             "the kernel must be {expected:?}, but that of {name} is {kernel:?} ({name} is {w})"
         );
         let window = Window { kernel, ..self.window };
-        let (geometry, taken, given) = match self.kind {
-            Kind::Transposed => (window.giving("x", x)?, outputs, inputs),
-            Kind::Full | Kind::Depthwise => (window.over("x", x)?, inputs, outputs),
+        let (geometry, connections, groups) = match self.kind {
+            Kind::Full { groups } => (window.over("x", x)?, Connections::Full, groups),
+            Kind::Depthwise => (window.over("x", x)?, Connections::Depthwise, 1),
+            Kind::Transposed { groups, size } => {
+                (window.giving("x", x, size)?, Connections::Full, groups)
+            }
         };
+        if groups == 0 {
+            return Err(ArrayError::Value("groups must be at least 1, but is 0".to_owned()));
+        }
+        let [filters, per_group] = [outputs, inputs].map(|axis| w.shape()[axis]);
         require_shape!(
-            geometry.channels == w.shape()[taken],
-            "x has {} channels but {name} takes {}, in its axis {taken} (x is {x}, {name} is {w})",
-            geometry.channels,
-            w.shape()[taken]
+            filters.is_multiple_of(groups),
+            "axis {outputs} of {name} must be a multiple of the {groups} groups, but {name} is {w}"
         );
-        let groups = if self.kind == Kind::Depthwise { geometry.channels } else { 1 };
-        let channels = SpecRef::new(DType::U8, &[groups, w.shape()[given]]).byte_size()?;
+        let product = |a, b| SpecRef::new(DType::U8, &[a, b]).byte_size();
+        let (taken, channels, axis) = match self.kind {
+            Kind::Full { .. } => (product(groups, per_group)?, filters, inputs),
+            Kind::Depthwise => (per_group, product(per_group, filters)?, inputs),
+            Kind::Transposed { .. } => (filters, product(groups, per_group)?, outputs),
+        };
+        let is_transposed = matches!(self.kind, Kind::Transposed { .. });
+        require_shape!(
+            geometry.channels == taken,
+            "x has {} channels but {name} takes {taken}, in its axis {axis}{} (x is {x}, {name} is {w})",
+            geometry.channels,
+            if groups > 1 && !is_transposed {
+                format!(" times {groups} groups")
+            } else {
+                String::new()
+            }
+        );
         if let Some(bias) = bias {
             require_shape!(
                 bias.len() == channels,
@@ -152,6 +207,6 @@ impl<const N: usize> Layer<N> {
             );
         }
         let weight_axes = [outputs, inputs].into_iter().chain(first_tap..first_tap + N).collect();
-        Ok(Plan { kind: self.kind, geometry, channels, weight_axes })
+        Ok(Plan { is_transposed, connections, groups, geometry, channels, weight_axes })
     }
 }

@@ -5,7 +5,6 @@ mod operands;
 mod plan;
 mod separable;
 
-pub use layer::{Layer, WeightOrder};
+pub use layer::{Kind, Layer, WeightOrder};
 pub use operands::{Gradients, Operands, SeparableGradients, SeparableOperands};
-pub use plan::Kind;
 pub use separable::Separable;

@@ -2,26 +2,17 @@
 
 use nd4rs_array::{Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Connections, Convolution, Fold, WindowAxis, fold};
+use nd4rs_loops::{Connections, Convolution, Fold, Structure, fold};
 
 use super::operands::Operands;
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
 use crate::window::{Geometry, with_three_axes};
 
-/// What a layer computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Each output channel sees every input channel.
-    Full,
-    /// Each input channel has filters of its own.
-    Depthwise,
-    /// The gradient of `Full` for its images. The weights are those of that layer.
-    Transposed,
-}
-
 pub(super) struct Plan {
-    pub(super) kind: Kind,
+    pub(super) is_transposed: bool,
+    pub(super) connections: Connections,
+    pub(super) groups: usize,
     /// For a transposed layer, that of the layer whose gradient it is.
     pub(super) geometry: Geometry,
     /// Those of the result.
@@ -32,9 +23,9 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn output_shape(&self) -> Shape {
-        match self.kind {
-            Kind::Transposed => self.geometry.input_shape(self.channels),
-            Kind::Full | Kind::Depthwise => self.geometry.output_shape(self.channels),
+        match self.is_transposed {
+            true => self.geometry.input_shape(self.channels),
+            false => self.geometry.output_shape(self.channels),
         }
     }
 
@@ -57,9 +48,8 @@ impl Plan {
         w.reshape(shape)
     }
 
-    fn window(&self) -> ([WindowAxis; 3], Connections) {
-        let is_depthwise = self.kind == Kind::Depthwise;
-        (self.geometry.axes, if is_depthwise { Connections::Depthwise } else { Connections::Full })
+    fn structure(&self) -> Structure {
+        Structure { axes: self.geometry.axes, connections: self.connections, groups: self.groups }
     }
 
     /// Takes the operands as the caller has them.
@@ -72,12 +62,9 @@ impl Plan {
         let bias = bias.map(|bias| Reshaped::new(launch, bias, &[self.channels])).transpose()?;
         let bias = bias.as_ref().map(Reshaped::view);
         let (x, w, mut z) = (self.images(x)?, self.weights(w)?, self.images_mut(z)?);
-        let prepare = if self.kind == Kind::Transposed {
-            Convolution::image_gradient
-        } else {
-            Convolution::forward
-        };
-        prepare(launch, self.window(), &x, &w, bias.as_ref(), &mut z).map(Convolution::run)
+        let prepare =
+            if self.is_transposed { Convolution::image_gradient } else { Convolution::forward };
+        prepare(launch, self.structure(), &x, &w, bias.as_ref(), &mut z).map(Convolution::run)
     }
 
     /// Takes [`images`](Self::images) and [`weights`](Self::weights).
@@ -88,12 +75,9 @@ impl Plan {
         g: &'a View,
         dx: &'a mut ViewMut,
     ) -> Result<Convolution<'a>> {
-        let prepare = if self.kind == Kind::Transposed {
-            Convolution::forward
-        } else {
-            Convolution::image_gradient
-        };
-        prepare(launch, self.window(), g, w, None, dx)
+        let prepare =
+            if self.is_transposed { Convolution::forward } else { Convolution::image_gradient };
+        prepare(launch, self.structure(), g, w, None, dx)
     }
 
     /// Takes [`images`](Self::images) and [`weights`](Self::weights).
@@ -104,8 +88,8 @@ impl Plan {
         g: &'a View,
         dw: &'a mut ViewMut,
     ) -> Result<Convolution<'a>> {
-        let (x, g) = if self.kind == Kind::Transposed { (g, x) } else { (x, g) };
-        Convolution::weight_gradient(launch, self.window(), x, g, dw)
+        let (x, g) = if self.is_transposed { (g, x) } else { (x, g) };
+        Convolution::weight_gradient(launch, self.structure(), x, g, dw)
     }
 }
 

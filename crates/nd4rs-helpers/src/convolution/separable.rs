@@ -4,18 +4,16 @@ use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Convolution, work_type};
 
-use super::layer::{Layer, WeightOrder};
+use super::layer::{Kind, Layer, WeightOrder};
 use super::operands::{Gradients, Operands, SeparableGradients, SeparableOperands};
-use super::plan::{BiasGradient, Kind, Plan};
+use super::plan::{BiasGradient, Plan};
 use crate::Result;
-use crate::window::{Padding, Window};
+use crate::window::Window;
 
 impl Layer<2> {
     /// A layer whose kernel is one pixel.
     pub fn pointwise(channels_last: bool, order: WeightOrder) -> Self {
-        let (ones, padding) = ([1; 2], Padding::Explicit([0; 2]));
-        let window = Window { kernel: ones, stride: ones, padding, dilation: ones, channels_last };
-        Layer { kind: Kind::Full, window, order }
+        Layer { kind: Kind::Full { groups: 1 }, window: Window::point(channels_last), order }
     }
 }
 
@@ -107,11 +105,7 @@ impl Separable {
             return Ok((self.0.plan(Operands { x, w, bias: pointwise.or(bias) }, "w")?, None));
         };
         let first = self.0.plan(Operands { x, w, bias: None }, "w")?;
-        let inputs = match self.0.order {
-            WeightOrder::KernelInOut => 2,
-            WeightOrder::OutInKernel => 1,
-            WeightOrder::OutKernelIn => 3,
-        };
+        let inputs = self.0.order.axes(2).inputs;
         require_shape!(
             mixing.shape().get(inputs) == Some(&first.channels),
             "pointwise must take the {} channels that w gives, in its axis {inputs}, but is {mixing}",

@@ -5,9 +5,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Lanes, formula, work_type, zip_channels, zip_many};
 
 use super::batch_backward::Backward;
-use super::layer::Standardizer;
 use super::parameters::{Affine, BatchNormGradients, Moments};
-use super::{require_epsilon, require_float_result, shape_along};
+use super::standardization::{Rescale, Standardizer};
+use super::{or_constant, require_epsilon, require_float_result, shape_along};
 use crate::Result;
 use crate::elementwise::require_gradient;
 use crate::moments::Spread;
@@ -83,8 +83,7 @@ impl<'a> BatchNorm<'a> {
                 true => Reshaped::contiguous(launch, parameter, dtype),
                 false => Ok(Reshaped::View(parameter.clone())),
             });
-        let result = formula!(|x, mean, scale, beta| (x - mean).mul_add(scale, beta));
-        zip_channels(launch, x_z, [&mean?.view(), &scale.view(), &beta?.view()], result)
+        zip_channels(launch, x_z, [&mean?.view(), &scale.view(), &beta?.view()], Rescale)
     }
 
     /// Normalises each channel by the batch's own mean and variance, and writes those to `moments`.
@@ -119,7 +118,7 @@ impl<'a> BatchNorm<'a> {
             group.copy(mean, own_mean);
             let corrected = spread.variance(group, if count > 1.0 { count - 1.0 } else { count });
             group.copy(variance, corrected);
-            Standardizer::of(group, spread, epsilon).apply(group, z, [gamma, beta]);
+            Standardizer::of(group, spread, epsilon).apply_to_channels(group, z, [gamma, beta]);
         });
         Ok(())
     }
@@ -168,12 +167,4 @@ impl<'a> BatchNorm<'a> {
             None => backward.in_training(launch, g_dx, daffine),
         }
     }
-}
-
-fn or_constant<'a>(
-    parameter: Option<&View<'a>>,
-    shape: &[usize],
-    constant: &'a [f32; 1],
-) -> Result<View<'a>> {
-    parameter.map_or(View::from_slice(constant, []), |parameter| parameter.reshape(shape))
 }

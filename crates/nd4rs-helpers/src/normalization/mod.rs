@@ -3,19 +3,26 @@
 mod batch;
 mod batch_backward;
 mod deprecated;
+mod group;
 mod layer;
 mod local_response;
 mod parameters;
+mod rms;
 mod softmax;
+mod standardization;
 
 pub use batch::BatchNorm;
 pub use deprecated::*;
+#[doc(hidden)]
+pub use group::GroupNorm;
 pub use layer::{LayerNorm, standardize, standardize_derivative};
 pub use local_response::LocalResponseNorm;
 pub use parameters::{Affine, BatchNormGradients, LayerNormGradients, Moments};
+#[doc(hidden)]
+pub use rms::RmsNorm;
 pub use softmax::{log_softmax, log_softmax_derivative, softmax, softmax_derivative};
 
-use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, resolve_axis};
+use nd4rs_array::{InOut, Shape, SpecRef, TypeSet, View, resolve_axis};
 
 use crate::Result;
 use crate::domain::Domain;
@@ -38,4 +45,13 @@ fn shape_along(x: SpecRef, axes: &[i64]) -> Result<Shape> {
         shape[axis] = x.shape()[axis];
     }
     Ok(shape)
+}
+
+/// A `parameter` in the shape in which it broadcasts, or what stands in for it.
+fn or_constant<'a>(
+    parameter: Option<&View<'a>>,
+    shape: &[usize],
+    constant: &'a [f32; 1],
+) -> Result<View<'a>> {
+    parameter.map_or(View::from_slice(constant, []), |parameter| parameter.reshape(shape))
 }

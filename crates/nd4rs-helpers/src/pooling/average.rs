@@ -80,7 +80,7 @@ pub fn average_gradient(
 /// With a stride of 1, the places that have a tap on one input are themselves a window over the outputs.
 fn transposed(axis: WindowAxis) -> Option<WindowAxis> {
     let before = axis.position(0, axis.kernel - 1);
-    (axis.stride == 1).then_some(WindowAxis {
+    (axis.stride == 1 && !axis.is_uneven).then_some(WindowAxis {
         input: axis.output,
         output: axis.input,
         before,
@@ -118,6 +118,7 @@ fn may_overflow(launch: &LaunchContext, geometry: &Geometry, x: &View) -> Result
 #[cold]
 fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], means: &mut [T]) {
     let (axes @ [depth, height, width], channels) = (geometry.axes, values_per_point(geometry));
+    let counted = counted(geometry, include_padding);
     for (at, mean) in means.iter_mut().enumerate().filter(|(_, mean)| !mean.is_finite()) {
         let (patch, channel) = (at / channels, at % channels);
         let (plane, row, column) = (
@@ -127,15 +128,10 @@ fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], me
         );
         let outputs = [plane % depth.output, row, column];
         let [planes, rows, columns] = [0, 1, 2].map(|axis| {
-            axes[axis]
-                .taps_of(outputs[axis])
-                .map(move |tap| axes[axis].position(outputs[axis], tap) as usize)
+            let (first, count) = axes[axis].seen_by(outputs[axis]);
+            (0..count).map(move |tap| first + tap * axes[axis].dilation)
         });
-        let taps = if include_padding {
-            axes.map(|axis| axis.kernel)
-        } else {
-            [planes.len(), rows.len(), columns.len()]
-        };
+        let taps = [0, 1, 2].map(|axis| counted[axis].seen_by(outputs[axis]).1);
         let (count, first_plane) = (
             taps.iter().map(|&len| len as f64).product::<f64>(),
             plane / depth.output * depth.input,
@@ -154,17 +150,23 @@ fn divide_first<T: Real>(geometry: &Geometry, include_padding: bool, x: &[T], me
     }
 }
 
+/// The window over what counts towards a mean. That is never what lies beyond the padding.
+fn counted(geometry: &Geometry, include_padding: bool) -> [WindowAxis; 3] {
+    let padded =
+        |at: usize| WindowAxis { input: geometry.padded[at], before: 0, ..geometry.axes[at] };
+    if include_padding { [0, 1, 2].map(padded) } else { geometry.axes }
+}
+
 /// The divisor of each window, in a shape that broadcasts to the result.
 fn counts<T: Real>(
     launch: &LaunchContext,
     geometry: &Geometry,
     include_padding: bool,
 ) -> Result<Scratch> {
-    let count = |axis: &WindowAxis, output| {
-        if include_padding { axis.kernel } else { axis.taps_of(output).len() }
-    };
-    let axes = geometry.axes.map(|axis| {
-        let is_uniform = [0, axis.output - 1].iter().all(|&end| count(&axis, end) == axis.kernel);
+    let count = |axis: &WindowAxis, output| axis.seen_by(output).1;
+    let axes = counted(geometry, include_padding).map(|axis| {
+        let is_uniform = !axis.is_uneven
+            && [0, axis.output - 1].iter().all(|&end| count(&axis, end) == axis.kernel);
         if is_uniform { WindowAxis { output: 1, ..axis } } else { axis }
     });
     let mut scratch =

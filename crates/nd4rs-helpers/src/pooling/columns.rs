@@ -8,7 +8,7 @@ use nd4rs_loops::{copy, fill, formula, work_type, zip};
 
 use crate::Result;
 use crate::reshaped::ReshapedMut;
-use crate::window::{Padding, Window, WindowAxis};
+use crate::window::{Window, WindowAxis};
 
 /// Relates images `[batch, channels, height, width]` to their columns
 /// `[batch, channels, kernel height, kernel width, output height, output width]`.
@@ -71,15 +71,14 @@ impl Columns {
             "x must be [batch, channels, kernel height, kernel width, output height, output width], but is {x}"
         );
         let kernel = [shape[2], shape[3]];
-        Window { kernel, stride, padding: Padding::Same, dilation, channels_last: false }
-            .check_sizes()?;
+        Window { kernel, stride, dilation, ..Window::point(false) }.check_sizes()?;
         let axes = [0, 1].map(|axis| WindowAxis {
             input: size[axis],
             output: shape[4 + axis],
             kernel: kernel[axis],
             stride: stride[axis],
             dilation: dilation[axis],
-            before: 0,
+            ..WindowAxis::SINGLE
         });
         Columns::checked([shape[0], shape[1]], axes, before)
     }

@@ -32,9 +32,9 @@ impl Dilation {
         let window = Window {
             kernel: [height, width],
             stride: [self.strides[1], self.strides[2]],
-            padding: if self.same { Padding::Same } else { Padding::Explicit([0, 0]) },
+            padding: if self.same { Padding::Same } else { Padding::NONE },
             dilation: [self.rates[1], self.rates[2]],
-            channels_last: true,
+            ..Window::point(true)
         };
         let geometry = window.over("x", x)?;
         require_shape!(

@@ -57,7 +57,7 @@ fn fold_windows(
 
 /// Whether there is one window, which covers the image.
 fn is_global(geometry: &Geometry) -> bool {
-    geometry.axes.iter().all(|axis| axis.output == 1 && axis.taps_of(0).len() == axis.input)
+    geometry.axes.iter().all(|axis| axis.output == 1 && axis.seen_by(0).1 == axis.input)
 }
 
 fn values_per_point(geometry: &Geometry) -> usize {

@@ -37,11 +37,10 @@ struct Span {
 impl Span {
     #[inline(always)]
     fn new(axis: &WindowAxis, output: usize, pitch: usize) -> Span {
-        let taps = axis.taps_of(output);
-        let position = if taps.is_empty() { 0 } else { axis.position(output, taps.start) as usize };
+        let (position, count) = axis.seen_by(output);
         // A dilation that is longer than the image leaves one tap at most.
         let step = axis.dilation.min(axis.input) * pitch;
-        Span { first_tap: taps.start, count: taps.len(), offset: position * pitch, step }
+        Span { first_tap: axis.taps_of(output).start, count, offset: position * pitch, step }
     }
 }
 

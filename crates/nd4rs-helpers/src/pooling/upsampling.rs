@@ -7,7 +7,7 @@ use nd4rs_loops::copy;
 use super::average::{grain_of_sums, sum_windows};
 use super::parts::for_each_part;
 use crate::Result;
-use crate::window::{Padding, Window};
+use crate::window::Window;
 
 const SHORT_RUN: usize = 8;
 
@@ -99,9 +99,7 @@ impl<const N: usize> Upsampling<N> {
         let window = Window {
             kernel: self.factor,
             stride: self.factor,
-            padding: Padding::Explicit([0; N]),
-            dilation: [1; N],
-            channels_last: !self.channels_first,
+            ..Window::point(!self.channels_first)
         };
         for_each_part(&window.over("g", g.spec())?, grain_of_sums(g, dx), &mut |part| {
             sum_windows(launch, &part.geometry, &part.of(g)?, &mut part.of_mut(dx)?)?

@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use nd4rs_array::DType;
 
+use super::bundles::Shared;
 use super::fold::Folder;
 use super::program::Sealed;
 use super::scaled::any_is_scaled;
@@ -13,7 +14,7 @@ use super::totals::Totals;
 use super::walk::Walk;
 use super::{Fold, Operand, Passes, Place, Role};
 use crate::Formula;
-use crate::kernel::{Compact, Kernel, SumKernel, Summing, Vectorized};
+use crate::kernel::{ByRow, Compact, Kernel, RowLoop, SumKernel, Summing, Vectorized};
 use crate::strided::{Block, Extent, Offsets, Span};
 
 /// Some neighbouring lanes. Each of its [`Passes`] goes over all of them.
@@ -66,7 +67,26 @@ impl Group<'_> {
 
     /// `output = input`, cast to its type.
     pub fn copy(&mut self, output: Operand, input: Operand) {
-        self.write_output(output, Terms { kernel: None, inputs: &[input] });
+        self.write_output(output, Terms { kernel: None, inputs: &[input] }, None);
+    }
+
+    /// [`map`](Passes::map) where all inputs but the first are one value for each lane. The formula is
+    /// also compiled with those in registers.
+    #[doc(hidden)]
+    #[inline]
+    pub fn map_channels<const N: usize>(
+        &mut self,
+        output: Operand,
+        inputs: [Operand; N],
+        formula: impl Formula<N>,
+    ) {
+        let body = Compact::of(formula);
+        let kernel = Vectorized::new(&body).kernel(self.work_type);
+        self.write_output(
+            output,
+            Terms { kernel: Some(&kernel), inputs: &inputs },
+            Some(&(formula, ByRow)),
+        );
     }
 
     /// Whether `x` is other than 0 in any lane. Of a whole lane it takes the first value.
@@ -120,8 +140,23 @@ impl Group<'_> {
         if any_is_scaled(inputs) {
             self.restore_unscaled(inputs, totals, kernel.results, &pass);
         }
-        (0..kernel.results).for_each(|_| _ = self.keep(dtype));
+        for result in 0..kernel.results {
+            self.share(totals.from(result, 0), Shared::Sum);
+            self.keep(dtype);
+        }
         first
+    }
+
+    fn keep_derived(&mut self, terms: Terms) -> Operand {
+        let values = self.peek(self.work_type, terms);
+        let is_whole = |input: &Operand| match input.0 {
+            Place::Slot(_) => false,
+            Place::Array(array) | Place::Scaled { array, .. } => self.walk.whole >> array & 1 == 1,
+        };
+        if self.walk.bundle > 1 && terms.inputs.iter().any(is_whole) {
+            self.share(values, Shared::First);
+        }
+        self.keep(self.work_type)
     }
 
     pub(crate) fn search(&mut self, largest: bool, terms: Terms) -> Operand {
@@ -140,14 +175,14 @@ impl Group<'_> {
         self.keep(DType::I64)
     }
 
-    fn write_output(&mut self, output: Operand, terms: Terms) {
+    fn write_output(&mut self, output: Operand, terms: Terms, by_row: Option<&dyn RowLoop>) {
         self.check(terms);
         let role = if let Place::Array(at) = output.0 { self.walk.roles.get(at) } else { None };
         match role {
             Some(Role::PerLaneOutput) => {
                 self.write_per_lane(self.block(output, &self.start), terms)
             }
-            Some(Role::WholeOutput) => self.write_whole(output, terms),
+            Some(Role::WholeOutput) => self.write_whole(output, terms, by_row),
             _ => panic!("only an output of these lanes can be written"),
         }
     }
@@ -229,11 +264,10 @@ impl Passes for Group<'_> {
         formula: impl Formula<N>,
     ) -> Operand {
         let (body, dtype) = (Compact::of(formula), self.work_type);
-        self.peek(
-            dtype,
-            Terms { kernel: Some(&Vectorized::new(&body).kernel(dtype)), inputs: &inputs },
-        );
-        self.keep(dtype)
+        self.keep_derived(Terms {
+            kernel: Some(&Vectorized::new(&body).kernel(dtype)),
+            inputs: &inputs,
+        })
     }
 
     #[inline]
@@ -272,6 +306,7 @@ impl Passes for Group<'_> {
                 kernel: Some(&Vectorized::new(&Compact::of(formula)).kernel(self.work_type)),
                 inputs: &inputs,
             },
+            None,
         );
     }
 }

@@ -1,5 +1,6 @@
 //! The driver of everything that works along axes: reductions, softmax, normalisation.
 
+mod bundles;
 mod cascade;
 mod fold;
 mod fused;
@@ -71,6 +72,10 @@ pub struct Lanes<'a> {
     arrays: SmallVec<[StridedArray<'a>; MAX_OPERANDS]>,
     roles: SmallVec<[Role; MAX_OPERANDS]>,
     keeps_order: bool,
+    /// The lanes in each [bundle](Self::in_bundles).
+    bundle: usize,
+    /// A bit for each array of bundled lanes that has more than one value for each.
+    whole: u8,
     grouping: Grouping,
     borrow: PhantomData<&'a mut [u8]>,
 }
@@ -133,6 +138,8 @@ impl<'a> Lanes<'a> {
             arrays: SmallVec::new(),
             roles: SmallVec::new(),
             keeps_order: false,
+            bundle: 1,
+            whole: 0,
             grouping: Grouping::Cached,
             borrow: PhantomData,
         })
@@ -233,6 +240,9 @@ impl<'a> Lanes<'a> {
     fn add(&mut self, array: RawView<'a>, role: Role) -> Result<Operand> {
         if self.arrays.len() == MAX_OPERANDS {
             return Err(ArrayError::Value(format!("lanes take {MAX_OPERANDS} arrays at most")));
+        }
+        if self.bundle > 1 && !self.is_per_lane(array) {
+            self.whole |= 1 << self.arrays.len();
         }
         // SAFETY: the array is borrowed as its role needs, and each group of lanes is one task's.
         self.arrays.push(unsafe { StridedArray::new(array, role != Role::Input) });

@@ -8,7 +8,7 @@ use super::sums::Summation;
 use super::totals::{Accumulation, Totals};
 use super::walk::Chunk;
 use super::{Fold, Group, Operand, Terms};
-use crate::kernel::SumKernel;
+use crate::kernel::{RowLoop, SumKernel};
 use crate::parallel::for_each_task;
 use crate::strided::{Block, Extent, MAX_OPERANDS, Tile, evaluate};
 
@@ -29,8 +29,8 @@ impl Group<'_> {
         self.for_each_part(target, terms.inputs, &first, true, |part| self.compute(terms, part));
     }
 
-    /// Writes an output of the whole shape.
-    pub(super) fn write_whole(&self, target: Operand, terms: Terms) {
+    /// Writes an output of the whole shape. `by_row` computes the same terms, where it can.
+    pub(super) fn write_whole(&self, target: Operand, terms: Terms, by_row: Option<&dyn RowLoop>) {
         for_each_task(self.walk.launch, self.workers, self.walk.segments, &|_, segment| {
             for chunk in self.walk.segment(self.start, segment) {
                 let target = self.block(target, &chunk.start);
@@ -39,7 +39,14 @@ impl Group<'_> {
                     terms.inputs,
                     &chunk,
                     self.walk.is_column_major,
-                    |part| self.compute(terms, part),
+                    |part| {
+                        let blocks = &part.blocks[..=terms.inputs.len()];
+                        if !by_row
+                            .is_some_and(|rows| rows.try_run(self.walk.launch, blocks, part.extent))
+                        {
+                            self.compute(terms, part);
+                        }
+                    },
                 );
             }
         });

@@ -64,6 +64,9 @@ pub(super) struct Walk<'a> {
     pub(super) is_column_major: bool,
     /// The most lanes in a group.
     pub(super) width: usize,
+    /// The lanes in each [bundle](Lanes::in_bundles), which no group cuts.
+    pub(super) bundle: usize,
+    pub(super) whole: u8,
     /// The most steps in a block.
     reach: usize,
     /// The parts of a pass over a group, which can run at once.
@@ -84,19 +87,20 @@ pub(super) struct Chunk {
 impl<'a> Walk<'a> {
     /// There must be at least one lane.
     pub(super) fn new(lanes: &'a Lanes) -> Self {
-        let Lanes { launch, shape, arrays, roles, .. } = lanes;
+        let &Lanes { launch, ref shape, ref arrays, ref roles, bundle, whole, .. } = lanes;
         // Of several that are as large, an input is taken: it is read in every pass.
         let weight = |&at: &usize| {
             (arrays[at].layout.len(), roles[at] == Role::Input, std::cmp::Reverse(at))
         };
         let largest = (0..arrays.len()).max_by_key(weight).unwrap_or(0);
+        let outer_across = Axes::of(shape, arrays, |axis| !lanes.runs_along(axis));
         let mut outer_across =
-            Axes::of(shape, arrays, |axis| !lanes.runs_along(axis)).in_order_of(largest);
+            if bundle > 1 { outer_across.merged() } else { outer_across.in_order_of(largest) };
         let outer_along = Axes::of(shape, arrays, |axis| lanes.runs_along(axis));
         let mut outer_along =
             if lanes.keeps_order { outer_along.merged() } else { outer_along.in_order_of(largest) };
         let (mut across, mut along) = (outer_across.take_innermost(), outer_along.take_innermost());
-        if across.len * along.len < SMALL_BLOCK {
+        if across.len * along.len < SMALL_BLOCK && bundle == 1 {
             outer_across.swap_for_longest(&mut across);
         }
         if across.len * along.len < SMALL_BLOCK && !lanes.keeps_order {
@@ -146,12 +150,14 @@ impl<'a> Walk<'a> {
             outer_along,
             along,
             is_column_major,
-            width: width.min(across.len),
+            width: (width / bundle * bundle).max(bundle).min(across.len),
+            bundle,
+            whole,
             reach: VALUES_PER_BLOCK,
             segments: 1,
             staged: 0,
         };
-        if lanes.grouping != Grouping::OnePass && !lanes.keeps_order {
+        if lanes.grouping != Grouping::OnePass && !lanes.keeps_order && bundle == 1 {
             walk.choose_staged();
         }
         if is_column_major {
@@ -232,7 +238,8 @@ impl<'a> Walk<'a> {
 
     /// The length of the lanes, if each is one row.
     pub(super) fn row_len(&self) -> Option<usize> {
-        (!self.is_column_major && self.outer_along.len() == 1).then_some(self.along.len)
+        (!self.is_column_major && self.outer_along.len() == 1 && self.bundle == 1)
+            .then_some(self.along.len)
     }
 
     /// Where a group starts, and the number of its lanes.

@@ -35,7 +35,7 @@ mod single;
 #[cfg(test)]
 mod tests;
 
-pub use convolution::{Connections, Convolution};
+pub use convolution::{Connections, Convolution, Structure};
 pub use driver::Matmul;
 pub use packed_weights::PackedWeights;
 pub use repeated::RepeatedMatmul;

@@ -78,17 +78,25 @@ impl Windows {
         let workers = workers_for(launch, dx.len(), VALUES_PER_THREAD);
         let most_parts = if volumes >= 4 * workers { 1 } else { workers };
         let parts = (1..=most_parts).rfind(|&parts| volume_len.is_multiple_of(parts)).unwrap_or(1);
-        Tasks::new(launch, volumes * parts, volume_len / parts).for_each(dx, |task, values| {
+        let [depth, height, width] = self.axes;
+        let has_like_rows =
+            x.is_none() && self.channels == 1 && depth.kernel.max(height.kernel) > 1;
+        let tasks = Tasks::new(launch, volumes * parts, volume_len / parts);
+        let mut rows = launch
+            .scratch(T::DTYPE, [tasks.workers(), if has_like_rows { width.input } else { 0 }])?;
+        tasks.run(dx, rows.view_mut().into_slice()?, |task, values, terms| {
             let volume = task / parts;
             let part = Part { start: task % parts * values.len(), values };
             let (x, g) = (x.map(|x| &x[volume * volume_len..]), &g[volume * outputs..][..outputs]);
-            vectorize!(launch, L => self.fill::<T, L>(part, x, g));
-        });
-        Ok(())
+            vectorize!(launch, L => self.fill::<T, L>(part, x, g, terms));
+            Ok(())
+        })
     }
 
+    /// Sums give the same terms to each row of a window. Unless `terms` is empty, they are spread
+    /// along that once, and then added with whole vectors.
     #[inline(always)]
-    fn fill<T: Real, L: Level>(self, mut part: Part<T>, x: Option<&[T]>, g: &[T]) {
+    fn fill<T: Real, L: Level>(self, mut part: Part<T>, x: Option<&[T]>, g: &[T], terms: &mut [T]) {
         let Windows { axes: [depth, height, width], channels } = self;
         let row_len = width.input * channels;
         let (mut rows_of_g, mut zeroed) = (g.chunks_exact(width.output * channels), 0);
@@ -106,21 +114,45 @@ impl Windows {
                     part.values[zeroed..reached.end].fill(T::default());
                     zeroed = reached.end;
                 }
-                let mut column = 0;
-                while column < width.output {
-                    let (len, stride) =
-                        if channels > 1 { (channels, 1) } else { Taps::alike(&width, column, 1) };
-                    let taps = [planes, rows, Taps::along(&width, column, channels)];
-                    let run = Run { taps, stride, g: &g[column * channels..][..len] };
-                    match x {
-                        Some(x) => run.add_to_maxima::<L>(x, &mut part),
-                        None => run.add_to_taps(&mut part),
+                let (target, outer) = if terms.is_empty() {
+                    (Part { start: part.start, values: &mut *part.values }, [planes, rows])
+                } else {
+                    terms.fill(T::default());
+                    (Part { start: 0, values: &mut *terms }, [Taps::row(0, 1, 0); 2])
+                };
+                self.add_row::<T, L>(target, outer, x, g);
+                if !terms.is_empty() {
+                    for plane in planes.offsets() {
+                        rows.offsets().for_each(|row| part.add_run(plane + row, terms));
                     }
-                    column += if channels > 1 { 1 } else { len };
                 }
             }
         }
         part.values[zeroed..].fill(T::default());
+    }
+
+    /// Hands on a row of `g`, whose windows lie on those `planes` and `rows`.
+    #[inline(always)]
+    fn add_row<T: Real, L: Level>(
+        self,
+        mut dx: Part<T>,
+        [planes, rows]: [Taps; 2],
+        x: Option<&[T]>,
+        g: &[T],
+    ) {
+        let Windows { axes: [.., width], channels } = self;
+        let mut column = 0;
+        while column < width.output {
+            let (len, stride) =
+                if channels > 1 { (channels, 1) } else { Taps::alike(&width, column, 1) };
+            let taps = [planes, rows, Taps::along(&width, column, channels)];
+            let run = Run { taps, stride, g: &g[column * channels..][..len] };
+            match x {
+                Some(x) => run.add_to_maxima::<L>(x, &mut dx),
+                None => run.add_to_taps(&mut dx),
+            }
+            column += if channels > 1 { 1 } else { len };
+        }
     }
 }
 
@@ -136,6 +168,15 @@ impl<T: Real> Part<'_, T> {
     fn add(&mut self, place: usize, term: T) {
         if let Some(value) = self.values.get_mut(place.wrapping_sub(self.start)) {
             *value += term;
+        }
+    }
+
+    /// [`add`](Self::add) for consecutive places, from `first` on.
+    #[inline(always)]
+    fn add_run(&mut self, first: usize, terms: &[T]) {
+        let overlap = self.overlap(first..first + terms.len());
+        if let Some(terms) = terms.get(self.start.saturating_sub(first)..) {
+            self.values[overlap].iter_mut().zip(terms).for_each(|(value, &term)| *value += term);
         }
     }
 }
@@ -193,9 +234,8 @@ impl<T: Real> Run<'_, T> {
                     let tap = plane + row + column;
                     if stride != 1 {
                         g.iter().enumerate().for_each(|(at, &g)| dx.add(tap + at * stride, g));
-                    } else if let Some(g) = g.get(dx.start.saturating_sub(tap)..) {
-                        let overlap = dx.overlap(tap..tap + self.g.len());
-                        dx.values[overlap].iter_mut().zip(g).for_each(|(value, &g)| *value += g);
+                    } else {
+                        dx.add_run(tap, g);
                     }
                 }
             }

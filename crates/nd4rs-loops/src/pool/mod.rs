@@ -7,11 +7,13 @@ mod gradient;
 mod taps;
 mod value;
 
+use std::ops::RangeInclusive;
+
 use nd4rs_array::{ArrayError, DType, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 pub use self::gradient::pool_gradient;
-use self::taps::{Runs, Taps, fold_runs};
+use self::taps::{Runs, Taps, fold_runs, fold_values};
 use self::value::Value;
 use crate::simd::{Baseline, Level, vectorize};
 use crate::{Fold, Result, Tasks, WindowAxis};
@@ -20,6 +22,10 @@ use crate::{Fold, Result, Tasks, WindowAxis};
 const STRIP_BYTES: usize = 12 << 10;
 /// Room after a strip for the vectors that run past its end.
 const SLACK: usize = 32;
+/// So many repay a row for each point.
+const MANY_CHANNELS: usize = 32;
+/// Vectors cannot load at these strides, but are quick enough to fold the skipped places too.
+const DENSE_STRIDES: RangeInclusive<usize> = 3..=8;
 
 /// Folds each place of a window over `x` into `z`. One that has only padding gives `empty`, which
 /// must leave the fold of any other as it is.
@@ -37,8 +43,14 @@ pub fn pool(
 ) -> Result {
     check([depth, height, width], channels, x.spec(), z.spec())?;
     empty.spec().require_shape("empty", &[])?;
-    let axes =
-        if width == WindowAxis::SINGLE { [width, depth, height] } else { [depth, height, width] };
+    let axes = match [depth, height, width] {
+        [_, _, WindowAxis::SINGLE] => [width, depth, height],
+        // As a column, a long sequence of many channels falls into strips.
+        [WindowAxis::SINGLE, WindowAxis::SINGLE, _] if channels >= MANY_CHANNELS => {
+            [depth, width, height]
+        }
+        axes => axes,
+    };
     let plan = Plan::new(axes, channels);
     macro_rules! run {
         ($T:ty, $max:literal) => {
@@ -81,7 +93,8 @@ struct Plan {
     axes: [WindowAxis; 3],
     channels: usize,
     /// The padding that is written out around each folded row, so that vectors can run along it.
-    /// There is none where they run along the channels, or where it would dwarf the row.
+    /// There is none where they run along the channels, where it would dwarf the row, or where the
+    /// windows are uneven.
     gap: Option<usize>,
 }
 
@@ -99,7 +112,12 @@ impl Plan {
         let width = axes[2];
         let after = width.position(width.output - 1, width.kernel - 1) + 1 - width.input as isize;
         let gap = width.before.max(after).max(0) as usize;
-        Plan { axes, channels, gap: (channels == 1 && gap <= width.input + SLACK).then_some(gap) }
+        let has_gap = channels == 1 && gap <= width.input + SLACK && !width.is_uneven;
+        Plan { axes, channels, gap: has_gap.then_some(gap) }
+    }
+
+    fn folds_every_place(self) -> bool {
+        self.gap.is_some() && DENSE_STRIDES.contains(&self.axes[2].stride)
     }
 
     fn run<T: Value>(
@@ -119,6 +137,7 @@ impl Plan {
         let strips = all_rows / rows;
         let tasks = Tasks::new(launch, strips, x.len().max(z.len()) / strips);
         let room = (gap + rows * pitch + SLACK).next_multiple_of(SLACK);
+        let room = if self.folds_every_place() { 2 * room } else { room };
         let mut scratch = launch.scratch(T::DTYPE, [tasks.workers(), room])?;
         tasks.run(z, scratch.view_mut().into_slice()?, |strip, z, folded| {
             fold_strip(Strip { first_row: strip * rows, empty, x, folded, z });
@@ -136,7 +155,9 @@ impl Plan {
         let (rows, pitch, plane_len) =
             (z.len() / output_len, row_len + gap, height.input * row_len);
 
-        let mut row = 0;
+        // Sequences with no padding are their own folded rows.
+        let is_folded = self.gap == Some(0) && [depth, height] == [WindowAxis::SINGLE; 2];
+        let mut row = if is_folded { rows } else { 0 };
         while row < rows {
             let (plane, down) =
                 ((first_row + row) / height.output, (first_row + row) % height.output);
@@ -156,7 +177,28 @@ impl Plan {
             let taps =
                 Taps::row((gap as isize - width.before) as usize, width.kernel, width.dilation);
             let runs = Runs { count: rows, len: output_len, pitches: [pitch, output_len] };
-            return fold_runs::<T, L, MAX>(folded, taps, width.stride, z, runs, empty);
+            let is_dense = self.folds_every_place();
+            let (folded, places) = folded.split_at_mut(folded.len() >> usize::from(is_dense));
+            let folded = if is_folded { &x[first_row * row_len..] } else { folded };
+            let (stride, target, runs) = if is_dense {
+                let len = (rows - 1) * pitch + (output_len - 1) * width.stride + 1;
+                (1, &mut *places, Runs { count: 1, len, ..runs })
+            } else {
+                (width.stride, &mut *z, runs)
+            };
+            fold_runs::<T, L, MAX>(folded, taps, stride, target, runs, empty);
+            if is_dense {
+                for (row, z) in z.chunks_exact_mut(output_len).enumerate() {
+                    pick(&places[row * pitch..], width.stride, z);
+                }
+            }
+            return;
+        }
+        if width.is_uneven && channels == 1 {
+            return (0..width.output).for_each(|across| {
+                let taps = Taps::along(&width, across, 1);
+                fold_values::<T, MAX>(folded, taps, &mut z[across..], [pitch, output_len]);
+            });
         }
         for row in 0..rows {
             let mut across = 0;
@@ -169,5 +211,13 @@ impl Plan {
                 across += count;
             }
         }
+    }
+}
+
+/// Fills `target` with values of `source` that are `stride` apart.
+#[inline(never)]
+fn pick<T: Copy>(source: &[T], stride: usize, target: &mut [T]) {
+    for (target, run) in target.iter_mut().zip(source.chunks_exact(stride)) {
+        *target = run[0];
     }
 }

@@ -21,17 +21,16 @@ impl Taps {
     /// The taps of `output` that lie in the image, whose positions are `pitch` values apart.
     #[inline(always)]
     pub(super) fn along(axis: &WindowAxis, output: usize, pitch: usize) -> Taps {
-        let taps = axis.taps_of(output);
-        let first = if taps.is_empty() { 0 } else { axis.position(output, taps.start) as usize };
+        let (first, count) = axis.seen_by(output);
         // A dilation that is longer than the image leaves one tap at most.
-        Taps::row(first * pitch, taps.len(), axis.dilation.min(axis.input) * pitch)
+        Taps::row(first * pitch, count, axis.dilation.min(axis.input) * pitch)
     }
 
     /// The outputs from `output` on whose taps are its own, shifted: how many, and the shift.
     #[inline(always)]
     pub(super) fn alike(axis: &WindowAxis, output: usize, pitch: usize) -> (usize, usize) {
         let spare = axis.input as isize - 1 - axis.position(output, axis.kernel - 1);
-        if axis.position(output, 0) < 0 || spare < axis.stride as isize {
+        if axis.is_uneven || axis.position(output, 0) < 0 || spare < axis.stride as isize {
             return (1, 0);
         }
         ((spare as usize / axis.stride + 1).min(axis.output - output), axis.stride * pitch)
@@ -142,7 +141,12 @@ pub(super) fn fold_runs<T: Value, L: Level, const MAX: bool>(
             }
         }
         if done < len {
-            fold_values::<T, MAX>(&source[done * stride..], taps, stride, &mut target[done..len]);
+            fold_values::<T, MAX>(
+                &source[done * stride..],
+                taps,
+                &mut target[done..len],
+                [stride, 1],
+            );
         }
         (start, end) = (end, end + 1);
     }
@@ -179,14 +183,15 @@ unsafe fn fold_vectors<T: Value, L: Level, const MAX: bool>(
     }
 }
 
+/// One value at a time. `steps` lead from each to the next, in the source and in the target.
 #[inline(never)]
-fn fold_values<T: Value, const MAX: bool>(
+pub(super) fn fold_values<T: Value, const MAX: bool>(
     source: &[T],
     taps: Taps,
-    stride: usize,
     target: &mut [T],
+    [source_step, target_step]: [usize; 2],
 ) {
-    for (at, target) in target.iter_mut().enumerate() {
-        *target = fold_taps!(taps, T::combine::<MAX>, |tap| source[tap + at * stride]);
+    for (at, target) in target.iter_mut().step_by(target_step).enumerate() {
+        *target = fold_taps!(taps, T::combine::<MAX>, |tap| source[tap + at * source_step]);
     }
 }

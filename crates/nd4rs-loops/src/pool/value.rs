@@ -92,7 +92,9 @@ macro_rules! floats {
 
             #[inline(always)]
             fn combine<const MAX: bool>(a: Self, b: Self) -> Self {
-                if !MAX { a + b } else if a > b || a.is_nan() { a } else { b }
+                // On its own, this comparison needs no branch.
+                let larger = if a > b { a } else { b };
+                if !MAX { a + b } else if a.is_nan() { a } else { larger }
             }
 
             #[inline(always)]

@@ -2,10 +2,13 @@ use nd4rs_array::Array;
 use nd4rs_declarable::{Args, Op};
 use nd4rs_verify::Sample;
 
+use crate::sampling::integers;
+
 pub(crate) fn of(op: &Op) -> Vec<Sample> {
     match op.name() {
         "dot_product_attention" => features_first(),
         "multi_head_dot_product_attention" => multi_head(),
+        "rotary_embedding" => rotary(),
         _ => scaled(),
     }
 }
@@ -29,9 +32,23 @@ fn scaled() -> Vec<Sample> {
             .values(mask([4, 6]))
             .args(causal.clone()),
         operands(&[&[4, 2], &[2, 3, 2], &[2, 3, 2]]).values(mask([4, 1])),
+        operands(&[&[2, 6, 3, 4], &[2, 2, 9, 4], &[2, 9, 5]]).args(Args::new().i([4])),
+        operands(&[&[4, 3, 2], &[2, 5, 2], &[2, 5, 3]]).input([4, 1, 5]).values(integers(&[1])),
+        operands(&[&[3, 2], &[4, 2], &[4, 3]]).args(Args::new().i([-1])),
+        operands(&[&[8, 1, 67], &[2, 1001, 67], &[2, 1001, 67]]).args(Args::new().i([900])),
         operands(&[&[2, 3], &[0, 3], &[0, 2]]),
         operands(&[&[101, 2], &[99, 2], &[99, 3]]).args(causal.clone()),
         operands(&[&[5, 201, 16], &[1, 35, 16], &[5, 35, 131]]).args(causal),
+    ]
+}
+
+fn rotary() -> Vec<Sample> {
+    vec![
+        operands(&[&[2, 3, 4, 6], &[2, 4, 3], &[2, 4, 3]]),
+        operands(&[&[2, 3, 14], &[5, 2], &[5, 2]])
+            .values(integers(&[4, 0, 2]))
+            .args(Args::new().i([4, 2]).b([true])),
+        operands(&[&[3, 5, 401, 22], &[401, 11], &[401, 11]]),
     ]
 }
 

@@ -5,11 +5,11 @@ use nd4rs_helpers::convolution::{
     Gradients, Kind, Operands, Separable, SeparableGradients, SeparableOperands,
 };
 
+use super::args::WeightLayout;
 use super::args::WeightLayout::KernelInOut;
-use super::args::{LayerArgs, WeightLayout};
 use crate::window::DataLayout::ChannelsFirst;
 use crate::window::PaddingMode::Explicit;
-use crate::window::{DataLayout, PaddingMode};
+use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
     /// Convolves each channel of a batch of images with filters of its own.
@@ -28,16 +28,17 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Depthwise)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Depthwise, weight_layout)?.output_shape(Operands { x, w, bias })?
         },
         gradient: depthwise_conv2d_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Depthwise)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        args.layer(Kind::Depthwise, weight_layout)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -50,16 +51,17 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Depthwise)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Depthwise, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.layer(Kind::Depthwise)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = args.layer(Kind::Depthwise, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
@@ -77,16 +79,19 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            Separable(args.layer(Kind::Depthwise)?).output_shape(SeparableOperands { x, w, pointwise, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let layer = Separable(args.layer(Kind::Depthwise, weight_layout)?);
+            layer.output_shape(SeparableOperands { x, w, pointwise, bias })?
         },
         gradient: sconv2d_bp(x, upstream(z), w, pointwise, bias) -> [x, w, pointwise, bias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        Separable(args.layer(Kind::Depthwise)?).forward(launch, SeparableOperands { x, w, pointwise, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = Separable(args.layer(Kind::Depthwise, weight_layout)?);
+        layer.forward(launch, SeparableOperands { x, w, pointwise, bias }, z)
     }
 }
 
@@ -99,19 +104,20 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            let layer = Separable(args.layer(Kind::Depthwise)?);
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let layer = Separable(args.layer(Kind::Depthwise, weight_layout)?);
             g.require_shape("g", &layer.output_shape(SeparableOperands { x, w, pointwise, bias })?)?;
             (x, w, pointwise, bias)
         },
         skippable: [dx, dw, dpointwise, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
         let gradients = SeparableGradients { dx, dw, dpointwise, dbias };
-        Separable(args.layer(Kind::Depthwise)?)
+        Separable(args.layer(Kind::Depthwise, weight_layout)?)
             .backward(launch, SeparableOperands { x, w, pointwise, bias }, g, gradients)
     }
 }

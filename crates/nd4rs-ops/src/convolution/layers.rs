@@ -3,11 +3,11 @@
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::convolution::{Gradients, Kind, Layer, Operands};
 
+use super::args::WeightLayout;
 use super::args::WeightLayout::KernelInOut;
-use super::args::{LayerArgs, WeightLayout};
 use crate::window::DataLayout::ChannelsFirst;
 use crate::window::PaddingMode::Explicit;
-use crate::window::{DataLayout, PaddingMode};
+use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
     /// Convolves a batch of sequences with `w`.
@@ -17,6 +17,9 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    ///
+    /// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+    /// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
     #[doc(alias("Conv"))]
     conv1d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
@@ -24,16 +27,19 @@ custom_op! {
             kernel: i64 = -1, stride: usize = 1, padding: usize = 0,
             dilation: usize = 1, padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<usize> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.along_one_axis().layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let layer = args.along_one_axis().layer(Kind::Full { groups }, weight_layout)?;
+            layer.output_shape(Operands { x, w, bias })?
         },
         gradient: conv1d_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.along_one_axis().layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = args.along_one_axis().layer(Kind::Full { groups }, weight_layout)?;
+        layer.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -46,16 +52,18 @@ custom_op! {
             kernel: i64 = -1, stride: usize = 1, padding: usize = 0,
             dilation: usize = 1, padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<usize> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.along_one_axis().layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let layer = args.along_one_axis().layer(Kind::Full { groups }, weight_layout)?;
+            layer.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.along_one_axis().layer(Kind::Full)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = args.along_one_axis().layer(Kind::Full { groups }, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
@@ -68,6 +76,9 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    ///
+    /// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+    /// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
     #[doc(alias("Conv"))]
     conv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
@@ -75,16 +86,17 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.output_shape(Operands { x, w, bias })?
         },
         gradient: conv2d_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        args.layer(Kind::Full { groups }, weight_layout)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -97,16 +109,17 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.layer(Kind::Full)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = args.layer(Kind::Full { groups }, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
@@ -119,15 +132,16 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.input_gradient_shape(shape, w, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.input_gradient_shape(shape, w, g)?
         },
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.input_gradient(launch, w, g, dx)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        args.layer(Kind::Full { groups }, weight_layout)?.input_gradient(launch, w, g, dx)
     }
 }
 
@@ -139,6 +153,9 @@ custom_op! {
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    ///
+    /// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+    /// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
     #[doc(alias("conv3d", "Conv"))]
     conv3dnew {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
@@ -146,16 +163,17 @@ custom_op! {
             kernel: [i64; 3] = [-1, -1, -1], stride: [usize; 3] = [1, 1, 1], padding: [usize; 3] = [0, 0, 0],
             dilation: [usize; 3] = [1, 1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 3]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.output_shape(Operands { x, w, bias })?
         },
         gradient: conv3dnew_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        args.layer(Kind::Full { groups }, weight_layout)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -168,16 +186,17 @@ custom_op! {
             kernel: [i64; 3] = [-1, -1, -1], stride: [usize; 3] = [1, 1, 1], padding: [usize; 3] = [0, 0, 0],
             dilation: [usize; 3] = [1, 1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 3]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.layer(Kind::Full)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let layer = args.layer(Kind::Full { groups }, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }

@@ -2,12 +2,80 @@
 
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::convolution::{Gradients, Kind, Operands};
+use nd4rs_helpers::window::ImageSize;
 
+use super::args::WeightLayout;
 use super::args::WeightLayout::KernelInOut;
-use super::args::{LayerArgs, WeightLayout};
 use crate::window::DataLayout::ChannelsFirst;
 use crate::window::PaddingMode::Explicit;
-use crate::window::{DataLayout, PaddingMode};
+use crate::window::{DataLayout, PaddingMode, WindowArgs};
+
+custom_op! {
+    /// The transposed convolution of a batch of sequences: the gradient of `conv1d` for its input.
+    ///
+    /// By default `w` is `[width, result channels, x channels]`. For PyTorch's
+    /// `[x channels, result channels, width]`, set `weight_layout` to `out_in_kernel`.
+    ///
+    /// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+    /// result channels of one group.
+    ///
+    /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
+    /// each channel of the result.
+    ///
+    /// `output_padding`, `padding_after` and `output_shape` size the result, as in `deconv2d`.
+    #[doc(alias("conv_transpose1d", "ConvTranspose"))]
+    deconv1d {
+        inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
+        i_args: [
+            kernel: i64 = -1, stride: usize = 1, padding: usize = 0,
+            dilation: usize = 1, padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<usize> = None, groups: usize = 1,
+            output_padding: usize = 0, output_shape: Option<usize> = None,
+        ],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, [output_padding], output_shape.map(|len| [len]));
+            let layer = args.along_one_axis().layer(kind, weight_layout)?;
+            layer.output_shape(Operands { x, w, bias })?
+        },
+        gradient: deconv1d_bp,
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, [output_padding], output_shape.map(|len| [len]));
+        let layer = args.along_one_axis().layer(kind, weight_layout)?;
+        layer.forward(launch, Operands { x, w, bias }, z)
+    }
+}
+
+custom_op! {
+    /// The gradients of `deconv1d` for `x`, `w` and any `bias`.
+    deconv1d_bp {
+        inputs: [x: ANY, w: FLOATS, bias?: FLOATS, g: FLOATS],
+        outputs: [dx: same_as(g), dw: same_as(g), dbias?: same_as(g)],
+        i_args: [
+            kernel: i64 = -1, stride: usize = 1, padding: usize = 0,
+            dilation: usize = 1, padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<usize> = None, groups: usize = 1,
+            output_padding: usize = 0, output_shape: Option<usize> = None,
+        ],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, [output_padding], output_shape.map(|len| [len]));
+            let layer = args.along_one_axis().layer(kind, weight_layout)?;
+            layer.gradient_shapes(Operands { x, w, bias }, g)?
+        },
+        skippable: [dx, dw, dbias],
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, [output_padding], output_shape.map(|len| [len]));
+        let layer = args.along_one_axis().layer(kind, weight_layout)?;
+        layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
+    }
+}
 
 custom_op! {
     /// The transposed convolution of a batch of images: the gradient of `conv2d` for its input.
@@ -15,10 +83,15 @@ custom_op! {
     /// By default `w` is `[height, width, result channels, x channels]`. For PyTorch's
     /// `[x channels, result channels, height, width]`, set `weight_layout` to `out_in_kernel`.
     ///
-    /// `w` is that convolution's, so its outputs are the channels of `x`.
+    /// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+    /// result channels of one group.
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    ///
+    /// `output_padding` lengthens the result at its far ends. `padding` is cut off both ends, or
+    /// `padding_after` off the far ones. `output_shape` gives the result's height and width instead:
+    /// what is too much is cut off evenly, and any odd one off the start unless `padding_mode` is `same`.
     #[doc(alias("conv_transpose2d", "ConvTranspose"))]
     deconv2d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
@@ -26,16 +99,20 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
+            output_padding: [usize; 2] = [0, 0], output_shape: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, output_padding, output_shape);
+            args.layer(kind, weight_layout)?.output_shape(Operands { x, w, bias })?
         },
         gradient: deconv2d_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, output_padding, output_shape);
+        args.layer(kind, weight_layout)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -48,16 +125,20 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
+            output_padding: [usize; 2] = [0, 0], output_shape: Option<[usize; 2]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, output_padding, output_shape);
+            args.layer(kind, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.layer(Kind::Transposed)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, output_padding, output_shape);
+        let layer = args.layer(kind, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
 }
@@ -70,15 +151,16 @@ custom_op! {
             kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
             dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Full)?.input_gradient_shape(shape, w, x)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            args.layer(Kind::Full { groups }, weight_layout)?.input_gradient_shape(shape, w, x)?
         },
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Full)?.input_gradient(launch, w, x, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        args.layer(Kind::Full { groups }, weight_layout)?.input_gradient(launch, w, x, z)
     }
 }
 
@@ -89,10 +171,13 @@ custom_op! {
     /// `[x channels, result channels, depth, height, width]`, set `weight_layout` to
     /// `out_in_kernel`.
     ///
-    /// `w` is that convolution's, so its outputs are the channels of `x`.
+    /// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+    /// result channels of one group.
     ///
     /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
     /// each channel of the result.
+    ///
+    /// `output_padding`, `padding_after` and `output_shape` size the result, as in `deconv2d`.
     #[doc(alias("conv_transpose3d", "ConvTranspose"))]
     deconv3d {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
@@ -100,16 +185,20 @@ custom_op! {
             kernel: [i64; 3] = [-1, -1, -1], stride: [usize; 3] = [1, 1, 1], padding: [usize; 3] = [0, 0, 0],
             dilation: [usize; 3] = [1, 1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 3]> = None, groups: usize = 1,
+            output_padding: [usize; 3] = [0, 0, 0], output_shape: Option<[usize; 3]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.output_shape(Operands { x, w, bias })?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, output_padding, output_shape);
+            args.layer(kind, weight_layout)?.output_shape(Operands { x, w, bias })?
         },
         gradient: deconv3d_bp,
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        args.layer(Kind::Transposed)?.forward(launch, Operands { x, w, bias }, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, output_padding, output_shape);
+        args.layer(kind, weight_layout)?.forward(launch, Operands { x, w, bias }, z)
     }
 }
 
@@ -122,16 +211,28 @@ custom_op! {
             kernel: [i64; 3] = [-1, -1, -1], stride: [usize; 3] = [1, 1, 1], padding: [usize; 3] = [0, 0, 0],
             dilation: [usize; 3] = [1, 1, 1], padding_mode: PaddingMode = Explicit,
             data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 3]> = None, groups: usize = 1,
+            output_padding: [usize; 3] = [0, 0, 0], output_shape: Option<[usize; 3]> = None,
         ],
         shape: {
-            let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-            args.layer(Kind::Transposed)?.gradient_shapes(Operands { x, w, bias }, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let kind = transposed(groups, output_padding, output_shape);
+            args.layer(kind, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
         skippable: [dx, dw, dbias],
     }
     |launch| {
-        let args = LayerArgs { kernel, stride, padding, dilation, padding_mode, data_layout, weight_layout };
-        let layer = args.layer(Kind::Transposed)?;
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let kind = transposed(groups, output_padding, output_shape);
+        let layer = args.layer(kind, weight_layout)?;
         layer.backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
     }
+}
+
+fn transposed<const N: usize>(
+    groups: usize,
+    output_padding: [usize; N],
+    output_shape: Option<[usize; N]>,
+) -> Kind<N> {
+    Kind::Transposed { groups, size: ImageSize { extra: output_padding, lengths: output_shape } }
 }

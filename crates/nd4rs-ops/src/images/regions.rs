@@ -83,7 +83,15 @@ impl PatchArgs {
         let PatchArgs { kernel, stride, dilation, same } = self;
         let padding_mode = if same { PaddingMode::Same } else { PaddingMode::Explicit };
         let (padding, data_layout) = ([0; 2], DataLayout::ChannelsLast);
-        let args = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout };
-        Patches::of(x, args.window())
+        let args = WindowArgs {
+            kernel,
+            stride,
+            padding,
+            padding_after: None,
+            dilation,
+            padding_mode,
+            data_layout,
+        };
+        Patches::of(x, args.with_kernel(kernel))
     }
 }

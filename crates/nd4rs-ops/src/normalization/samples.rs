@@ -35,6 +35,23 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(&[2, 3, 19], 2, &[19], epsilon().i([-1]).b([false])),
             with(&[401, 401], 2, &[401], epsilon().i([1])),
         ],
+        "rms_norm" => vec![
+            with(&[3, 67], 1, &[67], Args::new()),
+            with(&[2, 3, 4], 0, &[], epsilon().i([1])),
+            with(&[2, 3, 4, 5], 1, &[3, 1, 1], epsilon().i([1, 1])),
+            with(&[401, 401], 1, &[401], epsilon()),
+        ],
+        "group_norm" | "instance_norm" => {
+            let groups = |count| epsilon().i((op.name() == "group_norm").then_some(count));
+            vec![
+                with(&[2, 6, 4, 5], 2, &[6], groups(2)),
+                with(&[2, 7, 21], 2, &[21], groups(3).b([false])),
+                with(&[3, 8], 0, &[], groups(2)),
+                with(&[2, 4, 19], 1, &[4], groups(1)),
+                with(&[3, 63, 29, 25], 2, &[63], groups(7)),
+                with(&[1, 249, 531], 2, &[531], groups(59).b([false])),
+            ]
+        }
         "batchnorm" => vec![
             with(&[4, 19], 4, &[19], epsilon().i([1, 1])),
             with(&[2, 3, 4], 3, &[2, 1, 4], epsilon().i([0, 1, 0, 2])),

@@ -71,7 +71,15 @@ impl Im2colArgs {
     fn columns(self, x: SpecRef) -> Result<Columns, ArrayError> {
         let Im2colArgs { kernel, stride, padding, dilation, padding_mode } = self;
         let data_layout = DataLayout::ChannelsFirst;
-        let args = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout };
-        Columns::of_images(x, args.window(), padding)
+        let args = WindowArgs {
+            kernel,
+            stride,
+            padding,
+            padding_after: None,
+            dilation,
+            padding_mode,
+            data_layout,
+        };
+        Columns::of_images(x, args.with_kernel(kernel), padding)
     }
 }

@@ -7,12 +7,63 @@ use nd4rs_helpers::pooling::{self, Dilation, gradient_shape, output_shape};
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
+    /// `maxpool2d` for sequences, which have only a width.
+    ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+    #[doc(alias("max_pool1d", "MaxPool"))]
+    maxpool1d {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x)],
+        i_args: [
+            kernel: usize, stride: usize = 1, padding: usize = 0,
+            dilation: usize = 1, padding_mode: PaddingMode = PaddingMode::Explicit,
+            data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<usize> = None,
+        ],
+        b_args: [ceil_mode = false],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            output_shape(&args.along_one_axis().over(x, ceil_mode)?)
+        },
+        gradient: maxpool1d_bp,
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max(launch, &args.along_one_axis().over(x.spec(), ceil_mode)?, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `maxpool1d`: each `g` goes to the first maximum of its window.
+    maxpool1d_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [
+            kernel: usize, stride: usize = 1, padding: usize = 0,
+            dilation: usize = 1, padding_mode: PaddingMode = PaddingMode::Explicit,
+            data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<usize> = None,
+        ],
+        b_args: [ceil_mode = false],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            gradient_shape(&args.along_one_axis().over(x, ceil_mode)?, g)?
+        },
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_gradient(launch, &args.along_one_axis().over(x.spec(), ceil_mode)?, x, g, dx)
+    }
+}
+
+custom_op! {
     /// The largest value in each window, channel by channel.
     ///
     /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
     ///
     /// A NaN there gives NaN. Padding never wins, and a window that has nothing else gives the lowest
     /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
+    ///
+    /// `padding_after` takes the place of `padding` at the far ends. `ceil_mode` adds a last window
+    /// that reaches past the padding, if it starts before the image ends.
     #[doc(alias("max_pool2d"))]
     maxpool2d {
         inputs: [x: NUMERIC], outputs: [z: same_as(x)],
@@ -20,16 +71,18 @@ custom_op! {
             kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
             unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 2]> = None,
         ],
+        b_args: [ceil_mode = false],
         shape: {
-            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
-            output_shape(&geometry)
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            output_shape(&args.over(x, ceil_mode)?)
         },
         gradient: maxpool2d_bp, synonyms: [MaxPool2D, MaxPool, maxpool],
     }
     |launch| {
-        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
-        pooling::max(launch, &geometry, x, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max(launch, &args.over(x.spec(), ceil_mode)?, x, z)
     }
 }
 
@@ -41,16 +94,18 @@ custom_op! {
             kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
             unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 2]> = None,
         ],
+        b_args: [ceil_mode = false],
         shape: {
-            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
-            gradient_shape(&geometry, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            gradient_shape(&args.over(x, ceil_mode)?, g)?
         },
         synonyms: [MaxPool2D_bp, MaxPool_bp],
     }
     |launch| {
-        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
-        pooling::max_gradient(launch, &geometry, x, g, dx)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_gradient(launch, &args.over(x.spec(), ceil_mode)?, x, g, dx)
     }
 }
 
@@ -65,16 +120,18 @@ custom_op! {
             kernel: [usize; 3], stride: [usize; 3] = [1; 3], padding: [usize; 3] = [0; 3],
             dilation: [usize; 3] = [1; 3], padding_mode: PaddingMode = PaddingMode::Explicit,
             unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 3]> = None,
         ],
+        b_args: [ceil_mode = false],
         shape: {
-            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
-            output_shape(&geometry)
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            output_shape(&args.over(x, ceil_mode)?)
         },
         gradient: maxpool3dnew_bp,
     }
     |launch| {
-        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
-        pooling::max(launch, &geometry, x, z)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max(launch, &args.over(x.spec(), ceil_mode)?, x, z)
     }
 }
 
@@ -86,15 +143,17 @@ custom_op! {
             kernel: [usize; 3], stride: [usize; 3] = [1; 3], padding: [usize; 3] = [0; 3],
             dilation: [usize; 3] = [1; 3], padding_mode: PaddingMode = PaddingMode::Explicit,
             unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 3]> = None,
         ],
+        b_args: [ceil_mode = false],
         shape: {
-            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
-            gradient_shape(&geometry, g)?
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            gradient_shape(&args.over(x, ceil_mode)?, g)?
         },
     }
     |launch| {
-        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
-        pooling::max_gradient(launch, &geometry, x, g, dx)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_gradient(launch, &args.over(x.spec(), ceil_mode)?, x, g, dx)
     }
 }
 
@@ -112,16 +171,46 @@ custom_op! {
             kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
             unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 2]> = None,
         ],
+        b_args: [ceil_mode = false],
         d_args: [dtype = DType::I64],
         shape: {
-            let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x)?;
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let geometry = args.over(x, ceil_mode)?;
             (output_shape(&geometry), pooling::argmax_shape(&geometry, dtype)?)
         },
     }
     |launch| {
-        let geometry = WindowArgs { kernel, stride, padding, dilation, padding_mode, data_layout }.over(x.spec())?;
-        pooling::max_with_argmax(launch, &geometry, x, z, indices)
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_with_argmax(launch, &args.over(x.spec(), ceil_mode)?, x, z, indices)
+    }
+}
+
+custom_op! {
+    /// `maxpool3dnew`, and where each first maximum is, as `max_pool_with_argmax` counts.
+    ///
+    /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+    #[doc(alias("max_pool3d_with_indices"))]
+    max_pool3d_with_argmax {
+        inputs: [x: NUMERIC], outputs: [z: same_as(x), indices: of(I64)],
+        i_args: [
+            kernel: [usize; 3], stride: [usize; 3] = [1; 3], padding: [usize; 3] = [0; 3],
+            dilation: [usize; 3] = [1; 3], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 3]> = None,
+        ],
+        b_args: [ceil_mode = false],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let shape = output_shape(&args.over(x, ceil_mode)?);
+            (shape.clone(), shape)
+        },
+        gradient: maxpool3dnew_bp(x, upstream(z)) -> [x],
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_with_argmax(launch, &args.over(x.spec(), ceil_mode)?, x, z, indices)
     }
 }
 

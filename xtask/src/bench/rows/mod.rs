@@ -9,6 +9,7 @@ pub(super) mod convolution;
 pub(super) mod element_wise;
 pub(super) mod images;
 pub(super) mod indexing;
+pub(super) mod layers;
 pub(super) mod linalg;
 pub(super) mod models;
 pub(super) mod normalization;

@@ -26,6 +26,7 @@ const KC: usize = 256;
 const MAX_ROWS: usize = 256;
 /// The pixels of one GEMM, unless a row has more.
 const PIXELS: usize = 256;
+/// Longer rows of the upstream gradient are cut.
 const MAX_WIDTH: usize = 512;
 /// With fewer filters, the scatter would take longer than the GEMM.
 const MIN_FILTERS: usize = 16;
@@ -47,24 +48,48 @@ pub(super) struct Col2im<'a> {
     bands: Buffer,
 }
 
+/// The positions of the padded image that some `outputs` add to, as a band holds them.
+fn span(axis: &WindowAxis, outputs: usize) -> usize {
+    outputs * axis.stride + axis.kernel - 1
+}
+
+/// Whether col2im is the way to write the `x` of this forward `problem`.
+pub(super) fn suits(problem: &Problem) -> bool {
+    let Problem { axes: [deep, down, across], x, w, z: g, connections, .. } = problem;
+    let suits = |axis: &WindowAxis| {
+        (axis.dilation == 1 && axis.stride <= axis.kernel && axis.before >= 0)
+            && axis.before as usize + axis.input <= span(axis, axis.output)
+    };
+    let has_few_channels = x.channels() < problem.kernel().lanes();
+    *connections == Connections::Full
+        && (*deep == WindowAxis::SINGLE && across.stride > 1 && !g.is_empty())
+        && (g.channels() >= MIN_FILTERS && w.area() <= MAX_ROWS)
+        && (suits(down) && suits(across))
+        // Two phases cost less than cutting the rows.
+        && (across.output <= MAX_WIDTH || across.stride > 2)
+        && (has_few_channels || !x.has_channels_last())
+}
+
+/// Cuts wide images into strips of columns, each with the upstream gradient that reaches it.
+pub(super) fn strips<'a>(problem: &Problem<'a>) -> impl Iterator<Item = Problem<'a>> {
+    let (problem, WindowAxis { input, output, kernel, stride, before, .. }) =
+        (*problem, problem.axes[2]);
+    let most = if output <= MAX_WIDTH { input } else { PIXELS * stride - kernel };
+    chunks(0..input, input.div_ceil(input.div_ceil(most))).map(move |columns| {
+        let [start, end] = [columns.start, columns.end].map(|column| column + before as usize);
+        let first = (start + 1).saturating_sub(kernel).div_ceil(stride).min(output - 1);
+        let mut strip = problem.narrowed(2, first..end.div_ceil(stride).min(output));
+        strip.x = strip.x.slice(4, columns.start, columns.len(), 1);
+        strip.axes[2].input = columns.len();
+        strip.axes[2].before += columns.start as isize;
+        strip
+    })
+}
+
 impl<'a> Col2im<'a> {
-    /// `problem` is the forward one, whose `x` is to be written.
-    pub(super) fn new(problem: &'a Problem<'a>) -> Option<Self> {
-        let Problem { launch, axes: [deep, down, across], x, w, z: g, connections, .. } = problem;
-        let span = |axis: &WindowAxis, outputs: usize| outputs * axis.stride + axis.kernel - 1;
-        let suits = |axis: &WindowAxis| {
-            (axis.dilation == 1 && axis.stride <= axis.kernel && axis.before >= 0)
-                && axis.before as usize + axis.input <= span(axis, axis.output)
-        };
-        let has_few_channels = x.channels() < problem.kernel().lanes();
-        if !(*connections == Connections::Full
-            && (*deep == WindowAxis::SINGLE && across.stride > 1 && !g.is_empty())
-            && (g.channels() >= MIN_FILTERS && w.area() <= MAX_ROWS && across.output <= MAX_WIDTH)
-            && (suits(down) && suits(across))
-            && (has_few_channels || !x.has_channels_last()))
-        {
-            return None;
-        }
+    /// For one of the [`strips`] of a problem that [`suits`].
+    pub(super) fn new(problem: &'a Problem<'a>) -> Self {
+        let Problem { launch, axes: [_, down, across], x, w, z: g, .. } = problem;
         let (items, nr, lanes) = (x.lengths[0], problem.nr(), problem.lanes());
         let max_items =
             PIXELS.div_ceil(g.area()).max(Partition::jobs_per_task(problem.workers(), items));
@@ -77,7 +102,7 @@ impl<'a> Col2im<'a> {
             rows: span(down, rows.min(down.output)),
             columns: span(across, across.output),
         };
-        Some(Col2im {
+        Col2im {
             problem,
             rows,
             band,
@@ -88,7 +113,7 @@ impl<'a> Col2im<'a> {
             patches: partition.reserve(channels * w.area(), pixels + lanes),
             bands: partition.reserve(channels, band.len()),
             partition,
-        })
+        }
     }
 
     /// `patches = weightsᵀ·g`, for some pixels. `w` has a filter for each channel.

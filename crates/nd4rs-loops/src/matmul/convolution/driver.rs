@@ -1,20 +1,13 @@
-//! [`Convolution`], which checks a call, chooses its algorithm and reserves its memory.
+//! [`Convolution`], which checks a call and reserves its memory.
 
 use std::marker::PhantomData;
 
 use nd4rs_array::{TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
-use super::algorithm::Algorithm;
-use super::col2im::Col2im;
-use super::depthwise::{self, Depthwise};
-use super::direct::Direct;
-use super::forward::Forward;
-use super::problem::{Connections, Problem};
+use super::problem::{Connections, Problem, Structure, Target};
 use super::tensor::Tensor;
-use super::weight_gradient::{self, WeightGradient};
-use super::{input_gradient, vnni, winograd};
-use crate::matmul::kernels::Microkernel;
+use super::{choice, grouped};
 use crate::strided::StridedArray;
 use crate::{Fold, Result, WindowAxis, fold, work_type};
 
@@ -35,14 +28,6 @@ pub struct Convolution<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
-/// What is written.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Target {
-    Results,
-    Images,
-    Weights,
-}
-
 /// The operands of `z = x ⋆ w`. A gradient takes the place of its operand.
 #[derive(Clone, Copy)]
 struct Views<'a> {
@@ -55,46 +40,46 @@ impl<'a> Convolution<'a> {
     /// Prepares `z = x ⋆ w + bias`. The bias is a vector.
     pub fn forward(
         launch: &'a LaunchContext,
-        window: ([WindowAxis; 3], Connections),
+        structure: Structure,
         x: &'a View,
         w: &'a View,
         bias: Option<&'a View>,
         z: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, window, Views { x, w, z: &z.view() }, bias, Target::Results)
+        Self::new(launch, structure, Views { x, w, z: &z.view() }, bias, Target::Results)
     }
 
     /// Prepares the gradient for the images, plus a bias. This is a transposed convolution of `g`.
     pub fn image_gradient(
         launch: &'a LaunchContext,
-        window: ([WindowAxis; 3], Connections),
+        structure: Structure,
         g: &'a View,
         w: &'a View,
         bias: Option<&'a View>,
         dx: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, window, Views { x: &dx.view(), w, z: g }, bias, Target::Images)
+        Self::new(launch, structure, Views { x: &dx.view(), w, z: g }, bias, Target::Images)
     }
 
     /// Prepares the gradient for the weights.
     pub fn weight_gradient(
         launch: &'a LaunchContext,
-        window: ([WindowAxis; 3], Connections),
+        structure: Structure,
         x: &'a View,
         g: &'a View,
         dw: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, window, Views { x, w: &dw.view(), z: g }, None, Target::Weights)
+        Self::new(launch, structure, Views { x, w: &dw.view(), z: g }, None, Target::Weights)
     }
 
     fn new(
         launch: &'a LaunchContext,
-        (axes, connections): ([WindowAxis; 3], Connections),
+        structure: Structure,
         views: Views,
         bias: Option<&View>,
         target: Target,
     ) -> Result<Self> {
-        check(axes, connections, views)?;
+        check(structure, views)?;
         let written = match target {
             Target::Images => views.x,
             Target::Weights => views.w,
@@ -118,81 +103,34 @@ impl<'a> Convolution<'a> {
         let bias = bias.map(|bias| unsafe { StridedArray::new(bias.raw(), false) }.as_matrix());
         let meets_padding = if target == Target::Weights { views.z } else { views.w };
         let skips_padding = w.area() > MANY_TAPS && is_finite(launch, meets_padding)?;
+        let Structure { axes, connections, groups } = structure;
         // One channel would leave most lanes of a depthwise kernel idle.
         let connections = if w.channels() == 1 { Connections::Full } else { connections };
-        let problem = Problem { launch, axes, connections, x, w, z, bias, acc_type, skips_padding };
-        let mut len = 0;
-        for_each_algorithm(&problem, target, &mut |algorithm| {
-            len = len.max(algorithm.partition().scratch_len());
-            !algorithm.may_fail()
-        });
-        Ok(Convolution {
-            problem,
-            target,
-            scratch: launch.scratch(acc_type, [len])?,
-            borrow: PhantomData,
-        })
+        let threads = launch.threads();
+        let problem = Problem {
+            launch,
+            axes,
+            connections,
+            groups,
+            threads,
+            x,
+            w,
+            z,
+            bias,
+            acc_type,
+            skips_padding,
+        };
+        let problem = grouped::as_depthwise(&problem).unwrap_or(problem);
+        let scratch = launch.scratch(acc_type, [choice::scratch_len(&problem, target)])?;
+        Ok(Convolution { problem, target, scratch, borrow: PhantomData })
     }
 
     /// Computes the output.
     pub fn run(mut self) {
         // SAFETY: the scratch is borrowed, and each worker gets a part of its own.
         let scratch = unsafe { StridedArray::new(self.scratch.view_mut().raw(), true).as_rows(0) };
-        for_each_algorithm(&self.problem, self.target, &mut |algorithm| algorithm.run(scratch));
+        choice::run(&self.problem, self.target, scratch);
     }
-}
-
-/// Takes an algorithm, and tells whether its part of the output needs no other.
-type Attempt<'a> = &'a mut dyn FnMut(&dyn Algorithm) -> bool;
-
-/// Offers the algorithms for each part of the output, best first.
-fn for_each_algorithm(problem: &Problem, target: Target, attempt: Attempt) {
-    match target {
-        Target::Results if !problem.z.is_empty() => offer_forward(*problem, attempt),
-        Target::Images if !problem.x.is_empty() => match Col2im::new(problem) {
-            Some(algorithm) => _ = attempt(&algorithm),
-            None => input_gradient::phases(problem).for_each(|phase| offer_forward(phase, attempt)),
-        },
-        Target::Weights if !problem.w.is_empty() => offer_weight_gradient(*problem, attempt),
-        _ => {}
-    }
-}
-
-fn offer_forward(problem: Problem, attempt: Attempt) {
-    let problem = &problem.with_merged_axes();
-    if problem.connections == Connections::Depthwise {
-        return depthwise::for_each_part(*problem, &mut |part| _ = attempt(&Depthwise::new(part)));
-    }
-    let bf16 = vnni::kernel(problem, [&problem.x, &problem.w]).filter(|_| vnni::pays(problem));
-    _ = !is_amx(bf16) && offer(winograd::Forward::new(problem), attempt)
-        || offer(bf16.map(|kernel| vnni::Forward::new(problem, kernel)), attempt)
-        || offer(Direct::new(problem), attempt)
-        || attempt(&Forward::new(problem));
-}
-
-fn offer_weight_gradient(problem: Problem, attempt: Attempt) {
-    let problem @ &Problem { connections, w, acc_type, .. } = &problem.with_merged_axes();
-    // The parts meet in the gradient itself, which must not round their sums.
-    if connections == Connections::Depthwise && w.origin.dtype() == acc_type {
-        let mut adds = false;
-        return depthwise::for_each_part(*problem, &mut |part| {
-            attempt(&WeightGradient::new(part, adds));
-            adds = true;
-        });
-    }
-    let bf16 = vnni::kernel(problem, [&problem.x, &problem.z]).filter(|_| vnni::pays(problem));
-    _ = !is_amx(bf16) && offer(winograd::WeightGradient::new(problem), attempt)
-        || offer(bf16.map(|kernel| vnni::WeightGradient::new(problem, kernel)), attempt)
-        || attempt(&WeightGradient::new(&weight_gradient::oriented(*problem), false));
-}
-
-fn offer(algorithm: Option<impl Algorithm>, attempt: Attempt) -> bool {
-    algorithm.is_some_and(|algorithm| attempt(&algorithm))
-}
-
-/// Winograd saves about as much as AVX-512 BF16 does, and far less than AMX.
-fn is_amx(kernel: Option<&dyn Microkernel>) -> bool {
-    kernel.is_some_and(|kernel| kernel.format().pads_a)
 }
 
 fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {
@@ -202,7 +140,7 @@ fn is_finite(launch: &LaunchContext, values: &View) -> Result<bool> {
 }
 
 /// What keeps the loops within the operands.
-fn check(axes: [WindowAxis; 3], connections: Connections, Views { x, w, z }: Views) -> Result {
+fn check(Structure { axes, connections, groups }: Structure, Views { x, w, z }: Views) -> Result {
     let (x, w) = (x.spec(), w.spec());
     require_shape!(x.rank() == 5 && w.rank() == 5, "x and w must have rank 5, but are {x} and {w}");
     require_shape!(axes.iter().all(WindowAxis::is_valid), "the window {axes:?} is out of range");
@@ -211,11 +149,12 @@ fn check(axes: [WindowAxis; 3], connections: Connections, Views { x, w, z }: Vie
         [first, second, depth, height, width]
     };
     let (batch, filters, inputs) = (x.shape()[0], w.shape()[0], w.shape()[1]);
-    let outputs = match connections {
-        Connections::Full => filters,
-        Connections::Depthwise => filters.saturating_mul(inputs),
+    let (outputs, has_equal_groups) = match connections {
+        Connections::Full => (filters, groups > 0 && filters.is_multiple_of(groups)),
+        Connections::Depthwise => (filters.saturating_mul(inputs), groups == 1),
     };
-    x.require_shape("x", &shape(batch, inputs, |axis| axis.input))?;
+    require_shape!(has_equal_groups, "{w} does not fall into {groups} groups");
+    x.require_shape("x", &shape(batch, inputs.saturating_mul(groups), |axis| axis.input))?;
     w.require_shape("w", &shape(filters, inputs, |axis| axis.kernel))?;
     z.spec().require_shape("z", &shape(batch, outputs, |axis| axis.output))
 }

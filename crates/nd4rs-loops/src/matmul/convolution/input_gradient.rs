@@ -52,9 +52,9 @@ impl Phase {
             input: output,
             output: positions,
             kernel: taps,
-            stride: 1,
             dilation: dilation / (stride / period),
             before: (forward.position(0, last_tap) - start as isize) / stride as isize,
+            ..WindowAxis::SINGLE
         };
         problem
     }

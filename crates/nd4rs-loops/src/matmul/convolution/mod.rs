@@ -1,10 +1,11 @@
-//! Convolution, by an algorithm that [`driver`] chooses from the shapes and the strides.
+//! Convolution, by an algorithm that [`choice`] chooses from the shapes and the strides.
 //!
 //! A convolution is a GEMM of the weights and the im2col matrix of the images, whose `k` axis runs
 //! over the input channels and the *taps*, which are the positions in the kernel.
 //!
 //! | Algorithm | Takes |
 //! |---|---|
+//! | [`grouped`] | layers in groups, and hands each group to one of the others |
 //! | [`depthwise`] | depthwise layers |
 //! | [`winograd`] | 3×3 kernels of stride 1 with many channels, and their gradients |
 //! | [`direct`] | few channels, few filters, large kernels, and channels that are contiguous |
@@ -18,6 +19,7 @@
 //! on the number of threads.
 
 mod algorithm;
+mod choice;
 mod col2im;
 mod copy;
 mod copy_tensor;
@@ -25,6 +27,7 @@ mod depthwise;
 mod direct;
 mod driver;
 mod forward;
+mod grouped;
 mod im2col;
 mod input_gradient;
 mod k_block;
@@ -40,4 +43,4 @@ mod weight_gradient;
 mod winograd;
 
 pub use driver::Convolution;
-pub use problem::Connections;
+pub use problem::{Connections, Structure};

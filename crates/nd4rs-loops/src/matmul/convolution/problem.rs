@@ -27,12 +27,36 @@ pub enum Connections {
     Depthwise,
 }
 
+/// What a convolution computes, apart from its operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Structure {
+    /// The window along the depth, the height and the width.
+    pub axes: [WindowAxis; 3],
+    /// Those within a group.
+    pub connections: Connections,
+    /// Above 1, the channels and the `Full` filters fall into that many layers of their own. The
+    /// weights have the inputs of one.
+    pub groups: usize,
+}
+
+/// The operand that is written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Target {
+    Results,
+    Images,
+    Weights,
+}
+
 /// `z = x ⋆ w + bias`. A weight gradient reads `z` and writes `w`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Problem<'a> {
     pub(super) launch: &'a LaunchContext,
     pub(super) axes: [WindowAxis; 3],
     pub(super) connections: Connections,
+    /// Only [`Grouped`](super::grouped::Grouped) takes more than 1.
+    pub(super) groups: usize,
+    /// The most that it may use.
+    pub(super) threads: usize,
     pub(super) x: Tensor,
     pub(super) w: Tensor,
     pub(super) z: Tensor,
@@ -201,7 +225,7 @@ impl Problem<'_> {
 
     /// The threads worth waking.
     pub(super) fn workers(&self) -> usize {
-        self.useful_workers().clamp(1, self.launch.threads())
+        self.useful_workers().clamp(1, self.threads)
     }
 
     /// Sets each row of `target` to the bias of the channels from `first` on, `step` apart.

@@ -4,14 +4,14 @@ use nd4rs_array::{Array, DType, View, ViewMut};
 use nd4rs_execution::{LaunchContext, SimdLevel};
 
 use super::algorithm::Algorithm;
-use super::col2im::Col2im;
+use super::col2im::{self, Col2im};
 use super::depthwise::{self, Depthwise};
 use super::direct::Direct;
 use super::forward::Forward;
 use super::problem::Problem;
 use super::stage::{Order, StageLayout};
 use super::weight_gradient::{self, WeightGradient};
-use super::{Connections, Convolution, vnni, winograd};
+use super::{Connections, Convolution, Structure, vnni, winograd};
 use crate::matmul::kernels::{Microkernel, models};
 use crate::strided::StridedArray;
 use crate::{WindowAxis, copy};
@@ -42,7 +42,15 @@ struct Layer {
 /// The length, the kernel, the stride, the dilation, and the padding on either side.
 fn axis([input, kernel, stride, dilation, padding]: [usize; 5]) -> WindowAxis {
     let output = (input + 2 * padding - (kernel - 1) * dilation - 1) / stride + 1;
-    WindowAxis { input, output, kernel, stride, dilation, before: padding as isize }
+    WindowAxis {
+        input,
+        output,
+        kernel,
+        stride,
+        dilation,
+        before: padding as isize,
+        is_uneven: false,
+    }
 }
 
 fn full(sizes: [usize; 3], down: [usize; 5], across: [usize; 5]) -> Layer {
@@ -175,7 +183,7 @@ impl Layer {
             let mut output = written.view_mut().permute(inverse(target as usize)).unwrap();
             let first = first.view().permute(inverse((target as usize + 1) % 3)).unwrap();
             let second = second.view().permute(inverse((target as usize + 2) % 3)).unwrap();
-            let window = (self.axes, self.connections);
+            let window = Structure { axes: self.axes, connections: self.connections, groups: 1 };
             let convolution = match target {
                 Target::X => Convolution::image_gradient(
                     launch,
@@ -300,8 +308,13 @@ fn col2im() {
         full([1, 3, 260], [9, 2, 2, 1, 0], [10, 2, 2, 1, 0]),
         full([2, 3, 16], [32, 16, 16, 1, 0], [50, 16, 16, 1, 0]),
         full([1, 1, 16], [9, 7, 1, 1, 6], [900, 7, 3, 1, 3]),
+        full([2, 2, 16], [2, 2, 1, 1, 0], [4403, 16, 8, 1, 4]),
+        full([1, 1, 16], [1, 1, 1, 1, 0], [1700, 3, 3, 1, 900]),
     ] {
-        layer.check(Target::X, &|problem| run(problem, &Col2im::new(problem).unwrap()));
+        layer.check(Target::X, &|problem| {
+            assert!(col2im::suits(problem));
+            col2im::strips(problem).for_each(|strip| run(&strip, &Col2im::new(&strip)));
+        });
     }
 }
 
