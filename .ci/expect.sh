@@ -18,5 +18,5 @@ expect_failure() {
 conform() {
   local folder=../shared/conformance
   [ -d $folder ] || { echo "There is no $folder, so its cases were not run."; return; }
-  python3 $folder/check.py "$1" $folder/cases/{core,math,data,layers,reported}/*.jsonl
+  python3 $folder/check.py --differences docs/differences.md "$1" $folder/cases/*/*.jsonl
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import images
-import new_layers
+import further_layers
 import onnx
 import torch
 from work import TO_NCHW, TO_NHWC, Work
@@ -98,9 +98,9 @@ def build(work: Work) -> Graph | None:
     elif work.op in images.ONNX:
         images.ONNX[work.op](graph, work)
     elif "causal_offset" in work.args:
-        new_layers.onnx_cached_attention(graph, work)
+        further_layers.onnx_cached_attention(graph, work)
     elif work.op == "rotary_embedding":
-        new_layers.onnx_rotary_embedding(graph, work)
+        further_layers.onnx_rotary_embedding(graph, work)
     elif work.op in PLAIN:
         graph.node(PLAIN[work.op], *map(graph.feed, work.inputs))
     elif work.op in REDUCTIONS:
@@ -147,8 +147,8 @@ IMAGE_OPS = {
     "avgpool1d": pooling,
     "avgpool2d": pooling,
     "batchnorm": batchnorm,
-    "group_norm": new_layers.onnx_group_norm,
-    "instance_norm": new_layers.onnx_instance_norm,
+    "group_norm": further_layers.onnx_group_norm,
+    "instance_norm": further_layers.onnx_instance_norm,
 }
 
 
@@ -209,6 +209,18 @@ def builders(graph: Graph, work: Work) -> dict[str, Callable[..., str]]:
             "ScatterND", feed(x), feed(at[:, None]), feed(updates), reduction="add"
         ),
         "Where": where,
+        "sort": lambda x: node("TopK", feed(x), constant([x.shape[-1]]), largest=0),
+        "gather_elements": lambda *inputs: node(
+            "GatherElements", *map(feed, inputs), **args
+        ),
+        "scatter_elements": lambda *inputs: node(
+            "ScatterElements", *map(feed, inputs), **args
+        ),
+        "einsum": lambda *inputs: node("Einsum", *map(feed, inputs), **args),
+        "dft": lambda x: node("DFT", feed(x), onesided=int(args["onesided"])),
+        "stft": lambda signal, window: node(
+            "STFT", feed(signal), constant(args["frame_step"]), constant(window)
+        ),
         "pad": lambda x, widths: node(
             "Pad", feed(x), constant(widths.T.flatten()), mode=args["mode"]
         ),

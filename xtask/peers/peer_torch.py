@@ -6,6 +6,7 @@ from typing import Any
 import images
 import recurrent
 import torch
+import torch_arrays
 import torch_layers
 import torch_linalg
 from work import MODELS, TO_NCHW, TO_NHWC, Call, Prepared, Work
@@ -73,6 +74,8 @@ def call_of(work: Work) -> Call:
         return images.TORCH[work.op](work)
     if work.op in PLAIN:
         return partial(PLAIN[work.op], *work.inputs, out=work.z)
+    if work.op in torch_arrays.BUILDERS:
+        return torch_arrays.BUILDERS[work.op](work)
     if work.op == "random_normal":
         return partial(work.z.normal_)
     builders = torch_layers.BUILDERS | {"adam_updater": adam, "pad": pad}

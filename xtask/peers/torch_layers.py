@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import new_layers
+import further_layers
 import torch
 from work import Call, Work
 
@@ -143,7 +143,7 @@ def matmul(work: Work) -> Call:
 
 def attention(work: Work) -> Call:
     if "causal_offset" in work.args:
-        return new_layers.cached_attention(work)
+        return further_layers.cached_attention(work)
     q, k, v, *gradient = work.inputs
     is_causal = work.args["causal"]
     if not gradient:
@@ -175,7 +175,7 @@ LAYERS = {
 }
 BUILDERS: dict[str, Callable[[Work], Call]] = {
     **LAYERS,
-    **new_layers.TORCH,
+    **further_layers.TORCH,
     **{f"{op}_bp": builder for op, builder in LAYERS.items()},
     "fused_batch_norm": batchnorm_training,
     "softmax_bp": softmax_bp,

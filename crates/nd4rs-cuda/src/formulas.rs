@@ -62,6 +62,10 @@ formulas! {
     NEGATIVE_PART(x) = "at_least(0 - x, 0)";
     PRELU_ALPHA_BP(x, g) = "x < 0 ? g * x : 0";
     BIASED_RELU(sum, bias; cutoff) = "at_least(sum + bias, cutoff)";
+    SCALED(x; factor) = "x * factor";
+    SHIFTED_FRACTION(x; shift) = "clamp(x + shift, 0, 1)";
+    WHERE_AT_LEAST(x, g; bound) = "x >= bound ? g : 0";
+    WHERE_AT_MOST(x, g; bound) = "x <= bound ? g : 0";
     COPY(x) = "x";
 }
 

@@ -9,13 +9,19 @@ use crate::suggestion::Suggestion;
 #[non_exhaustive]
 pub enum Error {
     /// No op has this name.
-    #[error("unknown op `{name}`{}", Suggestion(*suggestion))]
+    #[error(
+        "unknown op `{name}`{}{}",
+        Suggestion(*suggestion),
+        reason.map(|reason| format!(": libnd4j has it, but it is left out, because {reason}")).unwrap_or_default()
+    )]
     #[non_exhaustive]
     UnknownOp {
         /// The name that was asked for.
         name: String,
         /// The op that other libraries call so, or a registered name that is close to it.
         suggestion: Option<&'static str>,
+        /// Why nd4rs leaves out libnd4j's op of this name, if it does.
+        reason: Option<&'static str>,
     },
     /// Two ops have this name, so neither is found.
     #[error("two ops are named `{name}`: in {} and in {}", modules[0], modules[1])]

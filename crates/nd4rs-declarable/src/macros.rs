@@ -65,7 +65,7 @@ macro_rules! configurable_op {
 /// `usize`, `u64`, a [`choice!`](crate::choice), `[T; N]`, `Option<T>`, and the list `[T]`. Lists
 /// come last in their kind, and share the remaining positions equally. A
 /// [`CountedList`](crate::CountedList) has its length in the first of its positions. An `f64`
-/// refuses NaN.
+/// refuses NaN. A `str` can only be given by name.
 ///
 /// A T argument of the type `Scalar` is any one value, kept exactly. It can be given as an I or a B
 /// argument instead, so such an op has none of those.

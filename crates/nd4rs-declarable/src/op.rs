@@ -19,7 +19,7 @@ pub(crate) struct Tally {
     pub(crate) inputs: [usize; 3],
     /// The fixed positions of each `ArgumentKind`.
     pub(crate) positions: [usize; 4],
-    /// The lists of each `ArgumentKind`.
+    /// The equal parts that the other positions of each `ArgumentKind` must fall into.
     pub(crate) lists: [usize; 4],
     /// Whether an argument is a `Scalar`.
     pub(crate) takes_any_number: bool,

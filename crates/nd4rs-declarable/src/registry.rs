@@ -10,6 +10,17 @@ pub struct Registration(pub Option<&'static Op>);
 
 inventory::collect!(Registration);
 
+/// Names that no op has on purpose. Looking one up gives the reason.
+#[derive(Debug)]
+pub struct LeftOut {
+    /// Separated by white space.
+    pub names: &'static str,
+    /// It completes "it is left out, because …".
+    pub reason: &'static str,
+}
+
+inventory::collect!(LeftOut);
+
 static OPS: LazyLock<Vec<&'static Op>> = LazyLock::new(|| {
     let mut ops: Vec<_> = inventory::iter::<Registration>().filter_map(|entry| entry.0).collect();
     ops.sort_by_key(|op| (op.name(), op.module()));
@@ -37,8 +48,12 @@ pub fn op(name: &str) -> Result<&'static Op> {
             Err(Error::DuplicateOp { name, modules: [first.module(), second.module()] })
         }
         _ => {
+            let reason = inventory::iter::<LeftOut>()
+                .find(|group| group.names.split_whitespace().any(|other| other == name))
+                .map(|group| group.reason);
             let Suggestion(suggestion) = Suggestion::of_op(name, all_ops());
-            Err(Error::UnknownOp { name: name.to_owned(), suggestion })
+            let suggestion = suggestion.filter(|_| reason.is_none());
+            Err(Error::UnknownOp { name: name.to_owned(), suggestion, reason })
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The checks of the ops whose inputs broadcast to each other.
 
-use nd4rs_array::{ArrayError, Shape, SpecRef};
+use nd4rs_array::{ArrayError, MAX_RANK, Shape, SpecRef, require_shape};
 
 use crate::Result;
-use crate::views::lengths;
+use crate::views::{length, lengths};
 
 /// The shape that `x` and `y` broadcast to.
 #[inline]
@@ -28,4 +28,18 @@ pub fn target_shape(x: SpecRef, shape: &[i64]) -> Result<Shape> {
     let shape = lengths("shape", shape, 0)?;
     x.require_broadcasts_to("x", &shape)?;
     Ok(shape)
+}
+
+/// The lengths that are the values of the input `name`.
+pub fn shape_in(name: &'static str, input: SpecRef) -> Result<Shape> {
+    require_shape!(
+        input.len() <= MAX_RANK,
+        "{name} must have {MAX_RANK} lengths at most, but is {input}"
+    );
+    input
+        .values(name)?
+        .scalars()
+        .enumerate()
+        .map(|(at, value)| length(name, at, value, 0))
+        .collect()
 }

@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use nd4rs_array::ArrayError;
+use nd4rs_array::{ArrayError, Element, View};
 
 use crate::Result;
+use crate::indices::refusal;
 
 /// A range, and the words for it.
 #[derive(Clone, Debug)]
@@ -32,5 +33,18 @@ impl Domain {
             true => Ok(()),
             false => Err(ArrayError::Value(format!("{name} must {}, but is {value:?}", self.1))),
         }
+    }
+}
+
+/// Refuses the first value of the input `name` that `is_faulty`. `fault` completes "which is …".
+pub(crate) fn refuse_any(
+    name: &str,
+    input: &View,
+    is_faulty: fn(f64) -> bool,
+    fault: &str,
+) -> Result {
+    match input.scalars().map(f64::from_scalar).position(is_faulty) {
+        Some(at) => Err(refusal(name, input, at, format_args!("{fault}"))),
+        None => Ok(()),
     }
 }

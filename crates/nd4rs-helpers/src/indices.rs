@@ -6,6 +6,7 @@ use nd4rs_array::{ArrayError, DType, Scalar, Shape, SpecRef, TypeSet, View};
 use nd4rs_execution::LaunchContext;
 
 use crate::Result;
+use crate::keys::is_signed;
 use crate::reshaped::Reshaped;
 
 /// The values of an input of any integer type, in row-major order.
@@ -48,6 +49,41 @@ impl<'a> Indices<'a> {
             truncate,
         )?;
         Ok(Indices { name, input: input.clone(), values: Reshaped::Copy(values) })
+    }
+
+    /// The input `indices`, all within an axis of `len`.
+    pub(crate) fn along(
+        launch: &LaunchContext,
+        input: &View<'a>,
+        len: usize,
+        from_end: bool,
+    ) -> Result<Self> {
+        let mut indices = Indices::new(launch, "indices", input)?;
+        if first_from(indices.unchecked(), len as u64).is_some() {
+            if from_end {
+                indices = indices.counting_from_end(launch, &[len])?;
+            }
+            indices.below(len, format_args!("an axis of {len}"))?;
+        }
+        Ok(indices)
+    }
+
+    /// Lets a negative value count from the end of its axis. The values take turns among `lengths`.
+    /// One that is still out of range stays so.
+    pub(crate) fn counting_from_end(
+        self,
+        launch: &LaunchContext,
+        lengths: &[usize],
+    ) -> Result<Self> {
+        if !is_signed(self.input.dtype()) || first_from(self.unchecked(), 1 << 63).is_none() {
+            return Ok(self);
+        }
+        let mut values = launch.scratch(DType::U64, self.input.shape())?;
+        let given = self.unchecked().iter().zip(lengths.iter().cycle());
+        for (value, (&index, &len)) in values.view_mut().into_slice()?.iter_mut().zip(given) {
+            *value = if (index as i64) < 0 { index.wrapping_add(len as u64) } else { index };
+        }
+        Ok(Indices { values: Reshaped::Copy(values), ..self })
     }
 
     /// A negative value has wrapped to one above any length.

@@ -115,8 +115,14 @@ pub mod segments;
 mod serial;
 #[cfg(feature = "shapes")]
 pub mod shapes;
+#[cfg(feature = "signal")]
+#[doc(hidden)]
+pub mod signal;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[cfg(feature = "special")]
+#[doc(hidden)]
+pub mod special;
 #[cfg(feature = "spectral")]
 #[doc(hidden)]
 pub mod spectral;

@@ -1,6 +1,6 @@
 //! The value at a rank.
 
-use nd4rs_array::{DType, Element, InOut, Shape, View, ViewMut};
+use nd4rs_array::{DType, Element, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::Tasks;
 
@@ -17,8 +17,7 @@ pub(crate) fn value_at_rank(
 ) -> Result {
     z.spec().require_type("z", x.dtype())?;
     let count = reduction.count();
-    let mut order: Shape = (0..x.rank()).collect();
-    order.sort_by_key(|&axis| reduction.reduces(axis));
+    let order = reduction.reduced_last();
     let (x, mut z) = (x.permute(&order)?, reduction.per_lane_of_any_type(z)?.permute(&order)?);
     let mut keys = launch.scratch(key_type(x.dtype()), x.shape())?;
     encode(launch, InOut::new(&x, &mut keys.view_mut()))?;

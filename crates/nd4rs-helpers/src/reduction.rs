@@ -73,6 +73,13 @@ impl Reduction {
         axis < self.whole.len() && self.reduced >> axis & 1 == 1
     }
 
+    /// The order of axes that puts the reduced ones last.
+    pub(crate) fn reduced_last(&self) -> Shape {
+        let mut order: Shape = (0..self.whole.len()).collect();
+        order.sort_by_key(|&axis| self.reduces(axis));
+        order
+    }
+
     /// One lane for each result.
     pub fn lanes<'a>(&self, launch: &'a LaunchContext) -> Result<Lanes<'a>> {
         Lanes::new(launch, &self.whole, &self.shape(true))

@@ -14,6 +14,7 @@ pub(crate) trait AnyView: Sized {
     fn stepped(self, axis: usize, step: isize) -> Result<Self>;
     fn reshaped(self, shape: &[usize]) -> Result<Self>;
     fn permuted(self, axes: &[usize]) -> Result<Self>;
+    fn diagonal_of(self, first: usize, second: usize) -> Result<Self>;
 }
 
 macro_rules! any_view {
@@ -41,6 +42,10 @@ macro_rules! any_view {
 
             fn permuted(self, axes: &[usize]) -> Result<Self> {
                 self.permute(axes)
+            }
+
+            fn diagonal_of(self, first: usize, second: usize) -> Result<Self> {
+                self.diagonal(first, second)
             }
         }
     )*};
@@ -75,4 +80,9 @@ pub(crate) fn with_length(shape: &[usize], axis: usize, length: usize) -> Shape 
 /// `shape` with a new axis.
 pub(crate) fn with_axis(shape: &[usize], axis: usize, length: usize) -> Shape {
     shape[..axis].iter().chain([&length]).chain(&shape[axis..]).copied().collect()
+}
+
+/// The order of axes that moves `axis` to the end.
+pub(crate) fn with_last(axis: usize, rank: usize) -> Shape {
+    (0..rank).filter(|&other| other != axis).chain([axis]).collect()
 }

@@ -28,6 +28,7 @@ mod forms;
 #[cfg(any(feature = "arithmetic", feature = "bitwise"))]
 mod integers;
 mod known;
+mod left_out;
 mod order;
 #[cfg(feature = "samples")]
 mod sampling;
@@ -93,8 +94,12 @@ pub mod scans;
 pub mod segments;
 #[cfg(feature = "shapes")]
 pub mod shapes;
+#[cfg(feature = "signal")]
+pub mod signal;
 #[cfg(feature = "slicing")]
 pub mod slicing;
+#[cfg(feature = "special")]
+pub mod special;
 #[cfg(feature = "spectral")]
 pub mod spectral;
 #[cfg(feature = "updaters")]
@@ -163,7 +168,9 @@ families! {
     scans "scans",
     segments "segments",
     shapes "shapes",
+    signal "signal",
     slicing "slicing",
+    special "special",
     spectral "spectral",
     updaters "updaters",
 }

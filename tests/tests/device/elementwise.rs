@@ -16,6 +16,16 @@ fn arguments_have_the_declared_defaults() {
 
 #[test]
 #[ignore = "it needs a device"]
+fn a_hard_sigmoid_takes_other_constants() {
+    let [x, g] = [1, 2].map(|seed| whole(DType::F16, &[64], Lie::ByRows, seed));
+    for constants in [[0.25, 0.75], [-0.125, 0.5], [0.0, 0.5]] {
+        assert_agrees("hardsigmoid", &[&x], &Args::new().t(constants), Lie::ByRows);
+        assert_agrees("hardsigmoid_bp", &[&x, &g], &Args::new().t(constants), Lie::ByRows);
+    }
+}
+
+#[test]
+#[ignore = "it needs a device"]
 fn integers_stay_exact() {
     for literal in [
         "bool:[false,true]",

@@ -12,6 +12,7 @@ use rand::Rng;
 fn args(op: &Op, argument: f64) -> Args {
     match op.name() {
         "gelu" | "gelu_bp" => Args::new().i([argument as i64]),
+        "hardsigmoid" | "hardsigmoid_bp" => Args::new(),
         _ => Args::new().t(op.arguments().iter().map(|_| argument)),
     }
 }
@@ -43,6 +44,10 @@ pub(crate) fn cases() -> Vec<Case> {
         case("prelu", "[[-2,-3],[4,-5]] [0.5,2]", "[[-1,-6],[4,-10]]"),
         case("identity_n", "[1,-2] i8:[[3]]", "[1,-2] i8:[[3]]"),
         case("stop_gradient", "[1,-2]", "[1,-2]"),
+        case("hardsigmoid", "[-4,-1,2,9]", "[0,0.5,1,1]").t([0.25, 0.75]),
+        case("hardsigmoid", "[-4,1,9]", "[1,0.25,0]").t([-0.25, 0.5]),
+        case("hardsigmoid", "[-4,9]", "[0.25,0.25]").t([0.0, 0.25]),
+        case("hardsigmoid_bp", "[-4,1,9] [8,8,8]", "[0,-2,0]").t([-0.25, 0.5]),
     ];
     for (name, (value, _)) in ACTIVATIONS {
         let argument = if name == "gelu" { 0.0 } else { 0.25 };

@@ -54,6 +54,27 @@ pub(crate) fn cases() -> Vec<Case> {
         case("dynamic_partition", "[5,6,7] i32:[1,0,1]", "[6] [5,7]").i([2]),
         case("dynamic_stitch", "i32:[1] i32:[2,0] [5] [6,7]", "[7,5,6]"),
         case("invert_permutation", "i32:[3,0,1,2]", "i32:[1,2,3,0]"),
+        case("gather", &format!("{table} i8:[-1,0]"), "[[5,6],[1,2]]")
+            .named("negative_indices", true),
+        case("gather_nd", &format!("{table} i32:[[-3,-1]]"), "[2]").named("negative_indices", true),
+        case("scatter_add", "[1,2,3] i64:[-1,2] [10,20]", "[1,2,33]")
+            .named("negative_indices", true),
+        case("gather_elements", &format!("{table} i32:[[2,0],[-2,1]]"), "[[5,2],[3,4]]"),
+        case("gather_elements", &format!("{table} i32:[[1,1,0],[0,-1,0]]"), "[[2,2,1],[3,4,3]]")
+            .i([1]),
+        case(
+            "scatter_elements",
+            &format!("{table} i32:[[2],[-1]] [[7],[8]]"),
+            "[[1,2],[3,4],[8,6]]",
+        ),
+        case("scatter_elements", &format!("{table} i32:[[1,1]] [[7,8]]"), "[[1,112],[3,4],[5,6]]")
+            .i([1])
+            .named("reduction", "mul"),
+        case("scatter_update", &format!("{table} [[10,20],[1,1]]"), "[[1,2],[3,4],[-4,-13]]")
+            .i([4, 1, 1, 2, 2, 2]),
+        case("scatter_update", "i8:[[8,9],[7,-7]] i8:[[2],[3]]", "i8:[[8,4],[7,-2]]")
+            .i([3, 1, 0, 1, 1]),
+        case("compat_sparse_to_dense", "i64:[0,1,1,0] i64:[2,2] [7,8] -1", "[[-1,7],[8,-1]]"),
     ];
     let products: [(&str, Combine); 2] =
         [("scatter_mul", |old, new| old * new), ("scatter_div", |old, new| old / new)];
@@ -238,4 +259,37 @@ fn only_a_permutation_is_inverted() {
     check("invert_permutation", &["u8:[2,0,1]"], &Args::new(), &["u8:[1,2,0]"]);
     refuse("invert_permutation", &["i32:[1,1]"], &Args::new(), "x[1] is 1, which is a repeat");
     refuse("invert_permutation", &["i32:[0,2]"], &Args::new(), "x[1] is 2");
+}
+
+#[test]
+fn a_negative_index_needs_its_option_and_must_reach_the_axis() {
+    let from_end = Args::new().named("negative_indices", true);
+    refuse(
+        "gather",
+        &["[1,2]", "i8:[-1]"],
+        &Args::new(),
+        "indices[0] is -1, which is out of range",
+    );
+    refuse("gather", &["[1,2]", "i8:[0,-3]"], &from_end, "indices[1] is -3, which is out of range");
+    refuse("gather", &["[1,2]", "u64:[18446744073709551615]"], &from_end, "out of range");
+    refuse(
+        "gather_nd",
+        &["[[1,2]]", "i8:[-2,0]"],
+        &from_end,
+        "-2, which is out of range for an axis of 1",
+    );
+    refuse(
+        "gather_elements",
+        &["[[1,2]]", "i8:[[0,0,0]]"],
+        &Args::new(),
+        "fit into its shape [1,2]",
+    );
+}
+
+#[test]
+fn an_update_of_blocks_is_checked() {
+    let divide = |index| Args::new().i([3, 1, 1, 1, index]);
+    refuse("scatter_update", &["i8:[[1,2]]", "i8:[[1,0]]"], &divide(0), "division by zero");
+    refuse("scatter_update", &["[[1,2]]", "[[1,2]]"], &divide(1), "out of range for 1 blocks");
+    refuse("scatter_update", &["[[1,2]]", "[[1,2,3]]"], &divide(0), "a block like those of x");
 }

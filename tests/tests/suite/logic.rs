@@ -59,6 +59,8 @@ pub(crate) fn cases() -> Vec<Case> {
         case("choose", "[1,5,3] [2,4,6]", "[1,3] i64:2").named("test", "less"),
         case("Assert", "[2,-3]", "[2,-3]"),
         case("check_numerics", "[0,-3]", "[0,-3]"),
+        case("select", "[true,false] [[1],[2]] 9", "[[1,9],[2,9]]").named("broadcast", true),
+        case("select", "[true,false] [[1,2],[3,4]] [[5,6],[7,8]]", "[[1,2],[7,8]]"),
     ];
     for (op, of_scalars, truths @ [below, at, above]) in COMPARISONS {
         cases.push(case(op, "[1,2,3] 2", &format!("[{below},{at},{above}]")));

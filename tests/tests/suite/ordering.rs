@@ -32,6 +32,10 @@ pub(crate) fn cases() -> Vec<Case> {
         case("unique", "[7,2,7,5,7]", "[7,2,5] i64:[0,1,0,2,0]"),
         case("unique_with_counts", "[7,2,7,5,7]", "[7,2,5] i64:[0,1,0,2,0] i64:[3,1,1]"),
         case("listdiff", "[7,2,7,5] [2,9]", "[7,7,5] i64:[0,2,3]"),
+        case("sort", rows, "[[-2,4,7,9],[1,3,5,8]] i64:[[2,0,3,1],[1,3,0,2]]"),
+        case("sort", "[2,NaN,-0.0,2,0]", "[NaN,2,2,-0.0,0] i64:[1,0,3,2,4]")
+            .named("descending", true),
+        case("argsort", rows, "i64:[[0,1,0,1],[1,0,1,0]]").i([0]),
     ]
 }
 
@@ -132,4 +136,25 @@ fn distinct_values_have_no_shape_without_the_values() {
     let specs =
         nd4rs::op("unique").unwrap().output_specs(&[Spec::new(DType::F32, [2])], &Args::new());
     assert_eq!(specs.unwrap_err().kind(), ErrorKind::UnknownValues);
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn a_sort_is_stable(
+        dtype in dtype(TypeSet::ANY), len in 1..700_usize, descending: bool, launch in launch(), mut draw in draw(),
+    ) {
+        let x = draw.awkward_operand(dtype, &[len, 2]);
+        let args = Args::new().i([0]).b([descending]);
+        let found = nd4rs::op("argsort").unwrap().run(&launch, &[x.view()], &args).unwrap();
+        let (x, found) = (to_f64(&x.view()), to_f64(&found[0].view()));
+        for column in 0..2 {
+            let key = |row: usize| (x[[row, column]].is_nan(), x[[row, column]]);
+            let compare = |a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal);
+            let mut rows = Vec::from_iter(0..len);
+            rows.sort_by(|&a, &b| if descending { compare(b, a) } else { compare(a, b) });
+            prop_assert!((0..len).all(|at| found[[at, column]] == rows[at] as f64));
+        }
+    }
 }

@@ -343,7 +343,11 @@ fn refusals_name_what_is_wrong() {
     );
     assert_eq!(
         of_floats("tensormmul", [&[2, 2], &[2, 2]], &[2, 0, 1, 0]),
-        "tensormmul: argument `x_axes` must follow its length, and be as long as the other lists"
+        "tensormmul: 2 axes of x cannot pair with 0 of y"
+    );
+    assert_eq!(
+        of_floats("tensormmul", [&[2, 2], &[2, 2]], &[1, 0, 2, 1]),
+        "tensormmul: argument `y_axes` must follow its length"
     );
     assert_eq!(
         of_floats("biasadd", [&[2, 3], &[2]], &[]),

@@ -84,6 +84,12 @@ pub(crate) fn cases() -> Vec<Case> {
         percentile("higher", "5"),
         percentile("nearest", "5"),
         case("percentile", "[9,1,7,3,5]", "3").t([30.0]),
+        case("moments", "[[1,3],[4,10]]", "[[2],[7]] [[1],[9]]").i([1]).t([1.0]),
+        case("sufficient_statistics", "[[1,3],[4,10]] i32:[0]", "2 [5,13] [17,109]"),
+        case("sufficient_statistics", "i8:[1,3,7] i32:[0]", "i8:3 i8:5 i8:27 i8:2").t([2.0]),
+        case("knn_mindistance", "[-2,0.5,9] [1,0,0] [2,1,5]", "5"),
+        case("hashcode", "i8:[2,-1]", &format!("i64:{}", (31 + 2) * 31 - 1)),
+        case("hashcode", "f16:[1]", &format!("i64:{}", 31 + 0x3f80_0000)),
     ]
 }
 
@@ -231,4 +237,20 @@ fn a_percentile_is_one_of_the_values() {
     assert_eq!(z, Array::from_vec(vec![(1_i64 << 60) + 24_999; 3], [3]).unwrap());
     assert_eq!(z.dtype(), DType::I64);
     check("percentile", &["[1,NaN,2]"], &Args::new().t([0.0]), &["NaN"]);
+}
+
+#[test]
+fn every_value_counts_in_a_hash() {
+    let hash_with_one_at = |at: usize| {
+        let x = Array::from_vec((0..1100).map(|other| u8::from(other == at)).collect(), [1100])
+            .unwrap();
+        let hash = nd4rs::op("hashcode").unwrap().run(
+            nd4rs::LaunchContext::global(),
+            &[x.view()],
+            &Args::new(),
+        );
+        hash.unwrap()[0].view().item::<i64>().unwrap()
+    };
+    let of_zeros = hash_with_one_at(usize::MAX);
+    assert!((0..1100).all(|at| hash_with_one_at(at) != of_zeros));
 }

@@ -33,6 +33,7 @@ pub(crate) fn cases() -> Vec<Case> {
         case("shapes_of", &format!("{x} {cube}"), "i64:[2,3] i64:[2,1,3]"),
         case("broadcast_dynamic_shape", "i32:[4,1] i32:[2,1,3]", "i32:[2,4,3]"),
         case("evaluate_reduction_shape", "i32:[2,4,3]", "i64:[2,3]").i([1]),
+        case("order", x, x).i([1]),
     ]
 }
 

@@ -30,7 +30,22 @@ fn a_typo_leads_to_its_op() {
 
 #[test]
 fn an_op_that_nd4rs_lacks_leads_nowhere() {
-    for name in ["conv4d", "fft", "lstm", "celu", "glu", ""] {
+    for name in ["conv4d", "celu", "glu", ""] {
         suggests(name, None);
+    }
+}
+
+#[test]
+fn an_op_that_is_left_out_says_why() {
+    for (name, reason) in
+        [("Switch", "control flow"), ("TensorArrayReadV3", "lists"), ("set_seed", "takes a seed")]
+    {
+        let error = nd4rs::op(name).unwrap_err();
+        assert_eq!(error.kind(), nd4rs::ErrorKind::UnknownOp);
+        let message = error.to_string();
+        assert!(
+            message.contains("it is left out, because") && message.contains(reason),
+            "{message}"
+        );
     }
 }

@@ -23,6 +23,11 @@ fn steps(dtype: &str) -> Vec<Case> {
             let (v, m) = (blend(v, beta2, g * g), blend(m, beta1, g));
             [adam(m, v), v, m]
         }),
+        elementwise("adamw_updater", &inputs(4), |[g, v, m, parameter]| {
+            let (v, m) = (blend(v, beta2, g * g), blend(m, beta1, g));
+            [rate * (m / filled1 / ((v / filled2).sqrt() + epsilon) + 0.125 * parameter), v, m]
+        })
+        .named("weight_decay", 0.125),
         elementwise("adabelief_updater", &inputs(3), |[g, v, m]| {
             let m = blend(m, beta1, g);
             let v = blend(v, beta2, (g - m).powi(2)) + epsilon;

@@ -15,6 +15,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::creation::cases(),
         crate::dense::cases(),
         crate::detection::cases(),
+        crate::einsum::cases(),
         crate::elementary::cases(),
         crate::images::cases(),
         crate::indexing::cases(),
@@ -35,7 +36,9 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::scans::cases(),
         crate::segments::cases(),
         crate::shapes::cases(),
+        crate::signal::cases(),
         crate::slicing::cases(),
+        crate::special::cases(),
         crate::spectral::cases(),
         crate::updaters::cases(),
     ];

@@ -2,8 +2,8 @@
 
 use super::row::Row;
 use super::rows::{
-    attention, convolution, element_wise, images, indexing, layers, linalg, models, normalization,
-    pooling, products, recurrent, reductions,
+    arrays, attention, convolution, element_wise, images, indexing, layers, linalg, models,
+    normalization, pooling, products, recurrent, reductions,
 };
 
 /// Rows that share a table and a target.
@@ -52,6 +52,7 @@ pub(super) static KINDS: &[Kind] = &[
     Kind::new("reductions", "Reductions and broadcasts", reductions::rows),
     Kind::new("indexing", "Indexing, counting and random", indexing::rows),
     Kind::new("linalg", "Linear algebra", linalg::rows).target(0.8, 1.2),
+    Kind::new("arrays", "Sort, einsum and Fourier", arrays::rows).target(0.8, 1.2),
     Kind::new("activations", "Activations", element_wise::activations).target(0.9, 2.0),
     DENSE,
     Kind::new("dense", "relu_layer in f64", products::relu_layer_f64).target(0.95, 1.0),

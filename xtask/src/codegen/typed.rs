@@ -17,18 +17,21 @@ const KEYWORDS: [&str; 9] =
 const REQUIRED: [(&str, &str); 1] = [("gather", "indices")];
 /// Inputs and arguments that are only such older ways, or only hold a position. A call by name takes
 /// them, and a builder does not. Each follows the start of its ops' names.
-const BY_NAME_ONLY: [(&str, &str); 11] = [
+const BY_NAME_ONLY: &[(&str, &str)] = &[
     ("", "axes_input"),
     ("", "axis_input"),
     ("", "axis_is_last_input"),
     ("", "check_indices"),
     ("", "lock"),
+    ("", "size_input"),
     ("", "unused"),
     ("batched_gemm", "beta"),
     ("bincount", "max_input"),
     ("bincount", "min_input"),
     ("gather", "at"),
     ("matmul", "beta"),
+    ("solve", "ignored"),
+    ("svd", "switch_size"),
 ];
 /// Optional inputs that take each other's place unless a flag says which one came.
 const ANNOUNCED: &[(&str, &str, &str)] = &[
@@ -124,9 +127,10 @@ impl Parameter {
 
     fn argument(argument: &Argument) -> Parameter {
         let (name, variable) = (argument.name(), identifier(argument.name()));
+        let conversion = if argument.type_name() == "str" { ".to_owned()" } else { "" };
         Parameter {
             declaration: format!("{variable}: {}", rust_type(argument.type_name())),
-            statement: format!("argument(\"{name}\", {variable})"),
+            statement: format!("argument(\"{name}\", {variable}{conversion})"),
         }
     }
 }
@@ -136,6 +140,7 @@ fn rust_type(declared: &str) -> String {
         Some(("CountedList", inner)) => format!("&[{inner}]"),
         Some((_option, inner)) => rust_type(inner),
         None if declared == "Scalar" => "impl Into<crate::ArgValue>".to_owned(),
+        None if declared == "str" => "&str".to_owned(),
         None if declared == "DType" => "crate::DType".to_owned(),
         None if declared.starts_with(char::is_uppercase) => format!("family::{declared}"),
         None if declared.starts_with('[') && !declared.contains(';') => format!("&{declared}"),

@@ -1,6 +1,7 @@
 use nd4rs_array::Scalar;
 use nd4rs_dispatch::match_dtype;
-use nd4rs_helpers::prelu_alpha_shape;
+use nd4rs_helpers::{HardSigmoid, prelu_alpha_shape};
+use nd4rs_loops::formula_type;
 use nd4rs_ops::activations::GeluForm;
 
 use super::{Call, kernels, sum_into};
@@ -18,7 +19,7 @@ macro_rules! elementwise {
 
 elementwise! {
     RELU, RELU_BP, RELU6, RELU6_BP, THRESHOLDEDRELU_BP, LRELU, LRELU_BP, HARDTANH, HARDTANH_BP,
-    HARDSIGMOID, HARDSIGMOID_BP, CUBE_BP, RATIONALTANH, RATIONALTANH_BP, ELU, ELU_BP, SELU, SELU_BP,
+    CUBE_BP, RATIONALTANH, RATIONALTANH_BP, ELU, ELU_BP, SELU, SELU_BP,
     SOFTPLUS, SOFTPLUS_BP, LOGSIGMOID, LOGSIGMOID_BP, SIGMOID, SIGMOID_BP, TANH, TANH_BP,
     RECTIFIEDTANH, RECTIFIEDTANH_BP, SOFTSIGN, SOFTSIGN_BP, SWISH, SWISH_BP, MISH, MISH_BP,
 }
@@ -27,6 +28,8 @@ kernels! { activations:
     IDENTITY | IDENTITY_N | STOP_GRADIENT => identity,
     IDENTITY_BP => |plan, call| plan.copy(call.inputs[1], call.outputs[0]),
     THRESHOLDEDRELU => thresholded_relu,
+    HARDSIGMOID => hard_sigmoid,
+    HARDSIGMOID_BP => hard_sigmoid_bp,
     CUBE => cube,
     GELU => |plan, call| gelu(plan, call, GELU_FORMS),
     GELU_BP => |plan, call| gelu(plan, call, GELU_BP_FORMS),
@@ -46,6 +49,36 @@ fn elementwise(plan: &mut Plan, call: &Call, formula: Formula) -> Result {
 
 fn identity(plan: &mut Plan, call: &Call) -> Result {
     call.inputs.iter().zip(call.outputs).try_for_each(|(x, z)| plan.copy(x, z))
+}
+
+/// A formula has one parameter, so other constants than the usual ones take several passes.
+fn hard_sigmoid(plan: &mut Plan, call: &Call) -> Result {
+    let (([x], [z]), line) = (call.operands(), hard_sigmoid_of(call)?);
+    if line == HardSigmoid::USUAL {
+        return elementwise(plan, call, HARDSIGMOID);
+    }
+    let scaled = plan.scratch(formula_type([x.dtype, z.dtype]), x.shape())?;
+    plan.map(SCALED.with(line.alpha), &[x], &scaled)?;
+    plan.map(SHIFTED_FRACTION.with(line.beta), &[&scaled], z)
+}
+
+fn hard_sigmoid_bp(plan: &mut Plan, call: &Call) -> Result {
+    let (([x, g], [dx]), line) = (call.operands(), hard_sigmoid_of(call)?);
+    if line == HardSigmoid::USUAL {
+        return elementwise(plan, call, HARDSIGMOID_BP);
+    }
+    let [low, high] = line.ramp();
+    let slope = plan.scratch(formula_type([x.dtype, g.dtype]), x.shape())?;
+    plan.map(SCALED.with(line.alpha), &[g], &slope)?;
+    plan.map(WHERE_AT_LEAST.with(low), &[x, &slope], &slope)?;
+    plan.map(WHERE_AT_MOST.with(high), &[x, &slope], dx)
+}
+
+fn hard_sigmoid_of(call: &Call) -> Result<HardSigmoid> {
+    let line =
+        HardSigmoid { alpha: call.argument::<f64>("alpha")?, beta: call.argument::<f64>("beta")? };
+    line.check()?;
+    Ok(line)
 }
 
 fn thresholded_relu(plan: &mut Plan, call: &Call) -> Result {

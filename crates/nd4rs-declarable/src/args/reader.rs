@@ -264,7 +264,11 @@ impl<'a> ArgReader<'a> {
         self.next += 1;
         let width = later[0].width.unwrap_or_else(|| {
             let lists = later.iter().filter(|argument| argument.kind == kind).count();
-            self.args.count(kind).saturating_sub(self.taken[kind as usize]) / lists
+            let remaining = self.args.count(kind).saturating_sub(self.taken[kind as usize]);
+            match later[0].is_counted && lists > 1 && remaining > 0 {
+                true => self.next_count(kind).map_or(remaining, |count| count.min(remaining) + 1),
+                false => remaining / lists,
+            }
         });
         let mut positions = (kind, self.take(kind, width));
         for other in
@@ -278,6 +282,11 @@ impl<'a> ArgReader<'a> {
             Alternative::Kind(other) if positions.is_empty() => (other, self.take(other, 1)),
             _ => (kind, positions),
         }
+    }
+
+    /// The length that a counted list starts with.
+    fn next_count(&self, kind: ArgumentKind) -> Option<usize> {
+        usize::read(&mut std::iter::once(self.args.at(kind, self.taken[kind as usize]))).ok()
     }
 
     #[inline]

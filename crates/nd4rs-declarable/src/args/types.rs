@@ -1,6 +1,7 @@
 //! The Rust types that an argument can be declared with.
 
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use nd4rs_array::{DType, Scalar};
 use smallvec::SmallVec;
@@ -20,7 +21,7 @@ type Reading<T> = Result<T, String>;
 /// A type that an argument can be declared with.
 #[diagnostic::on_unimplemented(
     message = "an argument cannot have the type `{Self}`",
-    note = "use f64, i64, u64, usize, bool, Scalar, DType, a `choice!`, or `[T; N]`, `[T]` or `Option<T>` of those"
+    note = "use f64, i64, u64, usize, bool, Scalar, DType, str, a `choice!`, or `[T; N]`, `[T]` or `Option<T>` of those"
 )]
 pub trait ArgType {
     /// What the shape function and the body get.
@@ -145,6 +146,34 @@ impl ArgType for Scalar {
     }
 }
 
+/// How a shape function and a body see a `str` argument. A short one allocates nothing.
+#[derive(Clone, Debug)]
+pub struct Text(SmallVec<[u8; 64]>);
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        str::from_utf8(&self.0).expect("it was copied from a str")
+    }
+}
+
+impl ArgType for str {
+    type Read = Text;
+    type Default = &'static str;
+
+    fn read(values: Values) -> Reading<Text> {
+        read_one(values, "text, given by name", |value| match value {
+            Value::Word(word) => Some(Text(word.as_bytes().into())),
+            Value::Scalar(_) => None,
+        })
+    }
+
+    fn from_default(default: &'static str) -> Text {
+        Text(default.as_bytes().into())
+    }
+}
+
 fn dtype(value: Value) -> Option<DType> {
     use DType::*;
     const NUMBERS: [(i64, DType); 13] = [
@@ -241,7 +270,7 @@ impl<T: ArgType<Read = T>> ArgType for CountedList<T> {
 pub(super) fn take_count(values: Values) -> Reading<()> {
     match (values.next(), values.len()) {
         (Some(Value::Scalar(count)), len) if count.fit() == Some(len as u64) => Ok(()),
-        _ => Err("follow its length, and be as long as the other lists".to_owned()),
+        _ => Err("follow its length".to_owned()),
     }
 }
 

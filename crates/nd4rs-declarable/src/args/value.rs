@@ -95,6 +95,12 @@ impl From<&'static str> for ArgValue {
     }
 }
 
+impl From<String> for ArgValue {
+    fn from(word: String) -> ArgValue {
+        ArgValue(Stored::Word(word.into()))
+    }
+}
+
 /// Text that is no number, boolean or list of them is a word, which the op may then refuse.
 impl std::str::FromStr for ArgValue {
     type Err = std::convert::Infallible;
@@ -127,7 +133,7 @@ impl std::str::FromStr for ArgValue {
 pub enum Value<'a> {
     /// A number or a boolean.
     Scalar(Scalar),
-    /// The name of a type or of a choice.
+    /// Text, such as the name of a type or of a choice.
     Word(&'a str),
 }
 

@@ -97,6 +97,7 @@ impl Declaration {
             match argument.width {
                 Some(_) if lists[kind] > 0 => panic!("lists must be the last arguments of their kind"),
                 Some(width) => positions[kind] += width,
+                None if argument.is_counted => lists[kind] = 1,
                 None => lists[kind] += 1,
             }
             if let Alternative::Kind(other) = argument.alternative {

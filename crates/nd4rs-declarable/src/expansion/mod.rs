@@ -15,7 +15,7 @@ pub use launch::{Launch, OtherOutcome, Outcome, Paired};
 pub use paste::paste;
 
 pub use crate::args::{ArgReader, ArgType, List, Value, Values, read_choice};
-pub use crate::registry::Registration;
+pub use crate::registry::{LeftOut, Registration};
 
 /// The names that a type constraint or a type rule can use.
 pub mod types {

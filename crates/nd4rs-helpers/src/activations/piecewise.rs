@@ -5,6 +5,7 @@ use nd4rs_dispatch::Integer;
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Mask, Vector, formula, zip};
 
+use crate::domain::Domain;
 use crate::elementwise::{backward, forward, keeping_type};
 use crate::{Result, checks};
 
@@ -89,12 +90,56 @@ pub fn hard_tanh_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Re
 
 /// `0.2x + 0.5` clamped to `[0, 1]`.
 pub fn hard_sigmoid(launch: &LaunchContext, x_z: InOut) -> Result {
-    // Adding first is exact near −2.5, where the result is small.
-    forward(launch, x_z, formula!(|x| ((x + 2.5) * 0.2).max(0.0).min(1.0)))
+    HardSigmoid::USUAL.forward(launch, x_z)
 }
 
 /// `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
 #[doc(alias = "hardSigmoidDerivative")]
 pub fn hard_sigmoid_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
-    backward(launch, x, g_dx, formula!(|g, x| x.abs().le(2.5).select(g * 0.2, 0.0)))
+    HardSigmoid::USUAL.backward(launch, x, g_dx)
+}
+
+/// `alpha·x + beta` clamped to `[0, 1]`.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HardSigmoid {
+    pub alpha: f64,
+    pub beta: f64,
+}
+
+impl HardSigmoid {
+    pub const USUAL: HardSigmoid = HardSigmoid { alpha: 0.2, beta: 0.5 };
+
+    pub fn check(self) -> Result {
+        Domain::FINITE.require("alpha", self.alpha)?;
+        Domain::FINITE.require("beta", self.beta)
+    }
+
+    pub fn forward(self, launch: &LaunchContext, x_z: InOut) -> Result {
+        self.check()?;
+        let HardSigmoid { alpha, beta } = self;
+        // Adding first is exact near the zero, where the result is small. A flat line has no zero.
+        let (before, after) = match beta / alpha {
+            shift if (shift as f32).is_finite() => (shift, 0.0),
+            _ => (0.0, beta),
+        };
+        let clamped = formula!([alpha, before, after], |x| {
+            (x + before).mul_add(alpha, after).max(0.0).min(1.0)
+        });
+        forward(launch, x_z, clamped)
+    }
+
+    pub fn backward(self, launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {
+        self.check()?;
+        let (alpha, [low, high]) = (self.alpha, self.ramp());
+        let gated =
+            formula!([alpha, low, high], |g, x| (x.ge(low) & x.le(high)).select(g * alpha, 0.0));
+        backward(launch, x, g_dx, gated)
+    }
+
+    /// The least and the largest `x` that are not clamped.
+    pub fn ramp(self) -> [f64; 2] {
+        let [at_zero, at_one] = [0.0, 1.0].map(|level| (level - self.beta) / self.alpha);
+        [at_zero.min(at_one), at_zero.max(at_one)]
+    }
 }

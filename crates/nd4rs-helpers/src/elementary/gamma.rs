@@ -129,8 +129,8 @@ fn tail_near_peak(a: f64, x: f64) -> f64 {
     0.5 * erfc + side * series * (-deviance).exp() / (TAU * a).sqrt()
 }
 
-/// `xᵃ·e⁻ˣ / Γ(1 + a)`.
-fn leading_term(a: f64, x: f64) -> f64 {
+/// `xᵃ·e⁻ˣ / Γ(1 + a)`, which is also the chance of `a` under a Poisson distribution of mean `x`.
+pub(crate) fn leading_term(a: f64, x: f64) -> f64 {
     if a >= 10.0 {
         let stirling = polynomial(1.0 / (a * a), &STIRLING) / a;
         return (-deviance(a, x) - stirling).exp() / (TAU * a).sqrt();

@@ -1,6 +1,6 @@
 //! Elementary and special functions, element-wise.
 
-mod gamma;
+pub(crate) mod gamma;
 pub mod integers;
 
 use nd4rs_array::{Element, InOut, View};

@@ -27,25 +27,47 @@ pub fn gather(
     axis: i64,
     z: &mut ViewMut,
 ) -> Result {
+    gather_along(launch, x, indices, axis, false, z)
+}
+
+/// [`gather`], where with `from_end` a negative index counts from the end.
+pub fn gather_along(
+    launch: &LaunchContext,
+    x: &View,
+    indices: &View,
+    axis: i64,
+    from_end: bool,
+    z: &mut ViewMut,
+) -> Result {
     z.spec().require_shape("z", &gather_shape(x.spec(), indices.spec(), axis)?)?;
     let (axis, mut shape) = (resolve_axis(axis, x.rank())?, Shape::from(x.shape()));
     let available = std::mem::replace(&mut shape[axis], indices.len());
-    let indices = Indices::new(launch, "indices", indices)?;
-    let indices = indices.below(available, format_args!("an axis of {available}"))?;
+    let indices = Indices::along(launch, indices, available, from_end)?;
     let mut z = ReshapedMut::new(launch, z, &shape)?;
-    take(launch, x, axis, indices, &mut z.view_mut())?;
+    take(launch, x, axis, indices.unchecked(), &mut z.view_mut())?;
     z.finish(launch)
 }
 
 /// The shape of `indices` but for its last axis, and then the axes of `x` that it does not index.
 pub fn gather_nd_shape(x: SpecRef, indices: SpecRef) -> Result<Shape> {
-    Indexed::ByTuples.list_shape(x.shape(), indices)
+    Indexed::ByTuples { from_end: false }.list_shape(x.shape(), indices)
 }
 
 /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
 pub fn gather_nd(launch: &LaunchContext, x: &View, indices: &View, z: &mut ViewMut) -> Result {
-    z.spec().require_shape("z", &gather_nd_shape(x.spec(), indices.spec())?)?;
-    let rows = Rows::new(launch, Indexed::ByTuples, x.shape(), indices)?;
+    gather_rows(launch, Indexed::ByTuples { from_end: false }, x, indices, z)
+}
+
+/// The rows of `x` that `indices` names.
+pub fn gather_rows(
+    launch: &LaunchContext,
+    indexed: Indexed,
+    x: &View,
+    indices: &View,
+    z: &mut ViewMut,
+) -> Result {
+    z.spec().require_shape("z", &indexed.list_shape(x.shape(), indices.spec())?)?;
+    let rows = Rows::new(launch, indexed, x.shape(), indices)?;
     take_rows(launch, x, rows.depth, rows.numbers(), z)
 }
 

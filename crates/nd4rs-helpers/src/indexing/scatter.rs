@@ -1,4 +1,4 @@
-use nd4rs_array::{DType, InOut, Shape, View};
+use nd4rs_array::{DType, InOut, Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Combine, copy, mutable_copy, put_rows, take_rows};
 
@@ -6,6 +6,7 @@ use super::Indexed;
 use super::combiner::Combiner;
 use super::rows::Rows;
 use crate::Result;
+use crate::reshaped::Reshaped;
 
 /// With up to this many rows for each update, copying a table beats finding the rows that change.
 const ROWS_WORTH_COPYING: usize = 4;
@@ -40,6 +41,33 @@ pub fn scatter(
     } else {
         combine_few(launch, &combiner, x_z, &rows)
     }
+}
+
+/// The gradient of a gather: each row of `g` is added to the row of `dx` that `indices` names.
+pub fn scatter_into_zeros(
+    launch: &LaunchContext,
+    indexed: Indexed,
+    indices: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let zero = View::from_slice(&[0_u8], [])?;
+    scatter(launch, Some(Combine::Add), indexed, InOut::new(&zero, dx), indices, g)
+}
+
+/// `default`, or 0, but for each of `values` at the next whole index in `indices`.
+pub fn sparse_to_dense(
+    launch: &LaunchContext,
+    indices: &View,
+    values: &View,
+    default: Option<&View>,
+    z: &mut ViewMut,
+) -> Result {
+    let default = default.map_or(View::from_slice(&[0_u8], []), |default| default.reshape([]))?;
+    let indices = Reshaped::new(launch, indices, &[values.len(), z.rank()])?;
+    let values = Reshaped::new(launch, values, &[values.len()])?;
+    let by_tuples = Indexed::ByTuples { from_end: false };
+    scatter(launch, None, by_tuples, InOut::new(&default, z), &indices.view(), &values.view())
 }
 
 /// Takes out the rows that change, combines them in their working type, and puts them back.

@@ -7,3 +7,5 @@ mod select;
 pub use compare::{Relation, compare, holds_for_neighbours};
 pub use positions::{count_true, positions_of_true};
 pub use select::{place, select, select_condition_shape};
+#[doc(hidden)]
+pub use select::{select_broadcast, select_gradients};

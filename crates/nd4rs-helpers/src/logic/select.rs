@@ -1,7 +1,7 @@
 use nd4rs_array::{ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, zip3_values};
+use nd4rs_loops::{Fold, copy, formula, reduce, zip3_values};
 
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -27,10 +27,34 @@ pub fn select_condition_shape(condition: SpecRef, x: SpecRef, y: SpecRef) -> Res
 pub fn select(launch: &LaunchContext, condition: &View, x_z: InOut, y: &View) -> Result {
     let shape = select_condition_shape(condition.spec(), x_z.input_spec(), y.spec())?;
     x_z.output_spec().require_shape("the output", y.shape())?;
-    let condition = Reshaped::new(launch, condition, &shape)?;
+    select_broadcast(launch, &Reshaped::new(launch, condition, &shape)?.view(), x_z, y)
+}
+
+/// [`select`] for operands that broadcast to the output.
+pub fn select_broadcast(launch: &LaunchContext, condition: &View, x_z: InOut, y: &View) -> Result {
     match_dtype!(x_z.output_spec().dtype(), T => {
-        zip3_values(launch, x_z, y, &condition.view(), |x: T, y: T, is_true: bool| if is_true { x } else { y })
+        zip3_values(launch, x_z, y, condition, |x: T, y: T, is_true: bool| if is_true { x } else { y })
     })
+}
+
+/// Sums `g` into `dx` where `condition` is true, and into `dy` elsewhere. `condition` has the
+/// shape `aligned` for that, in which it broadcasts to `g`.
+pub fn select_gradients(
+    launch: &LaunchContext,
+    condition: &View,
+    aligned: &[usize],
+    g: &View,
+    dx: Option<&mut ViewMut>,
+    dy: Option<&mut ViewMut>,
+) -> Result {
+    let condition = Reshaped::new(launch, condition, aligned)?;
+    let sum_where = |truth: f64, gradient: Option<&mut ViewMut>| {
+        let taken = formula!([truth], |g, condition| condition.eq(truth).select(g, 0.0));
+        gradient
+            .map_or(Ok(()), |sums| reduce(launch, Fold::Sum, [g, &condition.view()], sums, taken))
+    };
+    sum_where(1.0, dx)?;
+    sum_where(0.0, dy)
 }
 
 /// `x`, with the next of `values` wherever `condition`, of the same shape, is true. A single value

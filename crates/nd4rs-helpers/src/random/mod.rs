@@ -3,7 +3,10 @@
 //! Each value is a function of the seed and of its index alone, so it is the same for any number of
 //! threads and any strides. They are not fit for secrets.
 
+mod choices;
+mod distributions;
 mod dropout;
+mod stream;
 
 use std::f64::consts::TAU;
 
@@ -13,7 +16,13 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{formula, generate, generate_from};
 
 pub use dropout::Dropout;
+#[doc(hidden)]
+pub use {
+    choices::{Multinomial, crop, crop_shape, shuffle},
+    distributions::{bernoulli, exponential, gamma, poisson, shape_of_draws},
+};
 
+use self::stream::Stream;
 use crate::Result;
 
 /// Fills `z` with values from `min` up to, but not including, `max`.
@@ -72,54 +81,5 @@ pub fn normal(
         generate_from(launch, z, |first, step| stream.polar::<f64>(first, step), box_muller)
     } else {
         generate_from(launch, z, |first, step| stream.polar::<f32>(first, step), box_muller)
-    }
-}
-
-/// The sequence of SplitMix64, which can be entered at any index.
-#[derive(Clone, Copy)]
-struct Stream {
-    start: u64,
-}
-
-impl Stream {
-    /// Near seeds start far apart.
-    fn new(seed: u64) -> Stream {
-        Stream { start: Stream { start: seed }.bits(0) }
-    }
-
-    /// The rest of the sequence, from `index` on.
-    #[inline(always)]
-    fn skip(self, index: u64) -> Stream {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        Stream { start: self.start.wrapping_add(index.wrapping_mul(GOLDEN_RATIO)) }
-    }
-
-    #[inline(always)]
-    fn bits(self, index: u64) -> u64 {
-        let mix = |bits: u64, shift: u32| bits ^ (bits >> shift);
-        let bits = mix(self.skip(index + 1).start, 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        mix(mix(bits, 27).wrapping_mul(0x94d0_49bb_1331_11eb), 31)
-    }
-
-    /// From 0 up to, but not including, 1.
-    #[inline(always)]
-    fn unit(self, index: u64) -> f64 {
-        // The top 53 bits as a fraction. Only AVX-512 could convert vectors of them as integers.
-        let bits = self.bits(index);
-        let upper = f64::from_bits(1_f64.to_bits() | bits >> 12);
-        let last = f64::from_bits(0.5_f64.to_bits() | bits >> 11 & 1);
-        (upper - 1.5) + last
-    }
-
-    /// Draws a length above 0 and a turn for each value from `first` on, `step` apart.
-    #[inline(always)]
-    fn polar<T: Element>(self, first: usize, step: usize) -> impl FnMut() -> [T; 2] {
-        let mut rest = self.skip(2 * first as u64);
-        #[inline(always)]
-        move || {
-            let (length, turn) = (1.0 - rest.unit(0), rest.unit(1));
-            rest = rest.skip(2 * step as u64);
-            [length.cast(), turn.cast()]
-        }
     }
 }

@@ -8,6 +8,7 @@ mod measures;
 mod percentile;
 mod position;
 mod statistic;
+mod summaries;
 mod truths;
 
 pub use measures::Measure;
@@ -15,4 +16,6 @@ pub use nd4rs_loops::Extreme;
 pub use percentile::{Rounding, percentile};
 pub use position::position_of;
 pub use statistic::{Statistic, p_norm};
+#[doc(hidden)]
+pub use summaries::{Sums, distance_to_box, hash, shifted_sums};
 pub use truths::{all, any, count_nonzero};

@@ -8,4 +8,6 @@ mod selection;
 pub use parts::{
     concat_shape, equal_part_shape, join, part_shapes, separate, stack_shape, unstacked_shape,
 };
+#[doc(hidden)]
+pub use parts::{tear, torn_shape};
 pub use selection::{Masks, Ranges, Selection};

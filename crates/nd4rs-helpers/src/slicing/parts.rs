@@ -1,9 +1,9 @@
 use nd4rs_array::{Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, try_join_rows};
+use nd4rs_loops::{copy, take_rows, try_join_rows};
 
-use crate::Result;
 use crate::views::{AnyView, length, with_axis, with_length};
+use crate::{Reduction, Result};
 
 /// Copies `parts` to `whole`, one after another along `axis`. A part of a lower rank lacks that axis.
 pub fn join(launch: &LaunchContext, parts: &[View], axis: i64, whole: &mut ViewMut) -> Result {
@@ -110,4 +110,19 @@ pub fn part_shapes(x: SpecRef, sizes: &[i64], axis: i64) -> Result<impl Iterator
     );
     let size = move |&size: &i64| usize::try_from(size).unwrap_or(available - total);
     Ok(sizes.iter().map(move |given| with_length(x.shape(), axis, size(given))))
+}
+
+/// The shape of a block of `x` that spans `axes`, and the number of them.
+pub fn torn_shape(x: SpecRef, axes: &[i64]) -> Result<(Shape, usize)> {
+    let along = Reduction::new(x, axes)?;
+    let spanned = (0..x.rank()).filter(|&axis| along.reduces(axis));
+    Ok((spanned.map(|axis| x.shape()[axis]).collect(), along.shape(false).iter().product()))
+}
+
+/// Copies each block of `x` that spans `axes` to an array of its own.
+pub fn tear(launch: &LaunchContext, x: &View, axes: &[i64], blocks: &mut [ViewMut]) -> Result {
+    let along = Reduction::new(x.spec(), axes)?;
+    let (x, depth) = (x.permute(along.reduced_last())?, along.shape(false).len());
+    let mut numbered = (0..).zip(blocks);
+    numbered.try_for_each(|(number, block)| take_rows(launch, &x, depth, &[number], block))
 }

@@ -54,11 +54,11 @@ unary_op! {
 }
 
 unary_op! {
-    /// Clamps `0.2x + 0.5` to `[0, 1]`.
-    hardsigmoid { inputs: [x: ANY], outputs: [z: float_of(x)] }
-    |launch, x_z| helpers::hard_sigmoid(launch, x_z);
+    /// Clamps `alpha·x + beta` to `[0, 1]`. PyTorch's has an `alpha` of 1/6.
+    hardsigmoid { inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [alpha = 0.2, beta = 0.5] }
+    |launch, x_z| helpers::HardSigmoid { alpha, beta }.forward(launch, x_z);
 
-    /// The gradient of `hardsigmoid`: `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
-    hardsigmoid_bp {}
-    |launch, g_dx| helpers::hard_sigmoid_derivative(launch, x, g_dx);
+    /// The gradient of `hardsigmoid`: `alpha·g` where `0 ≤ alpha·x + beta ≤ 1`, else 0.
+    hardsigmoid_bp { t_args: [alpha = 0.2, beta = 0.5] }
+    |launch, g_dx| helpers::HardSigmoid { alpha, beta }.backward(launch, x, g_dx);
 }

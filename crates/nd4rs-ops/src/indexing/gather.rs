@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, View};
 use nd4rs_declarable::{choice, custom_op};
-use nd4rs_helpers::indexing;
+use nd4rs_helpers::indexing::{self, Indexed};
 
 custom_op! {
     /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
@@ -11,15 +11,15 @@ custom_op! {
     #[doc(alias("take", "index_select"))]
     gather {
         inputs: [x: ANY, indices?: INTEGERS, axis?: NUMERIC], outputs: [z: same_as(x)],
-        i_args: [axis or input = 0, at: [i64] = []], b_args: [check_indices = true],
+        i_args: [axis or input = 0, at: [i64] = []], b_args: [check_indices = true, negative_indices = false],
         shape: match indices {
             Some(indices) => indexing::gather_shape(x, indices, axis?)?,
             None => indexing::gather_shape(x, listed(&at)?.spec(), axis?)?,
         },
     }
     |launch| match indices {
-        Some(indices) => indexing::gather(launch, x, indices, axis, z),
-        None => indexing::gather(launch, x, &listed(&at)?, axis, z),
+        Some(indices) => indexing::gather_along(launch, x, indices, axis, negative_indices, z),
+        None => indexing::gather_along(launch, x, &listed(&at)?, axis, negative_indices, z),
     }
 }
 
@@ -35,10 +35,10 @@ custom_op! {
     /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
     gather_nd {
         inputs: [x: ANY, indices: INTEGERS], outputs: [z: same_as(x)],
-        b_args: [check_indices = true],
+        b_args: [check_indices = true, negative_indices = false],
         shape: indexing::gather_nd_shape(x, indices)?,
     }
-    |launch| indexing::gather_nd(launch, x, indices, z)
+    |launch| indexing::gather_rows(launch, Indexed::ByTuples { from_end: negative_indices }, x, indices, z)
 }
 
 custom_op! {

@@ -26,6 +26,28 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             of(&[3, 4]).input([2, 0]),
             of(&[9, 9, 67]).input_in([2001, 2], 0.0..9.0),
         ],
+        "gather_elements" => vec![
+            of(&[5, 3]).input_in([7, 2], 0.0..5.0),
+            of(&[2, 3, 4]).input_in([2, 5, 4], 0.0..3.0).args(Args::new().i([-2])),
+            of(&[401, 50]).input_in([401, 401], 0.0..50.0).args(Args::new().i([1])),
+        ],
+        "scatter_elements" => {
+            let small = of(&[2, 3, 4]).input_in([2, 5, 3], 0.0..3.0).input_in([2, 5, 3], 0.5..2.5);
+            let large = of(&[401, 401]).input_in([90, 401], 0.0..100.0).input([90, 401]);
+            let reductions =
+                (0..5).map(|reduction| small.clone().args(Args::new().i([1, reduction])));
+            reductions.chain([large.clone(), large.args(Args::new().i([0, 1]))]).collect()
+        }
+        "scatter_update" => vec![
+            of(&[2, 3, 4]).input_in([1, 3, 3], 1.0..4.0).args(Args::new().i([3, 1, 1, 3, 7, 0, 7])),
+            of(&[5, 40_001]).input([2, 40_001]).args(Args::new().i([4, 1, 1, 2, 4, 1])),
+        ],
+        "compat_sparse_to_dense" => {
+            let sparse = |lengths: &[i64]| {
+                Sample::new().input_in([5, 2], 0.0..3.0).values(integers(lengths)).input([5])
+            };
+            vec![sparse(&[3, 4]).input([]), sparse(&[401, 401])]
+        }
         "invert_permutation" => [7, 131_101]
             .map(|len| {
                 Sample::new().values(integers(&Vec::from_iter((0..len).map(|at| at * 3 % len))))

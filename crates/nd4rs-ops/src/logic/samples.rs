@@ -19,7 +19,11 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "check_numerics" => {
             [unary(-8.0..8.0), vec![Sample::new().input([3]).input_in([5], 97.0..123.0)]].concat()
         }
-        "select" => choices().collect(),
+        "select" => {
+            let broadcast =
+                Sample::new().input_in([2, 1, 5], truths.clone()).input([3, 1]).input([]);
+            choices().chain([broadcast.args(Args::new().b([true]))]).collect()
+        }
         "Where" | "where_np" => choices().chain(conditions().skip(1)).collect(),
         "choose" => {
             let against_bound =

@@ -5,20 +5,66 @@ use std::iter::{RepeatN, repeat_n};
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::logic::{self, count_true, positions_of_true, select_condition_shape};
-use nd4rs_helpers::{InOut, LaunchContext};
+use nd4rs_helpers::{InOut, LaunchContext, broadcast};
 use nd4rs_loops::copy;
 
 custom_op! {
     /// `x` where `condition` is true, and `y` elsewhere.
     ///
-    /// `x` and `y` have one shape. `condition` has that too, or one value for each index of their
-    /// first axis, or one value.
+    /// With `broadcast`, the three broadcast as in NumPy. Without, `x` and `y` have one shape, and
+    /// `condition` has that too, or one value for each index of their first axis, or one value.
     #[doc(alias("where"))]
     select {
-        inputs: [condition: BOOL, x: ANY, y: ANY], outputs: [z: same_as(x, y)],
-        shape: select_condition_shape(condition, x, y).map(|_| x)?, in_place: [x -> z as x_z],
+        inputs: [condition: BOOL, x: ANY, y: ANY], outputs: [z: same_as(x, y)], b_args: [broadcast = false],
+        shape: Selection::of(condition, x, y, broadcast)?.output, in_place: [x -> z as x_z],
+        gradient: select_bp(condition, x, y, upstream(z)) -> [x, y],
     }
-    |launch| logic::select(launch, condition, x_z, y)
+    |launch| match broadcast {
+        true => logic::select_broadcast(launch, condition, x_z, y),
+        false => logic::select(launch, condition, x_z, y),
+    }
+}
+
+custom_op! {
+    /// The gradients of `select`: `g` where each operand was taken, summed back to its shape.
+    select_bp {
+        inputs: [condition: BOOL, x: ANY, y: ANY, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
+        b_args: [broadcast = false],
+        shape: g.require_shape("g", &Selection::of(condition, x, y, broadcast)?.output).map(|()| (x, y))?,
+        skippable: [dx, dy], shape_only: [x, y],
+    }
+    |launch| {
+        let aligned = Selection::of(condition.spec(), x.spec(), y.spec(), broadcast)?.condition;
+        logic::select_gradients(launch, condition, &aligned, g, dx, dy)
+    }
+}
+
+/// The shapes of a `select`.
+struct Selection {
+    /// The one in which it broadcasts to the output.
+    condition: Shape,
+    output: Shape,
+}
+
+impl Selection {
+    fn of(
+        condition: SpecRef,
+        x: SpecRef,
+        y: SpecRef,
+        broadcasts: bool,
+    ) -> Result<Self, ArrayError> {
+        if !broadcasts {
+            let condition = select_condition_shape(condition, x, y)?;
+            return Ok(Selection { condition, output: x.shape().into() });
+        }
+        let choices = broadcast::shape(x, y)?;
+        let output = Shape::broadcast(condition.shape(), &choices).map_err(|_| {
+            ArrayError::Shape(format!(
+                "condition must broadcast with {choices}, but is {condition}"
+            ))
+        })?;
+        Ok(Selection { condition: condition.shape().into(), output })
+    }
 }
 
 custom_op! {

@@ -3,8 +3,46 @@
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
+use nd4rs_array::resolve_axis;
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::ordering::{self, count_distinct_on, count_missing_on};
+use nd4rs_helpers::indexing::{Indexed, scatter_into_zeros};
+use nd4rs_helpers::ordering::{self, Sort, count_distinct_on, count_missing_on};
+
+custom_op! {
+    /// The values of `x` in order along `axis`, and the index that each had.
+    ///
+    /// NaN is the largest value, and equal values keep their order, also if `descending`.
+    sort {
+        inputs: [x: ANY], outputs: [values: same_as(x), indices: of(I64)],
+        i_args: [axis = -1], b_args: [descending = false],
+        shape: resolve_axis(axis, x.rank()).map(|_| (x, x))?,
+        skippable: [values, indices], gradient: sort_bp(output(indices), upstream(values)) -> [x],
+    }
+    |launch| Sort { axis, descending }.run(launch, x, values, indices)
+}
+
+custom_op! {
+    /// The gradient of `sort`: each of `g` goes back to its place, by the `indices` that `sort` gave.
+    sort_bp {
+        inputs: [indices: INTEGERS, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [axis = -1], b_args: [descending = false],
+        shape: {
+            resolve_axis(axis, indices.rank())?;
+            g.require_shape("g", indices.shape())?;
+            g
+        },
+    }
+    |launch| scatter_into_zeros(launch, Indexed::ByElements { axis }, indices, g, dx)
+}
+
+custom_op! {
+    /// The `indices` that `sort` gives.
+    argsort {
+        inputs: [x: ANY], outputs: [indices: of(I64)], i_args: [axis = -1], b_args: [descending = false],
+        shape: resolve_axis(axis, x.rank()).map(|_| x)?,
+    }
+    |launch| Sort { axis, descending }.run(launch, x, None, Some(indices))
+}
 
 custom_op! {
     /// The `k` largest values along the last axis, and their indices.

@@ -14,6 +14,11 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(&[3, 67], &[]).args(Args::new().i([5]).b([false])),
             with(&[401, 401], &[10]),
         ],
+        "sort" | "argsort" => vec![
+            with(&[5], &[]),
+            with(&[2, 7, 4], &[]).args(Args::new().i([1]).b([true])),
+            with(&[401, 401], &[0]),
+        ],
         "in_top_k" => {
             [3, 401].map(|rows| with(&[rows, 401], &[100]).input_in([rows], 0.0..100.0)).to_vec()
         }

@@ -1,5 +1,6 @@
 //! Products of matrices and tensors.
 
+mod einsum;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod scaled_sum;
@@ -9,6 +10,7 @@ use std::iter::repeat_n;
 use nd4rs_declarable::{CountedList, custom_op};
 use nd4rs_helpers::products::{Contraction, Factors, GemmList, MatrixProduct};
 
+pub use einsum::*;
 pub use scaled_sum::*;
 
 custom_op! {

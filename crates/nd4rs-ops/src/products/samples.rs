@@ -8,6 +8,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
     match op.name() {
         "matmul" => matmul(),
         "addmm" => addmm(),
+        "einsum" => einsum(),
         "tensormmul" => tensormmul(),
         "batched_gemm" => vec![gemms(1, [1, 1, 1]), gemms(2, [3, 19, 5]), gemms(2, [451, 9, 301])],
         _ => axpy(),
@@ -55,6 +56,26 @@ fn tensormmul() -> Vec<Sample> {
         pair(&[2, 3], &[4]).args(over(&[0, 0])),
         pair(&[21, 81, 81], &[13, 81]).args(over(&[1, 1, 1, 1])),
     ]
+}
+
+fn einsum() -> Vec<Sample> {
+    let calls: [(&str, &[&[usize]]); 9] = [
+        ("ij,jk", &[&[3, 5], &[5, 19]]),
+        ("iij->ji", &[&[3, 3, 2]]),
+        ("ii", &[&[4, 4]]),
+        ("...ab,...cb->...ca", &[&[2, 1, 3, 4], &[5, 2, 4]]),
+        ("ab,ab->a", &[&[3, 17], &[3, 1]]),
+        ("a,bz->ba", &[&[3], &[4, 2]]),
+        ("ab,bc,cd,d->a", &[&[2, 3], &[3, 4], &[4, 5], &[5]]),
+        ("ij,jk->ik", &[&[2, 0], &[0, 3]]),
+        ("bqhd,bkhd->bhqk", &[&[2, 151, 3, 16], &[2, 149, 3, 16]]),
+    ];
+    let sample = |(equation, shapes): (&'static str, &[&[usize]])| {
+        let operands =
+            shapes.iter().fold(Sample::new(), |sample, shape| sample.input_in(shape, -2.0..2.0));
+        operands.args(Args::new().named("equation", equation))
+    };
+    calls.map(sample).to_vec()
 }
 
 fn gemms(count: usize, [m, n, k]: [usize; 3]) -> Sample {

@@ -10,12 +10,14 @@ mod order;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod statistics;
+mod summaries;
 
 pub use counts::*;
 pub use measures::*;
 pub use norms::*;
 pub use order::*;
 pub use statistics::*;
+pub use summaries::*;
 
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_helpers::Reduction;

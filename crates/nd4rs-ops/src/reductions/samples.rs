@@ -1,7 +1,7 @@
 use nd4rs_declarable::{Args, Op};
 use nd4rs_verify::Sample;
 
-use crate::sampling::integers;
+use crate::sampling::{SHAPES, integers, unary};
 
 /// Short and long lanes, as rows and as columns, along several axes, and one that threads must share.
 const CUTS: [(&[usize], &[i64]); 10] = [
@@ -18,6 +18,18 @@ const CUTS: [(&[usize], &[i64]); 10] = [
 ];
 
 pub(crate) fn of(op: &Op) -> Vec<Sample> {
+    match op.name() {
+        "hashcode" => unary(-8.0..8.0),
+        "knn_mindistance" => SHAPES
+            .map(|shape| {
+                Sample::new().input(shape).input_in(shape, -4.0..0.0).input_in(shape, 0.0..4.0)
+            })
+            .to_vec(),
+        _ => along_axes(op),
+    }
+}
+
+fn along_axes(op: &Op) -> Vec<Sample> {
     let takes = |name: &str| op.inputs().iter().any(|input| input.name() == name);
     // Long products neither overflow nor vanish.
     let values = if op.name() == "reduce_prod" { 0.99..1.01 } else { -8.0..8.0 };
@@ -26,6 +38,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         if takes("y") { one.input(shape) } else { one }
     };
     let required = match op.name() {
+        "sufficient_statistics" => Args::new().t([2.0]),
         "norm" => Args::new().t([5.0, 3.0]),
         "percentile" => Args::new().t([30.0, 1.0]),
         _ => Args::new(),

@@ -1,6 +1,6 @@
 //! The same values in another shape.
 
-use nd4rs_declarable::custom_op;
+use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::{broadcast, shapes};
 use nd4rs_loops::copy;
 
@@ -109,6 +109,16 @@ custom_op! {
     broadcast_to {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: broadcast::target_shape(x, &shape?)?, view: |x| x.broadcast(z.shape())?,
+    }
+    |launch| copy(launch, x, z)
+}
+
+configurable_op! {
+    /// A copy of `x`. In libnd4j, `by_columns` chooses its layout in memory. Here it changes
+    /// nothing: a new array is row-major, and a caller's output has the strides that it has.
+    order {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [by_columns: bool],
+        view: |x| x.clone(),
     }
     |launch| copy(launch, x, z)
 }

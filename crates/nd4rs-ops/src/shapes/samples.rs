@@ -24,6 +24,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "broadcast_to" => {
             vec![given(&[3, 1], &[2, 3, 5]), with(&[], &[3]), with(&[403], &[401, 403])]
         }
+        "order" => vec![with(&[2, 3], &[1]), with(large, &[0])],
         "shape_of" => vec![with(&[2, 3], &[9]), of(&[]), of(large)],
         "shapes_of" => vec![of(&[2, 3]).input([]), of(large)],
         "broadcast_dynamic_shape" => {

@@ -29,6 +29,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         ],
         "split_v" => vec![given(&[3, 7], &[&[2, 0, 5], &[1]]), with(large, &[0, 2, -1])],
         "unstack" => vec![with(&[3], &[0]), with(&[2, 3, 4], &[1]), with(&[3, 50_001], &[0])],
+        "tear" => vec![with(&[2, 3, 4], &[1]), with(&[2, 3, 4], &[2, 0]), with(&[50_001, 3], &[0])],
         "concat" => vec![
             of(&[2, 3]).input([2, 0]).input([2, 19]).args(Args::new().i([-1]).b([false])),
             of(&[]).input([2]),

@@ -5,7 +5,9 @@ use std::iter::repeat_n;
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
 use nd4rs_declarable::expansion::Each;
-use nd4rs_helpers::slicing::{equal_part_shape, part_shapes, separate, unstacked_shape};
+use nd4rs_helpers::slicing::{
+    self, equal_part_shape, part_shapes, separate, torn_shape, unstacked_shape,
+};
 
 use super::axis_in;
 
@@ -65,4 +67,13 @@ custom_op! {
         shape: unstacked_shape(x, axis).map(|(shape, count)| repeat_n(shape, count))?, synonyms: [unpack],
     }
     |launch| separate(launch, x, axis, slices)
+}
+
+custom_op! {
+    /// The blocks of `x` that span `axes`, one for each index of its other axes, in row-major order.
+    tear {
+        inputs: [x: ANY], outputs: [blocks..: same_as(x)], i_args: [axes: [i64]],
+        shape: torn_shape(x, &axes).map(|(shape, count)| repeat_n(shape, count))?,
+    }
+    |launch| slicing::tear(launch, x, &axes, blocks)
 }

@@ -1,5 +1,6 @@
 //! Adam and its relatives, which keep running means of the gradient and of its size.
 
+use nd4rs_array::ArrayError;
 use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{Mask, Vector, formula, zip_many};
@@ -26,16 +27,45 @@ configurable_op! {
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
-        Domain::FINITE.require("learning_rate", learning_rate)?;
-        Domain::PROPER_FRACTION.require("beta1", beta1)?;
-        Domain::PROPER_FRACTION.require("beta2", beta2)?;
-        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        check_adam(learning_rate, beta1, beta2, epsilon)?;
         let step = adam_step(learning_rate, beta1, beta2, iteration);
         let rule = formula!([beta1, beta2, epsilon, step], |g, v, m| -> [V; 3] {
             let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
             [m / (root + epsilon) * step, v, m]
         });
         zip_many(launch, [g_update, v_next, m_next], [], rule)
+    }
+}
+
+configurable_op! {
+    /// AdamW, as in PyTorch: `update = learning_rate·(m̂ / (√v̂ + epsilon) + weight_decay·parameters)`.
+    ///
+    /// `v′` and `m′` are as for `adam_updater`. With `t = iteration + 1`, `v̂ = v′ / (1 − beta2ᵗ)` and
+    /// `m̂ = m′ / (1 − beta1ᵗ)`. So unlike there, `epsilon` is added after the bias is corrected.
+    #[doc(alias("AdamW"))]
+    adamw_updater {
+        inputs: [
+            g: FLOATS, v: FLOATS, m: FLOATS, parameters: FLOATS, learning_rate?: NUMERIC,
+            beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC, weight_decay?: NUMERIC,
+        ],
+        outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
+        t_args: [
+            learning_rate or input, beta1 or input = 0.9, beta2 or input = 0.999,
+            epsilon or input = 1e-8, weight_decay or input = 0.01,
+        ],
+        i_args: [iteration: u64 = 0],
+        in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+    }
+    |launch| {
+        check_adam(learning_rate, beta1, beta2, epsilon)?;
+        Domain::NOT_NEGATIVE.require("weight_decay", weight_decay)?;
+        let step = adam_step(learning_rate, beta1, beta2, iteration);
+        let (epsilon, decay) = (epsilon * weight_so_far(beta2, iteration).sqrt(), learning_rate * weight_decay);
+        let rule = formula!([beta1, beta2, epsilon, step, decay], |g, v, m, parameters| -> [V; 3] {
+            let ((v, root), m) = (sum_and_root(v * beta2, 1.0 - beta2, g, epsilon), blend(m, beta1, g));
+            [(m / (root + epsilon)).mul_add(step, parameters * decay), v, m]
+        });
+        zip_many(launch, [g_update, v_next, m_next], [parameters], rule)
     }
 }
 
@@ -55,10 +85,7 @@ configurable_op! {
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
-        Domain::FINITE.require("learning_rate", learning_rate)?;
-        Domain::PROPER_FRACTION.require("beta1", beta1)?;
-        Domain::PROPER_FRACTION.require("beta2", beta2)?;
-        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        check_adam(learning_rate, beta1, beta2, epsilon)?;
         let step = adam_step(learning_rate, beta1, beta2, iteration);
         let rule = formula!([beta1, beta2, epsilon, step], |g, v, m| -> [V; 3] {
             let m = blend(m, beta1, g);
@@ -85,10 +112,7 @@ configurable_op! {
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next],
     }
     |launch| {
-        Domain::FINITE.require("learning_rate", learning_rate)?;
-        Domain::PROPER_FRACTION.require("beta1", beta1)?;
-        Domain::PROPER_FRACTION.require("beta2", beta2)?;
-        Domain::NOT_NEGATIVE.require("epsilon", epsilon)?;
+        check_adam(learning_rate, beta1, beta2, epsilon)?;
         let step = adam_step(learning_rate, beta1, beta2, iteration);
         let rule = formula!([beta1, beta2, epsilon, step], |g, v, m, h| -> [V; 4] {
             let (next_v, m) = ((g * (1.0 - beta2)).mul_add(g, v * beta2), blend(m, beta1, g));
@@ -162,6 +186,13 @@ configurable_op! {
         });
         zip_many(launch, [g_update, v_next, m_next], [], rule)
     }
+}
+
+fn check_adam(learning_rate: f64, beta1: f64, beta2: f64, epsilon: f64) -> Result<(), ArrayError> {
+    Domain::FINITE.require("learning_rate", learning_rate)?;
+    Domain::PROPER_FRACTION.require("beta1", beta1)?;
+    Domain::PROPER_FRACTION.require("beta2", beta2)?;
+    Domain::NOT_NEGATIVE.require("epsilon", epsilon)
 }
 
 fn adam_step(learning_rate: f64, beta1: f64, beta2: f64, iteration: u64) -> f64 {

@@ -3,6 +3,7 @@
 //! No call should take more than about 60 ms. So batch 32 is for the smaller layers, and so are
 //! the half types, in which PyTorch can be a hundred times slower than in `f32`.
 
+pub(super) mod arrays;
 pub(super) mod attention;
 mod batch;
 pub(super) mod convolution;
