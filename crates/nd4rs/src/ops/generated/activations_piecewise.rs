@@ -4,9 +4,9 @@ use nd4rs_ops::activations as family;
 
 use crate::ops::call::*;
 
-/// Clamps `0.2x + 0.5` to `[0, 1]`.
+/// Clamps `alpha·x + beta` to `[0, 1]`. PyTorch's has an `alpha` of 1/6.
 ///
-/// `hardsigmoid(x) -> z`
+/// `hardsigmoid(x, alpha = 0.2, beta = 0.5) -> z`
 #[inline]
 pub fn hardsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardsigmoid<'a, Mode> {
     let mut call = Call::new(&family::HARDSIGMOID);
@@ -15,10 +15,12 @@ pub fn hardsigmoid<'a, Mode>(x: impl Operand<'a, Mode>) -> Hardsigmoid<'a, Mode>
 }
 
 builder!(Hardsigmoid for "hardsigmoid", outputs: [z], in_place);
+option!(Hardsigmoid: argument alpha: f64 = "0.2" as "alpha");
+option!(Hardsigmoid: argument beta: f64 = "0.5" as "beta");
 
-/// The gradient of `hardsigmoid`: `0.2g` where `−2.5 ≤ x ≤ 2.5`, else 0.
+/// The gradient of `hardsigmoid`: `alpha·g` where `0 ≤ alpha·x + beta ≤ 1`, else 0.
 ///
-/// `hardsigmoid_bp(x, g) -> dx`
+/// `hardsigmoid_bp(x, g, alpha = 0.2, beta = 0.5) -> dx`
 #[inline]
 pub fn hardsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> HardsigmoidBp<'a, Mode> {
     let mut call = Call::new(&family::HARDSIGMOID_BP);
@@ -28,6 +30,8 @@ pub fn hardsigmoid_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'
 }
 
 builder!(HardsigmoidBp for "hardsigmoid_bp", outputs: [dx], in_place);
+option!(HardsigmoidBp: argument alpha: f64 = "0.2" as "alpha");
+option!(HardsigmoidBp: argument beta: f64 = "0.5" as "beta");
 
 /// Clamps `x` to `[−1, 1]`.
 ///

@@ -6,13 +6,18 @@ use crate::ops::call::*;
 
 /// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[batch, heads, sequence, features]`.
 ///
-/// There may be any number of leading axes. They broadcast, so heads can share their keys and
-/// values. `mask` broadcasts to `[batch, heads, queries, keys]`: a float one is added to the
-/// scores, and any other is true where a key takes part. With `causal`, query `i` sees only the
-/// keys 0 to `i`. A query that is left with no key gives zeros. `scale` is `1/√features` unless
-/// it is given.
+/// There may be any number of leading axes, and they broadcast. `q` may also have `n` times the
+/// heads of `k` and `v`: each `n` neighbours then share one, as in grouped-query attention.
+/// `scale` is `1/√features` unless it is given.
 ///
-/// `scaled_dot_product_attention(q, k, v, mask?, scale = None, causal = false) -> z`
+/// `mask` broadcasts to `[batch, heads, queries, keys]`: a float one is added to the scores, and
+/// any other is true where a key takes part. A query that is left with no key gives zeros.
+///
+/// With `causal`, query `i` sees only the keys 0 to `i`. With `causal_offset`, which implies
+/// `causal`, it sees those up to `i + causal_offset`. So give it the number of earlier tokens, and
+/// `k` and `v` may be a whole cache: the room after the last key that is seen is never read.
+///
+/// `scaled_dot_product_attention(q, k, v, mask?, scale = None, causal_offset = None, causal = false) -> z`
 #[doc(alias = "Attention")]
 #[inline]
 pub fn scaled_dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: impl Into<crate::View<'a>>, v: impl Into<crate::View<'a>>) -> ScaledDotProductAttention<'a> {
@@ -26,11 +31,12 @@ pub fn scaled_dot_product_attention<'a>(q: impl Into<crate::View<'a>>, k: impl I
 builder!(ScaledDotProductAttention for "scaled_dot_product_attention", outputs: [z]);
 option!(ScaledDotProductAttention: input mask after 3 and 0 optional);
 option!(ScaledDotProductAttention: argument scale: f64 = "None" as "scale");
+option!(ScaledDotProductAttention: argument causal_offset: i64 = "None" as "causal_offset");
 option!(ScaledDotProductAttention: argument causal: bool = "false" as "causal");
 
 /// The gradients of `scaled_dot_product_attention` for `q`, `k` and `v`.
 ///
-/// `scaled_dot_product_attention_bp(q, k, v, g, mask?, scale = None, causal = false) -> dq, dk, dv`
+/// `scaled_dot_product_attention_bp(q, k, v, g, mask?, scale = None, causal_offset = None, causal = false) -> dq, dk, dv`
 #[inline]
 pub fn scaled_dot_product_attention_bp<'a>(q: impl Into<crate::View<'a>>, k: impl Into<crate::View<'a>>, v: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScaledDotProductAttentionBp<'a> {
     let mut call = Call::new(&family::SCALED_DOT_PRODUCT_ATTENTION_BP);
@@ -44,4 +50,5 @@ pub fn scaled_dot_product_attention_bp<'a>(q: impl Into<crate::View<'a>>, k: imp
 builder!(ScaledDotProductAttentionBp for "scaled_dot_product_attention_bp", outputs: [dq, dk, dv]);
 option!(ScaledDotProductAttentionBp: input mask after 4 and 0 optional);
 option!(ScaledDotProductAttentionBp: argument scale: f64 = "None" as "scale");
+option!(ScaledDotProductAttentionBp: argument causal_offset: i64 = "None" as "causal_offset");
 option!(ScaledDotProductAttentionBp: argument causal: bool = "false" as "causal");

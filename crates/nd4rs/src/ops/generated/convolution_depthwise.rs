@@ -15,7 +15,7 @@ use crate::ops::call::*;
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `depthwise_conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// `depthwise_conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None) -> z`
 #[inline]
 pub fn depthwise_conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> DepthwiseConv2d<'a> {
     let mut call = Call::new(&family::DEPTHWISE_CONV2D);
@@ -33,10 +33,11 @@ option!(DepthwiseConv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation")
 option!(DepthwiseConv2d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(DepthwiseConv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(DepthwiseConv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(DepthwiseConv2d: argument padding_after: [usize; 2] = "None" as "padding_after");
 
 /// The gradients of `depthwise_conv2d` for `x`, `w` and any `bias`.
 ///
-/// `depthwise_conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `depthwise_conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None) -> dx, dw, dbias?`
 #[inline]
 pub fn depthwise_conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> DepthwiseConv2dBp<'a> {
     let mut call = Call::new(&family::DEPTHWISE_CONV2D_BP);
@@ -55,6 +56,7 @@ option!(DepthwiseConv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation
 option!(DepthwiseConv2dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(DepthwiseConv2dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(DepthwiseConv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(DepthwiseConv2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");
 
 /// A separable convolution: `depthwise_conv2d` with `w`, then `pointwise_conv2d`.
 ///
@@ -63,7 +65,7 @@ option!(DepthwiseConv2dBp: argument weight_layout: family::WeightLayout = "Kerne
 ///
 /// A last third input that does not have four axes is the bias.
 ///
-/// `sconv2d(x, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// `sconv2d(x, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None) -> z`
 #[inline]
 pub fn sconv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Sconv2d<'a> {
     let mut call = Call::new(&family::SCONV2D);
@@ -82,10 +84,11 @@ option!(Sconv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Sconv2d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Sconv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Sconv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Sconv2d: argument padding_after: [usize; 2] = "None" as "padding_after");
 
 /// The gradients of `sconv2d` for `x`, `w` and each optional input that is given.
 ///
-/// `sconv2d_bp(x, g, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dpointwise?, dbias?`
+/// `sconv2d_bp(x, g, w, pointwise?, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None) -> dx, dw, dpointwise?, dbias?`
 #[inline]
 pub fn sconv2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Sconv2dBp<'a> {
     let mut call = Call::new(&family::SCONV2D_BP);
@@ -105,3 +108,4 @@ option!(Sconv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Sconv2dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Sconv2dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Sconv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Sconv2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");

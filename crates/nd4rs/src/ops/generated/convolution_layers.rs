@@ -12,7 +12,10 @@ use crate::ops::call::*;
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv1d(x, w, bias?, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+/// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
+///
+/// `conv1d(x, w, bias?, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> z`
 #[doc(alias = "Conv")]
 #[inline]
 pub fn conv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv1d<'a> {
@@ -31,10 +34,12 @@ option!(Conv1d: argument dilation: usize = "1" as "dilation");
 option!(Conv1d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv1d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv1d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv1d: argument padding_after: usize = "None" as "padding_after");
+option!(Conv1d: argument groups: usize = "1" as "groups");
 
 /// The gradients of `conv1d` for `x`, `w` and any `bias`.
 ///
-/// `conv1d_bp(x, w, bias?, g, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `conv1d_bp(x, w, bias?, g, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dx, dw, dbias?`
 #[inline]
 pub fn conv1d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv1dBp<'a> {
     let mut call = Call::new(&family::CONV1D_BP);
@@ -53,6 +58,8 @@ option!(Conv1dBp: argument dilation: usize = "1" as "dilation");
 option!(Conv1dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv1dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv1dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv1dBp: argument padding_after: usize = "None" as "padding_after");
+option!(Conv1dBp: argument groups: usize = "1" as "groups");
 
 /// Convolves a batch of images with `w`.
 ///
@@ -62,7 +69,10 @@ option!(Conv1dBp: argument weight_layout: family::WeightLayout = "KernelInOut" a
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+/// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
+///
+/// `conv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> z`
 #[doc(alias = "Conv")]
 #[inline]
 pub fn conv2d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Conv2d<'a> {
@@ -81,10 +91,12 @@ option!(Conv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Conv2d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv2d: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Conv2d: argument groups: usize = "1" as "groups");
 
 /// The gradients of `conv2d` for `x`, `w` and any `bias`.
 ///
-/// `conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `conv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dx, dw, dbias?`
 #[inline]
 pub fn conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv2dBp<'a> {
     let mut call = Call::new(&family::CONV2D_BP);
@@ -103,10 +115,12 @@ option!(Conv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Conv2dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv2dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Conv2dBp: argument groups: usize = "1" as "groups");
 
 /// The gradient of `conv2d` for its input alone, which has the lengths in `shape`.
 ///
-/// `conv2d_input_bp(shape, w, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx`
+/// `conv2d_input_bp(shape, w, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dx`
 #[inline]
 pub fn conv2d_input_bp<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv2dInputBp<'a> {
     let mut call = Call::new(&family::CONV2D_INPUT_BP);
@@ -124,6 +138,8 @@ option!(Conv2dInputBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Conv2dInputBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv2dInputBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv2dInputBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv2dInputBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Conv2dInputBp: argument groups: usize = "1" as "groups");
 
 /// Convolves a batch of volumes with `w`.
 ///
@@ -133,7 +149,10 @@ option!(Conv2dInputBp: argument weight_layout: family::WeightLayout = "KernelInO
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `conv3dnew(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// With `groups`, the channels of `x` and of the result fall into that many layers of their own,
+/// and `w` has the inputs of one. `padding_after` takes the place of `padding` at the far ends.
+///
+/// `conv3dnew(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> z`
 #[doc(alias = "conv3d")]
 #[doc(alias = "Conv")]
 #[inline]
@@ -153,10 +172,12 @@ option!(Conv3dnew: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
 option!(Conv3dnew: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv3dnew: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv3dnew: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv3dnew: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Conv3dnew: argument groups: usize = "1" as "groups");
 
 /// The gradients of `conv3dnew` for `x`, `w` and any `bias`.
 ///
-/// `conv3dnew_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `conv3dnew_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dx, dw, dbias?`
 #[inline]
 pub fn conv3dnew_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Conv3dnewBp<'a> {
     let mut call = Call::new(&family::CONV3DNEW_BP);
@@ -175,6 +196,8 @@ option!(Conv3dnewBp: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
 option!(Conv3dnewBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Conv3dnewBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Conv3dnewBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Conv3dnewBp: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Conv3dnewBp: argument groups: usize = "1" as "groups");
 
 /// `conv2d` with a kernel of one pixel, which mixes the channels.
 ///

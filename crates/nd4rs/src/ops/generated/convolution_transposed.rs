@@ -4,17 +4,86 @@ use nd4rs_ops::convolution as family;
 
 use crate::ops::call::*;
 
+/// The transposed convolution of a batch of sequences: the gradient of `conv1d` for its input.
+///
+/// By default `w` is `[width, result channels, x channels]`. For PyTorch's
+/// `[x channels, result channels, width]`, set `weight_layout` to `out_in_kernel`.
+///
+/// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+/// result channels of one group.
+///
+/// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
+/// each channel of the result.
+///
+/// `output_padding`, `padding_after` and `output_shape` size the result, as in `deconv2d`.
+///
+/// `deconv1d(x, w, bias?, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = 0, output_shape = None) -> z`
+#[doc(alias = "conv_transpose1d")]
+#[doc(alias = "ConvTranspose")]
+#[inline]
+pub fn deconv1d<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>) -> Deconv1d<'a> {
+    let mut call = Call::new(&family::DECONV1D);
+    call.input(x);
+    call.input(w);
+    Deconv1d(call)
+}
+
+builder!(Deconv1d for "deconv1d", outputs: [z]);
+option!(Deconv1d: input bias after 2 and 0 optional);
+option!(Deconv1d: argument kernel: i64 = "-1" as "kernel");
+option!(Deconv1d: argument stride: usize = "1" as "stride");
+option!(Deconv1d: argument padding: usize = "0" as "padding");
+option!(Deconv1d: argument dilation: usize = "1" as "dilation");
+option!(Deconv1d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
+option!(Deconv1d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
+option!(Deconv1d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv1d: argument padding_after: usize = "None" as "padding_after");
+option!(Deconv1d: argument groups: usize = "1" as "groups");
+option!(Deconv1d: argument output_padding: usize = "0" as "output_padding");
+option!(Deconv1d: argument output_shape: usize = "None" as "output_shape");
+
+/// The gradients of `deconv1d` for `x`, `w` and any `bias`.
+///
+/// `deconv1d_bp(x, w, bias?, g, kernel = -1, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = 0, output_shape = None) -> dx, dw, dbias?`
+#[inline]
+pub fn deconv1d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv1dBp<'a> {
+    let mut call = Call::new(&family::DECONV1D_BP);
+    call.input(x);
+    call.input(w);
+    call.input(g);
+    Deconv1dBp(call)
+}
+
+builder!(Deconv1dBp for "deconv1d_bp", outputs: [..]);
+option!(Deconv1dBp: input bias after 2 and 0 optional);
+option!(Deconv1dBp: argument kernel: i64 = "-1" as "kernel");
+option!(Deconv1dBp: argument stride: usize = "1" as "stride");
+option!(Deconv1dBp: argument padding: usize = "0" as "padding");
+option!(Deconv1dBp: argument dilation: usize = "1" as "dilation");
+option!(Deconv1dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
+option!(Deconv1dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
+option!(Deconv1dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv1dBp: argument padding_after: usize = "None" as "padding_after");
+option!(Deconv1dBp: argument groups: usize = "1" as "groups");
+option!(Deconv1dBp: argument output_padding: usize = "0" as "output_padding");
+option!(Deconv1dBp: argument output_shape: usize = "None" as "output_shape");
+
 /// The transposed convolution of a batch of images: the gradient of `conv2d` for its input.
 ///
 /// By default `w` is `[height, width, result channels, x channels]`. For PyTorch's
 /// `[x channels, result channels, height, width]`, set `weight_layout` to `out_in_kernel`.
 ///
-/// `w` is that convolution's, so its outputs are the channels of `x`.
+/// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+/// result channels of one group.
 ///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `deconv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// `output_padding` lengthens the result at its far ends. `padding` is cut off both ends, or
+/// `padding_after` off the far ones. `output_shape` gives the result's height and width instead:
+/// what is too much is cut off evenly, and any odd one off the start unless `padding_mode` is `same`.
+///
+/// `deconv2d(x, w, bias?, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = [0, 0], output_shape = None) -> z`
 #[doc(alias = "conv_transpose2d")]
 #[doc(alias = "ConvTranspose")]
 #[inline]
@@ -34,10 +103,14 @@ option!(Deconv2d: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Deconv2d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Deconv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Deconv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv2d: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Deconv2d: argument groups: usize = "1" as "groups");
+option!(Deconv2d: argument output_padding: [usize; 2] = "[0, 0]" as "output_padding");
+option!(Deconv2d: argument output_shape: [usize; 2] = "None" as "output_shape");
 
 /// The gradients of `deconv2d` for `x`, `w` and any `bias`.
 ///
-/// `deconv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `deconv2d_bp(x, w, bias?, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = [0, 0], output_shape = None) -> dx, dw, dbias?`
 #[inline]
 pub fn deconv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv2dBp<'a> {
     let mut call = Call::new(&family::DECONV2D_BP);
@@ -56,10 +129,14 @@ option!(Deconv2dBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Deconv2dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Deconv2dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Deconv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Deconv2dBp: argument groups: usize = "1" as "groups");
+option!(Deconv2dBp: argument output_padding: [usize; 2] = "[0, 0]" as "output_padding");
+option!(Deconv2dBp: argument output_shape: [usize; 2] = "None" as "output_shape");
 
 /// `deconv2d` of `x` as TensorFlow calls it, with the lengths of the result in `shape`.
 ///
-/// `deconv2d_tf(shape, w, x, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// `deconv2d_tf(shape, w, x, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> z`
 #[inline]
 pub fn deconv2d_tf<'a>(shape: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>) -> Deconv2dTf<'a> {
     let mut call = Call::new(&family::DECONV2D_TF);
@@ -77,6 +154,8 @@ option!(Deconv2dTf: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
 option!(Deconv2dTf: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Deconv2dTf: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Deconv2dTf: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv2dTf: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Deconv2dTf: argument groups: usize = "1" as "groups");
 
 /// The transposed convolution of a batch of volumes: the gradient of `conv3dnew` for its input.
 ///
@@ -84,12 +163,15 @@ option!(Deconv2dTf: argument weight_layout: family::WeightLayout = "KernelInOut"
 /// `[x channels, result channels, depth, height, width]`, set `weight_layout` to
 /// `out_in_kernel`.
 ///
-/// `w` is that convolution's, so its outputs are the channels of `x`.
+/// `w` is that convolution's, so its outputs are the channels of `x`. With `groups`, it has the
+/// result channels of one group.
 ///
 /// `kernel` is checked against `w`, unless it is negative. `bias` needs only a value for
 /// each channel of the result.
 ///
-/// `deconv3d(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> z`
+/// `output_padding`, `padding_after` and `output_shape` size the result, as in `deconv2d`.
+///
+/// `deconv3d(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = [0, 0, 0], output_shape = None) -> z`
 #[doc(alias = "conv_transpose3d")]
 #[doc(alias = "ConvTranspose")]
 #[inline]
@@ -109,10 +191,14 @@ option!(Deconv3d: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
 option!(Deconv3d: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Deconv3d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Deconv3d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv3d: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Deconv3d: argument groups: usize = "1" as "groups");
+option!(Deconv3d: argument output_padding: [usize; 3] = "[0, 0, 0]" as "output_padding");
+option!(Deconv3d: argument output_shape: [usize; 3] = "None" as "output_shape");
 
 /// The gradients of `deconv3d` for `x`, `w` and any `bias`.
 ///
-/// `deconv3d_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+/// `deconv3d_bp(x, w, bias?, g, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = [0, 0, 0], output_shape = None) -> dx, dw, dbias?`
 #[inline]
 pub fn deconv3d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv3dBp<'a> {
     let mut call = Call::new(&family::DECONV3D_BP);
@@ -131,3 +217,7 @@ option!(Deconv3dBp: argument dilation: [usize; 3] = "[1, 1, 1]" as "dilation");
 option!(Deconv3dBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
 option!(Deconv3dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(Deconv3dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv3dBp: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Deconv3dBp: argument groups: usize = "1" as "groups");
+option!(Deconv3dBp: argument output_padding: [usize; 3] = "[0, 0, 0]" as "output_padding");
+option!(Deconv3dBp: argument output_shape: [usize; 3] = "None" as "output_shape");

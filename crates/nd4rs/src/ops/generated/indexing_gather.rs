@@ -25,7 +25,7 @@ option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitionin
 ///
 /// Without `indices`, the list `at` serves, and a single index there removes the axis.
 ///
-/// `gather(x, indices?, axis = 0, at = [], check_indices = true) -> z`
+/// `gather(x, indices?, axis = 0, at = [], check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "take")]
 #[doc(alias = "index_select")]
 #[inline]
@@ -38,10 +38,11 @@ pub fn gather<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<
 
 builder!(Gather for "gather", outputs: [z]);
 option!(Gather: argument axis: i64 = "0" as "axis");
+option!(Gather: argument negative_indices: bool = "false" as "negative_indices");
 
 /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
 ///
-/// `gather_nd(x, indices, check_indices = true) -> z`
+/// `gather_nd(x, indices, check_indices = true, negative_indices = false) -> z`
 #[inline]
 pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>) -> GatherNd<'a> {
     let mut call = Call::new(&family::GATHER_ND);
@@ -51,6 +52,7 @@ pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::Vi
 }
 
 builder!(GatherNd for "gather_nd", outputs: [z]);
+option!(GatherNd: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
 ///

@@ -4,12 +4,31 @@ use nd4rs_ops::indexing as family;
 
 use crate::ops::call::*;
 
+/// An array of the values of `shape` that has `values` at `indices`, and `default`, or 0, elsewhere.
+///
+/// `indices` has a whole index for each of `values`, one after another. The last of repeats wins.
+///
+/// `compat_sparse_to_dense(indices, shape, values, default?) -> z`
+#[doc(alias = "sparse_to_dense")]
+#[doc(alias = "to_dense")]
+#[inline]
+pub fn compat_sparse_to_dense<'a>(indices: impl Into<crate::View<'a>>, shape: impl Into<crate::View<'a>>, values: impl Into<crate::View<'a>>) -> CompatSparseToDense<'a> {
+    let mut call = Call::new(&family::COMPAT_SPARSE_TO_DENSE);
+    call.input(indices);
+    call.input(shape);
+    call.input(values);
+    CompatSparseToDense(call)
+}
+
+builder!(CompatSparseToDense for "compat_sparse_to_dense", outputs: [z]);
+option!(CompatSparseToDense: input default after 3 and 0 optional);
+
 /// `x` with `x[indices[i]] += updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_add(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_add(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterAdd")]
 #[doc(alias = "index_add")]
 #[inline]
@@ -22,13 +41,14 @@ pub fn scatter_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterAdd for "scatter_add", outputs: [z], in_place);
+option!(ScatterAdd: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] /= updates[i]`, along its first axis. Integers round towards zero.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_div(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_div(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterDiv")]
 #[inline]
 pub fn scatter_div<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterDiv<'a, Mode> {
@@ -40,13 +60,14 @@ pub fn scatter_div<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterDiv for "scatter_div", outputs: [z], in_place);
+option!(ScatterDiv: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]]` raised to at least `updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_max(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_max(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterMax")]
 #[doc(alias = "index_reduce")]
 #[inline]
@@ -59,13 +80,14 @@ pub fn scatter_max<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMax for "scatter_max", outputs: [z], in_place);
+option!(ScatterMax: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]]` lowered to at most `updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_min(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_min(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterMin")]
 #[doc(alias = "index_reduce")]
 #[inline]
@@ -78,13 +100,14 @@ pub fn scatter_min<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMin for "scatter_min", outputs: [z], in_place);
+option!(ScatterMin: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] *= updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_mul(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_mul(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterMul")]
 #[doc(alias = "index_reduce")]
 #[inline]
@@ -97,10 +120,11 @@ pub fn scatter_mul<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterMul for "scatter_mul", outputs: [z], in_place);
+option!(ScatterMul: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `scatter_nd_add` into zeros of `shape`. As an input, `shape` must have known values.
 ///
-/// `scatter_nd(indices, updates, shape, lock = true, check_indices = true) -> z`
+/// `scatter_nd(indices, updates, shape, lock = true, check_indices = true, negative_indices = false) -> z`
 #[inline]
 pub fn scatter_nd<'a>(indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, shape: &[usize]) -> ScatterNd<'a> {
     let mut call = Call::new(&family::SCATTER_ND);
@@ -111,13 +135,14 @@ pub fn scatter_nd<'a>(indices: impl Into<crate::View<'a>>, updates: impl Into<cr
 }
 
 builder!(ScatterNd for "scatter_nd", outputs: [z]);
+option!(ScatterNd: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `scatter_add` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_nd_add(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_nd_add(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[inline]
 pub fn scatter_nd_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdAdd<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_ND_ADD);
@@ -128,13 +153,14 @@ pub fn scatter_nd_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
 }
 
 builder!(ScatterNdAdd for "scatter_nd_add", outputs: [z], in_place);
+option!(ScatterNdAdd: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_nd_sub(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_nd_sub(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[inline]
 pub fn scatter_nd_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdSub<'a, Mode> {
     let mut call = Call::new(&family::SCATTER_ND_SUB);
@@ -145,13 +171,14 @@ pub fn scatter_nd_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<cr
 }
 
 builder!(ScatterNdSub for "scatter_nd_sub", outputs: [z], in_place);
+option!(ScatterNdSub: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_nd_update(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_nd_update(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterND")]
 #[doc(alias = "index_put")]
 #[inline]
@@ -164,13 +191,14 @@ pub fn scatter_nd_update<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into
 }
 
 builder!(ScatterNdUpdate for "scatter_nd_update", outputs: [z], in_place);
+option!(ScatterNdUpdate: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] -= updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_sub(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_sub(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterSub")]
 #[inline]
 pub fn scatter_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterSub<'a, Mode> {
@@ -182,13 +210,14 @@ pub fn scatter_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterSub for "scatter_sub", outputs: [z], in_place);
+option!(ScatterSub: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] = updates[i]`, along its first axis. The last of repeated indices wins.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
 /// place, only those slices of `x` are touched.
 ///
-/// `scatter_upd(x, indices, updates, lock = true, check_indices = true) -> z`
+/// `scatter_upd(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
 #[doc(alias = "ScatterUpdate")]
 #[doc(alias = "index_copy")]
 #[inline]
@@ -201,3 +230,4 @@ pub fn scatter_upd<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 }
 
 builder!(ScatterUpd for "scatter_upd", outputs: [z], in_place);
+option!(ScatterUpd: argument negative_indices: bool = "false" as "negative_indices");

@@ -25,10 +25,10 @@ option!(Where: input y after 1 and 1 optional);
 
 /// `x` where `condition` is true, and `y` elsewhere.
 ///
-/// `x` and `y` have one shape. `condition` has that too, or one value for each index of their
-/// first axis, or one value.
+/// With `broadcast`, the three broadcast as in NumPy. Without, `x` and `y` have one shape, and
+/// `condition` has that too, or one value for each index of their first axis, or one value.
 ///
-/// `select(condition, x, y) -> z`
+/// `select(condition, x, y, broadcast = false) -> z`
 #[doc(alias = "where")]
 #[inline]
 pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'a, Mode>, y: impl Into<crate::View<'a>>) -> Select<'a, Mode> {
@@ -40,6 +40,23 @@ pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'
 }
 
 builder!(Select for "select", outputs: [z], in_place);
+option!(Select: argument broadcast: bool = "false" as "broadcast");
+
+/// The gradients of `select`: `g` where each operand was taken, summed back to its shape.
+///
+/// `select_bp(condition, x, y, g, broadcast = false) -> dx, dy`
+#[inline]
+pub fn select_bp<'a>(condition: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SelectBp<'a> {
+    let mut call = Call::new(&family::SELECT_BP);
+    call.input(condition);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    SelectBp(call)
+}
+
+builder!(SelectBp for "select_bp", outputs: [dx, dy]);
+option!(SelectBp: argument broadcast: bool = "false" as "broadcast");
 
 /// For each axis, the index along it of each true value of `condition`, as an `i64` vector.
 /// Their length depends on the values of `condition`.

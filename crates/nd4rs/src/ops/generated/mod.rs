@@ -70,6 +70,11 @@ mod attention_features_first;
 #[cfg(feature = "attention")]
 pub use attention_features_first::*;
 
+#[cfg(feature = "attention")]
+mod attention_rotary;
+#[cfg(feature = "attention")]
+pub use attention_rotary::*;
+
 #[cfg(feature = "bitwise")]
 mod bitwise;
 #[cfg(feature = "bitwise")]
@@ -175,6 +180,41 @@ mod elementary_trigonometric;
 #[cfg(feature = "elementary")]
 pub use elementary_trigonometric::*;
 
+#[cfg(feature = "images")]
+mod images_channels_last;
+#[cfg(feature = "images")]
+pub use images_channels_last::*;
+
+#[cfg(feature = "images")]
+mod images_color;
+#[cfg(feature = "images")]
+pub use images_color::*;
+
+#[cfg(feature = "images")]
+mod images_grid;
+#[cfg(feature = "images")]
+pub use images_grid::*;
+
+#[cfg(feature = "images")]
+mod images_regions;
+#[cfg(feature = "images")]
+pub use images_regions::*;
+
+#[cfg(feature = "images")]
+mod images_resize;
+#[cfg(feature = "images")]
+pub use images_resize::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_blocks;
+#[cfg(feature = "indexing")]
+pub use indexing_blocks::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_elements;
+#[cfg(feature = "indexing")]
+pub use indexing_elements::*;
+
 #[cfg(feature = "indexing")]
 mod indexing_gather;
 #[cfg(feature = "indexing")]
@@ -189,6 +229,36 @@ pub use indexing_partition::*;
 mod indexing_scatter;
 #[cfg(feature = "indexing")]
 pub use indexing_scatter::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_cross;
+#[cfg(feature = "linalg")]
+pub use linalg_cross::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_determinants;
+#[cfg(feature = "linalg")]
+pub use linalg_determinants::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_diagonals;
+#[cfg(feature = "linalg")]
+pub use linalg_diagonals::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_factorizations;
+#[cfg(feature = "linalg")]
+pub use linalg_factorizations::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_solvers;
+#[cfg(feature = "linalg")]
+pub use linalg_solvers::*;
+
+#[cfg(feature = "linalg")]
+mod linalg_triangles;
+#[cfg(feature = "linalg")]
+pub use linalg_triangles::*;
 
 #[cfg(feature = "logic")]
 mod logic_assertions;
@@ -216,6 +286,11 @@ mod logic_truths;
 pub use logic_truths::*;
 
 #[cfg(feature = "losses")]
+mod losses_decoding;
+#[cfg(feature = "losses")]
+pub use losses_decoding::*;
+
+#[cfg(feature = "losses")]
 mod losses_unweighted;
 #[cfg(feature = "losses")]
 pub use losses_unweighted::*;
@@ -229,6 +304,11 @@ pub use losses_weighted::*;
 mod normalization_batch;
 #[cfg(feature = "normalization")]
 pub use normalization_batch::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_group;
+#[cfg(feature = "normalization")]
+pub use normalization_group::*;
 
 #[cfg(feature = "normalization")]
 mod normalization_layer;
@@ -246,6 +326,11 @@ mod normalization_moments;
 pub use normalization_moments::*;
 
 #[cfg(feature = "normalization")]
+mod normalization_rms;
+#[cfg(feature = "normalization")]
+pub use normalization_rms::*;
+
+#[cfg(feature = "normalization")]
 mod normalization_softmax;
 #[cfg(feature = "normalization")]
 pub use normalization_softmax::*;
@@ -254,6 +339,11 @@ pub use normalization_softmax::*;
 mod ordering;
 #[cfg(feature = "ordering")]
 pub use ordering::*;
+
+#[cfg(feature = "pooling")]
+mod pooling_adaptive;
+#[cfg(feature = "pooling")]
+pub use pooling_adaptive::*;
 
 #[cfg(feature = "pooling")]
 mod pooling_average;
@@ -271,6 +361,11 @@ mod pooling_maximum;
 pub use pooling_maximum::*;
 
 #[cfg(feature = "pooling")]
+mod pooling_norm;
+#[cfg(feature = "pooling")]
+pub use pooling_norm::*;
+
+#[cfg(feature = "pooling")]
 mod pooling_upsampling;
 #[cfg(feature = "pooling")]
 pub use pooling_upsampling::*;
@@ -279,6 +374,11 @@ pub use pooling_upsampling::*;
 mod products;
 #[cfg(feature = "products")]
 pub use products::*;
+
+#[cfg(feature = "products")]
+mod products_einsum;
+#[cfg(feature = "products")]
+pub use products_einsum::*;
 
 #[cfg(feature = "products")]
 mod products_scaled_sum;
@@ -296,9 +396,14 @@ mod quantization_fake;
 pub use quantization_fake::*;
 
 #[cfg(feature = "random")]
-mod random;
+mod random_choices;
 #[cfg(feature = "random")]
-pub use random::*;
+pub use random_choices::*;
+
+#[cfg(feature = "random")]
+mod random_distributions;
+#[cfg(feature = "random")]
+pub use random_distributions::*;
 
 #[cfg(feature = "random")]
 mod random_dropout;
@@ -325,6 +430,36 @@ mod rearranging_repetition;
 #[cfg(feature = "rearranging")]
 pub use rearranging_repetition::*;
 
+#[cfg(feature = "recurrent")]
+mod recurrent_gru;
+#[cfg(feature = "recurrent")]
+pub use recurrent_gru::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_lstm;
+#[cfg(feature = "recurrent")]
+pub use recurrent_lstm::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_lstm_cell;
+#[cfg(feature = "recurrent")]
+pub use recurrent_lstm_cell::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_lstm_layer;
+#[cfg(feature = "recurrent")]
+pub use recurrent_lstm_layer::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_rnn;
+#[cfg(feature = "recurrent")]
+pub use recurrent_rnn::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_sru;
+#[cfg(feature = "recurrent")]
+pub use recurrent_sru::*;
+
 #[cfg(feature = "reductions")]
 mod reductions_counts;
 #[cfg(feature = "reductions")]
@@ -349,6 +484,11 @@ pub use reductions_order::*;
 mod reductions_statistics;
 #[cfg(feature = "reductions")]
 pub use reductions_statistics::*;
+
+#[cfg(feature = "reductions")]
+mod reductions_summaries;
+#[cfg(feature = "reductions")]
+pub use reductions_summaries::*;
 
 #[cfg(feature = "scans")]
 mod scans;
@@ -375,6 +515,11 @@ mod shapes_reshape;
 #[cfg(feature = "shapes")]
 pub use shapes_reshape::*;
 
+#[cfg(feature = "signal")]
+mod signal;
+#[cfg(feature = "signal")]
+pub use signal::*;
+
 #[cfg(feature = "slicing")]
 mod slicing_joining;
 #[cfg(feature = "slicing")]
@@ -389,6 +534,16 @@ pub use slicing_slices::*;
 mod slicing_splitting;
 #[cfg(feature = "slicing")]
 pub use slicing_splitting::*;
+
+#[cfg(feature = "special")]
+mod special;
+#[cfg(feature = "special")]
+pub use special::*;
+
+#[cfg(feature = "spectral")]
+mod spectral;
+#[cfg(feature = "spectral")]
+pub use spectral::*;
 
 #[cfg(feature = "updaters")]
 mod updaters_adaptive;
@@ -405,9 +560,25 @@ mod updaters_plain;
 #[cfg(feature = "updaters")]
 pub use updaters_plain::*;
 
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::AspectRatioPolicy;
+
+#[cfg(feature = "recurrent")]
+#[doc(inline)]
+pub use nd4rs_ops::recurrent::BlockLayout;
+
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::CoordinateMode;
+
 #[cfg(feature = "logic")]
 #[doc(inline)]
 pub use nd4rs_ops::logic::Criterion;
+
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::CropMethod;
 
 #[cfg(feature = "convolution")]
 #[doc(inline)]
@@ -421,9 +592,17 @@ pub use nd4rs_ops::pooling::DataLayout;
 #[doc(inline)]
 pub use nd4rs_ops::activations::GeluForm;
 
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::GridPadding;
+
 #[cfg(feature = "reductions")]
 #[doc(inline)]
 pub use nd4rs_ops::reductions::Interpolation;
+
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::InterpolationMode;
 
 #[cfg(feature = "losses")]
 #[doc(inline)]
@@ -432,6 +611,10 @@ pub use nd4rs_ops::losses::LossReduction;
 #[cfg(feature = "rearranging")]
 #[doc(inline)]
 pub use nd4rs_ops::rearranging::MirrorMode;
+
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::NearestMode;
 
 #[cfg(feature = "reductions")]
 #[doc(inline)]
@@ -460,6 +643,30 @@ pub use nd4rs_ops::pooling::PaddingMode;
 #[cfg(feature = "indexing")]
 #[doc(inline)]
 pub use nd4rs_ops::indexing::Partitioning;
+
+#[cfg(feature = "recurrent")]
+#[doc(inline)]
+pub use nd4rs_ops::recurrent::RecurrentActivation;
+
+#[cfg(feature = "images")]
+#[doc(inline)]
+pub use nd4rs_ops::images::ResizeMethod;
+
+#[cfg(feature = "indexing")]
+#[doc(inline)]
+pub use nd4rs_ops::indexing::ScatterReduction;
+
+#[cfg(feature = "recurrent")]
+#[doc(inline)]
+pub use nd4rs_ops::recurrent::SequenceDirection;
+
+#[cfg(feature = "recurrent")]
+#[doc(inline)]
+pub use nd4rs_ops::recurrent::SequenceLayout;
+
+#[cfg(feature = "indexing")]
+#[doc(inline)]
+pub use nd4rs_ops::indexing::UpdateOperation;
 
 #[cfg(feature = "convolution")]
 #[doc(inline)]

@@ -4,6 +4,20 @@ use nd4rs_ops::ordering as family;
 
 use crate::ops::call::*;
 
+/// The `indices` that `sort` gives.
+///
+/// `argsort(x, axis = -1, descending = false) -> indices`
+#[inline]
+pub fn argsort<'a>(x: impl Into<crate::View<'a>>) -> Argsort<'a> {
+    let mut call = Call::new(&family::ARGSORT);
+    call.input(x);
+    Argsort(call)
+}
+
+builder!(Argsort for "argsort", outputs: [indices]);
+option!(Argsort: argument axis: i64 = "-1" as "axis");
+option!(Argsort: argument descending: bool = "false" as "descending");
+
 /// Whether each row's target is among the indices that `top_k` gives for that row of `predictions`.
 ///
 /// `in_top_k(predictions, targets, k) -> z`
@@ -49,6 +63,37 @@ pub fn nth_element<'a>(x: impl Into<crate::View<'a>>, n: usize) -> NthElement<'a
 
 builder!(NthElement for "nth_element", outputs: [z]);
 option!(NthElement: argument reverse: bool = "false" as "reverse");
+
+/// The values of `x` in order along `axis`, and the index that each had.
+///
+/// NaN is the largest value, and equal values keep their order, also if `descending`.
+///
+/// `sort(x, axis = -1, descending = false) -> values, indices`
+#[inline]
+pub fn sort<'a>(x: impl Into<crate::View<'a>>) -> Sort<'a> {
+    let mut call = Call::new(&family::SORT);
+    call.input(x);
+    Sort(call)
+}
+
+builder!(Sort for "sort", outputs: [values, indices]);
+option!(Sort: argument axis: i64 = "-1" as "axis");
+option!(Sort: argument descending: bool = "false" as "descending");
+
+/// The gradient of `sort`: each of `g` goes back to its place, by the `indices` that `sort` gave.
+///
+/// `sort_bp(indices, g, axis = -1, descending = false) -> dx`
+#[inline]
+pub fn sort_bp<'a>(indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SortBp<'a> {
+    let mut call = Call::new(&family::SORT_BP);
+    call.input(indices);
+    call.input(g);
+    SortBp(call)
+}
+
+builder!(SortBp for "sort_bp", outputs: [dx]);
+option!(SortBp: argument axis: i64 = "-1" as "axis");
+option!(SortBp: argument descending: bool = "false" as "descending");
 
 /// The `k` largest values along the last axis, and their indices.
 ///

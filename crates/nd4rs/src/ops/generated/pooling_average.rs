@@ -4,6 +4,54 @@ use nd4rs_ops::pooling as family;
 
 use crate::ops::call::*;
 
+/// `avgpool2d` for sequences, which have only a width.
+///
+/// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
+/// to `kernel`, and set `include_padding`.
+///
+/// `avgpool1d(x, kernel, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
+#[doc(alias = "avg_pool1d")]
+#[doc(alias = "AveragePool")]
+#[inline]
+pub fn avgpool1d<'a>(x: impl Into<crate::View<'a>>, kernel: usize) -> Avgpool1d<'a> {
+    let mut call = Call::new(&family::AVGPOOL1D);
+    call.input(x);
+    call.argument("kernel", kernel);
+    Avgpool1d(call)
+}
+
+builder!(Avgpool1d for "avgpool1d", outputs: [z]);
+option!(Avgpool1d: argument stride: usize = "1" as "stride");
+option!(Avgpool1d: argument padding: usize = "0" as "padding");
+option!(Avgpool1d: argument dilation: usize = "1" as "dilation");
+option!(Avgpool1d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Avgpool1d: argument include_padding: bool = "false" as "include_padding");
+option!(Avgpool1d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool1d: argument padding_after: usize = "None" as "padding_after");
+option!(Avgpool1d: argument ceil_mode: bool = "false" as "ceil_mode");
+
+/// The gradient of `avgpool1d`. Only the shape of `x` matters.
+///
+/// `avgpool1d_bp(x, g, kernel, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
+#[inline]
+pub fn avgpool1d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: usize) -> Avgpool1dBp<'a> {
+    let mut call = Call::new(&family::AVGPOOL1D_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("kernel", kernel);
+    Avgpool1dBp(call)
+}
+
+builder!(Avgpool1dBp for "avgpool1d_bp", outputs: [dx]);
+option!(Avgpool1dBp: argument stride: usize = "1" as "stride");
+option!(Avgpool1dBp: argument padding: usize = "0" as "padding");
+option!(Avgpool1dBp: argument dilation: usize = "1" as "dilation");
+option!(Avgpool1dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Avgpool1dBp: argument include_padding: bool = "false" as "include_padding");
+option!(Avgpool1dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool1dBp: argument padding_after: usize = "None" as "padding_after");
+option!(Avgpool1dBp: argument ceil_mode: bool = "false" as "ceil_mode");
+
 /// The mean in each window, channel by channel.
 ///
 /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
@@ -12,7 +60,11 @@ use crate::ops::call::*;
 /// With `include_padding` the padding counts as zeros. Without, it is left out, and a window that
 /// has nothing else gives NaN.
 ///
-/// `avgpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
+/// `padding_after` takes the place of `padding` at the far ends. `ceil_mode` adds a last window
+/// that reaches past the padding, if it starts before the image ends. What lies past the padding is
+/// never counted.
+///
+/// `avgpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
 #[doc(alias = "AvgPool2D")]
 #[doc(alias = "AvgPool")]
 #[doc(alias = "avgpool")]
@@ -33,10 +85,12 @@ option!(Avgpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Avgpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool2d: argument include_padding: bool = "false" as "include_padding");
 option!(Avgpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool2d: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Avgpool2d: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// The gradient of `avgpool2d`. Only the shape of `x` matters.
 ///
-/// `avgpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> dx`
+/// `avgpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
 #[inline]
 pub fn avgpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Avgpool2dBp<'a> {
     let mut call = Call::new(&family::AVGPOOL2D_BP);
@@ -53,13 +107,15 @@ option!(Avgpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Avgpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool2dBp: argument include_padding: bool = "false" as "include_padding");
 option!(Avgpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Avgpool2dBp: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// `avgpool2d` for volumes, which have a depth before their height.
 ///
 /// By default `stride` is 1, and padding is not counted. For PyTorch's defaults, set `stride`
 /// to `kernel`, and set `include_padding`.
 ///
-/// `avgpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> z`
+/// `avgpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
 #[doc(alias = "avg_pool3d")]
 #[doc(alias = "AveragePool")]
 #[inline]
@@ -77,10 +133,12 @@ option!(Avgpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
 option!(Avgpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool3dnew: argument include_padding: bool = "false" as "include_padding");
 option!(Avgpool3dnew: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool3dnew: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Avgpool3dnew: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// The gradient of `avgpool3dnew`. Only the shape of `x` matters.
 ///
-/// `avgpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first) -> dx`
+/// `avgpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, include_padding = false, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
 #[inline]
 pub fn avgpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Avgpool3dnewBp<'a> {
     let mut call = Call::new(&family::AVGPOOL3DNEW_BP);
@@ -97,52 +155,5 @@ option!(Avgpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
 option!(Avgpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Avgpool3dnewBp: argument include_padding: bool = "false" as "include_padding");
 option!(Avgpool3dnewBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
-
-/// `(Σ abs(x)^p)^(1/p)` in each window, channel by channel. The powers do not
-/// overflow. `epsilon` has no effect: libnd4j's gradient requires it, and ignores it.
-///
-/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
-///
-/// `pnormpool2d(x, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, p = 2, data_layout = channels_first) -> z`
-#[doc(alias = "PnormPool2D")]
-#[doc(alias = "PnormPool")]
-#[doc(alias = "pnormpool")]
-#[doc(alias = "lp_pool2d")]
-#[doc(alias = "LpPool")]
-#[inline]
-pub fn pnormpool2d<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Pnormpool2d<'a> {
-    let mut call = Call::new(&family::PNORMPOOL2D);
-    call.input(x);
-    call.argument("kernel", kernel);
-    Pnormpool2d(call)
-}
-
-builder!(Pnormpool2d for "pnormpool2d", outputs: [z]);
-option!(Pnormpool2d: argument epsilon: f64 = "0.0" as "epsilon");
-option!(Pnormpool2d: argument stride: [usize; 2] = "[1; 2]" as "stride");
-option!(Pnormpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
-option!(Pnormpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Pnormpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
-option!(Pnormpool2d: argument p: usize = "2" as "p");
-option!(Pnormpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
-
-/// The gradient of `pnormpool2d`, which is 0 where `x` is.
-///
-/// `pnormpool2d_bp(x, g, epsilon = 0.0, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, p = 2, data_layout = channels_first) -> dx`
-#[inline]
-pub fn pnormpool2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> Pnormpool2dBp<'a> {
-    let mut call = Call::new(&family::PNORMPOOL2D_BP);
-    call.input(x);
-    call.input(g);
-    call.argument("kernel", kernel);
-    Pnormpool2dBp(call)
-}
-
-builder!(Pnormpool2dBp for "pnormpool2d_bp", outputs: [dx]);
-option!(Pnormpool2dBp: argument epsilon: f64 = "0.0" as "epsilon");
-option!(Pnormpool2dBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
-option!(Pnormpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
-option!(Pnormpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
-option!(Pnormpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
-option!(Pnormpool2dBp: argument p: usize = "2" as "p");
-option!(Pnormpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Avgpool3dnewBp: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Avgpool3dnewBp: argument ceil_mode: bool = "false" as "ceil_mode");

@@ -39,6 +39,29 @@ pub fn ismax<'a, Mode>(x: impl Operand<'a, Mode>) -> Ismax<'a, Mode> {
 builder!(Ismax for "ismax", outputs: [z], in_place);
 option!(Ismax: argument axes: &[i64] = "[]" as "axes");
 
+/// `maxpool3dnew`, and where each first maximum is, as `max_pool_with_argmax` counts.
+///
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+///
+/// `max_pool3d_with_argmax(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z, indices`
+#[doc(alias = "max_pool3d_with_indices")]
+#[inline]
+pub fn max_pool3d_with_argmax<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> MaxPool3dWithArgmax<'a> {
+    let mut call = Call::new(&family::MAX_POOL3D_WITH_ARGMAX);
+    call.input(x);
+    call.argument("kernel", kernel);
+    MaxPool3dWithArgmax(call)
+}
+
+builder!(MaxPool3dWithArgmax for "max_pool3d_with_argmax", outputs: [z, indices]);
+option!(MaxPool3dWithArgmax: argument stride: [usize; 3] = "[1; 3]" as "stride");
+option!(MaxPool3dWithArgmax: argument padding: [usize; 3] = "[0; 3]" as "padding");
+option!(MaxPool3dWithArgmax: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
+option!(MaxPool3dWithArgmax: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(MaxPool3dWithArgmax: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(MaxPool3dWithArgmax: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(MaxPool3dWithArgmax: argument ceil_mode: bool = "false" as "ceil_mode");
+
 /// `maxpool2d`, and where each first maximum is.
 ///
 /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
@@ -46,7 +69,7 @@ option!(Ismax: argument axes: &[i64] = "[]" as "axes");
 /// An index counts through one image of `x`, channels included, in row-major order. It is −1 for
 /// a window that has only padding. `dtype` is `i32` or `i64`.
 ///
-/// `max_pool_with_argmax(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, dtype = i64) -> z, indices`
+/// `max_pool_with_argmax(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false, dtype = i64) -> z, indices`
 #[doc(alias = "max_pool2d_with_indices")]
 #[inline]
 pub fn max_pool_with_argmax<'a>(x: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> MaxPoolWithArgmax<'a> {
@@ -62,7 +85,54 @@ option!(MaxPoolWithArgmax: argument padding: [usize; 2] = "[0; 2]" as "padding")
 option!(MaxPoolWithArgmax: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(MaxPoolWithArgmax: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(MaxPoolWithArgmax: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(MaxPoolWithArgmax: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(MaxPoolWithArgmax: argument ceil_mode: bool = "false" as "ceil_mode");
 option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType::I64" as "dtype");
+
+/// `maxpool2d` for sequences, which have only a width.
+///
+/// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
+///
+/// `maxpool1d(x, kernel, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
+#[doc(alias = "max_pool1d")]
+#[doc(alias = "MaxPool")]
+#[inline]
+pub fn maxpool1d<'a>(x: impl Into<crate::View<'a>>, kernel: usize) -> Maxpool1d<'a> {
+    let mut call = Call::new(&family::MAXPOOL1D);
+    call.input(x);
+    call.argument("kernel", kernel);
+    Maxpool1d(call)
+}
+
+builder!(Maxpool1d for "maxpool1d", outputs: [z]);
+option!(Maxpool1d: argument stride: usize = "1" as "stride");
+option!(Maxpool1d: argument padding: usize = "0" as "padding");
+option!(Maxpool1d: argument dilation: usize = "1" as "dilation");
+option!(Maxpool1d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool1d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool1d: argument padding_after: usize = "None" as "padding_after");
+option!(Maxpool1d: argument ceil_mode: bool = "false" as "ceil_mode");
+
+/// The gradient of `maxpool1d`: each `g` goes to the first maximum of its window.
+///
+/// `maxpool1d_bp(x, g, kernel, stride = 1, padding = 0, dilation = 1, padding_mode = explicit, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
+#[inline]
+pub fn maxpool1d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: usize) -> Maxpool1dBp<'a> {
+    let mut call = Call::new(&family::MAXPOOL1D_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("kernel", kernel);
+    Maxpool1dBp(call)
+}
+
+builder!(Maxpool1dBp for "maxpool1d_bp", outputs: [dx]);
+option!(Maxpool1dBp: argument stride: usize = "1" as "stride");
+option!(Maxpool1dBp: argument padding: usize = "0" as "padding");
+option!(Maxpool1dBp: argument dilation: usize = "1" as "dilation");
+option!(Maxpool1dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(Maxpool1dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool1dBp: argument padding_after: usize = "None" as "padding_after");
+option!(Maxpool1dBp: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// The largest value in each window, channel by channel.
 ///
@@ -71,7 +141,10 @@ option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType::I64" as "dtype
 /// A NaN there gives NaN. Padding never wins, and a window that has nothing else gives the lowest
 /// value of the type. `unused` holds a position of libnd4j's, and has no effect.
 ///
-/// `maxpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
+/// `padding_after` takes the place of `padding` at the far ends. `ceil_mode` adds a last window
+/// that reaches past the padding, if it starts before the image ends.
+///
+/// `maxpool2d(x, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
 #[doc(alias = "MaxPool2D")]
 #[doc(alias = "MaxPool")]
 #[doc(alias = "maxpool")]
@@ -90,10 +163,12 @@ option!(Maxpool2d: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2d: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Maxpool2d: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool2d: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool2d: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Maxpool2d: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// The gradient of `maxpool2d`: each `g` goes to the first maximum of its window.
 ///
-/// `maxpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
+/// `maxpool2d_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
 #[doc(alias = "MaxPool2D_bp")]
 #[doc(alias = "MaxPool_bp")]
 #[inline]
@@ -111,12 +186,14 @@ option!(Maxpool2dBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Maxpool2dBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Maxpool2dBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool2dBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool2dBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Maxpool2dBp: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// `maxpool2d` for volumes, which have a depth before their height.
 ///
 /// By default `stride` is 1. For PyTorch's default, set it to `kernel`.
 ///
-/// `maxpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> z`
+/// `maxpool3dnew(x, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false) -> z`
 #[doc(alias = "max_pool3d")]
 #[doc(alias = "MaxPool")]
 #[inline]
@@ -133,10 +210,12 @@ option!(Maxpool3dnew: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnew: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
 option!(Maxpool3dnew: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool3dnew: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool3dnew: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Maxpool3dnew: argument ceil_mode: bool = "false" as "ceil_mode");
 
 /// The gradient of `maxpool3dnew`: each `g` goes to the first maximum of its window.
 ///
-/// `maxpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first) -> dx`
+/// `maxpool3dnew_bp(x, g, kernel, stride = [1; 3], padding = [0; 3], dilation = [1; 3], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false) -> dx`
 #[inline]
 pub fn maxpool3dnew_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 3]) -> Maxpool3dnewBp<'a> {
     let mut call = Call::new(&family::MAXPOOL3DNEW_BP);
@@ -152,3 +231,5 @@ option!(Maxpool3dnewBp: argument padding: [usize; 3] = "[0; 3]" as "padding");
 option!(Maxpool3dnewBp: argument dilation: [usize; 3] = "[1; 3]" as "dilation");
 option!(Maxpool3dnewBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 option!(Maxpool3dnewBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(Maxpool3dnewBp: argument padding_after: [usize; 3] = "None" as "padding_after");
+option!(Maxpool3dnewBp: argument ceil_mode: bool = "false" as "ceil_mode");

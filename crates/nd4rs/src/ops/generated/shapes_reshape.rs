@@ -64,6 +64,20 @@ pub fn flatten_2d<'a>(x: impl Into<crate::View<'a>>) -> Flatten2d<'a> {
 builder!(Flatten2d for "flatten_2d", outputs: [z]);
 option!(Flatten2d: argument axis: i64 = "1" as "axis");
 
+/// A copy of `x`. In libnd4j, `by_columns` chooses its layout in memory. Here it changes
+/// nothing: a new array is row-major, and a caller's output has the strides that it has.
+///
+/// `order(x, by_columns) -> z`
+#[inline]
+pub fn order<'a>(x: impl Into<crate::View<'a>>, by_columns: bool) -> Order<'a> {
+    let mut call = Call::new(&family::ORDER);
+    call.input(x);
+    call.argument("by_columns", by_columns);
+    Order(call)
+}
+
+builder!(Order for "order", outputs: [z]);
+
 /// `x` with its axis `axes[i]` as axis `i`. With no `axes`, their order is reversed.
 ///
 /// Where `axes` is an input, the result's shape depends on its values.

@@ -40,6 +40,19 @@ pub fn split_v<'a>(x: impl Into<crate::View<'a>>, sizes: &[i64]) -> SplitV<'a> {
 builder!(SplitV for "split_v", outputs: [..]);
 option!(SplitV: argument axis: i64 = "0" as "axis");
 
+/// The blocks of `x` that span `axes`, one for each index of its other axes, in row-major order.
+///
+/// `tear(x, axes) -> blocks..`
+#[inline]
+pub fn tear<'a>(x: impl Into<crate::View<'a>>, axes: &[i64]) -> Tear<'a> {
+    let mut call = Call::new(&family::TEAR);
+    call.input(x);
+    call.argument("axes", axes);
+    Tear(call)
+}
+
+builder!(Tear for "tear", outputs: [..]);
+
 /// The slices of `x` at each index along `axis`, without that axis.
 ///
 /// `unstack(x, axis = 0) -> slices..`

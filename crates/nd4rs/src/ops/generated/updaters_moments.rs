@@ -68,6 +68,31 @@ option!(AdamUpdater: argument beta2: f64 = "0.999" as "beta2");
 option!(AdamUpdater: argument epsilon: f64 = "1e-8" as "epsilon");
 option!(AdamUpdater: argument iteration: u64 = "0" as "iteration");
 
+/// AdamW, as in PyTorch: `update = learning_rate·(m̂ / (√v̂ + epsilon) + weight_decay·parameters)`.
+///
+/// `v′` and `m′` are as for `adam_updater`. With `t = iteration + 1`, `v̂ = v′ / (1 − beta2ᵗ)` and
+/// `m̂ = m′ / (1 − beta1ᵗ)`. So unlike there, `epsilon` is added after the bias is corrected.
+///
+/// `adamw_updater(g, v, m, parameters, learning_rate, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, weight_decay = 0.01, iteration = 0) -> update, next_v, next_m`
+#[doc(alias = "AdamW")]
+#[inline]
+pub fn adamw_updater<'a, Mode>(g: impl Operand<'a, Mode>, v: impl Operand<'a, Mode>, m: impl Operand<'a, Mode>, parameters: impl Into<crate::View<'a>>, learning_rate: f64) -> AdamwUpdater<'a, Mode> {
+    let mut call = Call::new(&family::ADAMW_UPDATER);
+    call.operand(g);
+    call.operand(v);
+    call.operand(m);
+    call.input(parameters);
+    call.argument("learning_rate", learning_rate);
+    AdamwUpdater(call)
+}
+
+builder!(AdamwUpdater for "adamw_updater", outputs: [update, next_v, next_m], in_place);
+option!(AdamwUpdater: argument beta1: f64 = "0.9" as "beta1");
+option!(AdamwUpdater: argument beta2: f64 = "0.999" as "beta2");
+option!(AdamwUpdater: argument epsilon: f64 = "1e-8" as "epsilon");
+option!(AdamwUpdater: argument weight_decay: f64 = "0.01" as "weight_decay");
+option!(AdamwUpdater: argument iteration: u64 = "0" as "iteration");
+
 /// AMSGrad: as `adam_updater`, but it divides by `√h′ + epsilon`, where `h′ = max(h, v′)`.
 ///
 /// `ams_grad_updater(g, v, m, h, learning_rate, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, iteration = 0) -> update, next_v, next_m, next_h`
