@@ -15,6 +15,9 @@ def prepare(work: Work) -> Prepared | None:
     if (work.op, work.dtype) == ("scaled_dot_product_attention", "f64"):
         # Its result has only the precision of f32.
         return None
+    if work.op == "stft" and len(work.inputs[1]).bit_count() > 1:
+        # It loses two digits where the length is no power of two.
+        return None
     if work.op in MODELS:
         import models
 

@@ -43,7 +43,8 @@ def adamw(work: Work) -> Call:
         torch._fused_adamw_([weights], [g], [m], [v], [], steps, **settings, **rest)
         return weights
 
-    update = parameters - step(*(x.double() for x in (parameters, g, v, m)))
+    moved = step(*(x.double() for x in (parameters, g, v, m)))
+    update = (parameters - moved).float()
 
     def call() -> Any:
         step(parameters, g, v, m)
