@@ -30,7 +30,7 @@ pub fn gather_elements(
     let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
     match_dtype!(dtype, T => {
         let x = x.view().as_slice::<T>()?;
-        places.visit(launch, indices.unchecked(), z.view_mut().into_slice()?, |place| x[place]);
+        places.visit(launch, indices.unchecked(), z.view_mut().into_slice()?, move |place| x[place]);
     });
     z.finish(launch)
 }
@@ -65,10 +65,15 @@ impl Places {
         let (len, step, indexed_stride) =
             (self.shape[last], self.strides[last], self.indexed_stride);
         Tasks::new(launch, indices.len() / len, 2 * len).for_each(results, |row, results| {
-            let start = self.start_of(row);
-            for (at, (result, &index)) in results.iter_mut().zip(&indices[row * len..]).enumerate()
-            {
-                *result = function(start + at * step + index as usize * indexed_stride);
+            let (start, pairs) =
+                (self.start_of(row), results.iter_mut().zip(&indices[row * len..]));
+            // Along the last axis, an index is the whole offset.
+            if step == 0 {
+                return pairs
+                    .for_each(|(result, &index)| *result = function(start + index as usize));
+            }
+            for (at, (result, &index)) in pairs.enumerate() {
+                *result = function(start + at + index as usize * indexed_stride);
             }
         });
     }
