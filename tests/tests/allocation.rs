@@ -61,10 +61,17 @@ fn plain_inputs(op: &Op, dtype: DType, rank: usize) -> Vec<Array> {
         let rank = match input.name() {
             "threshold" => 0,
             "b" | "alpha" | "ids" | "scores" => 1,
+            "wx" | "wr" => 2,
+            "x" if op.family() == "recurrent" => 3,
             _ => rank,
         };
         let dtype = if input.types().contains(dtype) { dtype } else { DType::I64 };
-        Array::zeros(dtype, vec![if input.name() == "boxes" { 4 } else { 8 }; rank]).unwrap()
+        let len = match (op.family(), input.name()) {
+            ("signal", _) => 2,
+            (_, "boxes") => 4,
+            _ => 8,
+        };
+        Array::zeros(dtype, vec![len; rank]).unwrap()
     });
     zeros.collect()
 }
@@ -72,6 +79,7 @@ fn plain_inputs(op: &Op, dtype: DType, rank: usize) -> Vec<Array> {
 #[test]
 fn no_op_allocates_in_a_small_call_by_name() {
     let (launch, mut families) = (LaunchContext::default().with_threads(1), BTreeSet::new());
+    let mut allocating = BTreeSet::new();
     let cases = TypeSet::FLOATS.iter().flat_map(|dtype| [(dtype, 2), (dtype, 4)]);
     for (op, (dtype, rank)) in cases.flat_map(|case| nd4rs::all_ops().map(move |op| (op, case))) {
         let inputs = plain_inputs(op, dtype, rank);
@@ -88,8 +96,11 @@ fn no_op_allocates_in_a_small_call_by_name() {
             op.run_into(&launch, &inputs, &args, &mut outputs).unwrap();
         });
         let is_large = outputs.iter().any(|output| output.len() > 1 << 16);
-        assert!(bytes == 0 || is_large, "{} in {dtype} of rank {rank}", op.name());
+        if bytes > 0 && !is_large {
+            allocating.insert(op.name());
+        }
     }
+    assert_eq!(allocating, BTreeSet::new());
     assert_eq!(families, nd4rs::all_ops().map(|op| op.family()).collect());
 }
 

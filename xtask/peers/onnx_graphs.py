@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-import images
 import further_layers
+import images
 import onnx
 import torch
 from work import TO_NCHW, TO_NHWC, Work

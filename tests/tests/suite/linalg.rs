@@ -55,6 +55,13 @@ fn solvers() -> Vec<Case> {
         case("solve_ls", "[[3],[4]] [[1],[3]]", "[[0.5]]").t([5.0]).named("fast", false).near(),
         case("cross", "i32:[1,2,3] i32:[4,5,7]", "i32:[-1,5,-3]"),
         case("cross", "u8:[0,1,0] u8:[1,0,0]", "u8:[0,0,255]"),
+        case("solve", "[[2e38,2e38],[-2e38,2e38]] [[1e38],[0]]", "[[0.25],[0.25]]").near(),
+        case("solve", "[[1e30,1e30],[1e-30,2e-30]] [[1e30],[0]]", "[[2],[-1]]").near(),
+        case("matrix_determinant", "[[1e25,1e25],[1e-25,2e-25]]", "1").near(),
+        case("matrix_determinant", "[[1e30,1e-30],[1e30,2e-30]]", "1").near(),
+        case("log_matrix_determinant", "[[2e38,2e38],[-2e38,2e38]]", &8e76_f64.ln().to_string())
+            .near(),
+        case("lstsq", "[[1e-8],[2e-8]] [[1],[1]]", "[[3e-8]]").t([1.0]).near(),
     ]
 }
 

@@ -26,6 +26,11 @@ pub(crate) fn cases() -> Vec<Case> {
 
 #[test]
 fn a_matrix_without_a_root_is_refused() {
+    for defective in
+        ["f64:[[3,-9],[1,-3]]", "f64:[[0,0,0],[1,0,0],[1,1,0]]", "f64:[[0,0,0],[0,-1,1],[1,0,-1]]"]
+    {
+        refuse("sqrtm", &[defective], &Args::new(), "no real principal root");
+    }
     refuse("sqrtm", &["[[1,2],[2,1]]"], &Args::new(), "it has a negative eigenvalue");
     refuse("sqrtm", &["[[0,1],[0,0]]"], &Args::new(), "its eigenvalue 0 lacks an eigenvector");
     refuse("eig", &["[[1,2]]"], &Args::new(), "x must be square");
@@ -54,5 +59,24 @@ fn a_cycle_has_the_roots_of_unity() {
     for root in [[1.0, 0.0], [-1.0, 0.0], [0.0, 1.0], [0.0, -1.0]] {
         let distance = |at: usize| f64::hypot(values[[at, 0]] - root[0], values[[at, 1]] - root[1]);
         assert!((0..4).any(|at| distance(at) < 1e-14), "{values}");
+    }
+}
+
+#[test]
+fn eigenvalues_do_not_depend_on_the_units_of_the_axes() {
+    for unit in [1e6_f64, 1e40] {
+        let x = [[1.0, unit, 0.0], [1.0 / unit, 1.0, unit], [0.0, 1.0 / unit, 1.0]];
+        let found = call("eig", &[&format!("f64:{x:?}")], &Args::new()).unwrap();
+        let [values, vectors] = [0, 1].map(|at| to_f64(&found[at].view()));
+        let mut sorted = [0, 1, 2].map(|column| values[[column, 0]]);
+        sorted.sort_by(f64::total_cmp);
+        for (value, step) in sorted.into_iter().zip([-1.0, 0.0, 1.0]) {
+            assert!((value - 1.0 - step * 2_f64.sqrt()).abs() < 1e-13, "{sorted:?}");
+        }
+        for column in 0..3 {
+            let [first, second] = [0, 1].map(|row| vectors[[row, column, 0]]);
+            assert!((first.abs() - 1.0).abs() < 1e-11);
+            assert!((first + unit * second - values[[column, 0]] * first).abs() < 1e-12);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use nd4rs_array::{InOut, Shape, SpecRef, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Passes, formula};
+use smallvec::SmallVec;
 
 use crate::moments::mean;
 use crate::{Reduction, Result};
@@ -30,7 +31,8 @@ impl Contrast {
             Contrast::OfBatch => 0,
             Contrast::OfImage => last - 2,
         };
-        let reduction = Reduction::new(x_z.input_spec(), &Vec::from_iter(first..last))?;
+        let reduction =
+            Reduction::new(x_z.input_spec(), &SmallVec::<[_; 4]>::from_iter(first..last))?;
         let (mut lanes, count) = (reduction.lanes(launch)?, reduction.count() as f64);
         let (x, z) = lanes.in_out(x_z)?;
         lanes.run(|group| {

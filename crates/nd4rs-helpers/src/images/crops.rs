@@ -70,7 +70,7 @@ impl Crops {
             AxisResize { axis, len, coordinates, filter: self.filter }
         };
         Resize {
-            axes: vec![along(1, [top, bottom]), along(2, [left, right])],
+            axes: [along(1, [top, bottom]), along(2, [left, right])].into_iter().collect(),
             outside: self.outside,
         }
     }

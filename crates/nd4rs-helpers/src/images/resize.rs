@@ -3,6 +3,7 @@
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Resampler, Taps, copy, fill, formula_type};
+use smallvec::SmallVec;
 
 use super::{Coordinates, Filter};
 use crate::Result;
@@ -25,7 +26,7 @@ pub struct AxisResize {
 #[derive(Clone, Debug)]
 pub struct Resize {
     /// In rising order, and none twice.
-    pub axes: Vec<AxisResize>,
+    pub axes: SmallVec<[AxisResize; 4]>,
     /// The value of an output that has no position along some axis.
     pub outside: f64,
 }
@@ -119,9 +120,9 @@ impl Resize {
     }
 
     /// One axis or two neighbours for each pass. Those that shrink the array most come first.
-    fn passes(&self, from: &[usize], to: &[usize]) -> Vec<&[AxisResize]> {
+    fn passes(&self, from: &[usize], to: &[usize]) -> SmallVec<[&[AxisResize]; 4]> {
         let neighbours = self.axes.chunk_by(|a, b| a.axis + 1 == b.axis);
-        let mut passes: Vec<_> = neighbours.flat_map(|axes| axes.rchunks(2)).collect();
+        let mut passes: SmallVec<[_; 4]> = neighbours.flat_map(|axes| axes.rchunks(2)).collect();
         let growth = |axes: &[AxisResize]| -> f64 {
             axes.iter().map(|own| to[own.axis] as f64 / from[own.axis] as f64).product()
         };

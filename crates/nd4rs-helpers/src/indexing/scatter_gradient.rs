@@ -16,7 +16,7 @@ pub struct Scattered<T> {
     pub updates: T,
 }
 
-/// The gradients of [`scatter`](super::scatter). At a tie of an extreme, the earlier value gets it.
+/// The gradients of `scatter`. At a tie of an extreme, the earlier value gets it.
 pub fn scatter_gradients(
     launch: &LaunchContext,
     (combine, indexed): (Option<Combine>, Indexed),

@@ -57,11 +57,18 @@ impl Determinant {
 impl Routine<2> for Determinant {
     fn run<T: Real>(&self, launch: &LaunchContext, [mut a, mut z]: [MatrixMut<T>; 2]) -> Result {
         let order = a.rows();
+        let (mut units, mut log_of_units) = (Factors::NONE, 0.0);
         let exchanges = match self {
             Determinant::LogOfPositiveDefinite => {
                 cholesky::factor(launch, a.view_mut()).map(|()| 0)
             }
-            _ => lu::factor(launch, a.view_mut(), MatrixMut::new(&mut [], [order, 0], 0)),
+            _ => {
+                lu::equilibrate(a.view_mut(), &mut |_, unit| {
+                    units = units.with(unit.cast());
+                    log_of_units += unit.cast::<f64>().ln();
+                });
+                lu::factor(launch, a.view_mut(), MatrixMut::new(&mut [], [order, 0], 0))
+            }
         }?;
         let pivots = (0..order).map(|at| a[[at, at]].cast::<f64>());
         let logs = pivots.clone().map(|pivot| pivot.abs().ln());
@@ -69,8 +76,8 @@ impl Routine<2> for Determinant {
         // Adding 0 takes the sign off a 0.
         let value = 0.0
             + match self {
-                Determinant::Value => sign * pivots.fold(Factors::NONE, Factors::with).value(),
-                Determinant::LogOfMagnitude => logs.sum(),
+                Determinant::Value => sign * pivots.fold(units, Factors::with).value(),
+                Determinant::LogOfMagnitude => logs.sum::<f64>() + log_of_units,
                 Determinant::LogOfPositiveDefinite => 2.0 * logs.sum::<f64>(),
             };
         z[[0, 0]] = value.cast();

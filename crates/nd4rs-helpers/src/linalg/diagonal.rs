@@ -1,14 +1,13 @@
 //! Diagonals, which are strided views of any type.
 
-use nd4rs_array::{
-    ArrayError, InOut, MAX_RANK, Scalar, Shape, SpecRef, View, ViewMut, require_shape,
-};
+use nd4rs_array::{ArrayError, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, copy, fill, fold, mutable_copy};
 
 use super::shapes::Matrices;
 use crate::Result;
-use crate::views::length;
+use crate::broadcast::shape_in;
+use crate::views::lengths;
 
 /// Which places of an array are its diagonal.
 #[derive(Clone, Copy, Debug)]
@@ -103,14 +102,12 @@ pub fn identity_shape(sizes: &[i64], more: [(&'static str, Option<SpecRef>); 2])
         [-99 | -102, sizes @ ..] => sizes,
         _ => sizes,
     };
-    let mut values: Vec<_> = sizes.iter().map(|&size| Scalar::Int(size)).collect();
+    let mut lengths = lengths("sizes", sizes, 0)?;
     for (name, input) in more {
         let Some(input) = input else { continue };
-        require_shape!(input.len() <= MAX_RANK, "{name} is too long: it is {input}");
-        values.extend(input.values(name)?.scalars());
+        lengths = lengths.iter().chain(&*shape_in(name, input)?).copied().collect();
     }
-    let lengths = values.iter().enumerate().map(|(at, &value)| length("sizes", at, value, 0));
-    match lengths.collect::<Result<Shape>>()?[..] {
+    match lengths[..] {
         [] => Err(ArrayError::Value("sizes must have the number of rows".to_owned())),
         [order] => Ok(Shape::from(&[order, order][..])),
         [rows, columns, ref batch @ ..] => {

@@ -136,8 +136,10 @@ pub(super) fn solve<T: Real>(mut a: Interleaved<T>, mut b: Interleaved<T>) -> Op
             a.swap_rows([at, row], &gain, at);
             b.swap_rows([at, row], &gain, 0);
         }
+        // Rows of extreme size must be scaled first.
+        let pivot = a.get(at, at).checked(|pivot| is_accurate(pivot * pivot))?;
         for row in at + 1..a.rows {
-            let multiplier = a.get(row, at) / a.get(at, at);
+            let multiplier = a.get(row, at) / pivot;
             a.subtract_row(row, &multiplier, at, at + 1);
             b.subtract_row(row, &multiplier, at, 0);
         }

@@ -156,6 +156,12 @@ fn reduce<T: Real>(
         let Some(pivot) = pivot else { return at };
         a.swap_rows(at, pivot);
         facts.swap_rows(at, pivot);
+        // The equation with the largest value leads, or it would swamp the small ones before it.
+        let size = |equation: usize| a[[at, equation]].abs();
+        let leader =
+            (at..m).fold(at, |best, other| if size(other) > size(best) { other } else { best });
+        (at..n).for_each(|column| a.row_mut(column).swap(at, leader));
+        (0..b.rows()).for_each(|side| b.row_mut(side).swap(at, leader));
         let tau = annihilate(launch, &mut a.row_mut(at)[at..], &mut v[at..]);
         reflect(launch, &v[at..], tau, a.part_mut(at + 1..n, at..m));
         reflect(launch, &v[at..], tau, b.part_mut(0..b.rows(), at..m));

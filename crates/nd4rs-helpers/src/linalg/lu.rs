@@ -9,7 +9,7 @@ use nd4rs_loops::work_type;
 
 use super::shapes::Matrices;
 use super::triangular::{self, PANEL, Triangle, first_half};
-use super::vectors::{divide, largest_magnitude, subtract_multiple};
+use super::vectors::{divide, is_accurate, largest_magnitude, subtract_multiple};
 use super::workspace::{Routine, Workspace};
 use crate::Result;
 
@@ -66,6 +66,26 @@ pub(super) fn factor<T: Real>(
         elimination.by_halves(0..order, buffer.view_mut().into_slice()?)?;
     }
     Ok(elimination.exchanges)
+}
+
+/// Divides each row of extreme size by a power of 2, which it hands to `scaled` with the row's index.
+/// Otherwise a pivot could overflow, or a multiplier underflow.
+pub(super) fn equilibrate<T: Real>(mut a: MatrixMut<T>, scaled: &mut dyn FnMut(usize, T)) {
+    const EXPONENT: u64 = 0x7ff << 52;
+    for index in 0..a.rows() {
+        let row = a.row_mut(index);
+        let largest = largest_magnitude(row);
+        if is_accurate(largest * largest) || largest == T::zero() || largest.is_infinite() {
+            continue;
+        }
+        // Midway between the ends of the row, so that its small values survive.
+        let sizes = row.iter().map(|value| value.abs()).filter(|&size| size > T::zero());
+        let middle =
+            (largest.sqrt() * sizes.fold(largest, T::min).sqrt()).max(T::min_positive_value());
+        let unit = f64::from_bits(middle.cast::<f64>().to_bits() & EXPONENT).cast::<T>();
+        divide(row, unit);
+        scaled(index, unit);
+    }
 }
 
 struct Elimination<'a, 'b, T> {

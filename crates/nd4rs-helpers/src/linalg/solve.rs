@@ -10,6 +10,7 @@ use super::interleaved::{self, Interleaved};
 use super::lu;
 use super::shapes::{Matrices, right_hand_sides, transposed};
 use super::triangular::{self, Triangle};
+use super::vectors::divide;
 use super::workspace::{Routine, Workspace};
 use crate::Result;
 
@@ -145,6 +146,7 @@ fn solve_by_lu<T: Real>(
     mut a: MatrixMut<T>,
     mut b: MatrixMut<T>,
 ) -> Result {
+    lu::equilibrate(a.view_mut(), &mut |row, unit| divide(b.row_mut(row), unit));
     lu::factor(launch, a.view_mut(), b.view_mut())?;
     triangular::solve(launch, a.view(), Triangle::UnitLower, b.view_mut())?;
     triangular::solve_checked(launch, name, a, Triangle::Upper, b)

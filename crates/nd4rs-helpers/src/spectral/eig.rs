@@ -6,7 +6,7 @@ use nd4rs_loops::blas::{MatrixMut, Update, gemm};
 use num_complex::Complex64;
 
 use super::complex_schur::{ComplexMatrix, blocks, complex};
-use super::scale::scale_to_one;
+use super::scale::{balance, scale_to_one};
 use super::schur::Schur;
 use crate::Result;
 use crate::linalg::shapes::Matrices;
@@ -35,7 +35,7 @@ pub fn eig(
     Eigenpairs { values, vectors }: Eigenpairs<&mut ViewMut>,
 ) -> Result {
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
-    let sizes = [[n, n], [n, 2], [n, 2 * n], [n, 2 * n], [n, n], [3, n], [1, 2 * n]];
+    let sizes = [[n, n], [n, 2], [n, 2 * n], [n, 2 * n], [n, n], [3, n], [1, 2 * n], [1, n]];
     let (mut workspace, [a, found_values, found_vectors, ..]) =
         Workspace::new(launch, DType::F64, batch, sizes)?;
     workspace.items.load(a, x)?;
@@ -44,8 +44,9 @@ pub fn eig(
     workspace.items.store(found_vectors, vectors)
 }
 
-fn decompose(launch: &LaunchContext, matrices: [MatrixMut<f64>; 7]) -> Result {
-    let [mut a, mut values, vectors, own_vectors, mut z, buffer, mut vector] = matrices;
+fn decompose(launch: &LaunchContext, matrices: [MatrixMut<f64>; 8]) -> Result {
+    let [mut a, mut values, vectors, own_vectors, mut z, buffer, mut vector, mut scales] = matrices;
+    let is_balanced = balance(a.view_mut(), scales.row_mut(0));
     let Some(unit) = scale_to_one(a.view_mut()) else {
         [values, vectors].iter_mut().for_each(|result| result.fill(f64::NAN));
         return Ok(());
@@ -72,7 +73,29 @@ fn decompose(launch: &LaunchContext, matrices: [MatrixMut<f64>; 7]) -> Result {
         let parts = vector.as_chunks().0.iter().enumerate();
         parts.for_each(|(row, parts)| y.set([row, column], complex(parts)));
     }
-    gemm(launch, Update::Set, triangle.0, z.view().transposed(), y.0.view())
+    gemm(launch, Update::Set, triangle.0.view_mut(), z.view().transposed(), y.0.view())?;
+    if is_balanced {
+        unbalance(launch, &mut triangle, scales.row(0), vector);
+    }
+    Ok(())
+}
+
+/// Multiplies each row of `vectors` by its scale, and gives each column a norm of 1 again.
+fn unbalance(
+    launch: &LaunchContext,
+    vectors: &mut ComplexMatrix,
+    scales: &[f64],
+    room: &mut [f64],
+) {
+    for column in 0..scales.len() {
+        for (row, parts) in room.as_chunks_mut().0.iter_mut().enumerate() {
+            let value = vectors.get([row, column]) * scales[row];
+            *parts = [value.re, value.im];
+        }
+        normalize(launch, room);
+        let parts = room.as_chunks().0.iter().enumerate();
+        parts.for_each(|(row, parts)| vectors.set([row, column], complex(parts)));
+    }
 }
 
 /// Sets `vector` to the eigenvector of `triangle` that ends at `column`.

@@ -17,7 +17,7 @@ use crate::linalg::workspace::Workspace;
 /// Takes the root of each matrix of `x`, in `f64`, or refuses one that has no real principal root.
 pub fn sqrtm(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
     let Matrices { batch, rows: n, .. } = Matrices::square("x", x.spec())?;
-    let sizes = [[n, n], [n, n], [n, 2 * n], [3, n]];
+    let sizes = [[n, n], [n, n], [n, n], [n, 2 * n], [3, n]];
     let (mut workspace, [a, ..]) = Workspace::new(launch, DType::F64, batch, sizes)?;
     let epsilon = match formula_type([x.dtype()]) {
         DType::F64 => f64::EPSILON * 4.0 * (n as f64).sqrt(),
@@ -29,14 +29,18 @@ pub fn sqrtm(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
 }
 
 /// Rounding has changed `a` by up to `epsilon` of its norm.
-fn take_root(launch: &LaunchContext, epsilon: f64, matrices: [MatrixMut<f64>; 4]) -> Result {
-    let [mut a, mut z, triangle, buffer] = matrices;
+fn take_root(launch: &LaunchContext, epsilon: f64, matrices: [MatrixMut<f64>; 5]) -> Result {
+    let [mut a, mut residual, mut z, triangle, buffer] = matrices;
     let Some(unit) = scale_to_one(a.view_mut()) else {
         a.fill(f64::NAN);
         return Ok(());
     };
     let order = a.rows();
-    let norm = (0..order).map(|row| dot(launch, a.row(row), a.row(row))).sum::<f64>().sqrt();
+    let norm_of = |a: &MatrixMut<f64>| {
+        (0..order).map(|row| dot(launch, a.row(row), a.row(row))).sum::<f64>().sqrt()
+    };
+    let norm = norm_of(&a);
+    residual.copy_from(launch, a.view());
     let Schur { mut t, z } = Schur::of(launch, a.view_mut(), z.view_mut(), buffer)?;
     let mut root = ComplexMatrix(triangle);
     root.triangularize(t.view());
@@ -49,22 +53,33 @@ fn take_root(launch: &LaunchContext, epsilon: f64, matrices: [MatrixMut<f64>; 4]
     }
     for row in 0..order {
         let parts = t.row_mut(row).iter_mut().zip(root.row(row));
-        parts.for_each(|(value, [real, _])| *value = real * unit.sqrt());
+        parts.for_each(|(value, [real, _])| *value = *real);
     }
     let mut half = root.0.part_mut(0..order, 0..order);
     gemm(launch, Update::Set, half.view_mut(), t.view(), z.view())?;
-    gemm(launch, Update::Set, t, z.view().transposed(), half.view())
+    gemm(launch, Update::Set, t.view_mut(), z.view().transposed(), half.view())?;
+
+    // Rounding splits a repeated eigenvalue, often into a complex pair, which has roots.
+    gemm(launch, Update::Subtract, residual.view_mut(), t.view(), t.view())?;
+    let is_root = norm_of(&residual) <= epsilon.sqrt() * norm;
+    if !is_root {
+        return Err(refusal("it lies within rounding of a matrix that has none"));
+    }
+    (0..order).for_each(|row| t.row_mut(row).iter_mut().for_each(|value| *value *= unit.sqrt()));
+    Ok(())
+}
+
+fn refusal(reason: &str) -> ArrayError {
+    ArrayError::Value(format!("x has no real principal root: {reason}"))
 }
 
 /// Replaces a row of a triangle by that of its root, which the rows below are already. Values up to
 /// `noise` may be 0 but for rounding.
 fn replace_row(root: &mut ComplexMatrix, row: usize, noise: f64) -> Result {
-    let refusal =
-        |reason| Err(ArrayError::Value(format!("x has no real principal root: {reason}")));
     let own = match root.get([row, row]) {
         value if value.im != 0.0 => value.sqrt(),
         value if value.re >= -noise => value.re.max(0.0).sqrt().into(),
-        _ => return refusal("it has a negative eigenvalue"),
+        _ => return Err(refusal("it has a negative eigenvalue")),
     };
     root.set([row, row], own);
     let (_, values, below) = root.0.around_row(row);
@@ -74,7 +89,9 @@ fn replace_row(root: &mut ComplexMatrix, row: usize, noise: f64) -> Result {
         let value = match rest.l1_norm() {
             // Between eigenvalues of 0, noise must not be divided by noise.
             size if size <= noise && size >= sum.l1_norm() * noise.sqrt() => Complex64::ZERO,
-            _ if sum.norm_sqr() == 0.0 => return refusal("its eigenvalue 0 lacks an eigenvector"),
+            _ if sum.norm_sqr() == 0.0 => {
+                return Err(refusal("its eigenvalue 0 lacks an eigenvector"));
+            }
             _ => rest / sum,
         };
         values[column] = [value.re, value.im];

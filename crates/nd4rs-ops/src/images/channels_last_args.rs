@@ -81,7 +81,9 @@ impl ImageArgs {
             let exact = (height as u128 * columns.max(1) as u128).div_ceil(rows.max(1) as u128);
             width = exact.try_into().unwrap_or(usize::MAX);
         }
-        let axes = vec![self.along(first, rows, height), self.along(first + 1, columns, width)];
+        let axes = [self.along(first, rows, height), self.along(first + 1, columns, width)]
+            .into_iter()
+            .collect();
         Ok(Resize { axes, outside: 0.0 })
     }
 

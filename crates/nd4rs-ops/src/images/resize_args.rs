@@ -2,6 +2,7 @@
 
 use nd4rs_array::{ArrayError, SpecRef, require_shape, resolve_axis};
 use nd4rs_declarable::choice;
+use nd4rs_declarable::expansion::List;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_helpers::images::{AxisResize, Coordinates, Edge, Filter, Kernel, Resize, Rounding};
 
@@ -92,7 +93,7 @@ impl ResizeArgs<'_> {
         Domain::FINITE.require("cubic_coeff_a", self.cubic_coeff_a)?;
         let listed = self.listed_axes(x)?;
         let shared = self.shared_scale(x, &listed);
-        let mut axes = Vec::new();
+        let mut resize = Resize { axes: Default::default(), outside: self.extrapolation_value };
         for axis in 0..x.rank() {
             let Some(place) = listed.iter().position(|&own| own == axis) else { continue };
             let inputs = x.shape()[axis];
@@ -103,10 +104,10 @@ impl ResizeArgs<'_> {
             };
             if len != inputs || (len > 0 && (scale.steps != scale.span || ends != [0.0, 1.0])) {
                 let coordinates = self.coordinates(inputs, len, scale, ends);
-                axes.push(AxisResize { axis, len, coordinates, filter: self.filter(scale) });
+                resize.axes.push(AxisResize { axis, len, coordinates, filter: self.filter(scale) });
             }
         }
-        Ok(Resize { axes, outside: self.extrapolation_value })
+        Ok(resize)
     }
 
     fn is_cropped(&self) -> bool {
@@ -114,8 +115,8 @@ impl ResizeArgs<'_> {
     }
 
     /// The axes that the other lists are for, in their order.
-    fn listed_axes(&self, x: SpecRef) -> Result<Vec<usize>, ArrayError> {
-        let mut listed = Vec::from_iter((0..x.rank()).filter(|_| self.axes.is_empty()));
+    fn listed_axes(&self, x: SpecRef) -> Result<List<usize>, ArrayError> {
+        let mut listed = List::from_iter((0..x.rank()).filter(|_| self.axes.is_empty()));
         for &axis in self.axes {
             let index = resolve_axis(axis, x.rank())?;
             if listed.contains(&index) {

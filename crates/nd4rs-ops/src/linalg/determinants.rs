@@ -4,7 +4,7 @@ use nd4rs_declarable::custom_op;
 use nd4rs_helpers::linalg::Determinant;
 
 custom_op! {
-    /// The determinant of each matrix of `x`. That of a singular one is 0.
+    /// The determinant of each matrix of `x`. That of a singular one is 0, but for rounding.
     #[doc(alias("det", "Det"))]
     matrix_determinant {
         inputs: [x: ANY], outputs: [z: float_of(x)],

@@ -53,7 +53,8 @@ custom_op! {
     /// The shortest `x` that minimises `‖a·x − b‖² + l2_regularizer·‖x‖²`, for each column of `b`.
     ///
     /// `a` may be tall or wide, and have any rank. A column of it counts as dependent on the others if
-    /// less than `16·ε·√max(m, n)` of its own length lies outside their span. `fast` has no effect.
+    /// less than `16·ε·√max(m, n)` of its own length lies outside their span. So an equation far smaller
+    /// than the others can be lost: scale those of a consistent system alike. `fast` has no effect.
     lstsq {
         inputs: [a: FLOATS, b: FLOATS], outputs: [x: same_as(a)],
         t_args: [l2_regularizer = 0.0], b_args: [fast = true],
