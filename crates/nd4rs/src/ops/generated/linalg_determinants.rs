@@ -56,7 +56,7 @@ pub fn logdet_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>
 
 builder!(LogdetBp for "logdet_bp", outputs: [dx]);
 
-/// The determinant of each matrix of `x`. That of a singular one is 0.
+/// The determinant of each matrix of `x`. That of a singular one is 0, but for rounding.
 ///
 /// `matrix_determinant(x) -> z`
 #[doc(alias = "det")]

@@ -7,7 +7,8 @@ use crate::ops::call::*;
 /// The shortest `x` that minimises `‖a·x − b‖² + l2_regularizer·‖x‖²`, for each column of `b`.
 ///
 /// `a` may be tall or wide, and have any rank. A column of it counts as dependent on the others if
-/// less than `16·ε·√max(m, n)` of its own length lies outside their span. `fast` has no effect.
+/// less than `16·ε·√max(m, n)` of its own length lies outside their span. So an equation far smaller
+/// than the others can be lost: scale those of a consistent system alike. `fast` has no effect.
 ///
 /// `lstsq(a, b, l2_regularizer = 0.0, fast = true) -> x`
 #[doc(alias = "MatrixSolveLs")]

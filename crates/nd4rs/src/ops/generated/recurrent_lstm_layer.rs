@@ -15,6 +15,14 @@ use crate::ops::call::*;
 /// `lengths` has the steps of each example. The other steps give zeros, and take no part. An
 /// example of length 0 ends in states of zeros.
 ///
+/// The `layout` of `x` and `h` is `[time, batch, features]` for `time_major` and `time_major_stacked`,
+/// `[batch, time, features]` for `batch_major`, and `[batch, features, time]` for `time_last`.
+///
+/// The `direction` `reverse` takes an example's first `n` steps backwards, as PyTorch and ONNX do.
+/// libnd4j's `reverse_padded_first` takes its last `n`. `sum`, `concat` and `stack` run both ways, and
+/// give the outputs added, side by side, or as `[time, 2, batch, units]`. The weights, the biases
+/// and the states then have a first axis of 2.
+///
 /// The `has_` flags say which optional inputs are given, and the `returns_` flags which results are
 /// wanted: the output of each step, and each example's last output and cell state.
 ///
