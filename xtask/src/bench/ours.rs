@@ -57,10 +57,11 @@ impl Contender for Ours<'_> {
         let inputs = views(self.row, &self.inputs, &self.packed)?;
         let mut outputs: Vec<_> = self.outputs.iter_mut().map(Array::view_mut).collect();
         let is_in_place = self.row.is_update();
+        let others = inputs.get(outputs.len()..).unwrap_or_default();
         let start = Instant::now();
         for _ in 0..calls {
             match is_in_place {
-                true => self.op.run_in_place(self.launch, &mut outputs, &[], &self.args)?,
+                true => self.op.run_in_place(self.launch, &mut outputs, others, &self.args)?,
                 false => self.op.run_into(self.launch, &inputs, &self.args, &mut outputs)?,
             }
         }

@@ -103,10 +103,7 @@ impl<'a> RepeatedMatmul<'a> {
         let (Extent { rows: k, columns: n }, rows) = (self.extent, c.extent.rows);
         assert!(a.extent == Extent { rows, columns: k } && c.extent.columns == n);
         // One row is bound by reading `b`, and takes as long as two.
-        let by_work = (rows.max(2) * n).saturating_mul(k) / MIN_WORK_PER_THREAD;
-        // A share of `b` that fits a core's cache stays there from one product to the next.
-        let by_cache = (k * n * c.block.dtype().size()).div_ceil(launch.l2_cache_bytes());
-        let workers = match by_work.max(by_cache) {
+        let workers = match (rows.max(2) * n).saturating_mul(k) / MIN_WORK_PER_THREAD {
             wanted @ 2.. if a.lies_apart_from(c) => wanted.min(threads).max(1),
             _ => 1,
         };
