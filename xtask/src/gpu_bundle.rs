@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-const MOST_BYTES: u64 = 48 << 20;
+const MOST_BYTES: u64 = 64 << 20;
 
 /// The kind and name of each Cargo target, and its name in the bundle.
 const PROGRAMS: [(&str, &str, &str); 4] = [
