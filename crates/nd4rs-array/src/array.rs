@@ -127,7 +127,7 @@ impl Array {
     }
 
     #[inline]
-    fn raw(&self) -> RawView<'_> {
+    pub(crate) fn raw(&self) -> RawView<'_> {
         RawView {
             first: self.buffer.element(self.offset),
             dtype: self.dtype(),

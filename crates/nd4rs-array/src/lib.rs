@@ -24,6 +24,8 @@ mod error;
 mod in_out;
 mod interop;
 mod layout;
+#[doc(hidden)]
+pub mod memory;
 mod number;
 mod placeholder;
 mod raw;

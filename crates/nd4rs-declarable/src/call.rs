@@ -14,10 +14,10 @@ use crate::outputs::{Gaps, Target, Unwanted, listing_bytes};
 use crate::{Args, Error, ErrorKind, Op, Result};
 
 /// A call that has passed its check.
-struct Checked<'a> {
-    counts: Counts,
-    gaps: &'a Gaps,
-    in_place: bool,
+pub(crate) struct Checked<'a> {
+    pub(crate) counts: Counts,
+    pub(crate) gaps: &'a Gaps,
+    pub(crate) in_place: bool,
 }
 
 impl Op {
@@ -201,7 +201,7 @@ impl Op {
     }
 
     #[inline(always)]
-    fn launch(
+    pub(crate) fn launch(
         &'static self,
         context: &LaunchContext,
         inputs: &[View],

@@ -37,6 +37,7 @@ pub mod expansion;
 mod macros;
 mod op;
 mod outputs;
+mod prepared;
 mod registry;
 mod suggestion;
 
@@ -47,6 +48,8 @@ pub use nd4rs_array::{
 };
 pub use nd4rs_execution::LaunchContext;
 pub use op::Op;
+#[doc(hidden)]
+pub use prepared::Prepared;
 pub use registry::{all_ops, op};
 
 type Result<T = ()> = std::result::Result<T, Error>;

@@ -97,6 +97,7 @@ macro_rules! configurable_op {
 ///
 /// | Clause | What it says |
 /// |---|---|
+/// | `elementwise: true` | Each value of the one output comes from the inputs' values at that place, after broadcasting. So the op can run on one tile at a time |
 /// | `view: \|x\| x.reshape(z.shape())?` | The one output is this [view](crate::Op::view) of `x`. The expression sees what the body does, but the output as a `SpecRef` |
 /// | `skippable: [dx, dw]` | The body sees these outputs as `Option`s, and does no work for one that the call [leaves out](crate::Args::without) |
 /// | `shape_only: [like]` | Only the type and shape of these inputs are read |
@@ -110,6 +111,11 @@ macro_rules! configurable_op {
 /// it takes and what it differentiates:
 /// `gradient: name_bp(x, output(z), upstream(z)) -> [x]`. A gradient that takes no upstream
 /// gradient for an output, such as `loss_grad(x, labels)`, is that of the output's sum.
+///
+/// `zero_gradient: [x]`, before `gradient`, names the inputs whose gradient is 0, as that of `floor`
+/// is. `no_gradient: "its values are drawn at random"`, in place of `gradient`, says why there is
+/// none. A graph refuses to differentiate for an input that is neither in `gradient`, in
+/// `zero_gradient` nor in `shape_only`.
 ///
 /// # Body
 ///

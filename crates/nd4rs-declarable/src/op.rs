@@ -78,6 +78,11 @@ impl Op {
         self.declared.in_place
     }
 
+    /// Whether each value of its output comes from the inputs' values at that place alone.
+    pub fn is_elementwise(&self) -> bool {
+        self.declared.is_elementwise
+    }
+
     /// The input that the output can be a [view](Self::view) of.
     pub fn viewed_input(&self) -> Option<usize> {
         self.declared.view.map(|(input, _)| input)
@@ -106,6 +111,19 @@ impl Op {
     /// How to compute the gradient, if the op has one.
     pub fn gradient(&self) -> Option<&Gradient> {
         self.declared.gradient.as_ref()
+    }
+
+    /// The inputs whose gradient is 0, as that of `floor` is.
+    pub fn zero_gradient_inputs(&self) -> &'static [usize] {
+        self.declared.zero_gradient
+    }
+
+    /// Why it has no gradient, if it says. An op that is another's gradient need not.
+    pub fn why_no_gradient(&self) -> Option<&'static str> {
+        let has_this_gradient =
+            |op: &Op| op.gradient().is_some_and(|gradient| gradient.name == self.name());
+        let is_gradient = || self.gradient().is_none() && crate::all_ops().any(has_this_gradient);
+        self.declared.no_gradient.or_else(|| is_gradient().then_some("it is a gradient itself"))
     }
 
     /// The path of the declaring module.

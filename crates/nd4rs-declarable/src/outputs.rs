@@ -4,6 +4,7 @@ use nd4rs_array::{Array, ArrayError, DType, Spec, SpecRef, ViewMut};
 use smallvec::SmallVec;
 
 use crate::descriptor::Arity;
+use crate::expansion::TypeRule;
 use crate::{Args, Error, LaunchContext, Op, Result};
 
 /// Bounds the work of a call that asks for any number of empty outputs.
@@ -22,6 +23,8 @@ pub(crate) fn listing_bytes(at: usize, spec: SpecRef) -> usize {
 #[derive(Debug)]
 pub(crate) enum Target<'a> {
     Collect(&'a mut SmallVec<[Spec; 3]>),
+    /// No shape is worked out, and the first outputs' types are written here.
+    Types(&'a mut [DType]),
     Compare(&'a [ViewMut<'a>]),
     InPlace(&'a [ViewMut<'a>]),
     /// `Compare` or `InPlace`, for outputs that the host cannot view.
@@ -77,9 +80,23 @@ impl<'a> Outputs<'a> {
     /// The declared output that the next spec is for, and its place in a variadic one.
     #[inline]
     pub(crate) fn position(&self) -> (usize, Option<usize>) {
-        let declared = self.reported.min(self.op.outputs().len() - 1);
-        let is_variadic = self.op.outputs()[declared].arity == Arity::Variadic;
-        (declared, is_variadic.then_some(self.reported - declared))
+        position(self.op, self.reported)
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_only_types(&self) -> bool {
+        matches!(self.target, Target::Types(_))
+    }
+
+    /// Whether it took the types.
+    #[cold]
+    pub(crate) fn take_types(&mut self, rule: TypeRule) -> bool {
+        let Target::Types(types) = &mut self.target else { return false };
+        for (index, dtype) in types.iter_mut().enumerate() {
+            let (declared, place) = position(self.op, index);
+            *dtype = rule(declared, place);
+        }
+        true
     }
 
     pub(crate) fn push(&mut self, dtype: DType, shape: &[usize]) -> Result {
@@ -116,6 +133,7 @@ impl<'a> Outputs<'a> {
                 given.get(self.count).map(ViewMut::spec)
             }
             Target::Remote { given, .. } => given.get(self.count).copied(),
+            Target::Types(_) => None,
         };
         if let Some(given) = given
             && !(given.dtype() == spec.dtype() && given.has_shape(spec.shape()))
@@ -165,7 +183,7 @@ impl<'a> Outputs<'a> {
     #[inline]
     pub(crate) fn finish(&self) -> Result {
         let found = match self.target {
-            Target::Collect(..) => self.count,
+            Target::Collect(_) | Target::Types(_) => self.count,
             Target::Compare(given) | Target::InPlace(given) => given.len(),
             Target::Remote { given, .. } => given.len(),
         };
@@ -174,6 +192,13 @@ impl<'a> Outputs<'a> {
         }
         Err(Error::OutputCount { op: self.op.name(), expected: self.count, found })
     }
+}
+
+#[inline]
+fn position(op: &Op, index: usize) -> (usize, Option<usize>) {
+    let declared = index.min(op.outputs().len() - 1);
+    let is_variadic = op.outputs()[declared].arity == Arity::Variadic;
+    (declared, is_variadic.then_some(index - declared))
 }
 
 /// Adds what output number `at` costs to `listed`, which may reach `allowed`.

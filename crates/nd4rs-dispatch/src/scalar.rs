@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::Element;
+use crate::{DType, Element};
 
 /// One value of any element type, held without loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +39,20 @@ impl Scalar {
             cast.to_scalar().whole() == self.whole()
         };
         fits.then_some(cast)
+    }
+
+    /// The type that it takes as an operand beside one of type `other`. Where that is no float, a
+    /// float takes the type `float`.
+    #[doc(hidden)]
+    pub fn type_beside(self, other: Option<DType>, float: DType) -> DType {
+        match (self, other) {
+            (_, Some(other)) if other.is_float() => other,
+            (Scalar::Float(_), _) => float,
+            (_, Some(other)) if other != DType::Bool => other,
+            (Scalar::Bool(_), _) => DType::Bool,
+            _ if self.fit::<i64>().is_some() => DType::I64,
+            _ => DType::U64,
+        }
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use nd4rs_array::{ArrayError, DType, Spec};
 use rayon::ThreadPool;
 
 use crate::budget::Ledger;
-use crate::pool::Pool;
+use crate::pool::{Job, Pool};
 use crate::{Charge, EnvError, Scratch, SimdLevel, cache, environment, scratch};
 
 /// The threads, SIMD level and memory limit that a call runs with.
@@ -158,10 +158,16 @@ impl LaunchContext {
         self.l2_cache_bytes
     }
 
-    /// Has a thread of the pool run `job` some time, or drops it if there is none to be had.
+    /// Asks for other threads to do `job`, as the workers from 1 to `workers - 1`. None need come.
     #[doc(hidden)]
-    pub fn offer(&self, job: impl FnOnce() + Send + 'static) {
-        self.pool.offer(job);
+    pub fn offer(&self, job: &Arc<dyn Job>, workers: usize) {
+        self.pool.offer(job, workers);
+    }
+
+    /// Takes back the offers of `job` that no thread has taken up. A rayon pool cannot: `false`.
+    #[doc(hidden)]
+    pub fn withdraw(&self, job: &Arc<dyn Job>) -> bool {
+        self.pool.withdraw(job)
     }
 }
 

@@ -24,11 +24,14 @@ mod environment;
 mod pool;
 mod scratch;
 mod simd;
+mod team;
 
 #[doc(hidden)]
 pub use budget::Charge;
 pub use context::LaunchContext;
 pub use environment::EnvError;
+#[doc(hidden)]
+pub use pool::Job;
 pub use rayon;
 pub use scratch::Scratch;
 pub use simd::SimdLevel;

@@ -2,32 +2,42 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
+
+use crate::team::Team;
 
 /// More threads than this would only exhaust the process.
 const MAX_THREADS: usize = 1024;
 
-/// The threads of a call: the caller's, and `threads - 1` from a rayon pool.
+/// Work that several threads share.
+pub trait Job: Send + Sync {
+    /// Does what is left of it, as the worker with this number. The caller is worker 0.
+    fn work(&self, worker: usize);
+}
+
+/// The threads of a call: the caller's, and `threads - 1` others.
 #[derive(Debug)]
 pub(crate) struct Pool {
     threads: usize,
-    /// Started by the first large call. `None` if the system refused the threads.
-    workers: OnceLock<Option<Arc<ThreadPool>>>,
-    /// The jobs that no worker has started yet.
-    waiting: AtomicUsize,
+    workers: Workers,
+}
+
+#[derive(Debug)]
+enum Workers {
+    /// Started by the first large call.
+    Own(OnceLock<Team>),
+    /// With the number of jobs that no worker has started yet.
+    Borrowed(Arc<ThreadPool>, Arc<AtomicUsize>),
 }
 
 impl Pool {
     pub(crate) fn new(threads: usize) -> Pool {
-        Pool { threads: threads.clamp(1, MAX_THREADS), workers: OnceLock::new(), waiting: 0.into() }
+        Pool { threads: threads.clamp(1, MAX_THREADS), workers: Workers::Own(OnceLock::new()) }
     }
 
     pub(crate) fn borrowing(workers: Arc<ThreadPool>) -> Pool {
-        Pool {
-            threads: workers.current_num_threads(),
-            workers: Some(workers).into(),
-            waiting: 0.into(),
-        }
+        let threads = workers.current_num_threads();
+        Pool { threads, workers: Workers::Borrowed(workers, Arc::default()) }
     }
 
     #[inline]
@@ -35,51 +45,69 @@ impl Pool {
         self.threads
     }
 
-    pub(crate) fn offer(self: &Arc<Pool>, job: impl FnOnce() + Send + 'static) {
+    pub(crate) fn offer(&self, job: &Arc<dyn Job>, workers: usize) {
+        let (pool, waiting) = match &self.workers {
+            Workers::Own(team) => {
+                return team.get_or_init(|| Team::start(self.threads - 1)).offer(job, workers);
+            }
+            Workers::Borrowed(pool, waiting) => (pool, waiting),
+        };
         // A pool that stays busy with other work would otherwise collect jobs without end.
-        if let Some(workers) =
-            self.workers().filter(|_| self.waiting.load(Relaxed) < 4 * self.threads)
-        {
-            self.waiting.fetch_add(1, Relaxed);
-            let pool = Arc::clone(self);
-            workers.spawn(move || {
-                pool.waiting.fetch_sub(1, Relaxed);
-                job();
+        for worker in (1..workers).take_while(|_| waiting.load(Relaxed) < 4 * self.threads) {
+            waiting.fetch_add(1, Relaxed);
+            let (job, waiting) = (Arc::clone(job), Arc::clone(waiting));
+            pool.spawn(move || {
+                waiting.fetch_sub(1, Relaxed);
+                job.work(worker);
             });
         }
     }
 
-    fn workers(&self) -> Option<&ThreadPool> {
-        let start = || {
-            // To rayon, 0 threads means one for each core.
-            let count = Some(self.threads - 1).filter(|&count| count > 0)?;
-            let builder = ThreadPoolBuilder::new().thread_name(|index| format!("nd4rs-{index}"));
-            builder.num_threads(count).build().ok().map(Arc::new)
-        };
-        self.workers.get_or_init(start).as_deref()
+    pub(crate) fn withdraw(&self, job: &Arc<dyn Job>) -> bool {
+        let Workers::Own(team) = &self.workers else { return false };
+        team.get().inspect(|team| team.withdraw(job));
+        true
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc;
+    use std::sync::{Barrier, mpsc};
+
+    use rayon::ThreadPoolBuilder;
 
     use super::*;
 
+    struct Meeting(Barrier);
+
+    impl Job for Meeting {
+        fn work(&self, _: usize) {
+            self.0.wait();
+        }
+    }
+
     #[test]
     fn the_caller_is_one_of_the_threads() {
-        let workers = |threads| Pool::new(threads).workers().map(ThreadPool::current_num_threads);
-        assert_eq!([0, 1, 3].map(workers), [None, None, Some(2)]);
+        let pool = Pool::new(3);
+        let (three, alone): (Arc<dyn Job>, Arc<dyn Job>) =
+            (Arc::new(Meeting(Barrier::new(3))), Arc::new(Meeting(Barrier::new(1))));
+        pool.offer(&three, 3);
+        // Both of the others wait for the caller, so no thread is left for this.
+        pool.offer(&alone, 2);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        assert_eq!(Arc::strong_count(&alone), 2);
+        assert!(pool.withdraw(&alone) && Arc::strong_count(&alone) == 1);
+        three.work(0);
     }
 
     #[test]
     fn a_busy_pool_collects_only_a_few_jobs() {
-        let (pool, held) = (Arc::new(Pool::new(2)), Arc::new(()));
+        let workers = Arc::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
         let (_release, blocked) = mpsc::channel::<()>();
-        pool.offer(move || _ = blocked.recv());
-        for held in std::iter::repeat_n(Arc::clone(&held), 1000) {
-            pool.offer(move || drop(held));
-        }
-        assert!((2..=9).contains(&Arc::strong_count(&held)));
+        workers.spawn(move || _ = blocked.recv());
+        let pool = Pool::borrowing(workers);
+        let job: Arc<dyn Job> = Arc::new(Meeting(Barrier::new(1)));
+        (0..1000).for_each(|_| pool.offer(&job, 2));
+        assert_eq!(Arc::strong_count(&job), 5);
     }
 }

@@ -10,7 +10,8 @@ macro_rules! unary_op {
         $(#[$($attribute:tt)*])*
         $name:ident {
             inputs: [$x:ident: $types:expr], outputs: [$z:ident: $rule:ident $operands:tt]
-            $(, t_args: $t_args:tt)? $(, i_args: $i_args:tt)? $(, synonyms: $synonyms:tt)? $(,)?
+            $(, t_args: $t_args:tt)? $(, i_args: $i_args:tt)? $(, zero_gradient: $zero:tt)?
+            $(, synonyms: $synonyms:tt)? $(,)?
         }
         |$launch:ident, $x_z:ident| $body:expr;
         $(
@@ -27,7 +28,8 @@ macro_rules! unary_op {
             $name {
                 inputs: [$x: $types], outputs: [$z: $rule $operands],
                 $(t_args: $t_args,)? $(i_args: $i_args,)?
-                in_place: [$x -> $z as $x_z], $(gradient: $bp,)? $(synonyms: $synonyms,)?
+                in_place: [$x -> $z as $x_z], elementwise: true,
+                $(zero_gradient: $zero,)? $(gradient: $bp,)? $(synonyms: $synonyms,)?
             }
             |$launch| $body
         }
@@ -37,7 +39,7 @@ macro_rules! unary_op {
             $bp {
                 inputs: [$x: $types, g: FLOATS], outputs: [dx: same_as(g)],
                 $(t_args: $bp_t_args,)? $(i_args: $bp_i_args,)?
-                in_place: [g -> dx as $g_dx], $(synonyms: $bp_synonyms,)?
+                in_place: [g -> dx as $g_dx], elementwise: true, $(synonyms: $bp_synonyms,)?
             }
             |$bp_launch| $bp_body
         })?
@@ -53,7 +55,8 @@ macro_rules! broadcastable_op {
         $(#[$($attribute:tt)*])*
         $name:ident {
             inputs: [$x:ident: $x_types:expr, $y:ident: $y_types:expr],
-            outputs: [$z:ident: $rule:ident $operands:tt] $(, synonyms: $synonyms:tt)? $(,)?
+            outputs: [$z:ident: $rule:ident $operands:tt]
+            $(, zero_gradient: $zero:tt)? $(, synonyms: $synonyms:tt)? $(,)?
         }
         |$launch:ident, $x_z:ident| $body:expr;
         $(
@@ -67,7 +70,8 @@ macro_rules! broadcastable_op {
             $name {
                 inputs: [$x: $x_types, $y: $y_types], outputs: [$z: $rule $operands],
                 shape: nd4rs_helpers::broadcast::shape($x, $y)?,
-                in_place: [$x -> $z as $x_z], $(gradient: $bp,)? $(synonyms: $synonyms,)?
+                in_place: [$x -> $z as $x_z], elementwise: true,
+                $(zero_gradient: $zero,)? $(gradient: $bp,)? $(synonyms: $synonyms,)?
             }
             |$launch| $body
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use nd4rs_array::{ArrayError, DType, MAX_RANK, SpecRef, View};
 use nd4rs_execution::LaunchContext;
 
-use super::types::take_count;
+use super::types::{read_choice, take_count};
 use super::{ArgType, ArgValue, Args, Value, Values};
 use crate::descriptor::{ArgumentKind, Arity};
 use crate::error::Counted;
@@ -56,6 +56,17 @@ impl Op {
             by_position.or_else(|| args.by_name(argument.name).cloned())
         });
         given.collect()
+    }
+
+    /// The word for the option that the `choice!` named `name` has in `args`.
+    #[doc(hidden)]
+    pub fn option(&'static self, name: &str, args: &Args) -> Option<&'static str> {
+        let index = self.arguments().iter().position(|argument| argument.name == name)?;
+        let argument = &self.arguments()[index];
+        let given = self.given_arguments(args).swap_remove(index);
+        let value = given.or_else(|| argument.default_in_words().map(ArgValue::from))?;
+        let option = read_choice(&mut value.values(), argument.options).ok()?;
+        Some(argument.options[option].1)
     }
 
     /// The argument `name` as the op's body sees it, for a body on another back end.

@@ -30,6 +30,16 @@ impl ArgValue {
         (!list.is_empty()).then_some(ArgValue(Stored::List(list)))
     }
 
+    /// The one number, or those of the list, and whether it is a list. A word has none.
+    #[doc(hidden)]
+    pub fn scalars(&self) -> Option<(&[Scalar], bool)> {
+        match &self.0 {
+            Stored::Scalar(scalar) => Some((std::slice::from_ref(scalar), false)),
+            Stored::List(list) => Some((list, true)),
+            Stored::Word(_) => None,
+        }
+    }
+
     #[inline]
     pub(super) fn values(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
         let len = if let Stored::List(list) = &self.0 { list.len() } else { 1 };
@@ -54,6 +64,13 @@ macro_rules! from_scalars {
             #[inline]
             fn from(values: &[$type]) -> ArgValue {
                 ArgValue(Stored::List(values.iter().map(|&value| normal(value as $element)).collect()))
+            }
+        }
+
+        impl<const N: usize> From<&[$type; N]> for ArgValue {
+            #[inline]
+            fn from(values: &[$type; N]) -> ArgValue {
+                values.as_slice().into()
             }
         }
 

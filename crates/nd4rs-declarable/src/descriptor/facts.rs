@@ -12,7 +12,8 @@ impl Op {
         let inputs = self.inputs().iter().enumerate().map(|(index, input)| {
             let shape_only = note(self.shape_only_inputs(), index, "; only its shape is read");
             let packed = note(self.packed_inputs(), index, "; can be packed ahead");
-            ("Input", format!("`{input}`, {}{shape_only}{packed}", input.types))
+            let zero = note(self.zero_gradient_inputs(), index, "; its gradient is 0");
+            ("Input", format!("`{input}`, {}{shape_only}{packed}{zero}", input.types))
         });
         let outputs = self.outputs().iter().enumerate().map(|(index, output)| {
             let skippable = note(self.skippable_outputs(), index, "; skippable");
@@ -56,6 +57,7 @@ impl Op {
             )
             .chain(self.seed().map(|seed| ("Random", format!("seeded by `{}`", seed.name))))
             .chain(gradient)
+            .chain(self.why_no_gradient().map(|reason| ("No gradient", reason.to_owned())))
             .chain(synonyms)
             .chain(aliases.map(|aliases| ("Elsewhere", aliases)))
             .collect()

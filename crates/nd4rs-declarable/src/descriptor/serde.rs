@@ -20,6 +20,10 @@ struct OpForm {
     arguments: Vec<ArgumentForm>,
     in_place: Vec<[Name; 2]>,
     gradient: Option<GradientForm>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    zero_gradient: Vec<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_gradient: Option<Name>,
 }
 
 #[derive(Serialize)]
@@ -116,6 +120,8 @@ impl Serialize for Op {
                 inputs: gradient.inputs.iter().map(source).collect(),
                 with_respect_to: gradient.with_respect_to.iter().copied().map(input).collect(),
             }),
+            zero_gradient: self.zero_gradient_inputs().iter().copied().map(input).collect(),
+            no_gradient: self.why_no_gradient(),
         };
         form.serialize(serializer)
     }

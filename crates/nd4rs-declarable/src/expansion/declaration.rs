@@ -34,12 +34,15 @@ pub struct Declaration {
     pub outputs: &'static [Output],
     pub arguments: &'static [Argument],
     pub in_place: &'static [(usize, usize)],
+    pub is_elementwise: bool,
     pub view: Option<(usize, ViewFunction)>,
     pub skippable: &'static [usize],
     pub shape_only: &'static [usize],
     pub packed: &'static [usize],
     pub seed: Option<usize>,
+    pub zero_gradient: &'static [usize],
     pub gradient: Option<Gradient>,
+    pub no_gradient: Option<&'static str>,
     /// Reads the arguments, and reports the spec of each output.
     pub infer: fn(&mut Inference) -> Result,
     pub body: fn(Launch) -> Result,
@@ -60,6 +63,10 @@ impl Declaration {
     /// The op. A declaration that the framework could not serve does not compile.
     pub const fn build(self) -> Op {
         self.check_outputs();
+        assert!(
+            self.gradient.is_none() || self.no_gradient.is_none(),
+            "an op has a gradient, or a reason for having none"
+        );
         Op { tally: self.tally(), declared: self }
     }
 

@@ -23,12 +23,15 @@ macro_rules! __parse_op {
             $(, d_args: [$($d:ident $(or $d_or:ident)? $(: $d_type:ty)? $(= $d_default:expr)?),+ $(,)?])?
             $(, shape $(($shape_launch:ident))?: $shape:expr)?
             $(, in_place: [$($from:ident -> $to:ident as $pair:ident),+ $(,)?])?
+            $(, elementwise: $elementwise:literal)?
             $(, view: |$viewed:ident| $view:expr)?
             $(, skippable: [$($skippable:ident),+ $(,)?])?
             $(, shape_only: [$($shape_only:ident),+ $(,)?])?
             $(, packed: [$($packed:ident),+ $(,)?])?
             $(, random: $seed:ident)?
+            $(, zero_gradient: [$($zero_gradient:ident),+ $(,)?])?
             $(, gradient: $gradient:ident $(($($takes:tt)*))? $(-> [$($of:ident),+])?)?
+            $(, no_gradient: $no_gradient:expr)?
             $(, synonyms: [$($synonym:ident),+ $(,)?])?
             $(,)?
         }
@@ -46,9 +49,9 @@ macro_rules! __parse_op {
             ]
             [$([$($shape_launch)?] $shape)?]
             [$($($from $to $pair;)+)?]
-            [$($viewed $view)?]
+            [$($elementwise)?] [$($viewed $view)?]
             [$($($skippable)+)?] [$($($shape_only)+)?] [$($($packed)+)?] [$($seed)?]
-            [$($gradient [$($($takes)*)?] [$($($of)+)?])?]
+            [$($($zero_gradient)+)?] [$($gradient [$($($takes)*)?] [$($($of)+)?])?] [$($no_gradient)?]
             [$($($synonym)+)?]
             |$launch| $body
         }
@@ -66,9 +69,9 @@ macro_rules! __expand_op {
         [$($kind:ident $argument:ident $or:tt $type:tt $default:tt;)*]
         [$([$($shape_launch:ident)?] $shape:expr)?]
         [$($from:ident $to:ident $pair:ident;)*]
-        $view:tt
+        [$($elementwise:literal)?] $view:tt
         [$($skippable:ident)*] [$($shape_only:ident)*] [$($packed:ident)*] [$($seed:ident)?]
-        $gradient:tt
+        [$($zero_gradient:ident)*] $gradient:tt [$($no_gradient:expr)?]
         [$($synonym:ident)*]
         |$launch:pat_param| $body:expr
     ) => {
@@ -104,6 +107,9 @@ macro_rules! __expand_op {
                         ::core::unreachable!()
                     }
                 };
+                if call.has_answered_with_types(&types) {
+                    return ::core::result::Result::Ok(());
+                }
                 $($crate::__op_part!(keep_part 1 $argument $or);)*
                 $($(let $shape_launch = call.launch;)?)?
                 call.outputs($crate::__op_part!(shape $form [$($argument)*] $($shape)?), &types)
@@ -153,12 +159,15 @@ macro_rules! __expand_op {
                 outputs: __OUTPUTS,
                 arguments: &[$($crate::__op_part!(describe $argument $kind $or $type $default)),*],
                 in_place: &[$((__Input::$from as usize, __Output::$to as usize)),*],
+                is_elementwise: false $(|| $elementwise)?,
                 view: $crate::__op_part!(view $view [$($input $input_arity)*] [$($output)+] [$($kind $argument $or $type $default)*]),
                 skippable: &[$(__Output::$skippable as usize),*],
                 shape_only: &[$(__Input::$shape_only as usize),*],
                 packed: &[$(__Input::$packed as usize),*],
                 seed: $crate::__op_part!(option $(__Argument::$seed as usize)?),
+                zero_gradient: &[$(__Input::$zero_gradient as usize),*],
                 gradient: $crate::__op_part!(gradient $gradient),
+                no_gradient: $crate::__op_part!(option $($no_gradient)?),
                 infer: __infer,
                 body: __body,
             }

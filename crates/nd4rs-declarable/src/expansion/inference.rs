@@ -28,7 +28,7 @@ pub struct Inference<'a, 'o> {
 }
 
 /// The type of an output, from its declared index and its place within a variadic one.
-type TypeRule<'a> = &'a dyn Fn(usize, Option<usize>) -> DType;
+pub(crate) type TypeRule<'a> = &'a dyn Fn(usize, Option<usize>) -> DType;
 
 impl<'a, 'o> Inference<'a, 'o> {
     #[inline]
@@ -85,6 +85,12 @@ impl<'a, 'o> Inference<'a, 'o> {
         let (specs, rest) = self.inputs.split_at(self.counts.next(B::ARITY));
         self.inputs = rest;
         B::specs(specs)
+    }
+
+    /// Reports the type of each declared output, if the caller asks for no more than that.
+    #[inline(always)]
+    pub fn has_answered_with_types(&mut self, types: TypeRule) -> bool {
+        self.outputs.wants_only_types() && self.outputs.take_types(types)
     }
 
     /// Reports the outputs.

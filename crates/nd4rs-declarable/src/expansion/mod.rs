@@ -9,6 +9,7 @@ pub mod rules;
 
 pub use binding::{Binding, One, Optional, Variadic};
 pub use declaration::{Alternative, Declaration, default_gradient_inputs, indices, is_selected};
+pub(crate) use inference::TypeRule;
 pub use inference::{Each, Inference, LikeInputs, OutputShapes};
 pub use inventory;
 pub use launch::{Launch, OtherOutcome, Outcome, Paired};

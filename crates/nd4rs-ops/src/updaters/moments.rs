@@ -17,13 +17,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
             learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9,
             beta2 or input = 0.999, epsilon or input = 1e-8,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
@@ -47,13 +48,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS, parameters: FLOATS, learning_rate?: NUMERIC,
             beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC, weight_decay?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9, beta2 or input = 0.999,
             epsilon or input = 1e-8, weight_decay or input = 0.01,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
@@ -75,13 +77,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
             learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9,
             beta2 or input = 0.999, epsilon or input = 1e-14,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
@@ -102,13 +105,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS, h: FLOATS,
             learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m), next_h: same_as(h)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9,
             beta2 or input = 0.999, epsilon or input = 1e-8,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next],
     }
     |launch| {
@@ -133,13 +137,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
             learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9,
             beta2 or input = 0.999, epsilon or input = 1e-8,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {
@@ -165,13 +170,14 @@ configurable_op! {
         inputs: [
             g: FLOATS, v: FLOATS, m: FLOATS,
             learning_rate?: NUMERIC, beta1?: NUMERIC, beta2?: NUMERIC, epsilon?: NUMERIC,
+            iteration?: INTEGERS,
         ],
         outputs: [update: same_as(g), next_v: same_as(v), next_m: same_as(m)],
         t_args: [
             learning_rate or input, beta1 or input = 0.9,
             beta2 or input = 0.999, epsilon or input = 1e-8,
         ],
-        i_args: [iteration: u64 = 0],
+        i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
     }
     |launch| {

@@ -1,5 +1,5 @@
 use nd4rs_declarable::descriptor::{ArgumentKind, Arity};
-use nd4rs_declarable::{Args, Op};
+use nd4rs_declarable::{Args, Array, Op};
 use nd4rs_verify::Sample;
 
 use crate::sampling::SHAPES;
@@ -15,6 +15,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         .i(of_kind(ArgumentKind::I).map(|_| 3));
     let settings_as_inputs =
         of_kind(ArgumentKind::T).fold(arrays(&[5]), |sample, _| sample.input_in([], 0.5..0.9));
+    let iteration = || Array::from_vec(vec![3_i64], []).expect("it is one value");
+    let settings_as_inputs =
+        of_kind(ArgumentKind::I).fold(settings_as_inputs, |sample, _| sample.values(iteration()));
     SHAPES
         .iter()
         .map(|shape| arrays(shape).args(args.clone()))

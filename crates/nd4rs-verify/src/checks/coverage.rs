@@ -26,15 +26,17 @@ pub(super) fn check(op: &'static Op, samples: &[Sample], steps: &Steps) -> Outco
         );
     }
     let mut most = vec![0; op.inputs().len()];
-    let mut sizes = Vec::new();
+    let (mut sizes, mut has_view) = (Vec::new(), false);
     for sample in samples {
         let call = Call::preferring(op, sample, DType::F32)?;
         for (most, range) in most.iter_mut().zip(op.input_ranges(call.inputs.len(), &call.args)?) {
             *most = range.len().max(*most);
         }
+        has_view |= op.view(&call.views(), &call.args)?.is_some();
         sizes.extend(call.inputs.iter().map(|input| input.len()));
         sizes.extend(call.output_specs()?.iter().map(|spec| spec.spec().len()));
     }
+    require!(has_view || op.viewed_input().is_none(), "it gives no view of a contiguous input");
     for (input, most) in op.inputs().iter().zip(most) {
         require!(most > 0, "no sample gives the input `{input}`");
         require!(most > 1 || input.arity() != Arity::Variadic, "no sample gives several `{input}`");

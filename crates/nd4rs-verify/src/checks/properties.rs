@@ -6,7 +6,7 @@ use nd4rs_declarable::descriptor::Arity;
 use crate::call::{Call, output_range, stale_like};
 use crate::compare::Likeness::{Close, Identical};
 use crate::compare::require_alike;
-use crate::supervisor::{Outcome, Steps, require};
+use crate::supervisor::{Outcome, Steps};
 
 pub(super) fn check(call: &Call, expected: &[Array], steps: &Steps) -> Outcome {
     let op = call.op;
@@ -25,8 +25,9 @@ pub(super) fn check(call: &Call, expected: &[Array], steps: &Steps) -> Outcome {
     if op.viewed_input().is_some() {
         steps.begin(format_args!("taking {call} as a view"));
         let view = op.view(&call.views(), &call.args)?;
-        require!(view.is_some(), "it gives no view of a contiguous input");
-        require_alike(Identical, view, expected)?;
+        if view.is_some() {
+            require_alike(Identical, view, expected)?;
+        }
     }
 
     let ranges = op.input_ranges(call.inputs.len(), &call.args)?;

@@ -33,22 +33,11 @@ pub(super) fn with_numbers<T>(
     let mut cells = SmallVec::<[Cell; 2]>::from_elem(Cell::default(), numbers.len());
     let mut inputs: SmallVec<[View; 4]> = arrays.iter().map(View::view).collect();
     for (&Number { index, value }, cell) in numbers.iter().zip(&mut cells) {
-        let dtype = type_beside(value, other.filter(|_| numbers.len() == 1), float);
+        let dtype = value.type_beside(other.filter(|_| numbers.len() == 1), float);
         let scalar = store(value, dtype, cell);
         inputs.insert(index, scalar.map_err(|error| crate::Error::from(error).within(op.name()))?);
     }
     run(&inputs)
-}
-
-fn type_beside(value: Scalar, other: Option<DType>, float: DType) -> DType {
-    match (value, other) {
-        (_, Some(other)) if other.is_float() => other,
-        (Scalar::Float(_), _) => float,
-        (_, Some(other)) if other != DType::Bool => other,
-        (Scalar::Bool(_), _) => DType::Bool,
-        _ if value.fit::<i64>().is_some() => DType::I64,
-        _ => DType::U64,
-    }
 }
 
 fn store(value: Scalar, dtype: DType, cell: &mut Cell) -> Result<View<'_>, ArrayError> {
