@@ -1,4 +1,5 @@
-use crate::{Array, DType, Layout, RawView, Result};
+use super::{Base, Place};
+use crate::{Array, DType, Layout, RawView, Result, View};
 
 /// Bytes that arrays of any type take turns in.
 ///
@@ -46,6 +47,13 @@ impl Arena {
             *bank = larger;
         }
         Ok(())
+    }
+
+    /// The array at `place`, which must lie in the arena.
+    pub fn view<'a>(&'a self, place: &'a Place) -> View<'a> {
+        assert!(place.base == Base::Arena, "the place is in the arena");
+        // SAFETY: nothing is written while the arena is borrowed.
+        unsafe { View::new(place.within(self.bank(place.dtype))) }
     }
 
     #[inline]

@@ -6,9 +6,6 @@
 mod arena;
 mod place;
 
-use std::borrow::Cow;
-use std::ptr::NonNull;
-
 pub use arena::Arena;
 pub use place::{Access, Base, Place};
 
@@ -94,18 +91,8 @@ impl Memory<'_> {
         }
     }
 
-    /// Every element of the result is a valid one of the place's base.
     #[inline]
     fn locate<'m>(&'m self, place: &'m Place) -> Strided<'m> {
-        let base = self.base(place);
-        let Some(start) = place.start else { return base.into() };
-        assert!(
-            (place.base == Base::Arena || base.dtype == place.dtype)
-                && base.layout.is_contiguous()
-                && place.span.end <= base.layout.len() * base.dtype.size(),
-            "a place lies within its base"
-        );
-        let first = NonNull::new(base.first.wrapping_add(start)).expect("it is within an array");
-        Strided { first, dtype: place.dtype, layout: Cow::Borrowed(&place.layout) }
+        place.within(self.base(place))
     }
 }

@@ -1,7 +1,10 @@
+use std::borrow::Cow;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use super::Arena;
-use crate::{ArrayError, DType, Layout, Result, SpecRef};
+use crate::raw::{Strided, dangling};
+use crate::{ArrayError, DType, Layout, RawView, Result, SpecRef};
 
 /// What a [`Place`] is a part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +39,14 @@ impl Place {
         let layout = Layout::contiguous(spec.dtype(), spec.shape())?;
         Place::strided(Base::Arena, spec.dtype(), start, layout)
             .ok_or_else(|| ArrayError::too_large(spec.dtype(), spec.shape()))
+    }
+
+    /// An array whose every element is the first of its bank, for an input that gives only its shape.
+    pub fn stand_in(spec: SpecRef) -> Result<Place> {
+        let layout =
+            Layout::contiguous(spec.dtype(), &[])?.broadcast(spec.dtype(), spec.shape())?;
+        Ok(Place::strided(Base::Arena, spec.dtype(), 0, layout)
+            .expect("it has one element at most"))
     }
 
     /// `None` if it is not aligned, or reaches outside the addresses.
@@ -75,6 +86,41 @@ impl Place {
     /// Whether it is row-major with no gaps, or the whole of a lent array. Only those are written.
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_contiguous()
+    }
+
+    /// The same arrangement, with its lowest element at byte `lowest` of the base.
+    pub fn moved_to(&self, lowest: usize) -> Option<Place> {
+        let start = lowest.checked_add(self.start? - self.span.start)?;
+        Place::strided(self.base, self.dtype, start, self.layout.clone())
+    }
+
+    /// The byte of the base at which its lowest element begins.
+    pub fn lowest(&self) -> usize {
+        self.span.start
+    }
+
+    /// The bytes from its lowest element to its highest.
+    pub fn extent(&self) -> usize {
+        self.span.len()
+    }
+
+    /// Every element of the result is a valid one of `base`, which must be this place's own.
+    #[inline]
+    pub(super) fn within<'a>(&'a self, base: RawView<'a>) -> Strided<'a> {
+        let Some(start) = self.start else { return base.into() };
+        assert!(
+            (self.base == Base::Arena || base.dtype == self.dtype)
+                && base.layout.is_contiguous()
+                && self.span.end <= base.layout.len() * base.dtype.size(),
+            "a place lies within its base"
+        );
+        let first =
+            if self.span.is_empty() { None } else { NonNull::new(base.first.wrapping_add(start)) };
+        Strided {
+            first: first.unwrap_or(dangling()),
+            dtype: self.dtype,
+            layout: Cow::Borrowed(&self.layout),
+        }
     }
 
     pub(super) fn contains(&self, part: &Place) -> bool {

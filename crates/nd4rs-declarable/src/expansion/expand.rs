@@ -159,7 +159,7 @@ macro_rules! __expand_op {
                 outputs: __OUTPUTS,
                 arguments: &[$($crate::__op_part!(describe $argument $kind $or $type $default)),*],
                 in_place: &[$((__Input::$from as usize, __Output::$to as usize)),*],
-                is_elementwise: false $(|| $elementwise)?,
+                is_elementwise: false $(| $elementwise)?,
                 view: $crate::__op_part!(view $view [$($input $input_arity)*] [$($output)+] [$($kind $argument $or $type $default)*]),
                 skippable: &[$(__Output::$skippable as usize),*],
                 shape_only: &[$(__Input::$shape_only as usize),*],
