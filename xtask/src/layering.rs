@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "nd4rs-dispatch",
     "nd4rs-array",
     "nd4rs-io",
@@ -18,17 +18,22 @@ const LAYERS: [&str; 12] = [
     "nd4rs-verify",
     "nd4rs-ops",
     "nd4rs-cuda",
+    "nd4rs-graph",
     "nd4rs",
     "nd4rs-cli",
 ];
 
 /// What the order would allow, but the design does not.
-const APART: [(&str, &str); 3] = [
+const APART: [(&str, &str); 6] = [
+    // A graph holds no kernel, and builds beside the ops.
+    ("nd4rs-graph", "nd4rs-helpers"),
+    ("nd4rs-graph", "nd4rs-ops"),
     // The framework is usable without any kernel.
     ("nd4rs-declarable", "nd4rs-loops"),
     ("nd4rs-declarable", "nd4rs-helpers"),
     // xtask must build while the generated code is stale.
     ("xtask", "nd4rs"),
+    ("xtask", "nd4rs-graph"),
 ];
 
 pub(crate) fn check(root: &Path) -> Result<()> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use nd4rs::View;
 use nd4rs::io::{self, ArrayFile};
-use nd4rs::{Array, Op};
 
 use crate::Result;
 use crate::failure::Failure;
@@ -34,7 +34,7 @@ impl<'a> Destinations<'a> {
     }
 
     /// `words` are a location for each of the outputs called `names`, or one archive for them all.
-    pub(crate) fn plan(op: &Op, words: &'a [OsString], names: &'a [String]) -> Result<Self> {
+    pub(crate) fn plan(subject: &str, words: &'a [OsString], names: &'a [String]) -> Result<Self> {
         let locations: Vec<_> = words.iter().map(|word| Location::parse(word)).collect();
         let mut destinations = Destinations(Vec::new());
         match locations[..] {
@@ -49,8 +49,7 @@ impl<'a> Destinations<'a> {
             }
             _ => {
                 return Err(Failure::Usage(format!(
-                    "{}: give one -o for each output ({}), or one .npz or .safetensors for all",
-                    op.name(),
+                    "{subject}: give one -o for each output ({}), or one .npz or .safetensors for all",
                     names.join(", ")
                 )));
             }
@@ -81,7 +80,7 @@ impl<'a> Destinations<'a> {
     }
 
     /// Writes every file before it replaces any.
-    pub(crate) fn save(&self, outputs: &[Array]) -> Result {
+    pub(crate) fn save(&self, outputs: &[View]) -> Result {
         signals::watch()
             .map_err(|error| Failure::File(format!("cannot watch for signals: {error}")))?;
         let mut staged = Vec::new();
@@ -118,6 +117,12 @@ impl<'a> File<'a> {
             Ok(index) if index.names().len() > 1 => index,
             _ => return Ok(()),
         };
+        if old.metadata().contains_key(nd4rs::graph::METADATA_KEY) {
+            return Err(Failure::File(format!(
+                "will not replace {}: it holds a graph",
+                self.path.display()
+            )));
+        }
         if let Some(other) = old.names().find(|name| !self.gets(name)) {
             return Err(Failure::File(format!(
                 "will not replace {}: it holds other arrays, such as `{other}`",

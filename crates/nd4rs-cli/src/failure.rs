@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use nd4rs::EnvError;
 use nd4rs::io::IoError;
+use nd4rs::{EnvError, ErrorKind, graph};
 use serde::Serialize;
 
 /// Why a command, or one request of a batch, failed.
@@ -18,6 +18,8 @@ pub(crate) enum Failure {
     Request(String),
     #[error(transparent)]
     Call(#[from] nd4rs::Error),
+    #[error(transparent)]
+    Graph(#[from] graph::Error),
     #[error("{0}")]
     File(String),
     #[error("{0}")]
@@ -41,11 +43,12 @@ impl Failure {
             Failure::Syntax(_) | Failure::Usage(_) => "usage",
             Failure::Request(_) => "request",
             Failure::Call(error) => error.kind().as_str(),
+            Failure::Graph(error) => graph_kind(error),
             Failure::File(_) | Failure::Stream(_) => "file",
             Failure::Environment(_) => "environment",
             Failure::Device(_) => "device",
             #[cfg(feature = "cuda")]
-            Failure::DeviceMemory(_) => nd4rs::ErrorKind::Memory.as_str(),
+            Failure::DeviceMemory(_) => ErrorKind::Memory.as_str(),
             #[cfg(feature = "cuda")]
             Failure::NoKernel(_) => "no_kernel",
         }
@@ -87,6 +90,18 @@ impl Failure {
             error = fault.unwrap_or_default().to_owned();
         }
         Reply { error, kind: self.kind() }
+    }
+}
+
+/// Whatever is wrong within a file is the file's fault, and not the call's.
+fn graph_kind(error: &graph::Error) -> &'static str {
+    match (error, error.root(), error.kind()) {
+        (_, _, Some(ErrorKind::Memory)) => ErrorKind::Memory.as_str(),
+        (_, graph::Error::Io(cause), _) if matches!(**cause, IoError::UnknownFormat { .. }) => {
+            "usage"
+        }
+        (graph::Error::File { .. }, ..) | (_, graph::Error::Io(_), _) => "file",
+        (.., kind) => kind.map_or("usage", ErrorKind::as_str),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use nd4rs::Op;
 use nd4rs::descriptor::Arity;
+use nd4rs::{Op, View};
 use serde::Serialize;
 
 /// The reply of the batch protocol. Its outputs are arrays, or for `shape` only their specs.
@@ -16,6 +16,16 @@ pub(crate) struct Reply<'a, T> {
 pub(crate) fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     writeln!(out)
+}
+
+/// Writes outputs for a person.
+pub(crate) fn print(out: &mut impl Write, names: &[String], outputs: &[View]) -> io::Result<()> {
+    match outputs {
+        // An empty array needs its heading, because `[]` does not show its shape.
+        [only] if !only.is_empty() => writeln!(out, "{only}"),
+        _ => (names.iter().zip(outputs))
+            .try_for_each(|(name, array)| writeln!(out, "{name}: {}\n{array}", array.spec())),
+    }
 }
 
 /// The declared name of each of a call's `count` outputs. A variadic `z` gives `z0`, `z1` and so on.

@@ -12,6 +12,13 @@ pub(crate) struct Resources {
     #[arg(long, ignore_case = true)]
     device: Option<Device>,
 
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Resources")]
+pub(crate) struct Limits {
     /// The most threads to use [default: ND4RS_THREADS, or every core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -23,11 +30,18 @@ pub(crate) struct Resources {
 
 impl Resources {
     pub(crate) fn engine(&self) -> Result<Box<dyn Engine>> {
-        let mut launch = LaunchContext::from_env()?.with_memory_limit(self.memory_limit);
-        if let Some(threads) = self.threads {
-            launch = launch.with_threads(threads.into());
-        }
+        let launch = self.limits.launch()?;
         self.device.map_or_else(Device::from_env, Ok)?.open(launch)
+    }
+}
+
+impl Limits {
+    pub(crate) fn launch(&self) -> Result<LaunchContext> {
+        let launch = LaunchContext::from_env()?.with_memory_limit(self.memory_limit);
+        Ok(match self.threads {
+            Some(threads) => launch.with_threads(threads.into()),
+            None => launch,
+        })
     }
 }
 

@@ -12,7 +12,7 @@ const MEASUREMENT: Duration = Duration::from_millis(200);
 #[derive(Serialize)]
 pub(crate) struct Timing {
     min_ns: f64,
-    median_ns: f64,
+    pub(crate) median_ns: f64,
     calls: u64,
 }
 
@@ -22,6 +22,15 @@ impl Timing {
 
     /// `run` makes as many calls as it is told. A sample grows until `overhead` is a thousandth of it.
     pub(crate) fn of<E>(
+        overhead: Duration,
+        run: impl FnMut(u64) -> Result<(), E>,
+    ) -> Result<Timing, E> {
+        Timing::over(MEASUREMENT, overhead, run)
+    }
+
+    /// [`of`](Self::of), measured for `duration`.
+    pub(crate) fn over<E>(
+        duration: Duration,
         overhead: Duration,
         mut run: impl FnMut(u64) -> Result<(), E>,
     ) -> Result<Timing, E> {
@@ -38,7 +47,7 @@ impl Timing {
         }
 
         let (start, mut times) = (Instant::now(), Vec::new());
-        while times.is_empty() || start.elapsed() < MEASUREMENT {
+        while times.is_empty() || start.elapsed() < duration {
             times.push(sample(calls)?);
         }
         times.sort();

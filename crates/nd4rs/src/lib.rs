@@ -36,6 +36,7 @@
 //! | `all-ops`, the default | every family of ops |
 //! | `activations`, `arithmetic` and so on | one family: the op reference lists them |
 //! | `cuda` | `nd4rs::cuda`: the activations and dense layers on an NVIDIA GPU |
+//! | `graph` | `nd4rs::graph`: graphs, gradients and training, with `io` and `serde` |
 //! | `io` | `nd4rs::io`: npy, npz, safetensors and JSON files |
 //! | `serde` | the serde forms of arrays, specs, arguments and descriptors |
 //! | `verify` | `nd4rs::verify`: the checks that an op of your own should pass |
@@ -56,6 +57,8 @@ pub use nd4rs_declarable::{
 };
 pub use nd4rs_dispatch::match_dtype;
 pub use nd4rs_execution::{EnvError, LaunchContext, Scratch, SimdLevel, rayon};
+#[cfg(feature = "graph")]
+pub use nd4rs_graph as graph;
 pub use nd4rs_helpers as helpers;
 #[cfg(feature = "io")]
 pub use nd4rs_io as io;

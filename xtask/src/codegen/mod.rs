@@ -1,6 +1,8 @@
 //! `cargo xtask codegen`: the files that are made from the registry.
 
+mod graph;
 mod reference;
+mod signature;
 mod typed;
 
 use std::collections::BTreeMap;
@@ -25,7 +27,9 @@ pub(crate) fn run(root: &Path, check: bool) -> Result<()> {
         families.entry(op.family()).or_default().push(op);
     }
     let mut stale = Vec::new();
-    for folder in [typed::folder(&families)?, reference::folder(&families)] {
+    for folder in
+        [typed::folder(&families)?, graph::folder(&families)?, reference::folder(&families)]
+    {
         stale.extend(folder.stale_files(root));
     }
     if check {

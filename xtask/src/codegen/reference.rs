@@ -2,7 +2,7 @@
 
 use nd4rs_declarable::Op;
 
-use super::typed::function_name;
+use super::signature::function_name;
 use super::{Families, Folder};
 
 const HEADER: &str =

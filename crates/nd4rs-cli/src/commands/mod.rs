@@ -5,6 +5,7 @@ mod bench;
 mod describe;
 mod info;
 mod list;
+mod model;
 mod run;
 mod shape;
 
@@ -17,7 +18,8 @@ Examples:
   nd4rs run relu6 '[-2, 3, 9]' -t 0
   nd4rs run xw_plus_b x.npy model.npz:w model.npz:b -o z.npy
   nd4rs shape relu_layer 'f32[32,784]' 'f32[784,128]' 'f32[128]'
-  nd4rs bench tanh 'f32[1000000]' --threads 1";
+  nd4rs bench tanh 'f32[1000000]' --threads 1
+  nd4rs model run digits.safetensors images=x.npy -o out.safetensors";
 
 /// Runs, inspects and times the ops of nd4rs
 #[derive(clap::Parser)]
@@ -33,6 +35,9 @@ pub(crate) enum Command {
     Shape(shape::Shape),
     /// Time an op
     Bench(bench::Bench),
+    /// Inspect, run, time and differentiate a saved graph
+    #[command(subcommand)]
+    Model(model::Model),
     /// Serve JSON requests from standard input, one a line
     #[command(after_help = batch::EXAMPLE)]
     Batch(batch::Batch),
@@ -48,6 +53,7 @@ impl Command {
             Command::Run(run) => run.execute(out),
             Command::Shape(shape) => shape.execute(out),
             Command::Bench(bench) => bench.execute(out),
+            Command::Model(model) => model.execute(out),
             Command::Batch(batch) => batch.execute(out),
             Command::Info => info::execute(out),
         }

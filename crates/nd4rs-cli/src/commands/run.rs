@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::Write;
 
 use nd4rs::Array;
 
@@ -7,7 +7,7 @@ use crate::Result;
 use crate::call::Call;
 use crate::destination::Destinations;
 use crate::input::Input;
-use crate::reply::{Reply, output_names, write_line};
+use crate::reply::{Reply, output_names, print, write_line};
 use crate::resources::Resources;
 
 #[derive(clap::Args)]
@@ -38,10 +38,11 @@ impl Run {
         let names = output_names(op, op.output_specs_on(engine.launch(), &specs, &args)?.len());
         let destinations = match self.files.as_slice() {
             [] => None,
-            files => Some(Destinations::plan(op, files, &names)?),
+            files => Some(Destinations::plan(op.name(), files, &names)?),
         };
 
         let outputs = engine.run(op, &views, &args)?;
+        let outputs: Vec<_> = outputs.iter().map(Array::view).collect();
         if let Some(destinations) = &destinations {
             destinations.save(&outputs)?;
         }
@@ -51,14 +52,5 @@ impl Run {
             print(out, &names, &outputs)?;
         }
         Ok(())
-    }
-}
-
-fn print(out: &mut impl Write, names: &[String], outputs: &[Array]) -> io::Result<()> {
-    match outputs {
-        // An empty array needs its heading, because `[]` does not show its shape.
-        [only] if !only.is_empty() => writeln!(out, "{only}"),
-        _ => (names.iter().zip(outputs))
-            .try_for_each(|(name, array)| writeln!(out, "{name}: {}\n{array}", array.spec())),
     }
 }

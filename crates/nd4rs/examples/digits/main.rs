@@ -1,61 +1,44 @@
-//! Trains a small network to read handwritten digits.
+//! Trains a network with one hidden layer to read handwritten digits, then saves and reloads it.
 //!
-//! `cargo run --release --example digits [-- WEIGHTS.safetensors]`
+//! `cargo run --release --example digits [-- MODEL.safetensors]`
 
-mod adam;
 mod data;
-mod network;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
-use rand::seq::SliceRandom;
+use nd4rs::DType;
+use nd4rs::graph::{Graph, Optimizer, Trainer, dims};
 
-use crate::adam::Adam;
-use crate::data::{Batch, Digit};
-use crate::network::Network;
-
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-const SEED: u32 = 0;
-const EPOCHS: usize = 60;
-const BATCH_SIZE: usize = 16;
+use crate::data::{Digits, Result};
 
 fn main() -> Result {
-    let mut rng = SmallRng::seed_from_u64(SEED.into());
-    let mut digits = data::digits()?;
-    digits.shuffle(&mut rng);
-    let held_out = digits.split_off(digits.len() * 4 / 5);
-
-    println!("training on {} images", digits.len());
-    let network = train(&mut digits, &mut rng)?;
-
     let folder = tempfile::tempdir()?;
     let given = env::args_os().nth(1).map(PathBuf::from);
-    let path = given.unwrap_or_else(|| folder.path().join("digits.safetensors"));
-    network.save(&path)?;
-    let network = Network::load(&path)?;
-    println!("saved and reloaded {}", path.display());
-
-    let percent = 100.0 * network.accuracy(&Batch::of(&held_out)?)?;
-    println!("accuracy on {} held-out images: {percent:.1}%", held_out.len());
-    Ok(())
+    train(&given.unwrap_or_else(|| folder.path().join("digits.safetensors"))).map(drop)
 }
 
-fn train(digits: &mut [Digit], rng: &mut SmallRng) -> Result<Network> {
-    let mut network = Network::random(SEED.into())?;
-    let mut adam = Adam::new(&network.weights)?;
-    for epoch in 1..=EPOCHS {
-        digits.shuffle(rng);
-        for batch in digits.chunks(BATCH_SIZE) {
-            let mut gradients = network.gradients(&Batch::of(batch)?)?;
-            adam.step(&mut network.weights, &mut gradients)?;
-        }
-        if epoch == 1 || epoch % 10 == 0 {
-            println!("epoch {epoch:2}/{EPOCHS}: loss {:.4}", network.loss(&Batch::of(digits)?)?);
-        }
-    }
-    Ok(network)
+/// Returns the accuracy of the model that it saves to `path`.
+fn train(path: &Path) -> Result<f64> {
+    let g = Graph::new();
+    let images = g.input("images", DType::F32, dims!["batch", 1, 8, 8]);
+    let labels = g.input("labels", DType::I64, dims!["batch"]);
+    let nn = g.layers(0);
+    let hidden = g.relu(nn.linear("hidden", g.flatten_2d(images), 128));
+    let logits = g.output("logits", nn.linear("classes", hidden, 10));
+    let loss = g.reduce_mean(g.sparse_softmax_cross_entropy_loss_with_logits(labels, logits));
+
+    let mut digits = Digits::load()?;
+    digits.train(&mut Trainer::new(&g, loss, Optimizer::adam(1e-2))?, 60)?;
+
+    g.save(path)?;
+    let reloaded = Graph::load(path)?;
+    println!("saved and reloaded {}", path.display());
+    digits.accuracy(&reloaded)
+}
+
+#[test]
+fn it_learns() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(train(&folder.path().join("digits.safetensors")).unwrap() > 0.96);
 }

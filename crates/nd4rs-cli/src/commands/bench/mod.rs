@@ -1,4 +1,4 @@
-mod operands;
+pub(super) mod operands;
 
 use std::io::Write;
 

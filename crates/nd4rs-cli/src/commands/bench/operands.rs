@@ -37,7 +37,7 @@ pub(super) fn prepare(
     Ok((outputs, charges))
 }
 
-fn randomized(mut array: Array, seed: u64) -> Result<Array, ArrayError> {
+pub(crate) fn randomized(mut array: Array, seed: u64) -> Result<Array, ArrayError> {
     let (launch, dtype) = (&LaunchContext::default().with_threads(1), array.dtype());
     let z = &mut array.view_mut();
     match dtype {

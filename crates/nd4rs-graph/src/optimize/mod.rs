@@ -1,0 +1,60 @@
+//! Passes that turn a graph into a cheaper one with the same results.
+
+mod pass;
+mod patterns;
+mod rewriter;
+mod rules;
+
+use nd4rs_execution::{Charge, LaunchContext};
+use pass::{Leaves, Pass};
+use rewriter::Root;
+
+use crate::Result;
+use crate::ir::{Ir, ValueId};
+
+/// The memory that folded constants take, counted against one limit through all the passes.
+pub(crate) struct Budget {
+    launch: LaunchContext,
+    charges: Vec<Charge>,
+}
+
+impl Budget {
+    pub(crate) fn new(launch: &LaunchContext) -> Budget {
+        Budget { launch: launch.for_call().into_owned(), charges: Vec::new() }
+    }
+}
+
+/// What `outputs` and the updates need in training, or in inference. It has every input and variable.
+pub(crate) fn select(ir: &Ir, outputs: &[(String, ValueId)], is_training: bool) -> Result<Ir> {
+    Pass::plain(ir, outputs, Leaves { is_training: Some(is_training), fixes_variables: false })
+}
+
+/// Turns each variable that no run updates into a constant.
+pub(crate) fn fix_variables(ir: Ir) -> Result<Ir> {
+    Pass::plain(&ir, &ir.outputs, Leaves { is_training: None, fixes_variables: true })
+}
+
+/// Finds the ops that exporters take apart. Each has a gradient, which is cheaper than its parts' are.
+pub(crate) fn recognize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
+    apply(apply(ir, rules::SIMPLIFY, budget)?, rules::RECOGNIZE, budget)
+}
+
+/// Every rewrite. The result may have no gradient.
+pub(crate) fn optimize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
+    let ir = apply(
+        recognize(apply(ir, rules::DROP_GRADIENT_WORK, budget)?, budget)?,
+        rules::FUSE,
+        budget,
+    )?;
+    let mut chains = rules::Chains::default();
+    Pass::rewriting(&ir, budget, &mut |rewriter, root| chains.extend(rewriter, root))
+}
+
+/// Each pass counts the readers afresh, so a rule sees what the earlier passes have made dead.
+fn apply(ir: Ir, rules: &[rules::Rule], budget: &mut Budget) -> Result<Ir> {
+    Pass::rewriting(&ir, budget, &mut |rewriter, root: &Root| {
+        rules.iter().find_map(|rule| {
+            rule(rewriter, root).filter(|&new| rewriter.can_replace(new, root.value))
+        })
+    })
+}

@@ -1,0 +1,175 @@
+//! The graph that a pass is making. A node that is added to it is merged or folded, if it can be.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use nd4rs_array::{Array, DType, Element, Shape};
+use nd4rs_declarable::Args;
+
+use super::Budget;
+use crate::Error;
+use crate::ir::{Call, Data, Ir, NodeId, Origin, ScopeId, ValueId, Values, evaluate};
+
+/// A folded constant may take this many times the bytes of its inputs, which allows for a cast.
+const FOLDED_GROWTH: usize = 4;
+/// Or this many bytes. Anything larger, such as a broadcast, is left to the run.
+const FOLDED_BYTES: usize = 1 << 20;
+
+/// The node that a rule may replace, and which of its outputs.
+pub(super) struct Root {
+    pub(super) call: Call,
+    pub(super) output: usize,
+    pub(super) value: ValueId,
+}
+
+impl Deref for Root {
+    type Target = Call;
+
+    fn deref(&self) -> &Call {
+        &self.call
+    }
+}
+
+pub(super) struct Rewriter<'a> {
+    pub(super) ir: Ir,
+    /// That of the node which is being replaced.
+    pub(super) origin: Origin,
+    /// With none, nodes are added as they are.
+    budget: Option<&'a mut Budget>,
+    readers: Vec<usize>,
+    calls: HashMap<CallKey, Values>,
+    small_constants: HashMap<(DType, Shape, Vec<u8>), ValueId>,
+}
+
+/// Two random nodes with one seed draw the same values, so they are merged too.
+#[derive(PartialEq, Eq, Hash)]
+struct CallKey {
+    scope: ScopeId,
+    op: &'static str,
+    inputs: Values,
+    args: String,
+}
+
+impl<'a> Rewriter<'a> {
+    pub(super) fn new(budget: Option<&'a mut Budget>) -> Self {
+        let (ir, origin, readers, calls, small_constants) = Default::default();
+        Rewriter { ir, origin, budget, readers, calls, small_constants }
+    }
+
+    /// The first output of `op`. It is `None` if the build lacks that op, or if it refuses the call.
+    pub(super) fn add(
+        &mut self,
+        op: &str,
+        inputs: &[ValueId],
+        args: impl Into<Arc<Args>>,
+    ) -> Option<ValueId> {
+        self.add_outputs(op, inputs, args).map(|outputs| outputs[0])
+    }
+
+    pub(super) fn add_outputs(
+        &mut self,
+        op: &str,
+        inputs: &[ValueId],
+        args: impl Into<Arc<Args>>,
+    ) -> Option<Values> {
+        let outputs = self.add_call(Call::new(nd4rs_declarable::op(op).ok()?, inputs, args), None);
+        self.failure(outputs[0]).is_none().then_some(outputs)
+    }
+
+    /// The first output of such a node, if the graph has one already.
+    pub(super) fn find(&self, op: &str, inputs: &[ValueId], args: Arc<Args>) -> Option<ValueId> {
+        let call = Call::new(nd4rs_declarable::op(op).ok()?, inputs, args);
+        self.calls.get(&self.key(&call)).map(|outputs| outputs[0])
+    }
+
+    pub(super) fn add_call(&mut self, call: Call, count: Option<usize>) -> Values {
+        let key = self.budget.is_some().then(|| self.key(&call));
+        let earlier = key.as_ref().and_then(|key| self.calls.get(key));
+        if let Some(outputs) =
+            earlier.filter(|outputs| count.is_none_or(|count| count == outputs.len()))
+        {
+            return outputs.clone();
+        }
+        let node = self.ir.add_op(call.clone(), count, &self.origin);
+        let outputs = self.fold(&call, node).unwrap_or_else(|| self.ir[node].outputs().collect());
+        self.calls.extend(key.map(|key| (key, outputs.clone())));
+        outputs
+    }
+
+    pub(super) fn add_constant(&mut self, data: Data) -> ValueId {
+        let key = data.if_small().and_then(|array| {
+            Some((array.dtype(), array.shape().into(), array.view().as_bytes().ok()?.to_vec()))
+        });
+        match key {
+            Some(key) => {
+                *self.small_constants.entry(key).or_insert_with(|| self.ir.add_constant(data))
+            }
+            None => self.ir.add_constant(data),
+        }
+    }
+
+    pub(super) fn add_scalar(&mut self, value: impl Element) -> ValueId {
+        self.add_constant(Array::from_vec(vec![value], []).expect("it is one value").into())
+    }
+
+    pub(super) fn add_readers(&mut self, value: ValueId, count: usize) {
+        self.readers.resize(self.ir.values.len(), 0);
+        self.readers[value.0] += count;
+    }
+
+    /// How many read it in the graph that is being copied. That decides only whether a rule pays: a node
+    /// that a rule has passed over stays for its other readers.
+    pub(super) fn readers(&self, value: ValueId) -> usize {
+        self.readers.get(value.0).copied().unwrap_or(0)
+    }
+
+    /// Whether `new` has the type and the shape of `old`, which spares the rules many checks.
+    pub(super) fn can_replace(&self, new: ValueId, old: ValueId) -> bool {
+        self.ir.r#type(new).can_replace(self.ir.r#type(old))
+    }
+
+    pub(super) fn failure(&self, value: ValueId) -> Option<&Error> {
+        self.ir[self.ir.producer(value)?].failure.as_deref()
+    }
+
+    fn key(&self, call: &Call) -> CallKey {
+        let args =
+            if *call.args == Args::new() { String::new() } else { format!("{:?}", call.args) };
+        CallKey { scope: self.ir.scope(), op: call.name(), inputs: call.inputs.clone(), args }
+    }
+
+    /// The outputs of `node` as constants, if it reads only constants and fixed shapes.
+    fn fold(&mut self, call: &Call, node: NodeId) -> Option<Values> {
+        let (ir, budget) = (&self.ir, self.budget.as_mut().filter(|_| call.op.seed().is_none())?);
+        let inputs = || call.inputs.iter().zip(call.reads_values());
+        let mut read_bytes = 0_usize;
+        for (&input, is_read) in inputs() {
+            ir.r#type(input).if_exact()?;
+            read_bytes = read_bytes.saturating_add(if is_read {
+                ir.constant(input)?.byte_size()
+            } else {
+                0
+            });
+        }
+        let sizes = ir[node].outputs().map(|output| ir.r#type(output).if_exact()?.byte_size().ok());
+        let bytes = sizes.into_iter().try_fold(0_usize, |sum, size| sum.checked_add(size?))?;
+        if bytes > read_bytes.saturating_mul(FOLDED_GROWTH).max(FOLDED_BYTES) {
+            return None;
+        }
+
+        let spec = |(&input, is_read)| match is_read {
+            true => ir.constant(input)?.load().ok().map(nd4rs_array::Spec::with_values),
+            false => ir.r#type(input).if_exact().cloned(),
+        };
+        let specs = inputs().map(spec).collect::<Option<Vec<_>>>()?;
+        let arrays = evaluate(
+            &budget.launch,
+            call,
+            &specs.iter().map(|spec| spec.spec()).collect::<Vec<_>>(),
+        )?;
+        budget.charges.push(budget.launch.charge(bytes).ok()?);
+        let count = ir[node].outputs().len();
+        Some(arrays.into_iter().take(count).map(|array| self.add_constant(array.into())).collect())
+    }
+}

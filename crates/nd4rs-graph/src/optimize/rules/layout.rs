@@ -1,0 +1,98 @@
+//! Permutations. Each is a view, and so costs only the strides that its reader gets.
+//!
+//! Convolutions are as fast with channels first as last, so no layout is imposed. But a model that was
+//! converted from one to the other has permutations around each of them, which hide it from the rules that
+//! fuse. These rules move the permutations on until they cancel.
+
+use nd4rs_declarable::Args;
+
+use super::{Rewriter, Root, ValueId};
+
+const TO_CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
+const TO_CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
+
+/// Two permutations are one, or none.
+pub(super) fn merge_permutations(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
+    let outer = r.permutation(root)?;
+    let (x, axes) = match permuted(r, root.inputs[0]) {
+        Some((x, inner)) => (x, outer.iter().map(|&axis| inner[axis]).collect()),
+        None => (root.inputs[0], outer.is_sorted().then_some(outer)?),
+    };
+    if axes.is_sorted() { Some(x) } else { permute(r, x, &axes) }
+}
+
+/// A convolution or a pooling takes its images in the layout that they had before they were permuted.
+pub(super) fn absorb_permutation(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
+    root.of(&["conv2d", "depthwise_conv2d", "deconv2d", "maxpool2d", "avgpool2d"])?;
+    let (x, axes) = permuted(r, root.inputs[0])?;
+    let earlier_layout = match root.option("data_layout")? {
+        "channels_first" if axes == TO_CHANNELS_FIRST => "channels_last",
+        "channels_last" if axes == TO_CHANNELS_LAST => "channels_first",
+        _ => return None,
+    };
+    let args = root.args_by_name().named("data_layout", earlier_layout);
+    let z = r.add(root.name(), &[&[x], &root.inputs[1..]].concat(), args)?;
+    permute(r, z, &axes)
+}
+
+/// An element-wise op on images that were all permuted alike, and on constants, goes before the permutation.
+pub(super) fn postpone_permutation(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
+    let candidates = root.inputs.iter().filter(|_| root.op.is_elementwise());
+    let (_, axes) = candidates.into_iter().find_map(|&input| permuted(r, input))?;
+    let inverse = match axes[..].try_into() {
+        Ok(TO_CHANNELS_FIRST) => TO_CHANNELS_LAST,
+        Ok(TO_CHANNELS_LAST) => TO_CHANNELS_FIRST,
+        _ => return None,
+    };
+    let mut inputs = Vec::new();
+    for &input in &root.inputs {
+        inputs.push(match permuted(r, input) {
+            Some((x, own)) => (own == axes).then_some(x)?,
+            None if r.rank(input)? == 0 => input,
+            None => {
+                let shape = r.ir.constant(input)?.spec().shape();
+                let shape = [&[1; 4][..4_usize.checked_sub(shape.len())?], shape].concat();
+                let images = r.add("reshape", &[input], Args::new().named("shape", &shape[..]))?;
+                permute(r, images, &inverse)?
+            }
+        });
+    }
+    let z = r.add(root.name(), &inputs, root.args.clone())?;
+    permute(r, z, &axes)
+}
+
+/// What `value` is a permutation of, and by which axes.
+fn permuted(r: &Rewriter, value: ValueId) -> Option<(ValueId, Vec<usize>)> {
+    let call = r.call(value)?;
+    r.permutation(&call).map(|axes| (call.inputs[0], axes))
+}
+
+fn permute(r: &mut Rewriter, x: ValueId, axes: &[usize]) -> Option<ValueId> {
+    r.add("permute", &[x], Args::new().named("axes", axes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::optimized;
+    use super::*;
+
+    #[test]
+    fn permutations_merge() {
+        assert_eq!(
+            optimized(&[2, 3, 4], |g, x| g.permute(g.transpose(x)).axes([1, 2, 0])),
+            ["permute"]
+        );
+        assert_eq!(optimized(&[2, 3, 4], |g, x| g.exp(g.transpose(g.transpose(x)))), ["exp"]);
+    }
+
+    #[test]
+    fn a_chain_of_convolutions_keeps_one_layout() {
+        let ops = optimized(&[2, 8, 8, 3], |g, x| {
+            let x = g.permute(x).axes(TO_CHANNELS_FIRST);
+            let x = g.relu(g.conv2d(x, g.random(&[3, 3, 3, 4])) + g.random(&[4, 1, 1]));
+            let x = g.conv2d(g.maxpool2d(x, [2, 2]), g.random(&[1, 1, 4, 2]));
+            g.permute(x).axes(TO_CHANNELS_LAST)
+        });
+        assert_eq!(ops, ["fused_conv2d", "maxpool2d", "conv2d"]);
+    }
+}

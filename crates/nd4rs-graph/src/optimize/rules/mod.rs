@@ -1,0 +1,58 @@
+//! The rewrites. Only they, in all that plans and runs a graph, know ops by name.
+//!
+//! A rule is given a node that has just been added, and may return a value to take the place of its
+//! output. It is passed over if that value has another type or shape, or if the build lacks an op.
+
+mod activations;
+mod attention;
+mod chains;
+mod epilogues;
+mod gradients;
+mod layers;
+mod layout;
+mod normalization;
+mod simplify;
+#[cfg(test)]
+mod testing;
+
+pub(super) use chains::Chains;
+
+use super::rewriter::{Rewriter, Root};
+use crate::ir::ValueId;
+
+pub(super) type Rule = fn(&mut Rewriter, &Root) -> Option<ValueId>;
+
+/// For a graph that is not differentiated again.
+pub(super) const DROP_GRADIENT_WORK: &[Rule] = &[
+    gradients::drop_stop_gradient,
+    gradients::pass_through_sum,
+    gradients::gate_relu_by_result,
+    gradients::gate_relu_layer_by_result,
+];
+
+pub(super) const SIMPLIFY: &[Rule] = &[
+    simplify::drop_copy,
+    simplify::name_power,
+    simplify::name_reciprocal_root,
+    layout::merge_permutations,
+    layout::absorb_permutation,
+    layout::postpone_permutation,
+];
+
+pub(super) const RECOGNIZE: &[Rule] = &[
+    activations::swish,
+    activations::hardswish,
+    activations::gelu,
+    normalization::normalize,
+    normalization::absorb_gain,
+    normalization::absorb_bias,
+    attention::attention,
+    layers::absorb_bias,
+];
+
+pub(super) const FUSE: &[Rule] = &[
+    layers::absorb_bias,
+    layers::fold_batch_norm,
+    epilogues::absorb_residual,
+    epilogues::absorb_activation,
+];
