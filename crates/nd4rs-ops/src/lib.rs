@@ -110,16 +110,20 @@ pub use selection::IS_SELECTED;
 #[cfg(any(feature = "convolution", feature = "pooling"))]
 pub use window::{DataLayout, PaddingMode};
 
-/// The valid calls of `op` that its family supplies. A gradient op's follow from its forward op's.
+/// The valid calls of `op` that its family supplies. Those of an op that is only a gradient follow
+/// from its forward ops'.
 #[cfg(feature = "samples")]
 pub fn samples(op: &nd4rs_declarable::Op) -> Vec<nd4rs_verify::Sample> {
     let has_it_as_gradient = |other: &&nd4rs_declarable::Op| {
         other.gradient().is_some_and(|gradient| gradient.name() == op.name())
     };
-    if let Some(forward) = nd4rs_declarable::all_ops().find(has_it_as_gradient) {
-        return nd4rs_verify::gradient_samples(forward, &samples(forward));
+    let mut forwards = nd4rs_declarable::all_ops().filter(has_it_as_gradient).peekable();
+    if op.gradient().is_some() || forwards.peek().is_none() {
+        return samples_of_family(op);
     }
-    samples_of_family(op)
+    forwards
+        .flat_map(|forward| nd4rs_verify::gradient_samples(forward, &samples(forward)))
+        .collect()
 }
 
 macro_rules! families {

@@ -17,7 +17,8 @@ use crate::{Failure, Sample};
 ///
 /// It probes every value of the samples whose inputs have up to 4,096 each. The error allowed is
 /// 10⁻⁶ of the measured slope, of the input's median slope or of 1, whichever is largest. At a kink
-/// it is the gap between the one-sided slopes.
+/// it is the gap between the one-sided slopes. A call with no `f64` output is probed in steps of
+/// 1/64, which suits only values that its outputs hold exactly, as in a cast of small integers.
 ///
 /// It fails if those samples leave out a differentiated input, or if most probes of one meet a kink
 /// or a result that is not finite.
@@ -74,13 +75,21 @@ pub fn gradient_samples(op: &'static Op, samples: &[Sample]) -> Vec<Sample> {
     let derive = |sample: &Sample| -> Outcome<Sample> {
         let call = Call::preferring(op, sample, DType::F32)?;
         let outputs = call.run()?;
+        let gradient = op.gradient().ok_or("it declares no gradient")?;
+        require!(is_differentiable(&call, gradient, &outputs)?, "the call has no gradient");
         let upstream: Vec<_> = outputs.iter().map(upstream_for).collect();
         let outputs: Vec<_> = outputs.into_iter().map(Input::Exact).collect();
-        let gradient = op.gradient().ok_or("it declares no gradient")?;
         let sources = Sources { inputs: &sample.inputs, outputs: &outputs, upstream: &upstream };
         Ok(Sample { inputs: gather(&call, gradient, sources)?, ..sample.clone() })
     };
     samples.iter().filter_map(|sample| derive(sample).ok()).collect()
+}
+
+/// Whether a call has a float output, and any of the inputs that `gradient` is for.
+fn is_differentiable(call: &Call, gradient: &Gradient, outputs: &[Array]) -> Outcome<bool> {
+    let ranges = call.op.input_ranges(call.inputs.len(), &call.args)?;
+    Ok(outputs.iter().any(|output| output.dtype().is_float())
+        && gradient.with_respect_to().iter().any(|&input| !ranges[input].is_empty()))
 }
 
 fn upstream_for(output: &Array) -> Input {
@@ -119,6 +128,9 @@ fn check(
 ) -> Outcome {
     steps.begin(format_args!("taking the gradient of {call}"));
     let outputs = call.run()?;
+    if !is_differentiable(call, gradient, &outputs)? {
+        return Ok(());
+    }
     let mut random = SmallRng::seed_from_u64(5);
     let last_declared = call.op.outputs().len() - 1;
     let upstream = outputs.iter().enumerate().map(|(index, output)| {

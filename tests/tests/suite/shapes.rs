@@ -17,6 +17,8 @@ fn shape_after(op: &str, shape: &[usize], i_args: &[i64]) -> Vec<usize> {
 pub(crate) fn cases() -> Vec<Case> {
     let (x, cube) = ("[[1,2,3],[4,5,6]]", "[[[1,2,3]],[[4,5,6]]]");
     vec![
+        case("sum_as", "[[[1,2,3],[4,5,6]],[[1,1,1],[2,2,2]]] bool:[[true],[false]]", "[[9],[21]]"),
+        case("sum_as", "i32:[[1,2],[3,4]] [0,0]", "i32:[4,6]"),
         case("reshape", x, "[[1,2],[3,4],[5,6]]").i([3, 2]),
         case("reshapeas", "[1,2,3,4] [[9,9],[9,9]]", "[[1,2],[3,4]]"),
         case("transpose", x, "[[1,4],[2,5],[3,6]]"),

@@ -7,6 +7,6 @@ mod reshape;
 
 pub use as_values::{ReducedShape, broadcast_lengths, broadcast_rank, write_lengths};
 pub use reshape::{
-    expanded_shape, flatten, matrix_shape, permutation, permuted_shape, reshape, reshaped_like,
-    reshaped_shape, squeezed_shape,
+    expanded_shape, flatten, flattened_shape, matrix_shape, permutation, permuted_shape, reshape,
+    reshaped_like, reshaped_shape, squeezed_shape, sum_as, unflatten, unpermuted, unsummed,
 };

@@ -1,6 +1,6 @@
-use nd4rs_array::{Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
+use nd4rs_array::{ArrayError, Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::copy;
+use nd4rs_loops::{Fold, copy, fold};
 
 use crate::Result;
 use crate::reshaped::Reshaped;
@@ -25,6 +25,40 @@ pub fn flatten(launch: &LaunchContext, xs: &[View], by_columns: bool, z: &mut Vi
         start += x.len();
     }
     Ok(())
+}
+
+/// The inverse of [`flatten`].
+pub fn unflatten(launch: &LaunchContext, z: &View, by_columns: bool, xs: &mut [ViewMut]) -> Result {
+    let mut start = 0;
+    for x in xs {
+        let mut x = if by_columns { x.view_mut().transpose() } else { x.view_mut() };
+        copy(launch, &z.slice(0, start..start + x.len())?.reshape(x.shape())?, &mut x)?;
+        start += x.len();
+    }
+    Ok(())
+}
+
+/// The shape of a vector of all the values of `xs`.
+pub fn flattened_shape(xs: &[SpecRef]) -> [usize; 1] {
+    [xs.iter().map(|x| x.len()).fold(0, usize::saturating_add)]
+}
+
+/// Sums `x` over the axes along which `z` broadcasts to it.
+pub fn sum_as(launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
+    match unsummed(x, z.spec()) {
+        Ok(x) => copy(launch, &x, z),
+        Err(_) => fold(launch, Fold::Sum, x, z),
+    }
+}
+
+/// The result of [`sum_as`] as a view, where there is nothing to add.
+pub fn unsummed<'a>(x: &View<'a>, z: SpecRef) -> Result<View<'a>> {
+    // Callers fall back on the sum and show no message, so none is allocated.
+    if x.len() == z.len() && !x.is_empty() {
+        x.reshape(z.shape())
+    } else {
+        Err(ArrayError::Layout(String::new()))
+    }
 }
 
 /// The lengths in `shape`, with its −1 worked out from the number of values of `x`.
@@ -99,4 +133,12 @@ pub fn permutation(x: SpecRef, axes: &[i64]) -> Result<Shape> {
 /// The lengths of `x` in the order of the [`permutation`].
 pub fn permuted_shape(x: SpecRef, axes: &[i64]) -> Result<Shape> {
     Ok(permutation(x, axes)?.iter().map(|&axis| x.shape()[axis]).collect())
+}
+
+/// The array whose [`permutation`] is `z`.
+pub fn unpermuted<'a>(z: &View<'a>, axes: &[i64]) -> Result<View<'a>> {
+    let order = permutation(z.spec(), axes)?;
+    let mut inverse = order.clone();
+    order.iter().enumerate().for_each(|(place, &axis)| inverse[axis] = place);
+    z.permute(inverse)
 }

@@ -4,6 +4,7 @@ use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::{broadcast, shapes};
 use nd4rs_loops::copy;
 
+use crate::known::check_upstream;
 pub use crate::order::Order;
 
 custom_op! {
@@ -15,9 +16,19 @@ custom_op! {
     reshape {
         inputs: [x: ANY, shape?: INTEGERS], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: shapes::reshaped_shape(x, &shape?)?,
-        view: |x| x.reshape(z.shape())?,
+        view: |x| x.reshape(z.shape())?, gradient: reshape_bp(x, shape, upstream(z)) -> [x],
     }
     |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `reshape`: `g` in the shape of `x`.
+    reshape_bp {
+        inputs: [x: ANY, shape?: INTEGERS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [shape or input: [i64]],
+        shape: check_upstream(g, || shapes::reshaped_shape(x, &shape?)).map(|()| x)?,
+        view: |g| g.reshape(dx.shape())?, shape_only: [x],
+    }
+    |launch| shapes::reshape(launch, g, dx)
 }
 
 custom_op! {
@@ -26,7 +37,8 @@ custom_op! {
     reshapeas {
         inputs: [x: ANY, like: ANY], outputs: [z: same_as(x)],
         shape: shapes::reshaped_like(x, like)?,
-        view: |x| x.reshape(z.shape())?, shape_only: [like], synonyms: [reshape_as],
+        view: |x| x.reshape(z.shape())?, shape_only: [like],
+        gradient: reshapeas(upstream(z), x) -> [x], synonyms: [reshape_as],
     }
     |launch| shapes::reshape(launch, x, z)
 }
@@ -40,8 +52,19 @@ custom_op! {
         inputs: [x: ANY, axis?: NUMERIC], outputs: [z: same_as(x)], i_args: [axis or input],
         shape: shapes::expanded_shape(x, axis?)?,
         view: |x| x.reshape(z.shape())?,
+        zero_gradient: [axis], gradient: expand_dims_bp(x, axis, upstream(z)) -> [x],
     }
     |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `expand_dims`: `g` in the shape of `x`.
+    expand_dims_bp {
+        inputs: [x: ANY, axis?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis or input],
+        shape: check_upstream(g, || shapes::expanded_shape(x, axis?)).map(|()| x)?,
+        view: |g| g.reshape(dx.shape())?, shape_only: [x],
+    }
+    |launch| shapes::reshape(launch, g, dx)
 }
 
 custom_op! {
@@ -52,8 +75,19 @@ custom_op! {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::squeezed_shape(x, &axes?)?,
         view: |x| x.reshape(z.shape())?,
+        zero_gradient: [axes], gradient: squeeze_bp(x, axes, upstream(z)) -> [x],
     }
     |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `squeeze`: `g` in the shape of `x`.
+    squeeze_bp {
+        inputs: [x: ANY, axes?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axes or input: [i64] = []],
+        shape: check_upstream(g, || shapes::squeezed_shape(x, &axes?)).map(|()| x)?,
+        view: |g| g.reshape(dx.shape())?, shape_only: [x],
+    }
+    |launch| shapes::reshape(launch, g, dx)
 }
 
 custom_op! {
@@ -61,9 +95,18 @@ custom_op! {
     #[doc(alias("ravel"))]
     flatten {
         inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [order: Order = Order::Rows],
-        shape: [xs.iter().map(|x| x.len()).fold(0, usize::saturating_add)],
+        shape: shapes::flattened_shape(xs), gradient: flatten_bp,
     }
     |launch| shapes::flatten(launch, xs, order == Order::Columns, z)
+}
+
+custom_op! {
+    /// The gradients of `flatten`: for each of `xs`, its part of `g` in its shape.
+    flatten_bp {
+        inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)], i_args: [order: Order = Order::Rows],
+        shape: g.require_shape("g", &shapes::flattened_shape(xs)).map(|()| xs)?, shape_only: [xs],
+    }
+    |launch| shapes::unflatten(launch, g, order == Order::Columns, dxs)
 }
 
 custom_op! {
@@ -72,9 +115,19 @@ custom_op! {
     flatten_2d {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axis = 1],
         shape: shapes::matrix_shape(x, axis)?,
-        view: |x| x.reshape(z.shape())?,
+        view: |x| x.reshape(z.shape())?, gradient: flatten_2d_bp,
     }
     |launch| shapes::reshape(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `flatten_2d`: `g` in the shape of `x`.
+    flatten_2d_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = 1],
+        shape: check_upstream(g, || shapes::matrix_shape(x, axis)).map(|()| x)?,
+        view: |g| g.reshape(dx.shape())?, shape_only: [x],
+    }
+    |launch| shapes::reshape(launch, g, dx)
 }
 
 custom_op! {
@@ -85,6 +138,7 @@ custom_op! {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::permuted_shape(x, &axes?)?,
         view: |x| x.permute(shapes::permutation(x.spec(), &axes)?)?,
+        zero_gradient: [axes], gradient: permute_bp(x, axes, upstream(z)) -> [x],
     }
     |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
 }
@@ -97,8 +151,19 @@ custom_op! {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: same_as(x)], i_args: [axes or input: [i64] = []],
         shape: shapes::permuted_shape(x, &axes?)?,
         view: |x| x.permute(shapes::permutation(x.spec(), &axes)?)?,
+        zero_gradient: [axes], gradient: permute_bp(x, axes, upstream(z)) -> [x],
     }
     |launch| copy(launch, &x.permute(shapes::permutation(x.spec(), &axes)?)?, z)
+}
+
+custom_op! {
+    /// The gradient of `permute` and of `transpose`: `g` with its axes put back.
+    permute_bp {
+        inputs: [x: ANY, axes?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axes or input: [i64] = []],
+        shape: check_upstream(g, || shapes::permuted_shape(x, &axes?)).map(|()| x)?,
+        view: |g| shapes::unpermuted(g, &axes)?, shape_only: [x],
+    }
+    |launch| copy(launch, &shapes::unpermuted(g, &axes)?, dx)
 }
 
 custom_op! {
@@ -109,8 +174,40 @@ custom_op! {
     broadcast_to {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)], i_args: [shape or input: [i64]],
         shape: broadcast::target_shape(x, &shape?)?, view: |x| x.broadcast(z.shape())?,
+        zero_gradient: [shape], gradient: broadcast_to_bp(x, shape, upstream(z)) -> [x],
     }
     |launch| copy(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `broadcast_to`: `g` summed to the shape of `x`.
+    broadcast_to_bp {
+        inputs: [x: ANY, shape?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [shape or input: [i64]],
+        shape: check_upstream(g, || broadcast::target_shape(x, &shape?)).map(|()| x)?,
+        view: |g| shapes::unsummed(g, dx)?, shape_only: [x],
+    }
+    |launch| shapes::sum_as(launch, g, dx)
+}
+
+custom_op! {
+    /// `x` summed over the axes along which `like` broadcasts to it, in the shape of `like`.
+    #[doc(alias("sum_to_size"))]
+    sum_as {
+        inputs: [x: NUMERIC, like: ANY], outputs: [z: same_as(x)],
+        shape: like.require_broadcasts_to("like", x.shape()).map(|()| like)?,
+        view: |x| shapes::unsummed(x, z)?, shape_only: [like], gradient: sum_as_bp(x, upstream(z)) -> [x],
+    }
+    |launch| shapes::sum_as(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `sum_as`: `g` repeated to fill the shape of `x`.
+    sum_as_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        shape: g.require_broadcasts_to("g", x.shape()).map(|()| x)?,
+        view: |g| g.broadcast(dx.shape())?, shape_only: [x],
+    }
+    |launch| copy(launch, g, dx)
 }
 
 configurable_op! {
@@ -118,7 +215,7 @@ configurable_op! {
     /// nothing: a new array is row-major, and a caller's output has the strides that it has.
     order {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [by_columns: bool],
-        view: |x| x.clone(),
+        view: |x| x.clone(), gradient: order(upstream(z)) -> [x],
     }
     |launch| copy(launch, x, z)
 }

@@ -22,8 +22,20 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             vec![with(&[2, 19, 35], &[2, 0, -2]), given(&[2, 3, 4], &[1, 0, 2]), of(&[]), of(large)]
         }
         "broadcast_to" => {
-            vec![given(&[3, 1], &[2, 3, 5]), with(&[], &[3]), with(&[403], &[401, 403])]
+            vec![
+                given(&[3, 1], &[2, 3, 5]),
+                with(&[], &[3]),
+                with(&[3], &[1, 3]),
+                with(&[403], &[401, 403]),
+            ]
         }
+        "sum_as" => vec![
+            of(&[2, 3, 5]).input([3, 1]),
+            of(&[1, 2, 3]).input([2, 3]),
+            of(&[0, 3]).input([3]),
+            of(&[19]).input([]),
+            of(large).input([403]),
+        ],
         "order" => vec![with(&[2, 3], &[1]), with(large, &[0])],
         "shape_of" => vec![with(&[2, 3], &[9]), of(&[]), of(large)],
         "shapes_of" => vec![of(&[2, 3]).input([]), of(large)],
