@@ -10,6 +10,8 @@ use crate::reshaped::Reshaped;
 
 /// With up to this many rows for each update, copying a table beats finding the rows that change.
 const ROWS_WORTH_COPYING: usize = 4;
+/// From this many values a row on, finding those rows costs little beside copying them.
+const WIDE: usize = 64;
 
 /// `x`, broadcast to `z`, with each row of `updates` in turn combined into the row that `indices`
 /// names. With no `combine`, it replaces that row.
@@ -31,9 +33,11 @@ pub fn scatter(
 
     let combiner = Combiner::new(launch, combine, &x_z, updates, numbers)?;
     let work = combiner.work;
+    let rows_worth_copying =
+        if updates.len() / numbers.len() < WIDE { ROWS_WORTH_COPYING } else { 1 };
     if dtype == work && x_z.raw().1.layout.is_contiguous() {
         combiner.apply(launch, numbers, &mut mutable_copy(launch, x_z)?)
-    } else if shape[..depth].iter().product::<usize>() / ROWS_WORTH_COPYING <= numbers.len() {
+    } else if shape[..depth].iter().product::<usize>() / rows_worth_copying <= numbers.len() {
         let mut table = launch.scratch(work, &shape)?;
         copy(launch, &x_z.input(), &mut table.view_mut())?;
         combiner.apply(launch, numbers, &mut table.view_mut())?;
