@@ -115,6 +115,24 @@ fn nor_does_a_typed_call_on_strided_arrays_of_rank_6() {
 }
 
 #[test]
+fn nor_does_a_prepared_clip_of_hundreds_of_arrays() {
+    let (launch, args) = (LaunchContext::default().with_threads(1), Args::new().t([1.0]));
+    let op = nd4rs::op("clip_by_global_norm").unwrap();
+    let xs = Vec::from_iter(
+        (1..300).map(|len| Array::from_vec(vec![1_f32; 7 * len], [7, len]).unwrap()),
+    );
+    let inputs = Vec::from_iter(xs.iter().map(Array::view));
+    let (call, _) =
+        op.prepare(&launch, &Vec::from_iter(xs.iter().map(Array::spec)), &args).unwrap();
+    let mut outputs = op.run(&launch, &inputs, &args).unwrap();
+    let mut outputs = Vec::from_iter(outputs.iter_mut().map(Array::view_mut));
+    let bytes = bytes_allocated_when_warm(|| {
+        call.run(&launch, &inputs, &args, &mut outputs, false).unwrap()
+    });
+    assert_eq!(bytes, 0);
+}
+
+#[test]
 fn nor_does_a_number_as_an_operand() {
     let (x, mut z) = (Array6::<f32>::ones([2; 6]), Array6::<f32>::zeros([2; 6]));
     let bytes = bytes_allocated_when_warm(|| {

@@ -1,6 +1,8 @@
-//! The checks of the ops whose inputs broadcast to each other.
+//! What the ops whose inputs broadcast to each other share: checks, and the sums of gradients.
 
-use nd4rs_array::{ArrayError, MAX_RANK, Shape, SpecRef, require_shape};
+use nd4rs_array::{ArrayError, MAX_RANK, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, Formula, fold, reduce};
 
 use crate::Result;
 use crate::views::{length, lengths};
@@ -21,6 +23,25 @@ pub fn gradient_shapes<'a>(
 ) -> Result<(SpecRef<'a>, SpecRef<'a>)> {
     g.require_shape("g", &shape(x, y)?)?;
     Ok((x, y))
+}
+
+/// Sums `g` back to the shape of `gradient`, if that is wanted.
+pub fn sum_back(launch: &LaunchContext, g: &View, gradient: Option<&mut ViewMut>) -> Result {
+    gradient.map_or(Ok(()), |sums| fold(launch, Fold::Sum, g, sums))
+}
+
+/// [`sum_back`] for `term(inputs)`.
+#[inline]
+pub fn sum_terms_back<const N: usize>(
+    launch: &LaunchContext,
+    inputs: [&View; N],
+    gradient: Option<&mut ViewMut>,
+    term: impl Formula<N>,
+) -> Result {
+    match gradient {
+        Some(sums) => reduce(launch, Fold::Sum, inputs, sums, term),
+        None => Ok(()),
+    }
 }
 
 /// The lengths in `shape`, which `x` must broadcast to.

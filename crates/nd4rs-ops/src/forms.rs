@@ -5,20 +5,22 @@
 //! declares for a body is named in that body's parameters, since macros are hygienic.
 
 /// Declares an element-wise op of one input, and optionally its gradient. Both can work in place.
+///
+/// `gradient: name` is for one that is declared elsewhere.
 macro_rules! unary_op {
     (
         $(#[$($attribute:tt)*])*
         $name:ident {
             inputs: [$x:ident: $types:expr], outputs: [$z:ident: $rule:ident $operands:tt]
             $(, t_args: $t_args:tt)? $(, i_args: $i_args:tt)? $(, zero_gradient: $zero:tt)?
-            $(, synonyms: $synonyms:tt)? $(,)?
+            $(, gradient: $shared:ident)? $(, synonyms: $synonyms:tt)? $(,)?
         }
         |$launch:ident, $x_z:ident| $body:expr;
         $(
             $(#[$($bp_attribute:tt)*])*
             $bp:ident {
                 $(t_args: $bp_t_args:tt $(,)?)? $(i_args: $bp_i_args:tt $(,)?)?
-                $(synonyms: $bp_synonyms:tt $(,)?)?
+                $(shape_only: $shape_only:tt $(,)?)? $(synonyms: $bp_synonyms:tt $(,)?)?
             }
             |$bp_launch:ident, $g_dx:ident| $bp_body:expr;
         )?
@@ -29,7 +31,7 @@ macro_rules! unary_op {
                 inputs: [$x: $types], outputs: [$z: $rule $operands],
                 $(t_args: $t_args,)? $(i_args: $i_args,)?
                 in_place: [$x -> $z as $x_z], elementwise: true,
-                $(zero_gradient: $zero,)? $(gradient: $bp,)? $(synonyms: $synonyms,)?
+                $(zero_gradient: $zero,)? $(gradient: $shared,)? $(gradient: $bp,)? $(synonyms: $synonyms,)?
             }
             |$launch| $body
         }
@@ -39,7 +41,8 @@ macro_rules! unary_op {
             $bp {
                 inputs: [$x: $types, g: FLOATS], outputs: [dx: same_as(g)],
                 $(t_args: $bp_t_args,)? $(i_args: $bp_i_args,)?
-                in_place: [g -> dx as $g_dx], elementwise: true, $(synonyms: $bp_synonyms,)?
+                in_place: [g -> dx as $g_dx], elementwise: true,
+                $(shape_only: $shape_only,)? $(synonyms: $bp_synonyms,)?
             }
             |$bp_launch| $bp_body
         })?
@@ -49,7 +52,7 @@ macro_rules! unary_op {
 /// Declares an element-wise op of two inputs that broadcast, and optionally its gradient.
 ///
 /// The result can overwrite the first input. The gradient's body must sum each of its outputs back
-/// to its operand's shape.
+/// to its operand's shape. Both are skippable, so it gets them as `Option`s.
 macro_rules! broadcastable_op {
     (
         $(#[$($attribute:tt)*])*
@@ -61,7 +64,7 @@ macro_rules! broadcastable_op {
         |$launch:ident, $x_z:ident| $body:expr;
         $(
             $(#[$($bp_attribute:tt)*])*
-            $bp:ident {}
+            $bp:ident { $(shape_only: $shape_only:tt $(,)?)? }
             |$bp_launch:ident, $g:ident, $dx:ident, $dy:ident| $bp_body:expr;
         )?
     ) => {
@@ -82,6 +85,7 @@ macro_rules! broadcastable_op {
                 inputs: [$x: $x_types, $y: $y_types, $g: FLOATS],
                 outputs: [$dx: same_as($g), $dy: same_as($g)],
                 shape: nd4rs_helpers::broadcast::gradient_shapes($x, $y, $g)?,
+                skippable: [$dx, $dy], $(shape_only: $shape_only,)?
             }
             |$bp_launch| $bp_body
         })?
@@ -99,7 +103,10 @@ macro_rules! reduction_op {
         |$launch:ident, $axes:ident| $body:expr;
         $(
             $(#[$($bp_attribute:tt)*])*
-            $bp:ident { $(b_args: [$($bp_b_args:tt)+] $(,)?)? }
+            $bp:ident {
+                $(b_args: [$($bp_b_args:tt)+] $(,)?)? $(view: |$viewed:ident| $view:expr,)?
+                $(shape_only: $shape_only:tt $(,)?)?
+            }
             |$bp_launch:ident, $bp_axes:ident, $g:ident, $dx:ident| $bp_body:expr;
         )?
     ) => {
@@ -110,7 +117,7 @@ macro_rules! reduction_op {
                 i_args: [$axes or input: [i64] = []],
                 b_args: [keep_dims or t = false, $($($b_args)+)?],
                 shape: nd4rs_helpers::Reduction::new($x, &$axes?)?.shape(keep_dims),
-                $(gradient: $bp($x, upstream($z), $axes) -> [$x],)?
+                zero_gradient: [$axes], $(gradient: $bp($x, upstream($z), $axes) -> [$x],)?
             }
             |$launch| $body
         }
@@ -122,6 +129,7 @@ macro_rules! reduction_op {
                 i_args: [$bp_axes or input: [i64] = []],
                 b_args: [keep_dims or t = false, $($($bp_b_args)+)?],
                 shape: $crate::reductions::gradient_shape($x, $g, $bp_axes.as_deref())?,
+                $(view: |$viewed| $view,)? $(shape_only: $shape_only,)?
             }
             |$bp_launch| $bp_body
         })?

@@ -179,8 +179,9 @@ fn every_element_wise_activation_has_a_reference() {
     let spec = nd4rs::Spec::new(DType::F32, [2]);
     for op in nd4rs::all_ops().filter(|op| op.family() == "activations" && op.gradient().is_some())
     {
-        let is_element_wise =
-            op.output_specs(std::slice::from_ref(&spec), &args(op, 0.0)) == Ok(vec![spec.clone()]);
+        let is_element_wise = op.inputs()[0].arity() == nd4rs::descriptor::Arity::One
+            && op.output_specs(std::slice::from_ref(&spec), &args(op, 0.0))
+                == Ok(vec![spec.clone()]);
         assert_eq!(ACTIVATIONS.iter().any(|(name, _)| *name == op.name()), is_element_wise, "{op}");
     }
 }

@@ -34,6 +34,15 @@ fn dense_layers() {
 }
 
 #[test]
+fn operands_that_broadcast() {
+    for name in
+        ["add_bp", "subtract_bp", "multiply_bp", "maximum_bp", "divide_no_nan_bp", "tf_atan2_bp"]
+    {
+        check(name, &[&[2, 3], &[3], &[2, 3]], &Args::new());
+    }
+}
+
+#[test]
 fn products() {
     let none = &Args::new();
     check("matmul_bp", &[&[2, 3, 4], &[4, 5], &[2, 3, 5]], none);

@@ -31,6 +31,7 @@ fn bound() -> impl Strategy<Value = Option<i64>> {
 pub(crate) fn cases() -> Vec<Case> {
     let x = "[[1,2,3],[4,5,6]]";
     vec![
+        case("concat_bp", "[0] [0,0] [1,2,3]", "[1] [2,3]"),
         case("slice", x, "[[5,6]]").i([1, 1, 1, -1]),
         case("slice", x, "[[2],[5]]").i([0, 1, 2, 1]),
         case("strided_slice", x, "[[4,6]]").i([0; 5]).i([1, 0, 2, 3, 1, 2]),

@@ -51,16 +51,31 @@ pub fn prelu_derivative(
     dalpha: &mut ViewMut,
     shared_axes: &[i64],
 ) -> Result {
+    prelu_gradients(launch, x, alpha, g_dx, Some(dalpha), shared_axes)
+}
+
+/// [`prelu_derivative`], with no work for a `dalpha` that is not wanted.
+#[doc(hidden)]
+pub fn prelu_gradients(
+    launch: &LaunchContext,
+    x: &View,
+    alpha: &View,
+    g_dx: InOut,
+    dalpha: Option<&mut ViewMut>,
+    shared_axes: &[i64],
+) -> Result {
     let shape = prelu_alpha_shape(x.spec(), alpha.spec(), shared_axes)?;
     require_gradient(&g_dx, x.shape())?;
     g_dx.output_spec().require_type("dx", TypeSet::FLOATS)?;
-    dalpha.spec().require_shape("dalpha", alpha.shape())?;
-    let alpha = Reshaped::new(launch, alpha, &shape)?;
-    let mut dalpha = ReshapedMut::new(launch, dalpha, &shape)?;
+    let aligned = Reshaped::new(launch, alpha, &shape)?;
 
     // This comes first, because `dx` may overwrite `g`.
-    let share = formula!(|x, g| x.lt(0.0).select(g * x, 0.0));
-    reduce(launch, Fold::Sum, [x, &g_dx.input()], &mut dalpha.view_mut(), share)?;
-    dalpha.finish(launch)?;
-    zip3(launch, g_dx, x, &alpha.view(), formula!(|g, x, alpha| leak(x, g, alpha)))
+    if let Some(dalpha) = dalpha {
+        dalpha.spec().require_shape("dalpha", alpha.shape())?;
+        let mut dalpha = ReshapedMut::new(launch, dalpha, &shape)?;
+        let share = formula!(|x, g| x.lt(0.0).select(g * x, 0.0));
+        reduce(launch, Fold::Sum, [x, &g_dx.input()], &mut dalpha.view_mut(), share)?;
+        dalpha.finish(launch)?;
+    }
+    zip3(launch, g_dx, x, &aligned.view(), formula!(|g, x, alpha| leak(x, g, alpha)))
 }

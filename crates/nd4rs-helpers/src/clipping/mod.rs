@@ -3,7 +3,9 @@
 use nd4rs_array::{DType, Element, InOut, SpecRef, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::by_type;
-use nd4rs_loops::{Fold, HEADROOM, Lanes, Mask, Passes, Vector, formula, formula_type};
+use nd4rs_loops::{
+    Fold, HEADROOM, Lanes, Mask, Passes, Vector, formula, formula_type, reduce, zip_values,
+};
 
 use crate::domain::Domain;
 use crate::elementwise::{require_gradient, require_same_shape};
@@ -111,6 +113,31 @@ pub fn global_clip(launch: &LaunchContext, arrays: &[View], limit: f64) -> Resul
         _ => [limit.sqrt() / root; 2],
     };
     Ok((norm, factors))
+}
+
+/// The gradients of `xs` as [`global_clip`] scales them, and of their norm.
+#[doc(hidden)]
+pub fn global_clip_gradients(
+    launch: &LaunchContext,
+    xs: &[View],
+    limit: f64,
+    gs: &[View],
+    g_norm: f64,
+    dxs: &mut [ViewMut],
+) -> Result {
+    let [norm, factor] = global_norm(launch, xs, limit)?;
+    let length = if norm == 0.0 { 1.0 } else { norm };
+    // Clipped arrays keep their norm, so the part of `gs` along `xs` has no effect.
+    let mut along = 0.0;
+    for (x, g) in xs.iter().zip(gs).filter(|_| norm > limit) {
+        let (mut sum, term) = ([0.0_f64], formula!([length], |x, g| x / length * g));
+        reduce(launch, Fold::Sum, [x, g], &mut ViewMut::from_slice(&mut sum, [])?, term)?;
+        along += sum[0];
+    }
+    let radial = g_norm - factor * along;
+    xs.iter().zip(gs).zip(dxs).try_for_each(|((x, g), dx)| {
+        zip_values(launch, InOut::new(g, dx), x, |g: f64, x: f64| g * factor + x / length * radial)
+    })
 }
 
 fn length_and_unit<T: Element>(launch: &LaunchContext, array: &View) -> Result<[f64; 2]> {

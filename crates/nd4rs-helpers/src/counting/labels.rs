@@ -4,7 +4,7 @@ use nd4rs_array::{Element, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 
 use super::extremes;
-use super::tally::tally;
+use super::tally::{tally, weight_gradient};
 use crate::Result;
 use crate::indices::{Indices, first_from};
 use crate::keys::is_signed;
@@ -112,6 +112,17 @@ pub fn bincount(
     )
 }
 
+/// The gradient of [`bincount`] for its weights.
+pub fn bincount_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    g: &View,
+    dweights: &mut ViewMut,
+) -> Result {
+    let bins = Indices::new(launch, "x", x)?;
+    weight_gradient(launch, refuse_negative(&bins, x)?.iter().copied(), g, dweights)
+}
+
 /// A row and a column for each class. Without `classes`, the values must be known.
 pub fn confusion_matrix_shape(
     labels: SpecRef,
@@ -158,10 +169,41 @@ pub fn confusion_matrix(
         Some(classes),
     )?;
     z.spec().require_shape("z", &shape)?;
-    let rows = Indices::of_numbers(launch, "labels", labels)?;
-    let columns = Indices::of_numbers(launch, "predictions", predictions)?;
-    let rows = rows.below(classes, format_args!("{classes} classes"))?;
-    let columns = columns.below(classes, format_args!("{classes} classes"))?;
-    let bins = rows.iter().zip(columns).map(|(row, column)| row * classes as u64 + column);
-    tally(launch, bins, spread(weights, labels.shape())?.as_ref(), z)
+    let pairs = Pairs::new(launch, labels, predictions)?;
+    tally(launch, pairs.bins(classes)?, spread(weights, labels.shape())?.as_ref(), z)
+}
+
+/// The gradient of [`confusion_matrix`] for its weights.
+pub fn confusion_matrix_gradient(
+    launch: &LaunchContext,
+    labels: &View,
+    predictions: &View,
+    g: &View,
+    dweights: &mut ViewMut,
+) -> Result {
+    let classes = g.shape().first().copied().unwrap_or(0);
+    g.spec().require_shape("g", &[classes; 2])?;
+    weight_gradient(launch, Pairs::new(launch, labels, predictions)?.bins(classes)?, g, dweights)
+}
+
+/// The label and the prediction of each example.
+struct Pairs<'a> {
+    labels: Indices<'a>,
+    predictions: Indices<'a>,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(launch: &LaunchContext, labels: &View<'a>, predictions: &View<'a>) -> Result<Self> {
+        Ok(Pairs {
+            labels: Indices::of_numbers(launch, "labels", labels)?,
+            predictions: Indices::of_numbers(launch, "predictions", predictions)?,
+        })
+    }
+
+    /// The place of each in a row-major matrix.
+    fn bins(&self, classes: usize) -> Result<impl ExactSizeIterator<Item = u64>> {
+        let rows = self.labels.below(classes, format_args!("{classes} classes"))?;
+        let columns = self.predictions.below(classes, format_args!("{classes} classes"))?;
+        Ok(rows.iter().zip(columns).map(move |(row, column)| row * classes as u64 + column))
+    }
 }

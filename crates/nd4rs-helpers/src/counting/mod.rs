@@ -15,6 +15,8 @@ pub use self::labels::{
     bincount, bincount_shape, bincount_shape_on, confusion_matrix, confusion_matrix_shape,
     confusion_matrix_shape_on,
 };
+#[doc(hidden)]
+pub use self::labels::{bincount_gradient, confusion_matrix_gradient};
 use crate::Result;
 
 /// The share of the values of `x` that are 0, or NaN if there are no values.

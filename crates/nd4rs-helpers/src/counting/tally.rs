@@ -1,5 +1,6 @@
 use nd4rs_array::{DType, Element, View, ViewMut};
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Fold, copy, fold};
 
 use crate::Result;
 use crate::reshaped::{Reshaped, ReshapedMut};
@@ -28,6 +29,24 @@ pub(super) fn tally(
         }
     }?;
     z.finish(launch)
+}
+
+/// The gradient of [`tally`] for its weights: `g` at the bin of each. A single weight gets their sum.
+pub(super) fn weight_gradient(
+    launch: &LaunchContext,
+    bins: impl ExactSizeIterator<Item = u64>,
+    g: &View,
+    dweights: &mut ViewMut,
+) -> Result {
+    let g = Reshaped::contiguous(launch, g, DType::F64)?;
+    let (g, mut slopes) = (g.view().as_slice::<f64>()?, launch.scratch(DType::F64, [bins.len()])?);
+    for (slope, bin) in slopes.view_mut().into_slice()?.iter_mut().zip(bins) {
+        *slope = if bin < g.len() as u64 { g[bin as usize] } else { 0.0 };
+    }
+    match dweights.len() {
+        1 => fold(launch, Fold::Sum, &slopes.view(), &mut dweights.view_mut().reshape([])?),
+        _ => copy(launch, &slopes.view().reshape(dweights.shape())?, dweights),
+    }
 }
 
 fn add<T: Element>(

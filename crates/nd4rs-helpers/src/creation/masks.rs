@@ -6,7 +6,7 @@ use nd4rs_array::{
 };
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Tasks, copy, fill, map_values};
+use nd4rs_loops::{Fold, Tasks, copy, fill, fold, map_values, zip_values};
 
 use crate::Result;
 use crate::reshaped::ReshapedMut;
@@ -59,6 +59,23 @@ impl OneHot {
             offsets.for_each(|offset| values[offset] = on.cast());
         });
         z.finish(launch)
+    }
+
+    /// Sums `g` over the places where the encoding of `indices` is not 0, if that `sum` is wanted.
+    #[doc(hidden)]
+    pub fn sum_where_set(
+        self,
+        launch: &LaunchContext,
+        indices: &View,
+        g: &View,
+        sum: Option<&mut ViewMut>,
+    ) -> Result {
+        let Some(sum) = sum else { return Ok(()) };
+        let mut terms = launch.scratch(DType::F64, g.shape())?;
+        self.apply(launch, indices, &mut terms.view_mut())?;
+        let term = |code: f64, g: f64| if code == 0.0 { 0.0 } else { g };
+        zip_values(launch, InOut::in_place(&mut terms.view_mut()), g, term)?;
+        fold(launch, Fold::Sum, &terms.view(), &mut sum.view_mut().reshape([])?)
     }
 }
 

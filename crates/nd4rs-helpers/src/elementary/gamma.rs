@@ -57,7 +57,7 @@ const TEMME: [&[f64]; 3] = [
 pub fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     let from_lower = |p: f64| (p, 1.0 - p);
     let from_upper = |q: f64| (1.0 - q, q);
-    if !(a >= 0.0 && x >= 0.0) || (a == x && (a == 0.0 || a.is_infinite())) {
+    if is_undefined(a, x) {
         (f64::NAN, f64::NAN)
     } else if x == 0.0 || a.is_infinite() {
         from_lower(0.0)
@@ -73,6 +73,25 @@ pub fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     } else {
         from_upper(upper_fraction(a, x))
     }
+}
+
+/// The slope of `P(a, x)` in `x`: `xᵃ⁻¹·e⁻ˣ / Γ(a)`. It is NaN where `P` is.
+pub(super) fn density(a: f64, x: f64) -> f64 {
+    if is_undefined(a, x) {
+        f64::NAN
+    } else if a == 0.0 || a.is_infinite() || x.is_infinite() {
+        0.0
+    } else if a >= 1.0 {
+        leading_term(a - 1.0, x)
+    } else if x == 0.0 {
+        f64::INFINITY
+    } else {
+        leading_term(a, x) * a / x
+    }
+}
+
+fn is_undefined(a: f64, x: f64) -> bool {
+    !(a >= 0.0 && x >= 0.0) || (a == x && (a == 0.0 || a.is_infinite()))
 }
 
 /// `P` by its series of positive terms.

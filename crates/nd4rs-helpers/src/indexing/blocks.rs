@@ -1,9 +1,10 @@
 //! Updates of the blocks that span some axes, by the numbers of those blocks.
 
-use nd4rs_array::{ArrayError, DType, Element, InOut, SpecRef, View, require_shape};
+use nd4rs_array::{ArrayError, DType, Element, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::copy;
 
+use super::scatter_gradient::{Scattered, Step, undo};
 use crate::by_value::widen;
 use crate::reshaped::Reshaped;
 use crate::{Reduction, Result};
@@ -15,6 +16,8 @@ pub struct Rule {
     pub floats: fn(f64, f64) -> f64,
     /// For integers. It gives `None` for a division by zero.
     pub integers: fn(i128, i128) -> Option<i128>,
+    /// The gradients for two floats, given that of their result.
+    pub gradients: fn(f64, f64, f64) -> [f64; 2],
 }
 
 /// Some blocks of an array. Each spans `axes`, and the other axes number them in row-major order.
@@ -71,6 +74,35 @@ impl Blocks<'_> {
         copy(launch, &table.view(), &mut x_z.into_output().permute(&order)?)
     }
 
+    /// The gradients of [`update`](Self::update) that are wanted.
+    pub fn gradients(
+        self,
+        launch: &LaunchContext,
+        rule: Rule,
+        operands: Scattered<&View>,
+        g: &View,
+        gradients: Scattered<Option<&mut ViewMut>>,
+    ) -> Result {
+        self.check(operands.x.spec(), operands.updates.spec())?;
+        let along = Reduction::new(operands.x.spec(), self.axes)?;
+        let order = along.reduced_last();
+        let (x, updates) = (operands.x.permute(&order)?, operands.updates.permute(&order)?);
+        let mut dx = gradients.x.map(|dx| dx.view_mut().permute(&order)).transpose()?;
+        let mut dupdates = gradients.updates.map(|du| du.view_mut().permute(&order)).transpose()?;
+        let step = |old, update, g| {
+            let [for_old, for_update] = (rule.gradients)(old, update, g);
+            Step { value: (rule.floats)(old, update), for_old, for_update }
+        };
+        let operands = Scattered { x: &x, updates: &updates };
+        let gradients = Scattered { x: dx.as_mut(), updates: dupdates.as_mut() };
+        undo(launch, self.places(along.count()), step, operands, &g.permute(&order)?, gradients)
+    }
+
+    /// Where each value of the updates goes, in a table of blocks of `width` values.
+    fn places(self, width: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.numbers.iter().flat_map(move |&number| number * width..(number + 1) * width)
+    }
+
     fn apply<T: Element>(
         self,
         table: &mut [T],
@@ -78,8 +110,7 @@ impl Blocks<'_> {
         updates: &View,
         combine: impl Fn(T, T) -> Option<T>,
     ) -> Result {
-        let places = self.numbers.iter().flat_map(|&number| number * width..(number + 1) * width);
-        for (place, &update) in places.zip(updates.as_slice::<T>()?) {
+        for (place, &update) in self.places(width).zip(updates.as_slice::<T>()?) {
             table[place] = combine(table[place], update)
                 .ok_or_else(|| ArrayError::Value("integer division by zero".to_owned()))?;
         }

@@ -2,11 +2,12 @@ use nd4rs_array::{Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{copy, take, take_rows};
 
-use super::Indexed;
 use super::rows::Rows;
+use super::{Indexed, scatter_into_zeros};
 use crate::Result;
 use crate::indices::Indices;
-use crate::reshaped::ReshapedMut;
+use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::views::with_length;
 
 /// The shape of `x` with the shape of `indices` in place of `axis`.
 pub fn gather_shape(x: SpecRef, indices: SpecRef, axis: i64) -> Result<Shape> {
@@ -46,6 +47,26 @@ pub fn gather_along(
     let mut z = ReshapedMut::new(launch, z, &shape)?;
     take(launch, x, axis, indices.unchecked(), &mut z.view_mut())?;
     z.finish(launch)
+}
+
+/// The gradient of [`gather_along`]: each slice of `g` is added to the one of `dx` that it came from.
+pub fn gather_gradient(
+    launch: &LaunchContext,
+    g: &View,
+    indices: &View,
+    axis: i64,
+    from_end: bool,
+    dx: &mut ViewMut,
+) -> Result {
+    g.spec().require_shape("g", &gather_shape(dx.spec(), indices.spec(), axis)?)?;
+    let axis = resolve_axis(axis, dx.rank())?;
+    let with_first = |count: usize, rank: usize| -> Shape {
+        (axis..axis + count).chain(0..axis).chain(axis + count..rank).collect()
+    };
+    let g = g.permute(with_first(indices.rank(), g.rank()))?;
+    let order = with_first(1, dx.rank());
+    let mut dx = dx.view_mut().permute(order)?;
+    scatter_into_zeros(launch, Indexed::ByFirstAxis { from_end }, indices, &g, &mut dx)
 }
 
 /// The shape of `indices` but for its last axis, and then the axes of `x` that it does not index.
@@ -96,4 +117,18 @@ pub fn pick(launch: &LaunchContext, arrays: &[View], indices: &View, z: &mut Vie
     indices.iter().enumerate().try_for_each(|(row, &index)| {
         copy(launch, &arrays[index as usize], &mut z.view_mut().slice(0, row..row + 1)?)
     })
+}
+
+/// The gradients of [`pick`]: for each array, the sum of the rows of `g` that took it.
+pub fn pick_gradients(
+    launch: &LaunchContext,
+    g: &View,
+    indices: &View,
+    darrays: &mut [ViewMut],
+) -> Result {
+    let indices = Reshaped::new(launch, indices, &[indices.len()])?;
+    let mut sums = launch.scratch(g.dtype(), with_length(g.shape(), 0, darrays.len()))?;
+    gather_gradient(launch, g, &indices.view(), 0, false, &mut sums.view_mut())?;
+    let mut numbered = darrays.iter_mut().enumerate();
+    numbered.try_for_each(|(row, darray)| copy(launch, &sums.view().index_axis(0, row)?, darray))
 }

@@ -17,11 +17,11 @@ pub use gather::{gather, gather_nd, gather_nd_shape, gather_shape, pick, pick_sh
 pub use {
     blocks::{Blocks, Rule},
     elements::gather_elements,
-    gather::{gather_along, gather_rows},
+    gather::{gather_along, gather_gradient, gather_rows, pick_gradients},
     partition::Partition,
     permutation::{invert_permutation, permutation_shape},
     rows::Indexed,
     scatter::{scatter, scatter_into_zeros, sparse_to_dense},
-    scatter_gradient::{Scattered, scatter_gradients},
-    stitch::{stitch, stitch_shape},
+    scatter_gradient::{Scattered, scatter_gradients, sparse_to_dense_gradients},
+    stitch::{stitch, stitch_gradients, stitch_shape},
 };

@@ -68,6 +68,19 @@ impl Indexed {
             && updates.shape().split_first() == Some((&indices.len(), &table[1..]));
         if is_as_vector { Ok(()) } else { updates.require_shape("updates", &expected) }
     }
+
+    /// The shapes of a scatter's gradients for `x` and `updates`, once its operands and `g` are checked.
+    pub fn gradient_shapes<'a>(
+        self,
+        x: SpecRef<'a>,
+        indices: SpecRef,
+        updates: SpecRef<'a>,
+        g: SpecRef,
+    ) -> Result<(SpecRef<'a>, SpecRef<'a>)> {
+        self.check(x.shape(), indices, updates)?;
+        g.require_shape("g", x.shape())?;
+        Ok((x, updates))
+    }
 }
 
 /// The rows that indices name, all in range, as numbers along the first `depth` axes of a table.

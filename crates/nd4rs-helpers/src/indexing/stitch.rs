@@ -3,6 +3,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{copy, fill, put_rows};
 
 use super::numbers::read_indices;
+use super::scatter_gradient::take_last;
 use crate::Result;
 
 /// The shape of the rows of `xs` under their `indices`: one more than the largest of those, and then
@@ -55,4 +56,24 @@ pub fn stitch(launch: &LaunchContext, indices: &[View], xs: &[View], z: &mut Vie
         put_rows(launch, x, rows, z, 1)?;
     }
     Ok(())
+}
+
+/// The gradients of [`stitch`]: each row gets that of `g` at its index, unless a later row replaced it.
+pub fn stitch_gradients(
+    launch: &LaunchContext,
+    indices: &[View],
+    g: &View,
+    dxs: &mut [ViewMut],
+) -> Result {
+    let pairs = indices.iter().zip(&*dxs).map(|(indices, dx)| (indices.spec(), dx.spec()));
+    g.spec().require_shape("g", &stitch_shape(pairs)?)?;
+    let count = indices.iter().map(View::len).fold(0, usize::saturating_add);
+    let mut rows = launch.scratch(DType::U64, [count])?;
+    let (rows, mut start) = (rows.view_mut().into_slice::<u64>()?, 0);
+    for indices in indices {
+        let own = &mut rows[start..start + indices.len()];
+        copy(launch, indices, &mut ViewMut::from_slice(own, indices.shape())?)?;
+        start += indices.len();
+    }
+    take_last(launch, g, 1, rows, dxs)
 }

@@ -8,4 +8,4 @@ pub use compare::{Relation, compare, holds_for_neighbours};
 pub use positions::{count_true, positions_of_true};
 pub use select::{place, select, select_condition_shape};
 #[doc(hidden)]
-pub use select::{select_broadcast, select_gradients};
+pub use select::{place_gradients, select_broadcast, select_gradients};

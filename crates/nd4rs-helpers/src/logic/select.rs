@@ -1,9 +1,10 @@
 use nd4rs_array::{ArrayError, DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, copy, formula, reduce, zip3_values};
+use nd4rs_loops::{copy, formula, zip3_values};
 
 use crate::Result;
+use crate::broadcast::sum_terms_back;
 use crate::reshaped::{Reshaped, ReshapedMut};
 
 /// Checks the operands of [`select`], and gives the shape in which `condition` broadcasts to them.
@@ -49,9 +50,11 @@ pub fn select_gradients(
 ) -> Result {
     let condition = Reshaped::new(launch, condition, aligned)?;
     let sum_where = |truth: f64, gradient: Option<&mut ViewMut>| {
-        let taken = formula!([truth], |g, condition| condition.eq(truth).select(g, 0.0));
-        gradient
-            .map_or(Ok(()), |sums| reduce(launch, Fold::Sum, [g, &condition.view()], sums, taken))
+        let taken = formula!([truth], |g, condition| {
+            let is_true: V = condition.eq(0.0).select(0.0, 1.0);
+            is_true.eq(truth).select(g, 0.0)
+        });
+        sum_terms_back(launch, [g, &condition.view()], gradient, taken)
     };
     sum_where(1.0, dx)?;
     sum_where(0.0, dy)
@@ -82,13 +85,7 @@ pub fn place(
         Reshaped::contiguous(launch, values, dtype)?,
     );
     let (truths, values) = (condition.view().as_slice::<bool>()?, values.view());
-    let needed = truths.iter().filter(|&&is_true| is_true).count();
-    if needed > values.len() {
-        return Err(ArrayError::Value(format!(
-            "condition is true {needed} times, but there are {} values",
-            values.len()
-        )));
-    }
+    require_enough(truths, values.len())?;
     let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
     copy(launch, x, &mut z.view_mut())?;
     match_dtype!(dtype, T => {
@@ -96,4 +93,43 @@ pub fn place(
         places.zip(values.as_slice::<T>()?).for_each(|((place, _), &value)| *place = value);
     });
     z.finish(launch)
+}
+
+/// The gradients of [`place`] that are wanted.
+pub fn place_gradients(
+    launch: &LaunchContext,
+    condition: &View,
+    g: &View,
+    dx: Option<&mut ViewMut>,
+    dvalues: Option<&mut ViewMut>,
+) -> Result {
+    match dvalues {
+        Some(dvalue) if dvalue.len() == 1 => {
+            let dvalue = &mut dvalue.view_mut().reshape([])?;
+            select_gradients(launch, condition, g.shape(), g, Some(dvalue), None)?;
+        }
+        Some(dvalues) => {
+            let truths = Reshaped::contiguous(launch, condition, DType::Bool)?;
+            let truths = truths.view().as_slice::<bool>()?;
+            require_enough(truths, dvalues.len())?;
+            let g = Reshaped::contiguous(launch, g, DType::F64)?;
+            let taken =
+                g.view().as_slice::<f64>()?.iter().zip(truths).filter(|(_, is_true)| **is_true);
+            let (mut taken, mut dvalues) =
+                (taken.map(|(&g, _)| g), ReshapedMut::contiguous(launch, dvalues, DType::F64)?);
+            dvalues.view_mut().into_slice()?.fill_with(|| taken.next().unwrap_or(0.0));
+            dvalues.finish(launch)?;
+        }
+        None => {}
+    }
+    select_gradients(launch, condition, g.shape(), g, None, dx)
+}
+
+fn require_enough(truths: &[bool], values: usize) -> Result {
+    let needed = truths.iter().filter(|&&is_true| is_true).count();
+    if needed > values {
+        let message = format!("condition is true {needed} times, but there are {values} values");
+        return Err(ArrayError::Value(message));
+    }
+    Ok(())
 }

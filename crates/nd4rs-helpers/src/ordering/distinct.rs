@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, DType, Element, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, take};
+use nd4rs_loops::{copy, fill, put_rows, take};
 
 use super::numbering::Numbering;
 use crate::Result;
@@ -38,12 +38,8 @@ pub fn unique(
     values.spec().require_shape("values", &[count])?;
 
     let mut firsts = launch.scratch(DType::U64, [count])?;
-    let (firsts, mut seen) = (firsts.view_mut().into_slice::<u64>()?, 0);
-    for (place, &number) in number_at.iter().enumerate() {
-        if number as usize == seen {
-            (firsts[seen], seen) = (place as u64, seen + 1);
-        }
-    }
+    let firsts = firsts.view_mut().into_slice::<u64>()?;
+    find_firsts(number_at, firsts)?;
     if let Some(counts) = &counts {
         counts.spec().require_shape("counts", &[count])?;
     }
@@ -55,6 +51,35 @@ pub fn unique(
         copy(launch, &View::from_slice(totals, [count])?, counts)?;
     }
     copy(launch, &numbers.view(), indices)
+}
+
+/// The gradient of [`unique`], by its `indices`: `g` at the first place of each distinct value.
+pub fn unique_gradient(
+    launch: &LaunchContext,
+    indices: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let numbers = Reshaped::contiguous(launch, indices, DType::I64)?;
+    let mut firsts = launch.scratch(DType::U64, [g.len()])?;
+    let firsts = firsts.view_mut().into_slice::<u64>()?;
+    find_firsts(numbers.view().as_slice()?, firsts)?;
+    fill(launch, dx, 0)?;
+    put_rows(launch, g, firsts, dx, dx.rank())
+}
+
+/// Finds where each number first appears, among `numbers` that are given out in that order.
+fn find_firsts(numbers: &[i64], firsts: &mut [u64]) -> Result {
+    let (mut places, count) = ((0..).zip(numbers), firsts.len());
+    for (wanted, first) in (0..).zip(firsts) {
+        let Some((place, _)) = places.find(|&(_, &number)| number == wanted) else {
+            let message =
+                format!("indices must number {count} values in order, but lacks {wanted}");
+            return Err(ArrayError::Value(message));
+        };
+        *first = place;
+    }
+    Ok(())
 }
 
 /// Tells `visit` the place and the number of each value, and returns how many are distinct.

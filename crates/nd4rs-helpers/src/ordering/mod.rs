@@ -8,7 +8,7 @@ mod top;
 pub use distinct::{
     count_distinct, count_distinct_on, count_missing, count_missing_on, listdiff, unique,
 };
-#[doc(hidden)]
-pub use sort::Sort;
 pub(crate) use top::places_of_largest;
 pub use top::{in_top_k, in_top_k_shape, nth_element, nth_element_shape, top_k, top_k_shape};
+#[doc(hidden)]
+pub use {distinct::unique_gradient, sort::Sort, top::nth_element_gradient};

@@ -1,9 +1,11 @@
 //! The largest values along the last axis.
 
-use nd4rs_array::{ArrayError, DType, Element, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{
+    ArrayError, DType, Element, InOut, Shape, SpecRef, View, ViewMut, require_shape,
+};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Tasks, largest};
+use nd4rs_loops::{Extreme, Tasks, largest, put_at_extremes, zip_values};
 
 use crate::indices::Indices;
 use crate::keys::keys_of;
@@ -152,4 +154,20 @@ pub fn nth_element(
     z.spec().require_shape("z", &nth_element_shape(x.spec(), n)?)?;
     let rows = Reduction::new(x.spec(), &[-1])?;
     value_at_rank(launch, x, &rows, if descending { rows.count() - 1 - n } else { n }, z)
+}
+
+/// The gradient of [`nth_element`]: `g` at the first place in each row of `x` that has the result `z`.
+pub fn nth_element_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    z: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let (z, g) = (z.insert_axis(z.rank())?, g.insert_axis(g.rank())?);
+    let mut matches = launch.scratch(DType::F32, x.shape())?;
+    // A row with a NaN has that as its result.
+    let is_result = |x: f64, z: f64| f32::from(x == z || x.is_nan());
+    zip_values(launch, InOut::new(x, &mut matches.view_mut()), &z, is_result)?;
+    put_at_extremes(launch, Extreme::Largest, &matches.view(), &g, dx)
 }

@@ -1,12 +1,12 @@
 //! Random choices of classes, of an order and of a place.
 
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
-use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Tasks, copy, generate, take};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{Tasks, copy, fill, generate, put_rows, take};
 
 use super::Stream;
 use crate::Result;
-use crate::views::with_length;
+use crate::views::{AnyView, with_length};
 
 /// Draws of classes, by the softmax of a matrix of logits.
 #[derive(Clone, Copy, Debug)]
@@ -70,13 +70,26 @@ pub fn shuffle(launch: &LaunchContext, x: &View, z: &mut ViewMut, seed: u64) -> 
     if x.len() <= 1 {
         return copy(launch, x, z);
     }
-    let mut order = launch.scratch(DType::U64, &x.shape()[..1])?;
-    let (order, stream) = (order.view_mut().into_slice::<u64>()?, Stream::new(seed));
-    for next in 0..order.len() {
+    take(launch, x, 0, random_order(launch, x.shape()[0], seed)?.view().as_slice()?, z)
+}
+
+/// The inverse of [`shuffle`].
+pub fn unshuffle(launch: &LaunchContext, z: &View, x: &mut ViewMut, seed: u64) -> Result {
+    if z.len() <= 1 {
+        return copy(launch, z, x);
+    }
+    put_rows(launch, z, random_order(launch, z.shape()[0], seed)?.view().as_slice()?, x, 1)
+}
+
+/// The `u64`s below `len`, by Fisher and Yates's shuffle.
+fn random_order(launch: &LaunchContext, len: usize, seed: u64) -> Result<Scratch> {
+    let mut scratch = launch.scratch(DType::U64, [len])?;
+    let (order, stream) = (scratch.view_mut().into_slice::<u64>()?, Stream::new(seed));
+    for next in 0..len {
         order[next] = next as u64;
         order.swap(next, stream.below(next as u64, next + 1));
     }
-    take(launch, x, 0, order, z)
+    Ok(scratch)
 }
 
 /// Requires a block of `shape` to fit into `x`.
@@ -92,10 +105,21 @@ pub fn crop_shape(x: SpecRef, shape: &[usize]) -> Result<Shape> {
 
 /// A block of `x` that is shaped like `z`, at any of its places with equal chance.
 pub fn crop(launch: &LaunchContext, x: &View, z: &mut ViewMut, seed: u64) -> Result {
-    let (mut block, stream) = (x.clone(), Stream::new(seed));
-    for (axis, &len) in crop_shape(x.spec(), z.shape())?.iter().enumerate() {
-        let start = stream.below(axis as u64, x.shape()[axis] - len + 1);
-        block = block.slice(axis, start..start + len)?;
+    copy(launch, &random_block(x.view(), &crop_shape(x.spec(), z.shape())?, seed)?, z)
+}
+
+/// Puts `z` where [`crop`] takes its block of `x` from, and 0 elsewhere.
+pub fn uncrop(launch: &LaunchContext, z: &View, x: &mut ViewMut, seed: u64) -> Result {
+    let shape = crop_shape(x.spec(), z.shape())?;
+    fill(launch, x, 0)?;
+    copy(launch, z, &mut random_block(x.view_mut(), &shape, seed)?)
+}
+
+fn random_block<V: AnyView>(mut array: V, shape: &[usize], seed: u64) -> Result<V> {
+    let stream = Stream::new(seed);
+    for (axis, &len) in shape.iter().enumerate() {
+        let start = stream.below(axis as u64, array.lengths()[axis] - len + 1);
+        array = array.sliced(axis, start..start + len)?;
     }
-    copy(launch, &block, z)
+    Ok(array)
 }

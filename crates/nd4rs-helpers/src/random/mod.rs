@@ -18,7 +18,7 @@ use nd4rs_loops::{formula, generate, generate_from};
 pub use dropout::Dropout;
 #[doc(hidden)]
 pub use {
-    choices::{Multinomial, crop, crop_shape, shuffle},
+    choices::{Multinomial, crop, crop_shape, shuffle, uncrop, unshuffle},
     distributions::{bernoulli, exponential, gamma, poisson, shape_of_draws},
 };
 

@@ -1,8 +1,9 @@
-use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Surround, copy, try_pad};
+use nd4rs_loops::{Fold, Surround, copy, fill, fold, formula, formula_type, try_pad, zip_many};
 
 use crate::Result;
+use crate::views::AnyView;
 
 /// What surrounds a padded array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,10 +108,7 @@ impl Padding {
 
     /// Writes `x` and its border to `z`. A constant border is of the single `value`.
     pub fn apply(&self, launch: &LaunchContext, x: &View, value: &View, z: &mut ViewMut) -> Result {
-        let (value, mut x) = (value.reshape([])?, x.reshape(self.shape_of(x))?);
-        for (axis, (&start, &length)) in self.cropped.iter().zip(&*self.part).enumerate() {
-            x = x.slice(axis, start..start + length)?;
-        }
+        let (value, x) = (value.reshape([])?, self.part_of(x.view(), &self.cropped)?);
         let surround = match self.border {
             Border::Constant => Surround::Constant(&value),
             Border::Reflect => Surround::Mirror(1),
@@ -122,9 +120,74 @@ impl Padding {
         self.apply_from(launch, 0, &x, &value, z)
     }
 
-    /// A scalar that is padded counts as a vector.
-    fn shape_of<'a>(&self, x: &'a View) -> &'a [usize] {
-        if x.rank() < self.shape.len() { &[1] } else { x.shape() }
+    /// Writes those of the gradients for `x` and for the border's value that are wanted.
+    pub fn backward(
+        &self,
+        launch: &LaunchContext,
+        g: &View,
+        dx: Option<&mut ViewMut>,
+        dvalue: Option<&mut ViewMut>,
+    ) -> Result {
+        g.spec().require_shape("g", &self.shape)?;
+        let is_constant = self.border == Border::Constant;
+        if is_constant && dvalue.is_none() {
+            return dx.map_or(Ok(()), |dx| self.unpad(launch, g, dx));
+        }
+        let mut sums = launch.scratch(formula_type([g.dtype()]), g.shape())?;
+        copy(launch, g, &mut sums.view_mut())?;
+        if is_constant {
+            fill(launch, &mut self.part_of(sums.view_mut(), &self.before)?, 0)?;
+        } else {
+            self.fold_mirrors(launch, sums.view_mut())?;
+        }
+        match dvalue {
+            Some(dvalue) if is_constant => {
+                fold(launch, Fold::Sum, &sums.view(), &mut dvalue.view_mut().reshape([])?)?
+            }
+            Some(dvalue) => fill(launch, dvalue, 0)?,
+            None => {}
+        }
+        let sums = sums.view();
+        dx.map_or(Ok(()), |dx| self.unpad(launch, if is_constant { g } else { &sums }, dx))
+    }
+
+    /// Copies the part back from the `padded` array to `x`, which gets 0 where it was cropped.
+    fn unpad(&self, launch: &LaunchContext, padded: &View, x: &mut ViewMut) -> Result {
+        if !x.spec().has_shape(&self.part) {
+            fill(launch, x, 0)?;
+        }
+        let part = self.part_of(padded.view(), &self.before)?;
+        copy(launch, &part, &mut self.part_of(x.view_mut(), &self.cropped)?)
+    }
+
+    /// Adds each mirror image in `sums` to what it is the image of, from the outer axes in.
+    fn fold_mirrors(&self, launch: &LaunchContext, mut sums: ViewMut) -> Result {
+        let edge = usize::from(self.border == Border::Reflect);
+        for axis in (0..sums.rank()).filter(|&axis| self.shape[axis] > self.part[axis]) {
+            let length = self.part[axis];
+            let (before, rest) = sums.split_at(axis, self.before[axis])?;
+            let (mut middle, after) = rest.split_at(axis, length)?;
+            for (border, start) in [(&before, length - edge - before.shape()[axis]), (&after, edge)]
+            {
+                let image = middle.view_mut().step_by(axis, -1)?;
+                let mut image = image.slice(axis, start..start + border.shape()[axis])?;
+                let pair = InOut::in_place(&mut image);
+                zip_many(launch, [pair], [&border.view()], formula!(|sum, border| sum + border))?;
+            }
+            sums = middle;
+        }
+        Ok(())
+    }
+
+    /// The part as it lies in `array` from `starts` on. A scalar that is padded counts as a vector.
+    fn part_of<V: AnyView>(&self, mut array: V, starts: &[usize]) -> Result<V> {
+        if array.lengths().len() < self.part.len() {
+            array = array.reshaped(&[1])?;
+        }
+        for (axis, (&start, &length)) in starts.iter().zip(&*self.part).enumerate() {
+            array = array.sliced(axis, start..start + length)?;
+        }
+        Ok(array)
     }
 
     /// The inner axes come first, so that a mirror image includes their borders.

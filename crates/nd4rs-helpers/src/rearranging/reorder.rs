@@ -130,6 +130,15 @@ impl Roll {
         Ok(())
     }
 
+    /// The shifts that undo these.
+    #[must_use]
+    pub fn inverse(mut self) -> Roll {
+        for (shift, &length) in self.shifts.iter_mut().zip(&*self.shape) {
+            *shift = (length - *shift) % length.max(1);
+        }
+        self
+    }
+
     /// Shifts `x` towards higher indices.
     pub fn apply(&self, launch: &LaunchContext, x_z: InOut) -> Result {
         let (x, mut z) = apart(launch, x_z)?;

@@ -2,7 +2,7 @@ use nd4rs_array::{
     ArrayError, DType, Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis,
 };
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, copy, fold, take};
+use nd4rs_loops::{Fold, copy, fill, fold, take};
 
 use crate::Result;
 use crate::views::{length, lengths, with_length};
@@ -104,11 +104,7 @@ impl<'a> Repetition<'a> {
             return Ok(());
         }
         if let [count] = *self.counts {
-            let count = |axis| if axis == self.axis { count as usize } else { 1 };
-            let axes = x.shape().iter().enumerate();
-            let [once, repeated] = broadcast_pair(
-                axes.flat_map(|(axis, &length)| [[length, length], [1, count(axis)]]),
-            );
+            let [once, repeated] = self.split(x.shape(), count as usize);
             return copy(launch, &x.reshape(once)?, &mut z.view_mut().reshape(repeated)?);
         }
         let mut scratch = launch.scratch(DType::U64, [self.shape[self.axis]])?;
@@ -119,5 +115,40 @@ impl<'a> Repetition<'a> {
             start += count as usize;
         }
         take(launch, x, self.axis, sources, z)
+    }
+
+    /// Sums the copies of each slice in `g`.
+    pub fn backward(&self, launch: &LaunchContext, g: &View, dx: &mut ViewMut) -> Result {
+        if g.is_empty() {
+            return fill(launch, dx, 0);
+        }
+        if let [count] = *self.counts {
+            let [once, repeated] = self.split(dx.shape(), count as usize);
+            return fold(
+                launch,
+                Fold::Sum,
+                &g.reshape(repeated)?,
+                &mut dx.view_mut().reshape(once)?,
+            );
+        }
+        let mut start = 0;
+        for (slice, &count) in self.counts.iter().enumerate() {
+            let copies = g.slice(self.axis, start..start + count as usize)?;
+            fold(
+                launch,
+                Fold::Sum,
+                &copies,
+                &mut dx.view_mut().slice(self.axis, slice..slice + 1)?,
+            )?;
+            start += count as usize;
+        }
+        Ok(())
+    }
+
+    /// The [`broadcast_pair`] for an array of `shape` whose slices each come `count` times.
+    fn split(&self, shape: &[usize], count: usize) -> [Shape; 2] {
+        let count = |axis| if axis == self.axis { count } else { 1 };
+        let axes = shape.iter().enumerate();
+        broadcast_pair(axes.flat_map(|(axis, &length)| [[length, length], [1, count(axis)]]))
     }
 }

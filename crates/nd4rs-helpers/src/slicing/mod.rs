@@ -5,9 +5,9 @@
 mod parts;
 mod selection;
 
+#[doc(hidden)]
+pub use parts::{check_leading_parts, joined_axis, mend, rejoin, tear, torn_shape};
 pub use parts::{
     concat_shape, equal_part_shape, join, part_shapes, separate, stack_shape, unstacked_shape,
 };
-#[doc(hidden)]
-pub use parts::{tear, torn_shape};
 pub use selection::{Masks, Ranges, Selection};

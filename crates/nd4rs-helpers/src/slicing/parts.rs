@@ -1,6 +1,6 @@
 use nd4rs_array::{Scalar, Shape, SpecRef, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, take_rows, try_join_rows};
+use nd4rs_loops::{copy, fill, put_rows, take_rows, try_join_rows};
 
 use crate::views::{AnyView, length, with_axis, with_length};
 use crate::{Reduction, Result};
@@ -26,6 +26,38 @@ pub fn separate(launch: &LaunchContext, whole: &View, axis: i64, parts: &mut [Vi
     parts
         .iter_mut()
         .try_for_each(|part| copy(launch, &places.take(whole.view(), part.shape())?, part))
+}
+
+/// The axis along which arrays of the shapes `parts` are cut from one of the shape `whole`. Where they
+/// all have that shape, any axis serves.
+pub fn joined_axis<'a>(whole: &[usize], mut parts: impl Iterator<Item = &'a [usize]>) -> i64 {
+    let differing = |part: &[usize]| whole.iter().zip(part).position(|(all, own)| all != own);
+    let empty = || whole.iter().position(|&length| length == 0);
+    parts.find_map(differing).or_else(empty).unwrap_or(0) as i64
+}
+
+/// Requires `gs` to be shaped like successive parts of `x`, from the start of one of its axes.
+pub fn check_leading_parts(x: SpecRef, gs: &[SpecRef]) -> Result {
+    let axis = resolve_axis(joined_axis(x.shape(), gs.iter().map(|g| g.shape())), x.rank())?;
+    let mut left = x.shape()[axis];
+    for (at, g) in gs.iter().enumerate() {
+        let length = g.shape().get(axis).copied().unwrap_or(0);
+        require_shape!(
+            length <= left && g.has_shape(&with_length(x.shape(), axis, length)),
+            "gs[{at}] must be shaped like the next part of x along axis {axis} (gs[{at}] is {g}, x is {x})"
+        );
+        left -= length;
+    }
+    Ok(())
+}
+
+/// Joins `parts` that pass [`check_leading_parts`], and sets the rest of `whole` to 0.
+pub fn rejoin(launch: &LaunchContext, parts: &[View], whole: &mut ViewMut) -> Result {
+    let axis = joined_axis(whole.shape(), parts.iter().map(View::shape));
+    let length = parts.iter().map(|part| part.shape()[axis as usize]).sum();
+    let (mut joined, mut rest) = whole.view_mut().split_at(axis as usize, length)?;
+    join(launch, parts, axis, &mut joined)?;
+    fill(launch, &mut rest, 0)
 }
 
 struct Places {
@@ -125,4 +157,12 @@ pub fn tear(launch: &LaunchContext, x: &View, axes: &[i64], blocks: &mut [ViewMu
     let (x, depth) = (x.permute(along.reduced_last())?, along.shape(false).len());
     let mut numbered = (0..).zip(blocks);
     numbered.try_for_each(|(number, block)| take_rows(launch, &x, depth, &[number], block))
+}
+
+/// The inverse of [`tear`].
+pub fn mend(launch: &LaunchContext, blocks: &[View], axes: &[i64], x: &mut ViewMut) -> Result {
+    let along = Reduction::new(x.spec(), axes)?;
+    let (mut x, depth) = (x.view_mut().permute(along.reduced_last())?, along.shape(false).len());
+    let mut numbered = (0..).zip(blocks);
+    numbered.try_for_each(|(number, block)| put_rows(launch, block, &[number], &mut x, depth))
 }

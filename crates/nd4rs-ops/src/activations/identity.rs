@@ -26,17 +26,17 @@ custom_op! {
     /// A copy of each input.
     identity_n {
         inputs: [xs..: ANY], outputs: [zs..: same_as(xs)],
-        shape: xs, in_place: [xs -> zs as pairs],
+        shape: xs, in_place: [xs -> zs as pairs], gradient: identity_n(upstream(zs)) -> [xs],
     }
     |launch| pairs.try_for_each(|x_z| mutable_copy(launch, x_z).map(drop))
 }
 
 op! {
-    /// A copy of `x` that has no gradient.
+    /// A copy of `x`, through which no gradient passes.
     #[doc(alias("detach"))]
     stop_gradient {
         inputs: [x: ANY], outputs: [z: same_as(x)],
-        in_place: [x -> z as x_z], view: |x| x.clone(), synonyms: [StopGradient],
+        in_place: [x -> z as x_z], view: |x| x.clone(), zero_gradient: [x], synonyms: [StopGradient],
     }
     |launch| mutable_copy(launch, x_z).map(drop)
 }

@@ -46,7 +46,7 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             (x, alpha)
         },
-        in_place: [g -> dx as g_dx],
+        in_place: [g -> dx as g_dx], skippable: [dalpha],
     }
-    |launch| helpers::prelu_derivative(launch, x, alpha, g_dx, dalpha, &shared_axes)
+    |launch| helpers::prelu_gradients(launch, x, alpha, g_dx, dalpha, &shared_axes)
 }

@@ -2,7 +2,8 @@
 
 use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_loops::{Fold, formula, reduce, zip, zip_many};
+use nd4rs_helpers::broadcast::sum_terms_back;
+use nd4rs_loops::{formula, zip, zip_many};
 
 use super::integers::{Quotient, QuotientOrZero, ReverseQuotient};
 use super::operands::{Division, binary};
@@ -58,6 +59,13 @@ broadcastable_op! {
     |launch, x_z| binary(launch, x_z, y, QuotientOrZero, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| y.eq(0.0).select(0.0, x / y)))
     });
+
+    /// The gradients of `divide_no_nan`: those of `divide`, or 0 where `y` is 0.
+    divide_no_nan_bp {}
+    |launch, g, dx, dy| {
+        sum_terms_back(launch, [g, y], dx, formula!(|g, y| y.eq(0.0).select(0.0, g / y)))?;
+        sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| y.eq(0.0).select(0.0, -(x / y) * (g / y))))
+    };
 }
 
 broadcastable_op! {
@@ -65,7 +73,7 @@ broadcastable_op! {
     ///
     /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For
     /// PyTorch's `f32`, `cast` `x` first.
-    truncatediv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    truncatediv { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], zero_gradient: [x, y] }
     |launch, x_z| binary(launch, x_z, y, Quotient, |x_z| {
         zip_many(launch, [x_z], [y], formula!(|x, y| (x / y).trunc()))
     });
@@ -82,6 +90,6 @@ fn quotient_gradients(
     operands: Division,
 ) -> Result<(), ArrayError> {
     let Division { dividend: (x, dx), divisor: (y, dy) } = operands;
-    reduce(launch, Fold::Sum, [g, y], dx, formula!(|g, y| g / y))?;
-    reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| -(x / y) * (g / y)))
+    sum_terms_back(launch, [g, y], dx, formula!(|g, y| g / y))?;
+    sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| -(x / y) * (g / y)))
 }

@@ -1,6 +1,7 @@
 //! The larger and the smaller of two values.
 
-use nd4rs_loops::{Fold, formula, reduce, zip};
+use nd4rs_helpers::broadcast::sum_terms_back;
+use nd4rs_loops::{formula, zip};
 
 use super::integers::{Maximum, Minimum};
 use super::operands::{binary, of_difference};
@@ -19,8 +20,8 @@ broadcastable_op! {
     /// The gradients of `maximum`. At a tie, each operand gets `g`.
     maximum_bp {}
     |launch, g, dx, dy| of_difference(launch, x, y, |x, y| {
-        reduce(launch, Fold::Sum, [g, x, y], dx, formula!(|g, x, y| x.ge(y).select(g, 0.0)))?;
-        reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| y.ge(x).select(g, 0.0)))
+        sum_terms_back(launch, [g, x, y], dx, formula!(|g, x, y| x.ge(y).select(g, 0.0)))?;
+        sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| y.ge(x).select(g, 0.0)))
     });
 }
 
@@ -38,7 +39,7 @@ broadcastable_op! {
     /// The gradients of `minimum`. At a tie, each operand gets `g`.
     minimum_bp {}
     |launch, g, dx, dy| of_difference(launch, x, y, |x, y| {
-        reduce(launch, Fold::Sum, [g, x, y], dx, formula!(|g, x, y| x.le(y).select(g, 0.0)))?;
-        reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| y.le(x).select(g, 0.0)))
+        sum_terms_back(launch, [g, x, y], dx, formula!(|g, x, y| x.le(y).select(g, 0.0)))?;
+        sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| y.le(x).select(g, 0.0)))
     });
 }

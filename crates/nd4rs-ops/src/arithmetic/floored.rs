@@ -2,8 +2,9 @@
 
 use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
+use nd4rs_helpers::broadcast::{sum_back, sum_terms_back};
 use nd4rs_loops::math::{floor_quotient, floor_remainder};
-use nd4rs_loops::{Fold, fill, fold, formula, reduce, zip_many};
+use nd4rs_loops::{fill, formula, zip_many};
 
 use super::integers::{FlooredQuotient, FlooredRemainder};
 use super::operands::{Division, Divisor, binary};
@@ -21,11 +22,8 @@ broadcastable_op! {
     });
 
     /// The gradients of `floordiv`, which are 0.
-    floordiv_bp {}
-    |launch, g, dx, dy| {
-        fill(launch, dx, 0)?;
-        fill(launch, dy, 0)
-    };
+    floordiv_bp { shape_only: [x, y, g] }
+    |launch, g, dx, dy| dx.into_iter().chain(dy).try_for_each(|gradient| fill(launch, gradient, 0));
 }
 
 broadcastable_op! {
@@ -90,6 +88,6 @@ fn remainder_gradients(
     operands: Division,
 ) -> Result<(), ArrayError> {
     let Division { dividend: (x, dx), divisor: (y, dy) } = operands;
-    fold(launch, Fold::Sum, g, dx)?;
-    reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| -floor_quotient(x, y) * g))
+    sum_back(launch, g, dx)?;
+    sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| -floor_quotient(x, y) * g))
 }

@@ -15,7 +15,7 @@ op! {
     /// The sum of the inputs.
     #[doc(alias("Sum"))]
     mergeadd {
-        inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergeadd_bp,
+        inputs: [xs..: ANY], outputs: [z: same_as(xs)], elementwise: true, gradient: mergeadd_bp,
         synonyms: [mergesum, add_n, addn, accumulaten, accumulate_n],
     }
     |launch| merge(launch, xs, z, |total| fold(launch, &ADD, &xs[0], &xs[1..], total))
@@ -31,7 +31,10 @@ op! {
 op! {
     /// The largest of the inputs at each position, or NaN if there is one.
     #[doc(alias("Max"))]
-    mergemax { inputs: [xs..: ANY], outputs: [z: same_as(xs)], gradient: mergemax_bp, synonyms: [MergeMax] }
+    mergemax {
+        inputs: [xs..: ANY], outputs: [z: same_as(xs)], elementwise: true, gradient: mergemax_bp,
+        synonyms: [MergeMax],
+    }
     |launch| merge(launch, xs, z, |total| largest(launch, xs, total))
 }
 
@@ -40,7 +43,7 @@ custom_op! {
     mergemaxindex {
         inputs: [xs..: NUMERIC], outputs: [z: of(dtype)], i_args: [dtype or d: DType = DType::I32],
         shape: SpecRef::new(dtype, &[]).require_type("dtype", TypeSet::INTEGERS).and(alike(xs, xs[0]))?,
-        synonyms: [MergeMaxIndex],
+        zero_gradient: [xs], synonyms: [MergeMaxIndex],
     }
     |launch| copy(launch, &winners(launch, xs)?.view(), z)
 }

@@ -34,10 +34,10 @@ impl Divisor {
     }
 }
 
-/// The operands of a division, each with its gradient.
+/// The operands of a division, each with its gradient if that is wanted.
 pub(super) struct Division<'a, 'i, 'o> {
-    pub(super) dividend: (&'a View<'i>, &'a mut ViewMut<'o>),
-    pub(super) divisor: (&'a View<'i>, &'a mut ViewMut<'o>),
+    pub(super) dividend: (&'a View<'i>, Option<&'a mut ViewMut<'o>>),
+    pub(super) divisor: (&'a View<'i>, Option<&'a mut ViewMut<'o>>),
 }
 
 /// Runs `floats` if the result is a float, and `integers` if it is not.

@@ -2,8 +2,9 @@
 
 use nd4rs_array::{ArrayError, InOut, View};
 use nd4rs_helpers::LaunchContext;
+use nd4rs_helpers::broadcast::{sum_back, sum_terms_back};
 use nd4rs_helpers::by_value::{self, exceeds_f64};
-use nd4rs_loops::{Fold, copy, fill, fold, formula, reduce, zip};
+use nd4rs_loops::{copy, fill, formula, zip};
 
 use super::integers::{Difference, Product, ReverseDifference, SquaredDifference, Sum};
 use super::operands::{binary, gives_floats, of_difference};
@@ -22,10 +23,10 @@ broadcastable_op! {
     |launch, x_z| binary(launch, x_z, y, Sum, |x_z| zip(launch, x_z, y, formula!(|x, y| x + y)));
 
     /// The gradients of `add`.
-    add_bp {}
+    add_bp { shape_only: [x, y] }
     |launch, g, dx, dy| {
-        fold(launch, Fold::Sum, g, dx)?;
-        fold(launch, Fold::Sum, g, dy)
+        sum_back(launch, g, dx)?;
+        sum_back(launch, g, dy)
     };
 }
 
@@ -41,10 +42,10 @@ broadcastable_op! {
     };
 
     /// The gradients of `subtract`.
-    subtract_bp {}
+    subtract_bp { shape_only: [x, y] }
     |launch, g, dx, dy| {
-        fold(launch, Fold::Sum, g, dx)?;
-        reduce(launch, Fold::Sum, [g], dy, formula!(|g| -g))
+        sum_back(launch, g, dx)?;
+        sum_terms_back(launch, [g], dy, formula!(|g| -g))
     };
 }
 
@@ -60,10 +61,10 @@ broadcastable_op! {
     };
 
     /// The gradients of `reversesubtract`.
-    reversesubtract_bp {}
+    reversesubtract_bp { shape_only: [x, y] }
     |launch, g, dx, dy| {
-        reduce(launch, Fold::Sum, [g], dx, formula!(|g| -g))?;
-        fold(launch, Fold::Sum, g, dy)
+        sum_terms_back(launch, [g], dx, formula!(|g| -g))?;
+        sum_back(launch, g, dy)
     };
 }
 
@@ -83,8 +84,8 @@ broadcastable_op! {
     /// The gradients of `squaredsubtract`.
     squaredsubtract_bp {}
     |launch, g, dx, dy| of_difference(launch, x, y, |x, y| {
-        reduce(launch, Fold::Sum, [g, x, y], dx, formula!(|g, x, y| (x - y) * g * 2.0))?;
-        reduce(launch, Fold::Sum, [g, x, y], dy, formula!(|g, x, y| (y - x) * g * 2.0))
+        sum_terms_back(launch, [g, x, y], dx, formula!(|g, x, y| (x - y) * g * 2.0))?;
+        sum_terms_back(launch, [g, x, y], dy, formula!(|g, x, y| (y - x) * g * 2.0))
     });
 }
 
@@ -99,8 +100,8 @@ broadcastable_op! {
     /// The gradients of `multiply`.
     multiply_bp {}
     |launch, g, dx, dy| {
-        reduce(launch, Fold::Sum, [g, y], dx, formula!(|g, y| g * y))?;
-        reduce(launch, Fold::Sum, [g, x], dy, formula!(|g, x| g * x))
+        sum_terms_back(launch, [g, y], dx, formula!(|g, y| g * y))?;
+        sum_terms_back(launch, [g, x], dy, formula!(|g, x| g * x))
     };
 }
 
@@ -110,9 +111,9 @@ broadcastable_op! {
     |launch, x_z| copy(launch, y, &mut x_z.into_output());
 
     /// The gradients of `assign`. That for `x` is 0.
-    assign_bp {}
+    assign_bp { shape_only: [x, y] }
     |launch, g, dx, dy| {
-        fill(launch, dx, 0)?;
-        fold(launch, Fold::Sum, g, dy)
+        dx.map_or(Ok(()), |dx| fill(launch, dx, 0))?;
+        sum_back(launch, g, dy)
     };
 }

@@ -6,7 +6,7 @@ pub(crate) mod samples;
 use nd4rs_array::{ArrayError, InOut, View, ViewMut};
 use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::clipping::{NormClip, global_clip};
+use nd4rs_helpers::clipping::{NormClip, global_clip, global_clip_gradients};
 use nd4rs_loops::{fill, formula, zip_many};
 
 configurable_op! {
@@ -14,11 +14,32 @@ configurable_op! {
     #[doc(alias("clamp", "clip"))]
     clipbyvalue {
         inputs: [x: ANY], outputs: [z: float_of(x)], t_args: [min, max],
-        in_place: [x -> z as x_z], synonyms: [ClipByValue],
+        in_place: [x -> z as x_z], elementwise: true, gradient: clipbyvalue_bp, synonyms: [ClipByValue],
     }
-    |launch| match min < max {
-        true => zip_many(launch, [x_z], [], formula!([min, max], |x| x.max(min).min(max))),
-        false => Err(ArrayError::Value(format!("min must be below max, but they are {min:?} and {max:?}"))),
+    |launch| {
+        require_ordered(min, max)?;
+        zip_many(launch, [x_z], [], formula!([min, max], |x| x.max(min).min(max)))
+    }
+}
+
+configurable_op! {
+    /// The gradient of `clipbyvalue`: `g` where `min ≤ x ≤ max`, else 0.
+    clipbyvalue_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], t_args: [min, max],
+        in_place: [g -> dx as g_dx], elementwise: true,
+    }
+    |launch| {
+        require_ordered(min, max)?;
+        zip_many(launch, [g_dx], [x], formula!([min, max], |g, x| (x.ge(min) & x.le(max)).select(g, 0.0)))
+    }
+}
+
+fn require_ordered(min: f64, max: f64) -> Result<(), ArrayError> {
+    match min < max {
+        true => Ok(()),
+        false => Err(ArrayError::Value(format!(
+            "min must be below max, but they are {min:?} and {max:?}"
+        ))),
     }
 }
 
@@ -67,9 +88,21 @@ custom_op! {
     #[doc(alias("clip_grad_norm"))]
     clip_by_global_norm {
         inputs: [xs..: ANY], outputs: [zs..: float_of(xs, xs[0])], t_args: [limit],
-        shape: (xs, []),
+        shape: (xs, []), gradient: clip_by_global_norm_bp,
     }
     |launch| clip_together(launch, xs, limit, zs)
+}
+
+custom_op! {
+    /// The gradients of `clip_by_global_norm`, from those of its results and of its norm.
+    clip_by_global_norm_bp {
+        inputs: [xs..: ANY, gs..: FLOATS, g_norm: FLOATS], outputs: [dxs..: same_as(gs)], t_args: [limit],
+        shape: {
+            xs.iter().zip(gs).try_for_each(|(x, g)| g.require_shape("each of gs", x.shape()))?;
+            g_norm.require_shape("g_norm", &[]).map(|()| xs)?
+        },
+    }
+    |launch| global_clip_gradients(launch, xs, limit, gs, g_norm.item()?, dxs)
 }
 
 fn clip_together(

@@ -18,9 +18,18 @@ configurable_op! {
     #[doc(alias("astype", "to"))]
     cast {
         inputs: [x: ANY], outputs: [z: of(dtype)], i_args: [dtype or d: DType],
-        in_place: [x -> z as x_z], synonyms: [Cast],
+        in_place: [x -> z as x_z], elementwise: true, gradient: cast_bp, synonyms: [Cast],
     }
     |launch| mutable_copy(launch, x_z).map(drop)
+}
+
+configurable_op! {
+    /// The gradient of a cast to a float: a copy of `g`, which keeps its type.
+    cast_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [dtype or d: Option<DType> = None],
+        in_place: [g -> dx as g_dx], elementwise: true, view: |g| g.clone(), shape_only: [x],
+    }
+    |launch| mutable_copy(launch, g_dx).map(drop)
 }
 
 custom_op! {
@@ -29,26 +38,27 @@ custom_op! {
     /// A narrower type adds a last axis, and a wider one uses it up. A bool must be the byte 0 or 1.
     bitcast {
         inputs: [x: ANY], outputs: [z: of(dtype)], i_args: [dtype or d: DType],
-        shape: conversions::bitcast_shape(x, dtype)?, synonyms: [BitCast],
+        shape: conversions::bitcast_shape(x, dtype)?,
+        no_gradient: "it reads bits, and not values", synonyms: [BitCast],
     }
     |launch| conversions::bitcast(launch, x, z)
 }
 
 unary_op! {
     /// `x` as `f64`, by the rules of `cast`.
-    to_double { inputs: [x: ANY], outputs: [z: of(F64)] }
+    to_double { inputs: [x: ANY], outputs: [z: of(F64)], gradient: cast_bp }
     |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }
 
 unary_op! {
     /// `x` as `f16`, by the rules of `cast`.
-    to_float16 { inputs: [x: ANY], outputs: [z: of(F16)] }
+    to_float16 { inputs: [x: ANY], outputs: [z: of(F16)], gradient: cast_bp }
     |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }
 
 unary_op! {
     /// `x` as `f32`, by the rules of `cast`.
-    to_float32 { inputs: [x: ANY], outputs: [z: of(F32)] }
+    to_float32 { inputs: [x: ANY], outputs: [z: of(F32)], gradient: cast_bp }
     |launch, x_z| mutable_copy(launch, x_z).map(drop);
 }
 

@@ -6,6 +6,9 @@ pub(crate) mod samples;
 use nd4rs_array::{ArrayError, SpecRef, require_shape};
 use nd4rs_declarable::{LaunchContext, custom_op};
 use nd4rs_helpers::counting;
+use nd4rs_loops::fill;
+
+use crate::known::check_upstream;
 
 custom_op! {
     /// How often each integer from 0 up is in `x`, or the sum of its `weights`, in their type.
@@ -21,10 +24,29 @@ custom_op! {
         outputs: [z: of(weights, dtype)],
         i_args: [min_length = 0, max_length: Option<usize> = None, dtype: DType = DType::I32],
         shape(launch): bincount_shape(launch, x, LaterInputs { weights, min_input, max_input }, min_length, max_length)?,
+        zero_gradient: [min_input, max_input],
+        gradient: bincount_bp(x, weights, min_input, max_input, upstream(z)) -> [weights],
     }
     |launch| {
         let has_weights = min_input.is_some() == max_input.is_some();
         counting::bincount(launch, x, weights.filter(|weights| has_weights && !weights.is_empty()), z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `bincount` for `weights`: `g` at the bin of each, or 0 where it has none.
+    bincount_bp {
+        inputs: [x: INTEGERS, weights: NUMERIC, min_input?: NUMERIC, max_input?: NUMERIC, g: FLOATS],
+        outputs: [dweights: same_as(g)],
+        i_args: [min_length = 0, max_length: Option<usize> = None, dtype: DType = DType::I32],
+        shape(launch): {
+            let inputs = LaterInputs { weights: Some(weights), min_input, max_input };
+            check_upstream(g, || bincount_shape(launch, x, inputs, min_length, max_length)).map(|()| weights)?
+        },
+    }
+    |launch| match min_input.is_some() == max_input.is_some() && !weights.is_empty() {
+        true => counting::bincount_gradient(launch, x, g, dweights),
+        false => fill(launch, dweights, 0),
     }
 }
 
@@ -110,12 +132,28 @@ custom_op! {
         inputs: [labels: NUMERIC, predictions: NUMERIC, weights?: NUMERIC], outputs: [z: of(dtype)],
         i_args: [classes: Option<usize> = None], d_args: [dtype = DType::I64],
         shape(launch): counting::confusion_matrix_shape_on(launch, labels, predictions, weights, classes)?,
+        zero_gradient: [labels, predictions],
+        gradient: confusion_matrix_bp(labels, predictions, weights, upstream(z)) -> [weights],
     }
     |launch| counting::confusion_matrix(launch, labels, predictions, weights, z)
 }
 
 custom_op! {
+    /// The gradient of `confusion_matrix` for `weights`: `g` at the label and the prediction of each.
+    confusion_matrix_bp {
+        inputs: [labels: NUMERIC, predictions: NUMERIC, weights: NUMERIC, g: FLOATS], outputs: [dweights: same_as(g)],
+        i_args: [classes: Option<usize> = None], d_args: [dtype = DType::I64],
+        shape(launch): {
+            let result = || counting::confusion_matrix_shape_on(launch, labels, predictions, Some(weights), classes);
+            check_upstream(g, result).map(|()| weights)?
+        },
+        shape_only: [weights],
+    }
+    |launch| counting::confusion_matrix_gradient(launch, labels, predictions, g, dweights)
+}
+
+custom_op! {
     /// The share of the values of `x` that are 0, or NaN if there are no values.
-    zero_fraction { inputs: [x: ANY], outputs: [z: of(F64)], shape: [], }
+    zero_fraction { inputs: [x: ANY], outputs: [z: of(F64)], shape: [], zero_gradient: [x] }
     |launch| counting::zero_fraction(launch, x, z)
 }

@@ -13,6 +13,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "bincount" => vec![
             labels(19),
             labels(19).args(Args::new().i([2, 5, 10])),
+            labels(19).input([1]).args(Args::new().i([2, 5, 10])),
             labels(19).values(integers(&[12])).values(integers(&[20])),
             labels(19).input([19]).values(integers(&[0])).values(integers(&[4])),
             labels(160_001).input([160_001]),
@@ -25,7 +26,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         }
         "confusion_matrix" => vec![
             pairs(19),
-            pairs(19).input([19]).args(Args::new().i([10]).d([DType::F32])),
+            pairs(19).input([19]).args(Args::new().i([10]).d([DType::F64])),
+            pairs(19).input([]).args(Args::new().i([10]).d([DType::F64])),
+            pairs(160_001).input([160_001]).args(Args::new().d([DType::F32])),
             pairs(160_001),
         ],
         _ => unary(-1.0..2.0),

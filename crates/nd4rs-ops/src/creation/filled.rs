@@ -3,8 +3,10 @@
 use nd4rs_array::{ArrayError, Scalar, ViewMut};
 use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
-use nd4rs_loops::fill;
+use nd4rs_loops::{Fold, fill, fold};
 
+use super::require_single;
+use crate::known::check_if_known;
 pub use crate::order::Order;
 
 custom_op! {
@@ -16,7 +18,7 @@ custom_op! {
     fill {
         inputs: [shape?: NUMERIC, value?: ANY], outputs: [z: of(dtype, value)],
         t_args: [value or input: Scalar, shape or input: [usize]], d_args: [dtype: Option<DType> = None],
-        shape: &shape?[..],
+        shape: &shape?[..], zero_gradient: [shape], gradient: fill_bp(shape, value, upstream(z)) -> [value],
     }
     |launch| fill_with(launch, z, value)
 }
@@ -26,9 +28,27 @@ configurable_op! {
     #[doc(alias("full_like"))]
     fill_as {
         inputs: [x: ANY, value?: ANY], outputs: [z: same_as(x)], t_args: [value or input: Scalar],
-        in_place: [x -> z as x_z], shape_only: [x], synonyms: [filllike, fill_like],
+        in_place: [x -> z as x_z], shape_only: [x],
+        gradient: fill_bp(value, upstream(z)) -> [value], synonyms: [filllike, fill_like],
     }
     |launch| fill_with(launch, &mut x_z.into_output(), value)
+}
+
+custom_op! {
+    /// The gradient of `fill` and of `fill_as` for their input `value`: the sum of `g`.
+    fill_bp {
+        inputs: [shape?: NUMERIC, value: ANY, g: FLOATS], outputs: [dvalue: same_as(g)],
+        t_args: [shape or input: [usize] = []], d_args: [dtype: Option<DType> = None],
+        shape: {
+            check_if_known(|| match &*shape? {
+                [] => Ok(()),
+                shape => g.require_shape("g", shape),
+            })?;
+            require_single("value", value)?
+        },
+        shape_only: [value],
+    }
+    |launch| fold(launch, Fold::Sum, g, &mut dvalue.view_mut().reshape([])?)
 }
 
 fn fill_with(launch: &LaunchContext, z: &mut ViewMut, value: Scalar) -> Result<(), ArrayError> {

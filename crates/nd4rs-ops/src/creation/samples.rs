@@ -13,9 +13,12 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
     let (small, large) =
         (Sample::new().values(integers(&[2, 3])), Sample::new().values(integers(&[401, 401])));
     let half = || Args::new().d([DType::F16]);
+    let float = |value: f64| Array::from_vec(vec![value], []).expect("a scalar has one value");
+    let double = || Args::new().d([DType::F64]);
     match op.name() {
         "fill" => vec![
             small.input([]),
+            Sample::new().input([1]).args(double().named("shape", [401, 401]).without("shape")),
             large.args(half().i([3])),
             by(Args::new().t([0.5]).named("shape", [5])),
         ],
@@ -29,14 +32,28 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "create" => vec![small.args(half()), by(Args::new().i([102, 9, 401, 401]).b([false]))],
         "range" => vec![
             scalars(Sample::new(), &[9, -3, -2]),
+            Sample::new().values(float(0.5)).values(float(4.1)).values(float(0.25)),
+            Sample::new().values(float(4.5)),
+            // A step's rounding would swamp the probes of so many values.
+            by(double().named("limit", 160_801.0).named("delta", 1.0))
+                .values(float(0.5))
+                .unprobed([0]),
             by(half().t([0.5, 4.0, 0.25])),
             by(Args::new().i([160_801])),
         ],
-        "lin_space" => {
-            vec![scalars(Sample::new(), &[9, -3, 5]), by(half().t([0.0, 1.0]).i([160_801]))]
-        }
+        "lin_space" => vec![
+            scalars(Sample::new(), &[9, -3, 5]),
+            scalars(Sample::new().input([]).input([1]), &[5]),
+            scalars(Sample::new().input([]).input([]), &[1]),
+            by(double().named("end", 1.0).i([160_801])).input([]),
+            by(half().t([0.0, 1.0]).i([160_801])),
+        ],
         "onehot" => vec![
             scalars(Sample::new().input_in([2, 3], -1.0..5.0), &[4, 7, -7]),
+            scalars(by(double()).input_in([2, 3], -1.0..5.0), &[4]).input([]).input([1]),
+            by(double().named("off_value", 0.5).i([0, 401]).without("depth"))
+                .input_in([401], 0.0..401.0)
+                .input([]),
             Sample::new().input_in([401], 0.0..401.0).args(half().t([0.9, 0.1]).i([0, 401])),
         ],
         "sequence_mask" => vec![

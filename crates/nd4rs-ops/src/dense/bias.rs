@@ -2,6 +2,7 @@
 
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers as helpers;
+use nd4rs_loops::mutable_copy;
 
 custom_op! {
     /// Adds one value of `bias` to each channel of `x`.
@@ -27,7 +28,10 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             (x, bias)
         },
-        in_place: [g -> dx as g_dx], shape_only: [x, bias], synonyms: [BiasAddGrad],
+        in_place: [g -> dx as g_dx], skippable: [dbias], shape_only: [x, bias], synonyms: [BiasAddGrad],
     }
-    |launch| helpers::bias_add_derivative(launch, g_dx, dbias, channels_first)
+    |launch| match dbias {
+        Some(dbias) => helpers::bias_add_derivative(launch, g_dx, dbias, channels_first),
+        None => mutable_copy(launch, g_dx).map(drop),
+    }
 }

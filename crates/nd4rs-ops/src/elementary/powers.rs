@@ -1,7 +1,8 @@
 //! Powers and roots.
 
+use nd4rs_helpers::broadcast::sum_terms_back;
 use nd4rs_helpers::elementary::{integers, pow};
-use nd4rs_loops::{Fold, formula, math, reduce, zip_many};
+use nd4rs_loops::{formula, math, zip_many};
 
 use super::keeping_type;
 
@@ -68,7 +69,7 @@ broadcastable_op! {
             let power = math::pow(x.abs(), y);
             (x.lt(0.0) | power.eq(0.0) | (x.eq(0.0) & y.eq(0.0))).select(0.0, g * math::log(x) * power)
         });
-        reduce(launch, Fold::Sum, [g, x, y], dx, for_x)?;
-        reduce(launch, Fold::Sum, [g, x, y], dy, for_y)
+        sum_terms_back(launch, [g, x, y], dx, for_x)?;
+        sum_terms_back(launch, [g, x, y], dy, for_y)
     };
 }

@@ -8,26 +8,26 @@ use super::keeping_type;
 
 unary_op! {
     /// The nearest whole number at or below `x`.
-    Floor { inputs: [x: ANY], outputs: [z: same_as(x)], synonyms: [floor] }
+    Floor { inputs: [x: ANY], outputs: [z: same_as(x)], zero_gradient: [x], synonyms: [floor] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.floor()), keep);
 }
 
 unary_op! {
     /// The nearest whole number at or above `x`.
-    ceil { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    ceil { inputs: [x: ANY], outputs: [z: same_as(x)], zero_gradient: [x] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.ceil()), keep);
 }
 
 unary_op! {
     /// The nearest whole number. Halves go to the even one.
     #[doc(alias("round", "around"))]
-    rint { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    rint { inputs: [x: ANY], outputs: [z: same_as(x)], zero_gradient: [x] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| x.round_ties_even()), keep);
 }
 
 unary_op! {
     /// The nearest whole number. Halves go away from 0.
-    round { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    round { inputs: [x: ANY], outputs: [z: same_as(x)], zero_gradient: [x] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| (x + just_below_half::<V>().copysign(x)).trunc()), keep);
 }
 

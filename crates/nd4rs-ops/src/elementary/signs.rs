@@ -18,7 +18,7 @@ unary_op! {
 
 unary_op! {
     /// 1 where `x > 0`, −1 where `x < 0`, else `x`.
-    sign { inputs: [x: ANY], outputs: [z: same_as(x)] }
+    sign { inputs: [x: ANY], outputs: [z: same_as(x)], zero_gradient: [x] }
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| {
         x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x))
     }), integers::sign);
@@ -31,6 +31,6 @@ unary_op! {
     |launch, x_z| keeping_type(launch, x_z, formula!(|x| -x), integers::neg);
 
     /// The gradient of `neg`: `−g`.
-    neg_bp {}
-    |launch, g_dx| zip_many(launch, [g_dx], [x], formula!(|g, _x| -g));
+    neg_bp { shape_only: [x] }
+    |launch, g_dx| zip_many(launch, [g_dx], [], formula!(|g| -g));
 }

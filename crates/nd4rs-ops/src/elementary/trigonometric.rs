@@ -1,7 +1,7 @@
 //! The trigonometric functions and their inverses. Angles are in radians.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::broadcast;
+use nd4rs_helpers::broadcast::{self, sum_terms_back};
 use nd4rs_loops::{formula, math, zip_many};
 
 /// Keeps a square finite for as long as its reciprocal is not 0.
@@ -79,7 +79,27 @@ custom_op! {
     #[doc(alias("atan2", "arctan2"))]
     tf_atan2 {
         inputs: [y: ANY, x: ANY], outputs: [z: float_of(y, x)],
-        shape: broadcast::shape(x, y)?, in_place: [y -> z as y_z],
+        shape: broadcast::shape(x, y)?, in_place: [y -> z as y_z], elementwise: true, gradient: tf_atan2_bp,
     }
     |launch| zip_many(launch, [y_z], [x], formula!(|y, x| math::atan2(y, x)))
+}
+
+custom_op! {
+    /// The gradients of `tf_atan2`: `g·x / (x² + y²)` and `−g·y / (x² + y²)`, each summed back to its
+    /// operand's shape. Both are 0 at the origin and at infinity.
+    tf_atan2_bp {
+        inputs: [y: ANY, x: ANY, g: FLOATS], outputs: [dy: same_as(g), dx: same_as(g)],
+        shape: broadcast::gradient_shapes(x, y, g).map(|_| (y, x))?, skippable: [dy, dx],
+    }
+    |launch| {
+        let term = |sign: f64| formula!([sign], |g, own, other| {
+            // In this unit, the squares neither overflow nor vanish.
+            let unit = own.abs() + other.abs();
+            let (own, other) = (own / unit, other / unit);
+            let slope = other / own.mul_add(own, other * other) / unit;
+            (unit.eq(0.0) | unit.eq(f64::INFINITY)).select(0.0, g * slope * sign)
+        });
+        sum_terms_back(launch, [g, y, x], dy, term(1.0))?;
+        sum_terms_back(launch, [g, x, y], dx, term(-1.0))
+    }
 }

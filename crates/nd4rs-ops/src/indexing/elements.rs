@@ -78,11 +78,8 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
         outputs: [dx: same_as(g), dupdates: same_as(g)],
         i_args: [axis = 0, reduction: ScatterReduction = ScatterReduction::None],
-        shape: {
-            ByElements { axis }.check(x.shape(), indices, updates)?;
-            g.require_shape("g", x.shape())?;
-            (x, updates)
-        },
+        shape: ByElements { axis }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates],
     }
     |launch| {
         let (how, gradients) = ((reduction.combine(), ByElements { axis }), Scattered { x: dx, updates: dupdates });

@@ -11,9 +11,11 @@ mod partition;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 mod scatter;
+mod scatter_nd;
 
 pub use blocks::*;
 pub use elements::*;
 pub use gather::*;
 pub use partition::*;
 pub use scatter::*;
+pub use scatter_nd::*;

@@ -3,8 +3,10 @@
 use nd4rs_array::DType;
 use nd4rs_declarable::expansion::{Inference, OutputShapes};
 use nd4rs_declarable::{Error, custom_op};
-use nd4rs_helpers::indexing::{Partition, stitch, stitch_shape};
+use nd4rs_helpers::indexing::{Partition, stitch, stitch_gradients, stitch_shape};
 use nd4rs_loops::copy;
+
+use crate::known::check_upstream;
 
 custom_op! {
     /// Splits the slices of `x` among `num_partitions` arrays, in order, by the index for each.
@@ -25,8 +27,12 @@ custom_op! {
         inputs: [x: ANY, indices: ANY, gs..: FLOATS], outputs: [dx: same_as(gs), dindices: same_as(indices)],
         i_args: [num_partitions: usize],
         shape: Partition::check_gradients(x, indices, num_partitions, gs).map(|()| (x, indices))?,
+        skippable: [dindices], shape_only: [x],
     }
-    |launch| Partition::join(launch, gs, indices, dx).and_then(|()| copy(launch, indices, dindices))
+    |launch| {
+        Partition::join(launch, gs, indices, dx)?;
+        dindices.map_or(Ok(()), |dindices| copy(launch, indices, dindices))
+    }
 }
 
 custom_op! {
@@ -37,8 +43,20 @@ custom_op! {
     dynamic_stitch {
         inputs: [indices..: INTEGERS, xs..: ANY], outputs: [z: same_as(xs)],
         shape: stitch_shape(indices.iter().copied().zip(xs.iter().copied()))?,
+        gradient: dynamic_stitch_bp(indices, xs, upstream(z)) -> [xs],
     }
     |launch| stitch(launch, indices, xs, z)
+}
+
+custom_op! {
+    /// The gradients of `dynamic_stitch`: for each slice, that of `g` at its index, or 0 if a later
+    /// slice took its place.
+    dynamic_stitch_bp {
+        inputs: [indices..: INTEGERS, xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
+        shape: check_upstream(g, || stitch_shape(indices.iter().copied().zip(xs.iter().copied()))).map(|()| xs)?,
+        shape_only: [xs],
+    }
+    |launch| stitch_gradients(launch, indices, g, dxs)
 }
 
 /// Reports the shapes of the parts with no list of them.

@@ -18,6 +18,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             of(&[5, 3]).input_in([2, 4], 0.0..5.0).args(flagged),
             of(&[2, 3, 4]).input_in([], 0.0..3.0).values(integers(&[1])),
             of(&[2, 3, 4]).args(Args::new().i([2, 3, 0, 3])),
+            of(&[2, 3, 4]).input_in([2, 3], -3.0..3.0).args(Args::new().i([-2]).b([true, true])),
             of(&[67, 50]).input_in([2001], 0.0..50.0).args(Args::new().i([1])),
         ],
         "gather_nd" => vec![
@@ -38,10 +39,12 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
                 (0..5).map(|reduction| small.clone().args(Args::new().i([1, reduction])));
             reductions.chain([large.clone(), large.args(Args::new().i([0, 1]))]).collect()
         }
-        "scatter_update" => vec![
-            of(&[2, 3, 4]).input_in([1, 3, 3], 1.0..4.0).args(Args::new().i([3, 1, 1, 3, 7, 0, 7])),
-            of(&[5, 40_001]).input([2, 40_001]).args(Args::new().i([4, 1, 1, 2, 4, 1])),
-        ],
+        "scatter_update" => {
+            let small = Sample::new().input_in([2, 3, 4], 1.0..8.0).input_in([1, 3, 3], 1.0..4.0);
+            let large = of(&[5, 40_001]).input([2, 40_001]).args(Args::new().i([4, 1, 1, 2, 4, 1]));
+            let by = |operation| small.clone().args(Args::new().i([operation, 1, 1, 3, 7, 0, 7]));
+            (0..7).map(by).chain([large]).collect()
+        }
         "compat_sparse_to_dense" => {
             let sparse = |lengths: &[i64]| {
                 Sample::new().input_in([5, 2], 0.0..3.0).values(integers(lengths)).input([5])

@@ -1,10 +1,8 @@
-//! Updates of slices at their indices.
+//! Updates of slices at their indices along the first axis.
 
-use nd4rs_array::{ArrayError, Shape, SpecRef, require_shape};
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::broadcast::shape_in;
-use nd4rs_helpers::indexing::Indexed::{ByFirstAxis, ByTuples};
-use nd4rs_helpers::indexing::{scatter, scatter_into_zeros, sparse_to_dense};
+use nd4rs_helpers::indexing::Indexed::ByFirstAxis;
+use nd4rs_helpers::indexing::{Scattered, scatter, scatter_gradients};
 use nd4rs_loops::Combine::{Add, Divide, Max, Min, Multiply, Subtract};
 
 custom_op! {
@@ -17,9 +15,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterAdd],
+        in_place: [x -> z as x_z],
+        gradient: scatter_add_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterAdd],
     }
     |launch| scatter(launch, Some(Add), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_add`: `g` for `x`, and its slices at `indices` for `updates`.
+    scatter_add_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates], shape_only: [x, updates],
+    }
+    |launch| {
+        let how = (Some(Add), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -31,9 +45,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterSub],
+        in_place: [x -> z as x_z],
+        gradient: scatter_sub_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterSub],
     }
     |launch| scatter(launch, Some(Subtract), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_sub`: `g` for `x`, and minus its slices at `indices` for `updates`.
+    scatter_sub_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates], shape_only: [x, updates],
+    }
+    |launch| {
+        let how = (Some(Subtract), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -46,9 +76,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterMul],
+        in_place: [x -> z as x_z],
+        gradient: scatter_mul_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterMul],
     }
     |launch| scatter(launch, Some(Multiply), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_mul` for `x` and `updates`, also where some are 0.
+    scatter_mul_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates],
+    }
+    |launch| {
+        let how = (Some(Multiply), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -60,9 +106,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterDiv],
+        in_place: [x -> z as x_z],
+        gradient: scatter_div_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterDiv],
     }
     |launch| scatter(launch, Some(Divide), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_div` for `x` and `updates`.
+    scatter_div_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates],
+    }
+    |launch| {
+        let how = (Some(Divide), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -75,9 +137,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterMax],
+        in_place: [x -> z as x_z],
+        gradient: scatter_max_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterMax],
     }
     |launch| scatter(launch, Some(Max), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_max`. At a tie, the earlier value gets `g`.
+    scatter_max_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates],
+    }
+    |launch| {
+        let how = (Some(Max), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -90,9 +168,25 @@ custom_op! {
         inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterMin],
+        in_place: [x -> z as x_z],
+        gradient: scatter_min_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterMin],
     }
     |launch| scatter(launch, Some(Min), ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
+}
+
+custom_op! {
+    /// The gradients of `scatter_min`. At a tie, the earlier value gets `g`.
+    scatter_min_bp {
+        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
+        b_args: [lock = true, check_indices = true, negative_indices = false],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates],
+    }
+    |launch| {
+        let how = (Some(Min), ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
+    }
 }
 
 custom_op! {
@@ -105,90 +199,23 @@ custom_op! {
         inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
         shape: ByFirstAxis { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z], synonyms: [ScatterUpdate],
+        in_place: [x -> z as x_z],
+        gradient: scatter_upd_bp(x, indices, updates, upstream(z)) -> [x, updates], synonyms: [ScatterUpdate],
     }
     |launch| scatter(launch, None, ByFirstAxis { from_end: negative_indices }, x_z, indices, updates)
 }
 
 custom_op! {
-    /// `scatter_add` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    ///
-    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
-    /// place, only those slices of `x` are touched.
-    scatter_nd_add {
-        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
+    /// The gradients of `scatter_upd`: `g` goes to the value that stays at each place.
+    scatter_upd_bp {
+        inputs: [x: ANY, indices: INTEGERS, updates: ANY, g: FLOATS],
+        outputs: [dx: same_as(g), dupdates: same_as(g)],
         b_args: [lock = true, check_indices = true, negative_indices = false],
-        shape: ByTuples { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z],
+        shape: ByFirstAxis { from_end: negative_indices }.gradient_shapes(x, indices, updates, g)?,
+        skippable: [dx, dupdates], shape_only: [x, updates],
     }
-    |launch| scatter(launch, Some(Add), ByTuples { from_end: negative_indices }, x_z, indices, updates)
-}
-
-custom_op! {
-    /// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    ///
-    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
-    /// place, only those slices of `x` are touched.
-    scatter_nd_sub {
-        inputs: [x: NUMERIC, indices: INTEGERS, updates: NUMERIC], outputs: [z: same_as(x, updates)],
-        b_args: [lock = true, check_indices = true, negative_indices = false],
-        shape: ByTuples { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z],
+    |launch| {
+        let how = (None, ByFirstAxis { from_end: negative_indices });
+        scatter_gradients(launch, how, Scattered { x, updates }, indices, g, Scattered { x: dx, updates: dupdates })
     }
-    |launch| scatter(launch, Some(Subtract), ByTuples { from_end: negative_indices }, x_z, indices, updates)
-}
-
-custom_op! {
-    /// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-    ///
-    /// `updates` has a slice for each one that `indices` names, and they apply in order. In
-    /// place, only those slices of `x` are touched.
-    #[doc(alias("ScatterND", "index_put"))]
-    scatter_nd_update {
-        inputs: [x: ANY, indices: INTEGERS, updates: ANY], outputs: [z: same_as(x, updates)],
-        b_args: [lock = true, check_indices = true, negative_indices = false],
-        shape: ByTuples { from_end: negative_indices }.check(x.shape(), indices, updates).map(|()| x)?,
-        in_place: [x -> z as x_z],
-    }
-    |launch| scatter(launch, None, ByTuples { from_end: negative_indices }, x_z, indices, updates)
-}
-
-custom_op! {
-    /// `scatter_nd_add` into zeros of `shape`. As an input, `shape` must have known values.
-    scatter_nd {
-        inputs: [indices: INTEGERS, updates: NUMERIC, shape?: INTEGERS], outputs: [z: same_as(updates)],
-        i_args: [shape or input: [usize]], b_args: [lock = true, check_indices = true, negative_indices = false],
-        shape: shape.and_then(|shape| ByTuples { from_end: negative_indices }.check(&shape, indices, updates).map(|()| Shape::from(&*shape)))?,
-    }
-    |launch| scatter_into_zeros(launch, ByTuples { from_end: negative_indices }, indices, updates, z)
-}
-
-custom_op! {
-    /// An array of the values of `shape` that has `values` at `indices`, and `default`, or 0, elsewhere.
-    ///
-    /// `indices` has a whole index for each of `values`, one after another. The last of repeats wins.
-    #[doc(alias("sparse_to_dense", "to_dense"))]
-    compat_sparse_to_dense {
-        inputs: [indices: INTEGERS, shape: INTEGERS, values: ANY, default?: ANY], outputs: [z: same_as(values)],
-        shape: dense_shape(indices, shape, values, default)?,
-    }
-    |launch| sparse_to_dense(launch, indices, values, default, z)
-}
-
-fn dense_shape(
-    indices: SpecRef,
-    shape: SpecRef,
-    values: SpecRef,
-    default: Option<SpecRef>,
-) -> Result<Shape, ArrayError> {
-    require_shape!(
-        values.len().checked_mul(shape.len()) == Some(indices.len()),
-        "indices must have {} numbers for each of {} values, but is {indices}",
-        shape.len(),
-        values.len()
-    );
-    if let Some(default) = default {
-        require_shape!(default.len() == 1, "default must be one value, but is {default}");
-    }
-    shape_in("shape", shape)
 }

@@ -7,7 +7,10 @@ use nd4rs_loops::{Fold, mutable_copy, reduce_values};
 
 op! {
     /// A copy of `x`, or an error if any of its values is false.
-    Assert { inputs: [x: ANY], outputs: [z: same_as(x)], in_place: [x -> z as x_z] }
+    Assert {
+        inputs: [x: ANY], outputs: [z: same_as(x)], in_place: [x -> z as x_z],
+        gradient: check_numerics_bp(x, upstream(z)) -> [x],
+    }
     |launch| pass_on(launch, x_z, |value: bool| value, "")
 }
 
@@ -15,7 +18,10 @@ op! {
     /// A copy of `x`, or an error if any of its values is infinite or NaN.
     ///
     /// The error ends with `message`, which is the bytes of a text.
-    check_numerics { inputs: [x: FLOATS, message?: TypeSet::of(&[U8])], outputs: [z: same_as(x)], in_place: [x -> z as x_z] }
+    check_numerics {
+        inputs: [x: FLOATS, message?: TypeSet::of(&[U8])], outputs: [z: same_as(x)], in_place: [x -> z as x_z],
+        gradient: check_numerics_bp(x, message, upstream(z)) -> [x],
+    }
     |launch| {
         let message = message.map(|bytes| bytes.to_vec::<u8>()).transpose()?.unwrap_or_default();
         let message = String::from_utf8_lossy(&message);
@@ -24,6 +30,15 @@ op! {
             _ => pass_on(launch, x_z, f32::is_finite, &message),
         }
     }
+}
+
+op! {
+    /// The gradient of `check_numerics` and of `Assert`: a copy of `g`, which is not checked.
+    check_numerics_bp {
+        inputs: [x: ANY, message?: TypeSet::of(&[U8]), g: FLOATS], outputs: [dx: same_as(g)],
+        in_place: [g -> dx as g_dx], view: |g| g.clone(), shape_only: [x, message],
+    }
+    |launch| mutable_copy(launch, g_dx).map(drop)
 }
 
 fn pass_on<T: Element>(

@@ -10,7 +10,7 @@ custom_op! {
     #[doc(alias("eq"))]
     equals {
         inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?,
-        synonyms: [equal],
+        elementwise: true, synonyms: [equal],
     }
     |launch| compare(launch, Relation::Equal, x, y, z)
 }
@@ -18,35 +18,45 @@ custom_op! {
 custom_op! {
     /// Where `x ≠ y`. The two broadcast.
     #[doc(alias("ne", "not_equal"))]
-    not_equals { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    not_equals {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?, elementwise: true,
+    }
     |launch| compare(launch, Relation::NotEqual, x, y, z)
 }
 
 custom_op! {
     /// Where `x < y`. The two broadcast.
     #[doc(alias("lt"))]
-    less { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    less {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?, elementwise: true,
+    }
     |launch| compare(launch, Relation::Less, x, y, z)
 }
 
 custom_op! {
     /// Where `x ≤ y`. The two broadcast.
     #[doc(alias("le", "LessOrEqual"))]
-    less_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    less_equal {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?, elementwise: true,
+    }
     |launch| compare(launch, Relation::LessOrEqual, x, y, z)
 }
 
 custom_op! {
     /// Where `x > y`. The two broadcast.
     #[doc(alias("gt"))]
-    greater { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    greater {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?, elementwise: true,
+    }
     |launch| compare(launch, Relation::Greater, x, y, z)
 }
 
 custom_op! {
     /// Where `x ≥ y`. The two broadcast.
     #[doc(alias("ge", "GreaterOrEqual"))]
-    greater_equal { inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)? }
+    greater_equal {
+        inputs: [x: ANY, y: ANY], outputs: [z: of(Bool)], shape: broadcast::shape(x, y)?, elementwise: true,
+    }
     |launch| compare(launch, Relation::GreaterOrEqual, x, y, z)
 }
 

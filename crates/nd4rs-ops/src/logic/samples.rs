@@ -24,12 +24,17 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
                 Sample::new().input_in([2, 1, 5], truths.clone()).input([3, 1]).input([]);
             choices().chain([broadcast.args(Args::new().b([true]))]).collect()
         }
-        "Where" | "where_np" => choices().chain(conditions().skip(1)).collect(),
+        "Where" => choices().chain(conditions().skip(1)).collect(),
+        "where_np" => {
+            let one_value = Sample::new().input_in([3, 5], truths.clone()).input([3, 5]).input([1]);
+            choices().chain(conditions().skip(1)).chain([one_value]).collect()
+        }
         "choose" => {
             let against_bound =
                 unary(-8.0..8.0).into_iter().map(|sample| sample.args(Args::new().t([1.5]).i([3])));
             against_bound
                 .chain([Sample::new().input([2, 5]).input([10]).args(Args::new().i([6]))])
+                .chain([Sample::new().input([]).input([19]).args(Args::new().i([2]))])
                 .collect()
         }
         name if name.ends_with("_scalar") => vec![Sample::new().input([]).input([1]).largest()],

@@ -26,9 +26,9 @@ custom_op! {
 }
 
 custom_op! {
-    /// The gradients of `select`: `g` where each operand was taken, summed back to its shape.
+    /// The gradients of `select` and of `Where`: `g` where each operand was taken, summed back to its shape.
     select_bp {
-        inputs: [condition: BOOL, x: ANY, y: ANY, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
+        inputs: [condition: ANY, x: ANY, y: ANY, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
         b_args: [broadcast = false],
         shape: g.require_shape("g", &Selection::of(condition, x, y, broadcast)?.output).map(|()| (x, y))?,
         skippable: [dx, dy], shape_only: [x, y],
@@ -78,6 +78,7 @@ custom_op! {
             Some((x, y)) => select_condition_shape(condition, x, y).map(|_| Shape::from(x.shape()))?,
             None => Shape::from([count_true(condition)?, condition.rank()]),
         },
+        zero_gradient: [condition], gradient: select_bp(condition, x, y, upstream(z)) -> [x, y],
     }
     |launch| match x.zip(y) {
         Some((x, y)) => logic::select(launch, condition, InOut::new(x, z), y),
@@ -95,11 +96,27 @@ custom_op! {
     where_np {
         inputs: [condition: BOOL, x?: ANY, y?: ANY], outputs: [zs..: of(promoted(x, y), I64)],
         shape: where_np_shapes(condition, both(x, y)?)?,
+        gradient: where_np_bp(condition, x, y, upstream(zs)) -> [x, y],
     }
     |launch| match x.zip(y) {
         Some((x, y)) if condition.shape() == x.shape() => logic::place(launch, condition, x, y, &mut zs[0]),
         Some((x, y)) => logic::select(launch, condition, InOut::new(x, &mut zs[0]), y),
         None => positions_by_axis(launch, condition, zs),
+    }
+}
+
+custom_op! {
+    /// The gradients of `where_np` with `x` and `y`: `g` where each value was taken, and else 0.
+    where_np_bp {
+        inputs: [condition: BOOL, x: ANY, y: ANY, g: FLOATS], outputs: [dx: same_as(g), dy: same_as(g)],
+        shape: where_np_shapes(condition, Some((x, y))).and(g.require_shape("g", x.shape())).map(|()| (x, y))?,
+        skippable: [dx, dy], shape_only: [x, y],
+    }
+    |launch| if condition.shape() == x.shape() {
+        logic::place_gradients(launch, condition, g, dx, dy)
+    } else {
+        let aligned = select_condition_shape(condition.spec(), x.spec(), y.spec())?;
+        logic::select_gradients(launch, condition, &aligned, g, dx, dy)
     }
 }
 

@@ -10,7 +10,7 @@ broadcastable_op! {
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
     #[doc(alias("logical_and", "And"))]
-    boolean_and { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    boolean_and { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], zero_gradient: [x, y] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x & y);
 }
 
@@ -19,7 +19,7 @@ broadcastable_op! {
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
     #[doc(alias("logical_or", "Or"))]
-    boolean_or { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    boolean_or { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], zero_gradient: [x, y] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x | y);
 }
 
@@ -28,7 +28,7 @@ broadcastable_op! {
     ///
     /// Any number but 0 is true, and a result that is a number is 1 or 0.
     #[doc(alias("logical_xor", "Xor"))]
-    boolean_xor { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)] }
+    boolean_xor { inputs: [x: ANY, y: ANY], outputs: [z: same_as(x, y)], zero_gradient: [x, y] }
     |launch, x_z| zip_values(launch, x_z, y, |x: bool, y: bool| x ^ y);
 }
 
@@ -41,19 +41,19 @@ unary_op! {
 
 op! {
     /// Where `x` is NaN.
-    isnan { inputs: [x: ANY], outputs: [z: of(Bool)] }
+    isnan { inputs: [x: ANY], outputs: [z: of(Bool)], elementwise: true }
     |launch| classify(launch, x, z, f32::is_nan, f64::is_nan)
 }
 
 op! {
     /// Where `x` is infinite.
-    isinf { inputs: [x: ANY], outputs: [z: of(Bool)] }
+    isinf { inputs: [x: ANY], outputs: [z: of(Bool)], elementwise: true }
     |launch| classify(launch, x, z, f32::is_infinite, f64::is_infinite)
 }
 
 op! {
     /// Where `x` is neither infinite nor NaN.
-    isfinite { inputs: [x: ANY], outputs: [z: of(Bool)] }
+    isfinite { inputs: [x: ANY], outputs: [z: of(Bool)], elementwise: true }
     |launch| classify(launch, x, z, f32::is_finite, f64::is_finite)
 }
 
@@ -74,6 +74,6 @@ fn classify(
 
 custom_op! {
     /// Whether `x` holds numbers, and not truth values.
-    is_numeric_tensor { inputs: [x: ANY], outputs: [z: of(Bool)], shape: [] }
+    is_numeric_tensor { inputs: [x: ANY], outputs: [z: of(Bool)], shape: [], shape_only: [x] }
     |launch| fill(launch, z, x.dtype() != DType::Bool)
 }

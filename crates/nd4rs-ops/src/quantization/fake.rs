@@ -5,6 +5,10 @@ use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::LaunchContext;
 use nd4rs_loops::{formula, zip_many};
 
+/// A gradient of 0 would be true, but would leave whoever trains through it with no warning.
+const IS_FLAT: &str = "it is flat between its levels; for a straight-through estimate, add \
+    `stop_gradient` of its rounding error to x";
+
 configurable_op! {
     /// `x` clamped to `[min, max]`, and rounded to one of `2^bits` even levels, or of one less if `narrow`.
     ///
@@ -12,7 +16,7 @@ configurable_op! {
     fake_quant_with_min_max_vars {
         inputs: [x: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: float_of(x)],
         t_args: [min or input, max or input], i_args: [bits = 8], b_args: [narrow = false],
-        in_place: [x -> z as x_z], synonyms: [fake_quant_with_min_max_args],
+        in_place: [x -> z as x_z], no_gradient: IS_FLAT, synonyms: [fake_quant_with_min_max_args],
     }
     |launch| {
         let (wide, single) = ([min, max], [min as f32, max as f32]);
@@ -26,7 +30,8 @@ custom_op! {
     fake_quant_with_min_max_vars_per_channel {
         inputs: [x: NUMERIC, min: NUMERIC, max: NUMERIC], outputs: [z: float_of(x)],
         i_args: [bits = 8], b_args: [narrow = false], shape: with_channels(x, min, max)?,
-        in_place: [x -> z as x_z], synonyms: [fake_quant_with_min_max_args_per_channel],
+        in_place: [x -> z as x_z],
+        no_gradient: IS_FLAT, synonyms: [fake_quant_with_min_max_args_per_channel],
     }
     |launch| quantize(launch, x_z, [min, max], bits, narrow)
 }

@@ -4,7 +4,8 @@ use nd4rs_array::TypeSet;
 use nd4rs_declarable::{configurable_op, custom_op};
 use nd4rs_helpers::random::{self, Multinomial};
 
-use super::distributions::of_type;
+use super::distributions::{IS_DRAWN, of_type};
+use crate::known::check_upstream;
 
 custom_op! {
     /// `count` classes for each distribution, drawn with replacement by the softmax of its `logits`.
@@ -20,7 +21,7 @@ custom_op! {
             let shape = Multinomial { batch_axis, seed: seed as u64 }.output_shape(logits, count?)?;
             of_type(dtype, TypeSet::of(&[DType::I32, DType::I64]), &shape)?
         },
-        random: seed,
+        random: seed, no_gradient: IS_DRAWN,
     }
     |launch| Multinomial { batch_axis, seed: seed as u64 }.draw(launch, logits, z)
 }
@@ -30,8 +31,20 @@ configurable_op! {
     ///
     /// A seed gives one order to all arrays of one first length, such as images and their labels.
     #[doc(alias("shuffle", "permutation", "randperm"))]
-    random_shuffle { inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [seed: i64], random: seed }
+    random_shuffle {
+        inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [seed: i64], random: seed,
+        gradient: random_shuffle_bp,
+    }
     |launch| random::shuffle(launch, x, z, seed as u64)
+}
+
+configurable_op! {
+    /// The gradient of `random_shuffle` with the same seed: the slices of `g`, back in their order.
+    random_shuffle_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [seed: i64],
+        shape_only: [x], random: seed,
+    }
+    |launch| random::unshuffle(launch, g, dx, seed as u64)
 }
 
 custom_op! {
@@ -40,6 +53,17 @@ custom_op! {
         inputs: [x: ANY, shape?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [seed: i64, shape or input: [usize]],
         shape: random::crop_shape(x, &shape?)?, random: seed,
+        zero_gradient: [shape], gradient: random_crop_bp(x, shape, upstream(z)) -> [x],
     }
     |launch| random::crop(launch, x, z, seed as u64)
+}
+
+custom_op! {
+    /// The gradient of `random_crop` with the same seed: `g` in the place of the block, and 0 elsewhere.
+    random_crop_bp {
+        inputs: [x: ANY, shape?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [seed: i64, shape or input: [usize]],
+        shape: check_upstream(g, || random::crop_shape(x, &shape?)).map(|()| x)?, shape_only: [x], random: seed,
+    }
+    |launch| random::uncrop(launch, g, dx, seed as u64)
 }

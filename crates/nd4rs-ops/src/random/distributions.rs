@@ -5,6 +5,8 @@ use nd4rs_declarable::custom_op;
 use nd4rs_helpers::broadcast::shape_in;
 use nd4rs_helpers::random;
 
+pub(super) const IS_DRAWN: &str = "its values are drawn at random";
+
 custom_op! {
     /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.
     ///
@@ -14,7 +16,7 @@ custom_op! {
         inputs: [shape?: NUMERIC, min?: NUMERIC, max?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [min or input = 0.0, max or input = 1.0],
         i_args: [dtype or d: DType = DType::F32, seed: i64, shape or input: [usize]],
-        shape: of_type(dtype, TypeSet::NUMERIC, &shape?)?, random: seed,
+        shape: of_type(dtype, TypeSet::NUMERIC, &shape?)?, random: seed, no_gradient: IS_DRAWN,
     }
     |launch| random::uniform(launch, z, seed as u64, [min, max])
 }
@@ -28,7 +30,8 @@ custom_op! {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [mean = 0.0, deviation = 1.0], i_args: [seed: i64, shape or input: [usize]],
         d_args: [dtype = DType::F32],
-        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, random: seed, synonyms: [randomnormal],
+        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, random: seed,
+        no_gradient: IS_DRAWN, synonyms: [randomnormal],
     }
     |launch| random::normal(launch, z, seed as u64, mean, deviation)
 }
@@ -39,7 +42,7 @@ custom_op! {
     random_bernoulli {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [probability], i_args: [seed: i64, shape or input: [usize]], d_args: [dtype = DType::F32],
-        shape: of_type(dtype, TypeSet::ANY, &shape?)?, random: seed,
+        shape: of_type(dtype, TypeSet::ANY, &shape?)?, random: seed, no_gradient: IS_DRAWN,
     }
     |launch| random::bernoulli(launch, z, seed as u64, probability)
 }
@@ -50,7 +53,7 @@ custom_op! {
     random_exponential {
         inputs: [shape?: NUMERIC], outputs: [z: of(dtype)],
         t_args: [rate], i_args: [seed: i64, shape or input: [usize]], d_args: [dtype = DType::F32],
-        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, random: seed,
+        shape: of_type(dtype, TypeSet::FLOATS, &shape?)?, random: seed, no_gradient: IS_DRAWN,
     }
     |launch| random::exponential(launch, z, seed as u64, rate)
 }
@@ -63,7 +66,7 @@ custom_op! {
     random_gamma {
         inputs: [shape: INTEGERS, alpha: FLOATS, beta?: FLOATS], outputs: [z: of(dtype, alpha)],
         i_args: [seed: i64], d_args: [dtype: Option<DType> = None],
-        shape: draws(dtype, shape, alpha, beta)?, random: seed,
+        shape: draws(dtype, shape, alpha, beta)?, random: seed, no_gradient: IS_DRAWN,
     }
     |launch| random::gamma(launch, alpha, beta, z, seed as u64)
 }
@@ -76,7 +79,7 @@ custom_op! {
     random_poisson {
         inputs: [shape: INTEGERS, lambda: FLOATS], outputs: [z: of(dtype, lambda)],
         i_args: [seed: i64], d_args: [dtype: Option<DType> = None],
-        shape: draws(dtype, shape, lambda, None)?, random: seed,
+        shape: draws(dtype, shape, lambda, None)?, random: seed, no_gradient: IS_DRAWN,
     }
     |launch| random::poisson(launch, lambda, z, seed as u64)
 }

@@ -11,7 +11,8 @@ custom_op! {
         inputs: [x: FLOATS, noise_shape?: NUMERIC], outputs: [z: same_as(x)],
         t_args: [keep_probability], i_args: [seed: i64, noise_shape or input: [usize] = []],
         shape: { seeded(keep_probability, seed, &noise_shape?).check(x)?; x },
-        in_place: [x -> z as x_z], random: seed, gradient: dropout_bp(x, upstream(z), noise_shape) -> [x],
+        in_place: [x -> z as x_z], random: seed,
+        zero_gradient: [noise_shape], gradient: dropout_bp(x, upstream(z), noise_shape) -> [x],
     }
     |launch| seeded(keep_probability, seed, &noise_shape).forward(launch, x_z)
 }

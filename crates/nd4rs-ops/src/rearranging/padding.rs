@@ -4,6 +4,8 @@ use nd4rs_array::{ArrayError, SpecRef, View, require_shape};
 use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::rearranging::{Border, Padding};
 
+use crate::known::check_upstream;
+
 choice! {
     /// What `pad` surrounds an array with.
     pub enum PadMode {
@@ -26,11 +28,25 @@ custom_op! {
         inputs: [x: ANY, paddings: INTEGERS, constant?: ANY], outputs: [z: same_as(x)],
         t_args: [value = 0.0], i_args: [mode: PadMode = PadMode::Constant],
         shape: padding(x, paddings, constant, mode)?.shape(),
+        gradient: pad_bp(x, paddings, constant, upstream(z)) -> [x, constant],
     }
     |launch| {
         let padding = padding(x.spec(), paddings.spec(), constant.map(View::spec), mode)?;
         padding.apply(launch, x, constant.unwrap_or(&View::from_slice(&[value], [])?), z)
     }
+}
+
+custom_op! {
+    /// The gradients of `pad`: for each value of `x` the sum of `g` over it and its mirror images,
+    /// and for `constant` the sum over a constant border.
+    pad_bp {
+        inputs: [x: ANY, paddings: INTEGERS, constant?: ANY, g: FLOATS],
+        outputs: [dx: same_as(g), dconstant?: same_as(g)],
+        t_args: [value = 0.0], i_args: [mode: PadMode = PadMode::Constant],
+        shape: check_upstream(g, || Ok(padding(x, paddings, constant, mode)?.shape())).map(|()| (x, constant))?,
+        skippable: [dx, dconstant], shape_only: [x, constant],
+    }
+    |launch| padding(x.spec(), paddings.spec(), constant.map(View::spec), mode)?.backward(launch, g, dx, dconstant)
 }
 
 fn padding(
@@ -68,8 +84,19 @@ custom_op! {
         inputs: [x: ANY, paddings: INTEGERS], outputs: [z: same_as(x)],
         i_args: [mode: MirrorMode = MirrorMode::Reflect],
         shape: mirroring(x, paddings, mode)?.shape(),
+        gradient: mirror_pad_bp(x, paddings, upstream(z)) -> [x],
     }
     |launch| mirroring(x.spec(), paddings.spec(), mode)?.apply(launch, x, &View::from_slice(&[0_u8], [])?, z)
+}
+
+custom_op! {
+    /// The gradient of `mirror_pad`: for each value of `x`, the sum of `g` over it and its mirror images.
+    mirror_pad_bp {
+        inputs: [x: ANY, paddings: INTEGERS, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [mode: MirrorMode = MirrorMode::Reflect],
+        shape: check_upstream(g, || Ok(mirroring(x, paddings, mode)?.shape())).map(|()| x)?, shape_only: [x],
+    }
+    |launch| mirroring(x.spec(), paddings.spec(), mode)?.backward(launch, g, Some(dx), None)
 }
 
 fn mirroring(x: SpecRef, paddings: SpecRef, mode: MirrorMode) -> Result<Padding, ArrayError> {

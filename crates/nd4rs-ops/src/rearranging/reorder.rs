@@ -1,5 +1,6 @@
 //! The same values in another order.
 
+use nd4rs_array::{InOut, View};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::rearranging::{self, Roll, Sequences, reversed_axes};
 
@@ -33,6 +34,7 @@ custom_op! {
     reverse_sequence {
         inputs: [x: ANY, lengths: INTEGERS], outputs: [z: same_as(x)], i_args: [sequence_axis, batch_axis = 0],
         shape: Sequences::new(x, lengths, sequence_axis, batch_axis).map(|_| x)?,
+        gradient: reverse_sequence(upstream(z), lengths) -> [x],
     }
     |launch| Sequences::new(x.spec(), lengths.spec(), sequence_axis, batch_axis)?.reverse(launch, x, lengths, z)
 }
@@ -46,6 +48,21 @@ custom_op! {
         inputs: [x: ANY, shifts?: INTEGERS, axes?: INTEGERS], outputs: [z: same_as(x)],
         i_args: [shift: Option<i64> = None, axes or input: [i64] = []],
         shape: check_if_known(|| Roll::new(x, shift, shifts, &axes?)).map(|()| x)?, in_place: [x -> z as x_z],
+        gradient: roll_bp(x, shifts, axes, upstream(z)) -> [x],
     }
     |launch| Roll::new(x_z.input_spec(), shift, shifts.map(|shifts| shifts.spec()), &axes)?.apply(launch, x_z)
+}
+
+custom_op! {
+    /// The gradient of `roll`: `g` moved the other way.
+    roll_bp {
+        inputs: [x: ANY, shifts?: INTEGERS, axes?: INTEGERS, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [shift: Option<i64> = None, axes or input: [i64] = []],
+        shape: {
+            g.require_shape("g", x.shape())?;
+            check_if_known(|| Roll::new(x, shift, shifts, &axes?)).map(|()| x)?
+        },
+        shape_only: [x],
+    }
+    |launch| Roll::new(x.spec(), shift, shifts.map(View::spec), &axes)?.inverse().apply(launch, InOut::new(g, dx))
 }

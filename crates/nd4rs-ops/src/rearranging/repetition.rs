@@ -5,7 +5,7 @@ use nd4rs_helpers::broadcast::target_shape;
 use nd4rs_helpers::rearranging::{Repetition, Tiling};
 use nd4rs_loops::{Fold, copy, fold};
 
-use crate::known::check_if_known;
+use crate::known::check_upstream;
 
 custom_op! {
     /// The whole of `x`, `repeats[i]` times along each axis `i`. Each count is at least 1.
@@ -23,7 +23,7 @@ custom_op! {
     /// The sum of the tiles of `g`.
     tile_bp {
         inputs: [x: ANY, repeats?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [repeats or input: [i64]],
-        shape: check_if_known(|| g.require_shape("g", &Tiling::new(x, &repeats?)?.shape())).map(|()| x)?,
+        shape: check_upstream(g, || Ok(Tiling::new(x, &repeats?)?.shape())).map(|()| x)?,
         shape_only: [x],
     }
     |launch| Tiling::new(x.spec(), &repeats)?.backward(launch, g, dx)
@@ -58,7 +58,17 @@ custom_op! {
     #[doc(alias("repeat_interleave"))]
     repeat {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [counts_then_axis: [i64]],
-        shape: Repetition::new(x, &counts_then_axis)?.shape(),
+        shape: Repetition::new(x, &counts_then_axis)?.shape(), gradient: repeat_bp,
     }
     |launch| Repetition::new(x.spec(), &counts_then_axis)?.apply(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `repeat`: for each slice of `x`, the sum of `g` over its copies.
+    repeat_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)], i_args: [counts_then_axis: [i64]],
+        shape: g.require_shape("g", &Repetition::new(x, &counts_then_axis)?.shape()).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| Repetition::new(x.spec(), &counts_then_axis)?.backward(launch, g, dx)
 }

@@ -35,11 +35,17 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "pad" => vec![
             of(&[3, 4]).values(widths()).args(Args::new().t([1.5]).i([0])),
             of(&[3, 4]).values(widths()).input([]),
+            of(&[5]).values(integers(&[0, 2])).input([1]),
             with(&[3, 4], &[1]).values(widths()),
+            with(&[2, 4], &[2]).values(widths()).input([]),
             with(large, &[2]).values(widths()),
         ],
         "mirror_pad" => {
-            vec![with(&[3, 4], &[1]).values(widths()), with(large, &[0]).values(widths())]
+            vec![
+                with(&[3, 4], &[1]).values(widths()),
+                with(&[], &[1]).values(integers(&[1, 1])),
+                with(large, &[0]).values(widths()),
+            ]
         }
         "space_to_batch" => vec![
             with(&[2, 3, 4, 2], &[2]).values(widths()),

@@ -1,5 +1,6 @@
 //! Sums, extremes and moments.
 
+use nd4rs_helpers::Reduction;
 use nd4rs_helpers::reductions::Statistic;
 
 reduction_op! {
@@ -9,7 +10,10 @@ reduction_op! {
     |launch, axes| Statistic::Sum.forward(launch, x, &axes, z);
 
     /// The gradient of `reduce_sum`: `g`, repeated.
-    reduce_sum_bp {}
+    reduce_sum_bp {
+        view: |g| g.reshape(Reduction::new(dx, &axes)?.shape(true))?.broadcast(dx.shape())?,
+        shape_only: [x],
+    }
     |launch, axes, g, dx| Statistic::Sum.backward(launch, x, &axes, g, dx);
 }
 
@@ -53,7 +57,7 @@ reduction_op! {
     |launch, axes| Statistic::Mean.forward(launch, x, &axes, z);
 
     /// The gradient of `reduce_mean`.
-    reduce_mean_bp {}
+    reduce_mean_bp { shape_only: [x] }
     |launch, axes, g, dx| Statistic::Mean.backward(launch, x, &axes, g, dx);
 }
 

@@ -34,7 +34,7 @@ custom_op! {
         inputs: [x: NUMERIC, axes_input?: NUMERIC, g: FLOATS],
         outputs: [dx: same_as(g), d_axes?: same_as(axes_input)],
         i_args: [exclusive: bool = false, reverse: bool = false, axes: [i64] = []],
-        shape: gradient_shapes(x, axes_input, axes, g)?, in_place: [g -> dx as g_dx],
+        shape: gradient_shapes(x, axes_input, axes, g)?, in_place: [g -> dx as g_dx], shape_only: [x],
     }
     |launch| with_axes(launch, axes_input, axes, d_axes, |axes| {
         scans::cumsum_derivative(launch, g_dx, axes, ScanMode { exclusive, reverse })

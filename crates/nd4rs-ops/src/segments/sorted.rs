@@ -21,10 +21,11 @@ custom_op! {
     segment_sum_bp {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
+        skippable: [dids], shape_only: [x],
     }
     |launch| {
         Statistic::Sum.backward(launch, Segments::Sorted, x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -45,10 +46,11 @@ custom_op! {
     segment_mean_bp {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
         shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
+        skippable: [dids], shape_only: [x],
     }
     |launch| {
         Statistic::Mean.backward(launch, Segments::Sorted, x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -68,11 +70,11 @@ custom_op! {
     /// For each slice of `x`, the `g` of its segment times the other factors.
     segment_prod_bp {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
-        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
+        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Product.backward(launch, Segments::Sorted, x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -92,11 +94,11 @@ custom_op! {
     /// `g` for each value that is the largest of its segment, ties included, and else 0.
     segment_max_bp {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
-        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
+        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Max.backward(launch, Segments::Sorted, x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -116,10 +118,10 @@ custom_op! {
     /// `g` for each value that is the smallest of its segment, ties included, and else 0.
     segment_min_bp {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS], outputs: [dx: same_as(g), dids: same_as(ids)],
-        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?,
+        shape: Segments::Sorted.check_gradient(x, ids, g).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Min.backward(launch, Segments::Sorted, x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }

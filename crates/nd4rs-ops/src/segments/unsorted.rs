@@ -14,6 +14,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_sum_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::Sum.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -28,10 +29,11 @@ custom_op! {
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        skippable: [dids], shape_only: [x],
     }
     |launch| {
         Statistic::Sum.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -44,6 +46,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: float_of(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_mean_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::Mean.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -58,10 +61,11 @@ custom_op! {
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        skippable: [dids], shape_only: [x],
     }
     |launch| {
         Statistic::Mean.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -74,6 +78,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: float_of(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_sqrt_n_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::SqrtN.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -88,10 +93,11 @@ custom_op! {
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
         shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        skippable: [dids], shape_only: [x],
     }
     |launch| {
         Statistic::SqrtN.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -104,6 +110,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_prod_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::Product.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -117,11 +124,11 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS, count?: NUMERIC],
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
-        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Product.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -135,6 +142,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_max_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::Max.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -148,11 +156,11 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS, count?: NUMERIC],
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
-        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Max.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 
@@ -165,6 +173,7 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, num_segments?: NUMERIC], outputs: [z: same_as(x)],
         i_args: [num_segments or input: usize],
         shape: Segments::Unsorted(num_segments?).shape(x, ids)?,
+        zero_gradient: [num_segments],
         gradient: unsorted_segment_min_bp(x, ids, upstream(z), num_segments) -> [x, ids],
     }
     |launch| Statistic::Min.forward(launch, Segments::Unsorted(num_segments), x, ids, z)
@@ -178,11 +187,11 @@ custom_op! {
         inputs: [x: ANY, ids: INTEGERS, g: FLOATS, count?: NUMERIC],
         outputs: [dx: same_as(g), dids: same_as(ids)],
         i_args: [num_segments: Option<usize> = None],
-        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?,
+        shape: check_unsorted(x, ids, g, count, num_segments).map(|()| (x, ids))?, skippable: [dids],
     }
     |launch| {
         Statistic::Min.backward(launch, Segments::of_gradient(g.spec()), x, ids, g, dx)?;
-        copy(launch, ids, dids)
+        dids.map_or(Ok(()), |dids| copy(launch, ids, dids))
     }
 }
 

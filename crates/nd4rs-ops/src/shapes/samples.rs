@@ -11,7 +11,12 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
     let large = &[401, 1, 403];
     match op.name() {
         "reshape" => {
-            vec![with(&[2, 3, 4], &[-99, 4, -1]), given(&[4, 3], &[2, 6]), with(large, &[403, 401])]
+            vec![
+                with(&[2, 3, 4], &[-99, 4, -1]),
+                given(&[4, 3], &[2, 6]),
+                with(&[19], &[-1]),
+                with(large, &[403, 401]),
+            ]
         }
         "reshapeas" => vec![of(&[2, 3]).input([3, 1, 2]), of(large).input([403, 401])],
         "expand_dims" => vec![with(&[], &[0]), given(&[2, 3], &[1]), with(large, &[-1])],

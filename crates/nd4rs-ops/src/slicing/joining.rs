@@ -2,7 +2,8 @@
 
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::slicing::{concat_shape, join, separate, stack_shape};
+use nd4rs_helpers::slicing::{concat_shape, join, joined_axis, separate, stack_shape};
+use nd4rs_loops::fill;
 
 use super::axis_in;
 use crate::known::check_if_known;
@@ -17,11 +18,34 @@ custom_op! {
         inputs: [xs..: ANY], outputs: [z: same_as(parts(xs, axis_is_last_input))],
         i_args: [axis = 0], b_args: [axis_is_last_input = false],
         shape: concat_shape(parts(xs, axis_is_last_input), axis_of(xs[xs.len() - 1], axis, axis_is_last_input)?)?,
-        gradient: concat_bp, synonyms: [ParallelConcat, concat_v2, concatv2],
+        gradient: concat_parts_bp, synonyms: [ParallelConcat, concat_v2, concatv2],
     }
     |launch| {
         let axis = axis_of(xs[xs.len() - 1].spec(), axis, axis_is_last_input)?;
         join(launch, parts(xs, axis_is_last_input), axis, z)
+    }
+}
+
+custom_op! {
+    /// The gradients of `concat`: the part of `g` that belongs to each of `xs`.
+    ///
+    /// Unlike `concat_bp`, it always takes `g` last, and so needs only the shapes of `xs`. With
+    /// `axis_is_last_input` those tell the axis, and the last gradient is 0.
+    concat_parts_bp {
+        inputs: [xs..: ANY, g: FLOATS], outputs: [dxs..: same_as(g)],
+        i_args: [axis = 0], b_args: [axis_is_last_input = false],
+        shape: {
+            let parts = parts(xs, axis_is_last_input);
+            let axis = if axis_is_last_input { joined_axis(g.shape(), parts.iter().map(|x| x.shape())) } else { axis };
+            g.require_shape("g", &concat_shape(parts, axis)?).map(|()| xs)?
+        },
+        shape_only: [xs],
+    }
+    |launch| {
+        let (dparts, daxis) = dxs.split_at_mut(parts(xs, axis_is_last_input).len());
+        let axis = if axis_is_last_input { joined_axis(g.shape(), dparts.iter().map(|dx| dx.shape())) } else { axis };
+        separate(launch, g, axis, dparts)?;
+        daxis.iter_mut().try_for_each(|daxis| fill(launch, daxis, 0))
     }
 }
 
@@ -37,6 +61,7 @@ custom_op! {
             check_if_known(|| upstream(xs, &g, axis_is_last_input).require_shape("g", &whole()?))?;
             parts(xs, axis_is_last_input)
         },
+        no_gradient: "it is a gradient itself",
     }
     |launch| separate(launch, upstream(xs, g, axis_is_last_input), axis_of(g.spec(), axis, axis_is_last_input)?, dxs)
 }
@@ -57,13 +82,16 @@ custom_op! {
     /// `xs`, which have one shape, one after another along a new `axis`.
     stack {
         inputs: [xs..: ANY], outputs: [z: same_as(xs)], i_args: [axis = 0],
-        shape: stack_shape(xs, axis)?, synonyms: [pack, Pack],
+        shape: stack_shape(xs, axis)?, gradient: unstack(upstream(z)) -> [xs], synonyms: [pack, Pack],
     }
     |launch| join(launch, xs, axis, z)
 }
 
 custom_op! {
     /// `stack` along a new first axis.
-    parallel_stack { inputs: [xs..: ANY], outputs: [z: same_as(xs)], shape: stack_shape(xs, 0)? }
+    parallel_stack {
+        inputs: [xs..: ANY], outputs: [z: same_as(xs)], shape: stack_shape(xs, 0)?,
+        gradient: unstack(upstream(z)) -> [xs],
+    }
     |launch| join(launch, xs, 0, z)
 }

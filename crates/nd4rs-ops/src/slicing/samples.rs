@@ -27,14 +27,28 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             with(&[3, 4], &[2]).values(integers(&[1])),
             with(large, &[5, 1]),
         ],
-        "split_v" => vec![given(&[3, 7], &[&[2, 0, 5], &[1]]), with(large, &[0, 2, -1])],
+        "split_v" => vec![
+            given(&[3, 7], &[&[2, 0, 5], &[1]]),
+            with(&[3, 7], &[-1, 2, 1]),
+            with(large, &[0, 2, -1]),
+        ],
         "unstack" => vec![with(&[3], &[0]), with(&[2, 3, 4], &[1]), with(&[3, 50_001], &[0])],
         "tear" => vec![with(&[2, 3, 4], &[1]), with(&[2, 3, 4], &[2, 0]), with(&[50_001, 3], &[0])],
         "concat" => vec![
             of(&[2, 3]).input([2, 0]).input([2, 19]).args(Args::new().i([-1]).b([false])),
             of(&[]).input([2]),
+            of(&[2, 3]).input([2, 1]).values(integers(&[1])).args(Args::new().b([true])),
             with(large, &[1]).input([403, 2]),
             with(&[5, 81, 200], &[2]).input([5, 81, 0]).input([5, 81, 131]),
+        ],
+        "concat_bp" => vec![
+            of(&[2, 3])
+                .input([2, 0])
+                .input([2, 19])
+                .input([2, 22])
+                .args(Args::new().i([-1]).b([false])),
+            of(&[]).input([2]).input([3]),
+            with(large, &[1]).input([403, 2]).input([403, 407]),
         ],
         "stack" => vec![
             with(&[2, 3], &[-1]).input([2, 3]),

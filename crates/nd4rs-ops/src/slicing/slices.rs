@@ -3,7 +3,7 @@
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::slicing::{Masks, Ranges, Selection};
 
-use crate::known::check_if_known;
+use crate::known::check_upstream;
 
 custom_op! {
     /// Along each axis of `x`, `size` indices from `begin` on. A size of −1 takes all that remain.
@@ -14,7 +14,7 @@ custom_op! {
         i_args: [begin or input: [i64], size or input: [i64]],
         shape: Selection::block(x, &begin?, &size?)?.shape(),
         view: |x| Selection::block(x.spec(), &begin, &size)?.view(x)?,
-        gradient: slice_bp(x, begin, size, upstream(z)) -> [x],
+        zero_gradient: [begin, size], gradient: slice_bp(x, begin, size, upstream(z)) -> [x],
     }
     |launch| Selection::block(x.spec(), &begin, &size)?.read(launch, x, z)
 }
@@ -24,7 +24,7 @@ custom_op! {
     slice_bp {
         inputs: [x: ANY, begin?: NUMERIC, size?: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
         i_args: [begin or input: [i64], size or input: [i64]],
-        shape: check_if_known(|| g.require_shape("g", &Selection::block(x, &begin?, &size?)?.shape())).map(|()| x)?,
+        shape: check_upstream(g, || Ok(Selection::block(x, &begin?, &size?)?.shape())).map(|()| x)?,
         shape_only: [x],
     }
     |launch| Selection::block(x.spec(), &begin, &size)?.spread(launch, g, dx)
@@ -53,6 +53,7 @@ custom_op! {
             let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
             Selection::strided(x.spec(), Ranges { begin: &begin, end: &end, strides: &strides }, masks)?.view(x)?
         },
+        zero_gradient: [begin, end, strides],
         gradient: strided_slice_bp(x, upstream(z), begin, end, strides) -> [x],
         synonyms: [stridedslice],
     }
@@ -74,7 +75,7 @@ custom_op! {
         shape: {
             let masks = Masks { begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_axis_mask };
             let selection = || Selection::strided(x, Ranges { begin: &begin?, end: &end?, strides: &strides? }, masks);
-            check_if_known(|| g.require_shape("g", &selection()?.shape())).map(|()| x)?
+            check_upstream(g, || Ok(selection()?.shape())).map(|()| x)?
         },
         shape_only: [x],
     }

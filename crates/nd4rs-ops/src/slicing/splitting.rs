@@ -2,11 +2,12 @@
 
 use std::iter::repeat_n;
 
-use nd4rs_array::{ArrayError, SpecRef};
+use nd4rs_array::{ArrayError, SpecRef, require_shape};
 use nd4rs_declarable::custom_op;
 use nd4rs_declarable::expansion::Each;
 use nd4rs_helpers::slicing::{
-    self, equal_part_shape, part_shapes, separate, torn_shape, unstacked_shape,
+    self, check_leading_parts, equal_part_shape, part_shapes, rejoin, separate, torn_shape,
+    unstacked_shape,
 };
 
 use super::axis_in;
@@ -24,11 +25,22 @@ custom_op! {
             let (x, axis_input) = whole_and_axis(x, axis_input);
             repeat_n(equal_part_shape(x, count, axis_of(axis, axis_input)?)?, count)
         },
+        gradient: split_bp(x, upstream(parts)) -> [x],
     }
     |launch| {
         let (x, axis_input) = whole_and_axis(x.spec(), axis_input.map(|input| input.spec()));
         separate(launch, &x.values("x")?, axis_of(axis, axis_input)?, parts)
     }
+}
+
+custom_op! {
+    /// The gradient of `split`: `gs` joined again. Their shapes tell the axis.
+    split_bp {
+        inputs: [x: ANY, gs..: FLOATS], outputs: [dx: same_as(gs)],
+        i_args: [count: usize, axis: Option<i64> = None],
+        shape: require_count(gs, count).and(check_leading_parts(x, gs)).map(|()| x)?, shape_only: [x],
+    }
+    |launch| rejoin(launch, gs, dx)
 }
 
 /// A single value before an array that has axes is the axis.
@@ -55,8 +67,20 @@ custom_op! {
         inputs: [x: ANY, sizes?: INTEGERS, axis?: INTEGERS], outputs: [parts..: same_as(x)],
         i_args: [axis or input = 0, sizes or input: [i64]],
         shape: Each(part_shapes(x, sizes.as_deref().map_err(Clone::clone)?, axis?)?),
+        gradient: split_v_bp(x, upstream(parts)) -> [x],
     }
     |launch| separate(launch, x, axis, parts)
+}
+
+custom_op! {
+    /// The gradient of `split_v`: `gs` joined again, and 0 for whatever the parts left over.
+    ///
+    /// Their shapes tell the axis and the sizes.
+    split_v_bp {
+        inputs: [x: ANY, gs..: FLOATS], outputs: [dx: same_as(gs)], i_args: [axis = 0, sizes: [i64] = []],
+        shape: check_leading_parts(x, gs).map(|()| x)?, shape_only: [x],
+    }
+    |launch| rejoin(launch, gs, dx)
 }
 
 custom_op! {
@@ -64,7 +88,8 @@ custom_op! {
     #[doc(alias("unbind"))]
     unstack {
         inputs: [x: ANY], outputs: [slices..: same_as(x)], i_args: [axis = 0],
-        shape: unstacked_shape(x, axis).map(|(shape, count)| repeat_n(shape, count))?, synonyms: [unpack],
+        shape: unstacked_shape(x, axis).map(|(shape, count)| repeat_n(shape, count))?,
+        gradient: stack(upstream(slices)) -> [x], synonyms: [unpack],
     }
     |launch| separate(launch, x, axis, slices)
 }
@@ -73,7 +98,26 @@ custom_op! {
     /// The blocks of `x` that span `axes`, one for each index of its other axes, in row-major order.
     tear {
         inputs: [x: ANY], outputs: [blocks..: same_as(x)], i_args: [axes: [i64]],
-        shape: torn_shape(x, &axes).map(|(shape, count)| repeat_n(shape, count))?,
+        shape: torn_shape(x, &axes).map(|(shape, count)| repeat_n(shape, count))?, gradient: tear_bp,
     }
     |launch| slicing::tear(launch, x, &axes, blocks)
+}
+
+custom_op! {
+    /// The gradient of `tear`: each of `gs` in the place of its block.
+    tear_bp {
+        inputs: [x: ANY, gs..: FLOATS], outputs: [dx: same_as(gs)], i_args: [axes: [i64]],
+        shape: {
+            let (block, count) = torn_shape(x, &axes)?;
+            require_count(gs, count)?;
+            gs.iter().try_for_each(|g| g.require_shape("each of gs", &block)).map(|()| x)?
+        },
+        shape_only: [x],
+    }
+    |launch| slicing::mend(launch, gs, &axes, dx)
+}
+
+fn require_count(gs: &[SpecRef], count: usize) -> Result<(), ArrayError> {
+    require_shape!(gs.len() == count, "gs must be {count} arrays, but is {}", gs.len());
+    Ok(())
 }

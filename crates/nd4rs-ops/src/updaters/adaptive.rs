@@ -4,7 +4,7 @@ use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{formula, zip_many};
 
-use super::{rarely, sum_and_root};
+use super::{IS_A_STEP, rarely, sum_and_root};
 
 configurable_op! {
     /// AdaGrad: `v′ = v + g²`, and `update = learning_rate·g / (√v′ + epsilon)`.
@@ -13,7 +13,7 @@ configurable_op! {
         inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, epsilon?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v)],
         t_args: [learning_rate or input, epsilon or input = 1e-6],
-        in_place: [g -> update as g_update, v -> next_v as v_next],
+        in_place: [g -> update as g_update, v -> next_v as v_next], no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
@@ -33,7 +33,7 @@ configurable_op! {
         inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, decay?: NUMERIC, epsilon?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v)],
         t_args: [learning_rate or input, decay or input = 0.95, epsilon or input = 1e-8],
-        in_place: [g -> update as g_update, v -> next_v as v_next],
+        in_place: [g -> update as g_update, v -> next_v as v_next], no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
@@ -57,6 +57,7 @@ configurable_op! {
         outputs: [update: same_as(g), next_v: same_as(v), next_u: same_as(u)],
         t_args: [rho or input, epsilon or input = 1e-6],
         in_place: [g -> update as g_update, v -> next_v as v_next, u -> next_u as u_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FRACTION.require("rho", rho)?;

@@ -17,6 +17,8 @@ pub use plain::*;
 use nd4rs_loops::math::by_type;
 use nd4rs_loops::{Mask, Vector, power_of_two};
 
+const IS_A_STEP: &str = "it is an optimiser's step, which comes after the gradients";
+
 /// `average` moved towards `value` by `1 − decay`.
 #[inline(always)]
 fn blend<V: Vector>(average: V, decay: f64, value: V) -> V {

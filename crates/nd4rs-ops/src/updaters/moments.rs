@@ -5,7 +5,7 @@ use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{Mask, Vector, formula, zip_many};
 
-use super::{blend, sum_and_root};
+use super::{IS_A_STEP, blend, sum_and_root};
 
 configurable_op! {
     /// Adam: `update = step·m′ / (√v′ + epsilon)`.
@@ -26,6 +26,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         check_adam(learning_rate, beta1, beta2, epsilon)?;
@@ -57,6 +58,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         check_adam(learning_rate, beta1, beta2, epsilon)?;
@@ -86,6 +88,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         check_adam(learning_rate, beta1, beta2, epsilon)?;
@@ -114,6 +117,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next, h -> next_h as h_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         check_adam(learning_rate, beta1, beta2, epsilon)?;
@@ -146,6 +150,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
@@ -179,6 +184,7 @@ configurable_op! {
         ],
         i_args: [iteration or input: u64 = 0],
         in_place: [g -> update as g_update, v -> next_v as v_next, m -> next_m as m_next],
+        no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;

@@ -4,6 +4,8 @@ use nd4rs_declarable::configurable_op;
 use nd4rs_helpers::domain::Domain;
 use nd4rs_loops::{formula, zip_many};
 
+use super::IS_A_STEP;
+
 configurable_op! {
     /// Plain gradient descent: `update = learning_rate·g`.
     #[doc(alias("SGD"))]
@@ -11,7 +13,7 @@ configurable_op! {
         inputs: [g: FLOATS, learning_rate?: NUMERIC],
         outputs: [update: same_as(g)],
         t_args: [learning_rate or input],
-        in_place: [g -> update as g_update],
+        in_place: [g -> update as g_update], no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
@@ -26,7 +28,7 @@ configurable_op! {
         inputs: [g: FLOATS, v: FLOATS, learning_rate?: NUMERIC, momentum?: NUMERIC],
         outputs: [update: same_as(g), next_v: same_as(v)],
         t_args: [learning_rate or input, momentum or input = 0.9],
-        in_place: [g -> update as g_update, v -> next_v as v_next],
+        in_place: [g -> update as g_update, v -> next_v as v_next], no_gradient: IS_A_STEP,
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
@@ -44,7 +46,8 @@ configurable_op! {
     /// One step of gradient descent: `parameters − learning_rate·g`.
     apply_sgd {
         inputs: [parameters: FLOATS, g: FLOATS, learning_rate?: NUMERIC], outputs: [z: same_as(parameters)],
-        t_args: [learning_rate or input], in_place: [parameters -> z as pair], synonyms: [ApplyGradientDescent],
+        t_args: [learning_rate or input], in_place: [parameters -> z as pair],
+        no_gradient: IS_A_STEP, synonyms: [ApplyGradientDescent],
     }
     |launch| {
         Domain::FINITE.require("learning_rate", learning_rate)?;
