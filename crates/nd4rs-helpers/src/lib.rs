@@ -42,6 +42,8 @@ pub mod attention;
 #[cfg(feature = "dense")]
 mod bias;
 #[doc(hidden)]
+pub mod bilinear;
+#[doc(hidden)]
 pub mod broadcast;
 #[doc(hidden)]
 pub mod by_value;

@@ -131,7 +131,7 @@ macro_rules! reduction_op {
 /// Declares a loss whose terms are weighted and reduced, and its gradient.
 ///
 /// `terms` is a `Loss`, which stands for both bodies. `reduction` is the first I argument, and the
-/// gradient takes the same inputs and arguments as the loss.
+/// gradient takes the same inputs and arguments as the loss, and then any upstream gradient.
 macro_rules! weighted_loss_op {
     (
         // The doc is taken apart from the aliases, because a paragraph goes between them.
@@ -160,7 +160,7 @@ macro_rules! weighted_loss_op {
                 outputs: [loss: float_of($x, weights, labels)],
                 $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
                 shape: reduction.of(&$terms).result_shape(WeightedInputs { predictions: $x, weights, labels })?,
-                gradient: $bp($x, weights, labels),
+                gradient: $bp($x, weights, labels, upstream(loss)),
             }
             |launch| reduction.of(&$terms).apply(launch, WeightedInputs { predictions: $x, weights, labels }, loss)
         }
@@ -168,9 +168,9 @@ macro_rules! weighted_loss_op {
         nd4rs_declarable::custom_op! {
             $(#[$($bp_attribute)*])*
             ///
-            /// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+            /// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
             $bp {
-                inputs: [$x: $x_types, weights: $weight_types, labels: $label_types],
+                inputs: [$x: $x_types, weights: $weight_types, labels: $label_types, g?: FLOATS],
                 outputs: [
                     $dx: float_of($x, weights, labels),
                     dweights: float_of($x, weights, labels),
@@ -178,14 +178,16 @@ macro_rules! weighted_loss_op {
                 ],
                 $(t_args: $t_args,)? i_args: [reduction: LossReduction, $($($i_args)+)?],
                 shape: {
-                    reduction.of(&$terms).result_shape(WeightedInputs { predictions: $x, weights, labels })?;
+                    let inputs = WeightedInputs { predictions: $x, weights, labels };
+                    losses::require_upstream(g, &reduction.of(&$terms).result_shape(inputs)?)?;
                     ($x, weights, labels)
                 },
+                skippable: [dweights, dlabels],
             }
             |launch| {
                 let inputs = WeightedInputs { predictions: $x, weights, labels };
-                let gradients = WeightedInputs { predictions: $dx, weights: dweights, labels: dlabels };
-                reduction.of(&$terms).gradients(launch, inputs, gradients)
+                let gradients = LossGradients { dpredictions: $dx, dweights, dlabels };
+                reduction.of(&$terms).backpropagate(launch, inputs, g, gradients)
             }
         }
     };

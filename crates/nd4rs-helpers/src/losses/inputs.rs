@@ -23,6 +23,17 @@ impl<'a> WeightedInputs<&'a View<'_>> {
     }
 }
 
+/// The gradients of a loss with weights. As a rule only that for the predictions is wanted.
+#[derive(Debug)]
+pub struct LossGradients<T> {
+    /// For what the model gave.
+    pub dpredictions: T,
+    /// For the weights.
+    pub dweights: Option<T>,
+    /// For the labels.
+    pub dlabels: Option<T>,
+}
+
 /// The inputs of the [`Ctc`](super::Ctc) loss. What lies past a length is not used.
 #[derive(Clone, Copy, Debug)]
 pub struct CtcInputs<T> {

@@ -26,7 +26,7 @@ impl Loss for CosineDistance {
             if let Some(LaneSlopes { factor, dx, dy }) = slopes {
                 let slope = formula!(|factor, other| times(factor, -other));
                 group.map(dx, [factor, y], slope);
-                group.map(dy, [factor, x], slope);
+                dy.inspect(|&dy| group.map(dy, [factor, x], slope));
             }
             let dot = group.sum([x, y], formula!(|x, y| x * y));
             group.derive([dot], formula!(|dot| -dot + 1.0))
@@ -63,7 +63,8 @@ impl Loss for PairwiseSquaredError {
             let sum = group.sum([x, y], formula!(|x, y| x - y));
             let mean = group.derive([sum], formula!([len], |sum| sum / len));
             if let Some(LaneSlopes { factor, dx, dy }) = slopes {
-                for (output, gain) in [(dx, 2.0 * share), (dy, -2.0 * share)] {
+                for (output, gain) in [(Some(dx), 2.0 * share), (dy, -2.0 * share)] {
+                    let Some(output) = output else { continue };
                     let slope =
                         formula!([gain], |x, y, mean, factor| times(factor * gain, x - y - mean));
                     group.map(output, [x, y, mean, factor], slope);
@@ -89,7 +90,7 @@ pub(super) struct Lane {
 pub(super) struct LaneSlopes {
     pub(super) factor: Operand,
     pub(super) dx: Operand,
-    pub(super) dy: Operand,
+    pub(super) dy: Option<Operand>,
 }
 
 /// Evaluates a loss by a `program` that writes the slopes of each lane and returns its term.
@@ -109,7 +110,7 @@ pub(super) fn by_lanes(
             lanes.input(weights)?,
             *scale,
             lanes.output(dpredictions)?,
-            lanes.output(dlabels)?,
+            dlabels.as_mut().map(|dlabels| lanes.output(dlabels)).transpose()?,
         )),
         None => None,
     };

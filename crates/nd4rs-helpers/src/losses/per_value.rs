@@ -168,25 +168,30 @@ impl<T: Formula<2, M>, S: Formula<2, 2>, const M: usize> Loss for PerValue<T, S,
     }
 
     fn evaluate(&self, operands: &Operands, slopes: Option<Slopes>) -> Result<Terms<'_>> {
-        if let Some(Slopes { weights, scale, mut dpredictions, mut dlabels }) = slopes {
-            let pairs = [
-                InOut::new(operands.predictions, &mut dpredictions),
-                InOut::new(operands.labels, &mut dlabels),
-            ];
-            zip_many(operands.launch, pairs, [weights], Scaled(self.slopes, scale))?;
+        if let Some(Slopes { weights, scale, dpredictions, dlabels }) = slopes {
+            let &Operands { launch, predictions, labels, .. } = operands;
+            for (output, is_for_label) in [(Some(dpredictions), false), (dlabels, true)] {
+                let Some(mut output) = output else { continue };
+                let slope = ScaledSlope { slopes: self.slopes, is_for_label, scale };
+                zip_many(launch, [InOut::new(predictions, &mut output)], [labels, weights], slope)?;
+            }
         }
         Ok(Terms::Formula(&self.term))
     }
 }
 
-/// Slopes times a scale and their weight.
+/// One of the slopes, times a scale and its weight.
 #[derive(Clone, Copy)]
-struct Scaled<S>(S, f64);
+struct ScaledSlope<S> {
+    slopes: S,
+    is_for_label: bool,
+    scale: f64,
+}
 
-impl<S: Formula<2, 2>> Formula<3, 2> for Scaled<S> {
+impl<S: Formula<2, 2>> Formula<3> for ScaledSlope<S> {
     #[inline(always)]
-    fn apply<V: Vector>(self, [x, y, weight]: [V; 3]) -> [V; 2] {
-        let ([dx, dy], factor) = (self.0.apply([x, y]), weight * self.1);
-        [times(factor, dx), times(factor, dy)]
+    fn apply<V: Vector>(self, [x, y, weight]: [V; 3]) -> [V; 1] {
+        let [dx, dy] = self.slopes.apply([x, y]);
+        [times(weight * self.scale, if self.is_for_label { dy } else { dx })]
     }
 }

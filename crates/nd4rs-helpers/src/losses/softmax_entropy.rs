@@ -7,7 +7,7 @@ use nd4rs_loops::{Group, Operand, Passes, Vector, formula};
 use super::inputs::LabelledLogits;
 use super::per_lane::{Lane, LaneSlopes, by_lanes};
 use super::terms::{Operands, Shapes, Slopes, Terms};
-use super::{Loss, require_output, times};
+use super::{Loss, require_output, times, upstream};
 use crate::domain::Domain;
 use crate::exponentials::{Softmax, below, weight};
 use crate::{Reduction, Result};
@@ -81,14 +81,30 @@ impl LabelledLogits<&View<'_>> {
         axis: i64,
         LabelledLogits { logits: dlogits, labels: dlabels }: LabelledLogits<&mut ViewMut>,
     ) -> Result {
+        self.cross_entropy_backward(launch, axis, None, dlogits, Some(dlabels))
+    }
+
+    /// [`cross_entropy_gradients`](Self::cross_entropy_gradients), times any upstream gradient `g`.
+    #[doc(hidden)]
+    pub fn cross_entropy_backward(
+        self,
+        launch: &LaunchContext,
+        axis: i64,
+        g: Option<&View>,
+        dlogits: &mut ViewMut,
+        dlabels: Option<&mut ViewMut>,
+    ) -> Result {
         let LabelledLogits { logits, labels } = self;
         let classes = classes(logits.spec(), labels.spec(), axis)?;
         require_output("dlogits", dlogits.spec(), logits.shape())?;
-        require_output("dlabels", dlabels.spec(), labels.shape())?;
-        let one = View::from_slice(&[1_f32], [])?;
+        if let Some(dlabels) = &dlabels {
+            require_output("dlabels", dlabels.spec(), labels.shape())?;
+        }
+        let g = upstream(g, &classes.shape(false), &classes.shape(true))?;
         let mut lanes = classes.lanes(launch)?;
-        let (x, y, factor) = (lanes.input(logits)?, lanes.input(labels)?, lanes.input(&one)?);
-        let slopes = LaneSlopes { factor, dx: lanes.output(dlogits)?, dy: lanes.output(dlabels)? };
+        let (x, y, factor) = (lanes.input(logits)?, lanes.input(labels)?, lanes.input(&g)?);
+        let dy = dlabels.map(|dlabels| lanes.output(dlabels)).transpose()?;
+        let slopes = LaneSlopes { factor, dx: lanes.output(dlogits)?, dy };
         lanes.run(|group| Entropy::of(group, x, y, UNSMOOTHED).write_slopes(group, slopes));
         Ok(())
     }
@@ -135,6 +151,7 @@ impl Entropy {
             excess(x, y.mul_add(kept, spread), peak, rest, mass) * gain
         });
         group.map(dx, [x, y, softmax.peak, softmax.rest, mass, gain], for_logit);
+        let Some(dy) = dy else { return };
         let for_label = formula!([kept], |x, peak, log_sum, factor| {
             times(factor * kept, neg_log_softmax(x, peak, log_sum))
         });

@@ -1,12 +1,12 @@
 //! The cross-entropy of a softmax against the number of the right class.
 
-use nd4rs_array::{DType, Element, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
+use nd4rs_array::{DType, Element, InOut, Shape, SpecRef, TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 use nd4rs_loops::{Group, Operand, Passes, formula, work_type};
 
 use super::inputs::LabelledLogits;
-use super::require_output;
 use super::softmax_entropy::{excess, neg_log_softmax};
+use super::{require_output, upstream};
 use crate::exponentials::Softmax;
 use crate::indices::Indices;
 use crate::reshaped::Reshaped;
@@ -24,7 +24,15 @@ impl LabelledLogits<&View<'_>> {
         let LabelledLogits { logits, labels } = self;
         let classes = classes(labels.spec(), logits.spec())?;
         let mut z = classes.per_lane_mut(z)?;
-        run(launch, &classes, self, &mut z, &|group, [x, class, label, z]| {
+        let one = View::from_slice(&[1_f32], [])?;
+        run(launch, &classes, labels, InOut::new(logits, &mut z), &one, &|group,
+                                                                          [
+            x,
+            class,
+            label,
+            _,
+            z,
+        ]| {
             let softmax = Softmax::of(group, x);
             let log_sum = softmax.log_sum(group);
             let pick = formula!(|x, class, label, peak, log_sum| {
@@ -41,18 +49,30 @@ impl LabelledLogits<&View<'_>> {
         launch: &LaunchContext,
         dlogits: &mut ViewMut,
     ) -> Result {
-        let LabelledLogits { logits, labels } = self;
-        let classes = classes(labels.spec(), logits.spec())?;
-        require_output("dlogits", dlogits.spec(), logits.shape())?;
-        run(launch, &classes, self, dlogits, &|group, [x, class, label, dx]| {
-            let Softmax { peak, rest } = Softmax::of(group, x);
-            let scale = group.derive([rest], formula!(|rest| V::from(1.0) / (rest + 1.0)));
-            let slope = formula!(|x, class, label, peak, rest, scale| {
-                excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) * scale
-            });
-            group.map(dx, [x, class, label, peak, rest, scale], slope);
-        })
+        sparse_cross_entropy_backward(launch, self.labels, InOut::new(self.logits, dlogits), None)
     }
+}
+
+/// [`LabelledLogits::sparse_cross_entropy_gradient`], times any upstream gradient `g`.
+#[doc(hidden)]
+pub fn sparse_cross_entropy_backward(
+    launch: &LaunchContext,
+    labels: &View,
+    logits_dlogits: InOut,
+    g: Option<&View>,
+) -> Result {
+    let logits = logits_dlogits.input_spec();
+    let classes = classes(labels.spec(), logits)?;
+    require_output("dlogits", logits_dlogits.output_spec(), logits.shape())?;
+    let g = upstream(g, labels.shape(), &classes.shape(true))?;
+    run(launch, &classes, labels, logits_dlogits, &g, &|group, [x, class, label, g, dx]| {
+        let softmax @ Softmax { peak, rest } = Softmax::of(group, x);
+        let scale = softmax.divide(group, g);
+        let slope = formula!(|x, class, label, peak, rest, scale| {
+            excess(x, class.eq(label).select(1.0, 0.0), peak, rest, V::from(1.0)) * scale
+        });
+        group.map(dx, [x, class, label, peak, rest, scale], slope);
+    })
 }
 
 fn classes(labels: SpecRef, logits: SpecRef) -> Result<Reduction> {
@@ -63,13 +83,15 @@ fn classes(labels: SpecRef, logits: SpecRef) -> Result<Reduction> {
     Ok(classes)
 }
 
-/// Checks the labels, and runs `program` on each logit, its class, its lane's label and the output.
+/// Checks the labels, and runs `program` on each logit, its class, its lane's label and `g`, and
+/// the output.
 fn run(
     launch: &LaunchContext,
     classes: &Reduction,
-    LabelledLogits { logits, labels }: LabelledLogits<&View>,
-    output: &mut ViewMut,
-    program: &(dyn Fn(&mut Group, [Operand; 4]) + Sync),
+    labels: &View,
+    logits_output: InOut,
+    g: &View,
+    program: &(dyn Fn(&mut Group, [Operand; 5]) + Sync),
 ) -> Result {
     if labels.is_empty() {
         return Ok(());
@@ -77,19 +99,15 @@ fn run(
     let count = classes.count();
     Indices::new(launch, "labels", labels)?.below(count, format_args!("{count} classes"))?;
     // Classes are compared as floats, and `f32` tells only so many apart.
-    let is_narrow = work_type([logits.dtype(), output.dtype()]) == DType::F32
-        && count <= 1 << f32::MANTISSA_DIGITS;
+    let types = [logits_output.input_spec().dtype(), logits_output.output_spec().dtype()];
+    let is_narrow = work_type(types) == DType::F32 && count <= 1 << f32::MANTISSA_DIGITS;
     let numbers =
         if is_narrow { numbers::<f32>(launch, count) } else { numbers::<f64>(launch, count) }?;
     let labels = Reshaped::contiguous(launch, labels, numbers.view().dtype())?;
     let (numbers, labels) = (numbers.view(), classes.per_lane("labels", &labels.view())?);
     let mut lanes = classes.lanes(launch)?;
-    let operands = [
-        lanes.input(logits)?,
-        lanes.input(&numbers)?,
-        lanes.input(&labels)?,
-        lanes.output(output)?,
-    ];
+    let (x, output) = lanes.in_out(logits_output)?;
+    let operands = [x, lanes.input(&numbers)?, lanes.input(&labels)?, lanes.input(g)?, output];
     lanes.run(|group| program(group, operands));
     Ok(())
 }

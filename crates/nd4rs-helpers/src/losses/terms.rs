@@ -55,7 +55,7 @@ pub struct Slopes<'a> {
     pub(super) weights: &'a View<'a>,
     pub(super) scale: f64,
     pub(super) dpredictions: ViewMut<'a>,
-    pub(super) dlabels: ViewMut<'a>,
+    pub(super) dlabels: Option<ViewMut<'a>>,
 }
 
 /// What is added up of a term: `scale·weight·(term − baseline)`.

@@ -1,14 +1,16 @@
 //! The weighting and reduction that the losses share.
 
-use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Fold, fill, fold, formula, formula_type, reduce};
 
-use super::inputs::WeightedInputs;
+use super::inputs::{LossGradients, WeightedInputs};
 use super::terms::{Operands, Shapes, Share, Slopes, Terms};
-use super::{Loss, require_output};
+use super::{Loss, require_output, require_upstream};
 use crate::Result;
+use crate::bilinear::multiply;
 use crate::by_value::Difference;
+use crate::reshaped::Reshaped;
 use crate::totals::total;
 
 /// What becomes of the weighted terms of a loss. A quotient whose divisor is 0 is 0.
@@ -92,30 +94,67 @@ impl<'a> Weighted<'a> {
         inputs: WeightedInputs<&View>,
         gradients: WeightedInputs<&mut ViewMut>,
     ) -> Result {
-        let WeightedInputs { predictions: dpredictions, weights: dweights, labels: dlabels } =
-            gradients;
+        let gradients = LossGradients {
+            dpredictions: gradients.predictions,
+            dweights: Some(gradients.weights),
+            dlabels: Some(gradients.labels),
+        };
+        self.backpropagate(launch, inputs, None, gradients)
+    }
+
+    /// Those of the [`gradients`](Self::gradients) that are wanted, given any upstream gradient `g`.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        inputs: WeightedInputs<&View>,
+        g: Option<&View>,
+        LossGradients { dpredictions, dweights, dlabels }: LossGradients<&mut ViewMut>,
+    ) -> Result {
         let shapes = self.shapes(inputs.specs())?;
+        require_upstream(g.map(View::spec), self.reduced_shape(&shapes))?;
         require_output("dpredictions", dpredictions.spec(), inputs.predictions.shape())?;
-        require_output("dweights", dweights.spec(), inputs.weights.shape())?;
-        require_output("dlabels", dlabels.spec(), inputs.labels.shape())?;
+        for (name, output, input) in
+            [("dweights", &dweights, inputs.weights), ("dlabels", &dlabels, inputs.labels)]
+        {
+            output
+                .as_ref()
+                .map_or(Ok(()), |output| require_output(name, output.spec(), input.shape()))?;
+        }
         let pair = self.pair(launch, inputs)?;
         let pair = pair.operands()?;
         let operands = operands(launch, &pair, inputs.weights, &shapes, dpredictions.dtype());
         let weights = &inputs.weights.reshape(&shapes.weights)?;
-        let dweights = &mut dweights.view_mut().reshape(&shapes.weights)?;
-
         let divisor = self.divisor(&operands, weights)?;
-        let scale = divisor.recip();
-        let (dpredictions, dlabels) = (dpredictions.view_mut(), dlabels.view_mut());
-        let slopes = Slopes { weights, scale, dpredictions, dlabels };
+
+        // One upstream value joins the scale. One for each term joins the weights.
+        let (scale, g) = match g {
+            Some(g) if self.mode == Mode::Unreduced => (1.0, Some(g.reshape(&shapes.terms)?)),
+            Some(g) => (g.item::<f64>()? / divisor, None),
+            None => (divisor.recip(), None),
+        };
+        let factors = match &g {
+            Some(g) => {
+                let mut factors = launch.scratch(operands.work_type, &shapes.terms)?;
+                multiply(launch, 1.0, InOut::new(g, &mut factors.view_mut()), weights)?;
+                Reshaped::Copy(factors)
+            }
+            None => Reshaped::View(weights.view()),
+        };
+        let (dpredictions, dlabels) = (dpredictions.view_mut(), dlabels.map(ViewMut::view_mut));
+        let slopes = Slopes { weights: &factors.view(), scale, dpredictions, dlabels };
         let terms = self.loss.evaluate(&operands, Some(slopes))?;
+
+        let Some(dweights) = dweights else { return Ok(()) };
+        let dweights = &mut dweights.view_mut().reshape(&shapes.weights)?;
         // A weight pulls a mean towards its terms, by as much as they lie off it.
         let baseline = match self.mode {
             Mode::WeightedMean if weights.len() == 1 => return fill(launch, dweights, 0),
             Mode::WeightedMean => quotient(&terms, &operands, weights, divisor)?,
             _ => 0.0,
         };
-        terms.sum(&operands, &View::from_slice(&[1_f32], [])?, Share { scale, baseline }, dweights)
+        let g = g.map_or(View::from_slice(&[1_f32], []), Ok)?;
+        terms.sum(&operands, &g, Share { scale, baseline }, dweights)
     }
 
     fn shapes(self, inputs: WeightedInputs<SpecRef>) -> Result<Shapes> {

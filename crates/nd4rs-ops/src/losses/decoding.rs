@@ -24,6 +24,7 @@ custom_op! {
             let [batch, paths, frames] = CtcBeam { blank, beam_width, top_paths, normalize }.labels_shape(logits, lengths)?;
             ([batch, paths, frames], [batch, paths], [batch, paths])
         },
+        no_gradient: "it is a decoder: train with `ctc_loss`",
     }
     |launch| CtcBeam { blank, beam_width, top_paths, normalize }
         .search(launch, logits, lengths, BeamResults { labels, log_probabilities, label_lengths })

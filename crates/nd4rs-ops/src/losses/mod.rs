@@ -1,7 +1,7 @@
 //! Losses.
 //!
-//! `NAME_grad` takes the inputs and arguments of `NAME` and no upstream gradient: it returns the
-//! gradients of the sum of that op's result.
+//! `NAME_grad` takes the inputs and arguments of `NAME`, and then an upstream gradient `g` that is
+//! shaped like the loss. Without `g`, it returns the gradients of the sum of the loss.
 
 mod decoding;
 #[cfg(feature = "samples")]

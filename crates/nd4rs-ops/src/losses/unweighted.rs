@@ -1,13 +1,23 @@
 //! The losses that take no reduction.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::losses::{self, Ctc, CtcInputs, LabelledLogits};
+use nd4rs_helpers::bilinear;
+use nd4rs_helpers::losses::{self, Ctc, CtcInputs, LabelledLogits, LossGradients, WeightedInputs};
 use nd4rs_loops::{Fold, formula, reduce};
 
 custom_op! {
     /// Half the sum of the squares of `x`.
-    l2_loss { inputs: [x: ANY], outputs: [loss: float_of(x)], shape: [] }
+    l2_loss { inputs: [x: ANY], outputs: [loss: float_of(x)], shape: [], gradient: l2_loss_bp }
     |launch| reduce(launch, Fold::Sum, [x], loss, formula!(|x| x * 0.5 * x))
+}
+
+custom_op! {
+    /// The gradient of `l2_loss`: `g·x`.
+    l2_loss_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
+        shape: g.require_shape("g", &[]).map(|()| x)?, in_place: [x -> dx as x_dx],
+    }
+    |launch| bilinear::multiply(launch, 1.0, x_dx, g)
 }
 
 custom_op! {
@@ -19,21 +29,25 @@ custom_op! {
         inputs: [logits: ANY, labels: ANY], outputs: [loss: float_of(logits, labels)],
         i_args: [axis = -1],
         shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis)?,
-        gradient: softmax_cross_entropy_loss_with_logits_grad(logits, labels),
+        gradient: softmax_cross_entropy_loss_with_logits_grad(logits, labels, upstream(loss)),
     }
     |launch| LabelledLogits { logits, labels }.cross_entropy(launch, axis, loss)
 }
 
 custom_op! {
-    /// The gradients of the sum of `softmax_cross_entropy_loss_with_logits`, for both its inputs.
+    /// The gradients of `softmax_cross_entropy_loss_with_logits` for both its inputs, or without `g`
+    /// those of its sum.
     softmax_cross_entropy_loss_with_logits_grad {
-        inputs: [logits: ANY, labels: ANY],
+        inputs: [logits: ANY, labels: ANY, g?: FLOATS],
         outputs: [dlogits: float_of(logits, labels), dlabels: float_of(logits, labels)],
         i_args: [axis = -1],
-        shape: losses::softmax_cross_entropy_along_shape(logits, labels, axis).map(|_| (logits, labels))?,
+        shape: {
+            losses::require_upstream(g, &losses::softmax_cross_entropy_along_shape(logits, labels, axis)?)?;
+            (logits, labels)
+        },
+        skippable: [dlabels],
     }
-    |launch| LabelledLogits { logits, labels }
-        .cross_entropy_gradients(launch, axis, LabelledLogits { logits: dlogits, labels: dlabels })
+    |launch| LabelledLogits { logits, labels }.cross_entropy_backward(launch, axis, g, dlogits, dlabels)
 }
 
 custom_op! {
@@ -45,19 +59,20 @@ custom_op! {
     sparse_softmax_cross_entropy_loss_with_logits {
         inputs: [labels: INTEGERS, logits: FLOATS], outputs: [loss: same_as(logits)],
         shape: losses::sparse_softmax_cross_entropy_shape(labels, logits)?,
-        gradient: sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits) -> [logits],
+        gradient: sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits, upstream(loss)) -> [logits],
     }
     |launch| LabelledLogits { logits, labels }.sparse_cross_entropy(launch, loss)
 }
 
 custom_op! {
-    /// The gradient of the sum of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of
-    /// `logits`, less 1 at each label.
+    /// The gradient of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of `logits`, less 1
+    /// at each label, times any `g` of its example.
     sparse_softmax_cross_entropy_loss_with_logits_grad {
-        inputs: [labels: INTEGERS, logits: FLOATS], outputs: [dlogits: same_as(logits)],
-        shape: losses::sparse_softmax_cross_entropy_shape(labels, logits).map(|_| logits)?,
+        inputs: [labels: INTEGERS, logits: FLOATS, g?: FLOATS], outputs: [dlogits: same_as(logits)],
+        shape: losses::require_upstream(g, &losses::sparse_softmax_cross_entropy_shape(labels, logits)?).map(|()| logits)?,
+        in_place: [logits -> dlogits as logits_dlogits],
     }
-    |launch| LabelledLogits { logits, labels }.sparse_cross_entropy_gradient(launch, dlogits)
+    |launch| losses::sparse_cross_entropy_backward(launch, labels, logits_dlogits, g)
 }
 
 custom_op! {
@@ -70,9 +85,27 @@ custom_op! {
         inputs: [targets: ANY, logits: ANY, weights: ANY],
         outputs: [loss: float_of(targets, logits, weights)],
         shape: losses::weighted_cross_entropy_shape(targets, logits, weights)?,
-        in_place: [targets -> loss as targets_loss],
+        in_place: [targets -> loss as targets_loss], gradient: weighted_cross_entropy_with_logits_bp,
     }
     |launch| losses::weighted_cross_entropy(launch, targets_loss, logits, weights)
+}
+
+custom_op! {
+    /// The gradients of `weighted_cross_entropy_with_logits` for its three inputs.
+    weighted_cross_entropy_with_logits_bp {
+        inputs: [targets: ANY, logits: ANY, weights: ANY, g: FLOATS],
+        outputs: [dtargets: same_as(g), dlogits: same_as(g), dweights: same_as(g)],
+        shape: {
+            g.require_shape("g", &losses::weighted_cross_entropy_shape(targets, logits, weights)?)?;
+            (targets, logits, weights)
+        },
+        skippable: [dtargets, dweights],
+    }
+    |launch| {
+        let inputs = WeightedInputs { predictions: logits, weights, labels: targets };
+        let gradients = LossGradients { dpredictions: dlogits, dweights, dlabels: dtargets };
+        losses::weighted_cross_entropy_backward(launch, inputs, g, gradients)
+    }
 }
 
 custom_op! {
@@ -88,20 +121,22 @@ custom_op! {
         inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
         outputs: [loss: same_as(logits)], i_args: [blank: usize],
         shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths })?,
-        gradient: ctc_loss_grad(labels, logits, label_lengths, logit_lengths) -> [logits],
+        gradient: ctc_loss_grad(labels, logits, label_lengths, logit_lengths, upstream(loss)) -> [logits],
     }
     |launch| Ctc::new(blank).apply(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, loss)
 }
 
 custom_op! {
-    /// The gradient of the sum of `ctc_loss`, for `logits`.
+    /// The gradient of `ctc_loss` for `logits`, or without `g` that of its sum.
     ///
     /// It is 0 past an example's length, and throughout an example whose loss is infinite.
     ctc_loss_grad {
-        inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS],
+        inputs: [labels: INTEGERS, logits: FLOATS, label_lengths: INTEGERS, logit_lengths: INTEGERS, g?: FLOATS],
         outputs: [dlogits: same_as(logits)], i_args: [blank: usize],
-        shape: Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths })
-            .map(|_| logits)?,
+        shape: {
+            let loss = Ctc::new(blank).result_shape(CtcInputs { labels, logits, label_lengths, logit_lengths })?;
+            losses::require_upstream(g, &loss).map(|()| logits)?
+        },
     }
-    |launch| Ctc::new(blank).gradient(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, dlogits)
+    |launch| Ctc::new(blank).backpropagate(launch, CtcInputs { labels, logits, label_lengths, logit_lengths }, g, dlogits)
 }

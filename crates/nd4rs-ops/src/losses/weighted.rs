@@ -1,6 +1,6 @@
 //! The losses that take weights and a reduction.
 
-use nd4rs_helpers::losses::{self, WeightedInputs};
+use nd4rs_helpers::losses::{self, LossGradients, WeightedInputs};
 
 use super::LossReduction;
 

@@ -11,8 +11,9 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Tasks, work_type};
 
 use super::inputs::CtcInputs;
-use super::require_output;
+use super::{require_output, require_upstream};
 use crate::Result;
+use crate::bilinear::multiply;
 use crate::indices::Indices;
 use crate::reshaped::ReshapedMut;
 pub use decoder::{BeamResults, CtcBeam};
@@ -68,7 +69,7 @@ impl Ctc {
         z: &mut ViewMut,
     ) -> Result {
         require_output("z", z.spec(), &self.result_shape(inputs.specs())?)?;
-        self.run(launch, inputs, Wanted::Losses, z)
+        self.run(launch, inputs, Wanted::Losses, None, z)
     }
 
     /// Writes the gradient for the logits.
@@ -78,9 +79,22 @@ impl Ctc {
         inputs: CtcInputs<&View>,
         dlogits: &mut ViewMut,
     ) -> Result {
-        self.result_shape(inputs.specs())?;
+        self.backpropagate(launch, inputs, None, dlogits)
+    }
+
+    /// The [`gradient`](Self::gradient), times any upstream gradient `g`.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        inputs: CtcInputs<&View>,
+        g: Option<&View>,
+        dlogits: &mut ViewMut,
+    ) -> Result {
+        require_upstream(g.map(View::spec), &self.result_shape(inputs.specs())?)?;
         require_output("dlogits", dlogits.spec(), inputs.logits.shape())?;
-        self.run(launch, inputs, Wanted::Gradient, dlogits)
+        let g = g.map(|g| g.reshape([g.len(), 1, 1])).transpose()?;
+        self.run(launch, inputs, Wanted::Gradient, g, dlogits)
     }
 
     fn run(
@@ -88,6 +102,7 @@ impl Ctc {
         launch: &LaunchContext,
         CtcInputs { labels, logits, label_lengths, logit_lengths }: CtcInputs<&View>,
         wanted: Wanted,
+        factors: Option<View>,
         output: &mut ViewMut,
     ) -> Result {
         let (frames, width) = (logits.shape()[1], labels.shape()[1]);
@@ -109,6 +124,9 @@ impl Ctc {
         let run = if dtype == DType::F64 { Batch::run::<f64> } else { Batch::run::<f32> };
         let mut output = ReshapedMut::contiguous(launch, output, dtype)?;
         run(&batch, wanted, &mut output.view_mut())?;
+        if let Some(factors) = factors {
+            multiply(launch, 1.0, InOut::in_place(&mut output.view_mut()), &factors)?;
+        }
         output.finish(launch)
     }
 }
