@@ -4,7 +4,7 @@ use nd4rs_array::{InOut, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Lanes, formula, work_type, zip_channels, zip_many};
 
-use super::batch_backward::Backward;
+use super::batch_backward::{Backward, Statistics};
 use super::parameters::{Affine, BatchNormGradients, Moments};
 use super::standardization::{Rescale, Standardizer};
 use super::{or_constant, require_epsilon, require_float_result, shape_along};
@@ -130,28 +130,48 @@ impl<'a> BatchNorm<'a> {
         self,
         launch: &LaunchContext,
         x: &View,
-        Moments { mean, variance }: Moments<&View>,
+        moments: Moments<&View>,
         gamma: Option<&View>,
         g_dx: InOut,
         gradients: BatchNormGradients<&mut ViewMut>,
     ) -> Result {
+        let statistics = gradients.moments.map_or(Statistics::Own, |Moments { mean, variance }| {
+            Statistics::Given(Moments {
+                mean: Some(mean.view_mut()),
+                variance: Some(variance.view_mut()),
+            })
+        });
+        self.backpropagate(launch, x, (moments, statistics), gamma, g_dx, gradients.affine)
+    }
+
+    /// [`gradients`](Self::gradients) for moments of any origin.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        x: &View,
+        (Moments { mean, variance }, mut statistics): (Moments<&View>, Statistics),
+        gamma: Option<&View>,
+        g_dx: InOut,
+        affine: Affine<Option<&mut ViewMut>>,
+    ) -> Result {
         require_gradient(&g_dx, x.shape())?;
         require_float_result(&g_dx)?;
-        let BatchNormGradients { moments, affine } = gradients;
-        let (dmean, dvariance) = moments.map(|moments| (moments.mean, moments.variance)).unzip();
+        let (dmean, dvariance) = match &mut statistics {
+            Statistics::Given(dmoments) => (dmoments.mean.take(), dmoments.variance.take()),
+            _ => (None, None),
+        };
+        let (dgamma, dbeta) =
+            (affine.gamma.map(ViewMut::view_mut), affine.beta.map(ViewMut::view_mut));
         let inputs = [("mean", Some(mean)), ("variance", Some(variance)), ("gamma", gamma)]
             .map(|(name, view)| (name, view.map(View::spec)));
-        let outputs = [
-            ("dmean", &dmean),
-            ("dvariance", &dvariance),
-            ("dgamma", &affine.gamma),
-            ("dbeta", &affine.beta),
-        ]
-        .map(|(name, view)| (name, view.as_ref().map(|view| view.spec())));
+        let outputs =
+            [("dmean", &dmean), ("dvariance", &dvariance), ("dgamma", &dgamma), ("dbeta", &dbeta)]
+                .map(|(name, view)| (name, view.as_ref().map(|view| view.spec())));
         let shape = self.parameter_shape(x.spec(), inputs.into_iter().chain(outputs))?;
 
-        let [dmean, dvariance, dgamma, dbeta] = [dmean, dvariance, affine.gamma, affine.beta]
-            .map(|view| view.map(|view| view.view_mut().reshape(&shape)).transpose());
+        let [dmean, dvariance, dgamma, dbeta] = [dmean, dvariance, dgamma, dbeta]
+            .map(|view| view.map(|view| view.reshape(&shape)).transpose());
         let daffine = Affine { gamma: dgamma?, beta: dbeta? };
         let backward = Backward {
             x,
@@ -160,11 +180,25 @@ impl<'a> BatchNorm<'a> {
             gamma: &or_constant(gamma, &shape, &[1.0])?,
             epsilon: self.epsilon,
         };
-        match dmean?.zip(dvariance?) {
-            Some((mean, variance)) => {
-                backward.in_inference(launch, g_dx, Moments { mean, variance }, daffine)
+        match statistics {
+            Statistics::Given(_) => backward.in_inference(
+                launch,
+                g_dx,
+                Moments { mean: dmean?, variance: dvariance? },
+                daffine,
+            ),
+            Statistics::Own => backward.in_training(launch, g_dx, false, daffine),
+            Statistics::Returned(Moments { mean, variance }) => {
+                let upstream =
+                    Moments { mean: mean.reshape(&shape)?, variance: variance.reshape(&shape)? };
+                let (g, mut dx) = g_dx.into_views();
+                let g_dx = match &g {
+                    Some(g) => InOut::new(g, &mut dx),
+                    None => InOut::in_place(&mut dx),
+                };
+                backward.in_training(launch, g_dx, true, daffine)?;
+                backward.add_through_moments(launch, upstream, &mut dx)
             }
-            None => backward.in_training(launch, g_dx, daffine),
         }
     }
 }

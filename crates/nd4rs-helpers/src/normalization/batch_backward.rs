@@ -1,14 +1,27 @@
 //! The two gradients of batch normalisation.
 
-use nd4rs_array::{InOut, View, ViewMut};
+use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Group, Lanes, Operand, Passes, formula, work_type, zip_many};
+use nd4rs_loops::{Formula, Group, Lanes, Operand, Passes, formula, work_type, zip_many};
 
 use super::parameters::{Affine, Moments};
 use crate::Result;
 use crate::moments::rescued;
 
+/// Where the moments of a batch normalisation came from.
+#[derive(Debug)]
+pub enum Statistics<'a> {
+    /// They are inputs like the others. These are the gradients that are wanted for them.
+    Given(Moments<Option<ViewMut<'a>>>),
+    /// They are those of `x`.
+    Own,
+    /// They are those of `x` as training returns them, so the variance is bias-corrected. These are
+    /// their upstream gradients.
+    Returned(Moments<View<'a>>),
+}
+
 /// Checked operands. The parameters, and their gradients, are shaped to broadcast to `x`.
+#[derive(Clone, Copy)]
 pub(super) struct Backward<'a> {
     pub(super) x: &'a View<'a>,
     pub(super) mean: &'a View<'a>,
@@ -23,21 +36,20 @@ impl Backward<'_> {
         self,
         launch: &LaunchContext,
         g_dx: InOut,
+        is_bias_corrected: bool,
         mut daffine: Affine<Option<ViewMut>>,
     ) -> Result {
         let Backward { x, mean, variance, gamma, epsilon } = self;
         let mut lanes = Lanes::new(launch, x.shape(), mean.shape())?;
         let count = lanes.lane_len() as f64;
+        let bias = if is_bias_corrected && count > 1.0 { (count - 1.0) / count } else { 1.0 };
         let [x, mean, variance, gamma] =
             [lanes.input(x)?, lanes.input(mean)?, lanes.input(variance)?, lanes.input(gamma)?];
         let (g, dx) = lanes.in_out(g_dx)?;
         let dgamma = daffine.gamma.as_mut().map(|view| lanes.output(view)).transpose()?;
         let dbeta = daffine.beta.as_mut().map(|view| lanes.output(view)).transpose()?;
         lanes.run(|group| {
-            let scale = group.derive(
-                [variance],
-                formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt()),
-            );
+            let scale = group.derive([variance], inverse_root(bias, epsilon));
             let [sum, drift, moment] = totals(group, [x, g, mean, scale]);
             for (output, total) in [(dgamma, moment), (dbeta, sum)] {
                 output.inspect(|&output| group.copy(output, total));
@@ -57,12 +69,37 @@ impl Backward<'_> {
         Ok(())
     }
 
+    /// Adds to `dx` what flows back from the mean and the bias-corrected variance themselves.
+    pub(super) fn add_through_moments(
+        self,
+        launch: &LaunchContext,
+        upstream: Moments<View>,
+        dx: &mut ViewMut,
+    ) -> Result {
+        // As a rule they only feed running averages, which no loss reads.
+        let is_zero = |g: &View| g.scalars().all(|value| f64::from_scalar(value) == 0.0);
+        if dx.is_empty() || (is_zero(&upstream.mean) && is_zero(&upstream.variance)) {
+            return Ok(());
+        }
+        let count = (dx.len() / self.mean.len()) as f64;
+        let (of_mean, of_variance) = (count.recip(), 2.0 / (count - 1.0).max(1.0));
+        let sum = formula!([of_mean, of_variance], |dx, x, mean, g_mean, g_variance| {
+            dx + (x - mean).mul_add(g_variance * of_variance, g_mean * of_mean)
+        });
+        zip_many(
+            launch,
+            [InOut::in_place(dx)],
+            [self.x, self.mean, &upstream.mean, &upstream.variance],
+            sum,
+        )
+    }
+
     /// The moments are independent of `x`.
     pub(super) fn in_inference(
         self,
         launch: &LaunchContext,
         g_dx: InOut,
-        dmoments: Moments<ViewMut>,
+        dmoments: Moments<Option<ViewMut>>,
         daffine: Affine<Option<ViewMut>>,
     ) -> Result {
         let Backward { x, mean, variance, gamma, epsilon } = self;
@@ -73,18 +110,31 @@ impl Backward<'_> {
             launch.scratch(dtype, shape)?,
             launch.scratch(dtype, shape)?,
         ];
-        let inverse_root =
-            formula!([epsilon], |variance| V::from(1.0) / (variance + epsilon).sqrt());
-        zip_many(launch, [InOut::new(variance, &mut scale.view_mut())], [], inverse_root)?;
+        zip_many(
+            launch,
+            [InOut::new(variance, &mut scale.view_mut())],
+            [],
+            inverse_root(1.0, epsilon),
+        )?;
         let scale = scale.view();
-        sum_channels(launch, [x, &g, mean, &scale], &mut sum.view_mut(), &mut moment.view_mut())?;
+        if [&dmoments.mean, &dmoments.variance, &daffine.gamma, &daffine.beta]
+            .iter()
+            .any(|output| output.is_some())
+        {
+            sum_channels(
+                launch,
+                [x, &g, mean, &scale],
+                &mut sum.view_mut(),
+                &mut moment.view_mut(),
+            )?;
+        }
         let (sum, moment) = (sum.view(), moment.view());
 
         // Each gradient is a total times three factors and a constant.
         let one = View::from_slice(&[1_f32], [])?;
         let gradients = [
-            (Some(dmoments.mean), &sum, [gamma, &scale, &one], -1.0),
-            (Some(dmoments.variance), &moment, [gamma, &scale, &scale], -0.5),
+            (dmoments.mean, &sum, [gamma, &scale, &one], -1.0),
+            (dmoments.variance, &moment, [gamma, &scale, &scale], -0.5),
             (daffine.gamma, &moment, [&one; 3], 1.0),
             (daffine.beta, &sum, [&one; 3], 1.0),
         ];
@@ -95,6 +145,11 @@ impl Backward<'_> {
         }
         zip_many(launch, [g_dx], [&scale, gamma], formula!(|g, scale, gamma| g * scale * gamma))
     }
+}
+
+/// `1 / √(bias·variance + epsilon)`.
+fn inverse_root(bias: f64, epsilon: f64) -> impl Formula<1> {
+    formula!([bias, epsilon], |variance| V::from(1.0) / (variance * bias + epsilon).sqrt())
 }
 
 /// The sums of `g`, of `x − mean`, and of `g` times the standardised `x`.

@@ -98,12 +98,26 @@ impl<'a> LayerNorm<'a> {
         g: &View,
         LayerNormGradients { dx, dgain, dbias }: LayerNormGradients<&mut ViewMut>,
     ) -> Result {
-        let shape =
-            self.parameter_shape(x.spec(), gain.spec(), dbias.as_ref().map(|dbias| dbias.spec()))?;
         dgain.spec().require_shape("dgain", gain.shape())?;
         dgain.spec().require_type("dgain", TypeSet::FLOATS)?;
+        self.backpropagate(launch, x, gain, g, dx, Affine { gamma: Some(dgain), beta: dbias })
+    }
+
+    /// Those of the [`gradients`](Self::gradients) that are wanted.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        x: &View,
+        gain: &View,
+        g: &View,
+        dx: &mut ViewMut,
+        Affine { gamma: dgain, beta: dbias }: Affine<Option<&mut ViewMut>>,
+    ) -> Result {
+        let shape =
+            self.parameter_shape(x.spec(), gain.spec(), dbias.as_ref().map(|dbias| dbias.spec()))?;
         let daffine = Affine {
-            gamma: Some(dgain.view_mut().reshape(&shape)?),
+            gamma: dgain.map(|dgain| dgain.view_mut().reshape(&shape)).transpose()?,
             beta: dbias.map(|dbias| dbias.view_mut().reshape(&shape)).transpose()?,
         };
         Standardization::along(x.spec(), self.axes, self.epsilon)?.gradients(

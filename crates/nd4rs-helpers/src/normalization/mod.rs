@@ -12,6 +12,8 @@ mod softmax;
 mod standardization;
 
 pub use batch::BatchNorm;
+#[doc(hidden)]
+pub use batch_backward::Statistics;
 pub use deprecated::*;
 #[doc(hidden)]
 pub use group::GroupNorm;

@@ -1,9 +1,8 @@
 //! Normalisation of each channel over a batch.
 
-use nd4rs_array::{ArrayError, InOut, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, SpecRef, ViewMut, require_shape};
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::LaunchContext;
-use nd4rs_helpers::normalization::{Affine, BatchNorm, BatchNormGradients, Moments};
+use nd4rs_helpers::normalization::{Affine, BatchNorm, Moments, Statistics};
 use nd4rs_loops::fill;
 
 custom_op! {
@@ -40,13 +39,14 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             ((x, mean, variance), gamma, beta)
         },
+        in_place: [g -> dx as g_dx], skippable: [dmean, dvariance, dgamma, dbeta], shape_only: [beta],
     }
     |launch| {
-        let gamma = gamma.filter(|_| apply_scale != Some(false));
-        let affine = Applied { apply_scale, apply_offset }.sort(dgamma, dbeta)?;
-        let gradients = BatchNormGradients { moments: Some(Moments { mean: dmean, variance: dvariance }), affine };
-        BatchNorm::new(&axes, epsilon)
-            .gradients(launch, x, Moments { mean, variance }, gamma, InOut::new(g, dx), gradients)
+        let gamma = Applied { apply_scale, apply_offset }.sort(gamma, beta)?.gamma;
+        let daffine = assign(gamma.is_some(), dgamma, dbeta);
+        let dmoments = Moments { mean: dmean.map(ViewMut::view_mut), variance: dvariance.map(ViewMut::view_mut) };
+        let given = (Moments { mean, variance }, Statistics::Given(dmoments));
+        BatchNorm::new(&axes, epsilon).backpropagate(launch, x, given, gamma, g_dx, daffine)
     }
 }
 
@@ -65,13 +65,13 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             ((x, mean, variance), gamma, beta)
         },
+        in_place: [g -> dx as g_dx], shape_only: [beta],
+        no_gradient: "it is a gradient itself: `fused_batch_norm` is the op to differentiate in training",
     }
     |launch| {
-        let gamma = gamma.filter(|_| apply_scale != Some(false));
-        let affine = Applied { apply_scale, apply_offset }.sort(dgamma, dbeta)?;
-        let gradients = BatchNormGradients { moments: None, affine };
-        BatchNorm::new(&axes, epsilon)
-            .gradients(launch, x, Moments { mean, variance }, gamma, InOut::new(g, dx), gradients)?;
+        let gamma = Applied { apply_scale, apply_offset }.sort(gamma, beta)?.gamma;
+        let (own, daffine) = ((Moments { mean, variance }, Statistics::Own), assign(gamma.is_some(), dgamma, dbeta));
+        BatchNorm::new(&axes, epsilon).backpropagate(launch, x, own, gamma, g_dx, daffine)?;
         fill(launch, dmean, 0).and(fill(launch, dvariance, 0))
     }
 }
@@ -97,10 +97,14 @@ impl Applied {
             first.is_some() || !has_gamma,
             "apply_scale announces gamma, which is left out"
         );
-        Ok(match has_gamma {
-            true => Affine { gamma: first, beta: second },
-            false => Affine { gamma: None, beta: first.or(second) },
-        })
+        Ok(assign(has_gamma, first, second))
+    }
+}
+
+fn assign<T>(has_gamma: bool, first: Option<T>, second: Option<T>) -> Affine<Option<T>> {
+    match has_gamma {
+        true => Affine { gamma: first, beta: second },
+        false => Affine { gamma: None, beta: first.or(second) },
     }
 }
 
@@ -113,77 +117,4 @@ fn check(
     let parameters =
         [("mean", Some(mean)), ("variance", Some(variance)), ("gamma", gamma), ("beta", beta)];
     norm.parameter_shape(x, parameters).map(drop)
-}
-
-custom_op! {
-    /// Batch normalisation of images, as TensorFlow has it: `(x − mean) / √(variance + epsilon) · gamma + beta`.
-    ///
-    /// With `training`, it uses the batch's own mean and variance, and returns the mean and the
-    /// bias-corrected variance. Otherwise it uses the given ones, and returns zeros. An `epsilon`
-    /// below 1.001·10⁻⁵ counts as that.
-    #[doc(alias("batch_norm", "BatchNormalization"))]
-    fused_batch_norm {
-        inputs: [x: ANY, gamma: FLOATS, beta: FLOATS, mean?: FLOATS, variance?: FLOATS],
-        outputs: [z: float_of(x), batch_mean: same_as(gamma), batch_variance: same_as(gamma)],
-        t_args: [epsilon = 0.001], i_args: [channels_first: bool, training: bool],
-        shape: Fused::new(channels_first, epsilon)
-            .check(x, Affine { gamma, beta }, Moments { mean, variance }, training)
-            .map(|()| (x, gamma, gamma))?,
-        in_place: [x -> z as x_z],
-    }
-    |launch| {
-        let given = mean.zip(variance).filter(|_| !training).map(|(mean, variance)| Moments { mean, variance });
-        let own = Moments { mean: batch_mean, variance: batch_variance };
-        Fused::new(channels_first, epsilon).run(launch, x_z, Affine { gamma, beta }, given, own)
-    }
-}
-
-struct Fused {
-    channel_axis: [i64; 1],
-    epsilon: f64,
-}
-
-impl Fused {
-    fn new(channels_first: bool, epsilon: f64) -> Fused {
-        Fused { channel_axis: [if channels_first { 1 } else { 3 }], epsilon: epsilon.max(1.001e-5) }
-    }
-
-    fn check(
-        &self,
-        x: SpecRef,
-        Affine { gamma, beta }: Affine<SpecRef>,
-        given: Moments<Option<SpecRef>>,
-        training: bool,
-    ) -> Result<(), ArrayError> {
-        require_shape!(x.rank() == 4, "x must have 4 axes, but is {x}");
-        require_shape!(
-            training || (given.mean.is_some() && given.variance.is_some()),
-            "mean and variance must be given, unless it is training"
-        );
-        let [mean, variance] =
-            [given.mean, given.variance].map(|parameter| parameter.filter(|_| !training));
-        let parameters =
-            [("gamma", Some(gamma)), ("beta", Some(beta)), ("mean", mean), ("variance", variance)];
-        BatchNorm::new(&self.channel_axis, self.epsilon).parameter_shape(x, parameters).map(drop)
-    }
-
-    fn run(
-        &self,
-        launch: &LaunchContext,
-        x_z: InOut,
-        affine: Affine<&View>,
-        given: Option<Moments<&View>>,
-        own: Moments<&mut ViewMut>,
-    ) -> Result<(), ArrayError> {
-        let norm = BatchNorm::new(&self.channel_axis, self.epsilon);
-        let Some(given) = given else { return norm.apply_in_training(launch, x_z, affine, own) };
-        norm.apply(
-            launch,
-            x_z,
-            given,
-            Affine { gamma: Some(affine.gamma), beta: Some(affine.beta) },
-        )?;
-        fill(launch, own.mean, 0)?;
-        fill(launch, own.variance, 0)
-    }
 }

@@ -3,7 +3,7 @@
 use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Reduction;
-use nd4rs_helpers::normalization::{self, LayerNorm, LayerNormGradients};
+use nd4rs_helpers::normalization::{self, Affine, LayerNorm};
 
 custom_op! {
     /// `(x − mean) / √(variance + epsilon)` along `axes`. A constant row gives exactly 0.
@@ -61,9 +61,10 @@ custom_op! {
             g.require_shape("g", x.shape())?;
             (x, gain, bias)
         },
+        skippable: [dgain, dbias], shape_only: [bias],
     }
     |launch| layer(x.spec(), &axes, channels_first, epsilon)
-        .gradients(launch, x, gain, g, LayerNormGradients { dx, dgain, dbias })
+        .backpropagate(launch, x, gain, g, dx, Affine { gamma: dgain, beta: dbias })
 }
 
 fn layer<'a>(x: SpecRef, axes: &'a [i64], channels_first: bool, epsilon: f64) -> LayerNorm<'a> {

@@ -1,6 +1,7 @@
 //! Softmax and the normalisations.
 
 mod batch;
+mod fused_batch;
 mod group;
 mod layer;
 mod local_response;
@@ -11,6 +12,7 @@ pub(crate) mod samples;
 mod softmax;
 
 pub use batch::*;
+pub use fused_batch::*;
 pub use group::*;
 pub use layer::*;
 pub use local_response::*;

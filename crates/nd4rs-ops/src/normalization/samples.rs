@@ -67,6 +67,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "fused_batch_norm" => vec![
             with(IMAGES[0], 4, &[5], Args::new().i([0, 0])),
             with(IMAGES[0], 2, &[3], epsilon().i([1, 1])),
+            with(IMAGES[0], 4, &[5], epsilon().i([0, 1])),
             with(IMAGES[1], 2, &[23], epsilon().i([0, 1])),
         ],
         "normalize_moments" => [&[3, 67][..], &[401, 401]]
