@@ -39,3 +39,13 @@ pub fn add_product(
         formula!([scale], |z, x, y| x.mul_add(y * scale, z)),
     )
 }
+
+/// `z += scale·x`.
+pub fn add(launch: &LaunchContext, scale: f64, x: &View, z: &mut ViewMut) -> Result {
+    add_product(launch, scale, [x, &View::from_slice(&[1_f32], [])?], z)
+}
+
+/// `z = scale·x`.
+pub fn scale(launch: &LaunchContext, scale: f64, x_z: InOut) -> Result {
+    multiply(launch, scale, x_z, &View::from_slice(&[1_f32], [])?)
+}

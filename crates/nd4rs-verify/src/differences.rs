@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use nd4rs_array::Array;
+use nd4rs_array::{Array, DType, Element};
 
 use crate::call::Call;
 use crate::supervisor::{Outcome, require};
 
 const STEP: f64 = 1e-5;
+/// The step for outputs of narrower floats, which would round the other away.
+const COARSE_STEP: f64 = 1.0 / 64.0;
 /// The most probes of one input.
 const PROBES: usize = 256;
 /// The error allowed, as a share of the scale of the measured slope.
@@ -64,12 +66,17 @@ pub(crate) struct Probe<'a> {
 
 impl Probe<'_> {
     pub(crate) fn differences(&self, input: usize) -> Outcome<Vec<Difference>> {
+        let step = if self.is_coarse() { COARSE_STEP } else { STEP };
         let difference = |values| {
             let (rise, fall) =
-                (self.slope(input, &values, STEP)?, self.slope(input, &values, -STEP)?);
+                (self.slope(input, &values, step)?, self.slope(input, &values, -step)?);
             Ok(Difference { values, slope: (rise + fall) / 2.0, gap: (rise - fall).abs() })
         };
         probes(self.call.inputs[input].len()).map(difference).collect()
+    }
+
+    fn is_coarse(&self) -> bool {
+        self.outputs.iter().all(|output| output.dtype() != DType::F64)
     }
 
     /// The one-sided slope of the outputs, weighted by their upstream gradients.
@@ -80,8 +87,10 @@ impl Probe<'_> {
         }
         let mut change = 0.0;
         for ((after, before), weights) in moved.run()?.iter().zip(self.outputs).zip(self.upstream) {
-            if let (Ok(after), Ok(before)) = (after.as_slice::<f64>(), before.as_slice::<f64>()) {
-                let weighted = after.iter().zip(before).zip(weights.as_slice::<f64>()?);
+            if after.dtype() == DType::F64 || (self.is_coarse() && after.dtype().is_float()) {
+                let [after, before] =
+                    [after, before].map(|output| output.view().scalars().map(f64::from_scalar));
+                let weighted = after.zip(before).zip(weights.as_slice::<f64>()?);
                 change += weighted
                     .map(|((after, before), weight)| (after - before) * weight)
                     .sum::<f64>();

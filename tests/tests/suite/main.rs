@@ -22,6 +22,7 @@ mod grouped_layers;
 mod helpers;
 mod images;
 mod indexing;
+mod kinks;
 mod limits;
 mod linalg;
 mod logic;

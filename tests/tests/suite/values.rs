@@ -19,6 +19,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::elementary::cases(),
         crate::images::cases(),
         crate::indexing::cases(),
+        crate::kinks::cases(),
         crate::linalg::cases(),
         crate::logic::cases(),
         crate::losses::beam::cases(),

@@ -14,15 +14,17 @@ use crate::exponentials::{CONFIDENT, weighed};
 use crate::totals::is_finite;
 
 impl Problem<'_> {
-    /// Writes the gradients for `q`, `k` and `v`.
+    /// Writes the gradients for `q`, `k` and `v`, and any that is wanted for an added mask.
     pub(super) fn backward(
         self,
         launch: &LaunchContext,
         g: &View,
         gradients: Qkv<ViewMut>,
+        dmask: Option<ViewMut>,
     ) -> Result {
-        let Sizes { keys, features, value_features, .. } = self.sizes;
+        let Sizes { queries, keys, features, value_features, .. } = self.sizes;
         if keys == 0 || g.is_empty() {
+            dmask.map_or(Ok(()), |mut dmask| fill(launch, &mut dmask, 0.0_f32))?;
             return gradients
                 .try_map(|mut gradient| fill(launch, &mut gradient, 0.0_f32))
                 .map(drop);
@@ -32,6 +34,10 @@ impl Problem<'_> {
         let mut gradients =
             gradients.try_map(|gradient| PerHead::new(launch, &problem, gradient))?;
         let outputs = gradients.each_mut().map(PerHead::shared);
+        let mut dmask = dmask
+            .map(|dmask| PerHead::zeroed(launch, &problem, dmask, [queries, keys]))
+            .transpose()?;
+        let dscores = dmask.as_mut().map(PerHead::shared);
 
         let tiling = problem.tiling();
         let (of_keys, of_values) = ([features, keys], [value_features, keys]);
@@ -46,9 +52,17 @@ impl Problem<'_> {
             &matrices,
             true,
             &|launch, group, arena| {
-                problem.backward_of(launch, &tiling, &tiling.group(group), g, &outputs, arena)
+                problem.backward_of(
+                    launch,
+                    &tiling,
+                    &tiling.group(group),
+                    g,
+                    (&outputs, dscores.as_ref()),
+                    arena,
+                )
             },
         )?;
+        dmask.map_or(Ok(()), |dmask| dmask.finish(launch))?;
         gradients.try_map(|gradient| gradient.finish(launch)).map(drop)
     }
 
@@ -58,7 +72,7 @@ impl Problem<'_> {
         tiling: &Tiling,
         heads: &Heads,
         g: &View,
-        Qkv { q: dq, k: dk, v: dv }: &Qkv<SharedOutput>,
+        (Qkv { q: dq, k: dk, v: dv }, dmask): (&Qkv<SharedOutput>, Option<&SharedOutput>),
         mut arena: Arena,
     ) -> Result {
         let Sizes { features, value_features, .. } = self.sizes;
@@ -75,6 +89,8 @@ impl Problem<'_> {
             let v = transposed(&heads.of(&self.v, [0..keys, 0..value_features])?)?;
             Matmul::new(launch, &g, &v, &mut dscores)?.run();
             through_softmax(launch, &weights.view(), &mut dscores)?;
+            dmask
+                .map_or(Ok(()), |dmask| dmask.write(launch, heads, rows.start, &dscores.view()))?;
             for_keys.add(launch, &dscores.view(), &queries.view(), arena.rest())?;
 
             let mut for_queries = arena.take(heads, [rows.len(), features])?;
@@ -174,6 +190,18 @@ impl<'a> PerHead<'a> {
         let is_broadcast = !gradient.spec().has_shape(&shape);
         let terms = is_broadcast.then(|| launch.scratch(problem.dtype, shape)).transpose()?;
         Ok(PerHead { gradient, terms })
+    }
+
+    /// For a `matrix` that the gradient broadcasts to, and that is written only in part.
+    fn zeroed(
+        launch: &LaunchContext,
+        problem: &Problem,
+        gradient: ViewMut<'a>,
+        matrix: [usize; 2],
+    ) -> Result<Self> {
+        let mut terms = launch.scratch(problem.dtype, batch_of(&problem.sizes.batch, matrix))?;
+        fill(launch, &mut terms.view_mut(), 0.0_f32)?;
+        Ok(PerHead { gradient, terms: Some(terms) })
     }
 
     fn shared(&mut self) -> SharedOutput<'_> {

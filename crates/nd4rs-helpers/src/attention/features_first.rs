@@ -58,7 +58,7 @@ impl FeaturesFirst {
         let problem = self.problem(qkv, mask)?;
         g.spec().require_shape("g", &shapes(&problem.sizes).z)?;
         require_gradients(qkv, &gradients)?;
-        problem.backward(launch, &transposed(g)?, gradients.try_map(transposed_mut)?)
+        problem.backward(launch, &transposed(g)?, gradients.try_map(transposed_mut)?, None)
     }
 
     fn problem<'a>(self, qkv: Qkv<&View<'a>>, mask: Option<&View<'a>>) -> Result<Problem<'a>> {

@@ -2,6 +2,7 @@
 
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::fill;
 
 use super::head_groups::HeadGroups;
 use super::masks::{Causal, Mask, Masking};
@@ -90,16 +91,34 @@ impl Attention {
         g: &View,
         gradients: Qkv<&mut ViewMut>,
     ) -> Result {
+        self.backpropagate(launch, qkv, mask, g, gradients, None)
+    }
+
+    /// [`gradients`](Self::gradients), and any that is wanted for the mask. That is 0 unless it is a float.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        qkv: Qkv<&View>,
+        mask: Option<&View>,
+        g: &View,
+        gradients: Qkv<&mut ViewMut>,
+        mut dmask: Option<&mut ViewMut>,
+    ) -> Result {
         let sizes = self.sizes(qkv.map(View::spec), mask.map(View::spec))?;
         g.spec().require_shape("g", &sizes.output())?;
         require_gradients(qkv, &gradients)?;
         let groups = HeadGroups::of(qkv.map(View::spec));
         let gradients = gradients.try_map(|gradient| groups.split(gradient.view_mut()))?;
+        let added = dmask.take_if(|_| mask.is_some_and(|mask| mask.dtype().is_float()));
+        let added = added.map(|dmask| groups.split(dmask.view_mut())).transpose()?;
         self.problem(sizes, groups, qkv, mask)?.backward(
             launch,
             &groups.split(g.view())?,
             gradients,
-        )
+            added,
+        )?;
+        dmask.map_or(Ok(()), |dmask| fill(launch, dmask, 0))
     }
 
     fn problem<'a>(

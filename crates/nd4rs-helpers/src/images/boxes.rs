@@ -2,10 +2,10 @@
 
 use nd4rs_array::{DType, InOut, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, mutable_copy};
+use nd4rs_loops::{Fold, copy, fill, fold, mutable_copy};
 
-use crate::Result;
 use crate::reshaped::Reshaped;
+use crate::{Result, bilinear};
 
 /// Yellow, blue, red, lime, purple, olive, maroon, navy, aqua and fuchsia, all opaque.
 const PALETTE: [[f32; 4]; 10] = [
@@ -58,42 +58,90 @@ impl Outlines<&View<'_>> {
     /// Copies the images, and draws on them.
     pub fn draw(self, launch: &LaunchContext, x_z: InOut) -> Result {
         let boxes = Reshaped::contiguous(launch, self.boxes, DType::F64)?;
-        let boxes = boxes.view().as_slice::<f64>()?.as_chunks::<4>().0;
         let mut images = mutable_copy(launch, x_z)?;
         if images.is_empty() {
             return Ok(());
         }
-        let [height, width, channels] = [1, 2, 3].map(|axis| images.shape()[axis]);
+        let channels = images.shape()[3];
         let colors = match self.colors.filter(|colors| !colors.is_empty()) {
             Some(colors) => colors.slice(1, 0..channels)?,
             None if channels == 1 => View::from_slice(&[1.0_f32], [1, 1])?,
             None => View::from_slice(PALETTE.as_flattened(), [10, 4])?.slice(1, 0..channels)?,
         };
-        // 0.7 of 10 pixels is 7 only where the product is rounded as the 0.7 was.
-        let is_double = self.boxes.dtype() == DType::F64;
-        let pixel = |share: f64, len: usize| {
-            let exact = share * (len - 1) as f64;
-            (if is_double { exact } else { f64::from(exact as f32) }).trunc()
-        };
-        let count = self.boxes.shape()[1];
-        for (at, &[top, left, bottom, right]) in boxes.iter().enumerate() {
-            let sides = [
-                [top, bottom].map(|share| pixel(share, height)),
-                [left, right].map(|share| pixel(share, width)),
-            ];
-            let color = colors.index_axis(0, at % count % colors.shape()[0])?;
-            outline(launch, sides, &color, images.view_mut().index_axis(0, at / count)?)?;
+        for (image, number, sides) in self.rectangles(&boxes, images.shape())? {
+            let color = colors.index_axis(0, number % colors.shape()[0])?;
+            for_each_side(sides, images.view_mut().index_axis(0, image)?, &mut |side| {
+                copy(launch, &color, side)
+            })?;
         }
         Ok(())
     }
+
+    /// Moves the `g` of each pixel that is drawn on to the colour that it is given last.
+    pub fn gradients(
+        self,
+        launch: &LaunchContext,
+        g_dx: InOut,
+        dcolors: Option<&mut ViewMut>,
+    ) -> Result {
+        let boxes = Reshaped::contiguous(launch, self.boxes, DType::F64)?;
+        let [colors, channels] =
+            dcolors.as_ref().map_or([0; 2], |dcolors| [dcolors.shape()[0], dcolors.shape()[1]]);
+        let (mut sums, mut term) = (
+            launch.scratch(DType::F64, [colors, channels])?,
+            launch.scratch(DType::F64, [channels * colors.min(1)])?,
+        );
+        fill(launch, &mut sums.view_mut(), 0)?;
+        let mut images = mutable_copy(launch, g_dx)?;
+        if !images.is_empty() {
+            let used = 0..images.shape()[3];
+            for (image, number, sides) in self.rectangles(&boxes, images.shape())?.rev() {
+                for_each_side(sides, images.view_mut().index_axis(0, image)?, &mut |side| {
+                    if colors > 0 {
+                        let mut term = term.view_mut().slice(0, used.clone())?;
+                        let mut sum = sums
+                            .view_mut()
+                            .index_axis(0, number % colors)?
+                            .slice(0, used.clone())?;
+                        fold(launch, Fold::Sum, &side.view(), &mut term)?;
+                        bilinear::add(launch, 1.0, &term.view(), &mut sum)?;
+                    }
+                    fill(launch, side, 0)
+                })?;
+            }
+        }
+        dcolors.map_or(Ok(()), |dcolors| copy(launch, &sums.view(), dcolors))
+    }
+
+    /// For each box its image, its number there, and its sides.
+    fn rectangles<'b>(
+        self,
+        boxes: &'b Reshaped,
+        images: &[usize],
+    ) -> Result<impl DoubleEndedIterator<Item = (usize, usize, Sides)> + use<'b>> {
+        let (count, height, width) = (self.boxes.shape()[1], images[1], images[2]);
+        // 0.7 of 10 pixels is 7 only where the product is rounded as the 0.7 was.
+        let is_double = self.boxes.dtype() == DType::F64;
+        let pixel = move |share: f64, len: usize| {
+            let exact = share * (len - 1) as f64;
+            (if is_double { exact } else { f64::from(exact as f32) }).trunc()
+        };
+        let boxes = boxes.view().as_slice::<f64>()?.as_chunks::<4>().0;
+        Ok(boxes.iter().enumerate().map(move |(at, &[top, left, bottom, right])| {
+            let rows = [top, bottom].map(|share| pixel(share, height));
+            (at / count, at % count, [rows, [left, right].map(|share| pixel(share, width))])
+        }))
+    }
 }
 
-/// Draws the parts of a rectangle that lie in `image`. `sides` has its first and last row and column.
-fn outline(
-    launch: &LaunchContext,
-    sides: [[f64; 2]; 2],
-    color: &View,
+/// The first and the last row of a rectangle, and its first and last column.
+type Sides = [[f64; 2]; 2];
+
+/// Visits what lies in `image` of each side of a rectangle, as `[pixels, channels]`.
+fn for_each_side(
+    sides: Sides,
     mut image: ViewMut,
+    visit: &mut dyn FnMut(&mut ViewMut) -> Result,
 ) -> Result {
     if !sides.iter().all(|[first, last]| first <= last) {
         return Ok(());
@@ -104,7 +152,7 @@ fn outline(
         let lines = 0.0..image.shape()[axis] as f64;
         for &line in sides[axis].iter().filter(|line| lines.contains(line)) {
             let line = image.view_mut().slice(along, start..end)?.index_axis(axis, line as usize);
-            copy(launch, color, &mut line?)?;
+            visit(&mut line?)?;
         }
     }
     Ok(())

@@ -4,14 +4,15 @@ use nd4rs_array::{InOut, Shape, SpecRef, View, ViewMut, require_shape, resolve_a
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{Formula, Mask, Vector, formula, formula_type, zip_many};
 
-use crate::Result;
 use crate::domain::Domain;
 use crate::reshaped::ReshapedMut;
 use crate::views::with_length;
+use crate::{Result, bilinear};
 
 /// A linear change of colour space. Each row gives one channel.
 pub type Matrix = [[f64; 3]; 3];
 
+const GRAY: [f64; 3] = [0.2989, 0.587, 0.114];
 const LUMA: [f64; 3] = [0.299, 0.587, 0.114];
 
 /// To the YIQ of NTSC.
@@ -39,6 +40,11 @@ pub fn shape(x: SpecRef, axis: i64) -> Result<Shape> {
     channel_axis(x, axis).map(|_| x.shape().into())
 }
 
+/// The [`shape`] of `x`, which `g` must have too.
+pub fn gradient_shape(x: SpecRef, g: SpecRef, axis: i64) -> Result<Shape> {
+    g.require_shape("g", x.shape()).and(shape(x, axis))
+}
+
 /// The shape of `x` with one channel for its three.
 pub fn gray_shape(x: SpecRef, axis: i64) -> Result<Shape> {
     Ok(with_length(x.shape(), channel_axis(x, axis)?, 1))
@@ -49,14 +55,41 @@ pub fn transform(launch: &LaunchContext, x_z: InOut, axis: i64, matrix: &Matrix)
     map_pixels(launch, x_z, axis, Product(matrix))
 }
 
+/// The gradient of [`transform`], which multiplies by the transpose.
+pub fn transform_gradient(
+    launch: &LaunchContext,
+    g_dx: InOut,
+    axis: i64,
+    matrix: &Matrix,
+) -> Result {
+    transform(launch, g_dx, axis, &[0, 1, 2].map(|column| matrix.map(|row| row[column])))
+}
+
 /// The brightness of each pixel. An integer is truncated.
 pub fn rgb_to_gray(launch: &LaunchContext, x: &View, axis: i64, z: &mut ViewMut) -> Result {
     let [red, green, blue] = channels(x, channel_axis(x.spec(), axis)?)?;
     let dtype = if z.dtype().is_float() { z.dtype() } else { formula_type([z.dtype()]) };
     let mut z = ReshapedMut::contiguous(launch, z, dtype)?;
-    let gray = formula!(|r, g, b| r * 0.2989 + g * 0.587 + b * 0.114);
+    let gray = formula!(|r, g, b| r * GRAY[0] + g * GRAY[1] + b * GRAY[2]);
     zip_many(launch, [InOut::new(&red, &mut z.view_mut())], [&green, &blue], gray)?;
     z.finish(launch)
+}
+
+/// The gradient of [`rgb_to_gray`].
+pub fn rgb_to_gray_gradient(
+    launch: &LaunchContext,
+    g: &View,
+    axis: i64,
+    dx: &mut ViewMut,
+) -> Result {
+    let axis = channel_axis(dx.spec(), axis)?;
+    GRAY.into_iter().enumerate().try_for_each(|(channel, weight)| {
+        bilinear::scale(
+            launch,
+            weight,
+            InOut::new(g, &mut dx.view_mut().slice(axis, channel..channel + 1)?),
+        )
+    })
 }
 
 /// To hue, saturation and value.
@@ -72,9 +105,9 @@ pub fn hsv_to_rgb(launch: &LaunchContext, x_z: InOut, axis: i64) -> Result {
 /// A change of hue or of saturation.
 #[derive(Clone, Copy, Debug)]
 pub struct Adjustment {
-    turn: f64,
-    factor: f64,
-    saturations: [f64; 2],
+    pub(super) turn: f64,
+    pub(super) factor: f64,
+    pub(super) saturations: [f64; 2],
 }
 
 impl Adjustment {

@@ -2,12 +2,13 @@
 
 use nd4rs_array::{DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::Resampler;
+use nd4rs_loops::{Resampler, copy, fill, work_type};
 
 use super::{AxisResize, Coordinates, Filter, Resize};
-use crate::Result;
 use crate::indices::Indices;
 use crate::reshaped::{Reshaped, ReshapedMut};
+use crate::views::with_length;
+use crate::{Result, bilinear};
 
 /// How crops are made.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +62,40 @@ impl Crops {
             self.of_box(x.shape(), corners).forward(launch, &image, &mut crop)?;
         }
         crops.finish(launch)
+    }
+
+    /// Adds the `g` of each crop to the pixels that it is made of.
+    pub fn gradient(
+        self,
+        launch: &LaunchContext,
+        boxes: &View,
+        box_indices: &View,
+        g: &View,
+        dx: &mut ViewMut,
+    ) -> Result {
+        let indices = Indices::new(launch, "box_indices", box_indices)?;
+        let indices = indices.below(dx.shape()[0], format_args!("the images of {}", dx.spec()))?;
+        let boxes = Reshaped::contiguous(launch, boxes, DType::F64)?;
+        let boxes = boxes.view().as_slice::<f64>()?.as_chunks().0;
+        if g.is_empty() {
+            return fill(launch, dx, 0);
+        }
+        let dtype = work_type([g.dtype(), dx.dtype()]);
+        let (mut sums, mut term) = (
+            launch.scratch(dtype, dx.shape())?,
+            launch.scratch(dtype, with_length(dx.shape(), 0, 1))?,
+        );
+        fill(launch, &mut sums.view_mut(), 0)?;
+        for (at, (&corners, &image)) in boxes.iter().zip(indices).enumerate() {
+            self.of_box(dx.shape(), corners).gradient(
+                launch,
+                &g.slice(0, at..at + 1)?,
+                &mut term.view_mut(),
+            )?;
+            let mut sum = sums.view_mut().slice(0, image as usize..image as usize + 1)?;
+            bilinear::add(launch, 1.0, &term.view(), &mut sum)?;
+        }
+        copy(launch, &sums.view(), dx)
     }
 
     fn of_box(self, images: &[usize], [top, left, bottom, right]: [f64; 4]) -> Resize {

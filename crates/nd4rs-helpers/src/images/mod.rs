@@ -7,6 +7,7 @@ mod coordinates;
 mod crops;
 mod filter;
 mod grid;
+pub mod hsv_gradients;
 mod patches;
 mod resize;
 

@@ -2,10 +2,14 @@
 
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut};
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::fill;
 
 use crate::Result;
 use crate::pooling::Columns;
+use crate::views::AnyView;
 use crate::window::Window;
+
+const CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
 
 /// The patches of images whose channels come last. They are im2col's columns in another order.
 #[derive(Clone, Copy, Debug)]
@@ -35,18 +39,33 @@ impl Patches {
 
     /// Copies each patch of `x`, with zeros outside it.
     pub fn extract(self, launch: &LaunchContext, x: &View, z: &mut ViewMut) -> Result {
-        const TO_PATCHES: [usize; 6] = [0, 4, 5, 2, 3, 1];
-        const TO_COLUMNS: [usize; 6] = [0, 5, 3, 4, 1, 2];
         if z.is_empty() {
             return Ok(());
         }
-        let shape = self.columns.shape();
-        let patches = z.view_mut().reshape(TO_PATCHES.map(|axis| shape[axis]))?;
         self.columns.unroll(
             launch,
-            &x.permute([0, 3, 1, 2])?,
+            &x.permute(CHANNELS_FIRST)?,
             0.0,
-            &mut patches.permute(TO_COLUMNS)?,
+            &mut self.as_columns(z.view_mut())?,
         )
+    }
+
+    /// Sets each pixel of `images` to the sum of its places in the `patches`.
+    pub fn sum(self, launch: &LaunchContext, patches: &View, images: &mut ViewMut) -> Result {
+        if patches.is_empty() {
+            return fill(launch, images, 0);
+        }
+        self.columns.sum(
+            launch,
+            &self.as_columns(patches.view())?,
+            &mut images.view_mut().permute(CHANNELS_FIRST)?,
+        )
+    }
+
+    fn as_columns<V: AnyView>(self, patches: V) -> Result<V> {
+        const TO_PATCHES: [usize; 6] = [0, 4, 5, 2, 3, 1];
+        const TO_COLUMNS: [usize; 6] = [0, 5, 3, 4, 1, 2];
+        let shape = self.columns.shape();
+        patches.reshaped(&TO_PATCHES.map(|axis| shape[axis]))?.permuted(&TO_COLUMNS)
     }
 }

@@ -3,7 +3,7 @@
 use nd4rs_array::{Element, InOut, Shape, SpecRef, ViewMut, require_shape};
 use nd4rs_dispatch::match_dtype;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{copy, mutable_copy};
+use nd4rs_loops::{Fold, copy, fold, mutable_copy};
 
 use super::shapes::Matrices;
 use crate::Result;
@@ -45,6 +45,17 @@ impl Band {
         copy(launch, &x_z.input(), &mut scratch.view_mut())?;
         self.clear_outside(scratch.view_mut())?;
         copy(launch, &scratch.view(), &mut x_z.into_output())
+    }
+
+    /// [`keep`](Self::keep), but an output that is a vector takes the sum of the rows.
+    pub fn keep_summed(self, launch: &LaunchContext, x_z: InOut) -> Result {
+        let x = x_z.input_spec();
+        if x.rank() == x_z.output_spec().rank() {
+            return self.keep(launch, x_z);
+        }
+        let mut kept = launch.scratch(x.dtype(), x.shape())?;
+        self.keep(launch, InOut::new(&x_z.input(), &mut kept.view_mut()))?;
+        fold(launch, Fold::Sum, &kept.view(), &mut x_z.into_output())
     }
 
     fn clear_outside(self, z: ViewMut) -> Result {

@@ -8,15 +8,18 @@
 //! *left-looking*: a row or column takes all its updates at once, when its turn comes. Batches of tiny
 //! matrices are interleaved instead.
 
+pub(crate) mod algebra;
 pub mod band;
 mod cholesky;
 mod cross;
 mod determinant;
 pub mod diagonal;
+mod factor_gradients;
 pub(crate) mod householder;
 mod interleaved;
 mod items;
 mod least_squares;
+mod least_squares_gradients;
 mod lu;
 mod qr;
 pub(crate) mod shapes;
@@ -28,7 +31,9 @@ pub(crate) mod workspace;
 pub use cholesky::{cholesky, cholesky_gradient};
 pub use cross::{cross, cross_gradients, cross_shape};
 pub use determinant::Determinant;
+pub use factor_gradients::{lu_gradient, qr_gradient, qr_gradient_shape};
 pub use least_squares::{least_squares, least_squares_shape};
+pub use least_squares_gradients::least_squares_gradients;
 pub use lu::{LuFactors, lu, lu_shapes};
 pub use qr::{QrFactors, qr, qr_shapes};
 pub use shapes::square_shape;

@@ -1,10 +1,12 @@
 //! Products of two lists of matrices, as BLAS describes them.
 
-use nd4rs_array::{ArrayError, Element, SpecRef, View, ViewMut, require_shape};
+use nd4rs_array::{ArrayError, Element, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::Matmul;
+use nd4rs_loops::{Matmul, work_type};
 
-use crate::Result;
+use super::Factors;
+use crate::reshaped::ReshapedMut;
+use crate::{Result, bilinear};
 
 /// What the arguments of `batched_gemm` say of its lists.
 #[derive(Clone, Copy, Debug)]
@@ -62,5 +64,37 @@ impl GemmList {
             }
         }
         Ok(())
+    }
+
+    /// The gradients of [`multiply`](Self::multiply), given that of each `c`.
+    pub fn gradients(
+        launch: &LaunchContext,
+        alphas: &View,
+        Factors { x: a, y: b }: Factors<&[View]>,
+        g: &[View],
+        dalphas: &mut ViewMut,
+        Factors { x: da, y: db }: Factors<&mut [ViewMut]>,
+    ) -> Result {
+        let dtype = work_type(a.iter().chain(b).chain(g).map(View::dtype));
+        let mut unscaled = launch.scratch(dtype, a[0].shape())?;
+        let mut dalphas = ReshapedMut::new(launch, dalphas, &[g.len()])?;
+        for is_dry_run in [true, false] {
+            for (at, alpha) in alphas.scalars().map(f64::from_scalar).enumerate() {
+                let (a_t, b_t, mut for_a) =
+                    (a[at].transpose(), b[at].transpose(), unscaled.view_mut());
+                let products = [
+                    Matmul::new(launch, &g[at], &b_t, &mut for_a)?,
+                    Matmul::new(launch, &a_t, &g[at], &mut db[at])?.scale(alpha)?,
+                ];
+                if is_dry_run {
+                    continue;
+                }
+                products.into_iter().for_each(Matmul::run);
+                let mut dalpha = dalphas.view_mut().index_axis(0, at)?;
+                bilinear::sum_products(launch, 1.0, [&for_a.view(), &a[at]], &mut dalpha)?;
+                bilinear::scale(launch, alpha, InOut::new(&for_a.view(), &mut da[at]))?;
+            }
+        }
+        dalphas.finish(launch)
     }
 }

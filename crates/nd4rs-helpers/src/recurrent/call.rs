@@ -19,8 +19,6 @@ use crate::reshaped::Reshaped;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Results,
-    /// As `Results`, but an example of length 0 ends in its initial state.
-    ResultsOrInitial,
     /// From upstream gradients of this type.
     Gradients(DType),
 }
@@ -104,7 +102,7 @@ impl<'a> Call<'a> {
         let mut tape = Tape::new(launch, self.dtype, schedule, record)?;
         for (state, initial) in [(H, &operands.h0), (C, &operands.c0)] {
             tape.set_initial(state, initial.as_ref())?;
-            if purpose != Purpose::ResultsOrInitial {
+            if !layer.keeps_initial {
                 schedule.clear_empty(launch, &mut tape.initial_mut(state)?)?;
             }
         }

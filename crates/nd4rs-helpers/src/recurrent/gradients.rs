@@ -9,7 +9,7 @@ use super::call::{Call, Purpose};
 use super::cells::{Cell, lstm};
 use super::layer::Layer;
 use super::operands::{Gradients, Operands, States};
-use super::record::{DC, DH};
+use super::record::{DC, DH, Field};
 use super::tape::Tape;
 use crate::Result;
 use crate::reshaped::ReshapedMut;
@@ -24,33 +24,57 @@ impl Layer {
         upstream: States<&View>,
         gradients: Gradients<&mut ViewMut>,
     ) -> Result {
+        self.backward_with_gates(launch, operands, upstream, &[], gradients)
+    }
+
+    /// [`backward`](Self::backward) with further upstream gradients, each a sequence for a field.
+    pub(super) fn backward_with_gates(
+        &self,
+        launch: &LaunchContext,
+        operands: Operands<&View>,
+        upstream: States<&View>,
+        of_gates: &[(Field, &View)],
+        gradients: Gradients<&mut ViewMut>,
+    ) -> Result {
         let given =
             [upstream.h, upstream.c, upstream.h_last, upstream.c_last].into_iter().flatten();
         let purpose = Purpose::Gradients(work_type(given.map(View::dtype)));
         let call = Call::new(launch, self, operands, purpose)?;
-        let Operands { x, wx, wr, b, lengths, h0, c0, peepholes, recurrent_bias, .. } = gradients;
+        let Operands { x, wx, wr, b, lengths, h0, c0, peepholes, projection, recurrent_bias } =
+            gradients;
         let x = x.map(|x| self.format.time_major(x.view_mut())).transpose()?;
-        let [wx, wr, b, h0, c0, peepholes, recurrent_bias] =
-            [wx, wr, b, h0, c0, peepholes, recurrent_bias]
+        let [wx, wr, b, h0, c0, peepholes, projection, recurrent_bias] =
+            [wx, wr, b, h0, c0, peepholes, projection, recurrent_bias]
                 .map(|output| output.map(ViewMut::view_mut));
-        let outputs = [x, wx, wr, b, h0, c0, peepholes, recurrent_bias];
+        let outputs = [x, wx, wr, b, h0, c0, peepholes, projection, recurrent_bias];
         staged(launch, call.dtype, outputs, &mut |[x, mut parts @ ..]| {
             let mut dx = x.map(|x| x.reshape(call.x.view().shape())).transpose()?;
             if let Some(dx) = &mut dx {
                 fill(launch, dx, 0.0_f32)?;
             }
             for side in 0..self.direction.count() {
-                let mut own = [const { None }; 7];
+                let mut own = [const { None }; 8];
                 for (own, whole) in own.iter_mut().zip(&mut parts) {
                     *own = whole
                         .as_mut()
                         .map(|whole| call.sizes.part_of(whole.view_mut(), side))
                         .transpose()?;
                 }
-                let [wx, wr, b, h0, c0, peepholes, recurrent_bias] = own;
-                let (x, none) = (dx.as_mut().map(ViewMut::view_mut), Gradients::default());
-                let own = Gradients { x, wx, wr, b, h0, c0, peepholes, recurrent_bias, ..none };
-                self.one_direction(&call, side, upstream, own)?;
+                let [wx, wr, b, h0, c0, peepholes, projection, recurrent_bias] = own;
+                let (x, lengths) = (dx.as_mut().map(ViewMut::view_mut), None);
+                let own = Gradients {
+                    x,
+                    wx,
+                    wr,
+                    b,
+                    h0,
+                    c0,
+                    peepholes,
+                    projection,
+                    recurrent_bias,
+                    lengths,
+                };
+                self.one_direction(&call, side, upstream, of_gates, own)?;
             }
             Ok(())
         })?;
@@ -63,17 +87,23 @@ impl Layer {
         call: &Call,
         side: usize,
         upstream: States<&View>,
+        of_gates: &[(Field, &View)],
         mut gradients: Gradients<ViewMut>,
     ) -> Result {
         let (operands, mut tape) = (call.operands(side)?, call.tape(side)?);
         let (launch, schedule, gates) = (tape.launch, tape.schedule, self.cell.gates());
         set_upstream(call, side, upstream, &mut tape)?;
+        for &(field, sequence) in of_gates {
+            tape.set(field, Some(&call.sizes.steps_of(sequence.view(), side)?))?;
+        }
         self.cell.backward(&mut tape, &operands, gradients.wr.as_mut())?;
 
         for (field, gradient) in [(DH, &mut gradients.h0), (DC, &mut gradients.c0)] {
             let Some(gradient) = gradient else { continue };
             let mut initial = tape.initial_mut(field)?;
-            schedule.clear_empty(launch, &mut initial)?;
+            if !self.keeps_initial {
+                schedule.clear_empty(launch, &mut initial)?;
+            }
             copy(launch, &initial.view(), &mut gradient.view_mut().reshape(initial.shape())?)?;
         }
         let own = match self.cell {
@@ -82,6 +112,9 @@ impl Layer {
         };
         for (field, gradient) in [(gates, &mut gradients.b), own] {
             gradient.as_mut().map_or(Ok(()), |gradient| tape.bias_gradient(field, gradient))?;
+        }
+        if let Some(dprojection) = &mut gradients.projection {
+            tape.weight_gradient(&tape.rows(lstm::unprojected(tape.record)[0])?, DH, dprojection)?;
         }
         gradients
             .wx

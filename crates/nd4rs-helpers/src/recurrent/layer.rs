@@ -11,8 +11,7 @@ use crate::views::AnyView;
 
 /// A cell that runs over sequences.
 ///
-/// Padding gives zeros, and takes no part in anything else. An example of length 0 ends in a state
-/// of zeros.
+/// Padding gives zeros, and takes no part in anything else.
 #[derive(Clone, Copy, Debug)]
 pub struct Layer {
     /// What it does in a step.
@@ -21,6 +20,8 @@ pub struct Layer {
     pub format: Format,
     /// The order of its steps.
     pub direction: Direction,
+    /// Whether an example of length 0 ends in its initial state, and not in one of zeros.
+    pub keeps_initial: bool,
 }
 
 /// The axes of a sequence.
@@ -191,12 +192,12 @@ impl Sizes {
 impl Layer {
     /// One that runs forward.
     pub const fn new(cell: Cell, format: Format) -> Layer {
-        Layer { cell, format, direction: Direction::Forward }
+        Layer { cell, format, direction: Direction::Forward, keeps_initial: false }
     }
 
     /// Checks the shapes of the operands. `wx` gives the number of units.
     pub fn sizes(&self, operands: &Operands<SpecRef>) -> Result<Sizes> {
-        let &Layer { cell, format, direction } = self;
+        let &Layer { cell, format, direction, .. } = self;
         let (Operands { x, wx, wr, .. }, gates) = (*operands, cell.gate_count());
         let [steps, batch, inputs] = format.lengths(x)?;
         let columns = |w: SpecRef| w.shape().last().copied().unwrap_or(0);

@@ -31,7 +31,7 @@ use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{formula, zip_many};
 pub use operands::{Gradients, Operands, States};
-pub use rnn::{Rnn, RnnSide};
+pub use rnn::{Rnn, RnnBackward, RnnSide};
 pub use sru::{Sru, SruGradients, SruOperands, SruUpstream};
 
 use crate::Result;

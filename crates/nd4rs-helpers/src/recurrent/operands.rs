@@ -19,8 +19,7 @@ pub struct Operands<T, Optional = Option<T>> {
     pub c0: Optional,
     /// An LSTM's weights from the cell state to its input, forget and output gates, `[3·units]`.
     pub peepholes: Optional,
-    /// An LSTM's weights from its units to its outputs, `[units, outputs]`. There is no gradient
-    /// through it.
+    /// An LSTM's weights from its units to its outputs, `[units, outputs]`.
     pub projection: Optional,
     /// What a GRU adds to the recurrent product of its candidate, `[units]`.
     pub recurrent_bias: Optional,

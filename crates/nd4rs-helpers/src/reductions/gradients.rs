@@ -4,10 +4,10 @@ use nd4rs_array::{DType, InOut, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{
     Extreme, Factors, Group, Mask, Operand, Passes, Tasks, Vector, copy, formula, put_at_extremes,
-    zip_many,
+    zip_many, zip3_values,
 };
 
-use super::statistic::Statistic;
+use super::statistic::{Statistic, p_norm};
 use crate::exponentials::Exponentials;
 use crate::moments::{Centre, Spread, divide};
 use crate::norms::Norm;
@@ -86,6 +86,23 @@ impl Statistic {
             }
         }
     }
+}
+
+/// The gradient of [`p_norm`]. It is 0 where `x` is.
+pub fn p_norm_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    axes: &[i64],
+    p: f64,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let g = Reduction::new(x.spec(), axes)?.per_lane("g", g)?;
+    let mut norms = launch.scratch(DType::F64, g.shape())?;
+    p_norm(launch, x, axes, p, &mut norms.view_mut())?;
+    zip3_values(launch, InOut::new(x, dx), &norms.view(), &g, |x: f64, norm: f64, g: f64| {
+        if x == 0.0 { 0.0 } else { g * (x.abs() / norm).powf(p - 1.0).copysign(x) }
+    })
 }
 
 /// `dx = (x − mean)·factor`.

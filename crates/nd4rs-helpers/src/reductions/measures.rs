@@ -78,25 +78,39 @@ impl Measure {
         g: &View,
         [dx, dy]: [&mut ViewMut; 2],
     ) -> Result {
+        self.backpropagate(launch, [x, y], axes, g, [Some(dx), Some(dy)])
+    }
+
+    /// [`backward`](Self::backward) for the gradients that are wanted.
+    #[doc(hidden)]
+    pub fn backpropagate(
+        self,
+        launch: &LaunchContext,
+        [x, y]: [&View; 2],
+        axes: &[i64],
+        g: &View,
+        [dx, dy]: [Option<&mut ViewMut>; 2],
+    ) -> Result {
         let reduction = Measure::reduction(x.spec(), y.spec(), axes)?;
         let g = reduction.per_lane("g", g)?;
         for (name, gradient) in [("dx", &dx), ("dy", &dy)] {
+            let Some(gradient) = gradient else { continue };
             gradient.spec().require_type(name, TypeSet::FLOATS)?;
             gradient.spec().require_shape(name, x.shape())?;
         }
         let pair = self.pair(launch, x, y)?;
         let ([x, y], mut lanes) = (pair.operands()?, reduction.lanes(launch)?);
         let [x, y, g] = [lanes.input(&x)?, lanes.input(&y)?, lanes.input(&g)?];
-        // Each measure is symmetric.
-        let sides = [(lanes.output(dx)?, [x, y]), (lanes.output(dy)?, [y, x])];
+        let dx = dx.map(|dx| lanes.output(dx)).transpose()?;
+        let dy = dy.map(|dy| lanes.output(dy)).transpose()?;
         lanes.run(|group| match self {
             Measure::Dot => {
-                for (gradient, [_, other]) in sides {
+                for (gradient, [_, other]) in sides(dx, dy, [x, y]) {
                     group.map(gradient, [g, other], formula!(|g, other| g * other));
                 }
             }
             Measure::ManhattanDistance => {
-                for (gradient, [own, other]) in sides {
+                for (gradient, [own, other]) in sides(dx, dy, [x, y]) {
                     group.map(
                         gradient,
                         [own, other, g],
@@ -113,16 +127,17 @@ impl Measure {
                 let share = formula!(|own, other, g, length| length
                     .eq(0.0)
                     .select(0.0, (own - other) / length * g));
-                group.map(sides[0].0, [x, y, g, length], share);
-                group.map(sides[1].0, [y, x, g, length], share);
+                for (gradient, [own, other]) in sides(dx, dy, [x, y]) {
+                    group.map(gradient, [own, other, g, length], share);
+                }
             }
             Measure::CosineDistance => {
-                let Angle { norms: [of_x, of_y], cosine } = Angle::between(group, x, y);
+                let Angle { norms, cosine } = Angle::between(group, x, y);
                 let share = formula!(|own, other, own_norm, other_norm, cosine, g, unit| {
                     let across = over(own, own_norm) * cosine - over(other, other_norm);
                     over(across * g, own_norm) * unit
                 });
-                for (gradient, own, other) in [(sides[0].0, of_x, of_y), (sides[1].0, of_y, of_x)] {
+                for (gradient, [own, other]) in sides(dx, dy, norms) {
                     group.map(
                         gradient,
                         [own.x, other.x, own.length, other.length, cosine, g, own.unit],
@@ -133,6 +148,15 @@ impl Measure {
         });
         Ok(())
     }
+}
+
+/// Each measure is symmetric. This gives each wanted gradient with its own operand and the other.
+fn sides<T: Copy>(
+    dx: Option<Operand>,
+    dy: Option<Operand>,
+    [x, y]: [T; 2],
+) -> impl Iterator<Item = (Operand, [T; 2])> {
+    dx.map(|dx| (dx, [x, y])).into_iter().chain(dy.map(|dy| (dy, [y, x])))
 }
 
 struct Angle {

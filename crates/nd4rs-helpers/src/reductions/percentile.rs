@@ -1,7 +1,8 @@
 //! The value at a rank that is given in percent.
 
-use nd4rs_array::{ArrayError, View, ViewMut};
+use nd4rs_array::{ArrayError, DType, InOut, View, ViewMut};
 use nd4rs_execution::LaunchContext;
+use nd4rs_loops::{Extreme, put_at_extremes, zip_values};
 
 use crate::ranks::value_at_rank;
 use crate::{Reduction, Result};
@@ -41,4 +42,22 @@ pub fn percentile(
         Rounding::Nearest => (rank - 0.5).ceil(),
     } as usize);
     value_at_rank(launch, x, &reduction, rank, z)
+}
+
+/// The gradient of [`percentile`], from its result `z`: `g` at the first value that equals it.
+pub fn percentile_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    axes: &[i64],
+    z: &View,
+    g: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let reduction = Reduction::of_some(x.spec(), axes)?;
+    let (z, g) = (reduction.per_lane("z", z)?, reduction.per_lane("g", g)?);
+    let mut matches = launch.scratch(DType::U8, x.shape())?;
+    zip_values(launch, InOut::new(x, &mut matches.view_mut()), &z, |x: f64, z: f64| {
+        u8::from(x == z || x.is_nan())
+    })?;
+    put_at_extremes(launch, Extreme::Largest, &matches.view(), &g, dx)
 }

@@ -3,11 +3,14 @@
 use std::ops::RangeInclusive;
 
 use nd4rs_array::{DType, InOut, View, ViewMut};
-use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Fold, copy, formula, map_values, reduce, reduce_values, zip3_values};
+use nd4rs_execution::{LaunchContext, Scratch};
+use nd4rs_loops::{
+    Fold, copy, formula, map_values, reduce, reduce_values, work_type, zip_values, zip3_values,
+};
 
 use super::Statistic;
-use crate::{Reduction, Result};
+use crate::reshaped::ReshapedMut;
+use crate::{Reduction, Result, bilinear};
 
 /// The sum of some values, and that of their squares.
 #[derive(Debug)]
@@ -42,6 +45,51 @@ pub fn shifted_sums(
     reduce_values(launch, Fold::Sum, x, squares, |x| distance(x).wrapping_pow(2))
 }
 
+/// The gradient of [`shifted_sums`].
+pub fn shifted_sums_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    along: &Reduction,
+    shift: f64,
+    upstream: Sums<&View>,
+    dx: &mut ViewMut,
+) -> Result {
+    let (values, squares) = (
+        along.per_lane("g_sums", upstream.values)?,
+        along.per_lane("g_squares", upstream.squares)?,
+    );
+    zip3_values(
+        launch,
+        InOut::new(x, dx),
+        &values,
+        &squares,
+        |x: f64, of_value: f64, of_square: f64| of_value + 2.0 * (x - shift) * of_square,
+    )
+}
+
+/// The gradient for `x` from those of its mean and of its variance, which divides by `n`.
+pub fn moments_gradient(
+    launch: &LaunchContext,
+    x: &View,
+    axes: &[i64],
+    g_mean: &View,
+    g_variance: &View,
+    dx: &mut ViewMut,
+) -> Result {
+    let (along, dtype) = (Reduction::new(x.spec(), axes)?, work_type([dx.dtype()]));
+    let (g_mean, mut sum) =
+        (along.per_lane("g_mean", g_mean)?, ReshapedMut::contiguous(launch, dx, dtype)?);
+    Statistic::Variance { bias_corrected: false }.backward(
+        launch,
+        x,
+        axes,
+        g_variance,
+        &mut sum.view_mut(),
+    )?;
+    bilinear::add(launch, (along.count() as f64).recip(), &g_mean, &mut sum.view_mut())?;
+    sum.finish(launch)
+}
+
 /// The Euclidean distance from `point` to the box between two corners.
 pub fn distance_to_box(
     launch: &LaunchContext,
@@ -49,6 +97,42 @@ pub fn distance_to_box(
     corners: RangeInclusive<&View>,
     z: &mut ViewMut,
 ) -> Result {
+    Statistic::Norm2.forward(launch, &gaps(launch, point, &corners)?.view(), &[], z)
+}
+
+/// The gradients of [`distance_to_box`]. They are 0 for a point in the box.
+pub fn distance_to_box_gradients(
+    launch: &LaunchContext,
+    point: &View,
+    corners: RangeInclusive<&View>,
+    g: &View,
+    dpoint: &mut ViewMut,
+    dcorners: RangeInclusive<ViewMut>,
+) -> Result {
+    let (gaps, mut slopes) =
+        (gaps(launch, point, &corners)?, launch.scratch(DType::F64, point.shape())?);
+    Statistic::Norm2.backward(launch, &gaps.view(), &[], g, &mut slopes.view_mut())?;
+    let mut is_below = launch.scratch(DType::Bool, point.shape())?;
+    let side = |point: f64, low: f64, high: f64| low - point >= point - high;
+    zip3_values(
+        launch,
+        InOut::new(point, &mut is_below.view_mut()),
+        corners.start(),
+        corners.end(),
+        side,
+    )?;
+    let (dlowest, dhighest) = dcorners.into_inner();
+    for (mut output, [above, below]) in
+        [(dpoint.view_mut(), [1.0, -1.0]), (dlowest, [0.0, 1.0]), (dhighest, [-1.0, 0.0])]
+    {
+        let signed = |slope: f64, is_below: bool| slope * if is_below { below } else { above };
+        zip_values(launch, InOut::new(&slopes.view(), &mut output), &is_below.view(), signed)?;
+    }
+    Ok(())
+}
+
+/// How far each coordinate of `point` lies outside the box.
+fn gaps(launch: &LaunchContext, point: &View, corners: &RangeInclusive<&View>) -> Result<Scratch> {
     let gap = |point: f64, low: f64, high: f64| match [point, low, high]
         .iter()
         .any(|value| value.is_nan())
@@ -64,7 +148,7 @@ pub fn distance_to_box(
         corners.end(),
         gap,
     )?;
-    Statistic::Norm2.forward(launch, &gaps.view(), &[], z)
+    Ok(gaps)
 }
 
 /// The polynomial hash of each block of values, then of each block of those, and so on.

@@ -49,9 +49,22 @@ fn lower_tail(a: f64, b: f64, x: f64, y: f64) -> f64 {
             break;
         }
     }
-    // This is xᵃ·yᵇ / (a·B(a, b)), from factors that do not overflow or cancel.
-    let poisson = leading_term(a, n * x) * leading_term(b, n * y) / leading_term(n, n);
-    poisson * (b / n) / fraction
+    prefactor(a, b, x, y) / fraction
+}
+
+/// The slope of `Iₓ(a, b)` in `x`, which is the density of the beta distribution.
+pub(super) fn density(a: f64, b: f64, x: f64) -> f64 {
+    match x {
+        0.0 => 0_f64.powf(a - 1.0) * b,
+        1.0 => 0_f64.powf(b - 1.0) * a,
+        _ => prefactor(a, b, x, 1.0 - x) * a / (x * (1.0 - x)),
+    }
+}
+
+/// `xᵃ·yᵇ / (a·B(a, b))`, from factors that do not overflow or cancel.
+fn prefactor(a: f64, b: f64, x: f64, y: f64) -> f64 {
+    let n = a + b;
+    leading_term(a, n * x) * leading_term(b, n * y) / leading_term(n, n) * (b / n)
 }
 
 /// By the approximation of Lugannani and Rice, whose error falls as `min(a, b)^−1.5`.

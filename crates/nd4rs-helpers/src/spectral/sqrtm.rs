@@ -10,6 +10,7 @@ use super::complex_schur::{ComplexMatrix, blocks, complex};
 use super::scale::scale_to_one;
 use super::schur::Schur;
 use crate::Result;
+use crate::linalg::algebra::undefined;
 use crate::linalg::shapes::Matrices;
 use crate::linalg::vectors::dot;
 use crate::linalg::workspace::Workspace;
@@ -101,4 +102,54 @@ fn replace_row(root: &mut ComplexMatrix, row: usize, noise: f64) -> Result {
         }
     }
     Ok(())
+}
+
+/// The gradient of [`sqrtm`] from its result: the solution of Sylvester's `zᵀ·dx + dx·zᵀ = g`.
+pub fn sqrtm_gradient(launch: &LaunchContext, z: &View, g: &View, dx: &mut ViewMut) -> Result {
+    let Matrices { batch, rows: n, .. } = Matrices::square("z", z.spec())?;
+    let sizes = [[n, n], [n, n], [n, n], [n, n], [n, 2 * n], [n, 2 * n], [3, n]];
+    let (mut workspace, [a, right, ..]) = Workspace::new(launch, DType::F64, batch, sizes)?;
+    workspace.items.load_transposed(a, z)?;
+    workspace.items.load(right, g)?;
+    workspace.for_each(|matrices| solve_sylvester(launch, matrices))?;
+    workspace.items.store(right, dx)
+}
+
+/// Replaces `c` by the `y` for which `a·y + y·a = c`, by substitution in the Schur basis of `a`
+/// (Bartels and Stewart).
+fn solve_sylvester(launch: &LaunchContext, matrices: [MatrixMut<f64>; 7]) -> Result {
+    let [mut a, mut c, mut z, mut half, triangle, y, buffer] = matrices;
+    let Some(unit) = scale_to_one(a.view_mut()) else {
+        c.fill(f64::NAN);
+        return Ok(());
+    };
+    let (order, Schur { t, z }) =
+        (a.rows(), Schur::of(launch, a.view_mut(), z.view_mut(), buffer)?);
+    let (mut triangle, mut y) = (ComplexMatrix(triangle), ComplexMatrix(y));
+    let places = || (0..order).rev().flat_map(|row| (0..order).map(move |column| [row, column]));
+    triangle.triangularize(t.view());
+    gemm(launch, Update::Set, half.view_mut(), z.view(), c.view())?;
+    gemm(launch, Update::Set, c.view_mut(), half.view(), z.view().transposed())?;
+    places().for_each(|place| y.set(place, c[place].into()));
+    for block in blocks(t.view()) {
+        y.rotate_rows(block.inverse());
+        y.rotate_columns(block);
+    }
+    for [row, column] in places() {
+        let below = (row + 1..order).map(|at| triangle.get([row, at]) * y.get([at, column]));
+        let before = (0..column).map(|at| y.get([row, at]) * triangle.get([at, column]));
+        let rest = y.get([row, column]) - below.chain(before).sum::<Complex64>();
+        let sum = triangle.get([row, row]) + triangle.get([column, column]);
+        if sum == Complex64::ZERO {
+            return Err(undefined("z is singular"));
+        }
+        y.set([row, column], rest / sum);
+    }
+    for block in blocks(t.view()) {
+        y.rotate_rows(block);
+        y.rotate_columns(block.inverse());
+    }
+    places().for_each(|place| c[place] = y.get(place).re / unit);
+    gemm(launch, Update::Set, half.view_mut(), c.view(), z.view())?;
+    gemm(launch, Update::Set, c, z.view().transposed(), half.view())
 }

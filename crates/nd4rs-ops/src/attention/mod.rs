@@ -31,14 +31,34 @@ custom_op! {
         t_args: [scale: Option<f64> = None], i_args: [causal_offset or input: Option<i64> = None],
         b_args: [causal = false],
         shape: Attention::new().scale(scale).result_shape(Qkv { q, k, v }, mask)?,
-        gradient: scaled_dot_product_attention_bp(q, k, v, upstream(z), mask, causal_offset) -> [q, k, v],
+        gradient: masked_attention_bp(q, k, v, upstream(z), mask, causal_offset) -> [q, k, v, mask],
     }
     |launch| Attention::new().scale(scale).causal(causal).causal_offset(causal_offset)
         .apply(launch, Qkv { q, k, v }, mask, z)
 }
 
 custom_op! {
-    /// The gradients of `scaled_dot_product_attention` for `q`, `k` and `v`.
+    /// The gradients of `scaled_dot_product_attention` for `q`, `k`, `v` and any `mask`, such as a
+    /// learnt position bias.
+    ///
+    /// That for `mask` is 0 unless it is a float, and takes scratch memory for all the scores.
+    masked_attention_bp {
+        inputs: [q: FLOATS, k: FLOATS, v: FLOATS, g: FLOATS, mask?: ANY, causal_offset?: INTEGERS],
+        outputs: [dq: same_as(g), dk: same_as(g), dv: same_as(g), dmask?: same_as(g)],
+        t_args: [scale: Option<f64> = None], i_args: [causal_offset or input: Option<i64> = None],
+        b_args: [causal = false],
+        shape: {
+            g.require_shape("g", &Attention::new().scale(scale).result_shape(Qkv { q, k, v }, mask)?)?;
+            (q, k, v, mask)
+        },
+        skippable: [dmask],
+    }
+    |launch| Attention::new().scale(scale).causal(causal).causal_offset(causal_offset)
+        .backpropagate(launch, Qkv { q, k, v }, mask, g, Qkv { q: dq, k: dk, v: dv }, dmask)
+}
+
+custom_op! {
+    /// `masked_attention_bp` with no gradient for the mask.
     scaled_dot_product_attention_bp {
         inputs: [q: FLOATS, k: FLOATS, v: FLOATS, g: FLOATS, mask?: ANY, causal_offset?: INTEGERS],
         outputs: [dq: same_as(g), dk: same_as(g), dv: same_as(g)],
@@ -48,6 +68,7 @@ custom_op! {
             g.require_shape("g", &Attention::new().scale(scale).result_shape(Qkv { q, k, v }, mask)?)?;
             (q, k, v)
         },
+        no_gradient: "it is a gradient itself",
     }
     |launch| Attention::new().scale(scale).causal(causal).causal_offset(causal_offset)
         .gradients(launch, Qkv { q, k, v }, mask, g, Qkv { q: dq, k: dk, v: dv })

@@ -1,6 +1,6 @@
 use nd4rs_array::Array;
 use nd4rs_declarable::{Args, Op};
-use nd4rs_verify::Sample;
+use nd4rs_verify::{Sample, gradient_samples};
 
 use crate::sampling::integers;
 
@@ -9,6 +9,10 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "dot_product_attention" => features_first(),
         "multi_head_dot_product_attention" => multi_head(),
         "rotary_embedding" => rotary(),
+        // No op declares it, so its samples follow from those of the op that it differentiates.
+        "scaled_dot_product_attention_bp" => {
+            gradient_samples(&super::SCALED_DOT_PRODUCT_ATTENTION, &scaled())
+        }
         _ => scaled(),
     }
 }

@@ -57,7 +57,7 @@ custom_op! {
             let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
             args.layer(Kind::Depthwise, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -112,7 +112,7 @@ custom_op! {
             g.require_shape("g", &layer.output_shape(SeparableOperands { x, w, pointwise, bias })?)?;
             (x, w, pointwise, bias)
         },
-        skippable: [dx, dw, dpointwise, dbias],
+        skippable: [dx, dw, dpointwise, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };

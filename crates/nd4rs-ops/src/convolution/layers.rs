@@ -59,7 +59,7 @@ custom_op! {
             let layer = args.along_one_axis().layer(Kind::Full { groups }, weight_layout)?;
             layer.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -115,7 +115,7 @@ custom_op! {
             let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
             args.layer(Kind::Full { groups }, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -138,6 +138,7 @@ custom_op! {
             let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
             args.layer(Kind::Full { groups }, weight_layout)?.input_gradient_shape(shape, w, g)?
         },
+        zero_gradient: [shape], gradient: deconv2d_tf_bp(w, g, upstream(dx)) -> [w, g],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -192,7 +193,7 @@ custom_op! {
             let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
             args.layer(Kind::Full { groups }, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -210,8 +211,22 @@ custom_op! {
         inputs: [x: ANY, w: FLOATS, bias?: FLOATS], outputs: [z: float_of(x, w)],
         i_args: [data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut],
         shape: pointwise_layer(data_layout, weight_layout).output_shape(Operands { x, w, bias })?,
+        gradient: pointwise_conv2d_bp,
     }
     |launch| pointwise_layer(data_layout, weight_layout).forward(launch, Operands { x, w, bias }, z)
+}
+
+custom_op! {
+    /// The gradients of `pointwise_conv2d` for `x`, `w` and any `bias`.
+    pointwise_conv2d_bp {
+        inputs: [x: ANY, w: FLOATS, bias?: FLOATS, g: FLOATS],
+        outputs: [dx: same_as(g), dw: same_as(g), dbias?: same_as(g)],
+        i_args: [data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut],
+        shape: pointwise_layer(data_layout, weight_layout).gradient_shapes(Operands { x, w, bias }, g)?,
+        skippable: [dx, dw, dbias], shape_only: [bias],
+    }
+    |launch| pointwise_layer(data_layout, weight_layout)
+        .backward(launch, Operands { x, w, bias }, g, Gradients { dx, dw, dbias })
 }
 
 fn pointwise_layer(data: DataLayout, weights: WeightLayout) -> Layer<2> {

@@ -3,6 +3,7 @@
 use nd4rs_declarable::custom_op;
 use nd4rs_helpers::convolution::{Gradients, Kind, Operands};
 use nd4rs_helpers::window::ImageSize;
+use nd4rs_loops::copy;
 
 use super::args::WeightLayout;
 use super::args::WeightLayout::KernelInOut;
@@ -67,7 +68,7 @@ custom_op! {
             let layer = args.along_one_axis().layer(kind, weight_layout)?;
             layer.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -133,7 +134,7 @@ custom_op! {
             let kind = transposed(groups, output_padding, output_shape);
             args.layer(kind, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
@@ -157,10 +158,41 @@ custom_op! {
             let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
             args.layer(Kind::Full { groups }, weight_layout)?.input_gradient_shape(shape, w, x)?
         },
+        zero_gradient: [shape], gradient: deconv2d_tf_bp(w, x, upstream(z)) -> [w, x],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
         args.layer(Kind::Full { groups }, weight_layout)?.input_gradient(launch, w, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradients of `deconv2d_tf` for `w` and `x`, which are also those of `conv2d_input_bp`.
+    deconv2d_tf_bp {
+        inputs: [w: FLOATS, x: ANY, g: FLOATS], outputs: [dw: same_as(g), dx: same_as(g)],
+        i_args: [
+            kernel: [i64; 2] = [-1, -1], stride: [usize; 2] = [1, 1], padding: [usize; 2] = [0, 0],
+            dilation: [usize; 2] = [1, 1], padding_mode: PaddingMode = Explicit,
+            data_layout: DataLayout = ChannelsFirst, weight_layout: WeightLayout = KernelInOut,
+            padding_after: Option<[usize; 2]> = None, groups: usize = 1,
+        ],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            let layer = args.layer(Kind::Full { groups }, weight_layout)?;
+            x.require_shape("x", &layer.output_shape(Operands { x: g, w, bias: None })?).map(|()| (w, x))?
+        },
+        skippable: [dw, dx],
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        let (layer, images) = (args.layer(Kind::Full { groups }, weight_layout)?, Operands { x: g, w, bias: None });
+        // `x` is a result of the convolution of `g`. `dw` waits, because `dx` can still be refused.
+        let mut held = dw.as_ref().map(|dw| launch.scratch(dw.dtype(), dw.shape())).transpose()?;
+        if let Some(held) = &mut held {
+            layer.backward(launch, images, x, Gradients { dx: None, dw: Some(&mut held.view_mut()), dbias: None })?;
+        }
+        dx.map_or(Ok(()), |dx| layer.forward(launch, images, dx))?;
+        held.zip(dw).map_or(Ok(()), |(held, dw)| copy(launch, &held.view(), dw))
     }
 }
 
@@ -219,7 +251,7 @@ custom_op! {
             let kind = transposed(groups, output_padding, output_shape);
             args.layer(kind, weight_layout)?.gradient_shapes(Operands { x, w, bias }, g)?
         },
-        skippable: [dx, dw, dbias],
+        skippable: [dx, dw, dbias], shape_only: [bias],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };

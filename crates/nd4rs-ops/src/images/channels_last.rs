@@ -71,8 +71,22 @@ custom_op! {
         inputs: [x: NUMERIC, size?: INTEGERS], outputs: [z: of(F32)],
         i_args: [size or input: [usize; 2]], b_args: [align_corners = false, half_pixel_centers = false],
         shape: Bicubic.to(size?).aligned(align_corners, half_pixel_centers).over(x)?.output_shape(x)?,
+        gradient: resize_bicubic_bp(x, upstream(z), size) -> [x],
     }
     |launch| Bicubic.to(size).aligned(align_corners, half_pixel_centers).over(x.spec())?.forward(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `resize_bicubic`.
+    resize_bicubic_bp {
+        inputs: [x: NUMERIC, g: FLOATS, size?: INTEGERS], outputs: [dx: same_as(g)],
+        i_args: [size or input: [usize; 2]], b_args: [align_corners = false, half_pixel_centers = false],
+        shape: check_if_known(|| {
+            Bicubic.to(size?).aligned(align_corners, half_pixel_centers).over(x)?.gradient_shape(x, g)
+        }).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| Bicubic.to(size).aligned(align_corners, half_pixel_centers).over(x.spec())?.gradient(launch, g, dx)
 }
 
 custom_op! {
@@ -85,10 +99,27 @@ custom_op! {
         inputs: [x: NUMERIC, size_input?: INTEGERS], outputs: [z: of(F32)],
         i_args: [size: [usize] = []], b_args: [align_corners = false],
         shape: Area.to(size_and_rest(&size, size_input)?.0).aligned(align_corners, false).over(x)?.output_shape(x)?,
+        gradient: resize_area_bp(x, upstream(z), size_input) -> [x],
     }
     |launch| {
         let (size, _) = size_and_rest(&size, size_input.map(View::spec))?;
         Area.to(size).aligned(align_corners, false).over(x.spec())?.forward(launch, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `resize_area`.
+    resize_area_bp {
+        inputs: [x: NUMERIC, g: FLOATS, size_input?: INTEGERS], outputs: [dx: same_as(g)],
+        i_args: [size: [usize] = []], b_args: [align_corners = false],
+        shape: check_if_known(|| {
+            Area.to(size_and_rest(&size, size_input)?.0).aligned(align_corners, false).over(x)?.gradient_shape(x, g)
+        }).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| {
+        let (size, _) = size_and_rest(&size, size_input.map(View::spec))?;
+        Area.to(size).aligned(align_corners, false).over(x.spec())?.gradient(launch, g, dx)
     }
 }
 
@@ -107,10 +138,29 @@ custom_op! {
             let args = of_resize_images(size_and_rest(&size, size_input)?, method?)?;
             ImageArgs { align_corners, preserve_aspect_ratio, ..args }.over(x)?.output_shape(x)?
         },
+        gradient: resize_images_bp(x, upstream(z), size_input, method) -> [x],
     }
     |launch| {
         let args = of_resize_images(size_and_rest(&size, size_input.map(View::spec))?, method)?;
         ImageArgs { align_corners, preserve_aspect_ratio, ..args }.over(x.spec())?.forward(launch, x, z)
+    }
+}
+
+custom_op! {
+    /// The gradient of `resize_images`.
+    resize_images_bp {
+        inputs: [x: NUMERIC, g: FLOATS, size_input?: INTEGERS, method?: INTEGERS], outputs: [dx: same_as(g)],
+        t_args: [method or input: Option<ResizeMethod> = None], i_args: [size: [usize] = []],
+        b_args: [align_corners = false, preserve_aspect_ratio = false],
+        shape: check_if_known(|| {
+            let args = of_resize_images(size_and_rest(&size, size_input)?, method?)?;
+            ImageArgs { align_corners, preserve_aspect_ratio, ..args }.over(x)?.gradient_shape(x, g)
+        }).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| {
+        let args = of_resize_images(size_and_rest(&size, size_input.map(View::spec))?, method)?;
+        ImageArgs { align_corners, preserve_aspect_ratio, ..args }.over(x.spec())?.gradient(launch, g, dx)
     }
 }
 
@@ -126,6 +176,21 @@ custom_op! {
         i_args: [method: ResizeMethod = ResizeMethod::Bilinear, size or input: [usize; 2]],
         b_args: [preserve_aspect_ratio = false, antialias = false],
         shape: method.to(size?).filtered(preserve_aspect_ratio, antialias).over(x)?.output_shape(x)?,
+        gradient: image_resize_bp(x, upstream(z), size) -> [x],
     }
     |launch| method.to(size).filtered(preserve_aspect_ratio, antialias).over(x.spec())?.forward(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `image_resize`.
+    image_resize_bp {
+        inputs: [x: NUMERIC, g: FLOATS, size?: INTEGERS], outputs: [dx: same_as(g)],
+        i_args: [method: ResizeMethod = ResizeMethod::Bilinear, size or input: [usize; 2]],
+        b_args: [preserve_aspect_ratio = false, antialias = false],
+        shape: check_if_known(|| {
+            method.to(size?).filtered(preserve_aspect_ratio, antialias).over(x)?.gradient_shape(x, g)
+        }).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| method.to(size).filtered(preserve_aspect_ratio, antialias).over(x.spec())?.gradient(launch, g, dx)
 }

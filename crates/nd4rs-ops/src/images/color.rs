@@ -1,10 +1,7 @@
-//! Colour spaces, and changes of hue, saturation and contrast.
+//! Colour spaces.
 
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::images::Contrast;
-use nd4rs_helpers::images::color::{self, Adjustment};
-
-use crate::known::check_if_known;
+use nd4rs_helpers::images::{color, hsv_gradients};
 
 custom_op! {
     /// From red, green and blue along `axis` to hue, saturation and value.
@@ -14,8 +11,18 @@ custom_op! {
     rgb_to_hsv {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: rgb_to_hsv_bp,
     }
     |launch| color::rgb_to_hsv(launch, x_z, axis)
+}
+
+custom_op! {
+    /// The gradient of `rgb_to_hsv`. The hue of a grey passes nothing on.
+    rgb_to_hsv_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx],
+    }
+    |launch| hsv_gradients::rgb_to_hsv(launch, x, g_dx, axis)
 }
 
 custom_op! {
@@ -23,8 +30,18 @@ custom_op! {
     hsv_to_rgb {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: hsv_to_rgb_bp,
     }
     |launch| color::hsv_to_rgb(launch, x_z, axis)
+}
+
+custom_op! {
+    /// The gradient of `hsv_to_rgb`.
+    hsv_to_rgb_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx],
+    }
+    |launch| hsv_gradients::hsv_to_rgb(launch, x, g_dx, axis)
 }
 
 custom_op! {
@@ -32,8 +49,18 @@ custom_op! {
     rgb_to_yiq {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: rgb_to_yiq_bp,
     }
     |launch| color::transform(launch, x_z, axis, &color::RGB_TO_YIQ)
+}
+
+custom_op! {
+    /// The gradient of `rgb_to_yiq`.
+    rgb_to_yiq_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx], shape_only: [x],
+    }
+    |launch| color::transform_gradient(launch, g_dx, axis, &color::RGB_TO_YIQ)
 }
 
 custom_op! {
@@ -41,8 +68,18 @@ custom_op! {
     yiq_to_rgb {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: yiq_to_rgb_bp,
     }
     |launch| color::transform(launch, x_z, axis, &color::YIQ_TO_RGB)
+}
+
+custom_op! {
+    /// The gradient of `yiq_to_rgb`.
+    yiq_to_rgb_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx], shape_only: [x],
+    }
+    |launch| color::transform_gradient(launch, g_dx, axis, &color::YIQ_TO_RGB)
 }
 
 custom_op! {
@@ -50,8 +87,18 @@ custom_op! {
     rgb_to_yuv {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: rgb_to_yuv_bp,
     }
     |launch| color::transform(launch, x_z, axis, &color::RGB_TO_YUV)
+}
+
+custom_op! {
+    /// The gradient of `rgb_to_yuv`.
+    rgb_to_yuv_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx], shape_only: [x],
+    }
+    |launch| color::transform_gradient(launch, g_dx, axis, &color::RGB_TO_YUV)
 }
 
 custom_op! {
@@ -59,8 +106,18 @@ custom_op! {
     yuv_to_rgb {
         inputs: [x: FLOATS], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::shape(x, axis)?, in_place: [x -> z as x_z],
+        gradient: yuv_to_rgb_bp,
     }
     |launch| color::transform(launch, x_z, axis, &color::YUV_TO_RGB)
+}
+
+custom_op! {
+    /// The gradient of `yuv_to_rgb`.
+    yuv_to_rgb_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: color::gradient_shape(x, g, axis)?, in_place: [g -> dx as g_dx], shape_only: [x],
+    }
+    |launch| color::transform_gradient(launch, g_dx, axis, &color::YUV_TO_RGB)
 }
 
 custom_op! {
@@ -69,46 +126,16 @@ custom_op! {
     rgb_to_grs {
         inputs: [x: NUMERIC], outputs: [z: same_as(x)], i_args: [axis = -1],
         shape: color::gray_shape(x, axis)?,
+        gradient: rgb_to_grs_bp,
     }
     |launch| color::rgb_to_gray(launch, x, axis, z)
 }
 
 custom_op! {
-    /// Adds `delta`, from −1 to 1, to the hue of the red, green and blue along `axis`. 1 is a whole turn.
-    adjust_hue {
-        inputs: [x: NUMERIC, delta?: NUMERIC], outputs: [z: float_of(x)],
-        t_args: [delta or input], i_args: [axis = -1],
-        shape: check_if_known(|| Adjustment::hue(delta?)).and(color::shape(x, axis))?,
-        in_place: [x -> z as x_z],
+    /// The gradient of `rgb_to_grs`.
+    rgb_to_grs_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)], i_args: [axis = -1],
+        shape: g.require_shape("g", &color::gray_shape(x, axis)?).map(|()| x)?, shape_only: [x],
     }
-    |launch| Adjustment::hue(delta)?.apply(launch, x_z, axis)
-}
-
-custom_op! {
-    /// Multiplies the saturation of the red, green and blue along `axis` by `factor`, within `[0, 1]`.
-    adjust_saturation {
-        inputs: [x: NUMERIC, factor?: NUMERIC], outputs: [z: float_of(x)],
-        t_args: [factor or input], i_args: [axis = -1],
-        shape: check_if_known(|| Adjustment::saturation(factor?)).and(color::shape(x, axis))?,
-        in_place: [x -> z as x_z],
-    }
-    |launch| Adjustment::saturation(factor)?.apply(launch, x_z, axis)
-}
-
-custom_op! {
-    /// `(x − mean)·factor + mean` for `[…, height, width, channels]`, with each channel's mean over all images.
-    adjust_contrast {
-        inputs: [x: NUMERIC, factor?: NUMERIC], outputs: [z: float_of(x)], t_args: [factor or input],
-        shape: Contrast::output_shape(x)?, in_place: [x -> z as x_z],
-    }
-    |launch| Contrast::OfBatch.adjust(launch, x_z, factor)
-}
-
-custom_op! {
-    /// `adjust_contrast` with a mean for each channel of each image.
-    adjust_contrast_v2 {
-        inputs: [x: NUMERIC, factor?: NUMERIC], outputs: [z: float_of(x)], t_args: [factor or input],
-        shape: Contrast::output_shape(x)?, in_place: [x -> z as x_z],
-    }
-    |launch| Contrast::OfImage.adjust(launch, x_z, factor)
+    |launch| color::rgb_to_gray_gradient(launch, g, axis, dx)
 }

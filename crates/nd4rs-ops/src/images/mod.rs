@@ -1,5 +1,6 @@
 //! Resizing, sampling at points, colour spaces, patches and boxes.
 
+mod adjustments;
 mod channels_last;
 mod channels_last_args;
 mod color;
@@ -10,6 +11,7 @@ mod resize_args;
 #[cfg(feature = "samples")]
 pub(crate) mod samples;
 
+pub use adjustments::*;
 pub use channels_last::*;
 pub use channels_last_args::ResizeMethod;
 pub use color::*;

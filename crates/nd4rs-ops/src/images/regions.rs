@@ -4,6 +4,7 @@ use nd4rs_array::{ArrayError, SpecRef};
 use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::images::{Crops, Edge, Filter, Kernel, Outlines, Patches, Rounding};
 
+use crate::known::check_if_known;
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 choice! {
@@ -27,8 +28,23 @@ custom_op! {
         t_args: [extrapolation_value = 0.0],
         i_args: [method: CropMethod = CropMethod::Bilinear, size or input: [usize; 2]],
         shape: method.to(size?, extrapolation_value).output_shape(x, boxes, box_indices)?,
+        gradient: crop_and_resize_bp(x, boxes, box_indices, upstream(z), size) -> [x],
     }
     |launch| method.to(size, extrapolation_value).cut(launch, x, boxes, box_indices, z)
+}
+
+custom_op! {
+    /// The gradient of `crop_and_resize` for `x`. Only the shape of `x` matters.
+    crop_and_resize_bp {
+        inputs: [x: NUMERIC, boxes: NUMERIC, box_indices: INTEGERS, g: FLOATS, size?: INTEGERS], outputs: [dx: same_as(g)],
+        t_args: [extrapolation_value = 0.0],
+        i_args: [method: CropMethod = CropMethod::Bilinear, size or input: [usize; 2]],
+        shape: check_if_known(|| {
+            g.require_shape("g", &method.to(size?, extrapolation_value).output_shape(x, boxes, box_indices)?)
+        }).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| method.to(size, extrapolation_value).gradient(launch, boxes, box_indices, g, dx)
 }
 
 custom_op! {
@@ -41,8 +57,20 @@ custom_op! {
         inputs: [x: ANY], outputs: [z: same_as(x)],
         i_args: [kernel: [usize; 2], stride: [usize; 2] = [1; 2], dilation: [usize; 2] = [1; 2], same: bool = false],
         shape: PatchArgs { kernel, stride, dilation, same }.over(x)?.shape(),
+        gradient: extract_image_patches_bp,
     }
     |launch| PatchArgs { kernel, stride, dilation, same }.over(x.spec())?.extract(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `extract_image_patches`: the sum of `g` over the copies of each pixel.
+    extract_image_patches_bp {
+        inputs: [x: ANY, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [kernel: [usize; 2], stride: [usize; 2] = [1; 2], dilation: [usize; 2] = [1; 2], same: bool = false],
+        shape: g.require_shape("g", &PatchArgs { kernel, stride, dilation, same }.over(x)?.shape()).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| PatchArgs { kernel, stride, dilation, same }.over(x.spec())?.sum(launch, g, dx)
 }
 
 custom_op! {
@@ -54,8 +82,20 @@ custom_op! {
     draw_bounding_boxes {
         inputs: [x: FLOATS, boxes: FLOATS, colors?: FLOATS], outputs: [z: same_as(x)],
         shape: Outlines { boxes, colors }.output_shape(x)?, in_place: [x -> z as x_z],
+        zero_gradient: [boxes], gradient: draw_bounding_boxes_bp(x, boxes, upstream(z), colors) -> [x, colors],
     }
     |launch| Outlines { boxes, colors }.draw(launch, x_z)
+}
+
+custom_op! {
+    /// The gradients of `draw_bounding_boxes` for `x` and any `colors`. The `g` of a pixel goes to the
+    /// colour that it was given last, or else to `x`.
+    draw_bounding_boxes_bp {
+        inputs: [x: FLOATS, boxes: FLOATS, g: FLOATS, colors?: FLOATS], outputs: [dx: same_as(g), dcolors?: same_as(g)],
+        shape: g.require_shape("g", &Outlines { boxes, colors }.output_shape(x)?).map(|()| (x, colors))?,
+        in_place: [g -> dx as g_dx], skippable: [dcolors], shape_only: [x, colors],
+    }
+    |launch| Outlines { boxes, colors }.gradients(launch, g_dx, dcolors)
 }
 
 impl CropMethod {

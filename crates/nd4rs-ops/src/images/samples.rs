@@ -9,22 +9,29 @@ const PHOTO: [usize; 4] = [1, 211, 209, 3];
 
 pub(crate) fn of(op: &Op) -> Vec<Sample> {
     let with = |x: &[usize], args: Args| Sample::new().input(x).args(args);
-    let sized = |x: &[usize], size: [i64; 2], args: Args| with(x, args).values(integers(&size));
+    // Where the result is always `f32`, its rounding would hide the differences of larger values.
+    let faint = |x: &[usize], args: Args| Sample::new().input_in(x, -0.01..0.01).args(args);
+    let sized = |x: &[usize], size: [i64; 2], args: Args| faint(x, args).values(integers(&size));
     let i = |values: &[i64]| Args::new().i(values.to_vec());
     match op.name() {
         "resize" => resize(),
-        "resize_bilinear" | "resize_nearest_neighbor" | "resize_bicubic" => vec![
+        "resize_bilinear" | "resize_nearest_neighbor" => vec![
             with(&[2, 3, 5, 19], i(&[4, 3]).b([true, false])),
+            with(&[7, 4, 2], Args::new().b([false, true])).values(integers(&[3, 9])),
+            with(&PHOTO, i(&[97, 231])),
+        ],
+        "resize_bicubic" => vec![
+            faint(&[2, 3, 5, 19], i(&[4, 3]).b([true, false])),
             sized(&[7, 4, 2], [3, 9], Args::new().b([false, true])),
             with(&PHOTO, i(&[97, 231])),
         ],
         "resize_area" => vec![
-            with(&[2, 3, 5, 19], i(&[4, 3]).b([true])),
+            faint(&[2, 3, 5, 19], i(&[4, 3]).b([true])),
             sized(&[7, 4, 2], [3, 9], Args::new()),
             with(&PHOTO, i(&[97, 231])),
         ],
         "resize_images" => vec![
-            with(&[2, 3, 5, 19], i(&[4, 3, 2]).b([true, true])),
+            faint(&[2, 3, 5, 19], i(&[4, 3, 2]).b([true, true])),
             sized(&[7, 4, 2], [3, 9], Args::new()).values(integers(&[1])),
             with(&PHOTO, i(&[97, 231]).named("method", "area")),
         ],

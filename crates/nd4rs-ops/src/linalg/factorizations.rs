@@ -14,8 +14,22 @@ custom_op! {
         inputs: [x: FLOATS], outputs: [lu: same_as(x), permutation: of(dtype)],
         i_args: [dtype or d: DType = DType::I32],
         shape: linalg::lu_shapes(x, dtype)?,
+        gradient: lu_bp(output(lu), output(permutation), upstream(lu)) -> [x],
     }
     |launch| linalg::lu(launch, x, LuFactors { lu, permutation })
+}
+
+custom_op! {
+    /// The gradient of `lu`, from its results. It refuses a singular matrix, and computes in `f64`.
+    lu_bp {
+        inputs: [lu: FLOATS, permutation: INTEGERS, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [dtype or d: DType = DType::I32],
+        shape: {
+            permutation.require_shape("permutation", &square_shape("lu", lu)?[..lu.rank() - 1])?;
+            g.require_shape("g", lu.shape()).map(|()| lu)?
+        },
+    }
+    |launch| linalg::lu_gradient(launch, LuFactors { lu, permutation }, g, dx)
 }
 
 custom_op! {
@@ -49,6 +63,19 @@ custom_op! {
     qr {
         inputs: [x: FLOATS], outputs: [q: same_as(x), r: same_as(x)], b_args: [full_matrices = false],
         shape: linalg::qr_shapes(x, full_matrices)?, skippable: [q, r],
+        gradient: qr_bp(output(q), output(r), upstream(q), upstream(r)) -> [x],
     }
     |launch| linalg::qr(launch, x, QrFactors { q, r })
+}
+
+custom_op! {
+    /// The gradient of `qr`, from its results.
+    ///
+    /// It refuses where there is none: if `r` has a 0 on its diagonal, or `g_q` is not 0 in the extra
+    /// columns of `full_matrices`.
+    qr_bp {
+        inputs: [q: FLOATS, r: FLOATS, g_q: FLOATS, g_r: FLOATS], outputs: [dx: same_as(g_q, g_r)],
+        b_args: [full_matrices = false], shape: linalg::qr_gradient_shape([q, g_q], [r, g_r], full_matrices)?,
+    }
+    |launch| linalg::qr_gradient(launch, [q, g_q], [r, g_r], dx)
 }

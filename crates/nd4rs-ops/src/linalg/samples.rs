@@ -51,8 +51,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "cholesky" | "logdet" => squares(true),
         "matrix_inverse" | "log_matrix_determinant" => squares(false),
         "matrix_determinant" => of_shapes(&[&[3, 3], &[2, 1, 4, 4], &[14_565, 3, 3]]),
+        // The extra columns of a full `q` have no gradient, so that matrix is wide.
         "qr" => with(
-            of_shapes(&[&[3, 5], &[2, 5, 3], &[40, 19], &[150, 70], &[14_565, 3, 3]]),
+            of_shapes(&[&[2, 5, 3], &[3, 5], &[40, 19], &[150, 70], &[14_565, 3, 3]]),
             Args::new().b([true]),
         ),
         "solve" => systems(false),
@@ -60,6 +61,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "lstsq" | "solve_ls" => vec![
             pair(&[2, 7, 3], &[2, 7, 2]),
             pair(&[3, 5], &[3, 1]).args(Args::new().t([0.5]).b([false])),
+            pair(&[5, 3], &[5, 2]).args(Args::new().t([0.5])),
             pair(&[19, 60], &[19, 3]),
             pair(&[8741, 5, 3], &[8741, 5, 1]).args(Args::new().t([2.0])),
         ],
@@ -75,8 +77,14 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
         "triu" | "tril" => {
             let mut samples = with(matrices(), Args::new().i([-1]));
             samples.push(Sample::new().input([3, 4]).values(integers(&[1])));
+            samples.extend((op.name() == "triu").then(|| Sample::new().input([5])));
             samples
         }
+        // No op declares it, so its samples do not follow from a forward op's.
+        "triu_bp" => vec![
+            pair(&[5], &[5, 5]).values(integers(&[1])),
+            pair(&[401, 401], &[401, 401]).args(Args::new().i([-1])),
+        ],
         "matrix_band_part" => vec![
             Sample::new().input([2, 4, 5]).values(integers(&[1])).values(integers(&[2])),
             Sample::new().input([401, 401]).args(Args::new().i([-1, 3])),

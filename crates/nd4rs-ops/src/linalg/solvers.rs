@@ -58,9 +58,25 @@ custom_op! {
     lstsq {
         inputs: [a: FLOATS, b: FLOATS], outputs: [x: same_as(a)],
         t_args: [l2_regularizer = 0.0], b_args: [fast = true],
-        shape: linalg::least_squares_shape(System { a, b }, l2_regularizer)?, synonyms: [MatrixSolveLs],
+        shape: linalg::least_squares_shape(System { a, b }, l2_regularizer)?,
+        gradient: lstsq_bp(a, b, output(x), upstream(x)) -> [a, b], synonyms: [MatrixSolveLs],
     }
     |launch| linalg::least_squares(launch, System { a, b }, l2_regularizer, x)
+}
+
+custom_op! {
+    /// The gradients of `lstsq` and `solve_ls` for `a` and `b`, from their result `x`. Without
+    /// `l2_regularizer`, that for `a` holds for changes that keep its rank.
+    lstsq_bp {
+        inputs: [a: FLOATS, b: FLOATS, x: FLOATS, g: FLOATS], outputs: [da: same_as(g), db: same_as(g)],
+        t_args: [l2_regularizer = 0.0], b_args: [fast = true],
+        shape: {
+            x.require_shape("x", &linalg::least_squares_shape(System { a, b }, l2_regularizer)?)?;
+            g.require_shape("g", x.shape()).map(|()| (a, b))?
+        },
+        skippable: [da, db],
+    }
+    |launch| linalg::least_squares_gradients(launch, System { a, b }, l2_regularizer, x, g, System { a: da, b: db })
 }
 
 custom_op! {
@@ -69,6 +85,7 @@ custom_op! {
         inputs: [a: FLOATS, b: FLOATS], outputs: [x: same_as(a)],
         t_args: [l2_regularizer = 0.0], b_args: [fast = true],
         shape: linalg::least_squares_shape(System { a, b }, l2_regularizer)?,
+        gradient: lstsq_bp(a, b, output(x), upstream(x)) -> [a, b],
     }
     |launch| linalg::least_squares(launch, System { a, b }, l2_regularizer, x)
 }

@@ -15,20 +15,30 @@ custom_op! {
     triu {
         inputs: [x: ANY, diagonal?: INTEGERS], outputs: [z: same_as(x)], i_args: [diagonal or input = 0],
         shape: repeated_shape(x)?, in_place: [x -> z as x_z],
-        gradient: triu_bp(x, upstream(z), diagonal) -> [x],
+        gradient: triu_summed_bp(x, upstream(z), diagonal) -> [x],
     }
     |launch| Band::from_diagonal(diagonal).keep(launch, x_z)
 }
 
 custom_op! {
-    /// The gradient of `triu`: that triangle of `g`.
-    ///
-    /// For a vector `x` it is that of the square matrix, whose rows sum to the vector's gradient.
+    /// The gradient of `triu`: that triangle of `g`, or for a vector `x` the sum of its rows.
+    triu_summed_bp {
+        inputs: [x: ANY, g: FLOATS, diagonal?: INTEGERS], outputs: [dx: same_as(g)],
+        i_args: [diagonal or input = 0],
+        shape: g.require_shape("g", &repeated_shape(x)?).map(|()| x)?,
+        in_place: [g -> dx as g_dx], shape_only: [x],
+    }
+    |launch| Band::from_diagonal(diagonal).keep_summed(launch, g_dx)
+}
+
+custom_op! {
+    /// `triu_summed_bp` as libnd4j has it: for a vector `x`, the rows of the triangle are not summed.
     triu_bp {
         inputs: [x: ANY, g: FLOATS, diagonal?: INTEGERS], outputs: [dx: same_as(g)],
         i_args: [diagonal or input = 0],
         shape: g.require_shape("g", &repeated_shape(x)?).map(|()| g)?,
         in_place: [g -> dx as g_dx], shape_only: [x],
+        no_gradient: "it is a gradient itself",
     }
     |launch| Band::from_diagonal(diagonal).keep(launch, g_dx)
 }

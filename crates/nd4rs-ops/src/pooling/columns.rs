@@ -54,8 +54,23 @@ custom_op! {
             dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit
         ],
         shape: Columns::given(x, size, stride, padding, dilation)?.image_shape(),
+        gradient: col2im_bp,
     }
     |launch| Columns::given(x.spec(), size, stride, padding, dilation)?.sum(launch, x, z)
+}
+
+custom_op! {
+    /// The gradient of `col2im`: the columns of `g`. Only the shape of `x` matters.
+    col2im_bp {
+        inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [
+            stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2], size: [usize; 2],
+            dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit
+        ],
+        shape: g.require_shape("g", &Columns::given(x, size, stride, padding, dilation)?.image_shape()).map(|()| x)?,
+        shape_only: [x],
+    }
+    |launch| Columns::given(x.spec(), size, stride, padding, dilation)?.unroll(launch, g, 0.0, dx)
 }
 
 /// The arguments of `im2col` and its gradient.

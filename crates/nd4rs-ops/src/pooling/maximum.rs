@@ -4,6 +4,7 @@ use nd4rs_declarable::custom_op;
 use nd4rs_helpers::Reduction;
 use nd4rs_helpers::pooling::{self, Dilation, gradient_shape, output_shape};
 
+use crate::known::check_if_known;
 use crate::window::{DataLayout, PaddingMode, WindowArgs};
 
 custom_op! {
@@ -180,10 +181,34 @@ custom_op! {
             let geometry = args.over(x, ceil_mode)?;
             (output_shape(&geometry), pooling::argmax_shape(&geometry, dtype)?)
         },
+        gradient: max_pool_with_argmax_bp(x, upstream(z)) -> [x],
     }
     |launch| {
         let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
         pooling::max_with_argmax(launch, &args.over(x.spec(), ceil_mode)?, x, z, indices)
+    }
+}
+
+custom_op! {
+    /// `maxpool2d_bp` with the arguments of `max_pool_with_argmax`.
+    max_pool_with_argmax_bp {
+        inputs: [x: NUMERIC, g: FLOATS], outputs: [dx: same_as(g)],
+        i_args: [
+            kernel: [usize; 2], stride: [usize; 2] = [1; 2], padding: [usize; 2] = [0; 2],
+            dilation: [usize; 2] = [1; 2], padding_mode: PaddingMode = PaddingMode::Explicit,
+            unused: i64 = 0, data_layout: DataLayout = DataLayout::ChannelsFirst,
+            padding_after: Option<[usize; 2]> = None,
+        ],
+        b_args: [ceil_mode = false],
+        d_args: [dtype = DType::I64],
+        shape: {
+            let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+            gradient_shape(&args.over(x, ceil_mode)?, g)?
+        },
+    }
+    |launch| {
+        let args = WindowArgs { kernel, stride, padding, padding_after, dilation, padding_mode, data_layout };
+        pooling::max_gradient(launch, &args.over(x.spec(), ceil_mode)?, x, g, dx)
     }
 }
 
@@ -224,8 +249,23 @@ custom_op! {
         inputs: [x: ANY, weights: ANY, rates?: INTEGERS, strides?: INTEGERS], outputs: [z: float_of(x, weights)],
         i_args: [same: bool = false, rates or input: [usize; 4] = [1; 4], strides or input: [usize; 4] = [1; 4]],
         shape: output_shape(&Dilation { same, rates: rates?, strides: strides? }.geometry(x, weights)?),
+        gradient: dilation2d_bp(x, weights, upstream(z), rates, strides) -> [x, weights],
     }
     |launch| Dilation { same, rates, strides }.forward(launch, x, weights, z)
+}
+
+custom_op! {
+    /// The gradients of `dilation2d`: each `g` goes to the first tap that is its window's largest.
+    dilation2d_bp {
+        inputs: [x: ANY, weights: ANY, g: FLOATS, rates?: INTEGERS, strides?: INTEGERS],
+        outputs: [dx: same_as(g), dweights: same_as(g)],
+        i_args: [same: bool = false, rates or input: [usize; 4] = [1; 4], strides or input: [usize; 4] = [1; 4]],
+        shape: {
+            check_if_known(|| gradient_shape(&Dilation { same, rates: rates?, strides: strides? }.geometry(x, weights)?, g))?;
+            (x, weights)
+        },
+    }
+    |launch| Dilation { same, rates, strides }.gradients(launch, x, weights, g, dx, dweights)
 }
 
 custom_op! {
@@ -234,7 +274,7 @@ custom_op! {
     ismax {
         inputs: [x: ANY], outputs: [z: same_as(x)], i_args: [axes: [i64] = []],
         shape: Reduction::new(x, &axes).map(|_| x)?,
-        in_place: [x -> z as x_z], synonyms: [IsMax],
+        in_place: [x -> z as x_z], zero_gradient: [x], synonyms: [IsMax],
     }
     |launch| pooling::is_max(launch, x_z, &axes)
 }

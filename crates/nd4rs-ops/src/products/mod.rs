@@ -7,6 +7,7 @@ mod scaled_sum;
 
 use std::iter::repeat_n;
 
+use nd4rs_array::{DType, SpecRef};
 use nd4rs_declarable::{CountedList, custom_op};
 use nd4rs_helpers::products::{Contraction, Factors, GemmList, MatrixProduct};
 
@@ -101,6 +102,29 @@ custom_op! {
         outputs: [c..: same_as(a, b)],
         i_args: [orders: [i64; 2], sizes: [usize; 3], leading_dimensions: [usize; 3], count: usize],
         shape: repeat_n(GemmList { orders, sizes, count }.output_shape(alphas, betas, a, b)?, count),
+        zero_gradient: [betas], gradient: batched_gemm_bp(alphas, a, b, upstream(c)) -> [alphas, a, b],
     }
     |launch| GemmList::multiply(launch, alphas, a, b, c)
+}
+
+custom_op! {
+    /// The gradients of `batched_gemm`: that for `alphas`, then one for each `a`, then one for each `b`.
+    batched_gemm_bp {
+        inputs: [alphas: FLOATS, a..: FLOATS, b..: FLOATS, g..: FLOATS],
+        outputs: [dalphas: same_as(alphas), dfactors..: of(common_type(g))],
+        i_args: [orders: [i64; 2], sizes: [usize; 3], leading_dimensions: [usize; 3], count: usize],
+        shape: {
+            let shape = GemmList { orders, sizes, count }.output_shape(alphas, alphas, a, b)?;
+            g.iter().try_for_each(|g| g.require_shape("each g", &shape))?;
+            (alphas, a, b)
+        },
+    }
+    |launch| {
+        let (da, db) = dfactors.split_at_mut(count);
+        GemmList::gradients(launch, alphas, Factors { x: a, y: b }, g, dalphas, Factors { x: da, y: db })
+    }
+}
+
+fn common_type(arrays: &[SpecRef]) -> Option<DType> {
+    arrays.iter().map(|array| array.dtype()).reduce(DType::promote)
 }

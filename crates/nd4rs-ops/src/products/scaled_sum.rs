@@ -2,17 +2,30 @@
 
 use nd4rs_array::{ArrayError, InOut, SpecRef, View, ViewMut, require_shape};
 use nd4rs_declarable::{configurable_op, custom_op};
-use nd4rs_helpers::LaunchContext;
 use nd4rs_helpers::products::{Factors, MatrixProduct};
-use nd4rs_loops::{Fold, fill, formula, reduce, work_type, zip_many};
+use nd4rs_helpers::{LaunchContext, bilinear};
+use nd4rs_loops::{Fold, fill, formula, mutable_copy, reduce, work_type, zip_many};
 
 configurable_op! {
     /// `alpha·x + y`.
     axpy {
         inputs: [x: FLOATS, y: FLOATS, alpha?: NUMERIC], outputs: [z: same_as(x, y)],
         t_args: [alpha or input = 1.0], in_place: [y -> z as y_z],
+        gradient: axpy_bp(upstream(z), alpha) -> [x, y],
     }
     |launch| add_scaled(launch, alpha, x, y_z)
+}
+
+configurable_op! {
+    /// The gradients of `axpy` for `x` and `y`: `alpha·g` and `g`.
+    axpy_bp {
+        inputs: [g: FLOATS, alpha?: NUMERIC], outputs: [dx: same_as(g), dy: same_as(g)],
+        t_args: [alpha or input = 1.0], in_place: [g -> dy as g_dy], skippable: [dx],
+    }
+    |launch| {
+        dx.map_or(Ok(()), |dx| bilinear::scale(launch, alpha, InOut::new(&g_dy.input(), dx)))?;
+        mutable_copy(launch, g_dy).map(drop)
+    }
 }
 
 custom_op! {

@@ -106,7 +106,7 @@ pub(super) fn layer(cell: Cell, layout: SequenceLayout, direction: SequenceDirec
         SequenceDirection::Stack => Direction::Stack,
         SequenceDirection::Reverse => Direction::Reverse,
     };
-    Layer { cell, format, direction }
+    Layer { direction, ..Layer::new(cell, format) }
 }
 
 /// A cell's activations, and the values of their `alpha` and `beta` arguments.

@@ -1,15 +1,12 @@
-//! libnd4j's older LSTMs: one with a projection, and one that gives its gates.
-
-use std::iter::repeat_n;
+//! libnd4j's LSTM with a projection.
 
 use nd4rs_array::{Shape, SpecRef};
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::recurrent::{
-    BlockOperands, BlockOutputs, Cell, Format, Layer, Lstm, LstmBlock, Operands, States,
-};
+use nd4rs_helpers::recurrent::{Cell, Format, Gradients, Layer, Lstm, Operands, States};
+use nd4rs_loops::fill;
 
+use super::Result;
 use super::args::positive;
-use super::{BlockLayout, Result};
 
 custom_op! {
     /// `lstmCell` in each step of `x`, which is `[time, batch, features]`. It gives every output and
@@ -21,6 +18,7 @@ custom_op! {
         i_args: [uses_peepholes: bool = false, uses_projection: bool = false],
         shape: Projected { x, h0, c0, wx, wr, peepholes, projection, b }.shapes(Format::TimeMajor, uses_projection)?,
         packed: [wx, wr, projection],
+        gradient: lstm_bp,
     }
     |launch| Layer::new(cell(cell_clip, projection_clip, forget_bias), Format::TimeMajor).forward(
         launch,
@@ -43,6 +41,7 @@ custom_op! {
         i_args: [uses_peepholes: bool = false, uses_projection: bool = false],
         shape: Projected { x, h0, c0, wx, wr, peepholes, projection, b }.shapes(Format::Step, uses_projection)?,
         packed: [wx, wr, projection],
+        gradient: lstm_bp,
     }
     |launch| Layer::new(cell(cell_clip, projection_clip, forget_bias), Format::Step).forward(
         launch,
@@ -52,56 +51,39 @@ custom_op! {
 }
 
 custom_op! {
-    /// `lstmBlockCell` in each step of `x`, with every step's results. `max_length` is not used.
-    lstmBlock {
-        inputs: [
-            max_length: ANY, x: ANY, c0: ANY, h0: ANY, w: ANY,
-            peephole_i: ANY, peephole_f: ANY, peephole_o: ANY, b: ANY,
-        ],
+    /// The gradients of `lstm` for its eight inputs, or if `x` is one step those of `lstmCell`. That of
+    /// an input which is not used is 0.
+    lstm_bp {
+        inputs: [x: ANY, h0: ANY, c0: ANY, wx: ANY, wr: ANY, peepholes: ANY, projection: ANY, b: ANY, g: FLOATS, g_c: FLOATS],
         outputs: [
-            i: float_of(x, w), c: float_of(x, w), f: float_of(x, w), o: float_of(x, w),
-            z: float_of(x, w), tanh_c: float_of(x, w), h: float_of(x, w),
+            dx: same_as(g), dh0: same_as(g), dc0: same_as(g), dwx: same_as(g), dwr: same_as(g),
+            dpeepholes: same_as(g), dprojection: same_as(g), db: same_as(g),
         ],
-        t_args: [forget_bias = 0.0, cell_clip = 0.0],
-        i_args: [uses_peepholes: bool = false, layout: BlockLayout = BlockLayout::TimeMajor],
+        t_args: [cell_clip = 0.0, projection_clip = 0.0, forget_bias = 0.0],
+        i_args: [uses_peepholes: bool = false, uses_projection: bool = false],
         shape: {
-            let operands = BlockOperands { x, c0, h0, w, peepholes: [peephole_i, peephole_f, peephole_o], b };
-            repeat_n(block(layout.format(), forget_bias, cell_clip, uses_peepholes).result_shape(operands)?, 7)
+            let (h, c) = Projected { x, h0, c0, wx, wr, peepholes, projection, b }.shapes(format_of(x), uses_projection)?;
+            g.require_shape("g", &h).and(g_c.require_shape("g_c", &c))?;
+            ((x, h0, c0, wx), (wr, peepholes, projection, b))
         },
-        skippable: [i, c, f, o, z, tanh_c, h], shape_only: [max_length],
+        skippable: [dx, dh0, dc0, dwx, dwr, dpeepholes, dprojection, db],
     }
-    |launch| block(layout.format(), forget_bias, cell_clip, uses_peepholes).forward(
-        launch,
-        BlockOperands { x, c0, h0, w, peepholes: [peephole_i, peephole_f, peephole_o], b },
-        BlockOutputs { gates: [i, f, z, o], c, tanh_c, h },
-    )
+    |launch| {
+        let (mut dpeepholes, mut dprojection) = (dpeepholes, dprojection);
+        let gradients = Gradients {
+            x: dx, h0: dh0, c0: dc0, wx: dwx, wr: dwr, b: db,
+            peepholes: dpeepholes.take_if(|_| uses_peepholes), projection: dprojection.take_if(|_| uses_projection),
+            ..Gradients::default()
+        };
+        let operands = Projected { x, h0, c0, wx, wr, peepholes, projection, b }.operands(uses_peepholes, uses_projection);
+        Layer::new(cell(cell_clip, projection_clip, forget_bias), format_of(x.spec()))
+            .backward(launch, operands, States { h: Some(g), c: Some(g_c), ..States::default() }, gradients)?;
+        dpeepholes.into_iter().chain(dprojection).try_for_each(|unused| fill(launch, unused, 0))
+    }
 }
 
-custom_op! {
-    /// One step of an LSTM, with its gates: `c = f·c0 + i·z` and `h = o·tanh(c)`.
-    ///
-    /// The input gate `i`, the candidate `z`, the forget gate `f` and the output gate `o` are the
-    /// activations of the four parts of `[x, h0]·w + b`, in that order. `x` is `[batch, features]`, and the
-    /// states are `[batch, units]`. The peepholes weigh `c0` into `i` and `f`, and `c` into `o`.
-    /// `forget_bias` is added to the input of `f`, and a `cell_clip` above 0 bounds `c`.
-    lstmBlockCell {
-        inputs: [x: ANY, c0: ANY, h0: ANY, w: ANY, peephole_i: ANY, peephole_f: ANY, peephole_o: ANY, b: ANY],
-        outputs: [
-            i: float_of(x, w), c: float_of(x, w), f: float_of(x, w), o: float_of(x, w),
-            z: float_of(x, w), tanh_c: float_of(x, w), h: float_of(x, w),
-        ],
-        t_args: [forget_bias = 0.0, cell_clip = 0.0], i_args: [uses_peepholes: bool = false],
-        shape: {
-            let operands = BlockOperands { x, c0, h0, w, peepholes: [peephole_i, peephole_f, peephole_o], b };
-            repeat_n(block(Format::Step, forget_bias, cell_clip, uses_peepholes).result_shape(operands)?, 7)
-        },
-        skippable: [i, c, f, o, z, tanh_c, h],
-    }
-    |launch| block(Format::Step, forget_bias, cell_clip, uses_peepholes).forward(
-        launch,
-        BlockOperands { x, c0, h0, w, peepholes: [peephole_i, peephole_f, peephole_o], b },
-        BlockOutputs { gates: [i, f, z, o], c, tanh_c, h },
-    )
+fn format_of(x: SpecRef) -> Format {
+    if x.rank() < 3 { Format::Step } else { Format::TimeMajor }
 }
 
 /// The inputs of `lstm` and `lstmCell`.
@@ -145,8 +127,4 @@ impl Projected<SpecRef<'_>> {
 fn cell(cell_clip: f64, projection_clip: f64, forget_bias: f64) -> Cell {
     let (cell_clip, projection_clip) = (positive(cell_clip), positive(projection_clip));
     Cell::Lstm(Lstm { cell_clip, projection_clip, forget_bias, ..Lstm::USUAL })
-}
-
-fn block(format: Format, forget_bias: f64, cell_clip: f64, has_peepholes: bool) -> LstmBlock {
-    LstmBlock { format, forget_bias, cell_clip: positive(cell_clip), has_peepholes }
 }

@@ -1,11 +1,11 @@
 //! The plain recurrent layer.
 
-use nd4rs_array::{Shape, SpecRef, View, ViewMut};
+use nd4rs_array::{SpecRef, View, ViewMut};
 use nd4rs_declarable::custom_op;
-use nd4rs_helpers::recurrent::{Format, Gradients, Operands, Rnn, RnnSide, States};
+use nd4rs_helpers::recurrent::{Format, Gradients, Operands, Rnn, RnnBackward, RnnSide, States};
 
 use super::args::{Activations, layer};
-use super::{RecurrentActivation, Result, SequenceDirection, SequenceLayout};
+use super::{RecurrentActivation, SequenceDirection, SequenceLayout};
 
 custom_op! {
     /// A plain recurrent layer: `h = activation(x·wx + h·wr + b)` in each step.
@@ -75,10 +75,31 @@ custom_op! {
             let ([h0], lengths) = by_rank([h0], lengths, SpecRef::rank);
             Rnn { format: Format::TimeMajor, x, lengths }.shapes(RnnSide { wx, wr, b, h0 }, ONLY)?
         },
+        zero_gradient: [lengths],
+        gradient: static_rnn_bp(x, wx, wr, b, upstream(h), upstream(h_last), h0, lengths) -> [x, wx, wr, b, h0],
     }
     |launch| {
         let ([h0], lengths) = by_rank([h0], lengths, View::rank);
         Rnn { format: Format::TimeMajor, x, lengths }.forward(launch, RnnSide { wx, wr, b, h0 }, results(h, h_last))
+    }
+}
+
+custom_op! {
+    /// The gradients of `static_rnn` for each input that it is given, but for `lengths`.
+    static_rnn_bp {
+        inputs: [x: ANY, wx: ANY, wr: ANY, b: ANY, g: FLOATS, g_h_last: FLOATS, h0?: NUMERIC, lengths?: NUMERIC],
+        outputs: [dx: same_as(g), dwx: same_as(g), dwr: same_as(g), db: same_as(g), dh0?: same_as(g)],
+        shape: {
+            let ([initial], lengths) = by_rank([h0], lengths, SpecRef::rank);
+            let (h, h_last) = Rnn { format: Format::TimeMajor, x, lengths }.shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
+            g.require_shape("g", &h).and(g_h_last.require_shape("g_h_last", &h_last))?;
+            ((x, wx, wr, b), h0)
+        },
+    }
+    |launch| {
+        let ([h0], lengths) = by_rank([h0], lengths, View::rank);
+        let only = backward(RnnSide { wx, wr, b, h0 }, [g, g_h_last], RnnSide { wx: dwx, wr: dwr, b: db, h0: dh0 });
+        Rnn { format: Format::TimeMajor, x, lengths }.backward(launch, dx, only, None)
     }
 }
 
@@ -91,6 +112,8 @@ custom_op! {
             let ([h0], lengths) = by_rank([h0], lengths, SpecRef::rank);
             Rnn { format: format(time_major), x, lengths }.shapes(RnnSide { wx, wr, b, h0 }, ONLY)?
         },
+        zero_gradient: [lengths],
+        gradient: dynamic_rnn_bp(x, wx, wr, b, upstream(h), upstream(h_last), h0, lengths) -> [x, wx, wr, b, h0],
     }
     |launch| {
         let ([h0], lengths) = by_rank([h0], lengths, View::rank);
@@ -99,99 +122,58 @@ custom_op! {
 }
 
 custom_op! {
-    /// `static_rnn` from the first step, and another from each example's last. `h` has the outputs of
-    /// both side by side, and they may differ in their units.
-    static_bidirectional_rnn {
-        inputs: [
-            x: ANY, wx_forward: ANY, wr_forward: ANY, b_forward: ANY, wx_reverse: ANY, wr_reverse: ANY, b_reverse: ANY,
-            h0_forward?: NUMERIC, h0_reverse?: NUMERIC, lengths?: NUMERIC,
-        ],
-        outputs: [h: float_of(x, wx_forward), h_last_forward: float_of(x, wx_forward), h_last_reverse: float_of(x, wx_forward)],
-        shape: {
-            let ([h0_forward, h0_reverse], lengths) = by_rank([h0_forward, h0_reverse], lengths, SpecRef::rank);
-            let sides = [
-                RnnSide { wx: wx_forward, wr: wr_forward, b: b_forward, h0: h0_forward },
-                RnnSide { wx: wx_reverse, wr: wr_reverse, b: b_reverse, h0: h0_reverse },
-            ];
-            let ((mut both, reverse), last) = shapes(Rnn { format: Format::TimeMajor, x, lengths }, sides)?;
-            both[2] += reverse[2];
-            (both, last)
-        },
-    }
-    |launch| {
-        let ([h0_forward, h0_reverse], lengths) = by_rank([h0_forward, h0_reverse], lengths, View::rank);
-        let sides = [
-            RnnSide { wx: wx_forward, wr: wr_forward, b: b_forward, h0: h0_forward },
-            RnnSide { wx: wx_reverse, wr: wr_reverse, b: b_reverse, h0: h0_reverse },
-        ];
-        let (mut h_forward, mut h_reverse) = h.view_mut().split_at(2, wx_forward.shape()[1])?;
-        let (mut last_forward, mut last_reverse) = (h_last_forward.view_mut(), h_last_reverse.view_mut());
-        let both = [results(&mut h_forward, &mut last_forward), results(&mut h_reverse, &mut last_reverse)];
-        Rnn { format: Format::TimeMajor, x, lengths }.bidirectional(launch, sides, both)
-    }
-}
-
-custom_op! {
-    /// `dynamic_rnn` from the first step, and another from each example's last. They may differ in
-    /// their units.
-    dynamic_bidirectional_rnn {
-        inputs: [
-            x: ANY, wx_forward: ANY, wr_forward: ANY, b_forward: ANY, wx_reverse: ANY, wr_reverse: ANY, b_reverse: ANY,
-            h0_forward?: NUMERIC, h0_reverse?: NUMERIC, lengths?: NUMERIC,
-        ],
-        outputs: [
-            h_forward: float_of(x, wx_forward), h_reverse: float_of(x, wx_forward),
-            h_last_forward: float_of(x, wx_forward), h_last_reverse: float_of(x, wx_forward),
-        ],
+    /// The gradients of `dynamic_rnn` for each input that it is given, but for `lengths`.
+    dynamic_rnn_bp {
+        inputs: [x: ANY, wx: ANY, wr: ANY, b: ANY, g: FLOATS, g_h_last: FLOATS, h0?: NUMERIC, lengths?: NUMERIC],
+        outputs: [dx: same_as(g), dwx: same_as(g), dwr: same_as(g), db: same_as(g), dh0?: same_as(g)],
         i_args: [time_major: bool = false],
         shape: {
-            let ([h0_forward, h0_reverse], lengths) = by_rank([h0_forward, h0_reverse], lengths, SpecRef::rank);
-            let sides = [
-                RnnSide { wx: wx_forward, wr: wr_forward, b: b_forward, h0: h0_forward },
-                RnnSide { wx: wx_reverse, wr: wr_reverse, b: b_reverse, h0: h0_reverse },
-            ];
-            shapes(Rnn { format: format(time_major), x, lengths }, sides)?
+            let ([initial], lengths) = by_rank([h0], lengths, SpecRef::rank);
+            let (h, h_last) = Rnn { format: format(time_major), x, lengths }.shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
+            g.require_shape("g", &h).and(g_h_last.require_shape("g_h_last", &h_last))?;
+            ((x, wx, wr, b), h0)
         },
     }
     |launch| {
-        let ([h0_forward, h0_reverse], lengths) = by_rank([h0_forward, h0_reverse], lengths, View::rank);
-        let sides = [
-            RnnSide { wx: wx_forward, wr: wr_forward, b: b_forward, h0: h0_forward },
-            RnnSide { wx: wx_reverse, wr: wr_reverse, b: b_reverse, h0: h0_reverse },
-        ];
-        let both = [results(h_forward, h_last_forward), results(h_reverse, h_last_reverse)];
-        Rnn { format: format(time_major), x, lengths }.bidirectional(launch, sides, both)
+        let ([h0], lengths) = by_rank([h0], lengths, View::rank);
+        let only = backward(RnnSide { wx, wr, b, h0 }, [g, g_h_last], RnnSide { wx: dwx, wr: dwr, b: db, h0: dh0 });
+        Rnn { format: format(time_major), x, lengths }.backward(launch, dx, only, None)
     }
 }
 
 const ONLY: RnnSide<&str> = RnnSide { wx: "wx", wr: "wr", b: "b", h0: Some("h0") };
-const FORWARD: RnnSide<&str> =
-    RnnSide { wx: "wx_forward", wr: "wr_forward", b: "b_forward", h0: Some("h0_forward") };
-const REVERSE: RnnSide<&str> =
-    RnnSide { wx: "wx_reverse", wr: "wr_reverse", b: "b_reverse", h0: Some("h0_reverse") };
 
-/// The shapes of both directions' outputs, and of their last ones.
-fn shapes(
-    rnn: Rnn<SpecRef>,
-    [forward, reverse]: [RnnSide<SpecRef>; 2],
-) -> Result<((Shape, Shape), (Shape, Shape))> {
-    let (forward, reverse) = (rnn.shapes(forward, FORWARD)?, rnn.shapes(reverse, REVERSE)?);
-    Ok(((forward.0, reverse.0), (forward.1, reverse.1)))
-}
-
-fn format(is_time_major: bool) -> Format {
+pub(super) fn format(is_time_major: bool) -> Format {
     if is_time_major { Format::TimeMajor } else { Format::BatchMajor }
 }
 
-fn results<'a, 'v>(
+pub(super) fn results<'a, 'v>(
     h: &'a mut ViewMut<'v>,
     h_last: &'a mut ViewMut<'v>,
 ) -> States<&'a mut ViewMut<'v>> {
     States { h: Some(h), h_last: Some(h_last), ..States::default() }
 }
 
+/// One direction, with the upstream gradients of its outputs and of its last one.
+pub(super) fn backward<'a>(
+    side: RnnSide<&'a View>,
+    [g, g_h_last]: [&'a View; 2],
+    RnnSide { wx, wr, b, h0 }: RnnSide<&'a mut ViewMut>,
+) -> RnnBackward<'a> {
+    RnnBackward {
+        side,
+        upstream: States { h: Some(g), h_last: Some(g_h_last), ..States::default() },
+        gradients: RnnSide {
+            wx: wx.view_mut(),
+            wr: wr.view_mut(),
+            b: b.view_mut(),
+            h0: h0.map(ViewMut::view_mut),
+        },
+    }
+}
+
 /// The initial states and the lengths. A vector that is the only optional input is the lengths.
-fn by_rank<T: Copy, const N: usize>(
+pub(super) fn by_rank<T: Copy, const N: usize>(
     initial: [Option<T>; N],
     lengths: Option<T>,
     rank: fn(T) -> usize,

@@ -30,7 +30,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             },
             ONE_LARGE_STEP,
         ),
-        "lstm" => each(&|sizes| projected(&sizes[..3], sizes), LONG),
+        "lstm" => {
+            [each(&|sizes| projected(&sizes[..3], sizes), LONG), without_peepholes()].concat()
+        }
         "lstmCell" => each(&|sizes| projected(&sizes[1..3], sizes), ONE_LARGE_STEP),
         "lstmBlock" => each(
             &|sizes @ [t, b, f, _]| {
@@ -52,6 +54,11 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             &|[t, b, f, _]| drawn(&[&[t, b, f], &[f, 3 * f], &[2 * f], &[b, f], &[b, f]]),
             [271, 27, 18, 0],
         ),
+        // The lengths take the place of `h0`.
+        "static_rnn" => {
+            let no_h0 = drawn(&[&[3, 2, 2], &[2, 3], &[3, 3], &[6]]).values(lengths(SMALL));
+            [each(&|sizes| rnn("static_rnn", sizes), LONG), vec![no_h0]].concat()
+        }
         name => each(&|sizes| rnn(name, sizes), LONG),
     }
 }
@@ -144,6 +151,12 @@ fn rnn_layer() -> Vec<Sample> {
 fn projected(x: &[usize], [_, b, f, u]: Sizes) -> Sample {
     drawn(&[x, &[b, 2], &[b, u], &[f, 4 * u], &[2, 4 * u], &[3 * u], &[u, 2], &[4 * u]])
         .args(Args::new().t([0.9, 0.3, 1.0]).i([1, 1]))
+}
+
+/// With and without the projection.
+fn without_peepholes() -> Vec<Sample> {
+    let sizes = [3, 2, 2, 2];
+    [0, 1].map(|projects| projected(&sizes[..3], sizes).args(Args::new().i([0, projects]))).to_vec()
 }
 
 /// Adds the inputs after `x`.

@@ -11,8 +11,22 @@ custom_op! {
     sruCell {
         inputs: [x: ANY, c0: ANY, w: ANY, b: ANY], outputs: [h: float_of(x, c0, w), c: float_of(x, c0, w)],
         shape: Sru::Cell.check(SruOperands { x, w, b, c0, mask: None }).map(|()| (x, x))?,
+        gradient: sruCell_bp(x, c0, w, b, output(c), upstream(h), upstream(c)) -> [x, c0, w, b],
     }
     |launch| Sru::Cell.forward(launch, SruOperands { x, w, b, c0, mask: None }, h, c)
+}
+
+custom_op! {
+    /// The gradients of `sruCell` for its four inputs, from its result `c` and the upstream gradients of
+    /// `h` and `c`.
+    sruCell_bp {
+        inputs: [x: ANY, c0: ANY, w: ANY, b: ANY, c: FLOATS, g: FLOATS, g_c: FLOATS],
+        outputs: [dx: same_as(g), dc0: same_as(g), dw: same_as(g), db: same_as(g)],
+        shape: (x, c0, Sru::Cell.gradient_shapes(SruOperands { x, w, b, c0, mask: None }, SruUpstream { c, g_c, g })?),
+    }
+    |launch| Sru::Cell.backward(
+        launch, SruOperands { x, w, b, c0, mask: None }, SruUpstream { c, g_c, g }, SruGradients { x: dx, w: dw, b: db, c0: dc0 },
+    )
 }
 
 custom_op! {

@@ -23,8 +23,9 @@ custom_op! {
         inputs: [x: ANY, y: ANY, g: FLOATS, axes?: NUMERIC], outputs: [dx: same_as(g), dy: same_as(g)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
         shape: (Measure::reduction(x, y, &[]).map(|_| x)?, gradient_shape(y, g, axes.as_deref())?),
+        skippable: [dx, dy],
     }
-    |launch| Measure::Dot.backward(launch, [x, y], &axes, g, [dx, dy])
+    |launch| Measure::Dot.backpropagate(launch, [x, y], &axes, g, [dx, dy])
 }
 
 custom_op! {
@@ -45,8 +46,9 @@ custom_op! {
         inputs: [x: ANY, y: ANY, g: FLOATS, axes?: NUMERIC], outputs: [dx: same_as(g), dy: same_as(g)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
         shape: (Measure::reduction(x, y, &[]).map(|_| x)?, gradient_shape(y, g, axes.as_deref())?),
+        skippable: [dx, dy],
     }
-    |launch| Measure::EuclideanDistance.backward(launch, [x, y], &axes, g, [dx, dy])
+    |launch| Measure::EuclideanDistance.backpropagate(launch, [x, y], &axes, g, [dx, dy])
 }
 
 custom_op! {
@@ -66,8 +68,9 @@ custom_op! {
         inputs: [x: ANY, y: ANY, g: FLOATS, axes?: NUMERIC], outputs: [dx: same_as(g), dy: same_as(g)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
         shape: (Measure::reduction(x, y, &[]).map(|_| x)?, gradient_shape(y, g, axes.as_deref())?),
+        skippable: [dx, dy],
     }
-    |launch| Measure::ManhattanDistance.backward(launch, [x, y], &axes, g, [dx, dy])
+    |launch| Measure::ManhattanDistance.backpropagate(launch, [x, y], &axes, g, [dx, dy])
 }
 
 custom_op! {
@@ -87,6 +90,7 @@ custom_op! {
         inputs: [x: ANY, y: ANY, g: FLOATS, axes?: NUMERIC], outputs: [dx: same_as(g), dy: same_as(g)],
         i_args: [axes or input: [i64] = []], b_args: [keep_dims or t = false],
         shape: (Measure::reduction(x, y, &[]).map(|_| x)?, gradient_shape(y, g, axes.as_deref())?),
+        skippable: [dx, dy],
     }
-    |launch| Measure::CosineDistance.backward(launch, [x, y], &axes, g, [dx, dy])
+    |launch| Measure::CosineDistance.backpropagate(launch, [x, y], &axes, g, [dx, dy])
 }

@@ -3,7 +3,9 @@
 use nd4rs_array::{ArrayError, Shape, SpecRef, require_shape};
 use nd4rs_declarable::{choice, custom_op};
 use nd4rs_helpers::Reduction;
-use nd4rs_helpers::reductions::{Statistic, p_norm};
+use nd4rs_helpers::reductions::{Statistic, p_norm, p_norm_gradient};
+
+use super::gradient_shape;
 
 reduction_op! {
     /// `Σ|x|` along `axes`, or along all.
@@ -73,12 +75,35 @@ custom_op! {
         inputs: [x: ANY, axes?: NUMERIC], outputs: [z: float_of(x)],
         t_args: [kind: NormKind, p = 2.0], i_args: [axes or input: [i64] = []], b_args: [keep_dims = false],
         shape: norm_shape(x, &axes?, kind, keep_dims)?,
+        gradient: norm_bp(x, upstream(z), axes) -> [x],
     }
-    |launch| match kind {
-        NormKind::One => Statistic::Norm1.forward(launch, x, &axes, z),
-        NormKind::Max => Statistic::NormMax.forward(launch, x, &axes, z),
-        NormKind::P => p_norm(launch, x, &axes, p, z),
-        _ => Statistic::Norm2.forward(launch, x, &axes, z),
+    |launch| match kind.statistic() {
+        Some(statistic) => statistic.forward(launch, x, &axes, z),
+        None => p_norm(launch, x, &axes, p, z),
+    }
+}
+
+custom_op! {
+    /// The gradient of `norm`. It is 0 where `x` is.
+    norm_bp {
+        inputs: [x: ANY, g: FLOATS, axes?: NUMERIC], outputs: [dx: same_as(g)],
+        t_args: [kind: NormKind, p = 2.0], i_args: [axes or input: [i64] = []], b_args: [keep_dims = false],
+        shape: gradient_shape(x, g, axes.as_deref())?,
+    }
+    |launch| match kind.statistic() {
+        Some(statistic) => statistic.backward(launch, x, &axes, g, dx),
+        None => p_norm_gradient(launch, x, &axes, p, g, dx),
+    }
+}
+
+impl NormKind {
+    fn statistic(self) -> Option<Statistic> {
+        match self {
+            NormKind::One => Some(Statistic::Norm1),
+            NormKind::Max => Some(Statistic::NormMax),
+            NormKind::P => None,
+            _ => Some(Statistic::Norm2),
+        }
     }
 }
 

@@ -71,8 +71,24 @@ custom_op! {
         t_args: [percent, interpolation: Interpolation = Interpolation::Nearest, keep_dims: bool = false],
         i_args: [axes: [i64] = []],
         shape: Reduction::of_some(x, &axes)?.shape(keep_dims),
+        gradient: percentile_bp(x, output(z), upstream(z)) -> [x],
     }
     |launch| reductions::percentile(launch, x, &axes, percent, interpolation.rounding(), z)
+}
+
+custom_op! {
+    /// The gradient of `percentile`, from its result `z`: `g` at the first value that equals it, and 0
+    /// elsewhere.
+    percentile_bp {
+        inputs: [x: ANY, z: ANY, g: FLOATS], outputs: [dx: same_as(g)],
+        t_args: [percent, interpolation: Interpolation = Interpolation::Nearest, keep_dims: bool = false],
+        i_args: [axes: [i64] = []],
+        shape: {
+            let reduction = Reduction::of_some(x, &axes)?;
+            reduction.require_result("z", z).and(reduction.require_result("g", g)).map(|()| x)?
+        },
+    }
+    |launch| reductions::percentile_gradient(launch, x, &axes, z, g, dx)
 }
 
 impl Interpolation {

@@ -50,6 +50,9 @@ fn along_axes(op: &Op) -> Vec<Sample> {
         .map(|(shape, axes)| arrays(shape).args(required.clone().i(axes.iter().copied())))
         .to_vec();
     samples.push(arrays(&[3, 4]).args(flagged.i([1])));
+    if op.name() == "norm" {
+        samples.extend([0.0, 2.0, 4.0].map(|kind| arrays(&[3, 4]).args(Args::new().t([kind]))));
+    }
     if takes("axes") {
         samples.push(arrays(&[3, 4]).values(integers(&[0])).args(required));
     }

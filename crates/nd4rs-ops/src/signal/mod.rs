@@ -67,6 +67,7 @@ custom_op! {
             let shape = Stft { frame_step, frame_length, onesided }.output_shape(Windowed { signal, window })?;
             g.require_shape("g", &shape).map(|()| (signal, window))?
         },
+        skippable: [dwindow],
     }
     |launch| Stft { frame_step, frame_length, onesided }
         .gradients(launch, Windowed { signal, window }, g, Windowed { signal: dsignal, window: dwindow })

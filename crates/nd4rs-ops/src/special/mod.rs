@@ -33,18 +33,31 @@ op! {
     /// The `n`th derivative of `digamma`, for whole `n` from 0 up and positive `x`.
     polygamma {
         inputs: [n: NUMERIC, x: FLOATS], outputs: [z: same_as(x)],
-        in_place: [x -> z as x_z], synonyms: [polyGamma, PolyGamma],
+        in_place: [x -> z as x_z], zero_gradient: [n],
+        gradient: polygamma_bp(n, x, upstream(z)) -> [x], synonyms: [polyGamma, PolyGamma],
     }
     |launch| special::polygamma(launch, n, x_z)
+}
+
+op! {
+    /// The gradient of `polygamma` for `x`: `g·polygamma(n + 1, x)`.
+    polygamma_bp { inputs: [n: NUMERIC, x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], in_place: [g -> dx as g_dx] }
+    |launch| special::polygamma_gradient(launch, n, x, g_dx)
 }
 
 op! {
     /// Hurwitz's zeta function: the sum of `(q + k)⁻ˣ` over `k` from 0 up, for `x > 1` and `q > 0`.
     zeta {
         inputs: [x: FLOATS, q: FLOATS], outputs: [z: same_as(x, q)],
-        in_place: [x -> z as x_z], synonyms: [Zeta],
+        in_place: [x -> z as x_z], gradient: zeta_bp(x, q, upstream(z)) -> [q], synonyms: [Zeta],
     }
     |launch| special::zeta(launch, x_z, q)
+}
+
+op! {
+    /// The gradient of `zeta` for `q`: `−g·x·zeta(x + 1, q)`. That for `x` has no closed form.
+    zeta_bp { inputs: [x: FLOATS, q: FLOATS, g: FLOATS], outputs: [dq: same_as(g)], in_place: [g -> dq as g_dq] }
+    |launch| special::zeta_gradient(launch, x, q, g_dq)
 }
 
 op! {
@@ -52,7 +65,16 @@ op! {
     /// shapes `a` and `b` is below `x`, which is from 0 to 1.
     betainc {
         inputs: [a: FLOATS, b: FLOATS, x: FLOATS], outputs: [z: same_as(a, b, x)],
-        in_place: [x -> z as x_z], synonyms: [BetaInc, betaInc],
+        in_place: [x -> z as x_z], gradient: betainc_bp(a, b, x, upstream(z)) -> [x], synonyms: [BetaInc, betaInc],
     }
     |launch| special::betainc(launch, a, b, x_z)
+}
+
+op! {
+    /// The gradient of `betainc` for `x`: `g` times the beta distribution's density. Those for `a` and
+    /// `b` have no closed form.
+    betainc_bp {
+        inputs: [a: FLOATS, b: FLOATS, x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)], in_place: [g -> dx as g_dx],
+    }
+    |launch| special::betainc_gradient(launch, a, b, x, g_dx)
 }

@@ -18,7 +18,9 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
     let mut samples = vec![graded(&[3, 3]), graded(&[2, 1, 4, 4]), graded(&[14_565, 3, 3])];
     if op.name() == "svd" {
         samples.extend([
-            graded(&[2, 5, 3]).args(Args::new().i([1, 1, 16])),
+            // The extra columns of full matrices have no gradient, so these are square.
+            graded(&[2, 3, 3]).args(Args::new().i([1, 1, 16])),
+            graded(&[2, 5, 3]),
             graded(&[3, 5]),
             graded(&[40, 30]).args(Args::new().i([0, 0])),
             graded(&[131, 101]),

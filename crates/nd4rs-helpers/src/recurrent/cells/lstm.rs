@@ -8,7 +8,7 @@ use super::{sigmoid_slope, tanh_slope};
 use crate::Result;
 use crate::recurrent::activation::{Activation, Line};
 use crate::recurrent::operands::Operands;
-use crate::recurrent::record::{C, DC, DH, Field, H};
+use crate::recurrent::record::{C, DC, DH, Field, H, Record};
 use crate::recurrent::step::Step;
 use crate::recurrent::tape::Tape;
 
@@ -33,6 +33,8 @@ pub struct Lstm {
     pub forget_bias: f64,
     /// Whether `f` is `1 − i`.
     pub is_coupled: bool,
+    /// Whether the sweep back finds upstream gradients for the gates and `output(c)` on the tape.
+    pub has_gate_gradients: bool,
 }
 
 /// The order of an LSTM's gates.
@@ -56,13 +58,21 @@ impl GateOrder {
 }
 
 const GATES: Field = Field::blocks(0..4);
-/// `h` before its projection, or `output(c)` in the separate passes.
+/// `output(c)`, in the separate passes.
 const INNER: Field = Field::block(4);
 /// `i`, `f`, `g` and `o`, in the separate passes.
 const ACTIVATED: [Field; 4] = [Field::block(5), Field::block(6), Field::block(7), Field::block(8)];
 /// The peepholes of `i`, `f` and `o`. The sweep back replaces them by their gradients.
 pub(in crate::recurrent) const PEEPHOLES: Field = Field::blocks(9..12);
 const PEEPHOLE: [Field; 3] = [Field::block(9), Field::block(10), Field::block(11)];
+/// The upstream gradients of `i`, `f`, `g`, `o` and `output(c)`.
+pub(in crate::recurrent) const UPSTREAM: [Field; 5] =
+    [Field::block(12), Field::block(13), Field::block(14), Field::block(15), Field::block(16)];
+
+/// `h` before its projection, and its gradient. They are the last blocks.
+pub(in crate::recurrent) fn unprojected(record: Record) -> [Field; 2] {
+    [record.blocks - 2, record.blocks - 1].map(Field::block)
+}
 
 impl Lstm {
     /// Sigmoid gates and tanh, with no bounds.
@@ -76,13 +86,16 @@ impl Lstm {
         projection_clip: None,
         forget_bias: 0.0,
         is_coupled: false,
+        has_gate_gradients: false,
     };
 
     pub(super) fn blocks<T>(&self, operands: &Operands<T>) -> usize {
-        match self.is_fused(operands) {
-            true => 4 + usize::from(operands.projection.is_some()),
+        let own = match self.is_fused(operands) {
+            true => 4,
+            false if self.has_gate_gradients => 17,
             false => 9 + 3 * usize::from(operands.peepholes.is_some()),
-        }
+        };
+        own + 2 * usize::from(operands.projection.is_some())
     }
 
     fn is_fused<T>(&self, operands: &Operands<T>) -> bool {
@@ -90,6 +103,7 @@ impl Lstm {
         [self.gate, self.candidate, self.output] == [gate, candidate, output]
             && self.gate_clip.is_none()
             && !self.is_coupled
+            && !self.has_gate_gradients
             && operands.peepholes.is_none()
     }
 
@@ -101,8 +115,10 @@ impl Lstm {
         let wr = tape.weights(&operands.wr, 0..4 * tape.record.units)?;
         let projection = operands.projection.as_ref();
         let projection = projection.map(|w| tape.weights(w, 0..tape.record.outputs)).transpose()?;
-        let (gates @ [_, forget, ..], h) =
-            (self.order.fields(), if projection.is_some() { INNER } else { H });
+        let (gates @ [_, forget, ..], h) = (
+            self.order.fields(),
+            if projection.is_some() { unprojected(tape.record)[0] } else { H },
+        );
         tape.forward(&|step| {
             step.add_matmul(H.previous(), &wr, GATES);
             if self.forget_bias != 0.0 {
@@ -114,7 +130,7 @@ impl Lstm {
             }
             if let Some(projection) = &projection {
                 step.clear(H);
-                step.add_matmul(INNER, projection, H);
+                step.add_matmul(h, projection, H);
                 if let Some(clip) = self.projection_clip {
                     Line::clip(clip).forward(step, H, H);
                 }
@@ -123,15 +139,25 @@ impl Lstm {
         })
     }
 
-    /// There must be no projection.
     pub(super) fn backward(&self, tape: &mut Tape, operands: &Operands<View>) -> Result {
         let (is_fused, has_peepholes) = (self.is_fused(operands), operands.peepholes.is_some());
         let (transposed, gates) = (operands.wr.transpose(), self.order.fields());
-        let wr = tape.weights(&transposed, 0..tape.record.units)?;
+        let wr = tape.weights(&transposed, 0..tape.record.outputs)?;
+        let projection = operands.projection.as_ref().map(View::transpose);
+        let projection =
+            projection.as_ref().map(|w| tape.weights(w, 0..tape.record.units)).transpose()?;
+        let dh = if projection.is_some() { unprojected(tape.record)[1] } else { DH };
         tape.backward(&|step| {
+            if let Some(projection) = &projection {
+                if let Some(clip) = self.projection_clip {
+                    Line::clip(clip).backward(step, H, DH);
+                }
+                step.clear(dh);
+                step.add_matmul(DH, projection, dh);
+            }
             match is_fused {
-                true => self.fused_back(step, gates),
-                false => self.back_in_passes(step, gates, has_peepholes)?,
+                true => self.fused_back(step, gates, dh),
+                false => self.back_in_passes(step, gates, has_peepholes, dh)?,
             }
             step.add_matmul(GATES, &wr, DH.previous());
             Ok(())
@@ -147,7 +173,7 @@ impl Lstm {
         step.zip([i, f, g, o, C.previous()], [C, h], cell);
     }
 
-    fn fused_back(&self, step: &Step, [i, f, g, o]: [Field; 4]) {
+    fn fused_back(&self, step: &Step, [i, f, g, o]: [Field; 4], dh: Field) {
         let clip = self.cell_clip.unwrap_or(f64::INFINITY);
         let slopes = formula!([clip], |i, f, g, o, c, old_c, dh, dc, old_dc| -> [V; 5] {
             let (i, f, g, o, output) = (sigmoid(i), sigmoid(f), tanh(g), sigmoid(o), tanh(c));
@@ -160,7 +186,7 @@ impl Lstm {
                 dc.mul_add(f, old_dc),
             ]
         });
-        let inputs = [i, f, g, o, C, C.previous(), DH, DC, DC.previous()];
+        let inputs = [i, f, g, o, C, C.previous(), dh, DC, DC.previous()];
         step.zip(inputs, [i, f, g, o, DC.previous()], slopes);
     }
 
@@ -191,7 +217,13 @@ impl Lstm {
     }
 
     /// Each block that has been read for the last time takes a gradient.
-    fn back_in_passes(&self, step: &Step, gates: [Field; 4], has_peepholes: bool) -> Result {
+    fn back_in_passes(
+        &self,
+        step: &Step,
+        gates: [Field; 4],
+        has_peepholes: bool,
+        dh: Field,
+    ) -> Result {
         let ([zi, zf, zg, zo], [i, f, g, o], [pi, pf, po]) = (gates, ACTIVATED, PEEPHOLE);
         let through_peephole = |gate: Field, peephole: Field, c: Field, dc: Field| {
             if has_peepholes {
@@ -199,10 +231,18 @@ impl Lstm {
                 step.multiply(gate, c, peephole);
             }
         };
-        step.multiply(DH, INNER, INNER);
+        let [g_i, g_f, g_g, g_o, g_output] = UPSTREAM;
+        let add_upstream = |upstream: Field, gradient: Field| {
+            if self.has_gate_gradients {
+                step.add(1.0, upstream, gradient);
+            }
+        };
+        step.multiply(dh, INNER, INNER);
+        add_upstream(g_o, INNER);
         self.gate.backward(step, self.gate_clip, zo, INNER)?;
         through_peephole(zo, po, C, DC);
-        step.multiply(DH, o, o);
+        step.multiply(dh, o, o);
+        add_upstream(g_output, o);
         step.copy(C, INNER);
         self.output.backward(step, None, INNER, o)?;
         step.add(1.0, INNER, DC);
@@ -215,6 +255,9 @@ impl Lstm {
         step.multiply(DC, g, di);
         step.multiply(DC, C.previous(), df);
         step.multiply(DC, i, dg);
+        for (upstream, gradient) in [(g_i, di), (g_f, df), (g_g, dg)] {
+            add_upstream(upstream, gradient);
+        }
         if self.is_coupled {
             step.add(-1.0, df, di);
             step.clear(zf);
