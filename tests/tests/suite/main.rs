@@ -23,6 +23,7 @@ mod grouped_layers;
 mod helpers;
 mod images;
 mod indexing;
+mod kinks;
 mod limits;
 mod linalg;
 mod logic;
