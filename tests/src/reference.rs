@@ -14,7 +14,7 @@ const ALPHA: f64 = 1.6732632423543772;
 const LAMBDA: f64 = 1.0507009873554805;
 
 /// Every element-wise activation.
-pub const ACTIVATIONS: [(&str, Curve); 20] = [
+pub const ACTIVATIONS: [(&str, Curve); 21] = [
     ("identity", (|x, _| x, |_, _| 1.0)),
     ("relu", (f64::max, |x, cutoff| f64::from(x > cutoff))),
     ("relu6", (|x, cutoff| x.max(cutoff).min(6.0), |x, cutoff| f64::from(cutoff < x && x < 6.0))),
@@ -33,6 +33,13 @@ pub const ACTIVATIONS: [(&str, Curve); 20] = [
     (
         "hardsigmoid",
         (|x, _| ((2.0 * x + 5.0) / 10.0).clamp(0.0, 1.0), |x, _| 0.2 * f64::from(x.abs() <= 2.5)),
+    ),
+    (
+        "hardswish",
+        (
+            |x, _| x * ((x + 3.0) / 6.0).clamp(0.0, 1.0),
+            |x, _| if x.abs() < 3.0 { (x + 1.5) / 3.0 } else { f64::from(x > 0.0) },
+        ),
     ),
     ("cube", (|x, _| x.powi(3), |x, _| 3.0 * x * x)),
     (

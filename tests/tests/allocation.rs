@@ -125,6 +125,20 @@ fn nor_does_a_number_as_an_operand() {
 }
 
 #[test]
+fn nor_does_a_long_chain() {
+    let launch = LaunchContext::default().with_threads(1);
+    let [x, y, mut z] =
+        [[90, 700], [90, 1], [90, 700]].map(|shape| Array::zeros(DType::F32, shape).unwrap());
+    let steps = (1..16).step_by(2).map(|at| format!("add(0, {at}); gelu({}, form=tanh)", at + 1));
+    let args = Args::new().named("steps", steps.collect::<Vec<_>>().join("; "));
+    let chain = nd4rs::op("elementwise_chain").unwrap();
+    let bytes = bytes_allocated_when_warm(|| {
+        chain.run_into(&launch, &[x.view(), y.view()], &args, &mut [z.view_mut()]).unwrap();
+    });
+    assert_eq!(bytes, 0);
+}
+
+#[test]
 fn a_large_element_wise_call_makes_no_temporary() {
     let launch = LaunchContext::default().with_threads(1);
     let [x, g, mut dx] =

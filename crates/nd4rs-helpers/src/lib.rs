@@ -69,6 +69,9 @@ pub mod domain;
 pub mod elementary;
 mod elementwise;
 mod exponentials;
+#[cfg(feature = "fused")]
+#[doc(hidden)]
+pub mod fused;
 #[cfg(feature = "images")]
 #[doc(hidden)]
 pub mod images;

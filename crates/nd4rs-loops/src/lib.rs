@@ -52,6 +52,7 @@ mod simd;
 mod strided;
 mod take;
 mod tasks;
+mod tiles;
 mod window;
 
 pub use copy::{copy, fill, mutable_copy, try_join_rows};
@@ -73,7 +74,9 @@ pub use largest::largest;
 #[doc(hidden)]
 pub use local::{LocalMatrix, LocalStack, zip_local};
 #[doc(hidden)]
-pub use matmul::{Connections, Convolution, RepeatedMatmul, Structure};
+pub use matmul::{
+    Activation, Connections, Convolution, Filters, PostOps, RepeatedMatmul, Structure, UnaryFormula,
+};
 pub use matmul::{Matmul, PackedWeights};
 #[doc(hidden)]
 pub use pad::{Surround, try_pad};
@@ -92,6 +95,8 @@ pub use strided::{Axes, Axis};
 pub use take::{put_rows, take, take_rows};
 #[doc(hidden)]
 pub use tasks::Tasks;
+#[doc(hidden)]
+pub use tiles::{Tile, for_each_tile};
 #[doc(hidden)]
 pub use window::WindowAxis;
 

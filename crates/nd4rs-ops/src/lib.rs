@@ -60,6 +60,8 @@ pub mod dense;
 pub mod detection;
 #[cfg(feature = "elementary")]
 pub mod elementary;
+#[cfg(feature = "fused")]
+pub mod fused;
 #[cfg(feature = "images")]
 pub mod images;
 #[cfg(feature = "indexing")]
@@ -151,6 +153,7 @@ families! {
     dense "dense",
     detection "detection",
     elementary "elementary",
+    fused "fused",
     images "images",
     indexing "indexing",
     linalg "linalg",

@@ -18,6 +18,7 @@ mod dropout;
 mod einsum;
 mod elementary;
 mod extremes;
+mod fused;
 mod grouped_layers;
 mod helpers;
 mod images;

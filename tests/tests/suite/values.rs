@@ -17,6 +17,7 @@ fn every_op_gives_the_values_of_its_definition() {
         crate::detection::cases(),
         crate::einsum::cases(),
         crate::elementary::cases(),
+        crate::fused::cases(),
         crate::images::cases(),
         crate::indexing::cases(),
         crate::linalg::cases(),

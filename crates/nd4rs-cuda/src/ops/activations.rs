@@ -30,6 +30,8 @@ kernels! { activations:
     THRESHOLDEDRELU => thresholded_relu,
     HARDSIGMOID => hard_sigmoid,
     HARDSIGMOID_BP => hard_sigmoid_bp,
+    HARDSWISH => hard_swish,
+    HARDSWISH_BP => hard_swish_bp,
     CUBE => cube,
     GELU => |plan, call| gelu(plan, call, GELU_FORMS),
     GELU_BP => |plan, call| gelu(plan, call, GELU_BP_FORMS),
@@ -72,6 +74,20 @@ fn hard_sigmoid_bp(plan: &mut Plan, call: &Call) -> Result {
     plan.map(SCALED.with(line.alpha), &[g], &slope)?;
     plan.map(WHERE_AT_LEAST.with(low), &[x, &slope], &slope)?;
     plan.map(WHERE_AT_MOST.with(high), &[x, &slope], dx)
+}
+
+fn hard_swish(plan: &mut Plan, call: &Call) -> Result {
+    let (([x], [z]), gate) = (call.operands(), hard_sigmoid_of(call)?);
+    let scaled = plan.scratch(formula_type([x.dtype, z.dtype]), x.shape())?;
+    plan.map(SCALED.with(gate.alpha), &[x], &scaled)?;
+    plan.map(HARD_GATED.with(gate.beta), &[x, &scaled], z)
+}
+
+fn hard_swish_bp(plan: &mut Plan, call: &Call) -> Result {
+    let (([x, g], [dx]), gate) = (call.operands(), hard_sigmoid_of(call)?);
+    let scaled = plan.scratch(formula_type([x.dtype, g.dtype]), x.shape())?;
+    plan.map(SCALED.with(gate.alpha), &[x], &scaled)?;
+    plan.map(HARD_GATED_BP.with(gate.beta), &[&scaled, g], dx)
 }
 
 fn hard_sigmoid_of(call: &Call) -> Result<HardSigmoid> {

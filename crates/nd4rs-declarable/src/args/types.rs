@@ -146,9 +146,9 @@ impl ArgType for Scalar {
     }
 }
 
-/// How a shape function and a body see a `str` argument. A short one allocates nothing.
+/// How a shape function and a body see a `str` argument. Up to 1 KiB, it allocates nothing.
 #[derive(Clone, Debug)]
-pub struct Text(SmallVec<[u8; 64]>);
+pub struct Text(SmallVec<[u8; 1024]>);
 
 impl Deref for Text {
     type Target = str;

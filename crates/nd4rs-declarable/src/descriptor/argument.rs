@@ -2,8 +2,8 @@ use std::any::Any;
 use std::fmt;
 
 use super::tidy;
-use crate::DType;
 use crate::expansion::{Alternative, ArgType};
+use crate::{ArgValue, DType};
 
 /// Which of libnd4j's four lists of arguments one is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +105,14 @@ impl Argument {
         let mut words = self.options.iter().map(|option| option.1);
         let word = words.find(|word| word.replace('_', "").eq_ignore_ascii_case(variant));
         Some(word.map_or(text, str::to_owned))
+    }
+
+    /// The value that `text` stands for. The word for one of its options allocates nothing.
+    #[doc(hidden)]
+    pub fn parse(&self, text: &str) -> ArgValue {
+        let option = self.options.iter().find(|option| option.1 == text);
+        let Ok(value) = option.map_or_else(|| text.parse(), |option| Ok(option.1.into()));
+        value
     }
 
     /// The index of the optional input that can give its values instead.

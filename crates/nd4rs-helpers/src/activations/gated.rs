@@ -6,18 +6,21 @@
 use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{self, Decay, Extended, NormalTail, by_type};
-use nd4rs_loops::{Mask, Vector, formula};
+use nd4rs_loops::{Formula, Mask, Vector, formula};
 
 use crate::Result;
 use crate::elementwise::{backward, forward};
 
 /// `x·Φ(x)`, where `Φ` is the standard normal distribution function.
 pub fn gelu(launch: &LaunchContext, x_z: InOut) -> Result {
-    let value = formula!(|x| {
+    forward(launch, x_z, gelu_formula())
+}
+
+pub(crate) fn gelu_formula() -> impl Formula<1> {
+    formula!(|x| {
         let NormalTail { size, bell, divisor } = NormalTail::beyond(x);
         bell.mul_add(-size / divisor, x.max(0.0))
-    });
-    forward(launch, x_z, value)
+    })
 }
 
 /// `g` times the slope of [`gelu`].
@@ -32,7 +35,11 @@ pub fn gelu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Result 
 
 /// `x/2·(1 + tanh(√(2/π)·(x + 0.044715x³)))`, which is close to [`gelu`].
 pub fn tanh_gelu(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| math::tanh_gelu(x)))
+    forward(launch, x_z, tanh_gelu_formula())
+}
+
+pub(crate) fn tanh_gelu_formula() -> impl Formula<1> {
+    formula!(|x| math::tanh_gelu(x))
 }
 
 /// `g` times the slope of [`tanh_gelu`].
@@ -53,7 +60,11 @@ pub fn sigmoid_gelu_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) ->
 /// `x·sigmoid(x)`.
 #[doc(alias = "silu")]
 pub fn swish(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| Logistic::swish(x).value(x)))
+    forward(launch, x_z, swish_formula())
+}
+
+pub(crate) fn swish_formula() -> impl Formula<1> {
+    formula!(|x| Logistic::swish(x).value(x))
 }
 
 /// `g` times the slope of [`swish`].

@@ -3,6 +3,7 @@
 mod crelu;
 mod exponential;
 mod gated;
+mod hard_swish;
 mod piecewise;
 mod polynomial;
 mod prelu;
@@ -11,6 +12,7 @@ mod sigmoidal;
 pub use crelu::*;
 pub use exponential::*;
 pub use gated::*;
+pub use hard_swish::*;
 pub use piecewise::*;
 pub use polynomial::*;
 pub use prelu::*;

@@ -3,7 +3,7 @@
 use nd4rs_array::{Element, InOut, View, ViewMut};
 use nd4rs_dispatch::Integer;
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Mask, Vector, formula, zip};
+use nd4rs_loops::{Formula, Mask, Vector, formula, zip};
 
 use crate::domain::Domain;
 use crate::elementwise::{backward, forward, keeping_type};
@@ -62,7 +62,11 @@ fn zero_up_to<T: Integer>(theta: f64) -> impl Fn(T) -> T {
 
 /// `alpha·x` where `x < 0`, else `x`.
 pub fn leaky_relu(launch: &LaunchContext, x_z: InOut, alpha: f64) -> Result {
-    forward(launch, x_z, formula!([alpha], |x| leak(x, x, V::from(alpha))))
+    forward(launch, x_z, leaky_relu_formula(alpha))
+}
+
+pub(crate) fn leaky_relu_formula(alpha: f64) -> impl Formula<1> {
+    formula!([alpha], |x| leak(x, x, V::from(alpha)))
 }
 
 /// `alpha·g` where `x < 0`, else `g`.
@@ -117,16 +121,21 @@ impl HardSigmoid {
 
     pub fn forward(self, launch: &LaunchContext, x_z: InOut) -> Result {
         self.check()?;
-        let HardSigmoid { alpha, beta } = self;
+        forward(launch, x_z, self.formula())
+    }
+
+    pub(crate) fn formula(self) -> impl Formula<1> {
+        let (alpha, [before, after]) = (self.alpha, self.shifts());
+        formula!([alpha, before, after], |x| (x + before).mul_add(alpha, after).max(0.0).min(1.0))
+    }
+
+    /// What the line adds before it multiplies by `alpha`, and what after.
+    pub(super) fn shifts(self) -> [f64; 2] {
         // Adding first is exact near the zero, where the result is small. A flat line has no zero.
-        let (before, after) = match beta / alpha {
-            shift if (shift as f32).is_finite() => (shift, 0.0),
-            _ => (0.0, beta),
-        };
-        let clamped = formula!([alpha, before, after], |x| {
-            (x + before).mul_add(alpha, after).max(0.0).min(1.0)
-        });
-        forward(launch, x_z, clamped)
+        match self.beta / self.alpha {
+            shift if (shift as f32).is_finite() => [shift, 0.0],
+            _ => [0.0, self.beta],
+        }
     }
 
     pub fn backward(self, launch: &LaunchContext, x: &View, g_dx: InOut) -> Result {

@@ -3,14 +3,18 @@
 use nd4rs_array::{InOut, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::math::{self, exp_nonpositive};
-use nd4rs_loops::{Vector, formula};
+use nd4rs_loops::{Formula, Vector, formula};
 
 use crate::Result;
 use crate::elementwise::{backward, forward};
 
 /// `1 / (1 + e⁻ˣ)`.
 pub fn sigmoid(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| math::sigmoid(x)))
+    forward(launch, x_z, sigmoid_formula())
+}
+
+pub(crate) fn sigmoid_formula() -> impl Formula<1> {
+    formula!(|x| math::sigmoid(x))
 }
 
 /// `g·sigmoid(x)·sigmoid(−x)`.
@@ -21,7 +25,11 @@ pub fn sigmoid_derivative(launch: &LaunchContext, x: &View, g_dx: InOut) -> Resu
 
 /// The hyperbolic tangent.
 pub fn tanh(launch: &LaunchContext, x_z: InOut) -> Result {
-    forward(launch, x_z, formula!(|x| math::tanh(x)))
+    forward(launch, x_z, tanh_formula())
+}
+
+pub(crate) fn tanh_formula() -> impl Formula<1> {
+    formula!(|x| math::tanh(x))
 }
 
 /// `g·(1 − tanh²x)`.

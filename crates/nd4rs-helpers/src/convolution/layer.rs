@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Connections, Convolution};
+use nd4rs_loops::{Connections, Convolution, PostOps};
 
 use super::operands::{Gradients, Operands};
 use super::plan::{BiasGradient, Plan};
@@ -84,6 +84,17 @@ impl<const N: usize> Layer<N> {
         z: &mut ViewMut,
     ) -> Result {
         self.plan(operands.specs(), "w")?.forward(launch, operands, z)
+    }
+
+    /// Computes the result, with `post_ops` applied to it.
+    pub(crate) fn forward_then(
+        &self,
+        launch: &LaunchContext,
+        operands: Operands<&View>,
+        post_ops: PostOps,
+        z: &mut ViewMut,
+    ) -> Result {
+        self.plan(operands.specs(), "w")?.forward_then(launch, operands, post_ops, z)
     }
 
     /// The shapes of the gradients, which are those of the operands.

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{Shape, View, ViewMut};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Connections, Convolution, Fold, Structure, fold};
+use nd4rs_loops::{Connections, Convolution, Filters, Fold, PostOps, Structure, fold};
 
 use super::operands::Operands;
 use crate::Result;
@@ -38,8 +38,12 @@ impl Plan {
     }
 
     pub(super) fn weights<'a>(&self, w: &View<'a>) -> Result<View<'a>> {
-        let w = w.permute(&self.weight_axes)?;
-        w.reshape(with_three_axes(w.shape()))
+        let ordered = w.permute(&self.weight_axes)?;
+        let volumes = ordered.reshape(with_three_axes(ordered.shape()))?;
+        Ok(match w.hint::<Filters>() {
+            Some(filters) => volumes.with_hint(filters),
+            None => volumes,
+        })
     }
 
     pub(super) fn weights_mut<'a>(&self, w: &'a mut ViewMut) -> Result<ViewMut<'a>> {
@@ -56,15 +60,32 @@ impl Plan {
     pub(super) fn forward(
         &self,
         launch: &LaunchContext,
-        Operands { x, w, bias }: Operands<&View>,
+        operands: Operands<&View>,
         z: &mut ViewMut,
     ) -> Result {
+        self.forward_then(launch, operands, PostOps::NONE, z)
+    }
+
+    /// The same, with `post_ops` applied to the result.
+    pub(super) fn forward_then(
+        &self,
+        launch: &LaunchContext,
+        Operands { x, w, bias }: Operands<&View>,
+        post_ops: PostOps,
+        z: &mut ViewMut,
+    ) -> Result {
+        let residual = post_ops.residual.map(|all| self.images(&all.broadcast(z.shape())?));
+        let residual = residual.transpose()?;
+        let post_ops = PostOps { residual: residual.as_ref(), ..post_ops };
         let bias = bias.map(|bias| Reshaped::new(launch, bias, &[self.channels])).transpose()?;
         let bias = bias.as_ref().map(Reshaped::view);
         let (x, w, mut z) = (self.images(x)?, self.weights(w)?, self.images_mut(z)?);
-        let prepare =
-            if self.is_transposed { Convolution::image_gradient } else { Convolution::forward };
-        prepare(launch, self.structure(), &x, &w, bias.as_ref(), &mut z).map(Convolution::run)
+        let (structure, bias) = (self.structure(), bias.as_ref());
+        if self.is_transposed {
+            Convolution::image_gradient(launch, structure, &x, &w, bias, &mut z)?.run();
+            return post_ops.apply(launch, &mut z);
+        }
+        Convolution::run_fused(launch, structure, &x, &w, bias, post_ops, &mut z)
     }
 
     /// Takes [`images`](Self::images) and [`weights`](Self::weights).

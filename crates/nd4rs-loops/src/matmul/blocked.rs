@@ -142,12 +142,13 @@ struct Task<'a> {
 impl Task<'_> {
     /// Whether the kernel's call is all that an item needs, once its `b` is packed.
     fn has_one_call_per_item(&self) -> bool {
-        let Task { problem: Problem { geometry, epilogue, .. }, plan, .. } = self;
+        let Task { problem: Problem { geometry, epilogue, hook, .. }, plan, .. } = self;
         plan.k <= plan.kc
             && geometry.reduced.len() == 1
             && !plan.packs_a
             && plan.accumulators == Accumulators::InC
             && epilogue.scale.is_none()
+            && hook.is_none()
             && matches!(self.start, Start::Zero | Start::Readable(_))
     }
 
@@ -237,6 +238,9 @@ impl Task<'_> {
             }
             if is_last && plan.accumulators != Accumulators::InC {
                 acc.copy_to(launch, c, extent);
+            }
+            if is_last && let Some(hook) = &problem.hook {
+                hook.apply(launch, c, extent);
             }
             row += rows;
         }

@@ -10,6 +10,7 @@ use super::kernels::Microkernel;
 use super::operands::Operands;
 use super::packed_weights::{PackedWeights, Unpacked};
 use super::plan::{Path, Plan};
+use super::post_ops::PostOps;
 use super::problem::{Addend, Epilogue, MIN_WORK_PER_THREAD, Problem};
 use super::{blocked, interleaved, kernels};
 use crate::parallel::workers_for;
@@ -142,7 +143,14 @@ impl<'a> Matmul<'a> {
         let geometry = Geometry::new(operands, prepacked.is_some())?;
         let acc_type = accumulator_type(a, b, c)?;
         let workers = workers_for(launch, geometry.work(), MIN_WORK_PER_THREAD);
-        let problem = Problem { launch, geometry, acc_type, workers, epilogue: Epilogue::IDENTITY };
+        let problem = Problem {
+            launch,
+            geometry,
+            acc_type,
+            workers,
+            epilogue: Epilogue::IDENTITY,
+            hook: None,
+        };
         let kernel = kernels::select(launch, acc_type, [a.dtype(), b.dtype()]);
         let algorithm = Algorithm::new(&problem, kernel, prepacked)?;
         let columns = c.shape()[c.rank() - 1];
@@ -206,6 +214,36 @@ impl<'a> Matmul<'a> {
             Algorithm::Blocked(plan, scratch) => blocked::compute(&self.problem, plan, scratch),
             Algorithm::Interleaved => interleaved::compute(&self.problem),
         }
+    }
+
+    /// Computes `c = post_ops(a·b + bias)`, or writes nothing.
+    #[doc(hidden)]
+    pub fn run_fused(
+        launch: &LaunchContext,
+        a: &View,
+        b: &View,
+        bias: Option<&View>,
+        post_ops: PostOps,
+        c: &mut ViewMut,
+    ) -> Result {
+        let hook = post_ops.hook(c)?;
+        let mut matmul = Matmul::new(launch, a, b, c)?;
+        if let Some(bias) = bias {
+            matmul = matmul.bias(bias)?;
+        }
+        let (Some(hook), Algorithm::Blocked(plan, _)) = (hook, &mut matmul.algorithm) else {
+            matmul.run();
+            return post_ops.apply(launch, c);
+        };
+        match hook.as_lower_bound() {
+            Some(lower_bound) => matmul.problem.epilogue.lower_bound = lower_bound,
+            None => {
+                plan.keep_results_in_cache();
+                matmul.problem.hook = Some(hook);
+            }
+        }
+        matmul.run();
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@
 //! | MR × NR | the tile of `c` that the microkernel holds in registers |
 //! | panel | NR columns of `b`, packed row-major; or MR rows of `a`, which stay in L1 |
 //! | epilogue | the addend, lower bound and scale, applied while a tile is hot |
+//! | post-ops | a residual and an activation, applied by a hook while some rows of `c` are in the cache |
 //!
 //! Unlike BLIS, it packs `a` only where the kernel cannot read it well in place, and its innermost
 //! loop around the microkernel is the one over the panels of `b`. With few rows in `a`, it does not
@@ -29,14 +30,16 @@ mod operands;
 mod packed_weights;
 mod packing;
 mod plan;
+mod post_ops;
 mod problem;
 mod repeated;
 mod single;
 #[cfg(test)]
 mod tests;
 
-pub use convolution::{Connections, Convolution, Structure};
+pub use convolution::{Connections, Convolution, Filters, Structure};
 pub use driver::Matmul;
 pub use packed_weights::PackedWeights;
+pub use post_ops::{Activation, PostOps, UnaryFormula};
 pub use repeated::RepeatedMatmul;
 pub(crate) use single::SingleProduct;

@@ -44,7 +44,7 @@ enum Plain {
     Freed(Placeholder),
 }
 
-const ALIGNMENT: usize = 64;
+pub(super) const ALIGNMENT: usize = 64;
 
 impl PackedWeights {
     /// Packs a float matrix `[inputs, outputs]` for the SIMD level of `launch`.
@@ -187,7 +187,7 @@ impl Unpacked {
 /// # Safety
 ///
 /// As for [`StridedArray::new`].
-unsafe fn panels_in(buffer: RawView, format: PanelFormat, is_output: bool) -> Block {
+pub(super) unsafe fn panels_in(buffer: RawView, format: PanelFormat, is_output: bool) -> Block {
     let start = buffer.first.wrapping_add(buffer.first.addr().wrapping_neg() % ALIGNMENT);
     let len = (buffer.layout.len() - ALIGNMENT) / format.acc_type.size();
     // SAFETY: the caller's promise, and the buffer has that many bytes to spare.

@@ -17,6 +17,8 @@ pub(super) const MAX_PANEL_ROWS: usize = 256;
 const MAX_MC: usize = 1024;
 /// A part of any L1 cache.
 const L1_BYTES: usize = 16 << 10;
+/// The results that a hook takes at a time. They stay in L2, beside the panels.
+const HOOKED_BYTES: usize = 32 << 10;
 /// The rows of a column-major `a` that are packed together: whole tiles, and whole cache lines.
 const TRANSPOSED_ROWS: usize = 48;
 /// The multiply-adds that repay packing in the VNNI layout, and setting AMX up.
@@ -122,6 +124,15 @@ impl Plan {
             _ => (L1_BYTES / (buffered * size) / mr * mr).clamp(mr, mc),
         };
         Plan { kernel, format, path, accumulators, packs_a, call_rows, k, mc, nc, kc }
+    }
+
+    /// Has the kernel compute so few rows at a time that a hook finds them in the cache.
+    pub(super) fn keep_results_in_cache(&mut self) {
+        let PanelFormat { acc_type, mr, .. } = self.format;
+        if self.accumulators == Accumulators::InC && !matches!(self.path, Path::Dot) {
+            let fitting = HOOKED_BYTES / (self.nc * acc_type.size());
+            self.call_rows = self.call_rows.min((fitting / mr).max(1) * mr);
+        }
     }
 }
 

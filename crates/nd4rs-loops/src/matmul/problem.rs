@@ -4,6 +4,7 @@ use nd4rs_array::{DType, Scalar};
 use nd4rs_execution::LaunchContext;
 
 use super::geometry::Geometry;
+use super::post_ops::Hook;
 use crate::strided::Block;
 
 /// Below this many multiply-adds a thread, waking one costs more than it saves.
@@ -17,6 +18,8 @@ pub(super) struct Problem<'a> {
     pub(super) acc_type: DType,
     pub(super) workers: usize,
     pub(super) epilogue: Epilogue,
+    /// It follows the epilogue.
+    pub(super) hook: Option<Hook<'a>>,
 }
 
 impl Problem<'_> {

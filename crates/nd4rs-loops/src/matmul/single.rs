@@ -42,7 +42,7 @@ impl SingleProduct {
         let mut scratch = launch.scratch(acc_type, [workers, blocked::scratch_len(&plan)])?;
         let addend = if self.accumulates { Addend::C } else { Addend::None };
         let epilogue = Epilogue { addend, ..Epilogue::IDENTITY };
-        let problem = Problem { launch, geometry, acc_type, workers, epilogue };
+        let problem = Problem { launch, geometry, acc_type, workers, epilogue, hook: None };
         blocked::compute(&problem, &plan, &mut scratch);
         Ok(())
     }

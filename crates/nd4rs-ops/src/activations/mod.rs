@@ -5,6 +5,7 @@
 
 mod exponential;
 mod gated;
+mod hard_swish;
 mod identity;
 mod piecewise;
 mod polynomial;
@@ -15,6 +16,7 @@ mod sigmoidal;
 
 pub use exponential::*;
 pub use gated::*;
+pub use hard_swish::*;
 pub use identity::*;
 pub use piecewise::*;
 pub use polynomial::*;

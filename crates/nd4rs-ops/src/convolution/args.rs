@@ -30,7 +30,7 @@ impl WeightLayout {
 
 impl<const N: usize> WindowArgs<[i64; N], [usize; N]> {
     /// A negative size of the kernel is left to the weights.
-    pub(super) fn layer(
+    pub(crate) fn layer(
         self,
         kind: Kind<N>,
         weights: WeightLayout,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nd4rs_execution::LaunchContext;
 
+use super::k_block::KBlock;
 use crate::parallel::for_each_task;
 use crate::strided::Block;
 
@@ -13,6 +14,17 @@ pub(super) trait Algorithm: Sync {
 
     /// Computes one block of the output. `scratch` holds the [`Buffer`]s of its worker.
     fn compute(&self, rows: Range<usize>, columns: Range<usize>, scratch: Block);
+
+    /// The `k` axis of the panels that it packs the weights into, if it could read prepacked ones.
+    fn packing_order(&self) -> Option<KBlock> {
+        None
+    }
+
+    /// Whether it should apply the problem's hook. If not, it is given none, and a pass over the
+    /// results follows.
+    fn applies_hook(&self) -> bool {
+        false
+    }
 
     /// Whether [`finish`](Self::finish) can be false.
     fn may_fail(&self) -> bool {

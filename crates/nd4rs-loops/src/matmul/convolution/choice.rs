@@ -6,20 +6,40 @@ use super::depthwise::{self, Depthwise};
 use super::direct::Direct;
 use super::forward::Forward;
 use super::grouped::Grouped;
+use super::k_block::KBlock;
 use super::problem::{Connections, Problem, Target};
 use super::weight_gradient::{self, WeightGradient};
 use super::{input_gradient, vnni, winograd};
 use crate::matmul::kernels::Microkernel;
 use crate::strided::Block;
 
-/// The scratch memory that [`run`] needs, in accumulators.
-pub(super) fn scratch_len(problem: &Problem, target: Target) -> usize {
-    let mut len = 0;
+/// What [`run`] will do.
+#[derive(Clone, Copy)]
+pub(super) struct Survey {
+    /// The scratch memory that it needs, in accumulators.
+    pub(super) scratch_len: usize,
+    /// Whether each of its algorithms [applies the hook](Algorithm::applies_hook).
+    pub(super) applies_hook: bool,
+}
+
+pub(super) fn survey(problem: &Problem, target: Target) -> Survey {
+    let mut survey = Survey { scratch_len: 0, applies_hook: true };
     for_each_algorithm(problem, target, &mut |algorithm| {
-        len = len.max(algorithm.partition().scratch_len());
+        survey.scratch_len = survey.scratch_len.max(algorithm.partition().scratch_len());
+        survey.applies_hook &= algorithm.applies_hook();
         !algorithm.may_fail()
     });
-    len
+    survey
+}
+
+/// The [`Algorithm::packing_order`] of the forward pass.
+pub(super) fn packing_order(problem: &Problem) -> Option<KBlock> {
+    let mut order = None;
+    for_each_algorithm(problem, Target::Results, &mut |algorithm| {
+        order = algorithm.packing_order();
+        true
+    });
+    order
 }
 
 /// Writes the `target`.

@@ -25,6 +25,22 @@ pub(super) fn copy_tensor(launch: &LaunchContext, source: &Tensor, target: &Tens
     }
 }
 
+/// Covers a tensor with few and large matrices, whose rows run along its densest axis.
+pub(super) fn for_each_matrix(tensor: &Tensor, visit: &dyn Fn(Block, Extent)) {
+    let ([columns, mut others @ ..], [origin, _]) = densest_first(tensor, tensor);
+    others.sort_unstable_by_key(|axis| axis.len);
+    let [outer @ .., rows] = others;
+    let first = Block { row_stride: rows.source, column_stride: columns.source, ..origin };
+    for mut index in 0..outer.iter().map(|axis| axis.len).product() {
+        let mut block = first;
+        for axis in outer.iter().filter(|axis| axis.len > 1) {
+            block = block.shifted((index % axis.len) as isize * axis.source);
+            index /= axis.len;
+        }
+        visit(block, Extent { rows: rows.len, columns: columns.len });
+    }
+}
+
 /// Converts half types in the order of their own memory, where the runs are long, and does the rest
 /// of the copy in `f32`.
 #[inline(never)]

@@ -123,12 +123,19 @@ impl<'a> Depthwise<'a> {
                 copy_tensor(launch, &z.laid_out_as(sums), &z);
             }
         }
+        let written = channels.start * outputs..channels.end * outputs;
+        problem.apply_hook(&z.region(pixels).with_channels(&written));
     }
 }
 
 impl Algorithm for Depthwise<'_> {
     fn partition(&self) -> &Partition<'_> {
         &self.partition
+    }
+
+    /// The kernel would clamp partial sums too.
+    fn applies_hook(&self) -> bool {
+        self.problem.hook_pays() && self.layout.taps.count() == 1
     }
 
     fn compute(&self, jobs: Range<usize>, _: Range<usize>, scratch: Block) {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::algorithm::{Algorithm, Buffer, Partition};
 use super::copy::{COPYING, GATHERING, TRANSPOSING};
 use super::copy_tensor::copy_tensor;
+use super::k_block::KBlock;
 use super::problem::Problem;
 use super::stage::{Order, Stage, StageLayout};
 use super::tensor::Tensor;
@@ -187,6 +188,7 @@ impl<'a> Direct<'a> {
                 dense: weights,
                 c_in: Block { column_stride: 0, ..bias },
                 c: in_place.unwrap_or(acc),
+                bounds: problem.bounds(),
                 extent: Extent { rows: filters, columns: len },
             });
             if in_place.is_none() {
@@ -207,9 +209,20 @@ impl Algorithm for Direct<'_> {
         &self.partition
     }
 
+    fn packing_order(&self) -> Option<KBlock> {
+        self.has_filters_in_lanes.then(|| self.layout.k_axis(&self.problem.w))
+    }
+
+    fn applies_hook(&self) -> bool {
+        self.problem.hook_pays()
+    }
+
     fn compute(&self, regions: Range<usize>, filters: Range<usize>, scratch: Block) {
         let problem @ Problem { launch, x, w, z, .. } = self.problem;
-        let (weights, bias) = (self.weights.within(scratch), self.bias.within(scratch));
+        let prepacked =
+            self.packing_order().and_then(|whole| problem.prepacked_panel(&whole, filters.start));
+        let (weights, bias) =
+            (prepacked.unwrap_or(self.weights.within(scratch)), self.bias.within(scratch));
         let w = self.layout.along_k(w).with_channels(&filters);
         if self.has_filters_in_lanes {
             if !filters.len().is_multiple_of(problem.lanes()) {
@@ -217,7 +230,9 @@ impl Algorithm for Direct<'_> {
                 self.weights.clear(scratch);
                 self.bias.clear(scratch);
             }
-            problem.pack_panels(&w, weights);
+            if prepacked.is_none() {
+                problem.pack_panels(&w, weights);
+            }
             problem.broadcast_bias(filters.start, 1, bias, Extent::row(filters.len()));
         } else {
             copy_tensor(launch, &w, &w.laid_out_as(weights.transposed()));
@@ -233,6 +248,7 @@ impl Algorithm for Direct<'_> {
                 true => stage.multiply_into(weights, bias, acc, &z),
                 false => self.filters_by_pixels(&stage, weights, bias, acc, &z),
             }
+            problem.apply_hook(&z);
         }
     }
 }

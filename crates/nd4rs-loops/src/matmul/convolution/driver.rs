@@ -5,11 +5,13 @@ use std::marker::PhantomData;
 use nd4rs_array::{TypeSet, View, ViewMut, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
+use super::filters::Filters;
 use super::problem::{Connections, Problem, Structure, Target};
 use super::tensor::Tensor;
 use super::{choice, grouped};
+use crate::matmul::post_ops::Hook;
 use crate::strided::StridedArray;
-use crate::{Fold, Result, WindowAxis, fold, work_type};
+use crate::{Fold, PostOps, Result, WindowAxis, fold, work_type};
 
 /// A kernel with more taps than this may lie mostly in the padding, which is then worth skipping.
 const MANY_TAPS: usize = 256;
@@ -37,7 +39,7 @@ struct Views<'a> {
 }
 
 impl<'a> Convolution<'a> {
-    /// Prepares `z = x ⋆ w + bias`. The bias is a vector.
+    /// Prepares `z = x ⋆ w + bias`. The bias is a vector, and `w` may have [`Filters`] as its hint.
     pub fn forward(
         launch: &'a LaunchContext,
         structure: Structure,
@@ -46,7 +48,26 @@ impl<'a> Convolution<'a> {
         bias: Option<&'a View>,
         z: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, structure, Views { x, w, z: &z.view() }, bias, Target::Results)
+        Self::new(launch, structure, Views { x, w, z: &z.view() }, bias, None, Target::Results)
+    }
+
+    /// Computes `z = post_ops(x ⋆ w + bias)`, or writes nothing.
+    pub fn run_fused(
+        launch: &LaunchContext,
+        structure: Structure,
+        x: &View,
+        w: &View,
+        bias: Option<&View>,
+        post_ops: PostOps,
+        z: &mut ViewMut,
+    ) -> Result {
+        let hook = post_ops.hook(z)?;
+        let views = Views { x, w, z: &z.view() };
+        let convolution =
+            Convolution::new(launch, structure, views, bias, hook.as_ref(), Target::Results)?;
+        let is_hooked = convolution.problem.hook.is_some();
+        convolution.run();
+        if is_hooked { Ok(()) } else { post_ops.apply(launch, z) }
     }
 
     /// Prepares the gradient for the images, plus a bias. This is a transposed convolution of `g`.
@@ -58,7 +79,7 @@ impl<'a> Convolution<'a> {
         bias: Option<&'a View>,
         dx: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, structure, Views { x: &dx.view(), w, z: g }, bias, Target::Images)
+        Self::new(launch, structure, Views { x: &dx.view(), w, z: g }, bias, None, Target::Images)
     }
 
     /// Prepares the gradient for the weights.
@@ -69,7 +90,7 @@ impl<'a> Convolution<'a> {
         g: &'a View,
         dw: &'a mut ViewMut,
     ) -> Result<Self> {
-        Self::new(launch, structure, Views { x, w: &dw.view(), z: g }, None, Target::Weights)
+        Self::new(launch, structure, Views { x, w: &dw.view(), z: g }, None, None, Target::Weights)
     }
 
     fn new(
@@ -77,6 +98,7 @@ impl<'a> Convolution<'a> {
         structure: Structure,
         views: Views,
         bias: Option<&View>,
+        hook: Option<&'a Hook<'a>>,
         target: Target,
     ) -> Result<Self> {
         check(structure, views)?;
@@ -116,12 +138,20 @@ impl<'a> Convolution<'a> {
             x,
             w,
             z,
+            prepacked: None,
             bias,
+            hook,
             acc_type,
             skips_padding,
         };
-        let problem = grouped::as_depthwise(&problem).unwrap_or(problem);
-        let scratch = launch.scratch(acc_type, [choice::scratch_len(&problem, target)])?;
+        let mut problem = grouped::as_depthwise(&problem).unwrap_or(problem);
+        let survey = choice::survey(&problem, target);
+        problem.hook = hook.filter(|_| survey.applies_hook);
+        let scratch = launch.scratch(acc_type, [survey.scratch_len])?;
+        if let (Target::Results, Some(filters)) = (target, views.w.hint::<Filters>()) {
+            // SAFETY: `Self` borrows the weights, and they their hint.
+            problem.prepacked = unsafe { filters.prepacked(&problem) };
+        }
         Ok(Convolution { problem, target, scratch, borrow: PhantomData })
     }
 

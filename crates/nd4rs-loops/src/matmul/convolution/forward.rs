@@ -87,6 +87,29 @@ impl<'a> Forward<'a> {
         Forward { problem, partition, blocks, has_filters_in_lanes, buffers }
     }
 
+    /// Whether those weights are best read in place, a filter at a time.
+    fn takes_dot_products(&self, b: Block) -> bool {
+        let problem = self.problem;
+        problem.has_few_pixels()
+            && !problem.reads_unpacked(&b)
+            && problem.reads_unpacked(&b.transposed())
+    }
+
+    /// The hook, if the microkernel can do all its work.
+    fn lower_bound(&self) -> Option<f64> {
+        self.problem.hook?.as_lower_bound()
+    }
+
+    /// The blocks of `k` that those pixels need, each with the lower bound of the sums that it leaves.
+    fn k_blocks(&self, pixels: &Range<usize>) -> impl Iterator<Item = (KBlock, f64)> {
+        let mut blocks = self.blocks.with_taps(self.problem.taps_seen(pixels.clone())).peekable();
+        std::iter::from_fn(move || {
+            let block = blocks.next()?;
+            let lower_bound = self.lower_bound().filter(|_| blocks.peek().is_none());
+            Some((block, lower_bound.unwrap_or(f64::NEG_INFINITY)))
+        })
+    }
+
     /// `acc = patchesᵀ·weightsᵀ + bias`, a panel of the weights at a time.
     fn gemm_pixels_by_filters(
         &self,
@@ -97,8 +120,7 @@ impl<'a> Forward<'a> {
         let problem @ Problem { launch, w, .. } = self.problem;
         bias.zero_run(self.partition.block_columns());
         problem.broadcast_bias(filters.start, 1, bias, Extent { rows: 1, columns: filters.len() });
-        for (index, k_block) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate()
-        {
+        for (index, (k_block, lower_bound)) in self.k_blocks(pixels).enumerate() {
             let in_place = problem
                 .im2col_in_place(&k_block, pixels)
                 .filter(|a| a.row_stride == 1 && a.dtype() == acc.dtype());
@@ -113,14 +135,12 @@ impl<'a> Forward<'a> {
                     Extent { rows: pixels.len(), columns: panel_filters.len() },
                 );
                 let unpacked = k_block.as_matrix(w, panel_filters.start);
-                let (b, layout_of_b) = match unpacked {
-                    Some(b) if problem.reads_unpacked(&b) => {
+                let prepacked = problem.prepacked_panel(&k_block, panel_filters.start);
+                let (b, layout_of_b) = match (unpacked, prepacked) {
+                    (Some(b), _) if self.takes_dot_products(b) => (b, LayoutOfB::ColumnMajor),
+                    (_, Some(b)) => (b, LayoutOfB::Panels { stride: 0 }),
+                    (Some(b), _) if problem.reads_unpacked(&b) => {
                         (b, LayoutOfB::RowMajor { pack_to: panel, keeps_panels: true })
-                    }
-                    Some(b)
-                        if problem.has_few_pixels() && problem.reads_unpacked(&b.transposed()) =>
-                    {
-                        (b, LayoutOfB::ColumnMajor)
                     }
                     _ => {
                         k_block.pack_weights(launch, w, panel_filters, panel);
@@ -128,7 +148,8 @@ impl<'a> Forward<'a> {
                     }
                 };
                 let blocks = Operands { a, b, c: acc.from(0, column) };
-                problem.gemm_of(blocks, layout_of_b, c_in.from(0, column), extent, k_block.len());
+                let c_in = c_in.from(0, column);
+                problem.gemm_of(blocks, layout_of_b, c_in, lower_bound, extent, k_block.len());
             }
         }
     }
@@ -151,8 +172,7 @@ impl<'a> Forward<'a> {
         }
         let of_bias = Extent { rows: problem.lanes(), columns: filters.len() };
         problem.broadcast_bias(filters.start, 1, bias.transposed(), of_bias);
-        for (index, k_block) in self.blocks.with_taps(problem.taps_seen(pixels.clone())).enumerate()
-        {
+        for (index, (k_block, lower_bound)) in self.k_blocks(pixels).enumerate() {
             let unpacked =
                 problem.im2col_in_place(&k_block, pixels).filter(|b| problem.reads_unpacked(b));
             if unpacked.is_none() {
@@ -177,7 +197,8 @@ impl<'a> Forward<'a> {
                 ),
                 None => (patches, LayoutOfB::Panels { stride: panels.stride }),
             };
-            problem.gemm_of(Operands { a, b, c: acc }, layout_of_b, c_in, extent, k_block.len());
+            let blocks = Operands { a, b, c: acc };
+            problem.gemm_of(blocks, layout_of_b, c_in, lower_bound, extent, k_block.len());
         }
     }
 }
@@ -185,6 +206,17 @@ impl<'a> Forward<'a> {
 impl Algorithm for Forward<'_> {
     fn partition(&self) -> &Partition<'_> {
         &self.partition
+    }
+
+    fn packing_order(&self) -> Option<KBlock> {
+        let (problem, whole) = (self.problem, self.blocks.whole());
+        let takes_dot_products =
+            whole.as_matrix(&problem.w, 0).is_some_and(|b| self.takes_dot_products(b));
+        (self.has_filters_in_lanes && !takes_dot_products).then_some(whole)
+    }
+
+    fn applies_hook(&self) -> bool {
+        self.lower_bound().is_some() || self.problem.has_large_results()
     }
 
     fn compute(&self, pixels: Range<usize>, filters: Range<usize>, scratch: Block) {
@@ -206,14 +238,16 @@ impl Algorithm for Forward<'_> {
             true => self.gemm_pixels_by_filters(&pixels, &filters, buffers),
             false => self.gemm_filters_by_pixels(&pixels, &filters, buffers),
         }
-        for run in z.runs(pixels.clone()).filter(|_| in_place.is_none()) {
-            let extent = Extent { rows: filters.len(), columns: run.len };
-            copy(
-                problem.launch,
-                orient(buffer).from(0, run.offset),
-                z.at(filters.start, run.start),
-                extent,
-            );
+        let hook = problem.hook.filter(|_| self.lower_bound().is_none());
+        for run in z.runs(pixels) {
+            let (target, extent) =
+                (z.at(filters.start, run.start), Extent { rows: filters.len(), columns: run.len });
+            if in_place.is_none() {
+                copy(problem.launch, orient(buffer).from(0, run.offset), target, extent);
+            }
+            if let Some(hook) = hook {
+                hook.apply(problem.launch, target, extent);
+            }
         }
     }
 }

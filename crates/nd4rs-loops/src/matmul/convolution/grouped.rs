@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::algorithm::{Algorithm, Buffer, Partition};
-use super::choice;
+use super::choice::{self, Survey};
+use super::k_block::KBlock;
 use super::problem::{Connections, Problem, Target};
 use super::tensor::Tensor;
 use crate::strided::Block;
@@ -30,6 +31,7 @@ pub(super) struct Grouped<'a> {
     target: Target,
     partition: Partition<'a>,
     scratch: Buffer,
+    applies_hook: bool,
 }
 
 impl<'a> Grouped<'a> {
@@ -44,8 +46,9 @@ impl<'a> Grouped<'a> {
             first.threads = 1;
         }
         let mut partition = Partition::of_jobs(launch, workers, groups);
-        let scratch = partition.reserve(1, choice::scratch_len(&first, target));
-        Grouped { first, target, partition, scratch }
+        let Survey { scratch_len, applies_hook } = choice::survey(&first, target);
+        let scratch = partition.reserve(1, scratch_len);
+        Grouped { first, target, partition, scratch, applies_hook }
     }
 
     fn group(&self, index: usize) -> Problem<'a> {
@@ -55,13 +58,33 @@ impl<'a> Grouped<'a> {
         };
         let channels = if self.target == Target::Images { x.channels() } else { z.channels() };
         let bias = bias.map(|bias| bias.from(0, index * channels));
-        Problem { x: shifted(x, 1), w: shifted(w, 0), z: shifted(z, 1), bias, ..self.first }
+        let prepacked = self.first.prepacked_group(index);
+        Problem {
+            x: shifted(x, 1),
+            w: shifted(w, 0),
+            z: shifted(z, 1),
+            prepacked,
+            bias,
+            ..self.first
+        }
     }
 }
 
 impl Algorithm for Grouped<'_> {
     fn partition(&self) -> &Partition<'_> {
         &self.partition
+    }
+
+    fn packing_order(&self) -> Option<KBlock> {
+        choice::packing_order(&self.first)
+    }
+
+    /// For more than a clamp, a few interleaved channels would have to be gathered.
+    fn applies_hook(&self) -> bool {
+        let first @ Problem { z, .. } = &self.first;
+        let has_long_rows = z.strides[4] == 1 || z.channels() >= first.lanes();
+        self.applies_hook
+            && (has_long_rows || first.hook.is_some_and(|hook| hook.as_bounds().is_some()))
     }
 
     fn compute(&self, groups: Range<usize>, _: Range<usize>, scratch: Block) {

@@ -151,6 +151,10 @@ pub(super) struct KBlocks {
 }
 
 impl KBlocks {
+    pub(super) fn whole(&self) -> KBlock {
+        self.whole.clone()
+    }
+
     /// The length of the longest block.
     pub(super) fn kc(&self) -> usize {
         self.channels * self.taps

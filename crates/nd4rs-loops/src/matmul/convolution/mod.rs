@@ -15,6 +15,8 @@
 //! | [`weight_gradient`] | the other gradients for weights |
 //! | [`vnni`] | `bf16` layers with many channels, on the CPUs that multiply that type |
 //!
+//! Constant weights in [`Filters`] are packed once, for the algorithms that have filters in their lanes.
+//!
 //! Scratch memory does not grow with the image or the batch, and the order of each sum does not depend
 //! on the number of threads.
 
@@ -26,6 +28,7 @@ mod copy_tensor;
 mod depthwise;
 mod direct;
 mod driver;
+mod filters;
 mod forward;
 mod grouped;
 mod im2col;
@@ -43,4 +46,5 @@ mod weight_gradient;
 mod winograd;
 
 pub use driver::Convolution;
+pub use filters::Filters;
 pub use problem::{Connections, Structure};

@@ -7,7 +7,8 @@ use nd4rs_execution::LaunchContext;
 
 use super::algorithm::chunks;
 use super::copy::{clear, copy};
-use super::copy_tensor::copy_tensor;
+use super::copy_tensor::{copy_tensor, for_each_matrix};
+use super::filters::Prepacked;
 use super::region::Region;
 use super::tensor::Tensor;
 use crate::matmul::kernels::{self, Indirection, KernelArgs, LayoutOfB, Microkernel, Offsets};
@@ -15,6 +16,7 @@ use crate::matmul::operands::Operands;
 use crate::{WindowAxis, work_type};
 
 use crate::matmul::packing::PanelFormat;
+use crate::matmul::post_ops::Hook;
 use crate::matmul::problem::MIN_WORK_PER_THREAD;
 use crate::strided::{Block, Extent};
 
@@ -60,8 +62,12 @@ pub(super) struct Problem<'a> {
     pub(super) x: Tensor,
     pub(super) w: Tensor,
     pub(super) z: Tensor,
+    /// `w` again, for a forward pass that need not pack it.
+    pub(super) prepacked: Option<Prepacked>,
     /// One row.
     pub(super) bias: Option<Block>,
+    /// For the algorithms that [apply it](super::algorithm::Algorithm::applies_hook).
+    pub(super) hook: Option<&'a Hook<'a>>,
     /// The type of the accumulators.
     pub(super) acc_type: DType,
     /// Whether taps that see only padding are left out. What they would multiply must be finite.
@@ -236,6 +242,33 @@ impl Problem<'_> {
         copy(self.launch, bias, target, extent);
     }
 
+    /// Whether the results would have left the last cache by the end of the call. Until then, an
+    /// activation is faster in one long pass than in the short rows of a task.
+    pub(super) fn has_large_results(&self) -> bool {
+        let Problem { launch, z, .. } = self;
+        z.pixels() * z.channels() * z.origin.dtype().size() > 16 * launch.l2_cache_bytes()
+    }
+
+    /// Whether the hook beats a pass afterwards, in an algorithm on the indirect kernel. A residual
+    /// arrives from memory while the next region is computed.
+    pub(super) fn hook_pays(&self) -> bool {
+        self.hook.is_some_and(|hook| {
+            hook.as_bounds().is_some() || hook.has_residual() || self.has_large_results()
+        })
+    }
+
+    /// The hook, if the indirect kernel can do all its work.
+    pub(super) fn bounds(&self) -> Option<[f64; 2]> {
+        self.hook?.as_bounds()
+    }
+
+    /// Applies any other hook to a part of the results, whose sums are complete.
+    pub(super) fn apply_hook(&self, z: &Tensor) {
+        if let Some(hook) = self.hook.filter(|_| self.bounds().is_none()) {
+            for_each_matrix(z, &|block, extent| hook.apply(self.launch, block, extent));
+        }
+    }
+
     /// `c = a·b + c_in`, where `b` is the first of some panels, `panel_rows` rows apart.
     pub(super) fn gemm(
         &self,
@@ -246,19 +279,19 @@ impl Problem<'_> {
         panel_rows: usize,
     ) {
         let stride = panel_rows * blocks.b.row_stride as usize;
-        self.gemm_of(blocks, LayoutOfB::Panels { stride }, c_in, extent, k);
+        self.gemm_of(blocks, LayoutOfB::Panels { stride }, c_in, f64::NEG_INFINITY, extent, k);
     }
 
-    /// The same for any layout of `b`.
+    /// The same for any layout of `b`, and with a lower bound.
     pub(super) fn gemm_of(
         &self,
         Operands { a, b, c }: Operands<Block>,
         layout_of_b: LayoutOfB,
         c_in: Block,
+        lower_bound: f64,
         extent: Extent,
         k: usize,
     ) {
-        let lower_bound = f64::NEG_INFINITY;
         self.kernel().run(&KernelArgs {
             a,
             b,

@@ -152,6 +152,7 @@ impl<'a> WeightGradient<'a> {
                         dense: dense.from(part.start, 0),
                         c_in: sums.from(0, columns.start),
                         c: c.from(0, columns.start),
+                        bounds: None,
                         extent: Extent { rows: dw.pixels(), columns: columns.len() },
                     });
                 }

@@ -1,12 +1,14 @@
 //! The microkernel of convolutions, which reads one factor from an image through tables of offsets.
 
+use nd4rs_array::Element;
+
 use super::offsets::Offsets;
 use super::registers::Registers;
 use super::tile::Rows;
 use crate::simd::prefetch;
 use crate::strided::{Block, Extent};
 
-/// `c = a·b + c_in`, where one factor lies in `image` and the other is `dense`.
+/// `c = clamp(a·b + c_in)`, where one factor lies in `image` and the other is `dense`.
 ///
 /// All are row-major and have the accumulators' type. Their rows reach the extent rounded up to whole
 /// registers.
@@ -20,6 +22,8 @@ pub(in crate::matmul) struct IndirectArgs<'a> {
     /// As in [`KernelArgs`](super::KernelArgs).
     pub(in crate::matmul) c_in: Block,
     pub(in crate::matmul) c: Block,
+    /// The least and the largest value of `c`. NaN stays NaN.
+    pub(in crate::matmul) bounds: Option<[f64; 2]>,
     /// The size of `c`.
     pub(in crate::matmul) extent: Extent,
 }
@@ -41,8 +45,9 @@ const B: u8 = 1;
 const LANE_BY_LANE: u8 = 2;
 
 pub(super) fn run<R: Registers>(registers: R, args: &IndirectArgs) {
-    let &IndirectArgs { indirection, ref image, along_k, ref dense, ref c_in, ref c, extent } =
-        args;
+    let &IndirectArgs {
+        indirection, ref image, along_k, ref dense, ref c_in, ref c, extent, ..
+    } = args;
     let (columns, k) = (extent.columns.next_multiple_of(R::LANES), along_k.len());
     let (of_b, of_c) = (Extent { rows: k, columns }, Extent { columns, ..extent });
     let (rows, reach, of_dense) = match indirection {
@@ -61,6 +66,7 @@ pub(super) fn run<R: Registers>(registers: R, args: &IndirectArgs) {
         c_in: Rows::of(c_in.readable_rows::<R::Acc>(of_c_in), c_in),
         c_in_step,
         c: Rows::of(c.writable_rows::<R::Acc>(of_c), c),
+        bounds: args.bounds.map(|bounds| bounds.map(f64::cast)),
         extent: of_c,
     };
     // SAFETY: each arm has the constant that the bounds were checked for.
@@ -85,6 +91,7 @@ struct Product<'a, R: Registers> {
     /// 1, or 0 where each row of `c_in` is one vector.
     c_in_step: usize,
     c: Rows<R::Acc>,
+    bounds: Option<[R::Acc; 2]>,
     extent: Extent,
 }
 
@@ -212,6 +219,18 @@ impl<R: Registers> Product<'_, R> {
             }
             let (c_in, c) =
                 (self.c_in.from(row, column * self.c_in_step), self.c.from(row, column));
+            // Unlike an addition, a comparison competes with the multiply-adds.
+            if let Some([min, max]) = self.bounds {
+                let (min, max) = (registers.splat(min), registers.splat(max));
+                for i in 0..ROWS {
+                    for j in 0..WIDTH {
+                        let start = registers.load(c_in.row(i).add(j * R::LANES * self.c_in_step));
+                        let raised = registers.add_and_clamp(sums[i][j], start, min);
+                        registers.store(c.row(i).add(j * R::LANES), registers.at_most(raised, max));
+                    }
+                }
+                return WIDTH * R::LANES;
+            }
             for i in 0..ROWS {
                 for j in 0..WIDTH {
                     let start = registers.load(c_in.row(i).add(j * R::LANES * self.c_in_step));

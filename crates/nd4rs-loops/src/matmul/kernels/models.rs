@@ -68,6 +68,10 @@ impl<const VNNI: bool> Registers for Avx512<VNNI> {
         array::from_fn(|at| if a[at] + b[at] < bound[at] { bound[at] } else { a[at] + b[at] })
     }
 
+    fn at_most(self, a: [f32; 16], bound: [f32; 16]) -> [f32; 16] {
+        array::from_fn(|at| if a[at] > bound[at] { bound[at] } else { a[at] })
+    }
+
     fn sum_each(self, registers: [[f32; 16]; 4]) -> [f32; 4] {
         registers.map(|lanes| lanes.iter().sum())
     }

@@ -65,6 +65,11 @@ impl<T: Work> Registers for Portable<T> {
     }
 
     #[inline(always)]
+    fn at_most(self, a: Self::Register, upper_bound: Self::Register) -> Self::Register {
+        a.min(upper_bound)
+    }
+
+    #[inline(always)]
     fn sum_each(self, registers: [Self::Register; 4]) -> [T; 4] {
         registers.map(T::sum_of::<Baseline>)
     }

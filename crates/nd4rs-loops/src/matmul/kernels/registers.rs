@@ -42,6 +42,9 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
         lower_bound: Self::Register,
     ) -> Self::Register;
 
+    /// `min(a, upper_bound)`, where NaN stays so.
+    fn at_most(self, a: Self::Register, upper_bound: Self::Register) -> Self::Register;
+
     /// The sum of each register's lanes. All four are taken in the same order.
     fn sum_each(self, registers: [Self::Register; 4]) -> [Self::Acc; 4];
 

@@ -51,7 +51,7 @@ struct Avx512<T, const VNNI: bool = false>(PhantomData<T>);
 
 /// The items of [`Registers`] that differ only in their intrinsics.
 macro_rules! intrinsics {
-    ($features:literal, $acc:ty, $register:ty, $splat:ident, $add:ident, $max:ident, $store:ident) => {
+    ($features:literal, $acc:ty, $register:ty, $splat:ident, $add:ident, $max:ident, $min:ident, $store:ident) => {
         type Acc = $acc;
         type Register = $register;
 
@@ -88,6 +88,12 @@ macro_rules! intrinsics {
         }
 
         #[inline(always)]
+        fn at_most(self, a: $register, upper_bound: $register) -> $register {
+            // SAFETY: as above, and so does `min`.
+            unsafe { $min(upper_bound, a) }
+        }
+
+        #[inline(always)]
         unsafe fn store(self, to: *mut $acc, values: $register) {
             // SAFETY: the caller's promise.
             unsafe { $store(to, values) }
@@ -103,6 +109,7 @@ impl Registers for Avx2<f32> {
         _mm256_set1_ps,
         _mm256_add_ps,
         _mm256_max_ps,
+        _mm256_min_ps,
         _mm256_storeu_ps
     );
 
@@ -160,6 +167,7 @@ impl Registers for Avx2<f64> {
         _mm256_set1_pd,
         _mm256_add_pd,
         _mm256_max_pd,
+        _mm256_min_pd,
         _mm256_storeu_pd
     );
 
@@ -205,6 +213,7 @@ impl<const VNNI: bool> Registers for Avx512<f32, VNNI> {
         _mm512_set1_ps,
         _mm512_add_ps,
         _mm512_max_ps,
+        _mm512_min_ps,
         _mm512_storeu_ps
     );
 
@@ -266,6 +275,7 @@ impl Registers for Avx512<f64> {
         _mm512_set1_pd,
         _mm512_add_pd,
         _mm512_max_pd,
+        _mm512_min_pd,
         _mm512_storeu_pd
     );
 

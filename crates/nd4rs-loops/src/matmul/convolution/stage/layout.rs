@@ -1,5 +1,6 @@
 //! Where each value lies in a stage, and how large a region it holds.
 
+use super::super::k_block::KBlock;
 use super::super::problem::Problem;
 use super::super::region::{Grid, PIXEL_AXES};
 use super::super::tensor::Tensor;
@@ -106,6 +107,11 @@ pub(in super::super) struct StageLayout {
 }
 
 impl StageLayout {
+    /// The whole `k` axis of those weights, in the order of the stage's taps.
+    pub(in super::super) fn k_axis(&self, w: &Tensor) -> KBlock {
+        KBlock { has_taps_last: self.channel_stride != 1, ..KBlock::of(w) }
+    }
+
     /// The blocks of taps that are staged at once. Most kernels are one.
     pub(in super::super) fn tap_blocks(problem: &Problem) -> Grid {
         let (mut size, mut max, mut room) = ([1; 4], [1; 4], MAX_WINDOW);
@@ -194,7 +200,7 @@ impl StageLayout {
 
     /// Gives the weights a pixel for each of [`Stage::taps`](super::Stage::taps), and a channel for each filter.
     pub(in super::super) fn along_k(&self, w: &Tensor) -> Tensor {
-        w.along_k(self.channel_stride != 1)
+        w.along_k(self.k_axis(w).has_taps_last)
     }
 
     /// From one pixel of the results to the next, along each axis.

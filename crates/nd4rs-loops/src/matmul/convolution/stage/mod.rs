@@ -117,6 +117,7 @@ impl<'a> Stage<'a> {
                 dense: panels.from(panel * along_k.len(), 0),
                 c_in: c_in.from(0, columns.start),
                 c: c.from(0, columns.start),
+                bounds: problem.bounds(),
                 extent: Extent { rows: pixels.len(), columns: columns.len() },
             });
         }

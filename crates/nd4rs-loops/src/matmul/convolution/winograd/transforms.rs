@@ -122,6 +122,17 @@ impl Square {
         Square { first: block.writable_rows(Extent::row(len)), row_stride, column_stride }
     }
 
+    /// The same for a square that is only read.
+    #[inline(always)]
+    pub(super) fn read_within(
+        block: Block,
+        len: usize,
+        [row_stride, column_stride]: [usize; 2],
+    ) -> Square {
+        let first = block.readable_rows::<f32>(Extent::row(len)).cast_mut();
+        Square { first, row_stride, column_stride }
+    }
+
     /// The first vector of each row of `points`, of which `columns` values are checked.
     #[inline(always)]
     pub(super) fn of_points(points: Block, columns: usize) -> Square {

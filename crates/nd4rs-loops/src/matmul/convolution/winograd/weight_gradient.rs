@@ -95,7 +95,14 @@ impl<'a> WeightGradient<'a> {
                 );
                 let c_in =
                     if part.start == tiles.start { Block { row_stride: 0, ..zeros } } else { c };
-                problem.gemm_of(Operands { a, b, c }, panels, c_in, extent, part.len());
+                problem.gemm_of(
+                    Operands { a, b, c },
+                    panels,
+                    c_in,
+                    f64::NEG_INFINITY,
+                    extent,
+                    part.len(),
+                );
             }
         }
     }

@@ -1,0 +1,7 @@
+//! Layers that add a residual and apply their activation while each block of results is in the cache.
+
+mod activation;
+mod layers;
+
+pub use activation::Activation;
+pub use layers::{FusedConvolution, FusedDense, Operands};
