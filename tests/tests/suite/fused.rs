@@ -300,7 +300,7 @@ fn bad_calls_are_refused() {
     chain(&["[1]"], "hardsigmoid(0, alpha=inf)", "alpha must be finite");
     chain(&["[1]"], "to_double(0)", "must give f32[1]");
     chain(&["[1]"], &["tanh(0)"; 17].join(";"), "more than 16");
-    chain(&["[1]", "f64:[1]"], "add(0, 1)", "xs");
+    chain(&["[1]", "f64:[1]"], "add(1, 0)", "must give f32[1]");
     chain(&["[1]", "[1,2]"], "tanh(0)", "each of xs");
 
     let clip = Args::new().named("activation", "clip").t([1.0, 0.0]);

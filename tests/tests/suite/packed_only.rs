@@ -55,7 +55,7 @@ fn every_other_input_that_is_read_refuses_them_by_name() {
         takers.into_iter().partition(|(op, _)| op.family() == "recurrent");
     assert!(recurrent.iter().all(|(_, input)| ["wx", "wr", "projection"].contains(input)));
     let takers = Vec::from_iter(takers.iter().map(|(op, input)| format!("{}.{input}", op.name())));
-    assert_eq!(takers, ["addmm.b", "matmul.y", "relu_layer.w", "xw_plus_b.w"]);
+    assert_eq!(takers, ["addmm.b", "fused_dense.w", "matmul.y", "relu_layer.w", "xw_plus_b.w"]);
 }
 
 #[test]

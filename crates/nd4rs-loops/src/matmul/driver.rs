@@ -231,6 +231,9 @@ impl<'a> Matmul<'a> {
         if let Some(bias) = bias {
             matmul = matmul.bias(bias)?;
         }
+        let workers = matmul.problem.workers;
+        let hook =
+            hook.filter(|hook| hook.as_lower_bound().is_some() || hook.pays(launch, workers));
         let (Some(hook), Algorithm::Blocked(plan, _)) = (hook, &mut matmul.algorithm) else {
             matmul.run();
             return post_ops.apply(launch, c);

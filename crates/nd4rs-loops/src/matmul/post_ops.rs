@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use nd4rs_array::{TypeSet, View, ViewMut};
+use nd4rs_array::{DType, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
 use crate::kernel::{Tuned, Vectorized};
@@ -98,6 +98,10 @@ impl<'a> PostOps<'a> {
             None => &[results],
         };
         let workers = workers_for(launch, z.len(), VALUES_PER_THREAD);
+        if workers == 1 && residual.is_none() && z.layout().is_contiguous() {
+            finish(launch, results.as_rows(0), None, self.activation, Extent::row(z.len()));
+            return Ok(());
+        }
         for_each_block(launch, workers, operands, &|blocks, extent| {
             finish(launch, blocks[0], blocks.get(1).copied(), self.activation, extent);
         });
@@ -119,7 +123,8 @@ impl<'a> PostOps<'a> {
         // SAFETY: it is borrowed for `'a`, and is read only at the offsets of `z`, which are its own.
         let span =
             |residual: &View| unsafe { StridedArray::new(residual.raw(), false) }.as_rows(0).span;
-        Ok(Some(Hook { residual: self.residual.map(span), activation: self.activation }))
+        let (residual, activation) = (self.residual.map(span), self.activation);
+        Ok(Some(Hook { residual, activation, len: z.len(), dtype: z.dtype() }))
     }
 
     fn check(self, z: &ViewMut) -> Result {
@@ -146,11 +151,24 @@ impl<'a> PostOps<'a> {
 pub(super) struct Hook<'a> {
     residual: Option<Span>,
     activation: Activation<'a>,
+    /// The values of all the results, and their type.
+    len: usize,
+    dtype: DType,
 }
 
 impl Hook<'_> {
-    pub(super) fn has_residual(&self) -> bool {
-        self.residual.is_some()
+    /// Whether it beats a pass after a layer on that many threads. With a residual it does, since
+    /// that arrives from memory between the multiplications.
+    pub(super) fn pays(&self, launch: &LaunchContext, workers: usize) -> bool {
+        self.residual.is_some() || self.is_pass_slow(launch, workers)
+    }
+
+    /// Whether such a pass would have fewer threads, or find the results in no cache. Otherwise its
+    /// one long run is faster than the short rows of the tasks.
+    pub(super) fn is_pass_slow(&self, launch: &LaunchContext, workers: usize) -> bool {
+        const L2_CACHES_IN_LAST: usize = 16;
+        workers_for(launch, self.len, VALUES_PER_THREAD) < workers
+            || self.len * self.dtype.size() > L2_CACHES_IN_LAST * launch.l2_cache_bytes()
     }
 
     /// The bounds, if they are all there is to apply. An indirect kernel does that at almost no cost.

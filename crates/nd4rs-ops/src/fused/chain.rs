@@ -1,6 +1,6 @@
 //! Element-wise ops that run one tile at a time.
 
-use nd4rs_array::{ArrayError, DType, Shape, SpecRef, View, ViewMut};
+use nd4rs_array::{ArrayError, DType, Shape, Spec, SpecRef, View, ViewMut};
 use nd4rs_declarable::{Error, LaunchContext, Prepared, custom_op};
 use nd4rs_loops::{Tile, for_each_tile};
 use smallvec::SmallVec;
@@ -16,7 +16,7 @@ custom_op! {
     /// is a number that counts the inputs first, and then the earlier steps' results. The last step
     /// gives `z`, with the same bits as the ops called one by one.
     ///
-    /// The inputs and each step's result must have one float type. All inputs broadcast to `z`.
+    /// Each step's result must have the type of the first input, and all inputs broadcast to `z`.
     elementwise_chain {
         inputs: [xs..: FLOATS], outputs: [z: same_as(xs)], i_args: [steps: str],
         shape(launch): Chain::default().read(launch, &steps, &mut xs.iter().copied())?,
@@ -53,38 +53,45 @@ impl Chain {
         steps: &str,
         inputs: &mut dyn Iterator<Item = SpecRef>,
     ) -> Result<Shape, Error> {
-        let (mut shapes, mut types) = (SmallVec::<[Shape; 2 * MAX_STEPS + 4]>::new(), None);
-        for input in inputs {
-            input.require_type("xs", *types.get_or_insert(input.dtype()))?;
-            shapes.push(input.shape().into());
-        }
-        let (dtype, inputs) = (types.unwrap_or(DType::F32), shapes.len());
+        let mut values = SmallVec::<[Spec; 2 * MAX_STEPS + 4]>::new();
+        values.extend(inputs.map(|input| Spec::new(input.dtype(), input.shape())));
+        let (dtype, inputs) = (values[0].dtype(), values.len());
         for text in steps.split(';') {
             if self.links.len() == MAX_STEPS {
                 return Err(
                     ArrayError::Value(format!("steps has more than {MAX_STEPS} calls")).into()
                 );
             }
-            let step = Step::parse(text, shapes.len())?;
-            let operands: SmallVec<[_; 4]> =
-                step.operands.iter().map(|&at| SpecRef::new(dtype, &shapes[at])).collect();
-            let (call, results) = step.op.prepare(launch, &operands, &step.args)?;
-            let shape = broadcast(operands.iter().map(|operand| operand.shape()))?;
-            if !matches!(&results[..], [result] if result.dtype() == dtype && result.shape() == &*shape)
-            {
-                let expected = SpecRef::new(dtype, &shape);
-                return Err(refusal(text, &format!("must give {expected}")));
-            }
-            let in_place = step.overwritable().filter(|&at| operands[at].has_shape(&shape));
-            drop(operands);
-            shapes.push(shape);
-            self.links.push(Link { step, call, buffer: 0, in_place });
+            let result = self.push(launch, text, &values, dtype)?;
+            values.push(result);
         }
-        let result = &shapes[shapes.len() - 1];
-        for input in &shapes[..inputs] {
-            SpecRef::new(dtype, input).require_broadcasts_to("each of xs", result)?;
+        let shape = values[values.len() - 1].shape();
+        for input in &values[..inputs] {
+            input.spec().require_broadcasts_to("each of xs", shape)?;
         }
-        Ok(result.clone())
+        Ok(shape.into())
+    }
+
+    /// Adds a step on some of those `values`, and gives its result, which must be of `dtype`.
+    fn push(
+        &mut self,
+        launch: &LaunchContext,
+        text: &str,
+        values: &[Spec],
+        dtype: DType,
+    ) -> Result<Spec, Error> {
+        let step = Step::parse(text, values.len())?;
+        let operands: SmallVec<[_; 4]> =
+            step.operands.iter().map(|&at| values[at].spec()).collect();
+        let (call, results) = step.op.prepare(launch, &operands, &step.args)?;
+        let expected = Spec::new(dtype, broadcast(operands.iter().map(|operand| operand.shape()))?);
+        let is_expected = |spec: SpecRef| spec.dtype() == dtype && spec.has_shape(expected.shape());
+        if !matches!(&results[..], [result] if is_expected(result.spec())) {
+            return Err(refusal(text, &format!("must give {expected}")));
+        }
+        let in_place = step.overwritable().filter(|&at| is_expected(operands[at]));
+        self.links.push(Link { step, call, buffer: 0, in_place });
+        Ok(expected)
     }
 
     /// Gives each result but the last a buffer that no later step reads, and returns how many there are.

@@ -38,7 +38,7 @@ pub(crate) fn of(op: &Op) -> Vec<Sample> {
             call(&[&[2, 0], &[0]], steps("add(0, 1); relu(2)")),
             call(
                 &[&[2, 3, 5], &[3, 1], &[]],
-                steps("add(1, 2); multiply(0, 3); gelu(4, form=tanh)"),
+                steps("add(0, 2); multiply(3, 1); gelu(4, form=tanh)"),
             ),
             call(&[&[363, 363], &[363]], steps("multiply(0, 1); lrelu(2, alpha=0.2); add(3, 0)")),
         ],

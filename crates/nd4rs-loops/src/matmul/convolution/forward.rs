@@ -215,8 +215,11 @@ impl Algorithm for Forward<'_> {
         (self.has_filters_in_lanes && !takes_dot_products).then_some(whole)
     }
 
+    /// A residual in the rows of a task's planes is slower to read than in one pass.
     fn applies_hook(&self) -> bool {
-        self.lower_bound().is_some() || self.problem.has_large_results()
+        let Problem { launch, hook, .. } = self.problem;
+        self.lower_bound().is_some()
+            || hook.is_some_and(|hook| hook.is_pass_slow(launch, self.problem.workers()))
     }
 
     fn compute(&self, pixels: Range<usize>, filters: Range<usize>, scratch: Block) {

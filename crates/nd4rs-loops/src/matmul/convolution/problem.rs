@@ -242,19 +242,10 @@ impl Problem<'_> {
         copy(self.launch, bias, target, extent);
     }
 
-    /// Whether the results would have left the last cache by the end of the call. Until then, an
-    /// activation is faster in one long pass than in the short rows of a task.
-    pub(super) fn has_large_results(&self) -> bool {
-        let Problem { launch, z, .. } = self;
-        z.pixels() * z.channels() * z.origin.dtype().size() > 16 * launch.l2_cache_bytes()
-    }
-
-    /// Whether the hook beats a pass afterwards, in an algorithm on the indirect kernel. A residual
-    /// arrives from memory while the next region is computed.
+    /// Whether the hook beats a pass afterwards, in an algorithm on the indirect kernel.
     pub(super) fn hook_pays(&self) -> bool {
-        self.hook.is_some_and(|hook| {
-            hook.as_bounds().is_some() || hook.has_residual() || self.has_large_results()
-        })
+        self.bounds().is_some()
+            || self.hook.is_some_and(|hook| hook.pays(self.launch, self.workers()))
     }
 
     /// The hook, if the indirect kernel can do all its work.

@@ -12,7 +12,7 @@ use super::super::tensor::{Run, runs};
 use super::transforms::{Square, filter_transform, output_transform, transform, transform_patches};
 use super::{CHANNELS as KC, LANES, POINTS, tile_grid};
 use crate::matmul::operands::Operands;
-use crate::simd::{VectorOf, prefetch, vectorize};
+use crate::simd::{VectorOf, vectorize};
 use crate::strided::{Block, Extent};
 use crate::{Mask, Vector};
 
@@ -63,11 +63,6 @@ impl<'a> Forward<'a> {
         })
     }
 
-    /// Any prepacked panel of those channels. It has the taps of each channel together.
-    fn prepacked_kernels(&self, k_block: &KBlock, filter: usize) -> Option<Block> {
-        self.problem.prepacked_panel(&KBlock { has_taps_last: true, ..k_block.clone() }, filter)
-    }
-
     /// Transforms one panel of kernels.
     fn transform_kernels(
         &self,
@@ -78,7 +73,7 @@ impl<'a> Forward<'a> {
     ) {
         let (Problem { launch, w, .. }, width) = (self.problem, self.problem.nr());
         let by_kernels = KBlock { has_taps_last: true, ..k_block.clone() };
-        let (k_block, panel) = match self.prepacked_kernels(k_block, filters.start) {
+        let (k_block, panel) = match self.problem.prepacked_panel(&by_kernels, filters.start) {
             Some(panel) => (&by_kernels, panel),
             None => {
                 let panel = Block { row_stride: width as isize, ..staged };
@@ -174,17 +169,8 @@ impl Algorithm for Forward<'_> {
                         columns: panel_filters.len().next_multiple_of(LANES),
                     },
                 );
-                let next = Some(panel_filters.end).filter(|&next| next < filters.end);
-                let next = next.and_then(|filter| self.prepacked_kernels(&k_block, filter));
                 self.transform_kernels(&k_block, panel_filters, staged, kernels);
                 for point in 0..POINTS {
-                    // The transform has too little to do to hide the latency of memory, unlike the GEMMs.
-                    if let Some(next) = next {
-                        let lines = (k_block.len() * width / LANES).div_ceil(POINTS);
-                        for line in point * lines..(point + 1) * lines {
-                            prefetch(next.address().wrapping_add(64 * line));
-                        }
-                    }
                     let acc = matrix(acc, point, self.partition.block_columns()).from(0, column);
                     let start = matrix(starts, usize::from(point == CENTRE), 0).from(0, column);
                     let c_in = if k_block.channels.start == 0 { start } else { acc };
