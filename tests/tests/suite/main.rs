@@ -19,6 +19,7 @@ mod einsum;
 mod elementary;
 mod extremes;
 mod gradient_corners;
+mod fused;
 mod grouped_layers;
 mod helpers;
 mod images;

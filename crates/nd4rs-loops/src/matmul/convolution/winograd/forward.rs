@@ -72,10 +72,17 @@ impl<'a> Forward<'a> {
         points: Block,
     ) {
         let (Problem { launch, w, .. }, width) = (self.problem, self.problem.nr());
-        let panel = Block { row_stride: width as isize, ..staged };
+        let by_kernels = KBlock { has_taps_last: true, ..k_block.clone() };
+        let (k_block, panel) = match self.problem.prepacked_panel(&by_kernels, filters.start) {
+            Some(panel) => (&by_kernels, panel),
+            None => {
+                let panel = Block { row_stride: width as isize, ..staged };
+                k_block.pack_weights(launch, w, filters.clone(), panel);
+                (k_block, panel)
+            }
+        };
         let (channel_stride, tap_stride) = (k_block.channel_stride(), k_block.tap_stride());
-        k_block.pack_weights(launch, w, filters.clone(), panel);
-        let from = Square::within(
+        let from = Square::read_within(
             panel,
             k_block.len() * width,
             [3 * tap_stride * width, tap_stride * width],
@@ -124,6 +131,10 @@ impl<'a> Forward<'a> {
 impl Algorithm for Forward<'_> {
     fn partition(&self) -> &Partition<'_> {
         &self.partition
+    }
+
+    fn packing_order(&self) -> Option<KBlock> {
+        Some(KBlock { has_taps_last: true, ..KBlock::of(&self.problem.w) })
     }
 
     fn compute(&self, tiles: Range<usize>, filters: Range<usize>, scratch: Block) {
