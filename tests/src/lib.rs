@@ -3,6 +3,7 @@
 pub mod cases;
 pub mod lanes;
 pub mod moves;
+pub mod networks;
 pub mod random;
 pub mod reference;
 pub mod values;

@@ -1,4 +1,4 @@
-//! A small call into the caller's output allocates nothing.
+//! A small call into the caller's output allocates nothing, nor does a repeated run of a graph.
 
 #![allow(unsafe_code, reason = "a global allocator is an unsafe trait")]
 
@@ -10,8 +10,11 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use nd4rs::descriptor::Arity;
-use nd4rs::ndarray::{Array6, s};
+use nd4rs::graph::{Graph, Optimizer, Trainer, dims, inputs};
+use nd4rs::ndarray::{Array6, arr0, s};
 use nd4rs::{Args, Array, DType, LaunchContext, Op, TypeSet, ops};
+
+use nd4rs_tests::networks::NETWORKS;
 
 struct Counting;
 
@@ -188,4 +191,48 @@ fn the_graph_example_serves_several_threads_with_no_allocation_per_run() {
             scope.spawn(move || serve(request, expected));
         }
     });
+}
+
+#[test]
+fn a_repeated_run_and_a_repeated_training_step_allocate_nothing() {
+    for (network, threads) in NETWORKS.into_iter().flat_map(|network| [(network, 1), (network, 2)])
+    {
+        let (g, launch) = (
+            Graph::new(),
+            LaunchContext::default().with_threads(threads).with_memory_limit(1 << 30),
+        );
+        let ([x, labels], optimizer) =
+            (network.batch().unwrap(), Optimizer::adam(1e-3).weight_decay(0.1).clip_norm(1.0));
+        let mut trainer = Trainer::new(&g, network.loss(&g), optimizer).unwrap().on(&launch);
+        let step = || _ = trainer.step(inputs!["x" => &x, "labels" => &labels]).unwrap();
+        assert_eq!(bytes_allocated_when_warm(step), 0, "{} on {threads}", network.name);
+        let mut runner = g.compile().unwrap().runner().on(&launch);
+        let run = || _ = runner.run(inputs!["x" => &x]).unwrap().get("logits").unwrap();
+        assert_eq!(bytes_allocated_when_warm(run), 0, "{} on {threads}", network.name);
+    }
+}
+
+#[test]
+fn nor_do_subgraphs_states_random_nodes_and_shapes_that_come_back() {
+    let g = Graph::new();
+    let (flag, x) =
+        (g.input("flag", DType::Bool, dims![]), g.input("x", DType::F32, dims!["n", 100]));
+    let total = g.state("total", Array::zeros(DType::F32, [100]).unwrap());
+    let rows = g.if_else(flag, || [g.dropout(x, 0.5, 1)], || [g.reshape(x, g.shape_of(x))])[0];
+    let scanned =
+        g.scan(&[total], &[rows], |carried, slices| [carried[0] + slices[0], g.exp(slices[0])]);
+    g.update(total, scanned[0]);
+    g.output("z", g.mergeadd((0..20).map(|power| g.pow(scanned[1], power))));
+    let (mut runner, batches) = (
+        g.compile().unwrap().runner(),
+        [3, 5].map(|n| Array::zeros(DType::F32, [n, 100]).unwrap()),
+    );
+    let flags = [arr0(true), arr0(false)];
+    let runs = || {
+        flags
+            .iter()
+            .flat_map(|flag| batches.iter().map(move |x| (flag, x)))
+            .for_each(|(flag, x)| _ = runner.run(inputs!["flag" => flag, "x" => x]).unwrap())
+    };
+    assert_eq!(bytes_allocated_when_warm(runs), 0);
 }

@@ -1,9 +1,11 @@
 //! Reverse-mode differentiation, from the gradients that ops declare. It appends to the graph.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use nd4rs_declarable::Args;
-use nd4rs_declarable::descriptor::{Gradient, GradientInput};
+use nd4rs_declarable::descriptor::{Arity, Gradient, GradientInput};
+use nd4rs_declarable::{Args, Op};
 
 use crate::error::require;
 use crate::ir::{Body, Call, Ir, Kind, Node, NodeId, Origin, Schedule, ValueId, Values, add_like};
@@ -103,6 +105,21 @@ fn varying_inputs(call: &Call) -> impl Iterator<Item = (usize, ValueId)> {
     })
 }
 
+/// The arguments of `call`, leaving out only the inputs that `gradient` has.
+fn arguments_for(gradient: &Op, call: &Call) -> Arc<Args> {
+    let is_its_input = |name: &&Cow<str>| {
+        gradient
+            .inputs()
+            .iter()
+            .any(|input| input.name() == *name && input.arity() == Arity::Optional)
+    };
+    if call.args.omitted().iter().all(|name| is_its_input(&name)) {
+        return Arc::clone(&call.args);
+    }
+    let named = call.given().fold(Args::new(), |args, (name, value)| args.named(name, value));
+    Arc::new(call.args.omitted().iter().filter(is_its_input).cloned().fold(named, Args::without))
+}
+
 struct Backward<'a> {
     ir: &'a mut Ir,
     schedule: &'a Schedule,
@@ -182,14 +199,17 @@ impl Backward<'_> {
             }
         }
 
-        let targets = gradient
-            .with_respect_to()
-            .iter()
-            .flat_map(|&declared| &call.inputs[ranges[declared].clone()]);
-        let targets: Values = targets.copied().collect();
-        let backward = Call::new(gradient.op()?, &inputs, call.args.clone());
+        let parts_for = |&declared: &usize| {
+            call.inputs[ranges[declared].clone()].iter().map(move |&input| (declared, input))
+        };
+        let targets: Vec<_> = gradient.with_respect_to().iter().flat_map(parts_for).collect();
+        let backward = Call::new(gradient.op()?, &inputs, arguments_for(gradient.op()?, call));
         let backward = self.ir.add_op(backward, Some(targets.len()), &origin);
-        for (target, mut part) in targets.into_iter().zip(self.ir[backward].outputs()) {
+        for ((declared, target), mut part) in targets.into_iter().zip(self.ir[backward].outputs()) {
+            // Such as the copy of its indices that one of libnd4j's gradients gives.
+            if call.op.zero_gradient_inputs().contains(&declared) {
+                continue;
+            }
             if let Some(factor) = factor {
                 part = self.ir.apply("multiply", &[part, factor], Args::new(), &origin);
             }

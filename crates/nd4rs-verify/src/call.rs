@@ -19,6 +19,17 @@ pub(crate) struct Call {
     pub(crate) args: Args,
 }
 
+impl Sample {
+    /// The inputs and the arguments of its call of `op`, in `preferred` where the op allows that, and
+    /// whether gradcheck probes each input.
+    #[doc(hidden)]
+    pub fn draw(&self, op: &'static Op, preferred: DType) -> Option<(Vec<(Array, bool)>, Args)> {
+        let Call { inputs, args, .. } = Call::preferring(op, self, preferred).ok()?;
+        let is_probed = (0..).map(|input| !self.unprobed.contains(&input));
+        Some((inputs.into_iter().zip(is_probed).collect(), args))
+    }
+}
+
 impl Call {
     /// Each random input is `preferred` if the op allows that.
     pub(crate) fn preferring(op: &'static Op, sample: &Sample, preferred: DType) -> Outcome<Call> {

@@ -8,6 +8,7 @@ mod device;
 mod failures;
 mod files;
 mod inspection;
+mod model;
 mod reading;
 mod support;
 mod unfinished;

@@ -84,6 +84,24 @@ impl Graph {
         self.call("hardsigmoid_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
+    /// `x·hardsigmoid(x)`: `x` times `alpha·x + beta` clamped to `[0, 1]`.
+    ///
+    /// `hardswish(x, alpha = 0.16666666666666666, beta = 0.5) -> z`
+    #[doc(alias = "HardSwish")]
+    #[track_caller]
+    pub fn hardswish<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("hardswish", vec![("x", x.into())])
+    }
+
+    /// The gradient of `hardswish`: 0 where the gate is 0, `g` where it is 1, and otherwise
+    /// `g·(2·alpha·x + beta)`.
+    ///
+    /// `hardswish_bp(x, g, alpha = 0.16666666666666666, beta = 0.5) -> dx`
+    #[track_caller]
+    pub fn hardswish_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("hardswish_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// Clamps `x` to `[−1, 1]`.
     ///
     /// `hardtanh(x) -> z`
@@ -324,7 +342,7 @@ impl Graph {
         self.call("softsign_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
-    /// A copy of `x` that has no gradient.
+    /// A copy of `x`, through which no gradient passes.
     ///
     /// `stop_gradient(x) -> z`
     #[doc(alias = "StopGradient")]

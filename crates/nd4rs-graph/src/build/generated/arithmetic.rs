@@ -63,6 +63,14 @@ impl Graph {
         self.call("divide_no_nan", vec![("x", x.into()), ("y", y.into())])
     }
 
+    /// The gradients of `divide_no_nan`: those of `divide`, or 0 where `y` is 0.
+    ///
+    /// `divide_no_nan_bp(x, y, g) -> dx, dy`
+    #[track_caller]
+    pub fn divide_no_nan_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("divide_no_nan_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
+    }
+
     /// `x / y`, rounded down. It is the quotient that `floormod` leaves the remainder of: the `f64` 0.1
     /// is a little over a tenth, so 1 by that is 9.
     ///

@@ -21,6 +21,15 @@ impl Graph {
         self.call("dot_product_attention_bp", vec![("q", q.into()), ("k", k.into()), ("v", v.into()), ("g", g.into()), ("scaled", scaled.into())])
     }
 
+    /// The gradients of `scaled_dot_product_attention` for `q`, `k`, `v` and any `mask`, such as a
+    /// learnt position bias.
+    ///
+    /// `masked_attention_bp(q, k, v, g, mask?, scale = None, causal_offset = None, causal = false) -> dq, dk, dv, dmask?`
+    #[track_caller]
+    pub fn masked_attention_bp<'g>(&'g self, q: impl Into<Operand<'g>>, k: impl Into<Operand<'g>>, v: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("masked_attention_bp", vec![("q", q.into()), ("k", k.into()), ("v", v.into()), ("g", g.into())])
+    }
+
     /// `dot_product_attention` in each of several heads, between projections.
     ///
     /// `multi_head_dot_product_attention(q, k, v, wq, wk, wv, wo, mask?, scaled, with_weights) -> z, weights?`
@@ -67,7 +76,7 @@ impl Graph {
         self.call("scaled_dot_product_attention", vec![("q", q.into()), ("k", k.into()), ("v", v.into())])
     }
 
-    /// The gradients of `scaled_dot_product_attention` for `q`, `k` and `v`.
+    /// `masked_attention_bp` with no gradient for the mask.
     ///
     /// `scaled_dot_product_attention_bp(q, k, v, g, mask?, scale = None, causal_offset = None, causal = false) -> dq, dk, dv`
     #[track_caller]

@@ -13,6 +13,14 @@ impl Graph {
         self.call("clip_by_global_norm", vec![("xs", Operand::many(xs)), ("limit", limit.into())])
     }
 
+    /// The gradients of `clip_by_global_norm`, from those of its results and of its norm.
+    ///
+    /// `clip_by_global_norm_bp(xs.., gs.., g_norm, limit) -> dxs..`
+    #[track_caller]
+    pub fn clip_by_global_norm_bp<'g>(&'g self, xs: impl IntoIterator<Item = Value<'g>>, gs: impl IntoIterator<Item = Value<'g>>, g_norm: impl Into<Operand<'g>>, limit: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("clip_by_global_norm_bp", vec![("xs", Operand::many(xs)), ("gs", Operand::many(gs)), ("g_norm", g_norm.into()), ("limit", limit.into())])
+    }
+
     /// As `clipbynorm`, for the norm divided by the number of its values.
     ///
     /// `clipbyavgnorm(x, limit, axes = []) -> z`
@@ -54,5 +62,13 @@ impl Graph {
     #[track_caller]
     pub fn clipbyvalue<'g>(&'g self, x: impl Into<Operand<'g>>, min: impl Into<Operand<'g>>, max: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("clipbyvalue", vec![("x", x.into()), ("min", min.into()), ("max", max.into())])
+    }
+
+    /// The gradient of `clipbyvalue`: `g` where `min ≤ x ≤ max`, else 0.
+    ///
+    /// `clipbyvalue_bp(x, g, min, max) -> dx`
+    #[track_caller]
+    pub fn clipbyvalue_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, min: impl Into<Operand<'g>>, max: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("clipbyvalue_bp", vec![("x", x.into()), ("g", g.into()), ("min", min.into()), ("max", max.into())])
     }
 }

@@ -24,6 +24,14 @@ impl Graph {
         self.call("cast", vec![("x", x.into()), ("dtype", dtype.into())])
     }
 
+    /// The gradient of a cast to a float: a copy of `g`, which keeps its type.
+    ///
+    /// `cast_bp(x, g, dtype = None) -> dx`
+    #[track_caller]
+    pub fn cast_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("cast_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// `x` as `f64`, by the rules of `cast`.
     ///
     /// `to_double(x) -> z`

@@ -108,6 +108,14 @@ impl Graph {
         self.call("deconv2d_tf", vec![("shape", shape.into()), ("w", w.into()), ("x", x.into())])
     }
 
+    /// The gradients of `deconv2d_tf` for `w` and `x`, which are also those of `conv2d_input_bp`.
+    ///
+    /// `deconv2d_tf_bp(w, x, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dw, dx`
+    #[track_caller]
+    pub fn deconv2d_tf_bp<'g>(&'g self, w: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("deconv2d_tf_bp", vec![("w", w.into()), ("x", x.into()), ("g", g.into())])
+    }
+
     /// The transposed convolution of a batch of volumes: the gradient of `conv3dnew` for its input.
     ///
     /// `deconv3d(x, w, bias?, kernel = [-1, -1, -1], stride = [1, 1, 1], padding = [0, 0, 0], dilation = [1, 1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1, output_padding = [0, 0, 0], output_shape = None) -> z`
@@ -148,6 +156,14 @@ impl Graph {
     #[track_caller]
     pub fn pointwise_conv2d<'g>(&'g self, x: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("pointwise_conv2d", vec![("x", x.into()), ("w", w.into())])
+    }
+
+    /// The gradients of `pointwise_conv2d` for `x`, `w` and any `bias`.
+    ///
+    /// `pointwise_conv2d_bp(x, w, bias?, g, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+    #[track_caller]
+    pub fn pointwise_conv2d_bp<'g>(&'g self, x: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("pointwise_conv2d_bp", vec![("x", x.into()), ("w", w.into()), ("g", g.into())])
     }
 
     /// A separable convolution: `depthwise_conv2d` with `w`, then `pointwise_conv2d`.

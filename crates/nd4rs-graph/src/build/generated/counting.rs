@@ -12,12 +12,28 @@ impl Graph {
         self.call("bincount", vec![("x", x.into())])
     }
 
+    /// The gradient of `bincount` for `weights`: `g` at the bin of each, or 0 where it has none.
+    ///
+    /// `bincount_bp(x, weights, min_input?, max_input?, g, min_length = 0, max_length = None, dtype = i32) -> dweights`
+    #[track_caller]
+    pub fn bincount_bp<'g>(&'g self, x: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("bincount_bp", vec![("x", x.into()), ("weights", weights.into()), ("g", g.into())])
+    }
+
     /// How often each label (row) came with each prediction (column), or the sum of those pairs' `weights`.
     ///
     /// `confusion_matrix(labels, predictions, weights?, classes = None, dtype = i64) -> z`
     #[track_caller]
     pub fn confusion_matrix<'g>(&'g self, labels: impl Into<Operand<'g>>, predictions: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("confusion_matrix", vec![("labels", labels.into()), ("predictions", predictions.into())])
+    }
+
+    /// The gradient of `confusion_matrix` for `weights`: `g` at the label and the prediction of each.
+    ///
+    /// `confusion_matrix_bp(labels, predictions, weights, g, classes = None, dtype = i64) -> dweights`
+    #[track_caller]
+    pub fn confusion_matrix_bp<'g>(&'g self, labels: impl Into<Operand<'g>>, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("confusion_matrix_bp", vec![("labels", labels.into()), ("predictions", predictions.into()), ("weights", weights.into()), ("g", g.into())])
     }
 
     /// The counts of `x` in `bins` bins of one width, from its least value to its greatest.

@@ -35,12 +35,29 @@ impl Graph {
         self.call("fill_as", vec![("x", x.into()), ("value", value.into())])
     }
 
+    /// The gradient of `fill` and of `fill_as` for their input `value`: the sum of `g`.
+    ///
+    /// `fill_bp(value, g, shape = [], dtype = None) -> dvalue`
+    #[track_caller]
+    pub fn fill_bp<'g>(&'g self, value: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("fill_bp", vec![("value", value.into()), ("g", g.into())])
+    }
+
     /// `count` evenly spaced values from `start` to `end`, both included. Integers are truncated.
     ///
     /// `lin_space(start, end, count, dtype = None) -> z`
     #[track_caller]
     pub fn lin_space<'g>(&'g self, start: impl Into<Operand<'g>>, end: impl Into<Operand<'g>>, count: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("lin_space", vec![("start", start.into()), ("end", end.into()), ("count", count.into())])
+    }
+
+    /// The gradients of `lin_space` for its inputs `start` and `end`: each of `g` is shared between
+    /// them, by how near its place is to each.
+    ///
+    /// `lin_space_bp(start, end_input?, g, end = None, count, dtype = None) -> dstart, dend?`
+    #[track_caller]
+    pub fn lin_space_bp<'g>(&'g self, start: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, count: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lin_space_bp", vec![("start", start.into()), ("g", g.into()), ("count", count.into())])
     }
 
     /// For each input, its values repeated over the grid that has an axis for each.
@@ -51,12 +68,29 @@ impl Graph {
         self.call("meshgrid", vec![("xs", Operand::many(xs))])
     }
 
+    /// The gradients of `meshgrid`: each of `gs`, summed over the axes of the other inputs.
+    ///
+    /// `meshgrid_bp(xs.., gs.., cartesian = true) -> dxs..`
+    #[track_caller]
+    pub fn meshgrid_bp<'g>(&'g self, xs: impl IntoIterator<Item = Value<'g>>, gs: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        self.call("meshgrid_bp", vec![("xs", Operand::many(xs)), ("gs", Operand::many(gs))])
+    }
+
     /// `on_value` at each of `indices` along a new `axis` of length `depth`, and `off_value` elsewhere.
     ///
     /// `onehot(indices, on_value = 1.0, off_value = 0.0, axis = -1, depth, dtype = f32) -> z`
     #[track_caller]
     pub fn onehot<'g>(&'g self, indices: impl Into<Operand<'g>>, depth: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("onehot", vec![("indices", indices.into()), ("depth", depth.into())])
+    }
+
+    /// The gradients of `onehot` for its inputs `on_value` and `off_value`: the sum of `g` over the
+    /// places of each.
+    ///
+    /// `onehot_bp(indices, on_value, off_input?, g, off_value = 0.0, axis = -1, depth, dtype = f32) -> don_value, doff_value?`
+    #[track_caller]
+    pub fn onehot_bp<'g>(&'g self, indices: impl Into<Operand<'g>>, on_value: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, depth: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("onehot_bp", vec![("indices", indices.into()), ("on_value", on_value.into()), ("g", g.into()), ("depth", depth.into())])
     }
 
     /// Ones in the shape of `x`, and by default in its type.
@@ -76,6 +110,14 @@ impl Graph {
     #[track_caller]
     pub fn range<'g>(&'g self, start: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("range", vec![("start", start.into())])
+    }
+
+    /// The gradients of `range` for its inputs `start` and `delta`: `Σ g[i]` and `Σ i·g[i]`.
+    ///
+    /// `range_bp(start, delta_input?, g, limit = None, delta = None, dtype = None) -> dstart, ddelta?`
+    #[track_caller]
+    pub fn range_bp<'g>(&'g self, start: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("range_bp", vec![("start", start.into()), ("g", g.into())])
     }
 
     /// For each of `lengths`, a row that is true in its first so many places.

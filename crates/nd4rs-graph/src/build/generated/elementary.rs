@@ -265,6 +265,14 @@ impl Graph {
         self.call("igamma", vec![("x", x.into()), ("y", y.into())])
     }
 
+    /// The gradient of `igamma` for `y`: `g·yˣ⁻¹·e⁻ʸ / Γ(x)`, summed back to the shape of `y`.
+    ///
+    /// `igamma_bp(x, y, g) -> dy`
+    #[track_caller]
+    pub fn igamma_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("igamma_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
+    }
+
     /// `1 − igamma(x, y)`, accurate where that is small.
     ///
     /// `igammac(x, y) -> z`
@@ -272,6 +280,14 @@ impl Graph {
     #[track_caller]
     pub fn igammac<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("igammac", vec![("x", x.into()), ("y", y.into())])
+    }
+
+    /// The gradient of `igammac` for `y`: `−g·yˣ⁻¹·e⁻ʸ / Γ(x)`, summed back to the shape of `y`.
+    ///
+    /// `igammac_bp(x, y, g) -> dy`
+    #[track_caller]
+    pub fn igammac_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("igammac_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
     }
 
     /// The natural logarithm: −∞ at 0, and NaN below.
@@ -470,5 +486,14 @@ impl Graph {
     #[track_caller]
     pub fn tf_atan2<'g>(&'g self, y: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("tf_atan2", vec![("y", y.into()), ("x", x.into())])
+    }
+
+    /// The gradients of `tf_atan2`: `g·x / (x² + y²)` and `−g·y / (x² + y²)`, each summed back to its
+    /// operand's shape. Both are 0 at the origin and at infinity.
+    ///
+    /// `tf_atan2_bp(y, x, g) -> dy, dx`
+    #[track_caller]
+    pub fn tf_atan2_bp<'g>(&'g self, y: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("tf_atan2_bp", vec![("y", y.into()), ("x", x.into()), ("g", g.into())])
     }
 }

@@ -12,12 +12,28 @@ impl Graph {
         self.call("adjust_contrast", vec![("x", x.into()), ("factor", factor.into())])
     }
 
+    /// The gradient of `adjust_contrast` for `x`, which is that op of `g`.
+    ///
+    /// `adjust_contrast_bp(x, g, factor) -> dx`
+    #[track_caller]
+    pub fn adjust_contrast_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, factor: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("adjust_contrast_bp", vec![("x", x.into()), ("g", g.into()), ("factor", factor.into())])
+    }
+
     /// `adjust_contrast` with a mean for each channel of each image.
     ///
     /// `adjust_contrast_v2(x, factor) -> z`
     #[track_caller]
     pub fn adjust_contrast_v2<'g>(&'g self, x: impl Into<Operand<'g>>, factor: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("adjust_contrast_v2", vec![("x", x.into()), ("factor", factor.into())])
+    }
+
+    /// The gradient of `adjust_contrast_v2` for `x`, which is that op of `g`.
+    ///
+    /// `adjust_contrast_v2_bp(x, g, factor) -> dx`
+    #[track_caller]
+    pub fn adjust_contrast_v2_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, factor: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("adjust_contrast_v2_bp", vec![("x", x.into()), ("g", g.into()), ("factor", factor.into())])
     }
 
     /// Adds `delta`, from −1 to 1, to the hue of the red, green and blue along `axis`. 1 is a whole turn.
@@ -28,12 +44,28 @@ impl Graph {
         self.call("adjust_hue", vec![("x", x.into()), ("delta", delta.into())])
     }
 
+    /// The gradient of `adjust_hue` for `x`.
+    ///
+    /// `adjust_hue_bp(x, g, delta, axis = -1) -> dx`
+    #[track_caller]
+    pub fn adjust_hue_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, delta: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("adjust_hue_bp", vec![("x", x.into()), ("g", g.into()), ("delta", delta.into())])
+    }
+
     /// Multiplies the saturation of the red, green and blue along `axis` by `factor`, within `[0, 1]`.
     ///
     /// `adjust_saturation(x, factor, axis = -1) -> z`
     #[track_caller]
     pub fn adjust_saturation<'g>(&'g self, x: impl Into<Operand<'g>>, factor: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("adjust_saturation", vec![("x", x.into()), ("factor", factor.into())])
+    }
+
+    /// The gradient of `adjust_saturation` for `x`.
+    ///
+    /// `adjust_saturation_bp(x, g, factor, axis = -1) -> dx`
+    #[track_caller]
+    pub fn adjust_saturation_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, factor: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("adjust_saturation_bp", vec![("x", x.into()), ("g", g.into()), ("factor", factor.into())])
     }
 
     /// Cuts `boxes` out of `[batch, height, width, channels]`, and resizes each to the height and width `size`.
@@ -44,12 +76,29 @@ impl Graph {
         self.call("crop_and_resize", vec![("x", x.into()), ("boxes", boxes.into()), ("box_indices", box_indices.into()), ("size", size.into())])
     }
 
+    /// The gradient of `crop_and_resize` for `x`. Only the shape of `x` matters.
+    ///
+    /// `crop_and_resize_bp(x, boxes, box_indices, g, extrapolation_value = 0.0, method = bilinear, size) -> dx`
+    #[track_caller]
+    pub fn crop_and_resize_bp<'g>(&'g self, x: impl Into<Operand<'g>>, boxes: impl Into<Operand<'g>>, box_indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("crop_and_resize_bp", vec![("x", x.into()), ("boxes", boxes.into()), ("box_indices", box_indices.into()), ("g", g.into()), ("size", size.into())])
+    }
+
     /// `[batch, height, width, channels]` with the outlines of `boxes`, which is `[batch, boxes, 4]`.
     ///
     /// `draw_bounding_boxes(x, boxes, colors?) -> z`
     #[track_caller]
     pub fn draw_bounding_boxes<'g>(&'g self, x: impl Into<Operand<'g>>, boxes: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("draw_bounding_boxes", vec![("x", x.into()), ("boxes", boxes.into())])
+    }
+
+    /// The gradients of `draw_bounding_boxes` for `x` and any `colors`. The `g` of a pixel goes to the
+    /// colour that it was given last, or else to `x`.
+    ///
+    /// `draw_bounding_boxes_bp(x, boxes, g, colors?) -> dx, dcolors?`
+    #[track_caller]
+    pub fn draw_bounding_boxes_bp<'g>(&'g self, x: impl Into<Operand<'g>>, boxes: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("draw_bounding_boxes_bp", vec![("x", x.into()), ("boxes", boxes.into()), ("g", g.into())])
     }
 
     /// The pixels under each position of a window over `[batch, height, width, channels]`, as
@@ -60,6 +109,14 @@ impl Graph {
     #[track_caller]
     pub fn extract_image_patches<'g>(&'g self, x: impl Into<Operand<'g>>, kernel: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("extract_image_patches", vec![("x", x.into()), ("kernel", kernel.into())])
+    }
+
+    /// The gradient of `extract_image_patches`: the sum of `g` over the copies of each pixel.
+    ///
+    /// `extract_image_patches_bp(x, g, kernel, stride = [1; 2], dilation = [1; 2], same = false) -> dx`
+    #[track_caller]
+    pub fn extract_image_patches_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, kernel: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("extract_image_patches_bp", vec![("x", x.into()), ("g", g.into()), ("kernel", kernel.into())])
     }
 
     /// The values of images `[batch, channels, height, width]` at the points of a `grid`, which is
@@ -90,6 +147,14 @@ impl Graph {
         self.call("hsv_to_rgb", vec![("x", x.into())])
     }
 
+    /// The gradient of `hsv_to_rgb`.
+    ///
+    /// `hsv_to_rgb_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn hsv_to_rgb_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("hsv_to_rgb_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// Resizes `[batch, height, width, channels]`, or one such image, to the height and width `size`,
     /// so that the outer edges of the two images coincide.
     ///
@@ -97,6 +162,14 @@ impl Graph {
     #[track_caller]
     pub fn image_resize<'g>(&'g self, x: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("image_resize", vec![("x", x.into()), ("size", size.into())])
+    }
+
+    /// The gradient of `image_resize`.
+    ///
+    /// `image_resize_bp(x, g, method = bilinear, size, preserve_aspect_ratio = false, antialias = false) -> dx`
+    #[track_caller]
+    pub fn image_resize_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("image_resize_bp", vec![("x", x.into()), ("g", g.into()), ("size", size.into())])
     }
 
     /// Resizes the `axes` of `x`, or all, to `sizes` or by `scales`, as ONNX's Resize does.
@@ -119,6 +192,14 @@ impl Graph {
         self.call("resize_area", vec![("x", x.into())])
     }
 
+    /// The gradient of `resize_area`.
+    ///
+    /// `resize_area_bp(x, g, size_input?, size = [], align_corners = false) -> dx`
+    #[track_caller]
+    pub fn resize_area_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("resize_area_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// `resize_bilinear` by cubic convolution, at positions that are rounded to 1/1024 of a pixel.
     ///
     /// `resize_bicubic(x, size, align_corners = false, half_pixel_centers = false) -> z`
@@ -126,6 +207,14 @@ impl Graph {
     #[track_caller]
     pub fn resize_bicubic<'g>(&'g self, x: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("resize_bicubic", vec![("x", x.into()), ("size", size.into())])
+    }
+
+    /// The gradient of `resize_bicubic`.
+    ///
+    /// `resize_bicubic_bp(x, g, size, align_corners = false, half_pixel_centers = false) -> dx`
+    #[track_caller]
+    pub fn resize_bicubic_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("resize_bicubic_bp", vec![("x", x.into()), ("g", g.into()), ("size", size.into())])
     }
 
     /// Resizes `[batch, height, width, channels]`, or one such image, to the height and width
@@ -163,6 +252,14 @@ impl Graph {
         self.call("resize_images", vec![("x", x.into())])
     }
 
+    /// The gradient of `resize_images`.
+    ///
+    /// `resize_images_bp(x, g, size_input?, method = None, size = [], align_corners = false, preserve_aspect_ratio = false) -> dx`
+    #[track_caller]
+    pub fn resize_images_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("resize_images_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// `resize_bilinear` where each pixel is a copy of one: the nearest with `align_corners` or
     /// `half_pixel_centers`, and else the one at or before its position.
     ///
@@ -189,12 +286,28 @@ impl Graph {
         self.call("rgb_to_grs", vec![("x", x.into())])
     }
 
+    /// The gradient of `rgb_to_grs`.
+    ///
+    /// `rgb_to_grs_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn rgb_to_grs_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("rgb_to_grs_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// From red, green and blue along `axis` to hue, saturation and value.
     ///
     /// `rgb_to_hsv(x, axis = -1) -> z`
     #[track_caller]
     pub fn rgb_to_hsv<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("rgb_to_hsv", vec![("x", x.into())])
+    }
+
+    /// The gradient of `rgb_to_hsv`. The hue of a grey passes nothing on.
+    ///
+    /// `rgb_to_hsv_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn rgb_to_hsv_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("rgb_to_hsv_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// From red, green and blue along `axis` to the luma and the two chromas of NTSC.
@@ -205,12 +318,28 @@ impl Graph {
         self.call("rgb_to_yiq", vec![("x", x.into())])
     }
 
+    /// The gradient of `rgb_to_yiq`.
+    ///
+    /// `rgb_to_yiq_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn rgb_to_yiq_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("rgb_to_yiq_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// From red, green and blue along `axis` to the luma and the two chromas of PAL.
     ///
     /// `rgb_to_yuv(x, axis = -1) -> z`
     #[track_caller]
     pub fn rgb_to_yuv<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("rgb_to_yuv", vec![("x", x.into())])
+    }
+
+    /// The gradient of `rgb_to_yuv`.
+    ///
+    /// `rgb_to_yuv_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn rgb_to_yuv_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("rgb_to_yuv_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// The inverse of `rgb_to_yiq`.
@@ -221,11 +350,27 @@ impl Graph {
         self.call("yiq_to_rgb", vec![("x", x.into())])
     }
 
+    /// The gradient of `yiq_to_rgb`.
+    ///
+    /// `yiq_to_rgb_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn yiq_to_rgb_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("yiq_to_rgb_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// The inverse of `rgb_to_yuv`.
     ///
     /// `yuv_to_rgb(x, axis = -1) -> z`
     #[track_caller]
     pub fn yuv_to_rgb<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("yuv_to_rgb", vec![("x", x.into())])
+    }
+
+    /// The gradient of `yuv_to_rgb`.
+    ///
+    /// `yuv_to_rgb_bp(x, g, axis = -1) -> dx`
+    #[track_caller]
+    pub fn yuv_to_rgb_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("yuv_to_rgb_bp", vec![("x", x.into()), ("g", g.into())])
     }
 }

@@ -14,6 +14,15 @@ impl Graph {
         self.call("compat_sparse_to_dense", vec![("indices", indices.into()), ("shape", shape.into()), ("values", values.into())])
     }
 
+    /// The gradients of `compat_sparse_to_dense`: `g` at the place of each of `values` that stays, and
+    /// its sum over the other places for `default`.
+    ///
+    /// `compat_sparse_to_dense_bp(indices, shape, values, default?, g) -> dvalues, ddefault?`
+    #[track_caller]
+    pub fn compat_sparse_to_dense_bp<'g>(&'g self, indices: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>, values: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("compat_sparse_to_dense_bp", vec![("indices", indices.into()), ("shape", shape.into()), ("values", values.into()), ("g", g.into())])
+    }
+
     /// Splits the slices of `x` among `num_partitions` arrays, in order, by the index for each.
     ///
     /// `dynamic_partition(x, indices, num_partitions) -> zs..`
@@ -38,6 +47,15 @@ impl Graph {
         self.call("dynamic_stitch", vec![("indices", Operand::many(indices)), ("xs", Operand::many(xs))])
     }
 
+    /// The gradients of `dynamic_stitch`: for each slice, that of `g` at its index, or 0 if a later
+    /// slice took its place.
+    ///
+    /// `dynamic_stitch_bp(indices.., xs.., g) -> dxs..`
+    #[track_caller]
+    pub fn dynamic_stitch_bp<'g>(&'g self, indices: impl IntoIterator<Item = Value<'g>>, xs: impl IntoIterator<Item = Value<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dynamic_stitch_bp", vec![("indices", Operand::many(indices)), ("xs", Operand::many(xs)), ("g", g.into())])
+    }
+
     /// The rows of a table at `indices`, whose shape takes the place of the table's first axis.
     ///
     /// `embedding_lookup(tables.., indices, partition = mod) -> z`
@@ -45,6 +63,14 @@ impl Graph {
     #[track_caller]
     pub fn embedding_lookup<'g>(&'g self, tables: impl IntoIterator<Item = Value<'g>>, indices: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("embedding_lookup", vec![("tables", Operand::many(tables)), ("indices", indices.into())])
+    }
+
+    /// The gradients of `embedding_lookup`: for each row, the sum of `g` over the indices that name it.
+    ///
+    /// `embedding_lookup_bp(tables.., indices, g, partition = mod) -> dtables..`
+    #[track_caller]
+    pub fn embedding_lookup_bp<'g>(&'g self, tables: impl IntoIterator<Item = Value<'g>>, indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("embedding_lookup_bp", vec![("tables", Operand::many(tables)), ("indices", indices.into()), ("g", g.into())])
     }
 
     /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
@@ -55,6 +81,14 @@ impl Graph {
     #[track_caller]
     pub fn gather<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("gather", vec![("x", x.into()), ("indices", indices.into())])
+    }
+
+    /// The gradient of `gather`: for each slice of `x`, the sum of `g` over the indices that name it.
+    ///
+    /// `gather_bp(x, indices?, g, axis = 0, at = [], check_indices = true, negative_indices = false) -> dx`
+    #[track_caller]
+    pub fn gather_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("gather_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// `z[i, j] = x[indices[i, j], j]` for `axis` 0, and so on for other axes and ranks.
@@ -84,6 +118,14 @@ impl Graph {
         self.call("gather_nd", vec![("x", x.into()), ("indices", indices.into())])
     }
 
+    /// The gradient of `gather_nd`: for each slice of `x`, the sum of `g` over the tuples that name it.
+    ///
+    /// `gather_nd_bp(x, indices, g, check_indices = true, negative_indices = false) -> dx`
+    #[track_caller]
+    pub fn gather_nd_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("gather_nd_bp", vec![("x", x.into()), ("indices", indices.into()), ("g", g.into())])
+    }
+
     /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
     ///
     /// `invert_permutation(x) -> z`
@@ -103,6 +145,14 @@ impl Graph {
         self.call("scatter_add", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_add`: `g` for `x`, and its slices at `indices` for `updates`.
+    ///
+    /// `scatter_add_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_add_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_add_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
     /// `x` with `x[indices[i]] /= updates[i]`, along its first axis. Integers round towards zero.
     ///
     /// `scatter_div(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
@@ -110,6 +160,14 @@ impl Graph {
     #[track_caller]
     pub fn scatter_div<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("scatter_div", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
+    }
+
+    /// The gradients of `scatter_div` for `x` and `updates`.
+    ///
+    /// `scatter_div_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_div_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_div_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
     }
 
     /// `x` with `updates[i, j]` put at `[indices[i, j], j]` for `axis` 0, and so on for other axes and ranks.
@@ -142,6 +200,14 @@ impl Graph {
         self.call("scatter_max", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_max`. At a tie, the earlier value gets `g`.
+    ///
+    /// `scatter_max_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_max_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_max_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
     /// `x` with `x[indices[i]]` lowered to at most `updates[i]`, along its first axis.
     ///
     /// `scatter_min(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
@@ -152,6 +218,14 @@ impl Graph {
         self.call("scatter_min", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_min`. At a tie, the earlier value gets `g`.
+    ///
+    /// `scatter_min_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_min_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_min_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
     /// `x` with `x[indices[i]] *= updates[i]`, along its first axis.
     ///
     /// `scatter_mul(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
@@ -160,6 +234,14 @@ impl Graph {
     #[track_caller]
     pub fn scatter_mul<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("scatter_mul", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
+    }
+
+    /// The gradients of `scatter_mul` for `x` and `updates`, also where some are 0.
+    ///
+    /// `scatter_mul_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_mul_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_mul_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
     }
 
     /// `scatter_nd_add` into zeros of `shape`. As an input, `shape` must have known values.
@@ -178,12 +260,36 @@ impl Graph {
         self.call("scatter_nd_add", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_nd_add`: `g` for `x`, and its slices at `indices` for `updates`.
+    ///
+    /// `scatter_nd_add_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_nd_add_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_nd_add_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
+    /// The gradient of `scatter_nd`: the slices of `g` at `indices`.
+    ///
+    /// `scatter_nd_bp(indices, updates, g, shape, lock = true, check_indices = true, negative_indices = false) -> dupdates`
+    #[track_caller]
+    pub fn scatter_nd_bp<'g>(&'g self, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_nd_bp", vec![("indices", indices.into()), ("updates", updates.into()), ("g", g.into()), ("shape", shape.into())])
+    }
+
     /// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
     ///
     /// `scatter_nd_sub(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
     #[track_caller]
     pub fn scatter_nd_sub<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("scatter_nd_sub", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
+    }
+
+    /// The gradients of `scatter_nd_sub`: `g` for `x`, and minus its slices at `indices` for `updates`.
+    ///
+    /// `scatter_nd_sub_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_nd_sub_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_nd_sub_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
     }
 
     /// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
@@ -196,6 +302,14 @@ impl Graph {
         self.call("scatter_nd_update", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_nd_update`: `g` goes to the value that stays at each place.
+    ///
+    /// `scatter_nd_update_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_nd_update_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_nd_update_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
     /// `x` with `x[indices[i]] -= updates[i]`, along its first axis.
     ///
     /// `scatter_sub(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
@@ -203,6 +317,14 @@ impl Graph {
     #[track_caller]
     pub fn scatter_sub<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("scatter_sub", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
+    }
+
+    /// The gradients of `scatter_sub`: `g` for `x`, and minus its slices at `indices` for `updates`.
+    ///
+    /// `scatter_sub_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_sub_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_sub_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
     }
 
     /// `x` with `x[indices[i]] = updates[i]`, along its first axis. The last of repeated indices wins.
@@ -215,6 +337,14 @@ impl Graph {
         self.call("scatter_upd", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into())])
     }
 
+    /// The gradients of `scatter_upd`: `g` goes to the value that stays at each place.
+    ///
+    /// `scatter_upd_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_upd_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_upd_bp", vec![("x", x.into()), ("indices", indices.into()), ("updates", updates.into()), ("g", g.into())])
+    }
+
     /// `x` with each block of `updates` in turn combined into the block whose number is in `indices`.
     ///
     /// `scatter_update(x, updates, operation, axes, indices) -> z`
@@ -222,5 +352,13 @@ impl Graph {
     #[track_caller]
     pub fn scatter_update<'g>(&'g self, x: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, operation: impl Into<Operand<'g>>, axes: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("scatter_update", vec![("x", x.into()), ("updates", updates.into()), ("operation", operation.into()), ("axes", axes.into()), ("indices", indices.into())])
+    }
+
+    /// The gradients of `scatter_update` for `x` and `updates`.
+    ///
+    /// `scatter_update_bp(x, updates, g, operation, axes, indices) -> dx, dupdates`
+    #[track_caller]
+    pub fn scatter_update_bp<'g>(&'g self, x: impl Into<Operand<'g>>, updates: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, operation: impl Into<Operand<'g>>, axes: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("scatter_update_bp", vec![("x", x.into()), ("updates", updates.into()), ("g", g.into()), ("operation", operation.into()), ("axes", axes.into()), ("indices", indices.into())])
     }
 }

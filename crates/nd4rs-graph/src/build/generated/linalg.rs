@@ -124,6 +124,15 @@ impl Graph {
         self.call("lstsq", vec![("a", a.into()), ("b", b.into())])
     }
 
+    /// The gradients of `lstsq` and `solve_ls` for `a` and `b`, from their result `x`. Without
+    /// `l2_regularizer`, that for `a` holds for changes that keep its rank.
+    ///
+    /// `lstsq_bp(a, b, x, g, l2_regularizer = 0.0, fast = true) -> da, db`
+    #[track_caller]
+    pub fn lstsq_bp<'g>(&'g self, a: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lstsq_bp", vec![("a", a.into()), ("b", b.into()), ("x", x.into()), ("g", g.into())])
+    }
+
     /// The LU factorisation of each square matrix, with partial pivoting: row `i` of `L·U` is row
     /// `permutation[i]` of `x`.
     ///
@@ -132,6 +141,14 @@ impl Graph {
     #[track_caller]
     pub fn lu<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("lu", vec![("x", x.into())])
+    }
+
+    /// The gradient of `lu`, from its results. It refuses a singular matrix, and computes in `f64`.
+    ///
+    /// `lu_bp(lu, permutation, g, dtype = i32) -> dx`
+    #[track_caller]
+    pub fn lu_bp<'g>(&'g self, lu: impl Into<Operand<'g>>, permutation: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lu_bp", vec![("lu", lu.into()), ("permutation", permutation.into()), ("g", g.into())])
     }
 
     /// The main diagonal of each matrix, with `lower` diagonals below it and `upper` above it, and 0
@@ -251,6 +268,14 @@ impl Graph {
         self.call("qr", vec![("x", x.into())])
     }
 
+    /// The gradient of `qr`, from its results.
+    ///
+    /// `qr_bp(q, r, g_q, g_r, full_matrices = false) -> dx`
+    #[track_caller]
+    pub fn qr_bp<'g>(&'g self, q: impl Into<Operand<'g>>, r: impl Into<Operand<'g>>, g_q: impl Into<Operand<'g>>, g_r: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("qr_bp", vec![("q", q.into()), ("r", r.into()), ("g_q", g_q.into()), ("g_r", g_r.into())])
+    }
+
     /// The `x` for which `a·x = b`, or with `adjoint` `aᵀ·x = b`, for each square matrix of `a`.
     ///
     /// `solve(a, b, adjoint = false, ignored = false) -> x`
@@ -344,11 +369,19 @@ impl Graph {
         self.call("triu", vec![("x", x.into())])
     }
 
-    /// The gradient of `triu`: that triangle of `g`.
+    /// `triu_summed_bp` as libnd4j has it: for a vector `x`, the rows of the triangle are not summed.
     ///
     /// `triu_bp(x, g, diagonal = 0) -> dx`
     #[track_caller]
     pub fn triu_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("triu_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
+    /// The gradient of `triu`: that triangle of `g`, or for a vector `x` the sum of its rows.
+    ///
+    /// `triu_summed_bp(x, g, diagonal = 0) -> dx`
+    #[track_caller]
+    pub fn triu_summed_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("triu_summed_bp", vec![("x", x.into()), ("g", g.into())])
     }
 }

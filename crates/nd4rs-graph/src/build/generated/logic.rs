@@ -72,12 +72,28 @@ impl Graph {
         self.call("check_numerics", vec![("x", x.into())])
     }
 
+    /// The gradient of `check_numerics` and of `Assert`: a copy of `g`, which is not checked.
+    ///
+    /// `check_numerics_bp(x, message?, g) -> dx`
+    #[track_caller]
+    pub fn check_numerics_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("check_numerics_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// The values of `x` that pass `test`, in row-major order, and their number.
     ///
     /// `choose(x, y?, bound = 0.0, test) -> chosen, count`
     #[track_caller]
     pub fn choose<'g>(&'g self, x: impl Into<Operand<'g>>, test: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("choose", vec![("x", x.into()), ("test", test.into())])
+    }
+
+    /// The gradients of `choose`: `g` at the places of the chosen values, and 0 elsewhere.
+    ///
+    /// `choose_bp(x, y?, g, bound = 0.0, test) -> dx, dy?`
+    #[track_caller]
+    pub fn choose_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, test: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("choose_bp", vec![("x", x.into()), ("g", g.into()), ("test", test.into())])
     }
 
     /// Whether `x = y`, for one value of each.
@@ -250,7 +266,7 @@ impl Graph {
         self.call("select", vec![("condition", condition.into()), ("x", x.into()), ("y", y.into())])
     }
 
-    /// The gradients of `select`: `g` where each operand was taken, summed back to its shape.
+    /// The gradients of `select` and of `Where`: `g` where each operand was taken, summed back to its shape.
     ///
     /// `select_bp(condition, x, y, g, broadcast = false) -> dx, dy`
     #[track_caller]
@@ -266,5 +282,13 @@ impl Graph {
     #[track_caller]
     pub fn where_np<'g>(&'g self, condition: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("where_np", vec![("condition", condition.into())])
+    }
+
+    /// The gradients of `where_np` with `x` and `y`: `g` where each value was taken, and else 0.
+    ///
+    /// `where_np_bp(condition, x, y, g) -> dx, dy`
+    #[track_caller]
+    pub fn where_np_bp<'g>(&'g self, condition: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("where_np_bp", vec![("condition", condition.into()), ("x", x.into()), ("y", y.into()), ("g", g.into())])
     }
 }

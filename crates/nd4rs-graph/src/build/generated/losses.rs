@@ -15,7 +15,7 @@ impl Graph {
 
     /// The gradients of `absolute_difference_loss` for its three inputs.
     ///
-    /// `absolute_difference_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+    /// `absolute_difference_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn absolute_difference_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("absolute_difference_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into())])
@@ -31,7 +31,7 @@ impl Graph {
 
     /// The gradients of `cosine_distance_loss` for its three inputs.
     ///
-    /// `cosine_distance_loss_grad(predictions, weights, labels, reduction, axis) -> dpredictions, dweights, dlabels`
+    /// `cosine_distance_loss_grad(predictions, weights, labels, g?, reduction, axis) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn cosine_distance_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>, axis: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("cosine_distance_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into()), ("axis", axis.into())])
@@ -56,9 +56,9 @@ impl Graph {
         self.call("ctc_loss", vec![("labels", labels.into()), ("logits", logits.into()), ("label_lengths", label_lengths.into()), ("logit_lengths", logit_lengths.into()), ("blank", blank.into())])
     }
 
-    /// The gradient of the sum of `ctc_loss`, for `logits`.
+    /// The gradient of `ctc_loss` for `logits`, or without `g` that of its sum.
     ///
-    /// `ctc_loss_grad(labels, logits, label_lengths, logit_lengths, blank) -> dlogits`
+    /// `ctc_loss_grad(labels, logits, label_lengths, logit_lengths, g?, blank) -> dlogits`
     #[track_caller]
     pub fn ctc_loss_grad<'g>(&'g self, labels: impl Into<Operand<'g>>, logits: impl Into<Operand<'g>>, label_lengths: impl Into<Operand<'g>>, logit_lengths: impl Into<Operand<'g>>, blank: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("ctc_loss_grad", vec![("labels", labels.into()), ("logits", logits.into()), ("label_lengths", label_lengths.into()), ("logit_lengths", logit_lengths.into()), ("blank", blank.into())])
@@ -74,7 +74,7 @@ impl Graph {
 
     /// The gradients of `hinge_loss` for its three inputs.
     ///
-    /// `hinge_loss_grad(logits, weights, labels, reduction) -> dlogits, dweights, dlabels`
+    /// `hinge_loss_grad(logits, weights, labels, g?, reduction) -> dlogits, dweights, dlabels`
     #[track_caller]
     pub fn hinge_loss_grad<'g>(&'g self, logits: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("hinge_loss_grad", vec![("logits", logits.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into())])
@@ -90,7 +90,7 @@ impl Graph {
 
     /// The gradients of `huber_loss` for its three inputs.
     ///
-    /// `huber_loss_grad(predictions, weights, labels, delta, reduction) -> dpredictions, dweights, dlabels`
+    /// `huber_loss_grad(predictions, weights, labels, g?, delta, reduction) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn huber_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, delta: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("huber_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("delta", delta.into()), ("reduction", reduction.into())])
@@ -104,6 +104,14 @@ impl Graph {
         self.call("l2_loss", vec![("x", x.into())])
     }
 
+    /// The gradient of `l2_loss`: `g·x`.
+    ///
+    /// `l2_loss_bp(x, g) -> dx`
+    #[track_caller]
+    pub fn l2_loss_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("l2_loss_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
     /// The binary cross-entropy of probabilities.
     ///
     /// `log_loss(predictions, weights, labels, epsilon, reduction) -> loss`
@@ -115,7 +123,7 @@ impl Graph {
 
     /// The gradients of `log_loss` for its three inputs.
     ///
-    /// `log_loss_grad(predictions, weights, labels, epsilon, reduction) -> dpredictions, dweights, dlabels`
+    /// `log_loss_grad(predictions, weights, labels, g?, epsilon, reduction) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn log_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, epsilon: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("log_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("epsilon", epsilon.into()), ("reduction", reduction.into())])
@@ -132,7 +140,7 @@ impl Graph {
 
     /// The gradients of `log_poisson_loss` for its three inputs.
     ///
-    /// `log_poisson_loss_grad(log_predictions, weights, labels, reduction, full = false) -> dlog_predictions, dweights, dlabels`
+    /// `log_poisson_loss_grad(log_predictions, weights, labels, g?, reduction, full = false) -> dlog_predictions, dweights, dlabels`
     #[track_caller]
     pub fn log_poisson_loss_grad<'g>(&'g self, log_predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("log_poisson_loss_grad", vec![("log_predictions", log_predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into())])
@@ -148,7 +156,7 @@ impl Graph {
 
     /// The gradients of `mean_pairwssqerr_loss` for its three inputs.
     ///
-    /// `mean_pairwssqerr_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+    /// `mean_pairwssqerr_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn mean_pairwssqerr_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("mean_pairwssqerr_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into())])
@@ -165,7 +173,7 @@ impl Graph {
 
     /// The gradients of `mean_sqerr_loss` for its three inputs.
     ///
-    /// `mean_sqerr_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+    /// `mean_sqerr_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
     #[track_caller]
     pub fn mean_sqerr_loss_grad<'g>(&'g self, predictions: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("mean_sqerr_loss_grad", vec![("predictions", predictions.into()), ("weights", weights.into()), ("labels", labels.into()), ("reduction", reduction.into())])
@@ -182,7 +190,7 @@ impl Graph {
 
     /// The gradients of `sigm_cross_entropy_loss` for its three inputs.
     ///
-    /// `sigm_cross_entropy_loss_grad(logits, weights, labels, smoothing, reduction) -> dlogits, dweights, dlabels`
+    /// `sigm_cross_entropy_loss_grad(logits, weights, labels, g?, smoothing, reduction) -> dlogits, dweights, dlabels`
     #[track_caller]
     pub fn sigm_cross_entropy_loss_grad<'g>(&'g self, logits: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, smoothing: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("sigm_cross_entropy_loss_grad", vec![("logits", logits.into()), ("weights", weights.into()), ("labels", labels.into()), ("smoothing", smoothing.into()), ("reduction", reduction.into())])
@@ -200,7 +208,7 @@ impl Graph {
 
     /// The gradients of `softmax_cross_entropy_loss` for its three inputs.
     ///
-    /// `softmax_cross_entropy_loss_grad(logits, weights, labels, smoothing, reduction) -> dlogits, dweights, dlabels`
+    /// `softmax_cross_entropy_loss_grad(logits, weights, labels, g?, smoothing, reduction) -> dlogits, dweights, dlabels`
     #[track_caller]
     pub fn softmax_cross_entropy_loss_grad<'g>(&'g self, logits: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>, smoothing: impl Into<Operand<'g>>, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("softmax_cross_entropy_loss_grad", vec![("logits", logits.into()), ("weights", weights.into()), ("labels", labels.into()), ("smoothing", smoothing.into()), ("reduction", reduction.into())])
@@ -215,9 +223,10 @@ impl Graph {
         self.call("softmax_cross_entropy_loss_with_logits", vec![("logits", logits.into()), ("labels", labels.into())])
     }
 
-    /// The gradients of the sum of `softmax_cross_entropy_loss_with_logits`, for both its inputs.
+    /// The gradients of `softmax_cross_entropy_loss_with_logits` for both its inputs, or without `g`
+    /// those of its sum.
     ///
-    /// `softmax_cross_entropy_loss_with_logits_grad(logits, labels, axis = -1) -> dlogits, dlabels`
+    /// `softmax_cross_entropy_loss_with_logits_grad(logits, labels, g?, axis = -1) -> dlogits, dlabels`
     #[track_caller]
     pub fn softmax_cross_entropy_loss_with_logits_grad<'g>(&'g self, logits: impl Into<Operand<'g>>, labels: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("softmax_cross_entropy_loss_with_logits_grad", vec![("logits", logits.into()), ("labels", labels.into())])
@@ -233,10 +242,10 @@ impl Graph {
         self.call("sparse_softmax_cross_entropy_loss_with_logits", vec![("labels", labels.into()), ("logits", logits.into())])
     }
 
-    /// The gradient of the sum of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of
-    /// `logits`, less 1 at each label.
+    /// The gradient of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of `logits`, less 1
+    /// at each label, times any `g` of its example.
     ///
-    /// `sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits) -> dlogits`
+    /// `sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits, g?) -> dlogits`
     #[track_caller]
     pub fn sparse_softmax_cross_entropy_loss_with_logits_grad<'g>(&'g self, labels: impl Into<Operand<'g>>, logits: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("sparse_softmax_cross_entropy_loss_with_logits_grad", vec![("labels", labels.into()), ("logits", logits.into())])
@@ -249,5 +258,13 @@ impl Graph {
     #[track_caller]
     pub fn weighted_cross_entropy_with_logits<'g>(&'g self, targets: impl Into<Operand<'g>>, logits: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("weighted_cross_entropy_with_logits", vec![("targets", targets.into()), ("logits", logits.into()), ("weights", weights.into())])
+    }
+
+    /// The gradients of `weighted_cross_entropy_with_logits` for its three inputs.
+    ///
+    /// `weighted_cross_entropy_with_logits_bp(targets, logits, weights, g) -> dtargets, dlogits, dweights`
+    #[track_caller]
+    pub fn weighted_cross_entropy_with_logits_bp<'g>(&'g self, targets: impl Into<Operand<'g>>, logits: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("weighted_cross_entropy_with_logits_bp", vec![("targets", targets.into()), ("logits", logits.into()), ("weights", weights.into()), ("g", g.into())])
     }
 }

@@ -13,6 +13,7 @@ mod creation;
 mod dense;
 mod detection;
 mod elementary;
+mod fused;
 mod images;
 mod indexing;
 mod linalg;

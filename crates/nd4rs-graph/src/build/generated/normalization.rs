@@ -39,6 +39,15 @@ impl Graph {
         self.call("fused_batch_norm", vec![("x", x.into()), ("gamma", gamma.into()), ("beta", beta.into()), ("channels_first", channels_first.into()), ("training", training.into())])
     }
 
+    /// The gradients of `fused_batch_norm` for all its inputs, from the moments that it returned.
+    ///
+    /// `fused_batch_norm_bp(x, gamma, mean?, variance?, batch_mean, batch_variance, g, g_mean, g_variance, epsilon = 0.001, channels_first, training) -> dx, dgamma, dbeta, dmean?, dvariance?`
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn fused_batch_norm_bp<'g>(&'g self, x: impl Into<Operand<'g>>, gamma: impl Into<Operand<'g>>, batch_mean: impl Into<Operand<'g>>, batch_variance: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_mean: impl Into<Operand<'g>>, g_variance: impl Into<Operand<'g>>, channels_first: impl Into<Operand<'g>>, training: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("fused_batch_norm_bp", vec![("x", x.into()), ("gamma", gamma.into()), ("batch_mean", batch_mean.into()), ("batch_variance", batch_variance.into()), ("g", g.into()), ("g_mean", g_mean.into()), ("g_variance", g_variance.into()), ("channels_first", channels_first.into()), ("training", training.into())])
+    }
+
     /// `standardize` over each of `groups` runs of channels in each item of the batch, times `gain`,
     /// plus `bias`.
     ///
@@ -131,6 +140,14 @@ impl Graph {
     #[track_caller]
     pub fn normalize_moments<'g>(&'g self, count: impl Into<Operand<'g>>, sums: impl Into<Operand<'g>>, squares: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("normalize_moments", vec![("count", count.into()), ("sums", sums.into()), ("squares", squares.into())])
+    }
+
+    /// The gradients of `normalize_moments` for its three inputs.
+    ///
+    /// `normalize_moments_bp(count, sums, squares, g_mean, g_variance, shift = 0.0) -> dcount, dsums, dsquares`
+    #[track_caller]
+    pub fn normalize_moments_bp<'g>(&'g self, count: impl Into<Operand<'g>>, sums: impl Into<Operand<'g>>, squares: impl Into<Operand<'g>>, g_mean: impl Into<Operand<'g>>, g_variance: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("normalize_moments_bp", vec![("count", count.into()), ("sums", sums.into()), ("squares", squares.into()), ("g_mean", g_mean.into()), ("g_variance", g_variance.into())])
     }
 
     /// `x / √(mean(x²) + epsilon)·gain`, with the mean over the axes from `axis` to `last_axis`.

@@ -5,7 +5,7 @@ use crate::{Operand, Value};
 /// The options of the ops.
 #[allow(clippy::wrong_self_convention)]
 impl<'g> Value<'g> {
-    /// Sets `activation`, an option of `rnn_layer`, `rnn_layer_bp`.
+    /// Sets `activation`, an option of `fused_conv2d`, `fused_dense`, `rnn_layer`, `rnn_layer_bp`.
     #[must_use]
     #[track_caller]
     pub fn activation(self, activation: impl Into<Operand<'g>>) -> Value<'g> {
@@ -19,21 +19,21 @@ impl<'g> Value<'g> {
         self.option("adjoint", adjoint.into(), &[])
     }
 
-    /// Sets `align_corners`, an option of `grid_sample`, `grid_sample_bp`, `resize_area`, `resize_bicubic`, `resize_bilinear`, `resize_bilinear_bp`, `resize_images`, `resize_nearest_neighbor` and 1 more.
+    /// Sets `align_corners`, an option of `grid_sample`, `grid_sample_bp`, `resize_area`, `resize_area_bp`, `resize_bicubic`, `resize_bicubic_bp`, `resize_bilinear`, `resize_bilinear_bp` and 4 more.
     #[must_use]
     #[track_caller]
     pub fn align_corners(self, align_corners: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("align_corners", align_corners.into(), &[])
     }
 
-    /// Sets `alpha`, an option of `addmm`, `addmm_bp`, `axpy`, `elu`, `elu_bp`, `hardsigmoid`, `hardsigmoid_bp`, `lrelu` and 5 more.
+    /// Sets `alpha`, an option of `addmm`, `addmm_bp`, `axpy`, `axpy_bp`, `elu`, `elu_bp`, `fused_conv2d`, `fused_dense` and 10 more.
     #[must_use]
     #[track_caller]
     pub fn alpha(self, alpha: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("alpha", alpha.into(), &[])
     }
 
-    /// Sets `antialias`, an option of `image_resize`, `resize`, `resize_bp`.
+    /// Sets `antialias`, an option of `image_resize`, `image_resize_bp`, `resize`, `resize_bp`.
     #[must_use]
     #[track_caller]
     pub fn antialias(self, antialias: impl Into<Operand<'g>>) -> Value<'g> {
@@ -68,14 +68,14 @@ impl<'g> Value<'g> {
         self.option("at_least_matrix", at_least_matrix.into(), &[])
     }
 
-    /// Sets `axes`, an option of `all`, `any`, `argamax`, `argamin`, `argmax`, `argmin`, `batchnorm`, `batchnorm_bp` and 56 more.
+    /// Sets `axes`, an option of `all`, `any`, `argamax`, `argamin`, `argmax`, `argmin`, `batchnorm`, `batchnorm_bp` and 63 more.
     #[must_use]
     #[track_caller]
     pub fn axes(self, axes: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("axes", axes.into(), &[])
     }
 
-    /// Sets `axis`, an option of `adjust_hue`, `adjust_saturation`, `argsort`, `concat`, `concat_bp`, `dft`, `dft_bp`, `flatten_2d` and 27 more.
+    /// Sets `axis`, an option of `adjust_hue`, `adjust_hue_bp`, `adjust_saturation`, `adjust_saturation_bp`, `argsort`, `concat`, `concat_bp`, `concat_parts_bp` and 42 more.
     #[must_use]
     #[track_caller]
     pub fn axis(self, axis: impl Into<Operand<'g>>) -> Value<'g> {
@@ -117,7 +117,7 @@ impl<'g> Value<'g> {
         self.option("begin_mask", begin_mask.into(), &[])
     }
 
-    /// Sets `beta`, an option of `addmm`, `addmm_bp`, `batchnorm`, `batchnorm_bp`, `batchnorm_inference_bp`, `hardsigmoid`, `hardsigmoid_bp`, `random_gamma` and 2 more.
+    /// Sets `beta`, an option of `addmm`, `addmm_bp`, `batchnorm`, `batchnorm_bp`, `batchnorm_inference_bp`, `fused_conv2d`, `fused_dense`, `hardsigmoid` and 6 more.
     #[must_use]
     #[track_caller]
     pub fn beta(self, beta: impl Into<Operand<'g>>) -> Value<'g> {
@@ -138,7 +138,7 @@ impl<'g> Value<'g> {
         self.option("beta2", beta2.into(), &[])
     }
 
-    /// Sets `bias`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d`, `deconv1d_bp` and 15 more.
+    /// Sets `bias`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d`, `deconv1d_bp` and 18 more.
     #[must_use]
     #[track_caller]
     pub fn bias(self, bias: impl Into<Operand<'g>>) -> Value<'g> {
@@ -173,7 +173,7 @@ impl<'g> Value<'g> {
         self.option("blank", blank.into(), &[])
     }
 
-    /// Sets `bound`, an option of `choose`.
+    /// Sets `bound`, an option of `choose`, `choose_bp`.
     #[must_use]
     #[track_caller]
     pub fn bound(self, bound: impl Into<Operand<'g>>) -> Value<'g> {
@@ -215,35 +215,35 @@ impl<'g> Value<'g> {
         self.option("candidate_beta", candidate_beta.into(), &[])
     }
 
-    /// Sets `cartesian`, an option of `meshgrid`.
+    /// Sets `cartesian`, an option of `meshgrid`, `meshgrid_bp`.
     #[must_use]
     #[track_caller]
     pub fn cartesian(self, cartesian: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("cartesian", cartesian.into(), &[])
     }
 
-    /// Sets `causal`, an option of `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
+    /// Sets `causal`, an option of `masked_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
     #[must_use]
     #[track_caller]
     pub fn causal(self, causal: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("causal", causal.into(), &[])
     }
 
-    /// Sets `causal_offset`, an option of `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
+    /// Sets `causal_offset`, an option of `masked_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
     #[must_use]
     #[track_caller]
     pub fn causal_offset(self, causal_offset: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("causal_offset", causal_offset.into(), &[])
     }
 
-    /// Sets `ceil_mode`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `max_pool3d_with_argmax`, `max_pool_with_argmax` and 12 more.
+    /// Sets `ceil_mode`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `max_pool3d_with_argmax`, `max_pool_with_argmax` and 13 more.
     #[must_use]
     #[track_caller]
     pub fn ceil_mode(self, ceil_mode: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("ceil_mode", ceil_mode.into(), &[])
     }
 
-    /// Sets `cell_clip`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmCell`, `lstmLayer`, `lstmLayerCell`, `lstmLayerCellBp`, `lstmLayer_bp`.
+    /// Sets `cell_clip`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmBlockCell_bp`, `lstmBlock_bp`, `lstmCell`, `lstmLayer`, `lstmLayerCell` and 3 more.
     #[must_use]
     #[track_caller]
     pub fn cell_clip(self, cell_clip: impl Into<Operand<'g>>) -> Value<'g> {
@@ -264,14 +264,14 @@ impl<'g> Value<'g> {
         self.option("channels_last", channels_last.into(), &[])
     }
 
-    /// Sets `classes`, an option of `confusion_matrix`.
+    /// Sets `classes`, an option of `confusion_matrix`, `confusion_matrix_bp`.
     #[must_use]
     #[track_caller]
     pub fn classes(self, classes: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("classes", classes.into(), &[])
     }
 
-    /// Sets `colors`, an option of `draw_bounding_boxes`.
+    /// Sets `colors`, an option of `draw_bounding_boxes`, `draw_bounding_boxes_bp`.
     #[must_use]
     #[track_caller]
     pub fn colors(self, colors: impl Into<Operand<'g>>) -> Value<'g> {
@@ -285,14 +285,14 @@ impl<'g> Value<'g> {
         self.option("columns", columns.into(), &[])
     }
 
-    /// Sets `compute_uv`, an option of `svd`.
+    /// Sets `compute_uv`, an option of `svd`, `svd_bp`.
     #[must_use]
     #[track_caller]
     pub fn compute_uv(self, compute_uv: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("compute_uv", compute_uv.into(), &[])
     }
 
-    /// Sets `constant`, an option of `pad`.
+    /// Sets `constant`, an option of `pad`, `pad_bp`.
     #[must_use]
     #[track_caller]
     pub fn constant(self, constant: impl Into<Operand<'g>>) -> Value<'g> {
@@ -334,7 +334,7 @@ impl<'g> Value<'g> {
         self.option("cutoff", cutoff.into(), &[])
     }
 
-    /// Sets `data_layout`, an option of `adaptive_avg_pool`, `adaptive_avg_pool_bp`, `adaptive_max_pool`, `adaptive_max_pool_bp`, `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp` and 35 more.
+    /// Sets `data_layout`, an option of `adaptive_avg_pool`, `adaptive_avg_pool_bp`, `adaptive_max_pool`, `adaptive_max_pool_bp`, `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp` and 39 more.
     #[must_use]
     #[track_caller]
     pub fn data_layout(self, data_layout: impl Into<Operand<'g>>) -> Value<'g> {
@@ -348,18 +348,25 @@ impl<'g> Value<'g> {
         self.option("decay", decay.into(), &[])
     }
 
-    /// Sets `default`, an option of `compat_sparse_to_dense`.
+    /// Sets `default`, an option of `compat_sparse_to_dense`, `compat_sparse_to_dense_bp`.
     #[must_use]
     #[track_caller]
     pub fn default(self, default: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("default", default.into(), &[])
     }
 
-    /// Sets `delta`, an option of `range`.
+    /// Sets `delta`, an option of `range`, `range_bp`.
     #[must_use]
     #[track_caller]
     pub fn delta(self, delta: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("delta", delta.into(), &[])
+    }
+
+    /// Sets `delta_input`, an option of `range_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn delta_input(self, delta_input: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("delta_input", delta_input.into(), &[])
     }
 
     /// Sets `descending`, an option of `argsort`, `sort`, `sort_bp`.
@@ -376,14 +383,14 @@ impl<'g> Value<'g> {
         self.option("deviation", deviation.into(), &[])
     }
 
-    /// Sets `diagonal`, an option of `tri`, `tril`, `tril_bp`, `triu`, `triu_bp`.
+    /// Sets `diagonal`, an option of `tri`, `tril`, `tril_bp`, `triu`, `triu_bp`, `triu_summed_bp`.
     #[must_use]
     #[track_caller]
     pub fn diagonal(self, diagonal: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("diagonal", diagonal.into(), &[])
     }
 
-    /// Sets `dilation`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `conv1d` and 34 more.
+    /// Sets `dilation`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `col2im_bp` and 39 more.
     #[must_use]
     #[track_caller]
     pub fn dilation(self, dilation: impl Into<Operand<'g>>) -> Value<'g> {
@@ -397,7 +404,7 @@ impl<'g> Value<'g> {
         self.option("direction", direction.into(), &[])
     }
 
-    /// Sets `dtype`, an option of `bincount`, `confusion_matrix`, `eye`, `fill`, `lin_space`, `lu`, `max_pool_with_argmax`, `mergemaxindex` and 14 more.
+    /// Sets `dtype`, an option of `bincount`, `bincount_bp`, `cast_bp`, `confusion_matrix`, `confusion_matrix_bp`, `eye`, `fill`, `fill_bp` and 23 more.
     #[must_use]
     #[track_caller]
     pub fn dtype(self, dtype: impl Into<Operand<'g>>) -> Value<'g> {
@@ -411,6 +418,20 @@ impl<'g> Value<'g> {
         self.option("ellipsis_mask", ellipsis_mask.into(), &[])
     }
 
+    /// Sets `end`, an option of `lin_space_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn end(self, end: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("end", end.into(), &[])
+    }
+
+    /// Sets `end_input`, an option of `lin_space_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn end_input(self, end_input: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("end_input", end_input.into(), &[])
+    }
+
     /// Sets `end_mask`, an option of `strided_slice`, `strided_slice_bp`.
     #[must_use]
     #[track_caller]
@@ -418,7 +439,7 @@ impl<'g> Value<'g> {
         self.option("end_mask", end_mask.into(), &[])
     }
 
-    /// Sets `epsilon`, an option of `ada_delta_updater`, `ada_grad_updater`, `ada_max_updater`, `adabelief_updater`, `adam_updater`, `adamw_updater`, `ams_grad_updater`, `fused_batch_norm` and 14 more.
+    /// Sets `epsilon`, an option of `ada_delta_updater`, `ada_grad_updater`, `ada_max_updater`, `adabelief_updater`, `adam_updater`, `adamw_updater`, `ams_grad_updater`, `fused_batch_norm` and 15 more.
     #[must_use]
     #[track_caller]
     pub fn epsilon(self, epsilon: impl Into<Operand<'g>>) -> Value<'g> {
@@ -439,7 +460,7 @@ impl<'g> Value<'g> {
         self.option("exclusive", exclusive.into(), &[])
     }
 
-    /// Sets `extrapolation_value`, an option of `crop_and_resize`, `resize`, `resize_bp`.
+    /// Sets `extrapolation_value`, an option of `crop_and_resize`, `crop_and_resize_bp`, `resize`, `resize_bp`.
     #[must_use]
     #[track_caller]
     pub fn extrapolation_value(self, extrapolation_value: impl Into<Operand<'g>>) -> Value<'g> {
@@ -453,14 +474,14 @@ impl<'g> Value<'g> {
         self.option("factor", factor.into(), &[])
     }
 
-    /// Sets `fast`, an option of `lstsq`, `solve_ls`.
+    /// Sets `fast`, an option of `lstsq`, `lstsq_bp`, `solve_ls`.
     #[must_use]
     #[track_caller]
     pub fn fast(self, fast: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("fast", fast.into(), &[])
     }
 
-    /// Sets `forget_bias`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmCell`.
+    /// Sets `forget_bias`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmBlockCell_bp`, `lstmBlock_bp`, `lstmCell`, `lstm_bp`.
     #[must_use]
     #[track_caller]
     pub fn forget_bias(self, forget_bias: impl Into<Operand<'g>>) -> Value<'g> {
@@ -488,14 +509,14 @@ impl<'g> Value<'g> {
         self.option("full", full.into(), &[])
     }
 
-    /// Sets `full_matrices`, an option of `qr`, `svd`.
+    /// Sets `full_matrices`, an option of `qr`, `qr_bp`, `svd`, `svd_bp`.
     #[must_use]
     #[track_caller]
     pub fn full_matrices(self, full_matrices: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("full_matrices", full_matrices.into(), &[])
     }
 
-    /// Sets `g`, an option of `lstmLayer_bp`.
+    /// Sets `g`, an option of `absolute_difference_loss_grad`, `cosine_distance_loss_grad`, `ctc_loss_grad`, `hinge_loss_grad`, `huber_loss_grad`, `log_loss_grad`, `log_poisson_loss_grad`, `lstmLayer_bp` and 6 more.
     #[must_use]
     #[track_caller]
     pub fn g(self, g: impl Into<Operand<'g>>) -> Value<'g> {
@@ -521,6 +542,20 @@ impl<'g> Value<'g> {
     #[track_caller]
     pub fn g_h_last(self, g_h_last: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("g_h_last", g_h_last.into(), &[("lstmLayer", "returns_h_last")])
+    }
+
+    /// Sets `g_u`, an option of `svd_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn g_u(self, g_u: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("g_u", g_u.into(), &[])
+    }
+
+    /// Sets `g_v`, an option of `svd_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn g_v(self, g_v: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("g_v", g_v.into(), &[])
     }
 
     /// Sets `gain`, an option of `group_norm`, `group_norm_bp`, `instance_norm`, `instance_norm_bp`, `rms_norm`, `rms_norm_bp`.
@@ -565,35 +600,35 @@ impl<'g> Value<'g> {
         self.option("gate_clip", gate_clip.into(), &[])
     }
 
-    /// Sets `groups`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 6 more.
+    /// Sets `groups`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 8 more.
     #[must_use]
     #[track_caller]
     pub fn groups(self, groups: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("groups", groups.into(), &[])
     }
 
-    /// Sets `h0`, an option of `dynamic_rnn`, `gru_layer`, `gru_layer_bp`, `lstmLayer`, `lstmLayer_bp`, `rnn_layer`, `rnn_layer_bp`, `static_rnn`.
+    /// Sets `h0`, an option of `dynamic_rnn`, `dynamic_rnn_bp`, `gru_layer`, `gru_layer_bp`, `lstmLayer`, `lstmLayer_bp`, `rnn_layer`, `rnn_layer_bp` and 2 more.
     #[must_use]
     #[track_caller]
     pub fn h0(self, h0: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("h0", h0.into(), &[("lstmLayer", "has_h0")])
     }
 
-    /// Sets `h0_forward`, an option of `dynamic_bidirectional_rnn`, `static_bidirectional_rnn`.
+    /// Sets `h0_forward`, an option of `dynamic_bidirectional_rnn`, `dynamic_bidirectional_rnn_bp`, `static_bidirectional_rnn`, `static_bidirectional_rnn_bp`.
     #[must_use]
     #[track_caller]
     pub fn h0_forward(self, h0_forward: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("h0_forward", h0_forward.into(), &[])
     }
 
-    /// Sets `h0_reverse`, an option of `dynamic_bidirectional_rnn`, `static_bidirectional_rnn`.
+    /// Sets `h0_reverse`, an option of `dynamic_bidirectional_rnn`, `dynamic_bidirectional_rnn_bp`, `static_bidirectional_rnn`, `static_bidirectional_rnn_bp`.
     #[must_use]
     #[track_caller]
     pub fn h0_reverse(self, h0_reverse: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("h0_reverse", h0_reverse.into(), &[])
     }
 
-    /// Sets `half_pixel_centers`, an option of `resize_bicubic`, `resize_bilinear`, `resize_bilinear_bp`, `resize_nearest_neighbor`, `resize_nearest_neighbor_bp`.
+    /// Sets `half_pixel_centers`, an option of `resize_bicubic`, `resize_bicubic_bp`, `resize_bilinear`, `resize_bilinear_bp`, `resize_nearest_neighbor`, `resize_nearest_neighbor_bp`.
     #[must_use]
     #[track_caller]
     pub fn half_pixel_centers(self, half_pixel_centers: impl Into<Operand<'g>>) -> Value<'g> {
@@ -642,6 +677,13 @@ impl<'g> Value<'g> {
         self.option("include_padding", include_padding.into(), &[])
     }
 
+    /// Sets `indices`, an option of `gather_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn indices(self, indices: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("indices", indices.into(), &[])
+    }
+
     /// Sets `interleaved`, an option of `rotary_embedding`, `rotary_embedding_bp`.
     #[must_use]
     #[track_caller]
@@ -649,7 +691,7 @@ impl<'g> Value<'g> {
         self.option("interleaved", interleaved.into(), &[])
     }
 
-    /// Sets `interpolation`, an option of `percentile`.
+    /// Sets `interpolation`, an option of `percentile`, `percentile_bp`.
     #[must_use]
     #[track_caller]
     pub fn interpolation(self, interpolation: impl Into<Operand<'g>>) -> Value<'g> {
@@ -677,28 +719,28 @@ impl<'g> Value<'g> {
         self.option("iteration", iteration.into(), &[])
     }
 
-    /// Sets `k`, an option of `top_k`.
+    /// Sets `k`, an option of `top_k`, `top_k_bp`.
     #[must_use]
     #[track_caller]
     pub fn k(self, k: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("k", k.into(), &[])
     }
 
-    /// Sets `keep_dims`, an option of `all`, `any`, `argamax`, `argamin`, `argmax`, `argmin`, `cosine_distance`, `cosine_distance_bp` and 35 more.
+    /// Sets `keep_dims`, an option of `all`, `any`, `argamax`, `argamin`, `argmax`, `argmin`, `cosine_distance`, `cosine_distance_bp` and 38 more.
     #[must_use]
     #[track_caller]
     pub fn keep_dims(self, keep_dims: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("keep_dims", keep_dims.into(), &[])
     }
 
-    /// Sets `kernel`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 10 more.
+    /// Sets `kernel`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 12 more.
     #[must_use]
     #[track_caller]
     pub fn kernel(self, kernel: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("kernel", kernel.into(), &[])
     }
 
-    /// Sets `l2_regularizer`, an option of `lstsq`, `solve_ls`.
+    /// Sets `l2_regularizer`, an option of `lstsq`, `lstsq_bp`, `solve_ls`.
     #[must_use]
     #[track_caller]
     pub fn l2_regularizer(self, l2_regularizer: impl Into<Operand<'g>>) -> Value<'g> {
@@ -712,7 +754,7 @@ impl<'g> Value<'g> {
         self.option("last_axis", last_axis.into(), &[])
     }
 
-    /// Sets `layout`, an option of `gru_layer`, `gru_layer_bp`, `lstmBlock`, `lstmLayer`, `lstmLayer_bp`, `rnn_layer`, `rnn_layer_bp`.
+    /// Sets `layout`, an option of `gru_layer`, `gru_layer_bp`, `lstmBlock`, `lstmBlock_bp`, `lstmLayer`, `lstmLayer_bp`, `rnn_layer`, `rnn_layer_bp`.
     #[must_use]
     #[track_caller]
     pub fn layout(self, layout: impl Into<Operand<'g>>) -> Value<'g> {
@@ -726,14 +768,14 @@ impl<'g> Value<'g> {
         self.option("length", length.into(), &[])
     }
 
-    /// Sets `lengths`, an option of `dynamic_bidirectional_rnn`, `dynamic_rnn`, `gru_layer`, `gru_layer_bp`, `lstmLayer`, `lstmLayer_bp`, `rnn_layer`, `rnn_layer_bp` and 2 more.
+    /// Sets `lengths`, an option of `dynamic_bidirectional_rnn`, `dynamic_bidirectional_rnn_bp`, `dynamic_rnn`, `dynamic_rnn_bp`, `gru_layer`, `gru_layer_bp`, `lstmLayer`, `lstmLayer_bp` and 6 more.
     #[must_use]
     #[track_caller]
     pub fn lengths(self, lengths: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("lengths", lengths.into(), &[("lstmLayer", "has_lengths")])
     }
 
-    /// Sets `limit`, an option of `range`.
+    /// Sets `limit`, an option of `range`, `range_bp`.
     #[must_use]
     #[track_caller]
     pub fn limit(self, limit: impl Into<Operand<'g>>) -> Value<'g> {
@@ -754,7 +796,7 @@ impl<'g> Value<'g> {
         self.option("lower", lower.into(), &[])
     }
 
-    /// Sets `mask`, an option of `dot_product_attention`, `dot_product_attention_bp`, `multi_head_dot_product_attention`, `multi_head_dot_product_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`, `sru`, `sru_bi` and 2 more.
+    /// Sets `mask`, an option of `dot_product_attention`, `dot_product_attention_bp`, `masked_attention_bp`, `multi_head_dot_product_attention`, `multi_head_dot_product_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`, `sru` and 3 more.
     #[must_use]
     #[track_caller]
     pub fn mask(self, mask: impl Into<Operand<'g>>) -> Value<'g> {
@@ -768,28 +810,28 @@ impl<'g> Value<'g> {
         self.option("max", max.into(), &[])
     }
 
-    /// Sets `max_length`, an option of `bincount`.
+    /// Sets `max_length`, an option of `bincount`, `bincount_bp`.
     #[must_use]
     #[track_caller]
     pub fn max_length(self, max_length: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("max_length", max_length.into(), &[])
     }
 
-    /// Sets `mean`, an option of `fused_batch_norm`, `random_normal`.
+    /// Sets `mean`, an option of `fused_batch_norm`, `fused_batch_norm_bp`, `random_normal`.
     #[must_use]
     #[track_caller]
     pub fn mean(self, mean: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("mean", mean.into(), &[])
     }
 
-    /// Sets `message`, an option of `check_numerics`.
+    /// Sets `message`, an option of `check_numerics`, `check_numerics_bp`.
     #[must_use]
     #[track_caller]
     pub fn message(self, message: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("message", message.into(), &[])
     }
 
-    /// Sets `method`, an option of `crop_and_resize`, `image_resize`, `resize_images`.
+    /// Sets `method`, an option of `crop_and_resize`, `crop_and_resize_bp`, `image_resize`, `image_resize_bp`, `resize_images`, `resize_images_bp`.
     #[must_use]
     #[track_caller]
     pub fn method(self, method: impl Into<Operand<'g>>) -> Value<'g> {
@@ -803,14 +845,14 @@ impl<'g> Value<'g> {
         self.option("min", min.into(), &[])
     }
 
-    /// Sets `min_length`, an option of `bincount`.
+    /// Sets `min_length`, an option of `bincount`, `bincount_bp`.
     #[must_use]
     #[track_caller]
     pub fn min_length(self, min_length: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("min_length", min_length.into(), &[])
     }
 
-    /// Sets `mode`, an option of `grid_sample`, `grid_sample_bp`, `mirror_pad`, `pad`, `resize`, `resize_bp`.
+    /// Sets `mode`, an option of `grid_sample`, `grid_sample_bp`, `mirror_pad`, `mirror_pad_bp`, `pad`, `pad_bp`, `resize`, `resize_bp`.
     #[must_use]
     #[track_caller]
     pub fn mode(self, mode: impl Into<Operand<'g>>) -> Value<'g> {
@@ -838,7 +880,7 @@ impl<'g> Value<'g> {
         self.option("nearest_mode", nearest_mode.into(), &[])
     }
 
-    /// Sets `negative_indices`, an option of `gather`, `gather_nd`, `scatter_add`, `scatter_div`, `scatter_max`, `scatter_min`, `scatter_mul`, `scatter_nd` and 5 more.
+    /// Sets `negative_indices`, an option of `gather`, `gather_bp`, `gather_nd`, `gather_nd_bp`, `scatter_add`, `scatter_add_bp`, `scatter_div`, `scatter_div_bp` and 18 more.
     #[must_use]
     #[track_caller]
     pub fn negative_indices(self, negative_indices: impl Into<Operand<'g>>) -> Value<'g> {
@@ -880,7 +922,14 @@ impl<'g> Value<'g> {
         self.option("num_segments", num_segments.into(), &[])
     }
 
-    /// Sets `off_value`, an option of `onehot`.
+    /// Sets `off_input`, an option of `onehot_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn off_input(self, off_input: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("off_input", off_input.into(), &[])
+    }
+
+    /// Sets `off_value`, an option of `onehot`, `onehot_bp`.
     #[must_use]
     #[track_caller]
     pub fn off_value(self, off_value: impl Into<Operand<'g>>) -> Value<'g> {
@@ -901,7 +950,7 @@ impl<'g> Value<'g> {
         self.option("onesided", onesided.into(), &[])
     }
 
-    /// Sets `order`, an option of `create`, `flatten`.
+    /// Sets `order`, an option of `create`, `flatten`, `flatten_bp`.
     #[must_use]
     #[track_caller]
     pub fn order(self, order: impl Into<Operand<'g>>) -> Value<'g> {
@@ -950,7 +999,7 @@ impl<'g> Value<'g> {
         self.option("overlap_threshold", overlap_threshold.into(), &[])
     }
 
-    /// Sets `p`, an option of `norm`, `pnormpool1d`, `pnormpool1d_bp`, `pnormpool2d`, `pnormpool2d_bp`, `pnormpool3d`, `pnormpool3d_bp`.
+    /// Sets `p`, an option of `norm`, `norm_bp`, `pnormpool1d`, `pnormpool1d_bp`, `pnormpool2d`, `pnormpool2d_bp`, `pnormpool3d`, `pnormpool3d_bp`.
     #[must_use]
     #[track_caller]
     pub fn p(self, p: impl Into<Operand<'g>>) -> Value<'g> {
@@ -964,28 +1013,28 @@ impl<'g> Value<'g> {
         self.option("pad_value", pad_value.into(), &[])
     }
 
-    /// Sets `padding`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `conv1d` and 33 more.
+    /// Sets `padding`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `col2im_bp` and 37 more.
     #[must_use]
     #[track_caller]
     pub fn padding(self, padding: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("padding", padding.into(), &[])
     }
 
-    /// Sets `padding_after`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `conv1d`, `conv1d_bp` and 30 more.
+    /// Sets `padding_after`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `conv1d`, `conv1d_bp` and 33 more.
     #[must_use]
     #[track_caller]
     pub fn padding_after(self, padding_after: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("padding_after", padding_after.into(), &[])
     }
 
-    /// Sets `padding_mode`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `conv1d` and 35 more.
+    /// Sets `padding_mode`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `col2im_bp` and 39 more.
     #[must_use]
     #[track_caller]
     pub fn padding_mode(self, padding_mode: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("padding_mode", padding_mode.into(), &[])
     }
 
-    /// Sets `partition`, an option of `embedding_lookup`.
+    /// Sets `partition`, an option of `embedding_lookup`, `embedding_lookup_bp`.
     #[must_use]
     #[track_caller]
     pub fn partition(self, partition: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1013,21 +1062,21 @@ impl<'g> Value<'g> {
         self.option("position_ids", position_ids.into(), &[])
     }
 
-    /// Sets `preserve_aspect_ratio`, an option of `image_resize`, `resize_images`.
+    /// Sets `preserve_aspect_ratio`, an option of `image_resize`, `image_resize_bp`, `resize_images`, `resize_images_bp`.
     #[must_use]
     #[track_caller]
     pub fn preserve_aspect_ratio(self, preserve_aspect_ratio: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("preserve_aspect_ratio", preserve_aspect_ratio.into(), &[])
     }
 
-    /// Sets `projection_clip`, an option of `lstm`, `lstmCell`.
+    /// Sets `projection_clip`, an option of `lstm`, `lstmCell`, `lstm_bp`.
     #[must_use]
     #[track_caller]
     pub fn projection_clip(self, projection_clip: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("projection_clip", projection_clip.into(), &[])
     }
 
-    /// Sets `rates`, an option of `dilation2d`.
+    /// Sets `rates`, an option of `dilation2d`, `dilation2d_bp`.
     #[must_use]
     #[track_caller]
     pub fn rates(self, rates: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1046,6 +1095,13 @@ impl<'g> Value<'g> {
     #[track_caller]
     pub fn reduction(self, reduction: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("reduction", reduction.into(), &[])
+    }
+
+    /// Sets `residual`, an option of `fused_conv2d`, `fused_dense`.
+    #[must_use]
+    #[track_caller]
+    pub fn residual(self, residual: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("residual", residual.into(), &[])
     }
 
     /// Sets `returns_c_last`, an option of `lstmLayer`, `lstmLayer_bp`.
@@ -1069,7 +1125,7 @@ impl<'g> Value<'g> {
         self.option("returns_h_last", returns_h_last.into(), &[])
     }
 
-    /// Sets `reverse`, an option of `cumprod`, `cumprod_bp`, `cumsum`, `cumsum_bp`, `nth_element`.
+    /// Sets `reverse`, an option of `cumprod`, `cumprod_bp`, `cumsum`, `cumsum_bp`, `nth_element`, `nth_element_bp`.
     #[must_use]
     #[track_caller]
     pub fn reverse(self, reverse: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1090,14 +1146,14 @@ impl<'g> Value<'g> {
         self.option("rotary_embedding_dim", rotary_embedding_dim.into(), &[])
     }
 
-    /// Sets `same`, an option of `dilation2d`, `extract_image_patches`.
+    /// Sets `same`, an option of `dilation2d`, `dilation2d_bp`, `extract_image_patches`, `extract_image_patches_bp`.
     #[must_use]
     #[track_caller]
     pub fn same(self, same: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("same", same.into(), &[])
     }
 
-    /// Sets `scale`, an option of `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
+    /// Sets `scale`, an option of `masked_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
     #[must_use]
     #[track_caller]
     pub fn scale(self, scale: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1118,7 +1174,7 @@ impl<'g> Value<'g> {
         self.option("score_threshold", score_threshold.into(), &[])
     }
 
-    /// Sets `shape`, an option of `tile_to_shape_bp`.
+    /// Sets `shape`, an option of `fill_bp`, `tile_to_shape_bp`.
     #[must_use]
     #[track_caller]
     pub fn shape(self, shape: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1132,14 +1188,14 @@ impl<'g> Value<'g> {
         self.option("shared_axes", shared_axes.into(), &[])
     }
 
-    /// Sets `shift`, an option of `normalize_moments`, `roll`, `sufficient_statistics`.
+    /// Sets `shift`, an option of `normalize_moments`, `normalize_moments_bp`, `roll`, `roll_bp`, `sufficient_statistics`, `sufficient_statistics_bp`.
     #[must_use]
     #[track_caller]
     pub fn shift(self, shift: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("shift", shift.into(), &[])
     }
 
-    /// Sets `shifts`, an option of `roll`.
+    /// Sets `shifts`, an option of `roll`, `roll_bp`.
     #[must_use]
     #[track_caller]
     pub fn shifts(self, shifts: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1153,35 +1209,35 @@ impl<'g> Value<'g> {
         self.option("shrink_axis_mask", shrink_axis_mask.into(), &[])
     }
 
-    /// Sets `size`, an option of `resize_area`, `resize_images`.
+    /// Sets `size`, an option of `resize_area`, `resize_area_bp`, `resize_images`, `resize_images_bp`.
     #[must_use]
     #[track_caller]
     pub fn size(self, size: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("size", size.into(), &[])
     }
 
-    /// Sets `sizes`, an option of `resize`, `resize_bp`.
+    /// Sets `sizes`, an option of `resize`, `resize_bp`, `split_v_bp`.
     #[must_use]
     #[track_caller]
     pub fn sizes(self, sizes: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("sizes", sizes.into(), &[])
     }
 
-    /// Sets `sorted`, an option of `top_k`.
+    /// Sets `sorted`, an option of `top_k`, `top_k_bp`.
     #[must_use]
     #[track_caller]
     pub fn sorted(self, sorted: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("sorted", sorted.into(), &[])
     }
 
-    /// Sets `stride`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `conv1d` and 34 more.
+    /// Sets `stride`, an option of `avgpool1d`, `avgpool1d_bp`, `avgpool2d`, `avgpool2d_bp`, `avgpool3dnew`, `avgpool3dnew_bp`, `col2im`, `col2im_bp` and 39 more.
     #[must_use]
     #[track_caller]
     pub fn stride(self, stride: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("stride", stride.into(), &[])
     }
 
-    /// Sets `strides`, an option of `dilation2d`, `strided_slice`, `strided_slice_bp`.
+    /// Sets `strides`, an option of `dilation2d`, `dilation2d_bp`, `strided_slice`, `strided_slice_bp`.
     #[must_use]
     #[track_caller]
     pub fn strides(self, strides: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1195,7 +1251,7 @@ impl<'g> Value<'g> {
         self.option("theta", theta.into(), &[])
     }
 
-    /// Sets `time_major`, an option of `dynamic_bidirectional_rnn`, `dynamic_rnn`.
+    /// Sets `time_major`, an option of `dynamic_bidirectional_rnn`, `dynamic_bidirectional_rnn_bp`, `dynamic_rnn`, `dynamic_rnn_bp`.
     #[must_use]
     #[track_caller]
     pub fn time_major(self, time_major: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1230,35 +1286,49 @@ impl<'g> Value<'g> {
         self.option("transpose_z", transpose_z.into(), &[])
     }
 
-    /// Sets `transposed`, an option of `xw_plus_b`, `xw_plus_b_bp`.
+    /// Sets `transposed`, an option of `fused_dense`, `xw_plus_b`, `xw_plus_b_bp`.
     #[must_use]
     #[track_caller]
     pub fn transposed(self, transposed: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("transposed", transposed.into(), &[])
     }
 
-    /// Sets `uses_peepholes`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmCell`.
+    /// Sets `u`, an option of `svd_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn u(self, u: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("u", u.into(), &[])
+    }
+
+    /// Sets `uses_peepholes`, an option of `lstm`, `lstmBlock`, `lstmBlockCell`, `lstmBlockCell_bp`, `lstmBlock_bp`, `lstmCell`, `lstm_bp`.
     #[must_use]
     #[track_caller]
     pub fn uses_peepholes(self, uses_peepholes: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("uses_peepholes", uses_peepholes.into(), &[])
     }
 
-    /// Sets `uses_projection`, an option of `lstm`, `lstmCell`.
+    /// Sets `uses_projection`, an option of `lstm`, `lstmCell`, `lstm_bp`.
     #[must_use]
     #[track_caller]
     pub fn uses_projection(self, uses_projection: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("uses_projection", uses_projection.into(), &[])
     }
 
-    /// Sets `value`, an option of `pad`.
+    /// Sets `v`, an option of `svd_bp`.
+    #[must_use]
+    #[track_caller]
+    pub fn v(self, v: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("v", v.into(), &[])
+    }
+
+    /// Sets `value`, an option of `pad`, `pad_bp`.
     #[must_use]
     #[track_caller]
     pub fn value(self, value: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("value", value.into(), &[])
     }
 
-    /// Sets `variance`, an option of `fused_batch_norm`.
+    /// Sets `variance`, an option of `fused_batch_norm`, `fused_batch_norm_bp`.
     #[must_use]
     #[track_caller]
     pub fn variance(self, variance: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1272,7 +1342,7 @@ impl<'g> Value<'g> {
         self.option("weight_decay", weight_decay.into(), &[])
     }
 
-    /// Sets `weight_layout`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 11 more.
+    /// Sets `weight_layout`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv2d_input_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 14 more.
     #[must_use]
     #[track_caller]
     pub fn weight_layout(self, weight_layout: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1314,7 +1384,7 @@ impl<'g> Value<'g> {
         self.option("x", x.into(), &[])
     }
 
-    /// Sets `y`, an option of `Where`, `choose`, `where_np`.
+    /// Sets `y`, an option of `Where`, `choose`, `choose_bp`, `where_np`.
     #[must_use]
     #[track_caller]
     pub fn y(self, y: impl Into<Operand<'g>>) -> Value<'g> {

@@ -28,6 +28,14 @@ impl Graph {
         self.call("listdiff", vec![("x", x.into()), ("y", y.into())])
     }
 
+    /// The gradient of `listdiff`: `g` at the `indices` that it gave, and 0 elsewhere.
+    ///
+    /// `listdiff_bp(x, indices, g) -> dx`
+    #[track_caller]
+    pub fn listdiff_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("listdiff_bp", vec![("x", x.into()), ("indices", indices.into()), ("g", g.into())])
+    }
+
     /// The value that sorting the last axis would put at `n`, or NaN if there is one.
     ///
     /// `nth_element(x, reverse = false, n) -> z`
@@ -35,6 +43,14 @@ impl Graph {
     #[track_caller]
     pub fn nth_element<'g>(&'g self, x: impl Into<Operand<'g>>, n: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("nth_element", vec![("x", x.into()), ("n", n.into())])
+    }
+
+    /// The gradient of `nth_element`: `g` at the first place in each row of `x` that has its result `z`.
+    ///
+    /// `nth_element_bp(x, z, g, reverse = false, n) -> dx`
+    #[track_caller]
+    pub fn nth_element_bp<'g>(&'g self, x: impl Into<Operand<'g>>, z: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, n: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("nth_element_bp", vec![("x", x.into()), ("z", z.into()), ("g", g.into()), ("n", n.into())])
     }
 
     /// The values of `x` in order along `axis`, and the index that each had.
@@ -61,6 +77,14 @@ impl Graph {
         self.call("top_k", vec![("x", x.into())])
     }
 
+    /// The gradient of `top_k`: `g` at the `indices` that it gave, and 0 elsewhere.
+    ///
+    /// `top_k_bp(x, indices, g, k = 1, sorted = true) -> dx`
+    #[track_caller]
+    pub fn top_k_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("top_k_bp", vec![("x", x.into()), ("indices", indices.into()), ("g", g.into())])
+    }
+
     /// The distinct values of `x` in the order that they first appear, and the index among them of
     /// each value of `x`, as vectors.
     ///
@@ -68,6 +92,15 @@ impl Graph {
     #[track_caller]
     pub fn unique<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("unique", vec![("x", x.into())])
+    }
+
+    /// The gradient of `unique` and of `unique_with_counts`, by the `indices` that they gave: `g` at the
+    /// first place of each distinct value, and 0 at its repeats.
+    ///
+    /// `unique_bp(x, indices, g) -> dx`
+    #[track_caller]
+    pub fn unique_bp<'g>(&'g self, x: impl Into<Operand<'g>>, indices: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("unique_bp", vec![("x", x.into()), ("indices", indices.into()), ("g", g.into())])
     }
 
     /// The results of `unique`, and how often each distinct value appears.

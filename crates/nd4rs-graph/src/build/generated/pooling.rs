@@ -110,12 +110,28 @@ impl Graph {
         self.call("col2im", vec![("x", x.into()), ("size", size.into())])
     }
 
+    /// The gradient of `col2im`: the columns of `g`. Only the shape of `x` matters.
+    ///
+    /// `col2im_bp(x, g, stride = [1; 2], padding = [0; 2], size, dilation = [1; 2], padding_mode = explicit) -> dx`
+    #[track_caller]
+    pub fn col2im_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("col2im_bp", vec![("x", x.into()), ("g", g.into()), ("size", size.into())])
+    }
+
     /// Greyscale dilation: the largest `x + weights` in each window.
     ///
     /// `dilation2d(x, weights, same = false, rates = [1; 4], strides = [1; 4]) -> z`
     #[track_caller]
     pub fn dilation2d<'g>(&'g self, x: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("dilation2d", vec![("x", x.into()), ("weights", weights.into())])
+    }
+
+    /// The gradients of `dilation2d`: each `g` goes to the first tap that is its window's largest.
+    ///
+    /// `dilation2d_bp(x, weights, g, same = false, rates = [1; 4], strides = [1; 4]) -> dx, dweights`
+    #[track_caller]
+    pub fn dilation2d_bp<'g>(&'g self, x: impl Into<Operand<'g>>, weights: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dilation2d_bp", vec![("x", x.into()), ("weights", weights.into()), ("g", g.into())])
     }
 
     /// The taps of each window over `[batch, channels, height, width]`, as
@@ -162,6 +178,14 @@ impl Graph {
     #[track_caller]
     pub fn max_pool_with_argmax<'g>(&'g self, x: impl Into<Operand<'g>>, kernel: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("max_pool_with_argmax", vec![("x", x.into()), ("kernel", kernel.into())])
+    }
+
+    /// `maxpool2d_bp` with the arguments of `max_pool_with_argmax`.
+    ///
+    /// `max_pool_with_argmax_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false, dtype = i64) -> dx`
+    #[track_caller]
+    pub fn max_pool_with_argmax_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, kernel: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("max_pool_with_argmax_bp", vec![("x", x.into()), ("g", g.into()), ("kernel", kernel.into())])
     }
 
     /// `maxpool2d` for sequences, which have only a width.

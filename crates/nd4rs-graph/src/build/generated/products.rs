@@ -29,6 +29,14 @@ impl Graph {
         self.call("axpy", vec![("x", x.into()), ("y", y.into())])
     }
 
+    /// The gradients of `axpy` for `x` and `y`: `alpha·g` and `g`.
+    ///
+    /// `axpy_bp(g, alpha = 1.0) -> dx, dy`
+    #[track_caller]
+    pub fn axpy_bp<'g>(&'g self, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("axpy_bp", vec![("g", g.into())])
+    }
+
     /// `count` matrix products: `c[i] = alphas[i]·a[i]·b[i]`.
     ///
     /// `batched_gemm(alphas, betas, a.., b.., orders, sizes, leading_dimensions, count) -> c..`
@@ -36,6 +44,15 @@ impl Graph {
     #[track_caller]
     pub fn batched_gemm<'g>(&'g self, alphas: impl Into<Operand<'g>>, betas: impl Into<Operand<'g>>, a: impl IntoIterator<Item = Value<'g>>, b: impl IntoIterator<Item = Value<'g>>, orders: impl Into<Operand<'g>>, sizes: impl Into<Operand<'g>>, leading_dimensions: impl Into<Operand<'g>>, count: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("batched_gemm", vec![("alphas", alphas.into()), ("betas", betas.into()), ("a", Operand::many(a)), ("b", Operand::many(b)), ("orders", orders.into()), ("sizes", sizes.into()), ("leading_dimensions", leading_dimensions.into()), ("count", count.into())])
+    }
+
+    /// The gradients of `batched_gemm`: that for `alphas`, then one for each `a`, then one for each `b`.
+    ///
+    /// `batched_gemm_bp(alphas, a.., b.., g.., orders, sizes, leading_dimensions, count) -> dalphas, dfactors..`
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn batched_gemm_bp<'g>(&'g self, alphas: impl Into<Operand<'g>>, a: impl IntoIterator<Item = Value<'g>>, b: impl IntoIterator<Item = Value<'g>>, g: impl IntoIterator<Item = Value<'g>>, orders: impl Into<Operand<'g>>, sizes: impl Into<Operand<'g>>, leading_dimensions: impl Into<Operand<'g>>, count: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("batched_gemm_bp", vec![("alphas", alphas.into()), ("a", Operand::many(a)), ("b", Operand::many(b)), ("g", Operand::many(g)), ("orders", orders.into()), ("sizes", sizes.into()), ("leading_dimensions", leading_dimensions.into()), ("count", count.into())])
     }
 
     /// The sum of products that an `equation` such as `bij,bjk->bik` describes, of up to 32 operands.

@@ -37,6 +37,14 @@ impl Graph {
         self.call("random_crop", vec![("x", x.into()), ("seed", seed.into()), ("shape", shape.into())])
     }
 
+    /// The gradient of `random_crop` with the same seed: `g` in the place of the block, and 0 elsewhere.
+    ///
+    /// `random_crop_bp(x, g, seed, shape) -> dx`
+    #[track_caller]
+    pub fn random_crop_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, seed: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("random_crop_bp", vec![("x", x.into()), ("g", g.into()), ("seed", seed.into()), ("shape", shape.into())])
+    }
+
     /// Exponentially distributed values, whose mean is `1 / rate`.
     ///
     /// `random_exponential(rate, seed, shape, dtype = f32) -> z`
@@ -94,6 +102,14 @@ impl Graph {
     #[track_caller]
     pub fn random_shuffle<'g>(&'g self, x: impl Into<Operand<'g>>, seed: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("random_shuffle", vec![("x", x.into()), ("seed", seed.into())])
+    }
+
+    /// The gradient of `random_shuffle` with the same seed: the slices of `g`, back in their order.
+    ///
+    /// `random_shuffle_bp(x, g, seed) -> dx`
+    #[track_caller]
+    pub fn random_shuffle_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, seed: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("random_shuffle_bp", vec![("x", x.into()), ("g", g.into()), ("seed", seed.into())])
     }
 
     /// Values from `min` up to, but not including, `max`. Integers are the whole numbers in that range.

@@ -36,12 +36,29 @@ impl Graph {
         self.call("mirror_pad", vec![("x", x.into()), ("paddings", paddings.into())])
     }
 
+    /// The gradient of `mirror_pad`: for each value of `x`, the sum of `g` over it and its mirror images.
+    ///
+    /// `mirror_pad_bp(x, paddings, g, mode = reflect) -> dx`
+    #[track_caller]
+    pub fn mirror_pad_bp<'g>(&'g self, x: impl Into<Operand<'g>>, paddings: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("mirror_pad_bp", vec![("x", x.into()), ("paddings", paddings.into()), ("g", g.into())])
+    }
+
     /// `x` with `paddings[i]` more indices before and after each axis `i`.
     ///
     /// `pad(x, paddings, constant?, value = 0.0, mode = constant) -> z`
     #[track_caller]
     pub fn pad<'g>(&'g self, x: impl Into<Operand<'g>>, paddings: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("pad", vec![("x", x.into()), ("paddings", paddings.into())])
+    }
+
+    /// The gradients of `pad`: for each value of `x` the sum of `g` over it and its mirror images,
+    /// and for `constant` the sum over a constant border.
+    ///
+    /// `pad_bp(x, paddings, constant?, g, value = 0.0, mode = constant) -> dx, dconstant?`
+    #[track_caller]
+    pub fn pad_bp<'g>(&'g self, x: impl Into<Operand<'g>>, paddings: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("pad_bp", vec![("x", x.into()), ("paddings", paddings.into()), ("g", g.into())])
     }
 
     /// Each slice of `x` along an axis, several times in a row.
@@ -51,6 +68,14 @@ impl Graph {
     #[track_caller]
     pub fn repeat<'g>(&'g self, x: impl Into<Operand<'g>>, counts_then_axis: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("repeat", vec![("x", x.into()), ("counts_then_axis", counts_then_axis.into())])
+    }
+
+    /// The gradient of `repeat`: for each slice of `x`, the sum of `g` over its copies.
+    ///
+    /// `repeat_bp(x, g, counts_then_axis) -> dx`
+    #[track_caller]
+    pub fn repeat_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, counts_then_axis: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("repeat_bp", vec![("x", x.into()), ("g", g.into()), ("counts_then_axis", counts_then_axis.into())])
     }
 
     /// `x` backwards along each of `axes`. With none, it is `x`.
@@ -86,6 +111,14 @@ impl Graph {
     #[track_caller]
     pub fn roll<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("roll", vec![("x", x.into())])
+    }
+
+    /// The gradient of `roll`: `g` moved the other way.
+    ///
+    /// `roll_bp(x, shifts?, g, shift = None, axes = []) -> dx`
+    #[track_caller]
+    pub fn roll_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("roll_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// Pads `x`, which is `[batch, height, width, channels]`, with zeros, and makes a batch of each

@@ -14,12 +14,29 @@ impl Graph {
         self.call("dynamic_bidirectional_rnn", vec![("x", x.into()), ("wx_forward", wx_forward.into()), ("wr_forward", wr_forward.into()), ("b_forward", b_forward.into()), ("wx_reverse", wx_reverse.into()), ("wr_reverse", wr_reverse.into()), ("b_reverse", b_reverse.into())])
     }
 
+    /// The gradients of `dynamic_bidirectional_rnn` for each input that it is given, but for `lengths`.
+    ///
+    /// `dynamic_bidirectional_rnn_bp(x, wx_forward, wr_forward, b_forward, wx_reverse, wr_reverse, b_reverse, g_forward, g_reverse, g_last_forward, g_last_reverse, h0_forward?, h0_reverse?, lengths?, time_major = false) -> dx, dwx_forward, dwr_forward, db_forward, dwx_reverse, dwr_reverse, db_reverse, dh0_forward?, dh0_reverse?`
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn dynamic_bidirectional_rnn_bp<'g>(&'g self, x: impl Into<Operand<'g>>, wx_forward: impl Into<Operand<'g>>, wr_forward: impl Into<Operand<'g>>, b_forward: impl Into<Operand<'g>>, wx_reverse: impl Into<Operand<'g>>, wr_reverse: impl Into<Operand<'g>>, b_reverse: impl Into<Operand<'g>>, g_forward: impl Into<Operand<'g>>, g_reverse: impl Into<Operand<'g>>, g_last_forward: impl Into<Operand<'g>>, g_last_reverse: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dynamic_bidirectional_rnn_bp", vec![("x", x.into()), ("wx_forward", wx_forward.into()), ("wr_forward", wr_forward.into()), ("b_forward", b_forward.into()), ("wx_reverse", wx_reverse.into()), ("wr_reverse", wr_reverse.into()), ("b_reverse", b_reverse.into()), ("g_forward", g_forward.into()), ("g_reverse", g_reverse.into()), ("g_last_forward", g_last_forward.into()), ("g_last_reverse", g_last_reverse.into())])
+    }
+
     /// `static_rnn`, with `x` and `h` as `[batch, time, features]` unless it is `time_major`.
     ///
     /// `dynamic_rnn(x, wx, wr, b, h0?, lengths?, time_major = false) -> h, h_last`
     #[track_caller]
     pub fn dynamic_rnn<'g>(&'g self, x: impl Into<Operand<'g>>, wx: impl Into<Operand<'g>>, wr: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("dynamic_rnn", vec![("x", x.into()), ("wx", wx.into()), ("wr", wr.into()), ("b", b.into())])
+    }
+
+    /// The gradients of `dynamic_rnn` for each input that it is given, but for `lengths`.
+    ///
+    /// `dynamic_rnn_bp(x, wx, wr, b, g, g_h_last, h0?, lengths?, time_major = false) -> dx, dwx, dwr, db, dh0?`
+    #[track_caller]
+    pub fn dynamic_rnn_bp<'g>(&'g self, x: impl Into<Operand<'g>>, wx: impl Into<Operand<'g>>, wr: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_h_last: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dynamic_rnn_bp", vec![("x", x.into()), ("wx", wx.into()), ("wr", wr.into()), ("b", b.into()), ("g", g.into()), ("g_h_last", g_h_last.into())])
     }
 
     /// The output of each step of `gru_layer` with its defaults. `x` is `[time, batch, features]`.
@@ -105,6 +122,26 @@ impl Graph {
         self.call("lstmBlockCell", vec![("x", x.into()), ("c0", c0.into()), ("h0", h0.into()), ("w", w.into()), ("peephole_i", peephole_i.into()), ("peephole_f", peephole_f.into()), ("peephole_o", peephole_o.into()), ("b", b.into())])
     }
 
+    /// The gradients of `lstmBlockCell`, from the upstream gradients of its seven results.
+    ///
+    /// `lstmBlockCell_bp(x, c0, h0, w, peephole_i, peephole_f, peephole_o, b, g_i, g_c, g_f, g_o, g_z, g_tanh_c, g, forget_bias = 0.0, cell_clip = 0.0, uses_peepholes = false) -> dx, dc0, dh0, dw, dpeephole_i, dpeephole_f, dpeephole_o, db`
+    #[doc(alias = "lstmBlockCell_bp")]
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn lstm_block_cell_bp<'g>(&'g self, x: impl Into<Operand<'g>>, c0: impl Into<Operand<'g>>, h0: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, peephole_i: impl Into<Operand<'g>>, peephole_f: impl Into<Operand<'g>>, peephole_o: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, g_i: impl Into<Operand<'g>>, g_c: impl Into<Operand<'g>>, g_f: impl Into<Operand<'g>>, g_o: impl Into<Operand<'g>>, g_z: impl Into<Operand<'g>>, g_tanh_c: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lstmBlockCell_bp", vec![("x", x.into()), ("c0", c0.into()), ("h0", h0.into()), ("w", w.into()), ("peephole_i", peephole_i.into()), ("peephole_f", peephole_f.into()), ("peephole_o", peephole_o.into()), ("b", b.into()), ("g_i", g_i.into()), ("g_c", g_c.into()), ("g_f", g_f.into()), ("g_o", g_o.into()), ("g_z", g_z.into()), ("g_tanh_c", g_tanh_c.into()), ("g", g.into())])
+    }
+
+    /// The gradients of `lstmBlock`, from the upstream gradients of its seven results.
+    ///
+    /// `lstmBlock_bp(x, c0, h0, w, peephole_i, peephole_f, peephole_o, b, g_i, g_c, g_f, g_o, g_z, g_tanh_c, g, forget_bias = 0.0, cell_clip = 0.0, uses_peepholes = false, layout = time_major) -> dx, dc0, dh0, dw, dpeephole_i, dpeephole_f, dpeephole_o, db`
+    #[doc(alias = "lstmBlock_bp")]
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn lstm_block_bp<'g>(&'g self, x: impl Into<Operand<'g>>, c0: impl Into<Operand<'g>>, h0: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, peephole_i: impl Into<Operand<'g>>, peephole_f: impl Into<Operand<'g>>, peephole_o: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, g_i: impl Into<Operand<'g>>, g_c: impl Into<Operand<'g>>, g_f: impl Into<Operand<'g>>, g_o: impl Into<Operand<'g>>, g_z: impl Into<Operand<'g>>, g_tanh_c: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lstmBlock_bp", vec![("x", x.into()), ("c0", c0.into()), ("h0", h0.into()), ("w", w.into()), ("peephole_i", peephole_i.into()), ("peephole_f", peephole_f.into()), ("peephole_o", peephole_o.into()), ("b", b.into()), ("g_i", g_i.into()), ("g_c", g_c.into()), ("g_f", g_f.into()), ("g_o", g_o.into()), ("g_z", g_z.into()), ("g_tanh_c", g_tanh_c.into()), ("g", g.into())])
+    }
+
     /// One step of `lstmLayer`, whose output can be projected: `h = (o·tanh(c))·projection`.
     ///
     /// `lstmCell(x, h0, c0, wx, wr, peepholes, projection, b, cell_clip = 0.0, projection_clip = 0.0, forget_bias = 0.0, uses_peepholes = false, uses_projection = false) -> h, c`
@@ -155,6 +192,16 @@ impl Graph {
         self.call("lstmLayer_bp", vec![("x", x.into()), ("wx", wx.into()), ("wr", wr.into())])
     }
 
+    /// The gradients of `lstm` for its eight inputs, or if `x` is one step those of `lstmCell`. That of
+    /// an input which is not used is 0.
+    ///
+    /// `lstm_bp(x, h0, c0, wx, wr, peepholes, projection, b, g, g_c, cell_clip = 0.0, projection_clip = 0.0, forget_bias = 0.0, uses_peepholes = false, uses_projection = false) -> dx, dh0, dc0, dwx, dwr, dpeepholes, dprojection, db`
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn lstm_bp<'g>(&'g self, x: impl Into<Operand<'g>>, h0: impl Into<Operand<'g>>, c0: impl Into<Operand<'g>>, wx: impl Into<Operand<'g>>, wr: impl Into<Operand<'g>>, peepholes: impl Into<Operand<'g>>, projection: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_c: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("lstm_bp", vec![("x", x.into()), ("h0", h0.into()), ("c0", c0.into()), ("wx", wx.into()), ("wr", wr.into()), ("peepholes", peepholes.into()), ("projection", projection.into()), ("b", b.into()), ("g", g.into()), ("g_c", g_c.into())])
+    }
+
     /// A plain recurrent layer: `h = activation(x·wx + h·wr + b)` in each step.
     ///
     /// `rnn_layer(x, wx, wr, b?, h0?, lengths?, gate_clip = 0.0, alpha = None, beta = None, layout = time_major, direction = forward, activation = tanh) -> h, h_last`
@@ -189,6 +236,17 @@ impl Graph {
     #[track_caller]
     pub fn sru_cell<'g>(&'g self, x: impl Into<Operand<'g>>, c0: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("sruCell", vec![("x", x.into()), ("c0", c0.into()), ("w", w.into()), ("b", b.into())])
+    }
+
+    /// The gradients of `sruCell` for its four inputs, from its result `c` and the upstream gradients of
+    /// `h` and `c`.
+    ///
+    /// `sruCell_bp(x, c0, w, b, c, g, g_c) -> dx, dc0, dw, db`
+    #[doc(alias = "sruCell_bp")]
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn sru_cell_bp<'g>(&'g self, x: impl Into<Operand<'g>>, c0: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, c: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_c: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("sruCell_bp", vec![("x", x.into()), ("c0", c0.into()), ("w", w.into()), ("b", b.into()), ("c", c.into()), ("g", g.into()), ("g_c", g_c.into())])
     }
 
     /// A simple recurrent unit over `x`, which is `[time, batch, features]`. The first half of the
@@ -230,11 +288,28 @@ impl Graph {
         self.call("static_bidirectional_rnn", vec![("x", x.into()), ("wx_forward", wx_forward.into()), ("wr_forward", wr_forward.into()), ("b_forward", b_forward.into()), ("wx_reverse", wx_reverse.into()), ("wr_reverse", wr_reverse.into()), ("b_reverse", b_reverse.into())])
     }
 
+    /// The gradients of `static_bidirectional_rnn` for each input that it is given, but for `lengths`.
+    ///
+    /// `static_bidirectional_rnn_bp(x, wx_forward, wr_forward, b_forward, wx_reverse, wr_reverse, b_reverse, g, g_last_forward, g_last_reverse, h0_forward?, h0_reverse?, lengths?) -> dx, dwx_forward, dwr_forward, db_forward, dwx_reverse, dwr_reverse, db_reverse, dh0_forward?, dh0_reverse?`
+    #[allow(clippy::too_many_arguments)]
+    #[track_caller]
+    pub fn static_bidirectional_rnn_bp<'g>(&'g self, x: impl Into<Operand<'g>>, wx_forward: impl Into<Operand<'g>>, wr_forward: impl Into<Operand<'g>>, b_forward: impl Into<Operand<'g>>, wx_reverse: impl Into<Operand<'g>>, wr_reverse: impl Into<Operand<'g>>, b_reverse: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_last_forward: impl Into<Operand<'g>>, g_last_reverse: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("static_bidirectional_rnn_bp", vec![("x", x.into()), ("wx_forward", wx_forward.into()), ("wr_forward", wr_forward.into()), ("b_forward", b_forward.into()), ("wx_reverse", wx_reverse.into()), ("wr_reverse", wr_reverse.into()), ("b_reverse", b_reverse.into()), ("g", g.into()), ("g_last_forward", g_last_forward.into()), ("g_last_reverse", g_last_reverse.into())])
+    }
+
     /// `h = tanh(x·wx + h·wr + b₁ + b₂)` in each step of `x`, which is `[time, batch, features]`.
     ///
     /// `static_rnn(x, wx, wr, b, h0?, lengths?) -> h, h_last`
     #[track_caller]
     pub fn static_rnn<'g>(&'g self, x: impl Into<Operand<'g>>, wx: impl Into<Operand<'g>>, wr: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("static_rnn", vec![("x", x.into()), ("wx", wx.into()), ("wr", wr.into()), ("b", b.into())])
+    }
+
+    /// The gradients of `static_rnn` for each input that it is given, but for `lengths`.
+    ///
+    /// `static_rnn_bp(x, wx, wr, b, g, g_h_last, h0?, lengths?) -> dx, dwx, dwr, db, dh0?`
+    #[track_caller]
+    pub fn static_rnn_bp<'g>(&'g self, x: impl Into<Operand<'g>>, wx: impl Into<Operand<'g>>, wr: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, g_h_last: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("static_rnn_bp", vec![("x", x.into()), ("wx", wx.into()), ("wr", wr.into()), ("b", b.into()), ("g", g.into()), ("g_h_last", g_h_last.into())])
     }
 }

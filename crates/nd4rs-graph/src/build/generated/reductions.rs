@@ -111,6 +111,14 @@ impl Graph {
         self.call("knn_mindistance", vec![("point", point.into()), ("lowest", lowest.into()), ("highest", highest.into())])
     }
 
+    /// The gradients of `knn_mindistance` for its three inputs. They are 0 for a point in the box.
+    ///
+    /// `knn_mindistance_bp(point, lowest, highest, g) -> dpoint, dlowest, dhighest`
+    #[track_caller]
+    pub fn knn_mindistance_bp<'g>(&'g self, point: impl Into<Operand<'g>>, lowest: impl Into<Operand<'g>>, highest: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("knn_mindistance_bp", vec![("point", point.into()), ("lowest", lowest.into()), ("highest", highest.into()), ("g", g.into())])
+    }
+
     /// `Σ|x − y|` along `axes`, or along all.
     ///
     /// `manhattan_distance(x, y, axes = [], keep_dims = false) -> z`
@@ -137,6 +145,14 @@ impl Graph {
         self.call("moments", vec![("x", x.into())])
     }
 
+    /// The gradient of `moments`.
+    ///
+    /// `moments_bp(x, g_mean, g_variance, axes = [], keep_dims = false) -> dx`
+    #[track_caller]
+    pub fn moments_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g_mean: impl Into<Operand<'g>>, g_variance: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("moments_bp", vec![("x", x.into()), ("g_mean", g_mean.into()), ("g_variance", g_variance.into())])
+    }
+
     /// The norm of one `kind` along `axes`, or along all. Only the kind `p` reads `p`.
     ///
     /// `norm(x, kind, p = 2.0, axes = [], keep_dims = false) -> z`
@@ -146,12 +162,29 @@ impl Graph {
         self.call("norm", vec![("x", x.into()), ("kind", kind.into())])
     }
 
+    /// The gradient of `norm`. It is 0 where `x` is.
+    ///
+    /// `norm_bp(x, g, kind, p = 2.0, axes = [], keep_dims = false) -> dx`
+    #[track_caller]
+    pub fn norm_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, kind: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("norm_bp", vec![("x", x.into()), ("g", g.into()), ("kind", kind.into())])
+    }
+
     /// The value along `axes`, or along all, that `percent` of the others lie below, or NaN if there is one.
     ///
     /// `percentile(x, percent, interpolation = nearest, keep_dims = false, axes = []) -> z`
     #[track_caller]
     pub fn percentile<'g>(&'g self, x: impl Into<Operand<'g>>, percent: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("percentile", vec![("x", x.into()), ("percent", percent.into())])
+    }
+
+    /// The gradient of `percentile`, from its result `z`: `g` at the first value that equals it, and 0
+    /// elsewhere.
+    ///
+    /// `percentile_bp(x, z, g, percent, interpolation = nearest, keep_dims = false, axes = []) -> dx`
+    #[track_caller]
+    pub fn percentile_bp<'g>(&'g self, x: impl Into<Operand<'g>>, z: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, percent: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("percentile_bp", vec![("x", x.into()), ("z", z.into()), ("g", g.into()), ("percent", percent.into())])
     }
 
     /// `Σxy` along `axes`, or along all.
@@ -383,5 +416,13 @@ impl Graph {
     #[track_caller]
     pub fn sufficient_statistics<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("sufficient_statistics", vec![("x", x.into())])
+    }
+
+    /// The gradient of `sufficient_statistics`: `g_sums + 2·(x − shift)·g_squares`.
+    ///
+    /// `sufficient_statistics_bp(x, g_count, g_sums, g_squares, shift = None, axes = []) -> dx`
+    #[track_caller]
+    pub fn sufficient_statistics_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g_count: impl Into<Operand<'g>>, g_sums: impl Into<Operand<'g>>, g_squares: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("sufficient_statistics_bp", vec![("x", x.into()), ("g_count", g_count.into()), ("g_sums", g_sums.into()), ("g_squares", g_squares.into())])
     }
 }

@@ -22,6 +22,14 @@ impl Graph {
         self.call("broadcast_to", vec![("x", x.into()), ("shape", shape.into())])
     }
 
+    /// The gradient of `broadcast_to`: `g` summed to the shape of `x`.
+    ///
+    /// `broadcast_to_bp(x, g, shape) -> dx`
+    #[track_caller]
+    pub fn broadcast_to_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("broadcast_to_bp", vec![("x", x.into()), ("g", g.into()), ("shape", shape.into())])
+    }
+
     /// The shape that a reduction along `axes`, or along all if there are none, makes of `shape`.
     ///
     /// `evaluate_reduction_shape(shape, axes = [], keep_dims = false, at_least_matrix = false) -> z`
@@ -37,6 +45,14 @@ impl Graph {
     #[track_caller]
     pub fn expand_dims<'g>(&'g self, x: impl Into<Operand<'g>>, axis: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("expand_dims", vec![("x", x.into()), ("axis", axis.into())])
+    }
+
+    /// The gradient of `expand_dims`: `g` in the shape of `x`.
+    ///
+    /// `expand_dims_bp(x, g, axis) -> dx`
+    #[track_caller]
+    pub fn expand_dims_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, axis: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("expand_dims_bp", vec![("x", x.into()), ("g", g.into()), ("axis", axis.into())])
     }
 
     /// The values of each of `xs` in turn, as one vector.
@@ -57,6 +73,22 @@ impl Graph {
         self.call("flatten_2d", vec![("x", x.into())])
     }
 
+    /// The gradient of `flatten_2d`: `g` in the shape of `x`.
+    ///
+    /// `flatten_2d_bp(x, g, axis = 1) -> dx`
+    #[track_caller]
+    pub fn flatten_2d_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("flatten_2d_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
+    /// The gradients of `flatten`: for each of `xs`, its part of `g` in its shape.
+    ///
+    /// `flatten_bp(xs.., g, order = rows) -> dxs..`
+    #[track_caller]
+    pub fn flatten_bp<'g>(&'g self, xs: impl IntoIterator<Item = Value<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("flatten_bp", vec![("xs", Operand::many(xs)), ("g", g.into())])
+    }
+
     /// A copy of `x`. In libnd4j, `by_columns` chooses its layout in memory. Here it changes
     /// nothing: a new array is row-major, and a caller's output has the strides that it has.
     ///
@@ -72,6 +104,14 @@ impl Graph {
     #[track_caller]
     pub fn permute<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("permute", vec![("x", x.into())])
+    }
+
+    /// The gradient of `permute` and of `transpose`: `g` with its axes put back.
+    ///
+    /// `permute_bp(x, g, axes = []) -> dx`
+    #[track_caller]
+    pub fn permute_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("permute_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// The number of axes of `x`.
@@ -91,6 +131,14 @@ impl Graph {
     #[track_caller]
     pub fn reshape<'g>(&'g self, x: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("reshape", vec![("x", x.into()), ("shape", shape.into())])
+    }
+
+    /// The gradient of `reshape`: `g` in the shape of `x`.
+    ///
+    /// `reshape_bp(x, g, shape) -> dx`
+    #[track_caller]
+    pub fn reshape_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>, shape: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("reshape_bp", vec![("x", x.into()), ("g", g.into()), ("shape", shape.into())])
     }
 
     /// The values of `x`, in row-major order, in the shape of `like`.
@@ -144,6 +192,31 @@ impl Graph {
     #[track_caller]
     pub fn squeeze<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("squeeze", vec![("x", x.into())])
+    }
+
+    /// The gradient of `squeeze`: `g` in the shape of `x`.
+    ///
+    /// `squeeze_bp(x, g, axes = []) -> dx`
+    #[track_caller]
+    pub fn squeeze_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("squeeze_bp", vec![("x", x.into()), ("g", g.into())])
+    }
+
+    /// `x` summed over the axes along which `like` broadcasts to it, in the shape of `like`.
+    ///
+    /// `sum_as(x, like) -> z`
+    #[doc(alias = "sum_to_size")]
+    #[track_caller]
+    pub fn sum_as<'g>(&'g self, x: impl Into<Operand<'g>>, like: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("sum_as", vec![("x", x.into()), ("like", like.into())])
+    }
+
+    /// The gradient of `sum_as`: `g` repeated to fill the shape of `x`.
+    ///
+    /// `sum_as_bp(x, g) -> dx`
+    #[track_caller]
+    pub fn sum_as_bp<'g>(&'g self, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("sum_as_bp", vec![("x", x.into()), ("g", g.into())])
     }
 
     /// `x` with its axes in reverse order. With `axes`, it is `permute`.

@@ -25,6 +25,14 @@ impl Graph {
         self.call("concat_bp", vec![("xs", Operand::many(xs)), ("g", g.into())])
     }
 
+    /// The gradients of `concat`: the part of `g` that belongs to each of `xs`.
+    ///
+    /// `concat_parts_bp(xs.., g, axis = 0, axis_is_last_input = false) -> dxs..`
+    #[track_caller]
+    pub fn concat_parts_bp<'g>(&'g self, xs: impl IntoIterator<Item = Value<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("concat_parts_bp", vec![("xs", Operand::many(xs)), ("g", g.into())])
+    }
+
     /// `stack` along a new first axis.
     ///
     /// `parallel_stack(xs..) -> z`
@@ -58,6 +66,14 @@ impl Graph {
         self.call("split", vec![("x", x.into()), ("count", count.into())])
     }
 
+    /// The gradient of `split`: `gs` joined again. Their shapes tell the axis.
+    ///
+    /// `split_bp(x, gs.., count, axis = None) -> dx`
+    #[track_caller]
+    pub fn split_bp<'g>(&'g self, x: impl Into<Operand<'g>>, gs: impl IntoIterator<Item = Value<'g>>, count: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("split_bp", vec![("x", x.into()), ("gs", Operand::many(gs)), ("count", count.into())])
+    }
+
     /// Successive parts of `x` that have `sizes` along `axis`. One size may be −1, for what is left.
     ///
     /// `split_v(x, axis = 0, sizes) -> parts..`
@@ -66,6 +82,14 @@ impl Graph {
     #[track_caller]
     pub fn split_v<'g>(&'g self, x: impl Into<Operand<'g>>, sizes: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("split_v", vec![("x", x.into()), ("sizes", sizes.into())])
+    }
+
+    /// The gradient of `split_v`: `gs` joined again, and 0 for whatever the parts left over.
+    ///
+    /// `split_v_bp(x, gs.., axis = 0, sizes = []) -> dx`
+    #[track_caller]
+    pub fn split_v_bp<'g>(&'g self, x: impl Into<Operand<'g>>, gs: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
+        self.call("split_v_bp", vec![("x", x.into()), ("gs", Operand::many(gs))])
     }
 
     /// `xs`, which have one shape, one after another along a new `axis`.
@@ -102,6 +126,14 @@ impl Graph {
     #[track_caller]
     pub fn tear<'g>(&'g self, x: impl Into<Operand<'g>>, axes: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("tear", vec![("x", x.into()), ("axes", axes.into())])
+    }
+
+    /// The gradient of `tear`: each of `gs` in the place of its block.
+    ///
+    /// `tear_bp(x, gs.., axes) -> dx`
+    #[track_caller]
+    pub fn tear_bp<'g>(&'g self, x: impl Into<Operand<'g>>, gs: impl IntoIterator<Item = Value<'g>>, axes: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("tear_bp", vec![("x", x.into()), ("gs", Operand::many(gs)), ("axes", axes.into())])
     }
 
     /// The slices of `x` at each index along `axis`, without that axis.

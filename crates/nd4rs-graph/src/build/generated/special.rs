@@ -15,6 +15,15 @@ impl Graph {
         self.call("betainc", vec![("a", a.into()), ("b", b.into()), ("x", x.into())])
     }
 
+    /// The gradient of `betainc` for `x`: `g` times the beta distribution's density. Those for `a` and
+    /// `b` have no closed form.
+    ///
+    /// `betainc_bp(a, b, x, g) -> dx`
+    #[track_caller]
+    pub fn betainc_bp<'g>(&'g self, a: impl Into<Operand<'g>>, b: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("betainc_bp", vec![("a", a.into()), ("b", b.into()), ("x", x.into()), ("g", g.into())])
+    }
+
     /// The derivative of `lgamma`. It is `∓∞` at `±0`, and NaN at the negative integers.
     ///
     /// `digamma(x) -> z`
@@ -59,6 +68,14 @@ impl Graph {
         self.call("polygamma", vec![("n", n.into()), ("x", x.into())])
     }
 
+    /// The gradient of `polygamma` for `x`: `g·polygamma(n + 1, x)`.
+    ///
+    /// `polygamma_bp(n, x, g) -> dx`
+    #[track_caller]
+    pub fn polygamma_bp<'g>(&'g self, n: impl Into<Operand<'g>>, x: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("polygamma_bp", vec![("n", n.into()), ("x", x.into()), ("g", g.into())])
+    }
+
     /// Hurwitz's zeta function: the sum of `(q + k)⁻ˣ` over `k` from 0 up, for `x > 1` and `q > 0`.
     ///
     /// `zeta(x, q) -> z`
@@ -66,5 +83,13 @@ impl Graph {
     #[track_caller]
     pub fn zeta<'g>(&'g self, x: impl Into<Operand<'g>>, q: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("zeta", vec![("x", x.into()), ("q", q.into())])
+    }
+
+    /// The gradient of `zeta` for `q`: `−g·x·zeta(x + 1, q)`. That for `x` has no closed form.
+    ///
+    /// `zeta_bp(x, q, g) -> dq`
+    #[track_caller]
+    pub fn zeta_bp<'g>(&'g self, x: impl Into<Operand<'g>>, q: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("zeta_bp", vec![("x", x.into()), ("q", q.into()), ("g", g.into())])
     }
 }

@@ -14,6 +14,14 @@ impl Graph {
         self.call("eig", vec![("x", x.into())])
     }
 
+    /// The gradient of `eig`, from its results. Only the shape of `x` matters.
+    ///
+    /// `eig_bp(x, values, vectors, g_values, g_vectors) -> dx`
+    #[track_caller]
+    pub fn eig_bp<'g>(&'g self, x: impl Into<Operand<'g>>, values: impl Into<Operand<'g>>, vectors: impl Into<Operand<'g>>, g_values: impl Into<Operand<'g>>, g_vectors: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("eig_bp", vec![("x", x.into()), ("values", values.into()), ("vectors", vectors.into()), ("g_values", g_values.into()), ("g_vectors", g_vectors.into())])
+    }
+
     /// The principal square root of each square matrix: `z·z` is `x`, and no eigenvalue of `z` has a
     /// negative real part.
     ///
@@ -21,6 +29,14 @@ impl Graph {
     #[track_caller]
     pub fn sqrtm<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("sqrtm", vec![("x", x.into())])
+    }
+
+    /// The gradient of `sqrtm`, from its result `z`. It refuses a singular matrix, and computes in `f64`.
+    ///
+    /// `sqrtm_bp(z, g) -> dx`
+    #[track_caller]
+    pub fn sqrtm_bp<'g>(&'g self, z: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("sqrtm_bp", vec![("z", z.into()), ("g", g.into())])
     }
 
     /// The singular value decomposition of each `m × n` matrix: `u·diag(s)·vᵀ` is `x`, the columns of `u`
@@ -31,5 +47,13 @@ impl Graph {
     #[track_caller]
     pub fn svd<'g>(&'g self, x: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("svd", vec![("x", x.into())])
+    }
+
+    /// The gradient of `svd`, from each of its results and that result's upstream gradient.
+    ///
+    /// `svd_bp(x, s, g_s, u?, g_u?, v?, g_v?, full_matrices = false, compute_uv = true, switch_size = 16) -> dx`
+    #[track_caller]
+    pub fn svd_bp<'g>(&'g self, x: impl Into<Operand<'g>>, s: impl Into<Operand<'g>>, g_s: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("svd_bp", vec![("x", x.into()), ("s", s.into()), ("g_s", g_s.into())])
     }
 }

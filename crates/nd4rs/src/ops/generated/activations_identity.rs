@@ -44,7 +44,7 @@ pub fn identity_n<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Ide
 
 builder!(IdentityN for "identity_n", outputs: [..]);
 
-/// A copy of `x` that has no gradient.
+/// A copy of `x`, through which no gradient passes.
 ///
 /// `stop_gradient(x) -> z`
 #[doc(alias = "StopGradient")]

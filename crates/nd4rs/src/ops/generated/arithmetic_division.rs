@@ -51,6 +51,20 @@ pub fn divide_no_nan<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<
 
 builder!(DivideNoNan for "divide_no_nan", outputs: [z], in_place);
 
+/// The gradients of `divide_no_nan`: those of `divide`, or 0 where `y` is 0.
+///
+/// `divide_no_nan_bp(x, y, g) -> dx, dy`
+#[inline]
+pub fn divide_no_nan_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> DivideNoNanBp<'a> {
+    let mut call = Call::new(&family::DIVIDE_NO_NAN_BP);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    DivideNoNanBp(call)
+}
+
+builder!(DivideNoNanBp for "divide_no_nan_bp", outputs: [dx, dy]);
+
 /// `x / y` as a float, for integers too.
 ///
 /// Of two float types, the result has that of `x`: `bf16` with `f32` gives `bf16`. For

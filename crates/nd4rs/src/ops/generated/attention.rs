@@ -4,6 +4,28 @@ use nd4rs_ops::attention as family;
 
 use crate::ops::call::*;
 
+/// The gradients of `scaled_dot_product_attention` for `q`, `k`, `v` and any `mask`, such as a
+/// learnt position bias.
+///
+/// That for `mask` is 0 unless it is a float, and takes scratch memory for all the scores.
+///
+/// `masked_attention_bp(q, k, v, g, mask?, scale = None, causal_offset = None, causal = false) -> dq, dk, dv, dmask?`
+#[inline]
+pub fn masked_attention_bp<'a>(q: impl Into<crate::View<'a>>, k: impl Into<crate::View<'a>>, v: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> MaskedAttentionBp<'a> {
+    let mut call = Call::new(&family::MASKED_ATTENTION_BP);
+    call.input(q);
+    call.input(k);
+    call.input(v);
+    call.input(g);
+    MaskedAttentionBp(call)
+}
+
+builder!(MaskedAttentionBp for "masked_attention_bp", outputs: [..]);
+option!(MaskedAttentionBp: input mask after 4 and 0 optional);
+option!(MaskedAttentionBp: argument scale: f64 = "None" as "scale");
+option!(MaskedAttentionBp: argument causal_offset: i64 = "None" as "causal_offset");
+option!(MaskedAttentionBp: argument causal: bool = "false" as "causal");
+
 /// `softmax(scale·q·kᵀ + mask)·v`, over operands shaped `[batch, heads, sequence, features]`.
 ///
 /// There may be any number of leading axes, and they broadcast. `q` may also have `n` times the
@@ -34,7 +56,7 @@ option!(ScaledDotProductAttention: argument scale: f64 = "None" as "scale");
 option!(ScaledDotProductAttention: argument causal_offset: i64 = "None" as "causal_offset");
 option!(ScaledDotProductAttention: argument causal: bool = "false" as "causal");
 
-/// The gradients of `scaled_dot_product_attention` for `q`, `k` and `v`.
+/// `masked_attention_bp` with no gradient for the mask.
 ///
 /// `scaled_dot_product_attention_bp(q, k, v, g, mask?, scale = None, causal_offset = None, causal = false) -> dq, dk, dv`
 #[inline]

@@ -20,6 +20,21 @@ pub fn clip_by_global_norm<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>
 
 builder!(ClipByGlobalNorm for "clip_by_global_norm", outputs: [..]);
 
+/// The gradients of `clip_by_global_norm`, from those of its results and of its norm.
+///
+/// `clip_by_global_norm_bp(xs.., gs.., g_norm, limit) -> dxs..`
+#[inline]
+pub fn clip_by_global_norm_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, gs: impl IntoIterator<Item: Into<crate::View<'a>>>, g_norm: impl Into<crate::View<'a>>, limit: f64) -> ClipByGlobalNormBp<'a> {
+    let mut call = Call::new(&family::CLIP_BY_GLOBAL_NORM_BP);
+    call.inputs(xs);
+    call.inputs(gs);
+    call.input(g_norm);
+    call.argument("limit", limit);
+    ClipByGlobalNormBp(call)
+}
+
+builder!(ClipByGlobalNormBp for "clip_by_global_norm_bp", outputs: [..]);
+
 /// As `clipbynorm`, for the norm divided by the number of its values.
 ///
 /// `clipbyavgnorm(x, limit, axes = []) -> z`
@@ -94,3 +109,18 @@ pub fn clipbyvalue<'a, Mode>(x: impl Operand<'a, Mode>, min: f64, max: f64) -> C
 }
 
 builder!(Clipbyvalue for "clipbyvalue", outputs: [z], in_place);
+
+/// The gradient of `clipbyvalue`: `g` where `min ≤ x ≤ max`, else 0.
+///
+/// `clipbyvalue_bp(x, g, min, max) -> dx`
+#[inline]
+pub fn clipbyvalue_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>, min: f64, max: f64) -> ClipbyvalueBp<'a, Mode> {
+    let mut call = Call::new(&family::CLIPBYVALUE_BP);
+    call.input(x);
+    call.operand(g);
+    call.argument("min", min);
+    call.argument("max", max);
+    ClipbyvalueBp(call)
+}
+
+builder!(ClipbyvalueBp for "clipbyvalue_bp", outputs: [dx], in_place);

@@ -39,6 +39,20 @@ pub fn cast<'a, Mode>(x: impl Operand<'a, Mode>, dtype: crate::DType) -> Cast<'a
 
 builder!(Cast for "cast", outputs: [z], in_place);
 
+/// The gradient of a cast to a float: a copy of `g`, which keeps its type.
+///
+/// `cast_bp(x, g, dtype = None) -> dx`
+#[inline]
+pub fn cast_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> CastBp<'a, Mode> {
+    let mut call = Call::new(&family::CAST_BP);
+    call.input(x);
+    call.operand(g);
+    CastBp(call)
+}
+
+builder!(CastBp for "cast_bp", outputs: [dx], in_place);
+option!(CastBp: argument dtype: crate::DType = "None" as "dtype");
+
 /// `x` as `f64`, by the rules of `cast`.
 ///
 /// `to_double(x) -> z`

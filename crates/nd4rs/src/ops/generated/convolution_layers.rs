@@ -217,3 +217,20 @@ builder!(PointwiseConv2d for "pointwise_conv2d", outputs: [z]);
 option!(PointwiseConv2d: input bias after 2 and 0 optional);
 option!(PointwiseConv2d: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
 option!(PointwiseConv2d: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+
+/// The gradients of `pointwise_conv2d` for `x`, `w` and any `bias`.
+///
+/// `pointwise_conv2d_bp(x, w, bias?, g, data_layout = channels_first, weight_layout = kernel_in_out) -> dx, dw, dbias?`
+#[inline]
+pub fn pointwise_conv2d_bp<'a>(x: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> PointwiseConv2dBp<'a> {
+    let mut call = Call::new(&family::POINTWISE_CONV2D_BP);
+    call.input(x);
+    call.input(w);
+    call.input(g);
+    PointwiseConv2dBp(call)
+}
+
+builder!(PointwiseConv2dBp for "pointwise_conv2d_bp", outputs: [..]);
+option!(PointwiseConv2dBp: input bias after 2 and 0 optional);
+option!(PointwiseConv2dBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
+option!(PointwiseConv2dBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");

@@ -157,6 +157,29 @@ option!(Deconv2dTf: argument weight_layout: family::WeightLayout = "KernelInOut"
 option!(Deconv2dTf: argument padding_after: [usize; 2] = "None" as "padding_after");
 option!(Deconv2dTf: argument groups: usize = "1" as "groups");
 
+/// The gradients of `deconv2d_tf` for `w` and `x`, which are also those of `conv2d_input_bp`.
+///
+/// `deconv2d_tf_bp(w, x, g, kernel = [-1, -1], stride = [1, 1], padding = [0, 0], dilation = [1, 1], padding_mode = explicit, data_layout = channels_first, weight_layout = kernel_in_out, padding_after = None, groups = 1) -> dw, dx`
+#[inline]
+pub fn deconv2d_tf_bp<'a>(w: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Deconv2dTfBp<'a> {
+    let mut call = Call::new(&family::DECONV2D_TF_BP);
+    call.input(w);
+    call.input(x);
+    call.input(g);
+    Deconv2dTfBp(call)
+}
+
+builder!(Deconv2dTfBp for "deconv2d_tf_bp", outputs: [dw, dx]);
+option!(Deconv2dTfBp: argument kernel: [i64; 2] = "[-1, -1]" as "kernel");
+option!(Deconv2dTfBp: argument stride: [usize; 2] = "[1, 1]" as "stride");
+option!(Deconv2dTfBp: argument padding: [usize; 2] = "[0, 0]" as "padding");
+option!(Deconv2dTfBp: argument dilation: [usize; 2] = "[1, 1]" as "dilation");
+option!(Deconv2dTfBp: argument padding_mode: family::PaddingMode = "Explicit" as "padding_mode");
+option!(Deconv2dTfBp: argument data_layout: family::DataLayout = "ChannelsFirst" as "data_layout");
+option!(Deconv2dTfBp: argument weight_layout: family::WeightLayout = "KernelInOut" as "weight_layout");
+option!(Deconv2dTfBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(Deconv2dTfBp: argument groups: usize = "1" as "groups");
+
 /// The transposed convolution of a batch of volumes: the gradient of `conv3dnew` for its input.
 ///
 /// By default `w` is `[depth, height, width, result channels, x channels]`. For PyTorch's

@@ -27,6 +27,23 @@ option!(Bincount: argument min_length: i64 = "0" as "min_length");
 option!(Bincount: argument max_length: usize = "None" as "max_length");
 option!(Bincount: argument dtype: crate::DType = "DType::I32" as "dtype");
 
+/// The gradient of `bincount` for `weights`: `g` at the bin of each, or 0 where it has none.
+///
+/// `bincount_bp(x, weights, min_input?, max_input?, g, min_length = 0, max_length = None, dtype = i32) -> dweights`
+#[inline]
+pub fn bincount_bp<'a>(x: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> BincountBp<'a> {
+    let mut call = Call::new(&family::BINCOUNT_BP);
+    call.input(x);
+    call.input(weights);
+    call.input(g);
+    BincountBp(call)
+}
+
+builder!(BincountBp for "bincount_bp", outputs: [dweights]);
+option!(BincountBp: argument min_length: i64 = "0" as "min_length");
+option!(BincountBp: argument max_length: usize = "None" as "max_length");
+option!(BincountBp: argument dtype: crate::DType = "DType::I32" as "dtype");
+
 /// How often each label (row) came with each prediction (column), or the sum of those pairs' `weights`.
 ///
 /// Floats are truncated to their class. Without `classes`, the result's shape depends on the
@@ -45,6 +62,23 @@ builder!(ConfusionMatrix for "confusion_matrix", outputs: [z]);
 option!(ConfusionMatrix: input weights after 2 and 0 optional);
 option!(ConfusionMatrix: argument classes: usize = "None" as "classes");
 option!(ConfusionMatrix: argument dtype: crate::DType = "DType::I64" as "dtype");
+
+/// The gradient of `confusion_matrix` for `weights`: `g` at the label and the prediction of each.
+///
+/// `confusion_matrix_bp(labels, predictions, weights, g, classes = None, dtype = i64) -> dweights`
+#[inline]
+pub fn confusion_matrix_bp<'a>(labels: impl Into<crate::View<'a>>, predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ConfusionMatrixBp<'a> {
+    let mut call = Call::new(&family::CONFUSION_MATRIX_BP);
+    call.input(labels);
+    call.input(predictions);
+    call.input(weights);
+    call.input(g);
+    ConfusionMatrixBp(call)
+}
+
+builder!(ConfusionMatrixBp for "confusion_matrix_bp", outputs: [dweights]);
+option!(ConfusionMatrixBp: argument classes: usize = "None" as "classes");
+option!(ConfusionMatrixBp: argument dtype: crate::DType = "DType::I64" as "dtype");
 
 /// The counts of `x` in `bins` bins of one width, from its least value to its greatest.
 ///

@@ -56,6 +56,21 @@ pub fn fill_as<'a, Mode>(x: impl Operand<'a, Mode>, value: impl Into<crate::ArgV
 
 builder!(FillAs for "fill_as", outputs: [z], in_place);
 
+/// The gradient of `fill` and of `fill_as` for their input `value`: the sum of `g`.
+///
+/// `fill_bp(value, g, shape = [], dtype = None) -> dvalue`
+#[inline]
+pub fn fill_bp<'a>(value: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> FillBp<'a> {
+    let mut call = Call::new(&family::FILL_BP);
+    call.input(value);
+    call.input(g);
+    FillBp(call)
+}
+
+builder!(FillBp for "fill_bp", outputs: [dvalue]);
+option!(FillBp: argument shape: &[usize] = "[]" as "shape");
+option!(FillBp: argument dtype: crate::DType = "None" as "dtype");
+
 /// Ones in the shape of `x`, and by default in its type.
 ///
 /// `ones_as(x, dtype = None) -> z`

@@ -19,3 +19,17 @@ pub fn meshgrid<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> Meshg
 
 builder!(Meshgrid for "meshgrid", outputs: [..]);
 option!(Meshgrid: argument cartesian: bool = "true" as "cartesian");
+
+/// The gradients of `meshgrid`: each of `gs`, summed over the axes of the other inputs.
+///
+/// `meshgrid_bp(xs.., gs.., cartesian = true) -> dxs..`
+#[inline]
+pub fn meshgrid_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, gs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> MeshgridBp<'a> {
+    let mut call = Call::new(&family::MESHGRID_BP);
+    call.inputs(xs);
+    call.inputs(gs);
+    MeshgridBp(call)
+}
+
+builder!(MeshgridBp for "meshgrid_bp", outputs: [..]);
+option!(MeshgridBp: argument cartesian: bool = "true" as "cartesian");

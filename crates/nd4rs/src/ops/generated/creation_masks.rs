@@ -23,6 +23,26 @@ option!(Onehot: argument off_value: f64 = "0.0" as "off_value");
 option!(Onehot: argument axis: i64 = "-1" as "axis");
 option!(Onehot: argument dtype: crate::DType = "DType::F32" as "dtype");
 
+/// The gradients of `onehot` for its inputs `on_value` and `off_value`: the sum of `g` over the
+/// places of each.
+///
+/// `onehot_bp(indices, on_value, off_input?, g, off_value = 0.0, axis = -1, depth, dtype = f32) -> don_value, doff_value?`
+#[inline]
+pub fn onehot_bp<'a>(indices: impl Into<crate::View<'a>>, on_value: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, depth: usize) -> OnehotBp<'a> {
+    let mut call = Call::new(&family::ONEHOT_BP);
+    call.input(indices);
+    call.input(on_value);
+    call.input(g);
+    call.argument("depth", depth);
+    OnehotBp(call)
+}
+
+builder!(OnehotBp for "onehot_bp", outputs: [..]);
+option!(OnehotBp: input off_input after 2 and 0 optional);
+option!(OnehotBp: argument off_value: f64 = "0.0" as "off_value");
+option!(OnehotBp: argument axis: i64 = "-1" as "axis");
+option!(OnehotBp: argument dtype: crate::DType = "DType::F32" as "dtype");
+
 /// For each of `lengths`, a row that is true in its first so many places.
 ///
 /// The rows have `width` places, or those of the longest if that is more, so the result's shape

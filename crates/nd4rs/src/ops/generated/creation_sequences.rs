@@ -21,6 +21,24 @@ pub fn lin_space<'a>(start: f64, end: f64, count: usize) -> LinSpace<'a> {
 builder!(LinSpace for "lin_space", outputs: [z]);
 option!(LinSpace: argument dtype: crate::DType = "None" as "dtype");
 
+/// The gradients of `lin_space` for its inputs `start` and `end`: each of `g` is shared between
+/// them, by how near its place is to each.
+///
+/// `lin_space_bp(start, end_input?, g, end = None, count, dtype = None) -> dstart, dend?`
+#[inline]
+pub fn lin_space_bp<'a>(start: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, count: usize) -> LinSpaceBp<'a> {
+    let mut call = Call::new(&family::LIN_SPACE_BP);
+    call.input(start);
+    call.input(g);
+    call.argument("count", count);
+    LinSpaceBp(call)
+}
+
+builder!(LinSpaceBp for "lin_space_bp", outputs: [..]);
+option!(LinSpaceBp: input end_input after 1 and 0 optional);
+option!(LinSpaceBp: argument end: f64 = "None" as "end");
+option!(LinSpaceBp: argument dtype: crate::DType = "None" as "dtype");
+
 /// `start, start + delta, …`, up to but not including `limit`. Without a `limit`, it counts from 0
 /// to `start`.
 ///
@@ -41,3 +59,22 @@ builder!(Range for "range", outputs: [z]);
 option!(Range: argument limit: impl Into<crate::ArgValue> = "None" as "limit");
 option!(Range: argument delta: impl Into<crate::ArgValue> = "None" as "delta");
 option!(Range: argument dtype: crate::DType = "None" as "dtype");
+
+/// The gradients of `range` for its inputs `start` and `delta`: `Σ g[i]` and `Σ i·g[i]`.
+///
+/// Without a `limit`, `start` is the limit, and its gradient is 0.
+///
+/// `range_bp(start, delta_input?, g, limit = None, delta = None, dtype = None) -> dstart, ddelta?`
+#[inline]
+pub fn range_bp<'a>(start: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> RangeBp<'a> {
+    let mut call = Call::new(&family::RANGE_BP);
+    call.input(start);
+    call.input(g);
+    RangeBp(call)
+}
+
+builder!(RangeBp for "range_bp", outputs: [..]);
+option!(RangeBp: input delta_input after 1 and 0 optional);
+option!(RangeBp: argument limit: impl Into<crate::ArgValue> = "None" as "limit");
+option!(RangeBp: argument delta: impl Into<crate::ArgValue> = "None" as "delta");
+option!(RangeBp: argument dtype: crate::DType = "None" as "dtype");

@@ -71,6 +71,20 @@ pub fn igamma<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) ->
 
 builder!(Igamma for "igamma", outputs: [z], in_place);
 
+/// The gradient of `igamma` for `y`: `g·yˣ⁻¹·e⁻ʸ / Γ(x)`, summed back to the shape of `y`.
+///
+/// `igamma_bp(x, y, g) -> dy`
+#[inline]
+pub fn igamma_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> IgammaBp<'a> {
+    let mut call = Call::new(&family::IGAMMA_BP);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    IgammaBp(call)
+}
+
+builder!(IgammaBp for "igamma_bp", outputs: [dy]);
+
 /// `1 − igamma(x, y)`, accurate where that is small.
 ///
 /// `igammac(x, y) -> z`
@@ -84,3 +98,17 @@ pub fn igammac<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -
 }
 
 builder!(Igammac for "igammac", outputs: [z], in_place);
+
+/// The gradient of `igammac` for `y`: `−g·yˣ⁻¹·e⁻ʸ / Γ(x)`, summed back to the shape of `y`.
+///
+/// `igammac_bp(x, y, g) -> dy`
+#[inline]
+pub fn igammac_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> IgammacBp<'a> {
+    let mut call = Call::new(&family::IGAMMAC_BP);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    IgammacBp(call)
+}
+
+builder!(IgammacBp for "igammac_bp", outputs: [dy]);

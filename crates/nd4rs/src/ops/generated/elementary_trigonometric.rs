@@ -173,3 +173,18 @@ pub fn tf_atan2<'a, Mode>(y: impl Operand<'a, Mode>, x: impl Into<crate::View<'a
 }
 
 builder!(TfAtan2 for "tf_atan2", outputs: [z], in_place);
+
+/// The gradients of `tf_atan2`: `g·x / (x² + y²)` and `−g·y / (x² + y²)`, each summed back to its
+/// operand's shape. Both are 0 at the origin and at infinity.
+///
+/// `tf_atan2_bp(y, x, g) -> dy, dx`
+#[inline]
+pub fn tf_atan2_bp<'a>(y: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> TfAtan2Bp<'a> {
+    let mut call = Call::new(&family::TF_ATAN2_BP);
+    call.input(y);
+    call.input(x);
+    call.input(g);
+    TfAtan2Bp(call)
+}
+
+builder!(TfAtan2Bp for "tf_atan2_bp", outputs: [dy, dx]);

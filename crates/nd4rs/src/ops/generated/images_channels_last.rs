@@ -25,6 +25,23 @@ option!(ImageResize: argument method: family::ResizeMethod = "ResizeMethod::Bili
 option!(ImageResize: argument preserve_aspect_ratio: bool = "false" as "preserve_aspect_ratio");
 option!(ImageResize: argument antialias: bool = "false" as "antialias");
 
+/// The gradient of `image_resize`.
+///
+/// `image_resize_bp(x, g, method = bilinear, size, preserve_aspect_ratio = false, antialias = false) -> dx`
+#[inline]
+pub fn image_resize_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, size: [usize; 2]) -> ImageResizeBp<'a> {
+    let mut call = Call::new(&family::IMAGE_RESIZE_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("size", size);
+    ImageResizeBp(call)
+}
+
+builder!(ImageResizeBp for "image_resize_bp", outputs: [dx]);
+option!(ImageResizeBp: argument method: family::ResizeMethod = "ResizeMethod::Bilinear" as "method");
+option!(ImageResizeBp: argument preserve_aspect_ratio: bool = "false" as "preserve_aspect_ratio");
+option!(ImageResizeBp: argument antialias: bool = "false" as "antialias");
+
 /// Resizes `[batch, height, width, channels]`, or one such image, so that each pixel is the mean
 /// of the area that it covers.
 ///
@@ -42,6 +59,21 @@ pub fn resize_area<'a>(x: impl Into<crate::View<'a>>) -> ResizeArea<'a> {
 builder!(ResizeArea for "resize_area", outputs: [z]);
 option!(ResizeArea: argument size: &[usize] = "[]" as "size");
 option!(ResizeArea: argument align_corners: bool = "false" as "align_corners");
+
+/// The gradient of `resize_area`.
+///
+/// `resize_area_bp(x, g, size_input?, size = [], align_corners = false) -> dx`
+#[inline]
+pub fn resize_area_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ResizeAreaBp<'a> {
+    let mut call = Call::new(&family::RESIZE_AREA_BP);
+    call.input(x);
+    call.input(g);
+    ResizeAreaBp(call)
+}
+
+builder!(ResizeAreaBp for "resize_area_bp", outputs: [dx]);
+option!(ResizeAreaBp: argument size: &[usize] = "[]" as "size");
+option!(ResizeAreaBp: argument align_corners: bool = "false" as "align_corners");
 
 /// `resize_bilinear` by cubic convolution, at positions that are rounded to 1/1024 of a pixel.
 ///
@@ -61,6 +93,22 @@ pub fn resize_bicubic<'a>(x: impl Into<crate::View<'a>>, size: [usize; 2]) -> Re
 builder!(ResizeBicubic for "resize_bicubic", outputs: [z]);
 option!(ResizeBicubic: argument align_corners: bool = "false" as "align_corners");
 option!(ResizeBicubic: argument half_pixel_centers: bool = "false" as "half_pixel_centers");
+
+/// The gradient of `resize_bicubic`.
+///
+/// `resize_bicubic_bp(x, g, size, align_corners = false, half_pixel_centers = false) -> dx`
+#[inline]
+pub fn resize_bicubic_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, size: [usize; 2]) -> ResizeBicubicBp<'a> {
+    let mut call = Call::new(&family::RESIZE_BICUBIC_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("size", size);
+    ResizeBicubicBp(call)
+}
+
+builder!(ResizeBicubicBp for "resize_bicubic_bp", outputs: [dx]);
+option!(ResizeBicubicBp: argument align_corners: bool = "false" as "align_corners");
+option!(ResizeBicubicBp: argument half_pixel_centers: bool = "false" as "half_pixel_centers");
 
 /// Resizes `[batch, height, width, channels]`, or one such image, to the height and width
 /// `size` by linear interpolation.
@@ -118,6 +166,23 @@ option!(ResizeImages: argument method: family::ResizeMethod = "None" as "method"
 option!(ResizeImages: argument size: &[usize] = "[]" as "size");
 option!(ResizeImages: argument align_corners: bool = "false" as "align_corners");
 option!(ResizeImages: argument preserve_aspect_ratio: bool = "false" as "preserve_aspect_ratio");
+
+/// The gradient of `resize_images`.
+///
+/// `resize_images_bp(x, g, size_input?, method = None, size = [], align_corners = false, preserve_aspect_ratio = false) -> dx`
+#[inline]
+pub fn resize_images_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ResizeImagesBp<'a> {
+    let mut call = Call::new(&family::RESIZE_IMAGES_BP);
+    call.input(x);
+    call.input(g);
+    ResizeImagesBp(call)
+}
+
+builder!(ResizeImagesBp for "resize_images_bp", outputs: [dx]);
+option!(ResizeImagesBp: argument method: family::ResizeMethod = "None" as "method");
+option!(ResizeImagesBp: argument size: &[usize] = "[]" as "size");
+option!(ResizeImagesBp: argument align_corners: bool = "false" as "align_corners");
+option!(ResizeImagesBp: argument preserve_aspect_ratio: bool = "false" as "preserve_aspect_ratio");
 
 /// `resize_bilinear` where each pixel is a copy of one: the nearest with `align_corners` or
 /// `half_pixel_centers`, and else the one at or before its position.

@@ -4,60 +4,6 @@ use nd4rs_ops::images as family;
 
 use crate::ops::call::*;
 
-/// `(x − mean)·factor + mean` for `[…, height, width, channels]`, with each channel's mean over all images.
-///
-/// `adjust_contrast(x, factor) -> z`
-#[inline]
-pub fn adjust_contrast<'a, Mode>(x: impl Operand<'a, Mode>, factor: f64) -> AdjustContrast<'a, Mode> {
-    let mut call = Call::new(&family::ADJUST_CONTRAST);
-    call.operand(x);
-    call.argument("factor", factor);
-    AdjustContrast(call)
-}
-
-builder!(AdjustContrast for "adjust_contrast", outputs: [z], in_place);
-
-/// `adjust_contrast` with a mean for each channel of each image.
-///
-/// `adjust_contrast_v2(x, factor) -> z`
-#[inline]
-pub fn adjust_contrast_v2<'a, Mode>(x: impl Operand<'a, Mode>, factor: f64) -> AdjustContrastV2<'a, Mode> {
-    let mut call = Call::new(&family::ADJUST_CONTRAST_V2);
-    call.operand(x);
-    call.argument("factor", factor);
-    AdjustContrastV2(call)
-}
-
-builder!(AdjustContrastV2 for "adjust_contrast_v2", outputs: [z], in_place);
-
-/// Adds `delta`, from −1 to 1, to the hue of the red, green and blue along `axis`. 1 is a whole turn.
-///
-/// `adjust_hue(x, delta, axis = -1) -> z`
-#[inline]
-pub fn adjust_hue<'a, Mode>(x: impl Operand<'a, Mode>, delta: f64) -> AdjustHue<'a, Mode> {
-    let mut call = Call::new(&family::ADJUST_HUE);
-    call.operand(x);
-    call.argument("delta", delta);
-    AdjustHue(call)
-}
-
-builder!(AdjustHue for "adjust_hue", outputs: [z], in_place);
-option!(AdjustHue: argument axis: i64 = "-1" as "axis");
-
-/// Multiplies the saturation of the red, green and blue along `axis` by `factor`, within `[0, 1]`.
-///
-/// `adjust_saturation(x, factor, axis = -1) -> z`
-#[inline]
-pub fn adjust_saturation<'a, Mode>(x: impl Operand<'a, Mode>, factor: f64) -> AdjustSaturation<'a, Mode> {
-    let mut call = Call::new(&family::ADJUST_SATURATION);
-    call.operand(x);
-    call.argument("factor", factor);
-    AdjustSaturation(call)
-}
-
-builder!(AdjustSaturation for "adjust_saturation", outputs: [z], in_place);
-option!(AdjustSaturation: argument axis: i64 = "-1" as "axis");
-
 /// The inverse of `rgb_to_hsv`. Only the fraction of a hue counts.
 ///
 /// `hsv_to_rgb(x, axis = -1) -> z`
@@ -70,6 +16,20 @@ pub fn hsv_to_rgb<'a, Mode>(x: impl Operand<'a, Mode>) -> HsvToRgb<'a, Mode> {
 
 builder!(HsvToRgb for "hsv_to_rgb", outputs: [z], in_place);
 option!(HsvToRgb: argument axis: i64 = "-1" as "axis");
+
+/// The gradient of `hsv_to_rgb`.
+///
+/// `hsv_to_rgb_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn hsv_to_rgb_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> HsvToRgbBp<'a, Mode> {
+    let mut call = Call::new(&family::HSV_TO_RGB_BP);
+    call.input(x);
+    call.operand(g);
+    HsvToRgbBp(call)
+}
+
+builder!(HsvToRgbBp for "hsv_to_rgb_bp", outputs: [dx], in_place);
+option!(HsvToRgbBp: argument axis: i64 = "-1" as "axis");
 
 /// One grey channel for the three along `axis`: `0.2989·r + 0.587·g + 0.114·b`. An integer is truncated.
 ///
@@ -84,6 +44,20 @@ pub fn rgb_to_grs<'a>(x: impl Into<crate::View<'a>>) -> RgbToGrs<'a> {
 
 builder!(RgbToGrs for "rgb_to_grs", outputs: [z]);
 option!(RgbToGrs: argument axis: i64 = "-1" as "axis");
+
+/// The gradient of `rgb_to_grs`.
+///
+/// `rgb_to_grs_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn rgb_to_grs_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> RgbToGrsBp<'a> {
+    let mut call = Call::new(&family::RGB_TO_GRS_BP);
+    call.input(x);
+    call.input(g);
+    RgbToGrsBp(call)
+}
+
+builder!(RgbToGrsBp for "rgb_to_grs_bp", outputs: [dx]);
+option!(RgbToGrsBp: argument axis: i64 = "-1" as "axis");
 
 /// From red, green and blue along `axis` to hue, saturation and value.
 ///
@@ -101,6 +75,20 @@ pub fn rgb_to_hsv<'a, Mode>(x: impl Operand<'a, Mode>) -> RgbToHsv<'a, Mode> {
 builder!(RgbToHsv for "rgb_to_hsv", outputs: [z], in_place);
 option!(RgbToHsv: argument axis: i64 = "-1" as "axis");
 
+/// The gradient of `rgb_to_hsv`. The hue of a grey passes nothing on.
+///
+/// `rgb_to_hsv_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn rgb_to_hsv_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> RgbToHsvBp<'a, Mode> {
+    let mut call = Call::new(&family::RGB_TO_HSV_BP);
+    call.input(x);
+    call.operand(g);
+    RgbToHsvBp(call)
+}
+
+builder!(RgbToHsvBp for "rgb_to_hsv_bp", outputs: [dx], in_place);
+option!(RgbToHsvBp: argument axis: i64 = "-1" as "axis");
+
 /// From red, green and blue along `axis` to the luma and the two chromas of NTSC.
 ///
 /// `rgb_to_yiq(x, axis = -1) -> z`
@@ -113,6 +101,20 @@ pub fn rgb_to_yiq<'a, Mode>(x: impl Operand<'a, Mode>) -> RgbToYiq<'a, Mode> {
 
 builder!(RgbToYiq for "rgb_to_yiq", outputs: [z], in_place);
 option!(RgbToYiq: argument axis: i64 = "-1" as "axis");
+
+/// The gradient of `rgb_to_yiq`.
+///
+/// `rgb_to_yiq_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn rgb_to_yiq_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> RgbToYiqBp<'a, Mode> {
+    let mut call = Call::new(&family::RGB_TO_YIQ_BP);
+    call.input(x);
+    call.operand(g);
+    RgbToYiqBp(call)
+}
+
+builder!(RgbToYiqBp for "rgb_to_yiq_bp", outputs: [dx], in_place);
+option!(RgbToYiqBp: argument axis: i64 = "-1" as "axis");
 
 /// From red, green and blue along `axis` to the luma and the two chromas of PAL.
 ///
@@ -127,6 +129,20 @@ pub fn rgb_to_yuv<'a, Mode>(x: impl Operand<'a, Mode>) -> RgbToYuv<'a, Mode> {
 builder!(RgbToYuv for "rgb_to_yuv", outputs: [z], in_place);
 option!(RgbToYuv: argument axis: i64 = "-1" as "axis");
 
+/// The gradient of `rgb_to_yuv`.
+///
+/// `rgb_to_yuv_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn rgb_to_yuv_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> RgbToYuvBp<'a, Mode> {
+    let mut call = Call::new(&family::RGB_TO_YUV_BP);
+    call.input(x);
+    call.operand(g);
+    RgbToYuvBp(call)
+}
+
+builder!(RgbToYuvBp for "rgb_to_yuv_bp", outputs: [dx], in_place);
+option!(RgbToYuvBp: argument axis: i64 = "-1" as "axis");
+
 /// The inverse of `rgb_to_yiq`.
 ///
 /// `yiq_to_rgb(x, axis = -1) -> z`
@@ -140,6 +156,20 @@ pub fn yiq_to_rgb<'a, Mode>(x: impl Operand<'a, Mode>) -> YiqToRgb<'a, Mode> {
 builder!(YiqToRgb for "yiq_to_rgb", outputs: [z], in_place);
 option!(YiqToRgb: argument axis: i64 = "-1" as "axis");
 
+/// The gradient of `yiq_to_rgb`.
+///
+/// `yiq_to_rgb_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn yiq_to_rgb_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> YiqToRgbBp<'a, Mode> {
+    let mut call = Call::new(&family::YIQ_TO_RGB_BP);
+    call.input(x);
+    call.operand(g);
+    YiqToRgbBp(call)
+}
+
+builder!(YiqToRgbBp for "yiq_to_rgb_bp", outputs: [dx], in_place);
+option!(YiqToRgbBp: argument axis: i64 = "-1" as "axis");
+
 /// The inverse of `rgb_to_yuv`.
 ///
 /// `yuv_to_rgb(x, axis = -1) -> z`
@@ -152,3 +182,17 @@ pub fn yuv_to_rgb<'a, Mode>(x: impl Operand<'a, Mode>) -> YuvToRgb<'a, Mode> {
 
 builder!(YuvToRgb for "yuv_to_rgb", outputs: [z], in_place);
 option!(YuvToRgb: argument axis: i64 = "-1" as "axis");
+
+/// The gradient of `yuv_to_rgb`.
+///
+/// `yuv_to_rgb_bp(x, g, axis = -1) -> dx`
+#[inline]
+pub fn yuv_to_rgb_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> YuvToRgbBp<'a, Mode> {
+    let mut call = Call::new(&family::YUV_TO_RGB_BP);
+    call.input(x);
+    call.operand(g);
+    YuvToRgbBp(call)
+}
+
+builder!(YuvToRgbBp for "yuv_to_rgb_bp", outputs: [dx], in_place);
+option!(YuvToRgbBp: argument axis: i64 = "-1" as "axis");

@@ -25,6 +25,24 @@ builder!(CropAndResize for "crop_and_resize", outputs: [z]);
 option!(CropAndResize: argument extrapolation_value: f64 = "0.0" as "extrapolation_value");
 option!(CropAndResize: argument method: family::CropMethod = "CropMethod::Bilinear" as "method");
 
+/// The gradient of `crop_and_resize` for `x`. Only the shape of `x` matters.
+///
+/// `crop_and_resize_bp(x, boxes, box_indices, g, extrapolation_value = 0.0, method = bilinear, size) -> dx`
+#[inline]
+pub fn crop_and_resize_bp<'a>(x: impl Into<crate::View<'a>>, boxes: impl Into<crate::View<'a>>, box_indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, size: [usize; 2]) -> CropAndResizeBp<'a> {
+    let mut call = Call::new(&family::CROP_AND_RESIZE_BP);
+    call.input(x);
+    call.input(boxes);
+    call.input(box_indices);
+    call.input(g);
+    call.argument("size", size);
+    CropAndResizeBp(call)
+}
+
+builder!(CropAndResizeBp for "crop_and_resize_bp", outputs: [dx]);
+option!(CropAndResizeBp: argument extrapolation_value: f64 = "0.0" as "extrapolation_value");
+option!(CropAndResizeBp: argument method: family::CropMethod = "CropMethod::Bilinear" as "method");
+
 /// `[batch, height, width, channels]` with the outlines of `boxes`, which is `[batch, boxes, 4]`.
 ///
 /// A box is its top, left, bottom and right, where 0 is an image's first pixel and 1 its last.
@@ -42,6 +60,22 @@ pub fn draw_bounding_boxes<'a, Mode>(x: impl Operand<'a, Mode>, boxes: impl Into
 
 builder!(DrawBoundingBoxes for "draw_bounding_boxes", outputs: [z], in_place);
 option!(DrawBoundingBoxes: input colors after 2 and 0 optional);
+
+/// The gradients of `draw_bounding_boxes` for `x` and any `colors`. The `g` of a pixel goes to the
+/// colour that it was given last, or else to `x`.
+///
+/// `draw_bounding_boxes_bp(x, boxes, g, colors?) -> dx, dcolors?`
+#[inline]
+pub fn draw_bounding_boxes_bp<'a>(x: impl Into<crate::View<'a>>, boxes: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> DrawBoundingBoxesBp<'a> {
+    let mut call = Call::new(&family::DRAW_BOUNDING_BOXES_BP);
+    call.input(x);
+    call.input(boxes);
+    call.input(g);
+    DrawBoundingBoxesBp(call)
+}
+
+builder!(DrawBoundingBoxesBp for "draw_bounding_boxes_bp", outputs: [..]);
+option!(DrawBoundingBoxesBp: input colors after 3 and 0 optional);
 
 /// The pixels under each position of a window over `[batch, height, width, channels]`, as
 /// `[batch, output height, output width, kernel height · kernel width · channels]`.
@@ -62,3 +96,20 @@ builder!(ExtractImagePatches for "extract_image_patches", outputs: [z]);
 option!(ExtractImagePatches: argument stride: [usize; 2] = "[1; 2]" as "stride");
 option!(ExtractImagePatches: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(ExtractImagePatches: argument same: bool = "false" as "same");
+
+/// The gradient of `extract_image_patches`: the sum of `g` over the copies of each pixel.
+///
+/// `extract_image_patches_bp(x, g, kernel, stride = [1; 2], dilation = [1; 2], same = false) -> dx`
+#[inline]
+pub fn extract_image_patches_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> ExtractImagePatchesBp<'a> {
+    let mut call = Call::new(&family::EXTRACT_IMAGE_PATCHES_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("kernel", kernel);
+    ExtractImagePatchesBp(call)
+}
+
+builder!(ExtractImagePatchesBp for "extract_image_patches_bp", outputs: [dx]);
+option!(ExtractImagePatchesBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
+option!(ExtractImagePatchesBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
+option!(ExtractImagePatchesBp: argument same: bool = "false" as "same");

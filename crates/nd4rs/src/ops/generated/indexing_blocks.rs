@@ -23,3 +23,20 @@ pub fn scatter_update<'a, Mode>(x: impl Operand<'a, Mode>, updates: impl Into<cr
 }
 
 builder!(ScatterUpdate for "scatter_update", outputs: [z], in_place);
+
+/// The gradients of `scatter_update` for `x` and `updates`.
+///
+/// `scatter_update_bp(x, updates, g, operation, axes, indices) -> dx, dupdates`
+#[inline]
+pub fn scatter_update_bp<'a>(x: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, operation: family::UpdateOperation, axes: &[i64], indices: &[usize]) -> ScatterUpdateBp<'a> {
+    let mut call = Call::new(&family::SCATTER_UPDATE_BP);
+    call.input(x);
+    call.input(updates);
+    call.input(g);
+    call.argument("operation", operation);
+    call.argument("axes", axes);
+    call.argument("indices", indices);
+    ScatterUpdateBp(call)
+}
+
+builder!(ScatterUpdateBp for "scatter_update_bp", outputs: [dx, dupdates]);

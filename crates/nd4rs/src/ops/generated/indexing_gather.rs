@@ -21,6 +21,21 @@ pub fn embedding_lookup<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>
 builder!(EmbeddingLookup for "embedding_lookup", outputs: [z]);
 option!(EmbeddingLookup: argument partition: family::Partitioning = "Partitioning::Mod" as "partition");
 
+/// The gradients of `embedding_lookup`: for each row, the sum of `g` over the indices that name it.
+///
+/// `embedding_lookup_bp(tables.., indices, g, partition = mod) -> dtables..`
+#[inline]
+pub fn embedding_lookup_bp<'a>(tables: impl IntoIterator<Item: Into<crate::View<'a>>>, indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> EmbeddingLookupBp<'a> {
+    let mut call = Call::new(&family::EMBEDDING_LOOKUP_BP);
+    call.inputs(tables);
+    call.input(indices);
+    call.input(g);
+    EmbeddingLookupBp(call)
+}
+
+builder!(EmbeddingLookupBp for "embedding_lookup_bp", outputs: [..]);
+option!(EmbeddingLookupBp: argument partition: family::Partitioning = "Partitioning::Mod" as "partition");
+
 /// The slices of `x` along `axis` at `indices`, whose shape takes the place of that axis.
 ///
 /// Without `indices`, the list `at` serves, and a single index there removes the axis.
@@ -40,6 +55,22 @@ builder!(Gather for "gather", outputs: [z]);
 option!(Gather: argument axis: i64 = "0" as "axis");
 option!(Gather: argument negative_indices: bool = "false" as "negative_indices");
 
+/// The gradient of `gather`: for each slice of `x`, the sum of `g` over the indices that name it.
+///
+/// `gather_bp(x, indices?, g, axis = 0, at = [], check_indices = true, negative_indices = false) -> dx`
+#[inline]
+pub fn gather_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> GatherBp<'a> {
+    let mut call = Call::new(&family::GATHER_BP);
+    call.input(x);
+    call.input(g);
+    GatherBp(call)
+}
+
+builder!(GatherBp for "gather_bp", outputs: [dx]);
+option!(GatherBp: input indices after 1 and 0 optional);
+option!(GatherBp: argument axis: i64 = "0" as "axis");
+option!(GatherBp: argument negative_indices: bool = "false" as "negative_indices");
+
 /// The slices of `x` at the tuples along the last axis of `indices`, which index its first axes.
 ///
 /// `gather_nd(x, indices, check_indices = true, negative_indices = false) -> z`
@@ -53,6 +84,21 @@ pub fn gather_nd<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::Vi
 
 builder!(GatherNd for "gather_nd", outputs: [z]);
 option!(GatherNd: argument negative_indices: bool = "false" as "negative_indices");
+
+/// The gradient of `gather_nd`: for each slice of `x`, the sum of `g` over the tuples that name it.
+///
+/// `gather_nd_bp(x, indices, g, check_indices = true, negative_indices = false) -> dx`
+#[inline]
+pub fn gather_nd_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> GatherNdBp<'a> {
+    let mut call = Call::new(&family::GATHER_ND_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(g);
+    GatherNdBp(call)
+}
+
+builder!(GatherNdBp for "gather_nd_bp", outputs: [dx]);
+option!(GatherNdBp: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `z[x[i]] = i`, for a vector `x` that has each number below its length once.
 ///

@@ -50,3 +50,18 @@ pub fn dynamic_stitch<'a>(indices: impl IntoIterator<Item: Into<crate::View<'a>>
 }
 
 builder!(DynamicStitch for "dynamic_stitch", outputs: [z]);
+
+/// The gradients of `dynamic_stitch`: for each slice, that of `g` at its index, or 0 if a later
+/// slice took its place.
+///
+/// `dynamic_stitch_bp(indices.., xs.., g) -> dxs..`
+#[inline]
+pub fn dynamic_stitch_bp<'a>(indices: impl IntoIterator<Item: Into<crate::View<'a>>>, xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl Into<crate::View<'a>>) -> DynamicStitchBp<'a> {
+    let mut call = Call::new(&family::DYNAMIC_STITCH_BP);
+    call.inputs(indices);
+    call.inputs(xs);
+    call.input(g);
+    DynamicStitchBp(call)
+}
+
+builder!(DynamicStitchBp for "dynamic_stitch_bp", outputs: [..]);

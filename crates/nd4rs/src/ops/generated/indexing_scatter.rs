@@ -4,25 +4,6 @@ use nd4rs_ops::indexing as family;
 
 use crate::ops::call::*;
 
-/// An array of the values of `shape` that has `values` at `indices`, and `default`, or 0, elsewhere.
-///
-/// `indices` has a whole index for each of `values`, one after another. The last of repeats wins.
-///
-/// `compat_sparse_to_dense(indices, shape, values, default?) -> z`
-#[doc(alias = "sparse_to_dense")]
-#[doc(alias = "to_dense")]
-#[inline]
-pub fn compat_sparse_to_dense<'a>(indices: impl Into<crate::View<'a>>, shape: impl Into<crate::View<'a>>, values: impl Into<crate::View<'a>>) -> CompatSparseToDense<'a> {
-    let mut call = Call::new(&family::COMPAT_SPARSE_TO_DENSE);
-    call.input(indices);
-    call.input(shape);
-    call.input(values);
-    CompatSparseToDense(call)
-}
-
-builder!(CompatSparseToDense for "compat_sparse_to_dense", outputs: [z]);
-option!(CompatSparseToDense: input default after 3 and 0 optional);
-
 /// `x` with `x[indices[i]] += updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
@@ -43,6 +24,22 @@ pub fn scatter_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 builder!(ScatterAdd for "scatter_add", outputs: [z], in_place);
 option!(ScatterAdd: argument negative_indices: bool = "false" as "negative_indices");
 
+/// The gradients of `scatter_add`: `g` for `x`, and its slices at `indices` for `updates`.
+///
+/// `scatter_add_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_add_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterAddBp<'a> {
+    let mut call = Call::new(&family::SCATTER_ADD_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterAddBp(call)
+}
+
+builder!(ScatterAddBp for "scatter_add_bp", outputs: [dx, dupdates]);
+option!(ScatterAddBp: argument negative_indices: bool = "false" as "negative_indices");
+
 /// `x` with `x[indices[i]] /= updates[i]`, along its first axis. Integers round towards zero.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
@@ -61,6 +58,22 @@ pub fn scatter_div<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 
 builder!(ScatterDiv for "scatter_div", outputs: [z], in_place);
 option!(ScatterDiv: argument negative_indices: bool = "false" as "negative_indices");
+
+/// The gradients of `scatter_div` for `x` and `updates`.
+///
+/// `scatter_div_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_div_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterDivBp<'a> {
+    let mut call = Call::new(&family::SCATTER_DIV_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterDivBp(call)
+}
+
+builder!(ScatterDivBp for "scatter_div_bp", outputs: [dx, dupdates]);
+option!(ScatterDivBp: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]]` raised to at least `updates[i]`, along its first axis.
 ///
@@ -82,6 +95,22 @@ pub fn scatter_max<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 builder!(ScatterMax for "scatter_max", outputs: [z], in_place);
 option!(ScatterMax: argument negative_indices: bool = "false" as "negative_indices");
 
+/// The gradients of `scatter_max`. At a tie, the earlier value gets `g`.
+///
+/// `scatter_max_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_max_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterMaxBp<'a> {
+    let mut call = Call::new(&family::SCATTER_MAX_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterMaxBp(call)
+}
+
+builder!(ScatterMaxBp for "scatter_max_bp", outputs: [dx, dupdates]);
+option!(ScatterMaxBp: argument negative_indices: bool = "false" as "negative_indices");
+
 /// `x` with `x[indices[i]]` lowered to at most `updates[i]`, along its first axis.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
@@ -101,6 +130,22 @@ pub fn scatter_min<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 
 builder!(ScatterMin for "scatter_min", outputs: [z], in_place);
 option!(ScatterMin: argument negative_indices: bool = "false" as "negative_indices");
+
+/// The gradients of `scatter_min`. At a tie, the earlier value gets `g`.
+///
+/// `scatter_min_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_min_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterMinBp<'a> {
+    let mut call = Call::new(&family::SCATTER_MIN_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterMinBp(call)
+}
+
+builder!(ScatterMinBp for "scatter_min_bp", outputs: [dx, dupdates]);
+option!(ScatterMinBp: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] *= updates[i]`, along its first axis.
 ///
@@ -122,76 +167,21 @@ pub fn scatter_mul<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 builder!(ScatterMul for "scatter_mul", outputs: [z], in_place);
 option!(ScatterMul: argument negative_indices: bool = "false" as "negative_indices");
 
-/// `scatter_nd_add` into zeros of `shape`. As an input, `shape` must have known values.
+/// The gradients of `scatter_mul` for `x` and `updates`, also where some are 0.
 ///
-/// `scatter_nd(indices, updates, shape, lock = true, check_indices = true, negative_indices = false) -> z`
+/// `scatter_mul_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
 #[inline]
-pub fn scatter_nd<'a>(indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, shape: &[usize]) -> ScatterNd<'a> {
-    let mut call = Call::new(&family::SCATTER_ND);
+pub fn scatter_mul_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterMulBp<'a> {
+    let mut call = Call::new(&family::SCATTER_MUL_BP);
+    call.input(x);
     call.input(indices);
     call.input(updates);
-    call.argument("shape", shape);
-    ScatterNd(call)
+    call.input(g);
+    ScatterMulBp(call)
 }
 
-builder!(ScatterNd for "scatter_nd", outputs: [z]);
-option!(ScatterNd: argument negative_indices: bool = "false" as "negative_indices");
-
-/// `scatter_add` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-///
-/// `updates` has a slice for each one that `indices` names, and they apply in order. In
-/// place, only those slices of `x` are touched.
-///
-/// `scatter_nd_add(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
-#[inline]
-pub fn scatter_nd_add<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdAdd<'a, Mode> {
-    let mut call = Call::new(&family::SCATTER_ND_ADD);
-    call.operand(x);
-    call.input(indices);
-    call.input(updates);
-    ScatterNdAdd(call)
-}
-
-builder!(ScatterNdAdd for "scatter_nd_add", outputs: [z], in_place);
-option!(ScatterNdAdd: argument negative_indices: bool = "false" as "negative_indices");
-
-/// `scatter_sub` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-///
-/// `updates` has a slice for each one that `indices` names, and they apply in order. In
-/// place, only those slices of `x` are touched.
-///
-/// `scatter_nd_sub(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
-#[inline]
-pub fn scatter_nd_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdSub<'a, Mode> {
-    let mut call = Call::new(&family::SCATTER_ND_SUB);
-    call.operand(x);
-    call.input(indices);
-    call.input(updates);
-    ScatterNdSub(call)
-}
-
-builder!(ScatterNdSub for "scatter_nd_sub", outputs: [z], in_place);
-option!(ScatterNdSub: argument negative_indices: bool = "false" as "negative_indices");
-
-/// `scatter_upd` at the tuples along the last axis of `indices`, which index the first axes of `x`.
-///
-/// `updates` has a slice for each one that `indices` names, and they apply in order. In
-/// place, only those slices of `x` are touched.
-///
-/// `scatter_nd_update(x, indices, updates, lock = true, check_indices = true, negative_indices = false) -> z`
-#[doc(alias = "ScatterND")]
-#[doc(alias = "index_put")]
-#[inline]
-pub fn scatter_nd_update<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>) -> ScatterNdUpdate<'a, Mode> {
-    let mut call = Call::new(&family::SCATTER_ND_UPDATE);
-    call.operand(x);
-    call.input(indices);
-    call.input(updates);
-    ScatterNdUpdate(call)
-}
-
-builder!(ScatterNdUpdate for "scatter_nd_update", outputs: [z], in_place);
-option!(ScatterNdUpdate: argument negative_indices: bool = "false" as "negative_indices");
+builder!(ScatterMulBp for "scatter_mul_bp", outputs: [dx, dupdates]);
+option!(ScatterMulBp: argument negative_indices: bool = "false" as "negative_indices");
 
 /// `x` with `x[indices[i]] -= updates[i]`, along its first axis.
 ///
@@ -212,6 +202,22 @@ pub fn scatter_sub<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 builder!(ScatterSub for "scatter_sub", outputs: [z], in_place);
 option!(ScatterSub: argument negative_indices: bool = "false" as "negative_indices");
 
+/// The gradients of `scatter_sub`: `g` for `x`, and minus its slices at `indices` for `updates`.
+///
+/// `scatter_sub_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_sub_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterSubBp<'a> {
+    let mut call = Call::new(&family::SCATTER_SUB_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterSubBp(call)
+}
+
+builder!(ScatterSubBp for "scatter_sub_bp", outputs: [dx, dupdates]);
+option!(ScatterSubBp: argument negative_indices: bool = "false" as "negative_indices");
+
 /// `x` with `x[indices[i]] = updates[i]`, along its first axis. The last of repeated indices wins.
 ///
 /// `updates` has a slice for each one that `indices` names, and they apply in order. In
@@ -231,3 +237,19 @@ pub fn scatter_upd<'a, Mode>(x: impl Operand<'a, Mode>, indices: impl Into<crate
 
 builder!(ScatterUpd for "scatter_upd", outputs: [z], in_place);
 option!(ScatterUpd: argument negative_indices: bool = "false" as "negative_indices");
+
+/// The gradients of `scatter_upd`: `g` goes to the value that stays at each place.
+///
+/// `scatter_upd_bp(x, indices, updates, g, lock = true, check_indices = true, negative_indices = false) -> dx, dupdates`
+#[inline]
+pub fn scatter_upd_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, updates: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ScatterUpdBp<'a> {
+    let mut call = Call::new(&family::SCATTER_UPD_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(updates);
+    call.input(g);
+    ScatterUpdBp(call)
+}
+
+builder!(ScatterUpdBp for "scatter_upd_bp", outputs: [dx, dupdates]);
+option!(ScatterUpdBp: argument negative_indices: bool = "false" as "negative_indices");

@@ -51,6 +51,21 @@ pub fn lu<'a>(x: impl Into<crate::View<'a>>) -> Lu<'a> {
 builder!(Lu for "lu", outputs: [lu, permutation]);
 option!(Lu: argument dtype: crate::DType = "DType::I32" as "dtype");
 
+/// The gradient of `lu`, from its results. It refuses a singular matrix, and computes in `f64`.
+///
+/// `lu_bp(lu, permutation, g, dtype = i32) -> dx`
+#[inline]
+pub fn lu_bp<'a>(lu: impl Into<crate::View<'a>>, permutation: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> LuBp<'a> {
+    let mut call = Call::new(&family::LU_BP);
+    call.input(lu);
+    call.input(permutation);
+    call.input(g);
+    LuBp(call)
+}
+
+builder!(LuBp for "lu_bp", outputs: [dx]);
+option!(LuBp: argument dtype: crate::DType = "DType::I32" as "dtype");
+
 /// The QR factorisation of each `m × n` matrix: `q·r` is `x`, the columns of `q` are orthonormal,
 /// and `r` is upper triangular.
 ///
@@ -67,3 +82,22 @@ pub fn qr<'a>(x: impl Into<crate::View<'a>>) -> Qr<'a> {
 
 builder!(Qr for "qr", outputs: [q, r]);
 option!(Qr: argument full_matrices: bool = "false" as "full_matrices");
+
+/// The gradient of `qr`, from its results.
+///
+/// It refuses where there is none: if `r` has a 0 on its diagonal, or `g_q` is not 0 in the extra
+/// columns of `full_matrices`.
+///
+/// `qr_bp(q, r, g_q, g_r, full_matrices = false) -> dx`
+#[inline]
+pub fn qr_bp<'a>(q: impl Into<crate::View<'a>>, r: impl Into<crate::View<'a>>, g_q: impl Into<crate::View<'a>>, g_r: impl Into<crate::View<'a>>) -> QrBp<'a> {
+    let mut call = Call::new(&family::QR_BP);
+    call.input(q);
+    call.input(r);
+    call.input(g_q);
+    call.input(g_r);
+    QrBp(call)
+}
+
+builder!(QrBp for "qr_bp", outputs: [dx]);
+option!(QrBp: argument full_matrices: bool = "false" as "full_matrices");

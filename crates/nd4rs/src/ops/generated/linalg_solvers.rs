@@ -24,6 +24,24 @@ builder!(Lstsq for "lstsq", outputs: [x]);
 option!(Lstsq: argument l2_regularizer: f64 = "0.0" as "l2_regularizer");
 option!(Lstsq: argument fast: bool = "true" as "fast");
 
+/// The gradients of `lstsq` and `solve_ls` for `a` and `b`, from their result `x`. Without
+/// `l2_regularizer`, that for `a` holds for changes that keep its rank.
+///
+/// `lstsq_bp(a, b, x, g, l2_regularizer = 0.0, fast = true) -> da, db`
+#[inline]
+pub fn lstsq_bp<'a>(a: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> LstsqBp<'a> {
+    let mut call = Call::new(&family::LSTSQ_BP);
+    call.input(a);
+    call.input(b);
+    call.input(x);
+    call.input(g);
+    LstsqBp(call)
+}
+
+builder!(LstsqBp for "lstsq_bp", outputs: [da, db]);
+option!(LstsqBp: argument l2_regularizer: f64 = "0.0" as "l2_regularizer");
+option!(LstsqBp: argument fast: bool = "true" as "fast");
+
 /// The inverse of each square matrix. It refuses one whose LU factorisation has a pivot of 0.
 ///
 /// `matrix_inverse(x) -> z`

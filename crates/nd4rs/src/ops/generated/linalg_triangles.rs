@@ -96,9 +96,7 @@ pub fn triu<'a, Mode>(x: impl Operand<'a, Mode>) -> Triu<'a, Mode> {
 builder!(Triu for "triu", outputs: [z], in_place);
 option!(Triu: argument diagonal: i64 = "0" as "diagonal");
 
-/// The gradient of `triu`: that triangle of `g`.
-///
-/// For a vector `x` it is that of the square matrix, whose rows sum to the vector's gradient.
+/// `triu_summed_bp` as libnd4j has it: for a vector `x`, the rows of the triangle are not summed.
 ///
 /// `triu_bp(x, g, diagonal = 0) -> dx`
 #[inline]
@@ -111,3 +109,17 @@ pub fn triu_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode
 
 builder!(TriuBp for "triu_bp", outputs: [dx], in_place);
 option!(TriuBp: argument diagonal: i64 = "0" as "diagonal");
+
+/// The gradient of `triu`: that triangle of `g`, or for a vector `x` the sum of its rows.
+///
+/// `triu_summed_bp(x, g, diagonal = 0) -> dx`
+#[inline]
+pub fn triu_summed_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> TriuSummedBp<'a, Mode> {
+    let mut call = Call::new(&family::TRIU_SUMMED_BP);
+    call.input(x);
+    call.operand(g);
+    TriuSummedBp(call)
+}
+
+builder!(TriuSummedBp for "triu_summed_bp", outputs: [dx], in_place);
+option!(TriuSummedBp: argument diagonal: i64 = "0" as "diagonal");

@@ -31,3 +31,17 @@ pub fn check_numerics<'a, Mode>(x: impl Operand<'a, Mode>) -> CheckNumerics<'a, 
 
 builder!(CheckNumerics for "check_numerics", outputs: [z], in_place);
 option!(CheckNumerics: input message after 1 and 0 optional);
+
+/// The gradient of `check_numerics` and of `Assert`: a copy of `g`, which is not checked.
+///
+/// `check_numerics_bp(x, message?, g) -> dx`
+#[inline]
+pub fn check_numerics_bp<'a, Mode>(x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> CheckNumericsBp<'a, Mode> {
+    let mut call = Call::new(&family::CHECK_NUMERICS_BP);
+    call.input(x);
+    call.operand(g);
+    CheckNumericsBp(call)
+}
+
+builder!(CheckNumericsBp for "check_numerics_bp", outputs: [dx], in_place);
+option!(CheckNumericsBp: input message after 1 and 0 optional);

@@ -21,3 +21,19 @@ pub fn choose<'a>(x: impl ArrayOrNumber<'a>, test: family::Criterion) -> Choose<
 builder!(Choose for "choose", outputs: [chosen, count]);
 option!(Choose: input y after 1 and 0 optional);
 option!(Choose: argument bound: f64 = "0.0" as "bound");
+
+/// The gradients of `choose`: `g` at the places of the chosen values, and 0 elsewhere.
+///
+/// `choose_bp(x, y?, g, bound = 0.0, test) -> dx, dy?`
+#[inline]
+pub fn choose_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, test: family::Criterion) -> ChooseBp<'a> {
+    let mut call = Call::new(&family::CHOOSE_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("test", test);
+    ChooseBp(call)
+}
+
+builder!(ChooseBp for "choose_bp", outputs: [..]);
+option!(ChooseBp: input y after 1 and 0 optional);
+option!(ChooseBp: argument bound: f64 = "0.0" as "bound");

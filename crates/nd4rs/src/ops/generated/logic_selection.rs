@@ -42,7 +42,7 @@ pub fn select<'a, Mode>(condition: impl Into<crate::View<'a>>, x: impl Operand<'
 builder!(Select for "select", outputs: [z], in_place);
 option!(Select: argument broadcast: bool = "false" as "broadcast");
 
-/// The gradients of `select`: `g` where each operand was taken, summed back to its shape.
+/// The gradients of `select` and of `Where`: `g` where each operand was taken, summed back to its shape.
 ///
 /// `select_bp(condition, x, y, g, broadcast = false) -> dx, dy`
 #[inline]
@@ -76,3 +76,18 @@ pub fn where_np<'a>(condition: impl Into<crate::View<'a>>) -> WhereNp<'a> {
 builder!(WhereNp for "where_np", outputs: [..]);
 option!(WhereNp: input x after 1 and 0 optional);
 option!(WhereNp: input y after 1 and 1 optional);
+
+/// The gradients of `where_np` with `x` and `y`: `g` where each value was taken, and else 0.
+///
+/// `where_np_bp(condition, x, y, g) -> dx, dy`
+#[inline]
+pub fn where_np_bp<'a>(condition: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> WhereNpBp<'a> {
+    let mut call = Call::new(&family::WHERE_NP_BP);
+    call.input(condition);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    WhereNpBp(call)
+}
+
+builder!(WhereNpBp for "where_np_bp", outputs: [dx, dy]);

@@ -27,11 +27,11 @@ pub fn ctc_loss<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<crate:
 
 builder!(CtcLoss for "ctc_loss", outputs: [loss]);
 
-/// The gradient of the sum of `ctc_loss`, for `logits`.
+/// The gradient of `ctc_loss` for `logits`, or without `g` that of its sum.
 ///
 /// It is 0 past an example's length, and throughout an example whose loss is infinite.
 ///
-/// `ctc_loss_grad(labels, logits, label_lengths, logit_lengths, blank) -> dlogits`
+/// `ctc_loss_grad(labels, logits, label_lengths, logit_lengths, g?, blank) -> dlogits`
 #[inline]
 pub fn ctc_loss_grad<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<crate::View<'a>>, label_lengths: impl Into<crate::View<'a>>, logit_lengths: impl Into<crate::View<'a>>, blank: usize) -> CtcLossGrad<'a> {
     let mut call = Call::new(&family::CTC_LOSS_GRAD);
@@ -44,6 +44,7 @@ pub fn ctc_loss_grad<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<c
 }
 
 builder!(CtcLossGrad for "ctc_loss_grad", outputs: [dlogits]);
+option!(CtcLossGrad: input g after 4 and 0 optional);
 
 /// Half the sum of the squares of `x`.
 ///
@@ -56,6 +57,19 @@ pub fn l2_loss<'a>(x: impl Into<crate::View<'a>>) -> L2Loss<'a> {
 }
 
 builder!(L2Loss for "l2_loss", outputs: [loss]);
+
+/// The gradient of `l2_loss`: `g·x`.
+///
+/// `l2_loss_bp(x, g) -> dx`
+#[inline]
+pub fn l2_loss_bp<'a, Mode>(x: impl Operand<'a, Mode>, g: impl Into<crate::View<'a>>) -> L2LossBp<'a, Mode> {
+    let mut call = Call::new(&family::L2_LOSS_BP);
+    call.operand(x);
+    call.input(g);
+    L2LossBp(call)
+}
+
+builder!(L2LossBp for "l2_loss_bp", outputs: [dx], in_place);
 
 /// The cross-entropy of a softmax: `−Σ labels·ln softmax(logits)` along `axis`, which it drops.
 ///
@@ -74,9 +88,10 @@ pub fn softmax_cross_entropy_loss_with_logits<'a>(logits: impl Into<crate::View<
 builder!(SoftmaxCrossEntropyLossWithLogits for "softmax_cross_entropy_loss_with_logits", outputs: [loss]);
 option!(SoftmaxCrossEntropyLossWithLogits: argument axis: i64 = "-1" as "axis");
 
-/// The gradients of the sum of `softmax_cross_entropy_loss_with_logits`, for both its inputs.
+/// The gradients of `softmax_cross_entropy_loss_with_logits` for both its inputs, or without `g`
+/// those of its sum.
 ///
-/// `softmax_cross_entropy_loss_with_logits_grad(logits, labels, axis = -1) -> dlogits, dlabels`
+/// `softmax_cross_entropy_loss_with_logits_grad(logits, labels, g?, axis = -1) -> dlogits, dlabels`
 #[inline]
 pub fn softmax_cross_entropy_loss_with_logits_grad<'a>(logits: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>) -> SoftmaxCrossEntropyLossWithLogitsGrad<'a> {
     let mut call = Call::new(&family::SOFTMAX_CROSS_ENTROPY_LOSS_WITH_LOGITS_GRAD);
@@ -86,6 +101,7 @@ pub fn softmax_cross_entropy_loss_with_logits_grad<'a>(logits: impl Into<crate::
 }
 
 builder!(SoftmaxCrossEntropyLossWithLogitsGrad for "softmax_cross_entropy_loss_with_logits_grad", outputs: [dlogits, dlabels]);
+option!(SoftmaxCrossEntropyLossWithLogitsGrad: input g after 2 and 0 optional);
 option!(SoftmaxCrossEntropyLossWithLogitsGrad: argument axis: i64 = "-1" as "axis");
 
 /// The cross-entropy of a softmax against class numbers: `−ln softmax(logits)[label]`.
@@ -106,19 +122,20 @@ pub fn sparse_softmax_cross_entropy_loss_with_logits<'a>(labels: impl Into<crate
 
 builder!(SparseSoftmaxCrossEntropyLossWithLogits for "sparse_softmax_cross_entropy_loss_with_logits", outputs: [loss]);
 
-/// The gradient of the sum of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of
-/// `logits`, less 1 at each label.
+/// The gradient of `sparse_softmax_cross_entropy_loss_with_logits`: the softmax of `logits`, less 1
+/// at each label, times any `g` of its example.
 ///
-/// `sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits) -> dlogits`
+/// `sparse_softmax_cross_entropy_loss_with_logits_grad(labels, logits, g?) -> dlogits`
 #[inline]
-pub fn sparse_softmax_cross_entropy_loss_with_logits_grad<'a>(labels: impl Into<crate::View<'a>>, logits: impl Into<crate::View<'a>>) -> SparseSoftmaxCrossEntropyLossWithLogitsGrad<'a> {
+pub fn sparse_softmax_cross_entropy_loss_with_logits_grad<'a, Mode>(labels: impl Into<crate::View<'a>>, logits: impl Operand<'a, Mode>) -> SparseSoftmaxCrossEntropyLossWithLogitsGrad<'a, Mode> {
     let mut call = Call::new(&family::SPARSE_SOFTMAX_CROSS_ENTROPY_LOSS_WITH_LOGITS_GRAD);
     call.input(labels);
-    call.input(logits);
+    call.operand(logits);
     SparseSoftmaxCrossEntropyLossWithLogitsGrad(call)
 }
 
-builder!(SparseSoftmaxCrossEntropyLossWithLogitsGrad for "sparse_softmax_cross_entropy_loss_with_logits_grad", outputs: [dlogits]);
+builder!(SparseSoftmaxCrossEntropyLossWithLogitsGrad for "sparse_softmax_cross_entropy_loss_with_logits_grad", outputs: [dlogits], in_place);
+option!(SparseSoftmaxCrossEntropyLossWithLogitsGrad: input g after 2 and 0 optional);
 
 /// The binary cross-entropy of `sigmoid(logits)`, with a weight on its positive targets.
 ///
@@ -137,3 +154,18 @@ pub fn weighted_cross_entropy_with_logits<'a, Mode>(targets: impl Operand<'a, Mo
 }
 
 builder!(WeightedCrossEntropyWithLogits for "weighted_cross_entropy_with_logits", outputs: [loss], in_place);
+
+/// The gradients of `weighted_cross_entropy_with_logits` for its three inputs.
+///
+/// `weighted_cross_entropy_with_logits_bp(targets, logits, weights, g) -> dtargets, dlogits, dweights`
+#[inline]
+pub fn weighted_cross_entropy_with_logits_bp<'a>(targets: impl Into<crate::View<'a>>, logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> WeightedCrossEntropyWithLogitsBp<'a> {
+    let mut call = Call::new(&family::WEIGHTED_CROSS_ENTROPY_WITH_LOGITS_BP);
+    call.input(targets);
+    call.input(logits);
+    call.input(weights);
+    call.input(g);
+    WeightedCrossEntropyWithLogitsBp(call)
+}
+
+builder!(WeightedCrossEntropyWithLogitsBp for "weighted_cross_entropy_with_logits_bp", outputs: [dtargets, dlogits, dweights]);

@@ -28,9 +28,9 @@ builder!(AbsoluteDifferenceLoss for "absolute_difference_loss", outputs: [loss])
 
 /// The gradients of `absolute_difference_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `absolute_difference_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+/// `absolute_difference_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn absolute_difference_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> AbsoluteDifferenceLossGrad<'a> {
     let mut call = Call::new(&family::ABSOLUTE_DIFFERENCE_LOSS_GRAD);
@@ -42,6 +42,7 @@ pub fn absolute_difference_loss_grad<'a>(predictions: impl Into<crate::View<'a>>
 }
 
 builder!(AbsoluteDifferenceLossGrad for "absolute_difference_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(AbsoluteDifferenceLossGrad: input g after 3 and 0 optional);
 
 /// The cosine distance of unit vectors, with the terms `1 − Σ predictions·labels` along `axis`.
 ///
@@ -69,9 +70,9 @@ builder!(CosineDistanceLoss for "cosine_distance_loss", outputs: [loss]);
 
 /// The gradients of `cosine_distance_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `cosine_distance_loss_grad(predictions, weights, labels, reduction, axis) -> dpredictions, dweights, dlabels`
+/// `cosine_distance_loss_grad(predictions, weights, labels, g?, reduction, axis) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn cosine_distance_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction, axis: i64) -> CosineDistanceLossGrad<'a> {
     let mut call = Call::new(&family::COSINE_DISTANCE_LOSS_GRAD);
@@ -84,6 +85,7 @@ pub fn cosine_distance_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, we
 }
 
 builder!(CosineDistanceLossGrad for "cosine_distance_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(CosineDistanceLossGrad: input g after 3 and 0 optional);
 
 /// The hinge loss for labels of 0 and 1, with the terms `max(0, 1 − (2·labels − 1)·logits)`.
 ///
@@ -108,9 +110,9 @@ builder!(HingeLoss for "hinge_loss", outputs: [loss]);
 
 /// The gradients of `hinge_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `hinge_loss_grad(logits, weights, labels, reduction) -> dlogits, dweights, dlabels`
+/// `hinge_loss_grad(logits, weights, labels, g?, reduction) -> dlogits, dweights, dlabels`
 #[inline]
 pub fn hinge_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> HingeLossGrad<'a> {
     let mut call = Call::new(&family::HINGE_LOSS_GRAD);
@@ -122,6 +124,7 @@ pub fn hinge_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weights: impl Int
 }
 
 builder!(HingeLossGrad for "hinge_loss_grad", outputs: [dlogits, dweights, dlabels]);
+option!(HingeLossGrad: input g after 3 and 0 optional);
 
 /// The Huber loss, which is quadratic for small errors and linear for large ones.
 ///
@@ -150,9 +153,9 @@ builder!(HuberLoss for "huber_loss", outputs: [loss]);
 
 /// The gradients of `huber_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `huber_loss_grad(predictions, weights, labels, delta, reduction) -> dpredictions, dweights, dlabels`
+/// `huber_loss_grad(predictions, weights, labels, g?, delta, reduction) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn huber_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, delta: f64, reduction: family::LossReduction) -> HuberLossGrad<'a> {
     let mut call = Call::new(&family::HUBER_LOSS_GRAD);
@@ -165,6 +168,7 @@ pub fn huber_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: imp
 }
 
 builder!(HuberLossGrad for "huber_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(HuberLossGrad: input g after 3 and 0 optional);
 
 /// The binary cross-entropy of probabilities.
 ///
@@ -194,9 +198,9 @@ builder!(LogLoss for "log_loss", outputs: [loss]);
 
 /// The gradients of `log_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `log_loss_grad(predictions, weights, labels, epsilon, reduction) -> dpredictions, dweights, dlabels`
+/// `log_loss_grad(predictions, weights, labels, g?, epsilon, reduction) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn log_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, epsilon: f64, reduction: family::LossReduction) -> LogLossGrad<'a> {
     let mut call = Call::new(&family::LOG_LOSS_GRAD);
@@ -209,6 +213,7 @@ pub fn log_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl 
 }
 
 builder!(LogLossGrad for "log_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(LogLossGrad: input g after 3 and 0 optional);
 
 /// The Poisson loss of counts, from the logarithms of their predicted rates.
 ///
@@ -238,9 +243,9 @@ option!(LogPoissonLoss: argument full: bool = "false" as "full");
 
 /// The gradients of `log_poisson_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `log_poisson_loss_grad(log_predictions, weights, labels, reduction, full = false) -> dlog_predictions, dweights, dlabels`
+/// `log_poisson_loss_grad(log_predictions, weights, labels, g?, reduction, full = false) -> dlog_predictions, dweights, dlabels`
 #[inline]
 pub fn log_poisson_loss_grad<'a>(log_predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> LogPoissonLossGrad<'a> {
     let mut call = Call::new(&family::LOG_POISSON_LOSS_GRAD);
@@ -252,6 +257,7 @@ pub fn log_poisson_loss_grad<'a>(log_predictions: impl Into<crate::View<'a>>, we
 }
 
 builder!(LogPoissonLossGrad for "log_poisson_loss_grad", outputs: [dlog_predictions, dweights, dlabels]);
+option!(LogPoissonLossGrad: input g after 3 and 0 optional);
 option!(LogPoissonLossGrad: argument full: bool = "false" as "full");
 
 /// The squared error of the differences within each example, in linear time.
@@ -281,9 +287,9 @@ builder!(MeanPairwssqerrLoss for "mean_pairwssqerr_loss", outputs: [loss]);
 
 /// The gradients of `mean_pairwssqerr_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `mean_pairwssqerr_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+/// `mean_pairwssqerr_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn mean_pairwssqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> MeanPairwssqerrLossGrad<'a> {
     let mut call = Call::new(&family::MEAN_PAIRWSSQERR_LOSS_GRAD);
@@ -295,6 +301,7 @@ pub fn mean_pairwssqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, w
 }
 
 builder!(MeanPairwssqerrLossGrad for "mean_pairwssqerr_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(MeanPairwssqerrLossGrad: input g after 3 and 0 optional);
 
 /// The squared error, with the terms `(predictions − labels)²`.
 ///
@@ -320,9 +327,9 @@ builder!(MeanSqerrLoss for "mean_sqerr_loss", outputs: [loss]);
 
 /// The gradients of `mean_sqerr_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `mean_sqerr_loss_grad(predictions, weights, labels, reduction) -> dpredictions, dweights, dlabels`
+/// `mean_sqerr_loss_grad(predictions, weights, labels, g?, reduction) -> dpredictions, dweights, dlabels`
 #[inline]
 pub fn mean_sqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, reduction: family::LossReduction) -> MeanSqerrLossGrad<'a> {
     let mut call = Call::new(&family::MEAN_SQERR_LOSS_GRAD);
@@ -334,6 +341,7 @@ pub fn mean_sqerr_loss_grad<'a>(predictions: impl Into<crate::View<'a>>, weights
 }
 
 builder!(MeanSqerrLossGrad for "mean_sqerr_loss_grad", outputs: [dpredictions, dweights, dlabels]);
+option!(MeanSqerrLossGrad: input g after 3 and 0 optional);
 
 /// The binary cross-entropy of `sigmoid(logits)`.
 ///
@@ -363,9 +371,9 @@ builder!(SigmCrossEntropyLoss for "sigm_cross_entropy_loss", outputs: [loss]);
 
 /// The gradients of `sigm_cross_entropy_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `sigm_cross_entropy_loss_grad(logits, weights, labels, smoothing, reduction) -> dlogits, dweights, dlabels`
+/// `sigm_cross_entropy_loss_grad(logits, weights, labels, g?, smoothing, reduction) -> dlogits, dweights, dlabels`
 #[inline]
 pub fn sigm_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, smoothing: f64, reduction: family::LossReduction) -> SigmCrossEntropyLossGrad<'a> {
     let mut call = Call::new(&family::SIGM_CROSS_ENTROPY_LOSS_GRAD);
@@ -378,6 +386,7 @@ pub fn sigm_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weig
 }
 
 builder!(SigmCrossEntropyLossGrad for "sigm_cross_entropy_loss_grad", outputs: [dlogits, dweights, dlabels]);
+option!(SigmCrossEntropyLossGrad: input g after 3 and 0 optional);
 
 /// The cross-entropy of `softmax(logits)`, with the terms `−Σ labels·ln softmax(logits)` along
 /// the last axis.
@@ -410,9 +419,9 @@ builder!(SoftmaxCrossEntropyLoss for "softmax_cross_entropy_loss", outputs: [los
 
 /// The gradients of `softmax_cross_entropy_loss` for its three inputs.
 ///
-/// It takes no upstream gradient. With the reduction `none`, they are those of the sum.
+/// The upstream gradient `g` is shaped like the loss. Without it, they are those of its sum.
 ///
-/// `softmax_cross_entropy_loss_grad(logits, weights, labels, smoothing, reduction) -> dlogits, dweights, dlabels`
+/// `softmax_cross_entropy_loss_grad(logits, weights, labels, g?, smoothing, reduction) -> dlogits, dweights, dlabels`
 #[inline]
 pub fn softmax_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, labels: impl Into<crate::View<'a>>, smoothing: f64, reduction: family::LossReduction) -> SoftmaxCrossEntropyLossGrad<'a> {
     let mut call = Call::new(&family::SOFTMAX_CROSS_ENTROPY_LOSS_GRAD);
@@ -425,3 +434,4 @@ pub fn softmax_cross_entropy_loss_grad<'a>(logits: impl Into<crate::View<'a>>, w
 }
 
 builder!(SoftmaxCrossEntropyLossGrad for "softmax_cross_entropy_loss_grad", outputs: [dlogits, dweights, dlabels]);
+option!(SoftmaxCrossEntropyLossGrad: input g after 3 and 0 optional);

@@ -11,6 +11,11 @@ mod activations_gated;
 pub use activations_gated::*;
 
 #[cfg(feature = "activations")]
+mod activations_hard_swish;
+#[cfg(feature = "activations")]
+pub use activations_hard_swish::*;
+
+#[cfg(feature = "activations")]
 mod activations_identity;
 #[cfg(feature = "activations")]
 pub use activations_identity::*;
@@ -180,6 +185,21 @@ mod elementary_trigonometric;
 #[cfg(feature = "elementary")]
 pub use elementary_trigonometric::*;
 
+#[cfg(feature = "fused")]
+mod fused_chain;
+#[cfg(feature = "fused")]
+pub use fused_chain::*;
+
+#[cfg(feature = "fused")]
+mod fused_layers;
+#[cfg(feature = "fused")]
+pub use fused_layers::*;
+
+#[cfg(feature = "images")]
+mod images_adjustments;
+#[cfg(feature = "images")]
+pub use images_adjustments::*;
+
 #[cfg(feature = "images")]
 mod images_channels_last;
 #[cfg(feature = "images")]
@@ -229,6 +249,11 @@ pub use indexing_partition::*;
 mod indexing_scatter;
 #[cfg(feature = "indexing")]
 pub use indexing_scatter::*;
+
+#[cfg(feature = "indexing")]
+mod indexing_scatter_nd;
+#[cfg(feature = "indexing")]
+pub use indexing_scatter_nd::*;
 
 #[cfg(feature = "linalg")]
 mod linalg_cross;
@@ -304,6 +329,11 @@ pub use losses_weighted::*;
 mod normalization_batch;
 #[cfg(feature = "normalization")]
 pub use normalization_batch::*;
+
+#[cfg(feature = "normalization")]
+mod normalization_fused_batch;
+#[cfg(feature = "normalization")]
+pub use normalization_fused_batch::*;
 
 #[cfg(feature = "normalization")]
 mod normalization_group;
@@ -431,6 +461,11 @@ mod rearranging_repetition;
 pub use rearranging_repetition::*;
 
 #[cfg(feature = "recurrent")]
+mod recurrent_bidirectional_rnn;
+#[cfg(feature = "recurrent")]
+pub use recurrent_bidirectional_rnn::*;
+
+#[cfg(feature = "recurrent")]
 mod recurrent_gru;
 #[cfg(feature = "recurrent")]
 pub use recurrent_gru::*;
@@ -439,6 +474,11 @@ pub use recurrent_gru::*;
 mod recurrent_lstm;
 #[cfg(feature = "recurrent")]
 pub use recurrent_lstm::*;
+
+#[cfg(feature = "recurrent")]
+mod recurrent_lstm_block;
+#[cfg(feature = "recurrent")]
+pub use recurrent_lstm_block::*;
 
 #[cfg(feature = "recurrent")]
 mod recurrent_lstm_cell;
@@ -584,9 +624,17 @@ pub use nd4rs_ops::images::CropMethod;
 #[doc(inline)]
 pub use nd4rs_ops::convolution::DataLayout;
 
-#[cfg(all(feature = "pooling", not(feature = "convolution")))]
+#[cfg(all(feature = "fused", not(feature = "convolution")))]
+#[doc(inline)]
+pub use nd4rs_ops::fused::DataLayout;
+
+#[cfg(all(feature = "pooling", not(feature = "convolution"), not(feature = "fused")))]
 #[doc(inline)]
 pub use nd4rs_ops::pooling::DataLayout;
+
+#[cfg(feature = "fused")]
+#[doc(inline)]
+pub use nd4rs_ops::fused::FusedActivation;
 
 #[cfg(feature = "activations")]
 #[doc(inline)]
@@ -636,7 +684,11 @@ pub use nd4rs_ops::rearranging::PadMode;
 #[doc(inline)]
 pub use nd4rs_ops::convolution::PaddingMode;
 
-#[cfg(all(feature = "pooling", not(feature = "convolution")))]
+#[cfg(all(feature = "fused", not(feature = "convolution")))]
+#[doc(inline)]
+pub use nd4rs_ops::fused::PaddingMode;
+
+#[cfg(all(feature = "pooling", not(feature = "convolution"), not(feature = "fused")))]
 #[doc(inline)]
 pub use nd4rs_ops::pooling::PaddingMode;
 
@@ -671,3 +723,7 @@ pub use nd4rs_ops::indexing::UpdateOperation;
 #[cfg(feature = "convolution")]
 #[doc(inline)]
 pub use nd4rs_ops::convolution::WeightLayout;
+
+#[cfg(all(feature = "fused", not(feature = "convolution")))]
+#[doc(inline)]
+pub use nd4rs_ops::fused::WeightLayout;

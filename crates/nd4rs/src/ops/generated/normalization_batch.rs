@@ -73,28 +73,3 @@ option!(BatchnormInferenceBp: input beta after 3 and 1 optional, setting "apply_
 option!(BatchnormInferenceBp: argument apply_scale: bool = "None" as "apply_scale");
 option!(BatchnormInferenceBp: argument apply_offset: bool = "None" as "apply_offset");
 option!(BatchnormInferenceBp: argument axes: &[i64] = "[]" as "axes");
-
-/// Batch normalisation of images, as TensorFlow has it: `(x − mean) / √(variance + epsilon) · gamma + beta`.
-///
-/// With `training`, it uses the batch's own mean and variance, and returns the mean and the
-/// bias-corrected variance. Otherwise it uses the given ones, and returns zeros. An `epsilon`
-/// below 1.001·10⁻⁵ counts as that.
-///
-/// `fused_batch_norm(x, gamma, beta, mean?, variance?, epsilon = 0.001, channels_first, training) -> z, batch_mean, batch_variance`
-#[doc(alias = "batch_norm")]
-#[doc(alias = "BatchNormalization")]
-#[inline]
-pub fn fused_batch_norm<'a>(x: impl Into<crate::View<'a>>, gamma: impl Into<crate::View<'a>>, beta: impl Into<crate::View<'a>>, channels_first: bool, training: bool) -> FusedBatchNorm<'a> {
-    let mut call = Call::new(&family::FUSED_BATCH_NORM);
-    call.input(x);
-    call.input(gamma);
-    call.input(beta);
-    call.argument("channels_first", channels_first);
-    call.argument("training", training);
-    FusedBatchNorm(call)
-}
-
-builder!(FusedBatchNorm for "fused_batch_norm", outputs: [z, batch_mean, batch_variance]);
-option!(FusedBatchNorm: input mean after 3 and 0 optional);
-option!(FusedBatchNorm: input variance after 3 and 1 optional);
-option!(FusedBatchNorm: argument epsilon: f64 = "0.001" as "epsilon");

@@ -18,3 +18,20 @@ pub fn normalize_moments<'a, Mode>(count: impl Into<crate::View<'a>>, sums: impl
 
 builder!(NormalizeMoments for "normalize_moments", outputs: [mean, variance], in_place);
 option!(NormalizeMoments: argument shift: f64 = "0.0" as "shift");
+
+/// The gradients of `normalize_moments` for its three inputs.
+///
+/// `normalize_moments_bp(count, sums, squares, g_mean, g_variance, shift = 0.0) -> dcount, dsums, dsquares`
+#[inline]
+pub fn normalize_moments_bp<'a>(count: impl Into<crate::View<'a>>, sums: impl Into<crate::View<'a>>, squares: impl Into<crate::View<'a>>, g_mean: impl Into<crate::View<'a>>, g_variance: impl Into<crate::View<'a>>) -> NormalizeMomentsBp<'a> {
+    let mut call = Call::new(&family::NORMALIZE_MOMENTS_BP);
+    call.input(count);
+    call.input(sums);
+    call.input(squares);
+    call.input(g_mean);
+    call.input(g_variance);
+    NormalizeMomentsBp(call)
+}
+
+builder!(NormalizeMomentsBp for "normalize_moments_bp", outputs: [dcount, dsums, dsquares]);
+option!(NormalizeMomentsBp: argument shift: f64 = "0.0" as "shift");

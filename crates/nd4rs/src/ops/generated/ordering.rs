@@ -47,6 +47,20 @@ pub fn listdiff<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>
 
 builder!(Listdiff for "listdiff", outputs: [values, indices]);
 
+/// The gradient of `listdiff`: `g` at the `indices` that it gave, and 0 elsewhere.
+///
+/// `listdiff_bp(x, indices, g) -> dx`
+#[inline]
+pub fn listdiff_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> ListdiffBp<'a> {
+    let mut call = Call::new(&family::LISTDIFF_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(g);
+    ListdiffBp(call)
+}
+
+builder!(ListdiffBp for "listdiff_bp", outputs: [dx]);
+
 /// The value that sorting the last axis would put at `n`, or NaN if there is one.
 ///
 /// `n` counts from 0, and from the smallest value unless `reverse`.
@@ -63,6 +77,22 @@ pub fn nth_element<'a>(x: impl Into<crate::View<'a>>, n: usize) -> NthElement<'a
 
 builder!(NthElement for "nth_element", outputs: [z]);
 option!(NthElement: argument reverse: bool = "false" as "reverse");
+
+/// The gradient of `nth_element`: `g` at the first place in each row of `x` that has its result `z`.
+///
+/// `nth_element_bp(x, z, g, reverse = false, n) -> dx`
+#[inline]
+pub fn nth_element_bp<'a>(x: impl Into<crate::View<'a>>, z: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, n: usize) -> NthElementBp<'a> {
+    let mut call = Call::new(&family::NTH_ELEMENT_BP);
+    call.input(x);
+    call.input(z);
+    call.input(g);
+    call.argument("n", n);
+    NthElementBp(call)
+}
+
+builder!(NthElementBp for "nth_element_bp", outputs: [dx]);
+option!(NthElementBp: argument reverse: bool = "false" as "reverse");
 
 /// The values of `x` in order along `axis`, and the index that each had.
 ///
@@ -112,6 +142,22 @@ builder!(TopK for "top_k", outputs: [values, indices]);
 option!(TopK: argument k: usize = "1" as "k");
 option!(TopK: argument sorted: bool = "true" as "sorted");
 
+/// The gradient of `top_k`: `g` at the `indices` that it gave, and 0 elsewhere.
+///
+/// `top_k_bp(x, indices, g, k = 1, sorted = true) -> dx`
+#[inline]
+pub fn top_k_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> TopKBp<'a> {
+    let mut call = Call::new(&family::TOP_K_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(g);
+    TopKBp(call)
+}
+
+builder!(TopKBp for "top_k_bp", outputs: [dx]);
+option!(TopKBp: argument k: usize = "1" as "k");
+option!(TopKBp: argument sorted: bool = "true" as "sorted");
+
 /// The distinct values of `x` in the order that they first appear, and the index among them of
 /// each value of `x`, as vectors.
 ///
@@ -126,6 +172,21 @@ pub fn unique<'a>(x: impl Into<crate::View<'a>>) -> Unique<'a> {
 }
 
 builder!(Unique for "unique", outputs: [values, indices]);
+
+/// The gradient of `unique` and of `unique_with_counts`, by the `indices` that they gave: `g` at the
+/// first place of each distinct value, and 0 at its repeats.
+///
+/// `unique_bp(x, indices, g) -> dx`
+#[inline]
+pub fn unique_bp<'a>(x: impl Into<crate::View<'a>>, indices: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> UniqueBp<'a> {
+    let mut call = Call::new(&family::UNIQUE_BP);
+    call.input(x);
+    call.input(indices);
+    call.input(g);
+    UniqueBp(call)
+}
+
+builder!(UniqueBp for "unique_bp", outputs: [dx]);
 
 /// The results of `unique`, and how often each distinct value appears.
 ///

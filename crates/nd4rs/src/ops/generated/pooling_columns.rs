@@ -25,6 +25,24 @@ option!(Col2im: argument padding: [usize; 2] = "[0; 2]" as "padding");
 option!(Col2im: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
 option!(Col2im: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
 
+/// The gradient of `col2im`: the columns of `g`. Only the shape of `x` matters.
+///
+/// `col2im_bp(x, g, stride = [1; 2], padding = [0; 2], size, dilation = [1; 2], padding_mode = explicit) -> dx`
+#[inline]
+pub fn col2im_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, size: [usize; 2]) -> Col2imBp<'a> {
+    let mut call = Call::new(&family::COL2IM_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("size", size);
+    Col2imBp(call)
+}
+
+builder!(Col2imBp for "col2im_bp", outputs: [dx]);
+option!(Col2imBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
+option!(Col2imBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
+option!(Col2imBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
+option!(Col2imBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+
 /// The taps of each window over `[batch, channels, height, width]`, as
 /// `[batch, channels, kernel height, kernel width, output height, output width]`.
 ///

@@ -24,6 +24,23 @@ option!(Dilation2d: argument same: bool = "false" as "same");
 option!(Dilation2d: argument rates: [usize; 4] = "[1; 4]" as "rates");
 option!(Dilation2d: argument strides: [usize; 4] = "[1; 4]" as "strides");
 
+/// The gradients of `dilation2d`: each `g` goes to the first tap that is its window's largest.
+///
+/// `dilation2d_bp(x, weights, g, same = false, rates = [1; 4], strides = [1; 4]) -> dx, dweights`
+#[inline]
+pub fn dilation2d_bp<'a>(x: impl Into<crate::View<'a>>, weights: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Dilation2dBp<'a> {
+    let mut call = Call::new(&family::DILATION2D_BP);
+    call.input(x);
+    call.input(weights);
+    call.input(g);
+    Dilation2dBp(call)
+}
+
+builder!(Dilation2dBp for "dilation2d_bp", outputs: [dx, dweights]);
+option!(Dilation2dBp: argument same: bool = "false" as "same");
+option!(Dilation2dBp: argument rates: [usize; 4] = "[1; 4]" as "rates");
+option!(Dilation2dBp: argument strides: [usize; 4] = "[1; 4]" as "strides");
+
 /// 1 at the first maximum along `axes`, or of all `x` if there are none, and 0 elsewhere. A NaN
 /// counts as the maximum.
 ///
@@ -88,6 +105,28 @@ option!(MaxPoolWithArgmax: argument data_layout: family::DataLayout = "DataLayou
 option!(MaxPoolWithArgmax: argument padding_after: [usize; 2] = "None" as "padding_after");
 option!(MaxPoolWithArgmax: argument ceil_mode: bool = "false" as "ceil_mode");
 option!(MaxPoolWithArgmax: argument dtype: crate::DType = "DType::I64" as "dtype");
+
+/// `maxpool2d_bp` with the arguments of `max_pool_with_argmax`.
+///
+/// `max_pool_with_argmax_bp(x, g, kernel, stride = [1; 2], padding = [0; 2], dilation = [1; 2], padding_mode = explicit, unused = 0, data_layout = channels_first, padding_after = None, ceil_mode = false, dtype = i64) -> dx`
+#[inline]
+pub fn max_pool_with_argmax_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kernel: [usize; 2]) -> MaxPoolWithArgmaxBp<'a> {
+    let mut call = Call::new(&family::MAX_POOL_WITH_ARGMAX_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("kernel", kernel);
+    MaxPoolWithArgmaxBp(call)
+}
+
+builder!(MaxPoolWithArgmaxBp for "max_pool_with_argmax_bp", outputs: [dx]);
+option!(MaxPoolWithArgmaxBp: argument stride: [usize; 2] = "[1; 2]" as "stride");
+option!(MaxPoolWithArgmaxBp: argument padding: [usize; 2] = "[0; 2]" as "padding");
+option!(MaxPoolWithArgmaxBp: argument dilation: [usize; 2] = "[1; 2]" as "dilation");
+option!(MaxPoolWithArgmaxBp: argument padding_mode: family::PaddingMode = "PaddingMode::Explicit" as "padding_mode");
+option!(MaxPoolWithArgmaxBp: argument data_layout: family::DataLayout = "DataLayout::ChannelsFirst" as "data_layout");
+option!(MaxPoolWithArgmaxBp: argument padding_after: [usize; 2] = "None" as "padding_after");
+option!(MaxPoolWithArgmaxBp: argument ceil_mode: bool = "false" as "ceil_mode");
+option!(MaxPoolWithArgmaxBp: argument dtype: crate::DType = "DType::I64" as "dtype");
 
 /// `maxpool2d` for sequences, which have only a width.
 ///

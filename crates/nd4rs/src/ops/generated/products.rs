@@ -34,6 +34,26 @@ pub fn batched_gemm<'a>(alphas: impl Into<crate::View<'a>>, betas: impl Into<cra
 
 builder!(BatchedGemm for "batched_gemm", outputs: [..]);
 
+/// The gradients of `batched_gemm`: that for `alphas`, then one for each `a`, then one for each `b`.
+///
+/// `batched_gemm_bp(alphas, a.., b.., g.., orders, sizes, leading_dimensions, count) -> dalphas, dfactors..`
+#[allow(clippy::too_many_arguments)]
+#[inline]
+pub fn batched_gemm_bp<'a>(alphas: impl Into<crate::View<'a>>, a: impl IntoIterator<Item: Into<crate::View<'a>>>, b: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl IntoIterator<Item: Into<crate::View<'a>>>, orders: [i64; 2], sizes: [usize; 3], leading_dimensions: [usize; 3], count: usize) -> BatchedGemmBp<'a> {
+    let mut call = Call::new(&family::BATCHED_GEMM_BP);
+    call.input(alphas);
+    call.inputs(a);
+    call.inputs(b);
+    call.inputs(g);
+    call.argument("orders", orders);
+    call.argument("sizes", sizes);
+    call.argument("leading_dimensions", leading_dimensions);
+    call.argument("count", count);
+    BatchedGemmBp(call)
+}
+
+builder!(BatchedGemmBp for "batched_gemm_bp", outputs: [..]);
+
 /// The matrix product `alpha·x·y`.
 ///
 /// `beta` is ignored: the result is written afresh, so there is nothing for it to scale. To add

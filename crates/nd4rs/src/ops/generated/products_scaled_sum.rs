@@ -54,3 +54,16 @@ pub fn axpy<'a, Mode>(x: impl Into<crate::View<'a>>, y: impl Operand<'a, Mode>) 
 
 builder!(Axpy for "axpy", outputs: [z], in_place);
 option!(Axpy: argument alpha: f64 = "1.0" as "alpha");
+
+/// The gradients of `axpy` for `x` and `y`: `alpha·g` and `g`.
+///
+/// `axpy_bp(g, alpha = 1.0) -> dx, dy`
+#[inline]
+pub fn axpy_bp<'a>(g: impl Into<crate::View<'a>>) -> AxpyBp<'a> {
+    let mut call = Call::new(&family::AXPY_BP);
+    call.input(g);
+    AxpyBp(call)
+}
+
+builder!(AxpyBp for "axpy_bp", outputs: [dx, dy]);
+option!(AxpyBp: argument alpha: f64 = "1.0" as "alpha");

@@ -18,6 +18,21 @@ pub fn random_crop<'a>(x: impl Into<crate::View<'a>>, seed: i64, shape: &[usize]
 
 builder!(RandomCrop for "random_crop", outputs: [z]);
 
+/// The gradient of `random_crop` with the same seed: `g` in the place of the block, and 0 elsewhere.
+///
+/// `random_crop_bp(x, g, seed, shape) -> dx`
+#[inline]
+pub fn random_crop_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, seed: i64, shape: &[usize]) -> RandomCropBp<'a> {
+    let mut call = Call::new(&family::RANDOM_CROP_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("seed", seed);
+    call.argument("shape", shape);
+    RandomCropBp(call)
+}
+
+builder!(RandomCropBp for "random_crop_bp", outputs: [dx]);
+
 /// `count` classes for each distribution, drawn with replacement by the softmax of its `logits`.
 ///
 /// `logits` is a matrix, with a distribution at each index of `batch_axis`. The result has the
@@ -58,3 +73,17 @@ pub fn random_shuffle<'a>(x: impl Into<crate::View<'a>>, seed: i64) -> RandomShu
 }
 
 builder!(RandomShuffle for "random_shuffle", outputs: [z]);
+
+/// The gradient of `random_shuffle` with the same seed: the slices of `g`, back in their order.
+///
+/// `random_shuffle_bp(x, g, seed) -> dx`
+#[inline]
+pub fn random_shuffle_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, seed: i64) -> RandomShuffleBp<'a> {
+    let mut call = Call::new(&family::RANDOM_SHUFFLE_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("seed", seed);
+    RandomShuffleBp(call)
+}
+
+builder!(RandomShuffleBp for "random_shuffle_bp", outputs: [dx]);

@@ -20,6 +20,21 @@ pub fn mirror_pad<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::
 builder!(MirrorPad for "mirror_pad", outputs: [z]);
 option!(MirrorPad: argument mode: family::MirrorMode = "MirrorMode::Reflect" as "mode");
 
+/// The gradient of `mirror_pad`: for each value of `x`, the sum of `g` over it and its mirror images.
+///
+/// `mirror_pad_bp(x, paddings, g, mode = reflect) -> dx`
+#[inline]
+pub fn mirror_pad_bp<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> MirrorPadBp<'a> {
+    let mut call = Call::new(&family::MIRROR_PAD_BP);
+    call.input(x);
+    call.input(paddings);
+    call.input(g);
+    MirrorPadBp(call)
+}
+
+builder!(MirrorPadBp for "mirror_pad_bp", outputs: [dx]);
+option!(MirrorPadBp: argument mode: family::MirrorMode = "MirrorMode::Reflect" as "mode");
+
 /// `x` with `paddings[i]` more indices before and after each axis `i`.
 ///
 /// A constant border is of `value`, or of the single value of `constant`, which can be any 64-bit
@@ -39,3 +54,21 @@ builder!(Pad for "pad", outputs: [z]);
 option!(Pad: input constant after 2 and 0 optional);
 option!(Pad: argument value: f64 = "0.0" as "value");
 option!(Pad: argument mode: family::PadMode = "PadMode::Constant" as "mode");
+
+/// The gradients of `pad`: for each value of `x` the sum of `g` over it and its mirror images,
+/// and for `constant` the sum over a constant border.
+///
+/// `pad_bp(x, paddings, constant?, g, value = 0.0, mode = constant) -> dx, dconstant?`
+#[inline]
+pub fn pad_bp<'a>(x: impl Into<crate::View<'a>>, paddings: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> PadBp<'a> {
+    let mut call = Call::new(&family::PAD_BP);
+    call.input(x);
+    call.input(paddings);
+    call.input(g);
+    PadBp(call)
+}
+
+builder!(PadBp for "pad_bp", outputs: [..]);
+option!(PadBp: input constant after 2 and 0 optional);
+option!(PadBp: argument value: f64 = "0.0" as "value");
+option!(PadBp: argument mode: family::PadMode = "PadMode::Constant" as "mode");

@@ -66,3 +66,19 @@ builder!(Roll for "roll", outputs: [z], in_place);
 option!(Roll: input shifts after 1 and 0 optional);
 option!(Roll: argument shift: i64 = "None" as "shift");
 option!(Roll: argument axes: &[i64] = "[]" as "axes");
+
+/// The gradient of `roll`: `g` moved the other way.
+///
+/// `roll_bp(x, shifts?, g, shift = None, axes = []) -> dx`
+#[inline]
+pub fn roll_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> RollBp<'a> {
+    let mut call = Call::new(&family::ROLL_BP);
+    call.input(x);
+    call.input(g);
+    RollBp(call)
+}
+
+builder!(RollBp for "roll_bp", outputs: [dx]);
+option!(RollBp: input shifts after 1 and 0 optional);
+option!(RollBp: argument shift: i64 = "None" as "shift");
+option!(RollBp: argument axes: &[i64] = "[]" as "axes");

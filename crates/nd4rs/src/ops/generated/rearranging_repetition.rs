@@ -20,6 +20,20 @@ pub fn repeat<'a>(x: impl Into<crate::View<'a>>, counts_then_axis: &[i64]) -> Re
 
 builder!(Repeat for "repeat", outputs: [z]);
 
+/// The gradient of `repeat`: for each slice of `x`, the sum of `g` over its copies.
+///
+/// `repeat_bp(x, g, counts_then_axis) -> dx`
+#[inline]
+pub fn repeat_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, counts_then_axis: &[i64]) -> RepeatBp<'a> {
+    let mut call = Call::new(&family::REPEAT_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("counts_then_axis", counts_then_axis);
+    RepeatBp(call)
+}
+
+builder!(RepeatBp for "repeat_bp", outputs: [dx]);
+
 /// The whole of `x`, `repeats[i]` times along each axis `i`. Each count is at least 1.
 ///
 /// Where `repeats` is an input, the result's shape depends on its values.

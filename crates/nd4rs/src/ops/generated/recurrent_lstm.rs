@@ -30,61 +30,6 @@ option!(Lstm: argument forget_bias: f64 = "0.0" as "forget_bias");
 option!(Lstm: argument uses_peepholes: bool = "false" as "uses_peepholes");
 option!(Lstm: argument uses_projection: bool = "false" as "uses_projection");
 
-/// `lstmBlockCell` in each step of `x`, with every step's results. `max_length` is not used.
-///
-/// `lstmBlock(max_length, x, c0, h0, w, peephole_i, peephole_f, peephole_o, b, forget_bias = 0.0, cell_clip = 0.0, uses_peepholes = false, layout = time_major) -> i, c, f, o, z, tanh_c, h`
-#[doc(alias = "lstmBlock")]
-#[allow(clippy::too_many_arguments)]
-#[inline]
-pub fn lstm_block<'a>(max_length: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, c0: impl Into<crate::View<'a>>, h0: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, peephole_i: impl Into<crate::View<'a>>, peephole_f: impl Into<crate::View<'a>>, peephole_o: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>) -> LstmBlock<'a> {
-    let mut call = Call::new(&family::LSTMBLOCK);
-    call.input(max_length);
-    call.input(x);
-    call.input(c0);
-    call.input(h0);
-    call.input(w);
-    call.input(peephole_i);
-    call.input(peephole_f);
-    call.input(peephole_o);
-    call.input(b);
-    LstmBlock(call)
-}
-
-builder!(LstmBlock for "lstm_block", outputs: [i, c, f, o, z, tanh_c, h]);
-option!(LstmBlock: argument forget_bias: f64 = "0.0" as "forget_bias");
-option!(LstmBlock: argument cell_clip: f64 = "0.0" as "cell_clip");
-option!(LstmBlock: argument uses_peepholes: bool = "false" as "uses_peepholes");
-option!(LstmBlock: argument layout: family::BlockLayout = "BlockLayout::TimeMajor" as "layout");
-
-/// One step of an LSTM, with its gates: `c = f·c0 + i·z` and `h = o·tanh(c)`.
-///
-/// The input gate `i`, the candidate `z`, the forget gate `f` and the output gate `o` are the
-/// activations of the four parts of `[x, h0]·w + b`, in that order. `x` is `[batch, features]`, and the
-/// states are `[batch, units]`. The peepholes weigh `c0` into `i` and `f`, and `c` into `o`.
-/// `forget_bias` is added to the input of `f`, and a `cell_clip` above 0 bounds `c`.
-///
-/// `lstmBlockCell(x, c0, h0, w, peephole_i, peephole_f, peephole_o, b, forget_bias = 0.0, cell_clip = 0.0, uses_peepholes = false) -> i, c, f, o, z, tanh_c, h`
-#[doc(alias = "lstmBlockCell")]
-#[allow(clippy::too_many_arguments)]
-#[inline]
-pub fn lstm_block_cell<'a>(x: impl Into<crate::View<'a>>, c0: impl Into<crate::View<'a>>, h0: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, peephole_i: impl Into<crate::View<'a>>, peephole_f: impl Into<crate::View<'a>>, peephole_o: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>) -> LstmBlockCell<'a> {
-    let mut call = Call::new(&family::LSTMBLOCKCELL);
-    call.input(x);
-    call.input(c0);
-    call.input(h0);
-    call.input(w);
-    call.input(peephole_i);
-    call.input(peephole_f);
-    call.input(peephole_o);
-    call.input(b);
-    LstmBlockCell(call)
-}
-
-builder!(LstmBlockCell for "lstm_block_cell", outputs: [i, c, f, o, z, tanh_c, h]);
-option!(LstmBlockCell: argument forget_bias: f64 = "0.0" as "forget_bias");
-option!(LstmBlockCell: argument cell_clip: f64 = "0.0" as "cell_clip");
-option!(LstmBlockCell: argument uses_peepholes: bool = "false" as "uses_peepholes");
-
 /// One step of `lstmLayer`, whose output can be projected: `h = (o·tanh(c))·projection`.
 ///
 /// `x` is `[batch, features]`, `h0` is `[batch, outputs]`, `wr` is `[outputs, 4·units]` and
@@ -115,3 +60,31 @@ option!(LstmCell: argument projection_clip: f64 = "0.0" as "projection_clip");
 option!(LstmCell: argument forget_bias: f64 = "0.0" as "forget_bias");
 option!(LstmCell: argument uses_peepholes: bool = "false" as "uses_peepholes");
 option!(LstmCell: argument uses_projection: bool = "false" as "uses_projection");
+
+/// The gradients of `lstm` for its eight inputs, or if `x` is one step those of `lstmCell`. That of
+/// an input which is not used is 0.
+///
+/// `lstm_bp(x, h0, c0, wx, wr, peepholes, projection, b, g, g_c, cell_clip = 0.0, projection_clip = 0.0, forget_bias = 0.0, uses_peepholes = false, uses_projection = false) -> dx, dh0, dc0, dwx, dwr, dpeepholes, dprojection, db`
+#[allow(clippy::too_many_arguments)]
+#[inline]
+pub fn lstm_bp<'a>(x: impl Into<crate::View<'a>>, h0: impl Into<crate::View<'a>>, c0: impl Into<crate::View<'a>>, wx: impl Into<crate::View<'a>>, wr: impl Into<crate::View<'a>>, peepholes: impl Into<crate::View<'a>>, projection: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, g_c: impl Into<crate::View<'a>>) -> LstmBp<'a> {
+    let mut call = Call::new(&family::LSTM_BP);
+    call.input(x);
+    call.input(h0);
+    call.input(c0);
+    call.input(wx);
+    call.input(wr);
+    call.input(peepholes);
+    call.input(projection);
+    call.input(b);
+    call.input(g);
+    call.input(g_c);
+    LstmBp(call)
+}
+
+builder!(LstmBp for "lstm_bp", outputs: [dx, dh0, dc0, dwx, dwr, dpeepholes, dprojection, db]);
+option!(LstmBp: argument cell_clip: f64 = "0.0" as "cell_clip");
+option!(LstmBp: argument projection_clip: f64 = "0.0" as "projection_clip");
+option!(LstmBp: argument forget_bias: f64 = "0.0" as "forget_bias");
+option!(LstmBp: argument uses_peepholes: bool = "false" as "uses_peepholes");
+option!(LstmBp: argument uses_projection: bool = "false" as "uses_projection");

@@ -4,29 +4,6 @@ use nd4rs_ops::recurrent as family;
 
 use crate::ops::call::*;
 
-/// `dynamic_rnn` from the first step, and another from each example's last. They may differ in
-/// their units.
-///
-/// `dynamic_bidirectional_rnn(x, wx_forward, wr_forward, b_forward, wx_reverse, wr_reverse, b_reverse, h0_forward?, h0_reverse?, lengths?, time_major = false) -> h_forward, h_reverse, h_last_forward, h_last_reverse`
-#[inline]
-pub fn dynamic_bidirectional_rnn<'a>(x: impl Into<crate::View<'a>>, wx_forward: impl Into<crate::View<'a>>, wr_forward: impl Into<crate::View<'a>>, b_forward: impl Into<crate::View<'a>>, wx_reverse: impl Into<crate::View<'a>>, wr_reverse: impl Into<crate::View<'a>>, b_reverse: impl Into<crate::View<'a>>) -> DynamicBidirectionalRnn<'a> {
-    let mut call = Call::new(&family::DYNAMIC_BIDIRECTIONAL_RNN);
-    call.input(x);
-    call.input(wx_forward);
-    call.input(wr_forward);
-    call.input(b_forward);
-    call.input(wx_reverse);
-    call.input(wr_reverse);
-    call.input(b_reverse);
-    DynamicBidirectionalRnn(call)
-}
-
-builder!(DynamicBidirectionalRnn for "dynamic_bidirectional_rnn", outputs: [h_forward, h_reverse, h_last_forward, h_last_reverse]);
-option!(DynamicBidirectionalRnn: input h0_forward after 7 and 0 optional);
-option!(DynamicBidirectionalRnn: input h0_reverse after 7 and 1 optional);
-option!(DynamicBidirectionalRnn: input lengths after 7 and 2 optional);
-option!(DynamicBidirectionalRnn: argument time_major: bool = "false" as "time_major");
-
 /// `static_rnn`, with `x` and `h` as `[batch, time, features]` unless it is `time_major`.
 ///
 /// `dynamic_rnn(x, wx, wr, b, h0?, lengths?, time_major = false) -> h, h_last`
@@ -44,6 +21,26 @@ builder!(DynamicRnn for "dynamic_rnn", outputs: [h, h_last]);
 option!(DynamicRnn: input h0 after 4 and 0 optional);
 option!(DynamicRnn: input lengths after 4 and 1 optional);
 option!(DynamicRnn: argument time_major: bool = "false" as "time_major");
+
+/// The gradients of `dynamic_rnn` for each input that it is given, but for `lengths`.
+///
+/// `dynamic_rnn_bp(x, wx, wr, b, g, g_h_last, h0?, lengths?, time_major = false) -> dx, dwx, dwr, db, dh0?`
+#[inline]
+pub fn dynamic_rnn_bp<'a>(x: impl Into<crate::View<'a>>, wx: impl Into<crate::View<'a>>, wr: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, g_h_last: impl Into<crate::View<'a>>) -> DynamicRnnBp<'a> {
+    let mut call = Call::new(&family::DYNAMIC_RNN_BP);
+    call.input(x);
+    call.input(wx);
+    call.input(wr);
+    call.input(b);
+    call.input(g);
+    call.input(g_h_last);
+    DynamicRnnBp(call)
+}
+
+builder!(DynamicRnnBp for "dynamic_rnn_bp", outputs: [..]);
+option!(DynamicRnnBp: input h0 after 6 and 0 optional);
+option!(DynamicRnnBp: input lengths after 6 and 1 optional);
+option!(DynamicRnnBp: argument time_major: bool = "false" as "time_major");
 
 /// A plain recurrent layer: `h = activation(x·wx + h·wr + b)` in each step.
 ///
@@ -98,28 +95,6 @@ option!(RnnLayerBp: argument layout: family::SequenceLayout = "SequenceLayout::T
 option!(RnnLayerBp: argument direction: family::SequenceDirection = "SequenceDirection::Forward" as "direction");
 option!(RnnLayerBp: argument activation: family::RecurrentActivation = "RecurrentActivation::Tanh" as "activation");
 
-/// `static_rnn` from the first step, and another from each example's last. `h` has the outputs of
-/// both side by side, and they may differ in their units.
-///
-/// `static_bidirectional_rnn(x, wx_forward, wr_forward, b_forward, wx_reverse, wr_reverse, b_reverse, h0_forward?, h0_reverse?, lengths?) -> h, h_last_forward, h_last_reverse`
-#[inline]
-pub fn static_bidirectional_rnn<'a>(x: impl Into<crate::View<'a>>, wx_forward: impl Into<crate::View<'a>>, wr_forward: impl Into<crate::View<'a>>, b_forward: impl Into<crate::View<'a>>, wx_reverse: impl Into<crate::View<'a>>, wr_reverse: impl Into<crate::View<'a>>, b_reverse: impl Into<crate::View<'a>>) -> StaticBidirectionalRnn<'a> {
-    let mut call = Call::new(&family::STATIC_BIDIRECTIONAL_RNN);
-    call.input(x);
-    call.input(wx_forward);
-    call.input(wr_forward);
-    call.input(b_forward);
-    call.input(wx_reverse);
-    call.input(wr_reverse);
-    call.input(b_reverse);
-    StaticBidirectionalRnn(call)
-}
-
-builder!(StaticBidirectionalRnn for "static_bidirectional_rnn", outputs: [h, h_last_forward, h_last_reverse]);
-option!(StaticBidirectionalRnn: input h0_forward after 7 and 0 optional);
-option!(StaticBidirectionalRnn: input h0_reverse after 7 and 1 optional);
-option!(StaticBidirectionalRnn: input lengths after 7 and 2 optional);
-
 /// `h = tanh(x·wx + h·wr + b₁ + b₂)` in each step of `x`, which is `[time, batch, features]`.
 ///
 /// `b` is the two biases, end to end. `h0` is `[batch, units]`, or else zeros. `lengths` has the steps
@@ -140,3 +115,22 @@ pub fn static_rnn<'a>(x: impl Into<crate::View<'a>>, wx: impl Into<crate::View<'
 builder!(StaticRnn for "static_rnn", outputs: [h, h_last]);
 option!(StaticRnn: input h0 after 4 and 0 optional);
 option!(StaticRnn: input lengths after 4 and 1 optional);
+
+/// The gradients of `static_rnn` for each input that it is given, but for `lengths`.
+///
+/// `static_rnn_bp(x, wx, wr, b, g, g_h_last, h0?, lengths?) -> dx, dwx, dwr, db, dh0?`
+#[inline]
+pub fn static_rnn_bp<'a>(x: impl Into<crate::View<'a>>, wx: impl Into<crate::View<'a>>, wr: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, g_h_last: impl Into<crate::View<'a>>) -> StaticRnnBp<'a> {
+    let mut call = Call::new(&family::STATIC_RNN_BP);
+    call.input(x);
+    call.input(wx);
+    call.input(wr);
+    call.input(b);
+    call.input(g);
+    call.input(g_h_last);
+    StaticRnnBp(call)
+}
+
+builder!(StaticRnnBp for "static_rnn_bp", outputs: [..]);
+option!(StaticRnnBp: input h0 after 6 and 0 optional);
+option!(StaticRnnBp: input lengths after 6 and 1 optional);

@@ -43,6 +43,26 @@ pub fn sru_cell<'a>(x: impl Into<crate::View<'a>>, c0: impl Into<crate::View<'a>
 
 builder!(SruCell for "sru_cell", outputs: [h, c]);
 
+/// The gradients of `sruCell` for its four inputs, from its result `c` and the upstream gradients of
+/// `h` and `c`.
+///
+/// `sruCell_bp(x, c0, w, b, c, g, g_c) -> dx, dc0, dw, db`
+#[doc(alias = "sruCell_bp")]
+#[inline]
+pub fn sru_cell_bp<'a>(x: impl Into<crate::View<'a>>, c0: impl Into<crate::View<'a>>, w: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, c: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, g_c: impl Into<crate::View<'a>>) -> SruCellBp<'a> {
+    let mut call = Call::new(&family::SRUCELL_BP);
+    call.input(x);
+    call.input(c0);
+    call.input(w);
+    call.input(b);
+    call.input(c);
+    call.input(g);
+    call.input(g_c);
+    SruCellBp(call)
+}
+
+builder!(SruCellBp for "sru_cell_bp", outputs: [dx, dc0, dw, db]);
+
 /// A simple recurrent unit over `x`, which is `[time, batch, features]`. The first half of the
 /// features runs from the first step, and the second half from the last.
 ///

@@ -21,6 +21,23 @@ option!(Norm: argument p: f64 = "2.0" as "p");
 option!(Norm: argument axes: &[i64] = "[]" as "axes");
 option!(Norm: argument keep_dims: bool = "false" as "keep_dims");
 
+/// The gradient of `norm`. It is 0 where `x` is.
+///
+/// `norm_bp(x, g, kind, p = 2.0, axes = [], keep_dims = false) -> dx`
+#[inline]
+pub fn norm_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, kind: family::NormKind) -> NormBp<'a> {
+    let mut call = Call::new(&family::NORM_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("kind", kind);
+    NormBp(call)
+}
+
+builder!(NormBp for "norm_bp", outputs: [dx]);
+option!(NormBp: argument p: f64 = "2.0" as "p");
+option!(NormBp: argument axes: &[i64] = "[]" as "axes");
+option!(NormBp: argument keep_dims: bool = "false" as "keep_dims");
+
 /// `Σ|x|` along `axes`, or along all.
 ///
 /// `reduce_norm1(x, axes = [], keep_dims = false) -> z`

@@ -83,3 +83,22 @@ builder!(Percentile for "percentile", outputs: [z]);
 option!(Percentile: argument interpolation: family::Interpolation = "Interpolation::Nearest" as "interpolation");
 option!(Percentile: argument keep_dims: bool = "false" as "keep_dims");
 option!(Percentile: argument axes: &[i64] = "[]" as "axes");
+
+/// The gradient of `percentile`, from its result `z`: `g` at the first value that equals it, and 0
+/// elsewhere.
+///
+/// `percentile_bp(x, z, g, percent, interpolation = nearest, keep_dims = false, axes = []) -> dx`
+#[inline]
+pub fn percentile_bp<'a>(x: impl Into<crate::View<'a>>, z: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, percent: f64) -> PercentileBp<'a> {
+    let mut call = Call::new(&family::PERCENTILE_BP);
+    call.input(x);
+    call.input(z);
+    call.input(g);
+    call.argument("percent", percent);
+    PercentileBp(call)
+}
+
+builder!(PercentileBp for "percentile_bp", outputs: [dx]);
+option!(PercentileBp: argument interpolation: family::Interpolation = "Interpolation::Nearest" as "interpolation");
+option!(PercentileBp: argument keep_dims: bool = "false" as "keep_dims");
+option!(PercentileBp: argument axes: &[i64] = "[]" as "axes");

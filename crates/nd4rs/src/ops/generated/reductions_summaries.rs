@@ -33,6 +33,21 @@ pub fn knn_mindistance<'a>(point: impl Into<crate::View<'a>>, lowest: impl Into<
 
 builder!(KnnMindistance for "knn_mindistance", outputs: [z]);
 
+/// The gradients of `knn_mindistance` for its three inputs. They are 0 for a point in the box.
+///
+/// `knn_mindistance_bp(point, lowest, highest, g) -> dpoint, dlowest, dhighest`
+#[inline]
+pub fn knn_mindistance_bp<'a>(point: impl Into<crate::View<'a>>, lowest: impl Into<crate::View<'a>>, highest: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> KnnMindistanceBp<'a> {
+    let mut call = Call::new(&family::KNN_MINDISTANCE_BP);
+    call.input(point);
+    call.input(lowest);
+    call.input(highest);
+    call.input(g);
+    KnnMindistanceBp(call)
+}
+
+builder!(KnnMindistanceBp for "knn_mindistance_bp", outputs: [dpoint, dlowest, dhighest]);
+
 /// The mean and the variance along `axes`, or along all. The variance divides by `n`.
 ///
 /// `moments(x, axes = [], keep_dims = false) -> mean, variance`
@@ -48,6 +63,22 @@ builder!(Moments for "moments", outputs: [mean, variance]);
 option!(Moments: argument axes: &[i64] = "[]" as "axes");
 option!(Moments: argument keep_dims: bool = "false" as "keep_dims");
 
+/// The gradient of `moments`.
+///
+/// `moments_bp(x, g_mean, g_variance, axes = [], keep_dims = false) -> dx`
+#[inline]
+pub fn moments_bp<'a>(x: impl Into<crate::View<'a>>, g_mean: impl Into<crate::View<'a>>, g_variance: impl Into<crate::View<'a>>) -> MomentsBp<'a> {
+    let mut call = Call::new(&family::MOMENTS_BP);
+    call.input(x);
+    call.input(g_mean);
+    call.input(g_variance);
+    MomentsBp(call)
+}
+
+builder!(MomentsBp for "moments_bp", outputs: [dx]);
+option!(MomentsBp: argument axes: &[i64] = "[]" as "axes");
+option!(MomentsBp: argument keep_dims: bool = "false" as "keep_dims");
+
 /// The `count` of values along `axes`, and the `sums` and `squares` of their distances from
 /// `shift`, as `normalize_moments` takes them. A `shift` that is given is also the last output.
 ///
@@ -62,3 +93,20 @@ pub fn sufficient_statistics<'a>(x: impl Into<crate::View<'a>>) -> SufficientSta
 builder!(SufficientStatistics for "sufficient_statistics", outputs: [..]);
 option!(SufficientStatistics: argument shift: f64 = "None" as "shift");
 option!(SufficientStatistics: argument axes: &[i64] = "[]" as "axes");
+
+/// The gradient of `sufficient_statistics`: `g_sums + 2·(x − shift)·g_squares`.
+///
+/// `sufficient_statistics_bp(x, g_count, g_sums, g_squares, shift = None, axes = []) -> dx`
+#[inline]
+pub fn sufficient_statistics_bp<'a>(x: impl Into<crate::View<'a>>, g_count: impl Into<crate::View<'a>>, g_sums: impl Into<crate::View<'a>>, g_squares: impl Into<crate::View<'a>>) -> SufficientStatisticsBp<'a> {
+    let mut call = Call::new(&family::SUFFICIENT_STATISTICS_BP);
+    call.input(x);
+    call.input(g_count);
+    call.input(g_sums);
+    call.input(g_squares);
+    SufficientStatisticsBp(call)
+}
+
+builder!(SufficientStatisticsBp for "sufficient_statistics_bp", outputs: [dx]);
+option!(SufficientStatisticsBp: argument shift: f64 = "None" as "shift");
+option!(SufficientStatisticsBp: argument axes: &[i64] = "[]" as "axes");

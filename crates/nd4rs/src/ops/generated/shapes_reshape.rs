@@ -20,6 +20,20 @@ pub fn broadcast_to<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Broadca
 
 builder!(BroadcastTo for "broadcast_to", outputs: [z]);
 
+/// The gradient of `broadcast_to`: `g` summed to the shape of `x`.
+///
+/// `broadcast_to_bp(x, g, shape) -> dx`
+#[inline]
+pub fn broadcast_to_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, shape: &[i64]) -> BroadcastToBp<'a> {
+    let mut call = Call::new(&family::BROADCAST_TO_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("shape", shape);
+    BroadcastToBp(call)
+}
+
+builder!(BroadcastToBp for "broadcast_to_bp", outputs: [dx]);
+
 /// `x` with a new `axis` of length 1.
 ///
 /// Where `axis` is an input, the result's shape depends on its value.
@@ -35,6 +49,20 @@ pub fn expand_dims<'a>(x: impl Into<crate::View<'a>>, axis: i64) -> ExpandDims<'
 }
 
 builder!(ExpandDims for "expand_dims", outputs: [z]);
+
+/// The gradient of `expand_dims`: `g` in the shape of `x`.
+///
+/// `expand_dims_bp(x, g, axis) -> dx`
+#[inline]
+pub fn expand_dims_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, axis: i64) -> ExpandDimsBp<'a> {
+    let mut call = Call::new(&family::EXPAND_DIMS_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("axis", axis);
+    ExpandDimsBp(call)
+}
+
+builder!(ExpandDimsBp for "expand_dims_bp", outputs: [dx]);
 
 /// The values of each of `xs` in turn, as one vector.
 ///
@@ -63,6 +91,34 @@ pub fn flatten_2d<'a>(x: impl Into<crate::View<'a>>) -> Flatten2d<'a> {
 
 builder!(Flatten2d for "flatten_2d", outputs: [z]);
 option!(Flatten2d: argument axis: i64 = "1" as "axis");
+
+/// The gradient of `flatten_2d`: `g` in the shape of `x`.
+///
+/// `flatten_2d_bp(x, g, axis = 1) -> dx`
+#[inline]
+pub fn flatten_2d_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> Flatten2dBp<'a> {
+    let mut call = Call::new(&family::FLATTEN_2D_BP);
+    call.input(x);
+    call.input(g);
+    Flatten2dBp(call)
+}
+
+builder!(Flatten2dBp for "flatten_2d_bp", outputs: [dx]);
+option!(Flatten2dBp: argument axis: i64 = "1" as "axis");
+
+/// The gradients of `flatten`: for each of `xs`, its part of `g` in its shape.
+///
+/// `flatten_bp(xs.., g, order = rows) -> dxs..`
+#[inline]
+pub fn flatten_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl Into<crate::View<'a>>) -> FlattenBp<'a> {
+    let mut call = Call::new(&family::FLATTEN_BP);
+    call.inputs(xs);
+    call.input(g);
+    FlattenBp(call)
+}
+
+builder!(FlattenBp for "flatten_bp", outputs: [..]);
+option!(FlattenBp: argument order: family::Order = "Order::Rows" as "order");
 
 /// A copy of `x`. In libnd4j, `by_columns` chooses its layout in memory. Here it changes
 /// nothing: a new array is row-major, and a caller's output has the strides that it has.
@@ -93,6 +149,20 @@ pub fn permute<'a>(x: impl Into<crate::View<'a>>) -> Permute<'a> {
 builder!(Permute for "permute", outputs: [z]);
 option!(Permute: argument axes: &[i64] = "[]" as "axes");
 
+/// The gradient of `permute` and of `transpose`: `g` with its axes put back.
+///
+/// `permute_bp(x, g, axes = []) -> dx`
+#[inline]
+pub fn permute_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> PermuteBp<'a> {
+    let mut call = Call::new(&family::PERMUTE_BP);
+    call.input(x);
+    call.input(g);
+    PermuteBp(call)
+}
+
+builder!(PermuteBp for "permute_bp", outputs: [dx]);
+option!(PermuteBp: argument axes: &[i64] = "[]" as "axes");
+
 /// The values of `x`, in row-major order, in `shape`. One length may be −1, for whatever fits.
 ///
 /// A leading −99 or −102 is libnd4j's choice of a memory layout, and changes no value. Where
@@ -109,6 +179,20 @@ pub fn reshape<'a>(x: impl Into<crate::View<'a>>, shape: &[i64]) -> Reshape<'a> 
 }
 
 builder!(Reshape for "reshape", outputs: [z]);
+
+/// The gradient of `reshape`: `g` in the shape of `x`.
+///
+/// `reshape_bp(x, g, shape) -> dx`
+#[inline]
+pub fn reshape_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>, shape: &[i64]) -> ReshapeBp<'a> {
+    let mut call = Call::new(&family::RESHAPE_BP);
+    call.input(x);
+    call.input(g);
+    call.argument("shape", shape);
+    ReshapeBp(call)
+}
+
+builder!(ReshapeBp for "reshape_bp", outputs: [dx]);
 
 /// The values of `x`, in row-major order, in the shape of `like`.
 ///
@@ -139,6 +223,47 @@ pub fn squeeze<'a>(x: impl Into<crate::View<'a>>) -> Squeeze<'a> {
 
 builder!(Squeeze for "squeeze", outputs: [z]);
 option!(Squeeze: argument axes: &[i64] = "[]" as "axes");
+
+/// The gradient of `squeeze`: `g` in the shape of `x`.
+///
+/// `squeeze_bp(x, g, axes = []) -> dx`
+#[inline]
+pub fn squeeze_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SqueezeBp<'a> {
+    let mut call = Call::new(&family::SQUEEZE_BP);
+    call.input(x);
+    call.input(g);
+    SqueezeBp(call)
+}
+
+builder!(SqueezeBp for "squeeze_bp", outputs: [dx]);
+option!(SqueezeBp: argument axes: &[i64] = "[]" as "axes");
+
+/// `x` summed over the axes along which `like` broadcasts to it, in the shape of `like`.
+///
+/// `sum_as(x, like) -> z`
+#[doc(alias = "sum_to_size")]
+#[inline]
+pub fn sum_as<'a>(x: impl Into<crate::View<'a>>, like: impl Into<crate::View<'a>>) -> SumAs<'a> {
+    let mut call = Call::new(&family::SUM_AS);
+    call.input(x);
+    call.input(like);
+    SumAs(call)
+}
+
+builder!(SumAs for "sum_as", outputs: [z]);
+
+/// The gradient of `sum_as`: `g` repeated to fill the shape of `x`.
+///
+/// `sum_as_bp(x, g) -> dx`
+#[inline]
+pub fn sum_as_bp<'a>(x: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SumAsBp<'a> {
+    let mut call = Call::new(&family::SUM_AS_BP);
+    call.input(x);
+    call.input(g);
+    SumAsBp(call)
+}
+
+builder!(SumAsBp for "sum_as_bp", outputs: [dx]);
 
 /// `x` with its axes in reverse order. With `axes`, it is `permute`.
 ///

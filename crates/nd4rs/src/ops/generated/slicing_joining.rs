@@ -41,6 +41,23 @@ pub fn concat_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl
 builder!(ConcatBp for "concat_bp", outputs: [..]);
 option!(ConcatBp: argument axis: i64 = "0" as "axis");
 
+/// The gradients of `concat`: the part of `g` that belongs to each of `xs`.
+///
+/// Unlike `concat_bp`, it always takes `g` last, and so needs only the shapes of `xs`. With
+/// `axis_is_last_input` those tell the axis, and the last gradient is 0.
+///
+/// `concat_parts_bp(xs.., g, axis = 0, axis_is_last_input = false) -> dxs..`
+#[inline]
+pub fn concat_parts_bp<'a>(xs: impl IntoIterator<Item: Into<crate::View<'a>>>, g: impl Into<crate::View<'a>>) -> ConcatPartsBp<'a> {
+    let mut call = Call::new(&family::CONCAT_PARTS_BP);
+    call.inputs(xs);
+    call.input(g);
+    ConcatPartsBp(call)
+}
+
+builder!(ConcatPartsBp for "concat_parts_bp", outputs: [..]);
+option!(ConcatPartsBp: argument axis: i64 = "0" as "axis");
+
 /// `stack` along a new first axis.
 ///
 /// `parallel_stack(xs..) -> z`

@@ -22,6 +22,21 @@ pub fn split<'a>(x: impl Into<crate::View<'a>>, count: usize) -> Split<'a> {
 builder!(Split for "split", outputs: [..]);
 option!(Split: argument axis: i64 = "None" as "axis");
 
+/// The gradient of `split`: `gs` joined again. Their shapes tell the axis.
+///
+/// `split_bp(x, gs.., count, axis = None) -> dx`
+#[inline]
+pub fn split_bp<'a>(x: impl Into<crate::View<'a>>, gs: impl IntoIterator<Item: Into<crate::View<'a>>>, count: usize) -> SplitBp<'a> {
+    let mut call = Call::new(&family::SPLIT_BP);
+    call.input(x);
+    call.inputs(gs);
+    call.argument("count", count);
+    SplitBp(call)
+}
+
+builder!(SplitBp for "split_bp", outputs: [dx]);
+option!(SplitBp: argument axis: i64 = "None" as "axis");
+
 /// Successive parts of `x` that have `sizes` along `axis`. One size may be −1, for what is left.
 ///
 /// Where `sizes` or `axis` is an input, the results' shapes depend on its values.
@@ -40,6 +55,23 @@ pub fn split_v<'a>(x: impl Into<crate::View<'a>>, sizes: &[i64]) -> SplitV<'a> {
 builder!(SplitV for "split_v", outputs: [..]);
 option!(SplitV: argument axis: i64 = "0" as "axis");
 
+/// The gradient of `split_v`: `gs` joined again, and 0 for whatever the parts left over.
+///
+/// Their shapes tell the axis and the sizes.
+///
+/// `split_v_bp(x, gs.., axis = 0, sizes = []) -> dx`
+#[inline]
+pub fn split_v_bp<'a>(x: impl Into<crate::View<'a>>, gs: impl IntoIterator<Item: Into<crate::View<'a>>>) -> SplitVBp<'a> {
+    let mut call = Call::new(&family::SPLIT_V_BP);
+    call.input(x);
+    call.inputs(gs);
+    SplitVBp(call)
+}
+
+builder!(SplitVBp for "split_v_bp", outputs: [dx]);
+option!(SplitVBp: argument axis: i64 = "0" as "axis");
+option!(SplitVBp: argument sizes: &[i64] = "[]" as "sizes");
+
 /// The blocks of `x` that span `axes`, one for each index of its other axes, in row-major order.
 ///
 /// `tear(x, axes) -> blocks..`
@@ -52,6 +84,20 @@ pub fn tear<'a>(x: impl Into<crate::View<'a>>, axes: &[i64]) -> Tear<'a> {
 }
 
 builder!(Tear for "tear", outputs: [..]);
+
+/// The gradient of `tear`: each of `gs` in the place of its block.
+///
+/// `tear_bp(x, gs.., axes) -> dx`
+#[inline]
+pub fn tear_bp<'a>(x: impl Into<crate::View<'a>>, gs: impl IntoIterator<Item: Into<crate::View<'a>>>, axes: &[i64]) -> TearBp<'a> {
+    let mut call = Call::new(&family::TEAR_BP);
+    call.input(x);
+    call.inputs(gs);
+    call.argument("axes", axes);
+    TearBp(call)
+}
+
+builder!(TearBp for "tear_bp", outputs: [dx]);
 
 /// The slices of `x` at each index along `axis`, without that axis.
 ///

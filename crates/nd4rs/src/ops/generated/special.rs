@@ -21,6 +21,22 @@ pub fn betainc<'a, Mode>(a: impl Into<crate::View<'a>>, b: impl Into<crate::View
 
 builder!(Betainc for "betainc", outputs: [z], in_place);
 
+/// The gradient of `betainc` for `x`: `g` times the beta distribution's density. Those for `a` and
+/// `b` have no closed form.
+///
+/// `betainc_bp(a, b, x, g) -> dx`
+#[inline]
+pub fn betainc_bp<'a, Mode>(a: impl Into<crate::View<'a>>, b: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> BetaincBp<'a, Mode> {
+    let mut call = Call::new(&family::BETAINC_BP);
+    call.input(a);
+    call.input(b);
+    call.input(x);
+    call.operand(g);
+    BetaincBp(call)
+}
+
+builder!(BetaincBp for "betainc_bp", outputs: [dx], in_place);
+
 /// The derivative of `lgamma`. It is `∓∞` at `±0`, and NaN at the negative integers.
 ///
 /// `digamma(x) -> z`
@@ -88,6 +104,20 @@ pub fn polygamma<'a, Mode>(n: impl Into<crate::View<'a>>, x: impl Operand<'a, Mo
 
 builder!(Polygamma for "polygamma", outputs: [z], in_place);
 
+/// The gradient of `polygamma` for `x`: `g·polygamma(n + 1, x)`.
+///
+/// `polygamma_bp(n, x, g) -> dx`
+#[inline]
+pub fn polygamma_bp<'a, Mode>(n: impl Into<crate::View<'a>>, x: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> PolygammaBp<'a, Mode> {
+    let mut call = Call::new(&family::POLYGAMMA_BP);
+    call.input(n);
+    call.input(x);
+    call.operand(g);
+    PolygammaBp(call)
+}
+
+builder!(PolygammaBp for "polygamma_bp", outputs: [dx], in_place);
+
 /// Hurwitz's zeta function: the sum of `(q + k)⁻ˣ` over `k` from 0 up, for `x > 1` and `q > 0`.
 ///
 /// `zeta(x, q) -> z`
@@ -101,3 +131,17 @@ pub fn zeta<'a, Mode>(x: impl Operand<'a, Mode>, q: impl Into<crate::View<'a>>) 
 }
 
 builder!(Zeta for "zeta", outputs: [z], in_place);
+
+/// The gradient of `zeta` for `q`: `−g·x·zeta(x + 1, q)`. That for `x` has no closed form.
+///
+/// `zeta_bp(x, q, g) -> dq`
+#[inline]
+pub fn zeta_bp<'a, Mode>(x: impl Into<crate::View<'a>>, q: impl Into<crate::View<'a>>, g: impl Operand<'a, Mode>) -> ZetaBp<'a, Mode> {
+    let mut call = Call::new(&family::ZETA_BP);
+    call.input(x);
+    call.input(q);
+    call.operand(g);
+    ZetaBp(call)
+}
+
+builder!(ZetaBp for "zeta_bp", outputs: [dq], in_place);

@@ -21,6 +21,25 @@ pub fn eig<'a>(x: impl Into<crate::View<'a>>) -> Eig<'a> {
 
 builder!(Eig for "eig", outputs: [values, vectors]);
 
+/// The gradient of `eig`, from its results. Only the shape of `x` matters.
+///
+/// It refuses where there is none: if the vectors are not independent, or if `g_vectors` moves the
+/// vector of a repeated value, or turns the phase of a complex one.
+///
+/// `eig_bp(x, values, vectors, g_values, g_vectors) -> dx`
+#[inline]
+pub fn eig_bp<'a>(x: impl Into<crate::View<'a>>, values: impl Into<crate::View<'a>>, vectors: impl Into<crate::View<'a>>, g_values: impl Into<crate::View<'a>>, g_vectors: impl Into<crate::View<'a>>) -> EigBp<'a> {
+    let mut call = Call::new(&family::EIG_BP);
+    call.input(x);
+    call.input(values);
+    call.input(vectors);
+    call.input(g_values);
+    call.input(g_vectors);
+    EigBp(call)
+}
+
+builder!(EigBp for "eig_bp", outputs: [dx]);
+
 /// The principal square root of each square matrix: `z·z` is `x`, and no eigenvalue of `z` has a
 /// negative real part.
 ///
@@ -36,6 +55,19 @@ pub fn sqrtm<'a>(x: impl Into<crate::View<'a>>) -> Sqrtm<'a> {
 }
 
 builder!(Sqrtm for "sqrtm", outputs: [z]);
+
+/// The gradient of `sqrtm`, from its result `z`. It refuses a singular matrix, and computes in `f64`.
+///
+/// `sqrtm_bp(z, g) -> dx`
+#[inline]
+pub fn sqrtm_bp<'a>(z: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> SqrtmBp<'a> {
+    let mut call = Call::new(&family::SQRTM_BP);
+    call.input(z);
+    call.input(g);
+    SqrtmBp(call)
+}
+
+builder!(SqrtmBp for "sqrtm_bp", outputs: [dx]);
 
 /// The singular value decomposition of each `m × n` matrix: `u·diag(s)·vᵀ` is `x`, the columns of `u`
 /// and `v` are orthonormal, and `s` falls from the largest value.
@@ -56,3 +88,26 @@ pub fn svd<'a>(x: impl Into<crate::View<'a>>) -> Svd<'a> {
 builder!(Svd for "svd", outputs: [..]);
 option!(Svd: argument full_matrices: bool = "false" as "full_matrices");
 option!(Svd: argument compute_uv: bool = "true" as "compute_uv");
+
+/// The gradient of `svd`, from each of its results and that result's upstream gradient.
+///
+/// It refuses where there is none: if `g_u` or `g_v` is not 0 in the extra columns of
+/// `full_matrices`, or moves the vector of a singular value that is repeated or 0.
+///
+/// `svd_bp(x, s, g_s, u?, g_u?, v?, g_v?, full_matrices = false, compute_uv = true, switch_size = 16) -> dx`
+#[inline]
+pub fn svd_bp<'a>(x: impl Into<crate::View<'a>>, s: impl Into<crate::View<'a>>, g_s: impl Into<crate::View<'a>>) -> SvdBp<'a> {
+    let mut call = Call::new(&family::SVD_BP);
+    call.input(x);
+    call.input(s);
+    call.input(g_s);
+    SvdBp(call)
+}
+
+builder!(SvdBp for "svd_bp", outputs: [dx]);
+option!(SvdBp: input u after 3 and 0 optional);
+option!(SvdBp: input g_u after 3 and 1 optional);
+option!(SvdBp: input v after 3 and 2 optional);
+option!(SvdBp: input g_v after 3 and 3 optional);
+option!(SvdBp: argument full_matrices: bool = "false" as "full_matrices");
+option!(SvdBp: argument compute_uv: bool = "true" as "compute_uv");

@@ -1,0 +1,10 @@
+//! Graphs, from outside. Each rewrite has its own test, beside it.
+
+mod control;
+mod errors;
+mod every_op;
+mod files;
+mod random;
+mod running;
+mod support;
+mod training;
