@@ -261,7 +261,9 @@ custom_op! {
         outputs: [dx: same_as(g), dweights: same_as(g)],
         i_args: [same: bool = false, rates or input: [usize; 4] = [1; 4], strides or input: [usize; 4] = [1; 4]],
         shape: {
-            check_if_known(|| gradient_shape(&Dilation { same, rates: rates?, strides: strides? }.geometry(x, weights)?, g))?;
+            check_if_known(|| {
+                gradient_shape(&Dilation { same, rates: rates?, strides: strides? }.geometry(x, weights)?, g)
+            })?;
             (x, weights)
         },
     }

@@ -54,7 +54,10 @@ custom_op! {
     /// The gradients of `lstm` for its eight inputs, or if `x` is one step those of `lstmCell`. That of
     /// an input which is not used is 0.
     lstm_bp {
-        inputs: [x: ANY, h0: ANY, c0: ANY, wx: ANY, wr: ANY, peepholes: ANY, projection: ANY, b: ANY, g: FLOATS, g_c: FLOATS],
+        inputs: [
+            x: ANY, h0: ANY, c0: ANY, wx: ANY, wr: ANY, peepholes: ANY, projection: ANY, b: ANY,
+            g: FLOATS, g_c: FLOATS,
+        ],
         outputs: [
             dx: same_as(g), dh0: same_as(g), dc0: same_as(g), dwx: same_as(g), dwr: same_as(g),
             dpeepholes: same_as(g), dprojection: same_as(g), db: same_as(g),

@@ -91,7 +91,8 @@ custom_op! {
         outputs: [dx: same_as(g), dwx: same_as(g), dwr: same_as(g), db: same_as(g), dh0?: same_as(g)],
         shape: {
             let ([initial], lengths) = by_rank([h0], lengths, SpecRef::rank);
-            let (h, h_last) = Rnn { format: Format::TimeMajor, x, lengths }.shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
+            let (h, h_last) = Rnn { format: Format::TimeMajor, x, lengths }
+                .shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
             g.require_shape("g", &h).and(g_h_last.require_shape("g_h_last", &h_last))?;
             ((x, wx, wr, b), h0)
         },
@@ -129,7 +130,8 @@ custom_op! {
         i_args: [time_major: bool = false],
         shape: {
             let ([initial], lengths) = by_rank([h0], lengths, SpecRef::rank);
-            let (h, h_last) = Rnn { format: format(time_major), x, lengths }.shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
+            let (h, h_last) = Rnn { format: format(time_major), x, lengths }
+                .shapes(RnnSide { wx, wr, b, h0: initial }, ONLY)?;
             g.require_shape("g", &h).and(g_h_last.require_shape("g_h_last", &h_last))?;
             ((x, wx, wr, b), h0)
         },

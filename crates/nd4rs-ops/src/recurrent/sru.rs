@@ -25,7 +25,10 @@ custom_op! {
         shape: (x, c0, Sru::Cell.gradient_shapes(SruOperands { x, w, b, c0, mask: None }, SruUpstream { c, g_c, g })?),
     }
     |launch| Sru::Cell.backward(
-        launch, SruOperands { x, w, b, c0, mask: None }, SruUpstream { c, g_c, g }, SruGradients { x: dx, w: dw, b: db, c0: dc0 },
+        launch,
+        SruOperands { x, w, b, c0, mask: None },
+        SruUpstream { c, g_c, g },
+        SruGradients { x: dx, w: dw, b: db, c0: dc0 },
     )
 }
 

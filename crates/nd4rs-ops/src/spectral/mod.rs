@@ -91,7 +91,10 @@ custom_op! {
         },
         shape_only: [x],
     }
-    |launch| spectral::eig_gradient(launch, Eigenpairs { values, vectors }, Eigenpairs { values: g_values, vectors: g_vectors }, dx)
+    |launch| {
+        let upstream = Eigenpairs { values: g_values, vectors: g_vectors };
+        spectral::eig_gradient(launch, Eigenpairs { values, vectors }, upstream, dx)
+    }
 }
 
 custom_op! {
