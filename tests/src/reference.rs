@@ -37,7 +37,7 @@ pub const ACTIVATIONS: [(&str, Curve); 21] = [
     (
         "hardswish",
         (
-            |x, _| x * ((x + 3.0) / 6.0).clamp(0.0, 1.0),
+            |x, _| x.max(-3.0) * ((x + 3.0) / 6.0).clamp(0.0, 1.0),
             |x, _| if x.abs() < 3.0 { (x + 1.5) / 3.0 } else { f64::from(x > 0.0) },
         ),
     ),

@@ -63,7 +63,7 @@ formulas! {
     PRELU_ALPHA_BP(x, g) = "x < 0 ? g * x : 0";
     BIASED_RELU(sum, bias; cutoff) = "at_least(sum + bias, cutoff)";
     SCALED(x; factor) = "x * factor";
-    HARD_GATED(x, scaled; shift) = "x * clamp(scaled + shift, 0, 1)";
+    HARD_GATED(x, scaled; shift) = "scaled + shift <= 0 ? 0 : x * at_most(scaled + shift, 1)";
     HARD_GATED_BP(scaled, g; shift) = "scaled + shift <= 0 ? 0 : scaled + shift >= 1 ? g : g * (2 * scaled + shift)";
     SHIFTED_FRACTION(x; shift) = "clamp(x + shift, 0, 1)";
     WHERE_AT_LEAST(x, g; bound) = "x >= bound ? g : 0";

@@ -48,7 +48,7 @@ pub(crate) fn cases() -> Vec<Case> {
         case("hardsigmoid", "[-4,1,9]", "[1,0.25,0]").t([-0.25, 0.5]),
         case("hardsigmoid", "[-4,9]", "[0.25,0.25]").t([0.0, 0.25]),
         case("hardsigmoid_bp", "[-4,1,9] [8,8,8]", "[0,-2,0]").t([-0.25, 0.5]),
-        case("hardswish", "[-4,-1,2,9]", "[-0.0,-0.5,2,9]").t([0.25, 0.75]),
+        case("hardswish", "[-4,-1,2,9]", "[0,-0.5,2,9]").t([0.25, 0.75]),
         case("hardswish_bp", "[-4,-3,0,3,9] [8,8,8,8,8]", "[0,0,4,8,8]"),
     ];
     for (name, (value, _)) in ACTIVATIONS {

@@ -33,7 +33,9 @@ impl HardSwish {
     pub(crate) fn formula(self) -> impl Formula<1> {
         let (alpha, [before, after]) = (self.0.alpha, self.0.shifts());
         formula!([alpha, before, after], |x| {
-            x * (x + before).mul_add(alpha, after).max(0.0).min(1.0)
+            let gate = (x + before).mul_add(alpha, after);
+            // A closed gate turns an infinity into 0, not NaN.
+            gate.le(0.0).select(0.0, x * gate.min(1.0))
         })
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn formula<R: Real>(op: &str) -> Option<fn(f64) -> R> {
         "hardtanh_bp" => |x| one_where(x.abs() <= 1.0),
         "hardsigmoid" => |x| (R::from(x.clamp(-2.5, 2.5)) + R::from(2.5)) / R::from(5.0),
         "hardsigmoid_bp" => |x| one_where::<R>(x.abs() <= 2.5) / R::from(5.0),
-        "hardswish" => |x| R::from(x) * (R::from(x.clamp(-3.0, 3.0)) + R::from(3.0)) / R::from(6.0),
+        "hardswish" => |x| (R::from(x.clamp(-3.0, 3.0)) + R::from(3.0)) / R::from(6.0) * R::from(x),
         "hardswish_bp" => |x| match x.abs() < 3.0 {
             true => (R::from(x) + R::from(1.5)) / R::from(3.0),
             false => one_where(x > 0.0),
