@@ -43,6 +43,8 @@ enum Command {
         /// Time only the rows with all of these words, such as `tanh f32,f64 t1`.
         words: Vec<String>,
     },
+    /// Times what a graph adds to its kernels, and training steps beside PyTorch's.
+    BenchGraphs,
     /// Builds target/gpu-bundle: the CUDA back end's checks, for a machine with no Rust.
     GpuBundle {
         /// The folder of check.py and cases/core, if it is not ../shared/conformance.
@@ -76,6 +78,7 @@ fn main() -> Result<()> {
         Command::Gradcheck(selection) => verify::gradcheck(&selection.ops()?),
         Command::Ulp { full, selection } => ulp::run(&selection.ops()?, full),
         Command::Bench { peers, words } => bench::run(workspace(), peers, &words),
+        Command::BenchGraphs => bench::graphs::run(workspace()),
         Command::GpuBundle { conformance } => gpu_bundle::build(workspace(), conformance),
     }
 }

@@ -61,7 +61,10 @@ impl LaunchContext {
     /// The others start with the first call that is large enough to use them.
     #[must_use]
     pub fn with_threads(self, threads: usize) -> LaunchContext {
-        LaunchContext { pool: Arc::new(Pool::new(threads)), ..self }
+        // A kernel may ask for this in every call, so it must not allocate.
+        static SERIAL: LazyLock<Arc<Pool>> = LazyLock::new(|| Arc::new(Pool::new(1)));
+        let pool = if threads <= 1 { Arc::clone(&SERIAL) } else { Arc::new(Pool::new(threads)) };
+        LaunchContext { pool, ..self }
     }
 
     /// Runs a call on as many threads as `pool` has: the caller's, and the rest from `pool`.

@@ -29,6 +29,10 @@ pub(crate) fn cases() -> Vec<Case> {
             "[[[[0],[0],[0]],[[0],[5],[0]],[[0],[0],[0]]]] [[39],[1]]",
         ),
         case("betainc_bp", "[1,2,0.5,3] [4,4,4,1] [0,0,0,1] [1,1,1,1]", "[4,0,Infinity,3]"),
+        case("maximum_bp", "[1,2,3] [2] [8,8,8]", "[0,8,8] [16]"),
+        case("minimum_bp", "[1,2,3] [2] [8,4,2]", "[8,4,0] [6]"),
+        case("maximum_split_bp", "[1,2,3] [2] [8,8,8]", "[0,4,8] [12]"),
+        case("minimum_split_bp", "[1,2,3] [2] [8,4,2]", "[8,2,0] [4]"),
         case("triu_bp", "[0,0] [[1,2],[3,4]]", "[[1,2],[0,4]]"),
         case("triu_summed_bp", "[0,0] [[1,2],[3,4]]", "[1,6]"),
         // Repeated values do no harm where only the values are used.

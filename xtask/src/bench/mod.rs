@@ -2,6 +2,7 @@
 
 mod answers;
 mod chart;
+pub(crate) mod graphs;
 mod host;
 mod inputs;
 mod kinds;

@@ -17,13 +17,18 @@ pub(super) struct Peers {
 }
 
 impl Peers {
-    pub(super) fn install(root: &Path) -> Result<Peers> {
+    pub(super) fn install_python(root: &Path) -> Result<Peers> {
         let peers = Peers { source: root.join("xtask/peers"), target: root.join("target/peers") };
         peers.unless_current("python", &["requirements.txt".into()], || {
             output(Command::new("python3").args(["-m", "venv"]).arg(peers.target.join("venv")))?;
             let install = ["-m", "pip", "install", "--disable-pip-version-check"];
             output(peers.python().args(install).args(["-r", "requirements.txt"]))
         })?;
+        Ok(peers)
+    }
+
+    pub(super) fn install(root: &Path) -> Result<Peers> {
+        let peers = Peers::install_python(root)?;
         let mut sources = vec!["Cargo.toml".into(), "Cargo.lock".into()];
         for entry in fs::read_dir(peers.source.join("src"))? {
             sources.push(entry?.path());
@@ -100,7 +105,7 @@ impl Peers {
         Ok(listed.collect::<Vec<_>>().join(", "))
     }
 
-    fn python(&self) -> Command {
+    pub(super) fn python(&self) -> Command {
         let mut command = Command::new(self.target.join("venv/bin/python"));
         command.current_dir(&self.source).env("PYTHONDONTWRITEBYTECODE", "1");
         command

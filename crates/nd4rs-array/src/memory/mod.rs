@@ -34,7 +34,7 @@ pub struct Memory<'a> {
 
 impl Memory<'_> {
     /// The array at `place`.
-    #[inline]
+    #[inline(always)]
     pub fn view<'m>(&'m self, place: &'m Place) -> View<'m> {
         match (place.base, place.start) {
             (Base::Lent(index), None) => match &self.lent[index] {
@@ -55,17 +55,34 @@ impl Memory<'_> {
         outputs: &mut Vec<ViewMut<'m>>,
     ) {
         let this = &*self;
-        for place in access.reads() {
-            inputs.push(this.view(place));
+        inputs.extend(access.reads().iter().map(|place| this.view(place)));
+        // SAFETY: the memory is borrowed exclusively, and each of these places is lent once.
+        outputs.extend(access.writes().iter().map(|place| unsafe { this.view_mut(place) }));
+    }
+
+    /// [`lend`](Self::lend) on the stack, for an access that reads `N` places and writes one.
+    #[inline(always)]
+    pub fn lend_few<'m, const N: usize>(
+        &'m mut self,
+        access: &'m Access,
+    ) -> ([View<'m>; N], [ViewMut<'m>; 1]) {
+        let this = &*self;
+        // SAFETY: as for `lend`.
+        let output = unsafe { this.view_mut(&access.writes()[0]) };
+        (std::array::from_fn(|index| this.view(&access.reads()[index])), [output])
+    }
+
+    /// # Safety
+    ///
+    /// `place` must be one that an [`Access`] writes, and so reach each element once. Nothing but views
+    /// of that access's other places may be used beside the result.
+    #[inline(always)]
+    unsafe fn view_mut<'m>(&'m self, place: &'m Place) -> ViewMut<'m> {
+        if let Base::Lent(index) = place.base {
+            assert!(matches!(self.lent[index], Lent::Exclusive(_)), "it is lent to be written");
         }
-        for place in access.writes() {
-            if let Base::Lent(index) = place.base {
-                assert!(matches!(this.lent[index], Lent::Exclusive(_)), "it is lent to be written");
-            }
-            // SAFETY: the base is borrowed exclusively. An `Access` writes only places that reach
-            // each element once, and that overlap none of its others.
-            outputs.push(unsafe { ViewMut::new(this.locate(place)) });
-        }
+        // SAFETY: the caller's promise.
+        unsafe { ViewMut::new(self.locate(place)) }
     }
 
     /// The place of `part`, if it was made by rearranging the view of `whole`.
@@ -91,7 +108,7 @@ impl Memory<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate<'m>(&'m self, place: &'m Place) -> Strided<'m> {
         place.within(self.base(place))
     }

@@ -105,7 +105,7 @@ impl Place {
     }
 
     /// Every element of the result is a valid one of `base`, which must be this place's own.
-    #[inline]
+    #[inline(always)]
     pub(super) fn within<'a>(&'a self, base: RawView<'a>) -> Strided<'a> {
         let Some(start) = self.start else { return base.into() };
         assert!(

@@ -50,7 +50,7 @@ fn run_takes_inputs_by_name_or_from_a_file_and_saves_under_the_names() {
     let shell = with_model();
     assert_eq!(
         shell.text("model run m.safetensors x=[[1,2]]"),
-        "y: f32[1,2]\n[[5.5, 0]]\ntop: i64[1]\n[0]"
+        "y: f32[1,2]\n[[5.5,   0]]\ntop: i64[1]\n[0]"
     );
     shell.text("run identity [[-1,0]] -o in.npz:x");
     assert_eq!(shell.json("model run m.safetensors in.npz")["names"], json!(["y", "top"]));

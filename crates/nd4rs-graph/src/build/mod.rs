@@ -110,8 +110,6 @@ impl Graph {
     pub fn update<'g>(&'g self, state: Value<'g>, next: Value<'g>) {
         self.declare(format_args!("an update"), |ir| {
             let (state, next) = (state.id_in(self)?, next.id_in(self)?);
-            // The type of a failed node's output says nothing.
-            crate::ir::Schedule::checked(ir, ir.r#type(next).rank().is_none().then_some(next))?;
             ir.set_update(state, next).map(|()| next)
         });
     }

@@ -1,6 +1,6 @@
 //! Subgraphs, and the nodes that have them.
 
-use nd4rs_array::{DType, Spec};
+use nd4rs_array::{DType, Element, Spec};
 
 use super::{Call, Ir, Kind, Node, NodeId, Origin, ScopeId, Source, Type, ValueId, Values};
 use crate::Result;
@@ -8,6 +8,9 @@ use crate::error::require;
 
 /// How deeply subgraphs may nest.
 pub(crate) const MAX_DEPTH: usize = 24;
+
+/// So many turns mean that only the condition ends a loop.
+const ENDLESS_TURNS: f64 = 1e15;
 
 /// A subgraph. Its nodes are those with its scope, and can read the values of the scopes around it.
 #[derive(Clone, Debug, Default)]
@@ -128,6 +131,14 @@ impl Ir {
             Count,
             "it carries {carried} values, but its body gives {given}"
         );
+        let number =
+            |value| self.small_constant(value)?.view().scalars().next().map(f64::from_scalar);
+        let is_true = |condition| number(condition).is_some_and(|number| number != 0.0);
+        let is_endless = *sequences == 0
+            && is_true(inputs[0])
+            && is_true(body.results[0])
+            && number(inputs[1]) >= Some(ENDLESS_TURNS);
+        require!(!is_endless, Value, "it would never end: its condition is always true");
         let (next, stacked) = body.results[1..].split_at(carried);
         let mut types = Vec::new();
         for (index, (&before, &after)) in body.parameters[1..].iter().zip(next).enumerate() {

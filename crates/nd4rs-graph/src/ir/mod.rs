@@ -258,7 +258,13 @@ impl Ir {
         let (name, old, new) =
             (&self.variables[index].name, self.r#type(variable), self.r#type(next));
         require!(self.variables[index].next.is_none(), Count, "`{name}` is updated twice");
-        require!(old.dtype == new.dtype, Type, "`{name}` is {old}, but its update is {new}");
+        // A failure on the way leaves the type a guess, and is itself the error.
+        let has_failed = new.rank().is_none() && Schedule::checked(self, [next]).is_err();
+        require!(
+            has_failed || old.dtype == new.dtype,
+            Type,
+            "`{name}` is {old}, but its update is {new}"
+        );
         require!(old.may_have_shape_of(new), Shape, "`{name}` is {old}, but its update is {new}");
         self.variables[index].next = Some(next);
         Ok(())

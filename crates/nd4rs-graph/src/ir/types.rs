@@ -131,9 +131,9 @@ impl Type {
             .then_some(index)
     }
 
-    /// The number of values, where named lengths have ordinary sizes.
-    pub(crate) fn typical_len(&self) -> Option<usize> {
-        self.probe(1).map(|spec| spec.spec().len())
+    /// Its size, at the smallest named lengths that are known to be valid.
+    pub(crate) fn least_bytes(&self) -> Option<usize> {
+        (0..PROBES).find_map(|probe| self.probe(probe))?.byte_size().ok()
     }
 
     /// Whether the two have one shape, whatever the named lengths are.

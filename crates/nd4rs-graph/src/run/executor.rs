@@ -114,13 +114,12 @@ impl Executor {
             let mut is_outdated = false;
             while let Some(step) = plan.steps.get_mut(done).filter(|_| !is_outdated) {
                 let start = times.is_some().then(Instant::now);
-                is_outdated =
-                    stepper.run(step, routine, context, &mut memory).map_err(|error| {
-                        routine
-                            .instructions
-                            .get(step.instruction)
-                            .map_or(error.clone(), |failed| failed.origin.blame(error))
-                    })?;
+                is_outdated = stepper.run(step, routine, context, &mut memory).map_err(
+                    |error| match routine.instructions.get(step.instruction) {
+                        Some(failed) => failed.origin.blame(error),
+                        None => error,
+                    },
+                )?;
                 if let Some((times, start)) = times.as_mut().zip(start) {
                     times[step.instruction] += start.elapsed();
                 }
@@ -176,6 +175,15 @@ impl Stepper {
     ) -> Result<bool> {
         context.cancel = context.cancel.filter(|_| step.instruction < routine.commit_from);
         context.check_cancelled()?;
+        // The usual calls are worth a way round the lists.
+        if let (Action::Launch(call), access) = (&mut step.action, &step.access) {
+            match (access.reads().len(), access.writes().len()) {
+                (0, 1) => return call.run_few::<0>(context, memory, access).map(|()| false),
+                (1, 1) => return call.run_few::<1>(context, memory, access).map(|()| false),
+                (2, 1) => return call.run_few::<2>(context, memory, access).map(|()| false),
+                _ => {}
+            }
+        }
         let mut inputs = recycle(std::mem::take(&mut self.spare_inputs));
         let mut outputs = recycle(std::mem::take(&mut self.spare_outputs));
         memory.lend(&step.access, &mut inputs, &mut outputs);
@@ -186,9 +194,7 @@ impl Stepper {
             Action::Copy => copy(&inputs[0])?,
             Action::Set(known) => copy(&known.spec().values("")?)?,
             Action::Collect(result) => copy(&self.subgraphs[&step.instruction].result(*result)?)?,
-            Action::Launch(launch) => {
-                launch.run(context.launch, context.seed, &inputs, &mut outputs)?
-            }
+            Action::Launch(launch) => launch.run(context, &inputs, &mut outputs)?,
             Action::Discover(last) => {
                 is_outdated = self.discover(step.instruction, routine, context, &inputs, last)?
             }

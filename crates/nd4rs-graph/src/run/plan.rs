@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use nd4rs_array::memory::{Access, Lent, Place};
+use nd4rs_array::memory::{Access, Lent, Memory, Place};
 use nd4rs_array::{Spec, SpecRef, View, ViewMut};
 use nd4rs_declarable::{Args, Op, Prepared};
-use nd4rs_execution::LaunchContext;
 
+use super::executor::Context;
 use crate::seed;
 
 pub(super) struct Plan {
@@ -50,15 +50,27 @@ pub(super) struct Launch {
 }
 
 impl Launch {
+    #[inline(always)]
+    pub(super) fn run_few<const N: usize>(
+        &mut self,
+        context: Context,
+        memory: &mut Memory,
+        access: &Access,
+    ) -> crate::Result {
+        let (inputs, mut outputs) = memory.lend_few::<N>(access);
+        Ok(self.run(context, &inputs, &mut outputs)?)
+    }
+
     #[inline]
     pub(super) fn run(
         &mut self,
-        launch: &LaunchContext,
-        run_seed: u64,
+        Context { launch, seed: run_seed, .. }: Context,
         inputs: &[View],
         outputs: &mut [ViewMut],
     ) -> Result<(), nd4rs_declarable::Error> {
-        if let Some((own, argument)) = self.seed.zip(self.op.seed()) {
+        if let Some(own) = self.seed
+            && let Some(argument) = self.op.seed()
+        {
             let seed = seed::as_argument(seed::derive(run_seed, own));
             Arc::make_mut(&mut self.args).set(argument.name().into(), seed.into());
         }

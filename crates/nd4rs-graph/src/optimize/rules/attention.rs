@@ -3,7 +3,7 @@
 use nd4rs_array::{DType, resolve_axis};
 use nd4rs_declarable::Args;
 
-use super::{Rewriter, Root, ValueId};
+use super::{Rewriter, Root, ValueId, layout};
 use crate::ir::Call;
 use crate::optimize::patterns::either_order;
 
@@ -24,7 +24,7 @@ pub(super) fn attention(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
             Some((Scores::of(r, scores)?, Some(mask)))
         })
     });
-    let (Scores { q, mut k, is_transposed, scale }, mask) =
+    let (Scores { q, k, is_transposed, scale }, mask) =
         masked.or_else(|| Some((Scores::of(r, logits)?, None)))?;
     let mut inputs: Vec<_> = [q, k, v].into_iter().chain(mask).collect();
     let least = match r.one_float_type(&inputs)? {
@@ -35,8 +35,7 @@ pub(super) fn attention(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
     (rank >= 2 && [q, k, v].iter().all(|&operand| r.rank(operand) == Some(rank))).then_some(())?;
     if !is_transposed {
         let axes: Vec<_> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
-        k = r.add("permute", &[k], Args::new().named("axes", &axes[..]))?;
-        inputs[1] = k;
+        inputs[1] = layout::permute(r, k, &axes)?;
     }
     if let Some(mask) = mask {
         // `softmax` spreads a row that is all −∞ evenly, where the op would give zeros.

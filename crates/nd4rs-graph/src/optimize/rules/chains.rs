@@ -7,8 +7,10 @@ use nd4rs_declarable::Args;
 use super::{Rewriter, Root, ValueId};
 use crate::ir::Call;
 
-/// Smaller arrays stay in the cache from one op to the next anyway.
-const LEAST_LEN: usize = 1 << 18;
+/// Smaller arrays stay in a cache from one op to the next anyway. On those, and with fewer steps, a chain
+/// was slower than its ops in place, on a Zen 3.
+const LEAST_BYTES: usize = 16 << 20;
+const LEAST_STEPS: usize = 3;
 /// The most that `elementwise_chain` takes.
 const MOST_STEPS: usize = 16;
 
@@ -19,7 +21,7 @@ pub(in crate::optimize) struct Chains(HashMap<ValueId, Vec<(Call, ValueId)>>);
 impl Chains {
     /// The rule: a node joins the chains of the operands that only it reads.
     pub(in crate::optimize) fn extend(&mut self, r: &mut Rewriter, root: &Root) -> Option<ValueId> {
-        let is_large = r.ir.r#type(root.value).typical_len()? >= LEAST_LEN;
+        let is_large = r.ir.r#type(root.value).least_bytes()? >= LEAST_BYTES;
         (root.op.is_elementwise()
             && root.op.seed().is_none()
             && root.args.omitted().is_empty()
@@ -40,7 +42,7 @@ impl Chains {
             steps.extend(chain.into_iter().flatten().cloned());
         }
         steps.push((root.call.clone(), root.value));
-        let fused = (steps.len() > 1)
+        let fused = (steps.len() >= LEAST_STEPS)
             .then(|| add_chain(r, &steps))
             .flatten()
             .filter(|&fused| r.can_replace(fused, root.value));
@@ -84,14 +86,14 @@ mod tests {
 
     #[test]
     fn only_large_arrays_are_chained() {
-        assert_eq!(optimized(&[2, 40_000], formula), ["elementwise_chain"]);
+        assert_eq!(optimized(&[2, 1 << 22], formula), ["elementwise_chain"]);
         assert_eq!(optimized(&[2, 4], formula).len(), 6);
     }
 
     #[test]
     fn a_long_chain_is_cut() {
         assert_eq!(
-            optimized(&[2, 40_000], |g, x| (0..20).fold(x, |x, _| g.sin(x))),
+            optimized(&[2, 1 << 22], |g, x| (0..20).fold(x, |x, _| g.softsign(x))),
             ["elementwise_chain"; 2]
         );
     }

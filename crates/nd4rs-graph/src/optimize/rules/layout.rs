@@ -13,12 +13,9 @@ const TO_CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
 
 /// Two permutations are one, or none.
 pub(super) fn merge_permutations(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
-    let outer = r.permutation(root)?;
-    let (x, axes) = match permuted(r, root.inputs[0]) {
-        Some((x, inner)) => (x, outer.iter().map(|&axis| inner[axis]).collect()),
-        None => (root.inputs[0], outer.is_sorted().then_some(outer)?),
-    };
-    if axes.is_sorted() { Some(x) } else { permute(r, x, &axes) }
+    let axes = r.permutation(root)?;
+    (axes.is_sorted() || permuted(r, root.inputs[0]).is_some())
+        .then(|| permute(r, root.inputs[0], &axes))?
 }
 
 /// A convolution or a pooling takes its images in the layout that they had before they were permuted.
@@ -67,8 +64,19 @@ fn permuted(r: &Rewriter, value: ValueId) -> Option<(ValueId, Vec<usize>)> {
     r.permutation(&call).map(|axes| (call.inputs[0], axes))
 }
 
-fn permute(r: &mut Rewriter, x: ValueId, axes: &[usize]) -> Option<ValueId> {
-    r.add("permute", &[x], Args::new().named("axes", axes))
+/// `value` with its axes in another order, merged with any permutation that gave it.
+pub(super) fn permute(r: &mut Rewriter, value: ValueId, axes: &[usize]) -> Option<ValueId> {
+    let (x, axes) = match permuted(r, value) {
+        Some((x, inner)) => {
+            (x, axes.iter().map(|&axis| inner.get(axis).copied()).collect::<Option<_>>()?)
+        }
+        None => (value, axes.to_vec()),
+    };
+    if axes.is_sorted() {
+        Some(x)
+    } else {
+        r.add("permute", &[x], Args::new().named("axes", &axes[..]))
+    }
 }
 
 #[cfg(test)]

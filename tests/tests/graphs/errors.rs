@@ -37,6 +37,12 @@ fn each_kind_of_fault_is_named() {
     let other = Graph::new();
     let cases = [
         (
+            message(|g, x| {
+                g.repeat_while(true, i64::MAX, &[x], |_, carried| (true, [carried[0]]))[0]
+            }),
+            "it would never end",
+        ),
+        (
             message(|g, x| g.matmul(x, g.weight("w", uniform(F32, &[32, 10], 0))).named("head")),
             "node `head`: matmul: x has 64 columns but y has 32 rows",
         ),

@@ -42,10 +42,15 @@ fn steps_follow_their_formulas() {
 #[test]
 fn every_updater_lowers_a_loss() {
     for updater in nd4rs::all_ops().filter(|op| op.name().ends_with("_updater")) {
-        assert!(
-            stepped(Optimizer::new(updater.name(), 0.0).weight_decay(1e-9), &[0.1, 0.1])[0] < 1.0,
-            "{updater}"
-        );
+        let required = updater
+            .arguments()
+            .iter()
+            .filter(|argument| argument.default().is_none() && argument.name() != "learning_rate");
+        let optimizer = required
+            .fold(Optimizer::new(updater.name(), 0.0), |optimizer, argument| {
+                optimizer.with(argument.name(), 0.5)
+            });
+        assert!(stepped(optimizer.weight_decay(1e-9), &[0.1, 0.1])[0] < 1.0, "{updater}");
     }
 }
 
@@ -97,8 +102,8 @@ fn dropout_and_batch_norm_differ_between_training_and_inference() {
     let (nn, x) = (g.layers(0), g.input("x", F32, dims!["batch", 1]));
     g.output("dropped", nn.dropout(x, 0.5));
     let z = g.output("normalized", nn.batch_norm("bn", x));
-    let loss = g.reduce_mean(z * z)
-        + 100.0 * g.reduce_min(nn.dropout(g.ones_as(g.tile(x).repeats([50, 1])), 0.5));
+    let loss =
+        g.reduce_mean(z * z) + 100.0 * g.reduce_min(nn.dropout(g.ones_as(g.tile(x, [50, 1])), 0.5));
     let x = array![[1.0_f32], [5.0]];
     let loss =
         Trainer::new(&g, loss, Optimizer::sgd(0.0)).unwrap().step(inputs!["x" => &x]).unwrap();

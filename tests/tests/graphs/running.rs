@@ -146,7 +146,7 @@ fn the_memory_limit_covers_the_whole_run_and_the_folding() {
     assert_eq!([kind(30_000), kind(50_000), kind(30_000)], [None, Some(ErrorKind::Memory), None]);
 
     let g = Graph::new();
-    g.output("z", g.reduce_sum(g.exp(g.fill([1_i64 << 40], 1.0))));
+    g.output("z", g.reduce_sum(g.exp(g.fill(1.0, [1_i64 << 40]))));
     let program = g.compile_with(CompileOptions::new().on(&launch)).unwrap();
     assert_eq!(program.runner().run(inputs![]).unwrap_err().kind(), Some(ErrorKind::Memory));
 }
@@ -164,8 +164,8 @@ fn a_run_is_cancelled_between_nodes_and_within_a_loop() {
     let g = Graph::new();
     g.output(
         "z",
-        g.repeat_while(true, i64::MAX, &[g.input("x", I64, dims![])], |_, carried| {
-            (true, [carried[0]])
+        g.repeat_while(true, i64::MAX, &[g.input("x", I64, dims![])], |turn, carried| {
+            (g.greater(turn, -1), [carried[0]])
         })[0],
     );
     let flag = Arc::new(AtomicBool::new(false));

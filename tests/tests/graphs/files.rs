@@ -109,16 +109,15 @@ fn a_loaded_graph_runs_as_the_saved_one_and_saves_over_its_own_file() {
 /// What users saved with a release must open in every later one.
 #[test]
 fn a_checkpoint_of_version_1_opens() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/graph/version_1.safetensors");
-    if std::env::var_os("WRITE_FIXTURE").is_some() {
-        checkpoint().save(&path).unwrap();
-    }
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/graphs/version_1.safetensors");
     let mut trainer = Trainer::load(path).unwrap();
     let outputs = run(trainer.graph(), inputs!["x" => &batch()]);
     let loss = trainer.step(inputs!["x" => &batch()]).unwrap();
-    let expected =
-        [Array::from_vec(vec![1.0_f32, 3.0, 4.0, -1.0], [2, 2]).unwrap(), vector(&[0.0_f32, 0.0])];
-    assert!((loss - 0.0).abs() < 1e-4 && trainer.steps() == 2, "{loss} {outputs:?}");
+    let expected = [
+        Array::from_vec(vec![1.0_f32, 3.0, 4.0, -1.0], [2, 2]).unwrap(),
+        vector(&[-2.0755365_f32, -12.035366]),
+    ];
+    assert!((loss + 6.290556).abs() < 1e-4 && trainer.steps() == 2, "{loss}");
     assert_close(&outputs, &expected, 1e-5, "version 1");
 }
 
