@@ -24,4 +24,5 @@ pages! {
     declarations = "docs/declarations.md",
     embedding = "docs/embedding.md",
     gpu = "docs/gpu.md",
+    graphs = "docs/graphs.md",
 }

@@ -3,6 +3,7 @@
 mod conversions;
 mod display;
 mod item_and_reshape;
+mod memory;
 mod refusals;
 #[cfg(feature = "serde")]
 mod serde_forms;

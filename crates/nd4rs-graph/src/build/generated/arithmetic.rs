@@ -115,12 +115,20 @@ impl Graph {
         self.call("maximum", vec![("x", x.into()), ("y", y.into())])
     }
 
-    /// The gradients of `maximum`. At a tie, each operand gets `g`.
+    /// libnd4j's gradients of `maximum`. At a tie, each operand gets all of `g`.
     ///
     /// `maximum_bp(x, y, g) -> dx, dy`
     #[track_caller]
     pub fn maximum_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("maximum_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
+    }
+
+    /// The gradients of `maximum`. At a tie, each operand gets half of `g`, as in PyTorch.
+    ///
+    /// `maximum_split_bp(x, y, g) -> dx, dy`
+    #[track_caller]
+    pub fn maximum_split_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("maximum_split_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
     }
 
     /// The sum of the inputs.
@@ -199,12 +207,20 @@ impl Graph {
         self.call("minimum", vec![("x", x.into()), ("y", y.into())])
     }
 
-    /// The gradients of `minimum`. At a tie, each operand gets `g`.
+    /// libnd4j's gradients of `minimum`. At a tie, each operand gets all of `g`.
     ///
     /// `minimum_bp(x, y, g) -> dx, dy`
     #[track_caller]
     pub fn minimum_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("minimum_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
+    }
+
+    /// The gradients of `minimum`. At a tie, each operand gets half of `g`, as in PyTorch.
+    ///
+    /// `minimum_split_bp(x, y, g) -> dx, dy`
+    #[track_caller]
+    pub fn minimum_split_bp<'g>(&'g self, x: impl Into<Operand<'g>>, y: impl Into<Operand<'g>>, g: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("minimum_split_bp", vec![("x", x.into()), ("y", y.into()), ("g", g.into())])
     }
 
     /// The same as `floormod`.

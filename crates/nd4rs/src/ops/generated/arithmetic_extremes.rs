@@ -21,7 +21,7 @@ pub fn maximum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -
 
 builder!(Maximum for "maximum", outputs: [z], in_place);
 
-/// The gradients of `maximum`. At a tie, each operand gets `g`.
+/// libnd4j's gradients of `maximum`. At a tie, each operand gets all of `g`.
 ///
 /// `maximum_bp(x, y, g) -> dx, dy`
 #[inline]
@@ -34,6 +34,20 @@ pub fn maximum_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
 }
 
 builder!(MaximumBp for "maximum_bp", outputs: [dx, dy]);
+
+/// The gradients of `maximum`. At a tie, each operand gets half of `g`, as in PyTorch.
+///
+/// `maximum_split_bp(x, y, g) -> dx, dy`
+#[inline]
+pub fn maximum_split_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> MaximumSplitBp<'a> {
+    let mut call = Call::new(&family::MAXIMUM_SPLIT_BP);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    MaximumSplitBp(call)
+}
+
+builder!(MaximumSplitBp for "maximum_split_bp", outputs: [dx, dy]);
 
 /// The smaller of `x` and `y`, or NaN if either is.
 ///
@@ -52,7 +66,7 @@ pub fn minimum<'a, Mode>(x: impl Operand<'a, Mode>, y: impl ArrayOrNumber<'a>) -
 
 builder!(Minimum for "minimum", outputs: [z], in_place);
 
-/// The gradients of `minimum`. At a tie, each operand gets `g`.
+/// libnd4j's gradients of `minimum`. At a tie, each operand gets all of `g`.
 ///
 /// `minimum_bp(x, y, g) -> dx, dy`
 #[inline]
@@ -65,3 +79,17 @@ pub fn minimum_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a
 }
 
 builder!(MinimumBp for "minimum_bp", outputs: [dx, dy]);
+
+/// The gradients of `minimum`. At a tie, each operand gets half of `g`, as in PyTorch.
+///
+/// `minimum_split_bp(x, y, g) -> dx, dy`
+#[inline]
+pub fn minimum_split_bp<'a>(x: impl Into<crate::View<'a>>, y: impl Into<crate::View<'a>>, g: impl Into<crate::View<'a>>) -> MinimumSplitBp<'a> {
+    let mut call = Call::new(&family::MINIMUM_SPLIT_BP);
+    call.input(x);
+    call.input(y);
+    call.input(g);
+    MinimumSplitBp(call)
+}
+
+builder!(MinimumSplitBp for "minimum_split_bp", outputs: [dx, dy]);
