@@ -58,7 +58,9 @@ class Transformer(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.norm1, self.norm2 = nn.LayerNorm(256), nn.LayerNorm(256)
-        self.query, self.key, self.value, self.out = (nn.Linear(256, 256) for _ in range(4))
+        self.query, self.key, self.value, self.out = (
+            nn.Linear(256, 256) for _ in range(4)
+        )
         self.up, self.down = nn.Linear(256, 1024), nn.Linear(1024, 256)
         self.head = nn.Linear(256, CLASSES)
 
@@ -66,7 +68,9 @@ class Transformer(nn.Module):  # type: ignore[misc]
         normalized = self.norm1(x)
         layers = (self.query, self.key, self.value)
         q, k, v = (f(normalized).unflatten(-1, (4, 64)).transpose(1, 2) for f in layers)
-        x = x + self.out(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2))
+        x = x + self.out(
+            F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+        )
         x = x + self.down(F.gelu(self.up(self.norm2(x))))
         return self.head(x.mean(1))
 
@@ -77,7 +81,9 @@ NETWORKS = {"mlp": Mlp, "cnn": Cnn, "transformer": Transformer}
 def load(name: str, folder: Path) -> tuple[Any, Any, Any]:
     """The network with our initial weights, and the batch."""
     network, batch = NETWORKS[name](), load_file(folder / "batch.safetensors")
-    missing = network.load_state_dict(load_file(folder / "before.safetensors"), strict=False)
+    missing = network.load_state_dict(
+        load_file(folder / "before.safetensors"), strict=False
+    )
     assert not missing.missing_keys, missing
     return network, batch["x"], batch["labels"]
 
@@ -86,7 +92,10 @@ def gradient_error(name: str, folder: Path) -> float:
     """The largest difference of the gradients, over the largest gradient."""
     network, x, labels = load(name, folder)
     F.cross_entropy(network(x), labels).backward()
-    after, weights = load_file(folder / "after.safetensors"), dict(network.named_parameters())
+    after, weights = (
+        load_file(folder / "after.safetensors"),
+        dict(network.named_parameters()),
+    )
     ours = {key: (w.detach() - after[key]) / CHECK_RATE for key, w in weights.items()}
     error = max((ours[key] - w.grad).abs().max() for key, w in weights.items())
     return float(error / max(w.grad.abs().max() for w in weights.values()))
@@ -126,7 +135,9 @@ class Side:
         names = ("ND4RS_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
         env = os.environ | dict.fromkeys(names, str(threads))
         pipe = subprocess.PIPE
-        self.process: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env, text=True)
+        self.process: Any = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, env=env, text=True
+        )
         self.process.stdout.readline()
         self.idle_mib = self.mib("VmRSS")
         self.process.stdin.write("start\n")
@@ -156,7 +167,10 @@ class Side:
 
 def compare(timer: str, name: str, folder: Path, threads: int) -> tuple[float, str]:
     layouts = ["contiguous", "channels_last"] if name == "cnn" else ["contiguous"]
-    commands = [[timer, name], *([sys.executable, __file__, name, folder, it] for it in layouts)]
+    commands = [
+        [timer, name],
+        *([sys.executable, __file__, name, folder, it] for it in layouts),
+    ]
     sides = [Side(command, threads) for command in commands]
     for side in sides * ROUNDS:
         side.measure()
@@ -166,17 +180,23 @@ def compare(timer: str, name: str, folder: Path, threads: int) -> tuple[float, s
 
 
 def main(timer: str) -> None:
-    print(f"PyTorch {torch.__version__}\n\n| Network | Gradients | 1 thread | 2 threads |")
+    print(
+        f"PyTorch {torch.__version__}\n\n| Network | Gradients | 1 thread | 2 threads |"
+    )
     print("|---|--:|--:|--:|")
     rows = []
     for name in NETWORKS:
         with TemporaryDirectory() as folder:
             subprocess.run([timer, name, folder], check=True)
             error = gradient_error(name, Path(folder))
-            ratios, cells = zip(*(compare(timer, name, Path(folder), n) for n in (1, 2)))
+            ratios, cells = zip(
+                *(compare(timer, name, Path(folder), n) for n in (1, 2))
+            )
         print(f"| {name} | {error:.0e} | {' | '.join(cells)} |", flush=True)
         rows.append((error, ratios))
-    means = (statistics.geometric_mean(column) for column in zip(*(row[1] for row in rows)))
+    means = (
+        statistics.geometric_mean(column) for column in zip(*(row[1] for row in rows))
+    )
     print(f"| mean | | {' | '.join(f'{mean:.2f}×' for mean in means)} |")
     if not all(error <= TOLERANCE for error, _ in rows):
         sys.exit("the gradients differ")

@@ -48,8 +48,7 @@ pub struct Node {
 impl Graph {
     #[doc(hidden)]
     pub fn outline(&self) -> Result<Outline> {
-        let draft = self.draft();
-        let ir = draft.checked()?;
+        let ir = &*self.checked()?;
         let schedule = Schedule::checked(ir, ir.roots())?;
         let nodes = schedule.all.iter().map(|&node| &ir[node]);
         let read = nodes.clone().flat_map(|node| node.kind.operands()).chain(ir.roots());

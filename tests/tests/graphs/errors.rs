@@ -37,6 +37,15 @@ fn each_kind_of_fault_is_named() {
     let other = Graph::new();
     let cases = [
         (
+            message(|g, x| [g.matmul(x, x).transpose_y(true), g.softmax(x).axis(9)][0]),
+            "axis 9 is out of range",
+        ),
+        (
+            message(|g, x| g.if_else(x, || [g.layers(0).batch_norm("bn", x)], || [x])[0]),
+            "the update of `bn.running_mean`: it cannot be within a branch or a loop",
+        ),
+        (message(|g, x| g.layers(0).dropout(x, 1.5)), "the probability must be from 0 to below 1"),
+        (
             message(|g, x| {
                 g.repeat_while(true, i64::MAX, &[x], |_, carried| (true, [carried[0]]))[0]
             }),

@@ -205,7 +205,7 @@ fn no_mangled_file_makes_anything_panic() {
     let use_it = |path: &Path| -> Result {
         let g = Graph::load_on(path, &launch)?;
         g.outline()?;
-        let programs = [g.backward("score", &[], &launch), Ok(g)]
+        let programs = [g.backward("score", &[], false, &launch), Ok(g)]
             .map(|g| g?.compile_with(CompileOptions::new().on(&launch)));
         let ran = programs.map(|program| program?.runner().run(inputs!["x" => &batch()]).map(drop));
         Trainer::load(path)?.on(&launch).step(inputs!["x" => &batch()])?;

@@ -1,6 +1,7 @@
 //! Graphs, from outside. Each rewrite has its own test, beside it.
 
 mod control;
+mod corners;
 mod errors;
 mod every_op;
 mod files;

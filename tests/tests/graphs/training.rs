@@ -85,6 +85,9 @@ fn wrong_settings_are_refused() {
     assert!(
         message(loss, Optimizer::sgd(f64::NAN)).starts_with("the learning rate must be finite")
     );
+    assert!(
+        message(loss, Optimizer::adam(0.1).with("beta1", 2.0)).starts_with("adamw_updater: beta1")
+    );
     assert!(message(loss, Optimizer::new("relu", 0.1)).contains("is no updater"));
     assert!(
         message(loss, Optimizer::adam(0.1).with("beta", 0.5))

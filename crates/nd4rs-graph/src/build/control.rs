@@ -22,9 +22,9 @@ impl Graph {
         B: IntoIterator<Item = Value<'g>>,
     {
         let origin = Origin::caller();
-        let first = self.draft().ir.open_body();
+        let first = self.ir().open_body();
         let (first, count) = self.close(first, then().into_iter().collect());
-        let second = self.draft().ir.open_body();
+        let second = self.ir().open_body();
         let (second, _) = self.close(second, otherwise().into_iter().collect());
         self.add_control(count, &origin, |ir| {
             Ok(ir.add_if(condition.id_in(self)?, [first?, second?], &origin))
@@ -108,23 +108,20 @@ impl Graph {
         let inputs: Vec<ValueId> =
             controls.into_iter().chain(others).map(|value| value.id).collect();
 
-        let body = self.draft().ir.open_loop_body(&inputs, sequences.len());
+        let body = self.ir().open_loop_body(&inputs, sequences.len());
         let parameters: Vec<_> = body.parameters.iter().map(|&id| self.value(id)).collect();
         let (condition, mut results) = fill(&parameters);
         results.insert(0, own(condition, DType::Bool));
         let (body, count) = self.close(body, results);
         self.add_control((count - 1).max(initial.len()), &origin, |ir| {
-            Ok(ir.add_loop(
-                Loop { inputs: inputs.into(), sequences: sequences.len(), body: body? },
-                &origin,
-            ))
+            Ok(ir.add_loop(inputs.into(), sequences.len(), body?, &origin))
         })
     }
 
     /// The body, and the number of its results.
     fn close(&self, body: Body, results: Vec<Value>) -> (Result<Body>, usize) {
         let (count, ids) = (results.len(), self.ids(results));
-        let body = self.draft().ir.close_body(body, ids.clone().unwrap_or_default());
+        let body = self.ir().close_body(body, ids.clone().unwrap_or_default());
         (ids.map(|_| body), count)
     }
 
@@ -134,7 +131,7 @@ impl Graph {
         origin: &Origin,
         make: impl FnOnce(&mut Ir) -> Result<NodeId>,
     ) -> Vec<Value<'_>> {
-        let ir = &mut self.draft().ir;
+        let ir = &mut *self.ir();
         let node = make(ir).unwrap_or_else(|error| ir.add_failed(error, &[], count, origin));
         ir[node].outputs().take(count).map(|output| self.value(output)).collect()
     }

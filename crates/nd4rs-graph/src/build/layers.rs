@@ -1,8 +1,10 @@
-use nd4rs_array::{Array, DType};
+use nd4rs_array::{Array, DType, SpecRef};
 use nd4rs_declarable::{Args, ErrorKind, LaunchContext};
 
 use super::{Graph, Value};
-use crate::ir::{Data, Origin, Role, Schedule};
+use crate::error::require;
+use crate::ir::{Origin, Role};
+use crate::run::require_like;
 use crate::{Error, Result, seed};
 
 /// What keeps a normalisation from dividing by 0.
@@ -13,7 +15,8 @@ const MOMENTUM: f64 = 0.1;
 /// Adds common layers, with their weights, to a graph. [`Graph::layers`] makes it.
 ///
 /// A layer named `fc` has the weights `fc.weight` and `fc.bias`. Their names, layouts and initial
-/// distributions are PyTorch's, and their type is that of the layer's input.
+/// distributions are PyTorch's, and their type is that of the layer's input. Layers with one name share
+/// their weights.
 #[derive(Clone, Copy, Debug)]
 pub struct Layers<'g> {
     graph: &'g Graph,
@@ -147,6 +150,14 @@ impl<'g> Layers<'g> {
     pub fn dropout(self, x: Value<'g>, probability: f64) -> Value<'g> {
         let (g, origin) = (self.graph, Origin::caller().named("dropout"));
         let first = g.node_count();
+        g.declare(format_args!("dropout"), |_| {
+            require!(
+                (0.0..1.0).contains(&probability),
+                Argument,
+                "the probability must be from 0 to below 1, but is {probability}"
+            );
+            Ok(x.id)
+        });
         let seed = seed::as_argument(seed::derive(self.seed, first as u64));
         let results =
             g.if_else(g.is_training(), || [g.dropout(x, 1.0 - probability, seed)], || [x]);
@@ -172,9 +183,14 @@ impl<'g> Layers<'g> {
         initial: Initial,
     ) -> Value<'g> {
         let name = name.join(".");
-        let array = initial.array(dtype, shape, seed::derive_for(self.seed, &name));
-        self.graph.declare(format_args!("weight `{name}`"), |ir| {
-            ir.add_variable(&name, role, Data::from(array?))
+        self.graph.declare(format_args!("weight `{name}`"), |ir| match ir.find_variable(&name) {
+            Some(shared) => require_like(&name, SpecRef::new(dtype, shape), shared.data.spec())
+                .map(|()| shared.value),
+            None => ir.add_variable(
+                &name,
+                role,
+                initial.array(dtype, shape, seed::derive_for(self.seed, &name))?.into(),
+            ),
         })
     }
 
@@ -182,17 +198,14 @@ impl<'g> Layers<'g> {
     #[track_caller]
     fn refuse(self, name: &str, x: Value<'g>, axis: i64) -> Value<'g> {
         let reason = format!("its input needs a fixed length along axis {axis}, but is {x:?}");
-        self.graph.declare(format_args!("layer `{name}`"), |ir| {
-            // An earlier fault may be why the length is not known.
-            Schedule::checked(ir, [x.id_in(self.graph)?])?;
+        self.graph.declare(format_args!("layer `{name}`"), |_| {
             Err(Error::invalid(ErrorKind::Shape, reason))
         })
     }
 }
 
 fn length(x: Value, axis: i64) -> Option<usize> {
-    let lengths = x.dims()?;
-    lengths[nd4rs_array::resolve_axis(axis, lengths.len()).ok()?]
+    x.graph.ir().r#type(x.id).likely_length(axis)
 }
 
 impl Initial {

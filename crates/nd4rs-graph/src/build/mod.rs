@@ -27,21 +27,7 @@ use crate::{Dim, Error, Result, gradient};
 /// Building returns no `Result`. The first error comes out of [compiling](Self::compile), with the line
 /// that caused it.
 #[derive(Default)]
-pub struct Graph(Arc<Mutex<Draft>>);
-
-#[derive(Default)]
-pub(crate) struct Draft {
-    pub(crate) ir: Ir,
-    /// The first that is no node's.
-    error: Option<Error>,
-}
-
-impl Draft {
-    /// The graph, unless building it has failed outside any node.
-    pub(crate) fn checked(&self) -> Result<&Ir> {
-        self.error.clone().map_or(Ok(&self.ir), Err)
-    }
-}
+pub struct Graph(Arc<Mutex<Ir>>);
 
 impl Graph {
     /// An empty graph.
@@ -86,7 +72,7 @@ impl Graph {
     /// True in a [`Trainer`](crate::Trainer), and false in a [`Program`](crate::Program). An
     /// [`if_else`](Self::if_else) on it costs nothing.
     pub fn is_training(&self) -> Value<'_> {
-        let value = self.draft().ir.add_is_training();
+        let value = self.ir().add_is_training();
         self.value(value)
     }
 
@@ -108,7 +94,8 @@ impl Graph {
     /// `state` keeps its old values.
     #[track_caller]
     pub fn update<'g>(&'g self, state: Value<'g>, next: Value<'g>) {
-        self.declare(format_args!("an update"), |ir| {
+        let name = state.variable_name().map(|name| format!(" of `{name}`"));
+        self.declare(format_args!("the update{}", name.unwrap_or_default()), |ir| {
             let (state, next) = (state.id_in(self)?, next.id_in(self)?);
             ir.set_update(state, next).map(|()| next)
         });
@@ -141,7 +128,7 @@ impl Graph {
     ) -> Vec<Value<'g>> {
         let values: Vec<_> = [of].into_iter().chain(with_respect_to).collect();
         let (ids, origin) = (self.ids(values.iter().copied()), Origin::caller());
-        let ir = &mut self.draft().ir;
+        let ir = &mut *self.ir();
         let gradients = ids.and_then(|ids| gradient::of_sum(ir, ids[0], &ids[1..], &origin));
         let gradients = gradients.unwrap_or_else(|error| {
             let failed = ir.add_failed(error, &[], 1, &origin.named("gradients"));
@@ -165,7 +152,7 @@ impl Graph {
 
     /// The names of the weights, in their order.
     pub fn weight_names(&self) -> Vec<String> {
-        let variables = &self.draft().ir.variables;
+        let variables = &self.ir().variables;
         variables
             .iter()
             .filter(|variable| variable.role != Role::State)
@@ -175,13 +162,13 @@ impl Graph {
 
     /// What a weight or a state holds now. Later training does not change it.
     pub fn array(&self, name: &str) -> Result<Arc<Array>> {
-        let ir = &self.draft().ir;
+        let ir = &*self.ir();
         ir.variables[ir.variable(name)?].data.load()
     }
 
     /// Replaces what a weight or a state holds, by an array of the same type and shape.
     pub fn set_array(&self, name: &str, array: Array) -> Result {
-        let ir = &mut self.draft().ir;
+        let ir = &mut *self.ir();
         let index = ir.variable(name)?;
         crate::run::require_like(name, array.spec(), ir.variables[index].data.spec())?;
         ir.variables[index].data = Data::row_major(array)?;
@@ -193,7 +180,7 @@ impl Graph {
     pub fn freeze(&self, mut is_frozen: impl FnMut(&str) -> bool) {
         for name in self.weight_names() {
             let role = if is_frozen(&name) { Role::FrozenWeight } else { Role::Weight };
-            let ir = &mut self.draft().ir;
+            let ir = &mut *self.ir();
             if let Ok(index) = ir.variable(&name) {
                 ir.variables[index].role = role;
             }
@@ -201,12 +188,11 @@ impl Graph {
     }
 
     pub(crate) fn from_ir(ir: Ir) -> Graph {
-        Graph(Arc::new(Mutex::new(Draft { ir, error: None })))
+        Graph(Arc::new(Mutex::new(ir)))
     }
 
     pub(crate) fn into_ir(self) -> Result<Ir> {
-        let Draft { ir, error } = std::mem::take(&mut *self.draft());
-        error.map_or(Ok(ir), Err)
+        Ok(std::mem::take(&mut *self.checked()?))
     }
 
     /// Another handle on the same graph.
@@ -214,17 +200,23 @@ impl Graph {
         Graph(Arc::clone(&self.0))
     }
 
-    pub(crate) fn draft(&self) -> MutexGuard<'_, Draft> {
+    pub(crate) fn ir(&self) -> MutexGuard<'_, Ir> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// [`ir`](Self::ir), or the first error of building it.
+    pub(crate) fn checked(&self) -> Result<MutexGuard<'_, Ir>> {
+        let ir = self.ir();
+        ir.check().map(|()| ir)
+    }
+
     pub(crate) fn node_count(&self) -> usize {
-        self.draft().ir.nodes.len()
+        self.ir().nodes.len()
     }
 
     /// Gives `origin` to the nodes from `first` on, which this crate has added for its caller.
     pub(crate) fn attribute(&self, first: usize, origin: &Origin) {
-        self.draft().ir.nodes[first..].iter_mut().for_each(|node| node.origin = origin.clone());
+        self.ir().nodes[first..].iter_mut().for_each(|node| node.origin = origin.clone());
     }
 
     pub(crate) fn value(&self, id: ValueId) -> Value<'_> {
@@ -249,39 +241,29 @@ impl Graph {
         origin: &Origin,
         make: impl FnOnce(&mut Ir, &Origin) -> Result<ValueId>,
     ) -> Value<'_> {
-        let ir = &mut self.draft().ir;
+        let ir = &mut *self.ir();
         self.value(make(ir, origin).unwrap_or_else(|error| {
             let failed = ir.add_failed(error, &[], 1, origin);
             ir[failed].first_output()
         }))
     }
 
-    /// For what is no node, and so is an error even if no output needs it.
+    /// For what is no node, but a `part` of the graph that an error names.
     #[track_caller]
     fn declare(
         &self,
         part: fmt::Arguments,
         make: impl FnOnce(&mut Ir) -> Result<ValueId>,
     ) -> Value<'_> {
-        let (origin, mut failure) = (Origin::caller(), None);
-        let value = self.add_value(&origin, |ir, _| {
-            make(ir).inspect_err(|error| failure = Some(error.clone()))
-        });
-        if let Some(error) = failure {
-            let error = if let Error::At { .. } = error {
-                error
-            } else {
-                origin.blame_part(part.to_string(), error)
-            };
-            self.draft().error.get_or_insert(error);
-        }
-        value
+        self.add_value(&Origin::caller(), |ir, origin| {
+            make(ir).map_err(|error| origin.blame_part(part.to_string(), error))
+        })
     }
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ir = &self.draft().ir;
+        let ir = &*self.ir();
         let inputs: Vec<_> = ir.inputs.iter().map(|input| &input.name).collect();
         let outputs: Vec<_> = ir.outputs.iter().map(|output| &output.0).collect();
         f.debug_struct("Graph")

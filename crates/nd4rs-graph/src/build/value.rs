@@ -8,7 +8,7 @@ use super::operand::NamedCall;
 use super::{Graph, Operand};
 use crate::Result;
 use crate::error::require;
-use crate::ir::{Call, Ir, Kind, Node, Origin, ValueId};
+use crate::ir::{Call, Ir, Kind, Node, Origin, Source, ValueId};
 
 /// An array that a run of a [`Graph`] will have.
 ///
@@ -25,18 +25,18 @@ pub struct Value<'g> {
 impl<'g> Value<'g> {
     /// The type of its elements.
     pub fn element_type(self) -> DType {
-        self.graph.draft().ir.r#type(self.id).dtype
+        self.graph.ir().r#type(self.id).dtype
     }
 
     /// Its lengths, with `None` for those that vary. It is `None` if even the rank is not known.
     pub fn dims(self) -> Option<Vec<Option<usize>>> {
-        self.graph.draft().ir.r#type(self.id).dims()
+        self.graph.ir().r#type(self.id).dims()
     }
 
     /// Gives its node a name, for errors, profiles and drawings.
     #[must_use]
     pub fn named(self, name: &str) -> Value<'g> {
-        let ir = &mut self.graph.draft().ir;
+        let ir = &mut *self.graph.ir();
         if let Some(node) = ir.producer(self.id) {
             ir.nodes[node.0].origin = ir[node].origin.clone().named(name);
         }
@@ -53,12 +53,13 @@ impl<'g> Value<'g> {
     /// [`outputs`](Self::outputs), for a `count` that is not a constant.
     #[track_caller]
     pub fn output_list(self, count: usize) -> Vec<Value<'g>> {
-        let (caller, ir) = (Origin::caller(), &mut self.graph.draft().ir);
+        let (caller, ir) = (Origin::caller(), &mut *self.graph.ir());
         let node = match node_of(ir, self.id) {
             Ok((node, _)) if node.outputs().len() == count => ir.producer(self.id),
             // The number of outputs was a guess, if the shapes are not known yet.
             Ok((node, call)) if node.outputs().len() < count => {
                 let (call, origin) = (call.clone(), node.origin.clone());
+                ir.abandon(self.id);
                 Some(ir.add_op(call, Some(count), &origin))
             }
             _ => None,
@@ -102,9 +103,16 @@ impl<'g> Value<'g> {
             }
             call.set(self.graph, name, setting)?;
             let call = call.finish(ir)?;
+            ir.abandon(self.id);
             let node = ir.add_op(call, None, &origin);
             Ok(ir[node].first_output())
         })
+    }
+
+    pub(super) fn variable_name(self) -> Option<String> {
+        let ir = self.graph.ir();
+        let Source::Variable(index) = ir[self.id].source else { return None };
+        Some(ir.variables[index].name.clone())
     }
 
     pub(crate) fn id_in(self, graph: &Graph) -> Result<ValueId> {
@@ -127,7 +135,7 @@ fn node_of(ir: &Ir, value: ValueId) -> Result<(&Node, &Call)> {
 /// Writes its type, as `f32[?,64]`.
 impl fmt::Debug for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.graph.draft().ir.r#type(self.id))
+        write!(f, "{}", self.graph.ir().r#type(self.id))
     }
 }
 

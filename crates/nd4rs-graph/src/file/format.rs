@@ -83,10 +83,20 @@ pub(super) struct BodyForm {
 #[serde(deny_unknown_fields)]
 pub(super) struct TrainerForm {
     pub(super) loss: usize,
-    pub(super) optimizer: Optimizer,
-    pub(super) weights: Vec<String>,
     /// The names of their arrays, for each weight in turn.
     pub(super) moments: Vec<String>,
-    pub(super) seed: u64,
-    pub(super) steps: u64,
+    pub(super) progress: Progress,
+}
+
+/// What a trainer does, and how far it has come.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Progress {
+    pub(crate) optimizer: Optimizer,
+    /// The names of the weights that it trains.
+    pub(crate) weights: Vec<String>,
+    /// The names of the states whose updates it runs.
+    pub(crate) states: Vec<String>,
+    pub(crate) seed: u64,
+    pub(crate) steps: u64,
 }

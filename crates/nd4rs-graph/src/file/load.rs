@@ -86,15 +86,10 @@ impl Reader {
             .into_iter()
             .map(|name| self.array(&name).map(|data| (name, data)))
             .collect::<Result<_>>()?;
-        let (optimizer, weights, seed, steps) =
-            (trainer.optimizer, trainer.weights, trainer.seed, trainer.steps);
         Ok(Some(Checkpoint {
             loss: self.outer_value(trainer.loss)?,
-            optimizer,
-            weights,
             moments,
-            seed,
-            steps,
+            progress: trainer.progress,
         }))
     }
 
@@ -137,7 +132,7 @@ impl Reader {
                 if sequences.saturating_add(Loop::CONTROLS) <= inputs.len() =>
             {
                 let body = self.body(body, |ir| ir.open_loop_body(&inputs, sequences))?;
-                Ok(self.ir.add_loop(Loop { inputs: inputs.into(), sequences, body }, origin))
+                Ok(self.ir.add_loop(inputs.into(), sequences, body, origin))
             }
             _ => Err(Error::invalid(
                 ErrorKind::Count,

@@ -7,22 +7,19 @@ mod save;
 use std::path::Path;
 
 pub use format::METADATA_KEY;
+pub(crate) use format::Progress;
 pub(crate) use load::load;
 use nd4rs_execution::LaunchContext;
 pub(crate) use save::save;
 
 use crate::ir::{Data, ValueId};
-use crate::{Graph, Optimizer, Result};
+use crate::{Graph, Result};
 
 /// What a trainer saves beside its graph.
 pub(crate) struct Checkpoint {
     pub(crate) loss: ValueId,
-    pub(crate) optimizer: Optimizer,
-    /// The names of those that it trains.
-    pub(crate) weights: Vec<String>,
     pub(crate) moments: Vec<(String, Data)>,
-    pub(crate) seed: u64,
-    pub(crate) steps: u64,
+    pub(crate) progress: Progress,
 }
 
 impl Graph {
@@ -31,7 +28,7 @@ impl Graph {
     /// A save that fails or is interrupted leaves an earlier file as it was. Nodes that no output or update
     /// needs are left out.
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
-        save(path.as_ref(), self.draft().checked()?, None)
+        save(path.as_ref(), &*self.checked()?, None)
     }
 
     /// Loads a saved graph, or the graph of a checkpoint.

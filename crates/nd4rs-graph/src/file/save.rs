@@ -42,12 +42,11 @@ pub(crate) fn save(path: &Path, ir: &Ir, checkpoint: Option<Checkpoint>) -> Resu
         }
     }
     let nodes = writer.nodes(ScopeId::default());
-    let trainer =
-        checkpoint.map(|Checkpoint { loss, optimizer, weights, moments, seed, steps }| {
-            let moments =
-                moments.into_iter().map(|(name, data)| writer.add_array(name, &data)).collect();
-            TrainerForm { loss: writer.number(loss), optimizer, weights, moments, seed, steps }
-        });
+    let trainer = checkpoint.map(|Checkpoint { loss, moments, progress }| {
+        let moments =
+            moments.into_iter().map(|(name, data)| writer.add_array(name, &data)).collect();
+        TrainerForm { loss: writer.number(loss), moments, progress }
+    });
     let inputs = ir.inputs.iter().map(|input| InputForm {
         name: input.name.clone(),
         dtype: input.dtype,

@@ -1,6 +1,6 @@
 //! Subgraphs, and the nodes that have them.
 
-use nd4rs_array::{DType, Element, Spec};
+use nd4rs_array::{DType, Spec};
 
 use super::{Call, Ir, Kind, Node, NodeId, Origin, ScopeId, Source, Type, ValueId, Values};
 use crate::Result;
@@ -33,6 +33,8 @@ pub(crate) struct Loop {
     pub(crate) inputs: Values,
     pub(crate) sequences: usize,
     pub(crate) body: Body,
+    /// Whether the carried values come back in the shapes that they were taken to have.
+    keeps_shapes: bool,
 }
 
 impl Loop {
@@ -58,13 +60,24 @@ impl Ir {
     }
 
     /// [`open_body`](Self::open_body) for a loop with these inputs, whose last are `sequences`.
+    ///
+    /// The carried values are taken to keep their shapes. If they do not, a copy of the loop knows it.
     pub(crate) fn open_loop_body(&mut self, inputs: &[ValueId], sequences: usize) -> Body {
+        self.open_loop_body_knowing(inputs, sequences, true)
+    }
+
+    fn open_loop_body_knowing(
+        &mut self,
+        inputs: &[ValueId],
+        sequences: usize,
+        keeps_shapes: bool,
+    ) -> Body {
         let body = self.open_body();
         let (carried, sliced) =
             inputs[Loop::CONTROLS..].split_at(inputs.len() - Loop::CONTROLS - sequences);
-        // What a Scan carries keeps its shape, and what a Loop carries may grow.
+
         let carried = carried.iter().map(|&value| {
-            self.r#type(value).reshaped(|shape| (sequences > 0).then(|| shape.to_vec()))
+            self.r#type(value).reshaped(|shape| keeps_shapes.then(|| shape.to_vec()))
         });
         let slices = sliced
             .iter()
@@ -91,7 +104,21 @@ impl Ir {
         self.add_node(Kind::If { condition, branches: Box::new(branches) }, types, count, origin)
     }
 
-    pub(crate) fn add_loop(&mut self, repeated: Loop, origin: &Origin) -> NodeId {
+    pub(crate) fn add_loop(
+        &mut self,
+        inputs: Values,
+        sequences: usize,
+        body: Body,
+        origin: &Origin,
+    ) -> NodeId {
+        let mut repeated = Loop { inputs, sequences, body, keeps_shapes: false };
+        let turns = repeated.body.parameters.iter().zip(&repeated.body.results).skip(1);
+        let keeps_shape = |(&before, &after)| {
+            let (before, after) = (self.r#type(before), self.r#type(after));
+            before.has_shape_of(after) && before.if_exact().is_some() == after.if_exact().is_some()
+        };
+        // A Scan refuses to run otherwise.
+        repeated.keeps_shapes = sequences > 0 || turns.take(repeated.carried()).all(keeps_shape);
         let count = repeated.body.results.len().saturating_sub(1).max(repeated.carried());
         let types = self.types_of_loop(&repeated);
         self.add_node(Kind::Loop(Box::new(repeated)), types, count, origin)
@@ -122,7 +149,8 @@ impl Ir {
     }
 
     fn types_of_loop(&self, repeated: &Loop) -> Result<Vec<Type>> {
-        let (Loop { inputs, sequences, body }, carried) = (repeated, repeated.carried());
+        let (Loop { inputs, sequences, body, keeps_shapes }, carried) =
+            (repeated, repeated.carried());
         self.require_visible(inputs)?;
         self.check_body(body)?;
         let given = body.results.len().saturating_sub(1);
@@ -131,13 +159,11 @@ impl Ir {
             Count,
             "it carries {carried} values, but its body gives {given}"
         );
-        let number =
-            |value| self.small_constant(value)?.view().scalars().next().map(f64::from_scalar);
-        let is_true = |condition| number(condition).is_some_and(|number| number != 0.0);
+        let is_true = |condition| self.number(condition).is_some_and(|number| number != 0.0);
         let is_endless = *sequences == 0
             && is_true(inputs[0])
             && is_true(body.results[0])
-            && number(inputs[1]) >= Some(ENDLESS_TURNS);
+            && self.number(inputs[1]) >= Some(ENDLESS_TURNS);
         require!(!is_endless, Value, "it would never end: its condition is always true");
         let (next, stacked) = body.results[1..].split_at(carried);
         let mut types = Vec::new();
@@ -148,7 +174,7 @@ impl Ir {
                 Type,
                 "carried value {index} is {before}, but becomes {after}"
             );
-            types.push(before.clone());
+            types.push(before.reshaped(|shape| keeps_shapes.then(|| shape.to_vec())));
         }
         let sequence =
             inputs.last().filter(|_| *sequences > 0).map(|&sequence| self.r#type(sequence));
@@ -198,6 +224,7 @@ impl Ir {
     }
 
     pub(crate) fn require_outside_subgraphs(&self, value: ValueId) -> Result {
+        require!(self.open_scopes.is_empty(), Value, "it cannot be within a branch or a loop");
         require!(
             self.scope_of(value) == ScopeId::default(),
             Value,
@@ -227,9 +254,10 @@ pub(crate) fn add_like<T: AsMut<Ir>>(
             owner.as_mut().add_if(inputs[0], branches, origin)
         }
         Kind::Loop(old) => {
-            let new = owner.as_mut().open_loop_body(&inputs, old.sequences);
+            let new =
+                owner.as_mut().open_loop_body_knowing(&inputs, old.sequences, old.keeps_shapes);
             let body = fill(owner, new, &old.body);
-            owner.as_mut().add_loop(Loop { inputs, sequences: old.sequences, body }, origin)
+            owner.as_mut().add_loop(inputs, old.sequences, body, origin)
         }
         Kind::Failed(_) => unreachable!("a graph is checked before it is copied"),
     }

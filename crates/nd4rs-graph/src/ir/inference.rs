@@ -1,5 +1,6 @@
 //! The types of a node's outputs, from its op's shape function.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use nd4rs_array::{Array, ArrayError, Spec, SpecRef, View};
@@ -8,12 +9,15 @@ use nd4rs_declarable::{Error as OpError, ErrorKind, LaunchContext, Op, Prepared}
 use smallvec::SmallVec;
 
 use super::data::SMALL;
-use super::types::PROBES;
+use super::types::{DISTINCT, PROBES};
 use super::{Call, Type};
 use crate::error::require;
 use crate::{Error, Result};
 
 type Specs = SmallVec<[Spec; 3]>;
+
+/// With more combinations of lengths than these to try, a run decides whether a node is right.
+const MOST_TRIALS: usize = 1000;
 
 /// Work on shapes needs no threads and little memory.
 static FRUGAL: LazyLock<LaunchContext> =
@@ -107,7 +111,8 @@ pub(super) fn output_types(
             ErrorKind::UnknownValues | ErrorKind::Memory => {}
             _ if is_exact && always_runs => return Err(error.into()),
             ErrorKind::Shape if always_runs && no_lengths_fit(call, inputs, &error) => {
-                let reason = format!("{error}; so it is whatever the named lengths are");
+                let reason =
+                    format!("{error}; the lengths that vary are examples, and no others would fit");
                 return Err(Error::invalid(ErrorKind::Shape, reason));
             }
             _ => {}
@@ -156,14 +161,39 @@ fn no_lengths_fit(call: &Call, inputs: &[&Type], error: &OpError) -> bool {
     let numbers = call.given().flat_map(|(_, value)| value.scalars().map(|list| list.0.to_vec()));
     let numbers =
         numbers.flatten().filter_map(|number| number.fit::<u32>()).map(|length| length as usize);
-    let fits = |length: usize| {
-        let shape = |dims: &[Option<usize>]| {
-            dims.iter().map(|dim| dim.unwrap_or(length)).collect::<Vec<_>>()
+    let mut candidates: Vec<_> = fixed().chain(numbers).chain([0, 1, 2, 1 << 12]).collect();
+    candidates.sort_unstable();
+    candidates.dedup();
+
+    // Axes that have one length where the names have different ones are taken to follow one name.
+    let Some(examples) = inputs
+        .iter()
+        .map(|input| input.probe(DISTINCT).map(Spec::shape))
+        .collect::<Option<Vec<_>>>()
+    else {
+        return false;
+    };
+    let axes = || all_dims.iter().zip(&examples).map(|(dims, example)| dims.iter().zip(*example));
+    let unknowns: BTreeSet<_> =
+        axes().flatten().filter(|(dim, _)| dim.is_none()).map(|(_, example)| example).collect();
+    let Some(trials) =
+        candidates.len().checked_pow(unknowns.len() as u32).filter(|&trials| trials <= MOST_TRIALS)
+    else {
+        return false;
+    };
+    let fits = |trial: usize| {
+        let length = |(dim, example): (&Option<usize>, &usize)| {
+            let digit = unknowns.range::<&usize, _>(..example).count() as u32;
+            dim.unwrap_or_else(|| {
+                candidates[trial / candidates.len().pow(digit) % candidates.len()]
+            })
         };
-        let specs =
-            inputs.iter().zip(&all_dims).map(|(input, dims)| Spec::new(input.dtype, shape(dims)));
+        let specs = inputs
+            .iter()
+            .zip(axes())
+            .map(|(input, axes)| Spec::new(input.dtype, axes.map(length).collect::<Vec<_>>()));
         let specs = call.op.output_specs_on(&FRUGAL, &specs.collect::<Vec<_>>(), &call.args);
         !specs.is_err_and(|error| error.kind() == ErrorKind::Shape)
     };
-    !fixed().chain(numbers).chain([0, 1, 2, 1 << 12]).any(fits)
+    !(0..trials).any(fits)
 }

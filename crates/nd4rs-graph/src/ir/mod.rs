@@ -20,7 +20,7 @@ pub(crate) use call::Call;
 pub(crate) use control::{Body, Loop, add_like};
 pub(crate) use data::{Data, make_unique};
 pub(crate) use inference::{accepts_outputs, evaluate, has_values, infer_with_values};
-use nd4rs_array::{Array, DType, MAX_RANK};
+use nd4rs_array::{Array, DType, Element, MAX_RANK};
 use nd4rs_declarable::Args;
 pub(crate) use origin::Origin;
 pub(crate) use schedule::Schedule;
@@ -110,8 +110,9 @@ pub(crate) struct Node {
     outputs: Range<usize>,
     pub(crate) scope: ScopeId,
     pub(crate) origin: Origin,
-    /// It counts only if the node is needed: setting an option leaves an unfinished node behind.
     pub(crate) failure: Option<Box<Error>>,
+    /// Whether another has taken its place, as when an option is set. Its failure then counts only if it is needed.
+    pub(crate) is_abandoned: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -168,6 +169,13 @@ impl Node {
 
     pub(crate) fn first_output(&self) -> ValueId {
         ValueId(self.outputs.start)
+    }
+
+    pub(crate) fn error(&self) -> Option<Error> {
+        self.failure.as_deref().map(|failure| match failure {
+            Error::At { .. } => failure.clone(),
+            _ => self.blame(failure.clone()),
+        })
     }
 
     pub(crate) fn blame(&self, cause: Error) -> Error {
@@ -232,6 +240,12 @@ impl Ir {
         self.lengths.iter().find(|length| *length.1 == index).map(|length| &**length.0)
     }
 
+    /// The variable with this name.
+    pub(crate) fn find_variable(&self, name: &str) -> Option<&Variable> {
+        let Source::Variable(index) = self[self.named(name)?].source else { return None };
+        Some(&self.variables[index])
+    }
+
     /// The index of the variable with this name.
     pub(crate) fn variable(&self, name: &str) -> Result<usize> {
         match self.named(name).map(|value| &self[value].source) {
@@ -258,13 +272,7 @@ impl Ir {
         let (name, old, new) =
             (&self.variables[index].name, self.r#type(variable), self.r#type(next));
         require!(self.variables[index].next.is_none(), Count, "`{name}` is updated twice");
-        // A failure on the way leaves the type a guess, and is itself the error.
-        let has_failed = new.rank().is_none() && Schedule::checked(self, [next]).is_err();
-        require!(
-            has_failed || old.dtype == new.dtype,
-            Type,
-            "`{name}` is {old}, but its update is {new}"
-        );
+        require!(old.dtype == new.dtype, Type, "`{name}` is {old}, but its update is {new}");
         require!(old.may_have_shape_of(new), Shape, "`{name}` is {old}, but its update is {new}");
         self.variables[index].next = Some(next);
         Ok(())
@@ -324,8 +332,22 @@ impl Ir {
             self.add_value(Source::Node(id), r#type);
         }
         let (outputs, origin) = (first..self.values.len(), origin.or_named(kind.name(), id));
-        self.nodes.push(Node { kind, outputs, scope: self.scope(), origin, failure });
+        self.nodes.push(Node {
+            kind,
+            outputs,
+            scope: self.scope(),
+            origin,
+            failure,
+            is_abandoned: false,
+        });
         id
+    }
+
+    /// Marks the node that gives `value` as abandoned.
+    pub(crate) fn abandon(&mut self, value: ValueId) {
+        if let Some(node) = self.producer(value) {
+            self.nodes[node.0].is_abandoned = true;
+        }
     }
 
     pub(crate) fn r#type(&self, value: ValueId) -> &Type {
@@ -346,9 +368,31 @@ impl Ir {
         }
     }
 
+    /// Takes the elements of a constant out, once no pass will read them.
+    pub(crate) fn take_constant(&mut self, value: ValueId) -> Option<Data> {
+        let Source::Constant(data) = &mut self.values[value.0].source else { return None };
+        let nothing = Array::zeros(data.spec().dtype(), [0]).ok()?;
+        Some(std::mem::replace(data, nothing.into()))
+    }
+
     /// The elements of a small constant.
     pub(crate) fn small_constant(&self, value: ValueId) -> Option<&Arc<Array>> {
         self.constant(value)?.if_small()
+    }
+
+    /// The one element of a constant.
+    pub(crate) fn number(&self, value: ValueId) -> Option<f64> {
+        let array = self.small_constant(value).filter(|array| array.len() == 1)?;
+        array.view().scalars().next().map(f64::from_scalar)
+    }
+
+    /// The first failure of a node that counts, which is the cause of any later one.
+    pub(crate) fn check(&self) -> Result {
+        self.nodes
+            .iter()
+            .filter(|node| !node.is_abandoned)
+            .find_map(Node::error)
+            .map_or(Ok(()), Err)
     }
 
     /// The outputs, and then the updates.

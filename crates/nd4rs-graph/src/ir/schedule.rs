@@ -43,8 +43,7 @@ impl Schedule {
     /// [`new`](Self::new), or the error of the first node that has failed.
     pub(crate) fn checked(ir: &Ir, roots: impl IntoIterator<Item = ValueId>) -> Result<Schedule> {
         let schedule = Schedule::new(ir, roots);
-        let mut nodes = schedule.all.iter().map(|&node| &ir[node]);
-        let failure = nodes.find_map(|node| Some(node.blame((**node.failure.as_ref()?).clone())));
+        let failure = schedule.all.iter().find_map(|&node| ir[node].error());
         failure.map_or(Ok(schedule), Err)
     }
 

@@ -1,23 +1,26 @@
 //! What is known of a value before any run.
 //!
 //! Shape functions take numbers, not names. So a shape that depends on named lengths is worked out for
-//! three *probes*, which give those lengths numbers. What the probes agree on is taken to be fixed.
+//! four *probes*, which give those lengths numbers. What the probes agree on is likely to be fixed. That
+//! is no proof, so a rewrite may rely on it only where being wrong costs time or gives an error.
 
 use std::fmt;
 use std::sync::Arc;
 
-use nd4rs_array::{DType, Spec};
+use nd4rs_array::{DType, Spec, resolve_axis};
 
 use crate::Dim;
 
-pub(super) const PROBES: usize = 3;
+pub(super) const PROBES: usize = 4;
+/// The probe that gives each name another number.
+pub(super) const DISTINCT: usize = 2;
 
 /// What `probe` takes named length number `index` to be.
 fn probed_length(probe: usize, index: usize) -> usize {
     // Networks halve an image up to five times.
     const UNIT: usize = 32;
-    // An axis of 1 broadcasts and is squeezed, and two names can mean one length, or two.
-    [1, 2 * UNIT, (3 + 2 * index) * UNIT][probe]
+    // An axis of 1 broadcasts and is squeezed, two names can mean one length or two, and sound is long.
+    [1, 2 * UNIT, (3 + 2 * index) * UNIT, 1440 * UNIT][probe]
 }
 
 #[derive(Clone, Debug)]
@@ -120,10 +123,17 @@ impl Type {
         })
     }
 
+    /// The length of `axis`, unless the probes show that it varies.
+    pub(crate) fn likely_length(&self, axis: i64) -> Option<usize> {
+        let axis = resolve_axis(axis, self.rank()?).ok()?;
+        let length = self.shapes().next()?[axis];
+        self.shapes().all(|shape| shape[axis] == length).then_some(length)
+    }
+
     /// The number of the named length that `axis` is, if it is one.
     pub(crate) fn named_length(&self, axis: usize) -> Option<usize> {
-        let step = probed_length(2, 1) - probed_length(2, 0);
-        let index = self.shape(2)?[axis].checked_sub(probed_length(2, 0))? / step;
+        let step = probed_length(DISTINCT, 1) - probed_length(DISTINCT, 0);
+        let index = self.shape(DISTINCT)?[axis].checked_sub(probed_length(DISTINCT, 0))? / step;
         (0..PROBES)
             .all(|probe| {
                 self.shape(probe).is_none_or(|shape| shape[axis] == probed_length(probe, index))
@@ -136,9 +146,9 @@ impl Type {
         (0..PROBES).find_map(|probe| self.probe(probe))?.byte_size().ok()
     }
 
-    /// Whether the two have one shape, whatever the named lengths are.
+    /// Whether the two are likely to have one shape, whatever the named lengths are.
     pub(crate) fn has_shape_of(&self, other: &Type) -> bool {
-        self.shapes().count() > 1
+        self.shape(DISTINCT).is_some()
             && (0..PROBES).all(|probe| self.shape(probe) == other.shape(probe))
     }
 

@@ -82,7 +82,7 @@ impl Pass<'_> {
                 pass.new.ir.set_update(variable, next)?;
             }
         }
-        Ok(pass.new.ir)
+        Ok(pass.new.finish())
     }
 
     /// Copies the nodes of `body` into the open scope, and returns its results.
@@ -100,8 +100,8 @@ impl Pass<'_> {
     fn copy_node(&mut self, node: &Node, inputs: Values) -> Values {
         let outputs = match &node.kind {
             Kind::Op(call) => self.copy_call(node, Call { inputs, ..call.clone() }),
-            Kind::If { branches, .. } if self.new.truth(inputs[0]).is_some() => {
-                let taken = usize::from(self.new.truth(inputs[0]) == Some(false));
+            Kind::If { branches, .. } if self.new.ir.number(inputs[0]).is_some() => {
+                let taken = usize::from(self.new.ir.number(inputs[0]) == Some(0.0));
                 self.copy_body(&branches[taken]).into()
             }
             _ => {
@@ -126,9 +126,14 @@ impl Pass<'_> {
     fn copy_call(&mut self, node: &Node, call: Call) -> Values {
         self.new.origin = node.origin.clone();
         let mut outputs = self.new.add_call(call.clone(), Some(node.outputs().len()));
+        if self.new.ir.constant(outputs[0]).is_some() {
+            call.inputs.iter().for_each(|&input| self.new.drop_reader(input));
+            return outputs;
+        }
         let mut root = Root { call, output: 0, value: outputs[0] };
         for (index, output) in outputs.iter_mut().enumerate() {
-            if self.new.ir.constant(*output).is_none() && self.new.failure(*output).is_none() {
+            if self.new.failure(*output).is_none() {
+                self.new.root_has_rank = self.new.rank(*output).is_some();
                 (root.output, root.value) = (index, *output);
                 *output = (self.rules)(&mut self.new, &root).unwrap_or(*output);
             }

@@ -1,6 +1,6 @@
 //! What rules ask of the values around a node. Each answer is `None` where the pattern does not match.
 
-use nd4rs_array::{DType, Element, resolve_axis};
+use nd4rs_array::{DType, resolve_axis};
 use smallvec::SmallVec;
 
 use super::rewriter::Rewriter;
@@ -42,6 +42,12 @@ impl Rewriter<'_> {
 
     pub(super) fn have_one_shape(&self, a: ValueId, b: ValueId) -> bool {
         self.ir.r#type(a).has_shape_of(self.ir.r#type(b))
+    }
+
+    /// Whether it is certain that they have one shape.
+    pub(super) fn have_one_fixed_shape(&self, a: ValueId, b: ValueId) -> bool {
+        self.have_one_shape(a, b)
+            && [a, b].iter().all(|&value| self.ir.r#type(value).if_exact().is_some())
     }
 
     /// The float type that all of `values` have. Mixed types are promoted in an order that fusing would change.
@@ -89,14 +95,9 @@ impl Rewriter<'_> {
         self.made_by(value, names).filter(|_| self.readers(value) <= 1)
     }
 
-    /// The one element of a constant.
+    /// The one element of a constant. Its axes could raise the rank of the root, unless that is checked.
     pub(super) fn number(&self, value: ValueId) -> Option<f64> {
-        let array = self.ir.small_constant(value).filter(|array| array.len() == 1)?;
-        array.view().scalars().next().map(f64::from_scalar)
-    }
-
-    pub(super) fn truth(&self, value: ValueId) -> Option<bool> {
-        self.number(value).map(|number| number != 0.0)
+        self.ir.number(value).filter(|_| self.root_has_rank || self.rank(value) == Some(0))
     }
 
     /// The list of integers that a call has as the argument `name`, or as a constant in its place.

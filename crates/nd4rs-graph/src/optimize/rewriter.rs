@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use nd4rs_array::{Array, DType, Element, Shape};
 use nd4rs_declarable::Args;
+use nd4rs_execution::Charge;
 
 use super::Budget;
 use crate::Error;
@@ -37,7 +38,11 @@ pub(super) struct Rewriter<'a> {
     pub(super) origin: Origin,
     /// With none, nodes are added as they are.
     budget: Option<&'a mut Budget>,
+    /// Whether a value that replaces it can be checked for its shape.
+    pub(super) root_has_rank: bool,
     readers: Vec<usize>,
+    /// The large constants that this pass has folded, each with its call and its memory.
+    folded: HashMap<ValueId, (CallKey, Charge)>,
     calls: HashMap<CallKey, Values>,
     small_constants: HashMap<(DType, Shape, Vec<u8>), ValueId>,
 }
@@ -53,8 +58,16 @@ struct CallKey {
 
 impl<'a> Rewriter<'a> {
     pub(super) fn new(budget: Option<&'a mut Budget>) -> Self {
-        let (ir, origin, readers, calls, small_constants) = Default::default();
-        Rewriter { ir, origin, budget, readers, calls, small_constants }
+        let (ir, origin, root_has_rank, readers, folded, calls, small_constants) =
+            Default::default();
+        Rewriter { ir, origin, budget, root_has_rank, readers, folded, calls, small_constants }
+    }
+
+    pub(super) fn finish(self) -> Ir {
+        if let Some(budget) = self.budget {
+            budget.charges.extend(self.folded.into_values().map(|(_, charge)| charge));
+        }
+        self.ir
     }
 
     /// The first output of `op`. It is `None` if the build lacks that op, or if it refuses the call.
@@ -74,7 +87,11 @@ impl<'a> Rewriter<'a> {
         args: impl Into<Arc<Args>>,
     ) -> Option<Values> {
         let outputs = self.add_call(Call::new(nd4rs_declarable::op(op).ok()?, inputs, args), None);
-        self.failure(outputs[0]).is_none().then_some(outputs)
+        if self.failure(outputs[0]).is_some() {
+            self.ir.abandon(outputs[0]);
+            return None;
+        }
+        Some(outputs)
     }
 
     /// The first output of such a node, if the graph has one already.
@@ -116,6 +133,17 @@ impl<'a> Rewriter<'a> {
     pub(super) fn add_readers(&mut self, value: ValueId, count: usize) {
         self.readers.resize(self.ir.values.len(), 0);
         self.readers[value.0] += count;
+    }
+
+    /// Notes that a reader of `value` has been folded. A folded constant is freed with its last reader.
+    pub(super) fn drop_reader(&mut self, value: ValueId) {
+        self.readers[value.0] -= 1;
+        if let Some((key, _charge)) =
+            (self.readers[value.0] == 0).then(|| self.folded.remove(&value)).flatten()
+        {
+            self.calls.remove(&key);
+            self.ir.take_constant(value);
+        }
     }
 
     /// How many read it in the graph that is being copied. That decides only whether a rule pays: a node
@@ -168,8 +196,16 @@ impl<'a> Rewriter<'a> {
             call,
             &specs.iter().map(|spec| spec.spec()).collect::<Vec<_>>(),
         )?;
-        budget.charges.push(budget.launch.charge(bytes).ok()?);
-        let count = ir[node].outputs().len();
-        Some(arrays.into_iter().take(count).map(|array| self.add_constant(array.into())).collect())
+        let charge = |array: &Array| budget.launch.charge(array.len() * array.dtype().size()).ok();
+        let charges = arrays.iter().map(charge).collect::<Option<Vec<_>>>()?;
+        let mut outputs = Values::new();
+        for (array, charge) in arrays.into_iter().zip(charges).take(ir[node].outputs().len()) {
+            let constant = self.add_constant(array.into());
+            if self.ir.small_constant(constant).is_none() {
+                self.folded.insert(constant, (self.key(call), charge));
+            }
+            outputs.push(constant);
+        }
+        Some(outputs)
     }
 }

@@ -8,7 +8,7 @@ use nd4rs_execution::LaunchContext;
 use nd4rs_loops::PackedWeights;
 
 use crate::Result;
-use crate::ir::{Call, Data, Ir, Kind, Schedule, Source, ValueId};
+use crate::ir::{Call, Ir, Kind, Schedule, ValueId};
 
 /// Packing pads the outputs to whole registers, which for fewer than these is mostly padding.
 const LEAST_OUTPUTS: usize = 8;
@@ -52,9 +52,8 @@ pub(super) fn take(
 ) -> Result<Constants> {
     let mut constants = Constants::new();
     for (value, Uses { packed, is_read_plain }) in uses(ir, schedule) {
-        let Source::Constant(data) = &mut ir.values[value.0].source else { continue };
+        let Some(data) = ir.take_constant(value) else { continue };
         let (spec, array) = (data.known_spec(), data.load()?);
-        *data = Data::from(Array::zeros(spec.dtype(), [0])?);
         let packed = launch.zip(packed).and_then(|(launch, is_transposed)| match is_transposed {
             true => PackedWeights::transposed(launch, &*array).ok(),
             false => PackedWeights::new(launch, &*array).ok(),

@@ -103,8 +103,7 @@ impl Graph {
 
     fn for_inference(&self, options: &CompileOptions) -> Result<Ir> {
         let selected = {
-            let draft = self.draft();
-            let ir = draft.checked()?;
+            let ir = &*self.checked()?;
             let outputs = match &options.outputs {
                 Some(names) => names
                     .iter()

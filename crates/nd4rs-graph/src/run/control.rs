@@ -4,13 +4,13 @@ use nd4rs_array::memory::Lent;
 use nd4rs_array::{Element, Scalar, View};
 
 use super::executor::{Context, Executor};
-use super::workspace::Buffer;
+use super::workspace::{Buffer, Workspace};
 use crate::error::require;
 use crate::ir::{Loop, Type};
 use crate::program::{Operation, Routine};
 use crate::{Result, seed};
 
-/// The memory of one instruction's subgraphs, where its results lie after it has run.
+/// What one instruction's subgraphs keep. Its results lie here or in the workspace, until the next has run.
 #[derive(Default)]
 pub(super) struct Subgraphs {
     executors: [Executor; 2],
@@ -33,6 +33,7 @@ impl Subgraphs {
         &mut self,
         operation: &Operation,
         context: Context,
+        workspace: &mut Workspace,
         inputs: &[View],
     ) -> Result {
         match operation {
@@ -42,23 +43,28 @@ impl Subgraphs {
                     lent.extend(inputs[1..].iter().map(|capture| Lent::Shared(capture.view())));
                     Ok(())
                 };
-                self.executors[taken].run(&branches[taken], context, lend, &mut [])
+                self.executors[taken].run(&branches[taken], context, workspace, lend, &mut [])
             }
             Operation::Loop { body, carried, sequences, stacked } => {
                 let (controls, rest) = inputs.split_at(Loop::CONTROLS);
                 let (initial, rest) = rest.split_at(*carried);
                 let (sequences, captures) = rest.split_at(*sequences);
                 self.start_loop(context, initial, stacked)?;
-                self.repeat(body, context, LoopInputs { controls, initial, sequences, captures })
+                self.repeat(
+                    body,
+                    context,
+                    workspace,
+                    LoopInputs { controls, initial, sequences, captures },
+                )
             }
             Operation::Op(_) => Ok(()),
         }
     }
 
-    pub(super) fn result(&self, index: usize) -> Result<View<'_>> {
+    pub(super) fn result<'a>(&'a self, workspace: &'a Workspace, index: usize) -> Result<View<'a>> {
         self.taken.map_or_else(
             || self.buffers[index].view(),
-            |taken| Ok(self.executors[taken].result(index)),
+            |taken| Ok(self.executors[taken].result(workspace, index)),
         )
     }
 
@@ -79,7 +85,13 @@ impl Subgraphs {
             .try_for_each(|(buffer, values)| buffer.set(context.launch, values))
     }
 
-    fn repeat(&mut self, body: &Routine, context: Context, inputs: LoopInputs) -> Result {
+    fn repeat(
+        &mut self,
+        body: &Routine,
+        context: Context,
+        workspace: &mut Workspace,
+        inputs: LoopInputs,
+    ) -> Result {
         let LoopInputs { controls, initial, sequences, captures } = inputs;
         let (mut goes_on, mut turns) =
             (is_true(&controls[0])?, i64::from_scalar(only_value(&controls[1], "the most turns")?));
@@ -123,13 +135,14 @@ impl Subgraphs {
             executor.run(
                 body,
                 Context { seed: seed::derive(context.seed, turn as u64), ..context },
+                workspace,
                 lend,
                 &mut [],
             )?;
 
-            goes_on = is_true(&executor.result(0))?;
+            goes_on = is_true(&executor.result(workspace, 0))?;
             for (index, buffer) in carried.iter_mut().enumerate() {
-                let next = executor.result(1 + index);
+                let next = executor.result(workspace, 1 + index);
                 let keeps_shape = sequences.is_empty() || buffer.spec().has_shape(next.shape());
                 require!(
                     keeps_shape,
@@ -141,7 +154,8 @@ impl Subgraphs {
                 buffer.set(context.launch, &next)?;
             }
             for (index, stack) in stacks.iter_mut().enumerate() {
-                stack.push(context.launch, &executor.result(1 + carried.len() + index))?;
+                stack
+                    .push(context.launch, &executor.result(workspace, 1 + carried.len() + index))?;
             }
         }
         Ok(())

@@ -5,14 +5,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use nd4rs_array::memory::{Arena, Lent, Memory};
+use nd4rs_array::memory::{Lent, Memory};
 use nd4rs_array::{Spec, SpecRef, View, ViewMut};
-use nd4rs_execution::{Charge, LaunchContext};
+use nd4rs_execution::LaunchContext;
 
 use super::control::Subgraphs;
 use super::plan::{Action, Plan, Step, is_like};
 use super::planner::{Planner, Sandbox};
-use super::{recycle, workspace};
+use super::recycle;
+use super::workspace::{self, Workspace};
 use crate::program::{Operation, Routine};
 use crate::{Error, Result};
 
@@ -41,8 +42,6 @@ impl Context<'_> {
 
 #[derive(Default)]
 pub(super) struct Executor {
-    arena: Arena,
-    charge: Charge,
     /// The one that was used last comes first.
     plans: Vec<Plan>,
     stepper: Stepper,
@@ -66,6 +65,7 @@ impl Executor {
         &mut self,
         routine: &'a Routine,
         context: Context,
+        workspace: &mut Workspace,
         lend: impl FnOnce(&mut Vec<Lent<'a>>) -> Result,
         outputs: &'a mut [ViewMut],
     ) -> Result {
@@ -74,20 +74,15 @@ impl Executor {
             lent.extend(routine.constants.iter().map(|constant| Lent::Shared(constant.view())));
             lent.extend(outputs.iter_mut().map(|output| Lent::Exclusive(output.view_mut())));
             self.choose_plan(routine, &lent);
-            self.run_plan(routine, context, &mut lent)
+            self.run_plan(routine, context, workspace, &mut lent)
         });
         self.spare_lent = recycle(lent);
         outcome
     }
 
     /// A result of the last run, which was given no outputs and has succeeded.
-    pub(super) fn result(&self, index: usize) -> View<'_> {
-        self.arena.view(&self.plans[0].results.as_ref().expect("the run has ended")[index])
-    }
-
-    /// The bytes of the arena.
-    pub(super) fn arena_size(&self) -> usize {
-        self.arena.sizes().iter().sum()
+    pub(super) fn result<'a>(&'a self, workspace: &'a Workspace, index: usize) -> View<'a> {
+        workspace.arena.view(&self.plans[0].results.as_ref().expect("the run has ended")[index])
     }
 
     fn choose_plan(&mut self, routine: &Routine, lent: &[Lent]) {
@@ -100,8 +95,15 @@ impl Executor {
         self.plans[..=index].rotate_right(1);
     }
 
-    fn run_plan(&mut self, routine: &Routine, context: Context, lent: &mut Vec<Lent>) -> Result {
-        let Executor { arena, charge, plans, stepper, times, .. } = self;
+    fn run_plan(
+        &mut self,
+        routine: &Routine,
+        context: Context,
+        workspace: &mut Workspace,
+        lent: &mut Vec<Lent>,
+    ) -> Result {
+        let (Executor { plans, stepper, times, .. }, Workspace { arena, charge, nested }) =
+            (self, workspace);
         let (plan, mut planner, mut done) = (&mut plans[0], None, 0);
         let mut memory = Memory { arena, lent: std::mem::take(lent) };
         let outcome = (|| loop {
@@ -114,12 +116,13 @@ impl Executor {
             let mut is_outdated = false;
             while let Some(step) = plan.steps.get_mut(done).filter(|_| !is_outdated) {
                 let start = times.is_some().then(Instant::now);
-                is_outdated = stepper.run(step, routine, context, &mut memory).map_err(
-                    |error| match routine.instructions.get(step.instruction) {
-                        Some(failed) => failed.origin.blame(error),
-                        None => error,
-                    },
-                )?;
+                is_outdated =
+                    stepper.run(step, routine, context, &mut memory, nested).map_err(|error| {
+                        match routine.instructions.get(step.instruction) {
+                            Some(failed) => failed.origin.blame(error),
+                            None => error,
+                        }
+                    })?;
                 if let Some((times, start)) = times.as_mut().zip(start) {
                     times[step.instruction] += start.elapsed();
                 }
@@ -172,6 +175,7 @@ impl Stepper {
         routine: &Routine,
         mut context: Context,
         memory: &mut Memory,
+        nested: &mut Option<Box<Workspace>>,
     ) -> Result<bool> {
         context.cancel = context.cancel.filter(|_| step.instruction < routine.commit_from);
         context.check_cancelled()?;
@@ -193,10 +197,20 @@ impl Stepper {
         match &mut step.action {
             Action::Copy => copy(&inputs[0])?,
             Action::Set(known) => copy(&known.spec().values("")?)?,
-            Action::Collect(result) => copy(&self.subgraphs[&step.instruction].result(*result)?)?,
+            Action::Collect(result) => copy(
+                &self.subgraphs[&step.instruction]
+                    .result(nested.get_or_insert_default(), *result)?,
+            )?,
             Action::Launch(launch) => launch.run(context, &inputs, &mut outputs)?,
             Action::Discover(last) => {
-                is_outdated = self.discover(step.instruction, routine, context, &inputs, last)?
+                is_outdated = self.discover(
+                    step.instruction,
+                    routine,
+                    context,
+                    nested.get_or_insert_default(),
+                    &inputs,
+                    last,
+                )?
             }
         }
         (self.spare_inputs, self.spare_outputs) = (recycle(inputs), recycle(outputs));
@@ -210,6 +224,7 @@ impl Stepper {
         index: usize,
         routine: &Routine,
         context: Context,
+        nested: &mut Workspace,
         inputs: &[View],
         last: &mut Option<Vec<Spec>>,
     ) -> Result<bool> {
@@ -223,8 +238,9 @@ impl Stepper {
             found.into_vec()
         } else {
             let subgraphs = self.subgraphs.entry(index).or_default();
-            subgraphs.run(&instruction.operation, context, inputs)?;
-            let results = || (0..instruction.outputs.len()).map(|result| subgraphs.result(result));
+            subgraphs.run(&instruction.operation, context, nested, inputs)?;
+            let results =
+                || (0..instruction.outputs.len()).map(|result| subgraphs.result(nested, result));
             let is_same = |(known, found): (&Spec, Result<View>)| {
                 found.is_ok_and(|found| is_like(known, found.spec()))
             };

@@ -57,7 +57,8 @@ impl Runner {
 
     /// Runs on `inputs`, which [`inputs!`](crate::inputs) lists.
     ///
-    /// A run that fails changes no state, unless an output reads that state's new values.
+    /// The states are written last. So a run that fails or is cancelled changes none, unless an output reads
+    /// its new values, or the op that fails is itself the one that gives an update.
     pub fn run(&mut self, inputs: &[(&str, View)]) -> Result<Outputs<'_>> {
         self.execute(inputs, &mut [])?;
         Ok(Outputs(&self.session))

@@ -6,6 +6,7 @@ use nd4rs_array::{View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
 use super::executor::{Context, Executor};
+use super::workspace::Workspace;
 use crate::program::Code;
 use crate::{Result, seed};
 
@@ -13,6 +14,7 @@ use crate::{Result, seed};
 pub(crate) struct Session {
     pub(crate) code: Arc<Code>,
     pub(super) executor: Executor,
+    workspace: Workspace,
     /// It has one count of memory for all the runs, since the arena outlives each.
     launch: LaunchContext,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
@@ -24,11 +26,24 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(code: Arc<Code>, launch: &LaunchContext) -> Session {
         let launch = launch.for_call().into_owned();
-        Session { code, executor: Executor::default(), launch, cancel: None, seed: 0, runs: 0 }
+        Session {
+            code,
+            executor: Executor::default(),
+            workspace: Workspace::default(),
+            launch,
+            cancel: None,
+            seed: 0,
+            runs: 0,
+        }
     }
 
     pub(crate) fn on(self, launch: &LaunchContext) -> Session {
-        Session { executor: Executor::default(), launch: launch.for_call().into_owned(), ..self }
+        Session {
+            executor: Executor::default(),
+            workspace: Workspace::default(),
+            launch: launch.for_call().into_owned(),
+            ..self
+        }
     }
 
     /// With no `outputs`, the [results](Self::result) stay in the arena.
@@ -50,16 +65,16 @@ impl Session {
             lent.extend(states);
             Ok(())
         };
-        self.executor.run(routine, context, lend, outputs)?;
+        self.executor.run(routine, context, &mut self.workspace, lend, outputs)?;
         self.runs = self.runs.wrapping_add(1);
         Ok(())
     }
 
     pub(crate) fn result(&self, index: usize) -> View<'_> {
-        self.executor.result(index)
+        self.executor.result(&self.workspace, index)
     }
 
     pub(crate) fn arena_size(&self) -> usize {
-        self.executor.arena_size()
+        self.workspace.size()
     }
 }

@@ -7,6 +7,22 @@ use nd4rs_execution::{Charge, LaunchContext};
 use crate::Result;
 use crate::error::require;
 
+/// The arena of a routine. Its subgraphs run one at a time, and so share the next.
+#[derive(Default)]
+pub(super) struct Workspace {
+    pub(super) arena: Arena,
+    pub(super) charge: Charge,
+    pub(super) nested: Option<Box<Workspace>>,
+}
+
+impl Workspace {
+    /// The bytes of the arenas.
+    pub(super) fn size(&self) -> usize {
+        self.arena.sizes().iter().sum::<usize>()
+            + self.nested.as_ref().map_or(0, |nested| nested.size())
+    }
+}
+
 /// Gives each bank of `arena` its size at least, and replaces `charge` by that of the larger arena.
 pub(super) fn reserve(
     launch: &LaunchContext,
@@ -22,8 +38,15 @@ pub(super) fn reserve(
     if !keeps_values {
         (*arena, *charge) = Default::default();
     }
-    let sizes = [0, 1].map(|bank| sizes[bank].max(now[bank]));
-    let larger = launch.charge(sizes[0].saturating_add(sizes[1]))?;
+    // Values that are kept are copied, so there is room to spare for the next time, if the limit allows.
+    let with_room = |room: fn(usize) -> usize| {
+        let sizes = [0, 1].map(|bank| {
+            if sizes[bank] > now[bank] { sizes[bank].max(room(now[bank])) } else { now[bank] }
+        });
+        launch.charge(sizes[0].saturating_add(sizes[1])).map(|charge| (sizes, charge))
+    };
+    let generous = keeps_values.then(|| with_room(|size| size + size / 2).ok()).flatten();
+    let (sizes, larger) = generous.map_or_else(|| with_room(|size| size), Ok)?;
     arena.reserve(sizes, keeps_values)?;
     *charge = larger;
     Ok(())

@@ -1,5 +1,7 @@
 //! The gradients of a whole graph, for some of its weights and inputs.
 
+use std::collections::HashSet;
+
 use nd4rs_declarable::Args;
 use nd4rs_execution::LaunchContext;
 
@@ -33,13 +35,39 @@ pub(super) fn with_gradients(
         .or_else(|_: Error| differentiate(forward))
 }
 
+/// The names of the variables whose updates need no input or weight that the one output does not.
+pub(super) fn states_on_the_way(ir: &Ir) -> Vec<String> {
+    let of = ir.outputs[0].1;
+    let needed = Schedule::new(ir, [of]).all.into_iter().flat_map(|node| ir[node].kind.operands());
+    let needed: HashSet<_> = needed.chain([of]).collect();
+    let weights =
+        ir.variables.iter().filter(|weight| weight.role != Role::State && weight.next.is_none());
+    let leaves =
+        ir.inputs.iter().map(|input| input.value).chain(weights.map(|weight| weight.value));
+    let mut aside: HashSet<_> = leaves.filter(|leaf| !needed.contains(leaf)).collect();
+    for node in &ir.nodes {
+        if node.kind.operands().any(|operand| aside.contains(&operand)) {
+            aside.extend(node.outputs());
+        }
+    }
+    let states =
+        ir.variables.iter().filter(|state| state.next.is_some_and(|next| !aside.contains(&next)));
+    states.map(|state| state.name.clone()).collect()
+}
+
 impl Graph {
     /// A graph whose outputs are the gradients of the sum of the output `of` in inference, each under the
-    /// name of its weight or input. With no `names`, they are those of every float weight.
+    /// name of its weight or input. With no `names`, they are those of every float weight. With
+    /// `keeps_output`, `of` comes first.
     #[doc(hidden)]
-    pub fn backward(&self, of: &str, names: &[String], launch: &LaunchContext) -> Result<Graph> {
-        let draft = self.draft();
-        let (ir, origin) = (draft.checked()?, Origin::default());
+    pub fn backward(
+        &self,
+        of: &str,
+        names: &[String],
+        keeps_output: bool,
+        launch: &LaunchContext,
+    ) -> Result<Graph> {
+        let (ir, origin) = (&*self.checked()?, Origin::default());
         let forward = optimize::select(ir, &[(of.to_owned(), ir.output(of)?)], false)?;
         let weights = ir
             .variables
@@ -58,7 +86,7 @@ impl Graph {
 
         let (mut ir, gradients) =
             with_gradients(forward, &names, &mut Budget::new(launch), &origin)?;
-        ir.outputs.clear();
+        ir.outputs.truncate(usize::from(keeps_output));
         for (name, gradient) in names.into_iter().zip(gradients) {
             let target = ir.named(&name).into_iter().collect::<Vec<_>>();
             let gradient =

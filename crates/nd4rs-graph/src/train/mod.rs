@@ -3,6 +3,7 @@
 mod backward;
 mod optimizer;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,8 +16,8 @@ pub use optimizer::Optimizer;
 use optimizer::Settings;
 
 use crate::error::require;
-use crate::file::{self, Checkpoint};
-use crate::ir::{Data, Origin, Role, ValueId, make_unique};
+use crate::file::{self, Checkpoint, Progress};
+use crate::ir::{Data, Ir, Origin, Role, ValueId, Variable, make_unique};
 use crate::optimize::{self, Budget};
 use crate::program::Code;
 use crate::run::{Session, require_like};
@@ -29,9 +30,8 @@ use crate::{Error, Graph, Result, Value};
 pub struct Trainer {
     graph: Graph,
     loss: ValueId,
-    optimizer: Optimizer,
-    /// The names of the weights that it trains.
-    weights: Vec<String>,
+    /// Its seed and its steps are the session's to keep.
+    progress: Progress,
     /// For each of the graph's variables, whether a step writes it.
     is_updated: Vec<bool>,
     /// The states that the optimiser adds: its settings, and then its moments.
@@ -41,19 +41,30 @@ pub struct Trainer {
 
 impl Trainer {
     /// Trains every weight that `loss`, a single float, depends on, unless it is [frozen](Graph::freeze).
+    ///
+    /// A step also runs the updates that need no weight or input beyond those of the loss, such as those of
+    /// the batch norms on its way.
     #[track_caller]
     pub fn new(graph: &Graph, loss: Value, optimizer: Optimizer) -> Result<Trainer> {
-        let is_trainable =
-            |role, dtype: nd4rs_array::DType| role == Role::Weight && dtype.is_float();
-        let weights = graph
-            .draft()
-            .ir
+        let (loss, origin) = (loss.id_in(graph)?, Origin::caller());
+        let forward = forward_pass(graph, loss)?;
+        let is_trainable = |weight: &&Variable| {
+            weight.role == Role::Weight && weight.data.spec().dtype().is_float()
+        };
+        let weights = forward
             .variables
             .iter()
-            .filter(|weight| is_trainable(weight.role, weight.data.spec().dtype()))
+            .filter(is_trainable)
             .map(|weight| weight.name.clone())
             .collect();
-        Trainer::of_weights(graph, loss.id_in(graph)?, optimizer, weights, &Origin::caller())
+        let progress = Progress {
+            optimizer,
+            weights,
+            states: backward::states_on_the_way(&forward),
+            seed: 0,
+            steps: 0,
+        };
+        Trainer::from_parts(graph, loss, forward, progress, origin)
     }
 
     /// Goes on from a file that [`save`](Self::save) has written. The steps that follow have the bits that
@@ -62,12 +73,16 @@ impl Trainer {
         let path = path.as_ref();
         let (graph, checkpoint) = file::load(path, LaunchContext::global())?;
         let resume = || {
-            let Some(Checkpoint { loss, optimizer, weights, moments, seed, steps }) = checkpoint
-            else {
+            let Some(Checkpoint { loss, moments, progress }) = checkpoint else {
                 return Err(Error::Name("it holds a graph, but no trainer".to_owned()));
             };
-            let mut trainer =
-                Trainer::of_weights(&graph, loss, optimizer, weights, &Origin::default())?;
+            let mut trainer = Trainer::from_parts(
+                &graph,
+                loss,
+                forward_pass(&graph, loss)?,
+                progress,
+                Origin::default(),
+            )?;
             let fresh = &mut trainer.own_states[Settings::COUNT..];
             require!(
                 moments.len() == fresh.len(),
@@ -80,34 +95,32 @@ impl Trainer {
                 require_like(&name, saved.spec(), fresh.spec())?;
                 *fresh = saved.load()?;
             }
-            (trainer.session.seed, trainer.session.runs) = (seed, steps);
+
             Ok(trainer)
         };
         resume().map_err(|cause| Error::File { path: path.into(), cause: Box::new(cause) })
     }
 
-    fn of_weights(
+    fn from_parts(
         graph: &Graph,
         loss: ValueId,
-        optimizer: Optimizer,
-        weights: Vec<String>,
-        origin: &Origin,
+        mut forward: Ir,
+        progress: Progress,
+        origin: Origin,
     ) -> Result<Trainer> {
-        let (launch, origin) = (LaunchContext::global(), origin.clone().named("optimizer"));
-        let (budget, mut draft) = (&mut Budget::new(launch), graph.draft());
-        let forward = optimize::select(draft.checked()?, &[("loss".to_owned(), loss)], true)?;
-        let r#type = forward.r#type(forward.outputs[0].1);
-        require!(
-            r#type.rank().is_none() || r#type.lengths().all(|length| length == Some(1)),
-            Shape,
-            "the loss must be one value, but is {type}"
-        );
-        for variable in &mut draft.ir.variables {
+        let (launch, origin) = (LaunchContext::global(), origin.named("optimizer"));
+        let (budget, Progress { optimizer, weights, states, .. }) =
+            (&mut Budget::new(launch), &progress);
+        let states: HashSet<_> = states.iter().collect();
+        forward
+            .variables
+            .iter_mut()
+            .for_each(|state| state.next = state.next.filter(|_| states.contains(&state.name)));
+        for variable in &mut graph.ir().variables {
             variable.data = Data::Held(variable.data.load()?);
         }
-        drop(draft);
 
-        let (backward, gradients) = backward::with_gradients(forward, &weights, budget, &origin)?;
+        let (backward, gradients) = backward::with_gradients(forward, weights, budget, &origin)?;
         let (shared, step) = (backward.variables.len(), Graph::from_ir(backward));
         let pairs = weights
             .iter()
@@ -124,16 +137,9 @@ impl Trainer {
             .iter()
             .map(|state| state.data.load())
             .collect::<Result<_>>()?;
-        let session = Session::new(Arc::new(Code::new(step, Some(launch))?), launch);
-        Ok(Trainer {
-            graph: graph.share(),
-            loss,
-            optimizer,
-            weights,
-            is_updated,
-            own_states,
-            session,
-        })
+        let mut session = Session::new(Arc::new(Code::new(step, Some(launch))?), launch);
+        (session.seed, session.runs) = (progress.seed, progress.steps);
+        Ok(Trainer { graph: graph.share(), loss, progress, is_updated, own_states, session })
     }
 
     /// Runs with `launch`, and not with the global context.
@@ -157,12 +163,12 @@ impl Trainer {
 
     /// Sets the learning rate of the next steps.
     pub fn set_learning_rate(&mut self, learning_rate: f64) {
-        self.optimizer.learning_rate = learning_rate;
+        self.progress.optimizer.learning_rate = learning_rate;
     }
 
     /// The learning rate of the next step.
     pub fn learning_rate(&self) -> f64 {
-        self.optimizer.learning_rate
+        self.progress.optimizer.learning_rate
     }
 
     /// The number of steps so far, those before a checkpoint included.
@@ -181,9 +187,9 @@ impl Trainer {
     pub fn step(&mut self, inputs: &[(&str, View)]) -> Result<f64> {
         self.own_states.iter_mut().try_for_each(make_unique)?;
         let mut own = self.own_states.iter_mut().filter_map(Arc::get_mut);
-        let settings = self.optimizer.write_settings(&mut own, self.session.runs)?;
+        let settings = self.progress.optimizer.write_settings(&mut own, self.session.runs)?;
 
-        let variables = &mut self.graph.draft().ir.variables;
+        let variables = &mut self.graph.ir().variables;
         for (variable, _) in
             variables.iter_mut().zip(&self.is_updated).filter(|(_, is_updated)| **is_updated)
         {
@@ -208,15 +214,14 @@ impl Trainer {
     pub fn save(&self, path: impl AsRef<Path>) -> Result {
         let names = &self.session.code.routine.state_names[self.is_updated.len()..];
         let moments = names.iter().cloned().zip(self.own_states.iter().cloned().map(Data::Held));
+        let progress =
+            Progress { seed: self.session.seed, steps: self.session.runs, ..self.progress.clone() };
         let checkpoint = Checkpoint {
             loss: self.loss,
-            optimizer: self.optimizer.clone(),
-            weights: self.weights.clone(),
             moments: moments.skip(Settings::COUNT).collect(),
-            seed: self.session.seed,
-            steps: self.session.runs,
+            progress,
         };
-        file::save(path.as_ref(), self.graph.draft().checked()?, Some(checkpoint))
+        file::save(path.as_ref(), &*self.graph.checked()?, Some(checkpoint))
     }
 
     /// The bytes of the arena.
@@ -226,10 +231,22 @@ impl Trainer {
     }
 }
 
+/// The graph in training, with `loss` as its one output.
+fn forward_pass(graph: &Graph, loss: ValueId) -> Result<Ir> {
+    let forward = optimize::select(&*graph.checked()?, &[("loss".to_owned(), loss)], true)?;
+    let r#type = forward.r#type(forward.outputs[0].1);
+    require!(
+        r#type.lengths().all(|length| length == Some(1)),
+        Shape,
+        "the loss must be one value, but is {type}"
+    );
+    Ok(forward)
+}
+
 impl fmt::Debug for Trainer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Trainer")
-            .field("optimizer", &self.optimizer)
+            .field("optimizer", &self.progress.optimizer)
             .field("steps", &self.steps())
             .finish_non_exhaustive()
     }

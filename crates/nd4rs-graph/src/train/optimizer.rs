@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use nd4rs_array::{Array, DType};
 use nd4rs_declarable::descriptor::Arity;
-use nd4rs_declarable::{ArgValue, Op};
+use nd4rs_declarable::{ArgValue, Args, LaunchContext, Op};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
@@ -179,7 +179,29 @@ impl Optimizer {
                 op.name()
             )));
         }
-        self.check_learning_rate().map(|()| op)
+        self.check_learning_rate()?;
+
+        // A setting that only the op refuses would otherwise fail a step midway.
+        let zeros = Array::zeros(DType::F32, [1])?;
+        let inputs: Vec<_> = op
+            .inputs()
+            .iter()
+            .filter(|input| input.arity() == Arity::One)
+            .map(|_| zeros.view())
+            .collect();
+        let rate = op.arguments().iter().filter(|argument| argument.name() == "learning_rate");
+        let args = rate
+            .fold(Args::new(), |args, argument| args.named(argument.name(), self.learning_rate));
+        op.run(
+            LaunchContext::global(),
+            &inputs,
+            &self
+                .args
+                .clone()
+                .into_iter()
+                .fold(args, |args, (name, value)| args.named(name, value)),
+        )?;
+        Ok(op)
     }
 
     fn check_learning_rate(&self) -> Result {

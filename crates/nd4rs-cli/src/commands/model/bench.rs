@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use nd4rs::Array;
 use serde::Serialize;
 
-use super::inputs::{ModelCall, views};
+use super::inputs::{Backward, ModelCall, views};
 use crate::Result;
 use crate::commands::bench::operands::randomized;
 use crate::input::Input;
@@ -63,7 +63,12 @@ struct NodeTime {
 impl Bench {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
         let (launch, start) = (self.limits.launch()?, Instant::now());
-        let program = self.call.compile(&launch, self.of.as_deref(), &self.wrt)?;
+        let backward = self.of.as_deref().map(|of| Backward {
+            of,
+            with_respect_to: &self.wrt,
+            keeps_output: true,
+        });
+        let program = self.call.compile(&launch, backward)?;
         let load_ns = start.elapsed().as_nanos() as f64;
 
         let (mut inputs, mut charges) = (self.call.read_inputs(&program)?, Vec::new());

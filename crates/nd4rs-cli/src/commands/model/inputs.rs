@@ -23,17 +23,23 @@ pub(super) struct ModelCall {
     inputs: Vec<OsString>,
 }
 
+/// Makes a program's outputs the gradients of the sum of the output `of`.
+pub(super) struct Backward<'a> {
+    pub(super) of: &'a str,
+    pub(super) with_respect_to: &'a [String],
+    /// Whether `of` is computed too, even where no gradient needs it.
+    pub(super) keeps_output: bool,
+}
+
 impl ModelCall {
-    /// The model's program. With `of`, its outputs are the gradients of that output's sum.
     pub(super) fn compile(
         &self,
         launch: &LaunchContext,
-        of: Option<&str>,
-        with_respect_to: &[String],
+        backward: Option<Backward>,
     ) -> Result<Program> {
         let mut graph = Graph::load_on(&self.model, launch)?;
-        if let Some(of) = of {
-            graph = graph.backward(of, with_respect_to, launch)?;
+        if let Some(Backward { of, with_respect_to, keeps_output }) = backward {
+            graph = graph.backward(of, with_respect_to, keeps_output, launch)?;
         }
         Ok(graph.compile_with(CompileOptions::new().on(launch))?)
     }

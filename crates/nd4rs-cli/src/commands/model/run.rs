@@ -4,7 +4,7 @@ use std::io::Write;
 use nd4rs::View;
 use serde::Serialize;
 
-use super::inputs::{ModelCall, views};
+use super::inputs::{Backward, ModelCall, views};
 use crate::Result;
 use crate::destination::Destinations;
 use crate::reply::{print, write_line};
@@ -50,24 +50,22 @@ struct Reply<'a> {
 
 impl Grad {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
-        self.run.execute_for(out, Some(&self.of), &self.wrt)
+        self.run.execute_for(
+            out,
+            Some(Backward { of: &self.of, with_respect_to: &self.wrt, keeps_output: false }),
+        )
     }
 }
 
 impl Run {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
-        self.execute_for(out, None, &[])
+        self.execute_for(out, None)
     }
 
-    fn execute_for(
-        self,
-        out: &mut impl Write,
-        of: Option<&str>,
-        with_respect_to: &[String],
-    ) -> Result {
+    fn execute_for(self, out: &mut impl Write, backward: Option<Backward>) -> Result {
         let launch = self.limits.launch()?;
         Destinations::check_writable(&self.files)?;
-        let program = self.call.compile(&launch, of, with_respect_to)?;
+        let program = self.call.compile(&launch, backward)?;
         let inputs = self.call.read_inputs(&program)?;
         let names: Vec<_> = program.output_names().map(str::to_owned).collect();
         let destinations = (!self.files.is_empty())

@@ -8,10 +8,10 @@ pub(super) fn drop_stop_gradient(_: &mut Rewriter, root: &Root) -> Option<ValueI
     root.of(&["stop_gradient"]).map(|call| call.inputs[0])
 }
 
-/// The gradient of a sum is `g` itself, unless the operand was broadcast.
+/// The gradient of a sum is `g` itself, unless the operand was broadcast. Planning makes `sum_as` a view if not.
 pub(super) fn pass_through_sum(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
     let (operand, g) = (root.of(&["add_bp", "subtract_bp"])?.inputs[root.output], root.inputs[2]);
-    let sum = match r.have_one_shape(g, operand) {
+    let sum = match r.have_one_fixed_shape(g, operand) {
         true => g,
         false => r.add("sum_as", &[g, operand], Args::new())?,
     };
@@ -47,7 +47,10 @@ mod tests {
     fn a_sum_passes_its_gradient_on() {
         let ops =
             optimized(&[2, 3], |g, x| g.gradients(g.sin(g.stop_gradient(g.exp(x)) - x), [x])[0]);
-        assert!(ops.ends_with(&["sin_bp", "neg"]) && !ops.contains(&"stop_gradient"), "{ops:?}");
+        assert!(
+            ops.ends_with(&["sin_bp", "sum_as", "neg"]) && !ops.contains(&"stop_gradient"),
+            "{ops:?}"
+        );
     }
 
     #[test]

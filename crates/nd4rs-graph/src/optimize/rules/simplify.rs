@@ -9,7 +9,7 @@ pub(super) fn drop_copy(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
     let x = root.of(&["identity", "identity_bp", "cast", "sum_as", "broadcast_to"])?.inputs
         [usize::from(root.name() == "identity_bp")];
     let keeps_shape =
-        !["sum_as", "broadcast_to"].contains(&root.name()) || r.have_one_shape(x, root.value);
+        !["sum_as", "broadcast_to"].contains(&root.name()) || r.have_one_fixed_shape(x, root.value);
     keeps_shape.then_some(x)
 }
 
