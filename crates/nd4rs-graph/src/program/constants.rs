@@ -23,7 +23,7 @@ pub(crate) struct Constant {
 
 enum Elements {
     Plain(Arc<Array>),
-    Packed(PackedWeights),
+    Packed(Box<PackedWeights>),
 }
 
 impl Constant {
@@ -59,8 +59,8 @@ pub(super) fn take(
             false => PackedWeights::new(launch, &*array).ok(),
         });
         let elements = match packed {
-            Some(weights) if is_read_plain => Elements::Packed(weights),
-            Some(weights) => Elements::Packed(weights.into_packed_only()),
+            Some(weights) if is_read_plain => Elements::Packed(weights.into()),
+            Some(weights) => Elements::Packed(weights.into_packed_only().into()),
             None => Elements::Plain(array),
         };
         constants.insert(value, Arc::new(Constant { spec, elements }));

@@ -168,7 +168,11 @@ impl Optimizer {
             Argument,
             "the weight decay must be finite and not negative, but is {decay}"
         );
-        require!(limit > 0.0, Argument, "the limit on the norm must be above 0, but is {limit}");
+        require!(
+            limit.is_finite() && limit > 0.0,
+            Argument,
+            "the limit on the norm must be above 0, but is {limit}"
+        );
         let is_ours = |name: &str| ["learning_rate", "iteration"].contains(&name);
         let names =
             || op.arguments().iter().map(|argument| argument.name()).filter(|name| !is_ours(name));
