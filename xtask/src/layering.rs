@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "nd4rs-dispatch",
     "nd4rs-array",
     "nd4rs-io",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 13] = [
     "nd4rs-ops",
     "nd4rs-cuda",
     "nd4rs-graph",
+    "nd4rs-onnx",
     "nd4rs",
     "nd4rs-cli",
 ];

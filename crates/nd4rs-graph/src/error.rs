@@ -1,5 +1,5 @@
 use std::panic::Location;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use nd4rs_array::ArrayError;
@@ -80,7 +80,20 @@ impl Error {
         }
     }
 
-    pub(crate) fn invalid(kind: ErrorKind, reason: impl Into<String>) -> Error {
+    /// The error as one in the file at `path`.
+    #[doc(hidden)]
+    pub fn in_file(self, path: &Path) -> Error {
+        Error::File { path: path.into(), cause: Box::new(self) }
+    }
+
+    /// The error as one in a `part` of a file's graph.
+    #[doc(hidden)]
+    pub fn at(self, part: String) -> Error {
+        Error::At { part, location: None, cause: Box::new(self) }
+    }
+
+    #[doc(hidden)]
+    pub fn invalid(kind: ErrorKind, reason: impl Into<String>) -> Error {
         Error::Invalid { kind, reason: reason.into() }
     }
 

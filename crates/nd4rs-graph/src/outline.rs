@@ -62,7 +62,10 @@ impl Graph {
         let port = |name: &str, value: ValueId| Port {
             name: name.to_owned(),
             dtype: ir.r#type(value).dtype,
-            shape: declared.get(&value).map(|dims| dims.to_vec()).or_else(|| shape_of(ir, value)),
+            shape: declared
+                .get(&value)
+                .and_then(|&dims| dims.clone())
+                .or_else(|| shape_of(ir, value)),
             value: value.0,
         };
         let variables = |are_states| {

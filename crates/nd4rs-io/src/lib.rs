@@ -66,7 +66,7 @@ pub use literal::{parse_literal, parse_spec};
 pub use load::{load, load_all, load_named, names};
 pub use save::{save, save_all, save_with_metadata};
 #[doc(hidden)]
-pub use save::{stage, stage_all, stage_with};
+pub use save::{save_bytes, stage, stage_all, stage_with};
 #[doc(hidden)]
 pub use staged::{StagedFile, Temporaries, check_writable};
 

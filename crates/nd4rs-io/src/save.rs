@@ -50,6 +50,11 @@ pub fn save_with_metadata<'a>(
     stage_with(path, arrays, metadata, &Temporaries::default())?.commit()
 }
 
+/// Writes `bytes` to `path`. If that fails, an older file stays as it was.
+pub fn save_bytes(path: &Path, bytes: &[u8]) -> Result<(), IoError> {
+    StagedFile::write(path, &Temporaries::default(), |file| Ok(file.write_all(bytes)?))?.commit()
+}
+
 /// Does all of [`save`] but the last step, so that several files can be saved together or not at all.
 pub fn stage<'a>(
     path: impl AsRef<Path>,

@@ -38,6 +38,7 @@
 //! | `cuda` | `nd4rs::cuda`: the activations and dense layers on an NVIDIA GPU |
 //! | `graph` | `nd4rs::graph`: graphs, gradients and training, with `io` and `serde` |
 //! | `io` | `nd4rs::io`: npy, npz, safetensors and JSON files |
+//! | `onnx` | `nd4rs::onnx`: ONNX models as graphs, with `graph` and `all-ops` |
 //! | `serde` | the serde forms of arrays, specs, arguments and descriptors |
 //! | `verify` | `nd4rs::verify`: the checks that an op of your own should pass |
 
@@ -64,6 +65,8 @@ pub use nd4rs_helpers as helpers;
 pub use nd4rs_io as io;
 pub use nd4rs_loops as loops;
 pub use nd4rs_loops::PackedWeights;
+#[cfg(feature = "onnx")]
+pub use nd4rs_onnx as onnx;
 #[cfg(feature = "verify")]
 pub use nd4rs_verify as verify;
 

@@ -35,7 +35,7 @@ pub(crate) enum Command {
     Shape(shape::Shape),
     /// Time an op
     Bench(bench::Bench),
-    /// Inspect, run, time and differentiate a saved graph
+    /// Inspect, run, time and differentiate an ONNX model or a saved graph
     #[command(subcommand)]
     Model(model::Model),
     /// Serve JSON requests from standard input, one a line

@@ -3,6 +3,7 @@
 mod control;
 #[rustfmt::skip]
 mod generated;
+mod importing;
 mod layers;
 mod operand;
 mod value;
@@ -44,7 +45,7 @@ impl Graph {
         dims: impl IntoIterator<Item = Dim>,
     ) -> Value<'_> {
         let dims = dims.into_iter().collect();
-        self.declare(format_args!("input `{name}`"), |ir| ir.add_input(name, dtype, dims))
+        self.declare(format_args!("input `{name}`"), |ir| ir.add_input(name, dtype, Some(dims)))
     }
 
     /// An array that a [`Trainer`](crate::Trainer) changes, and that is otherwise a constant.
@@ -208,10 +209,6 @@ impl Graph {
     pub(crate) fn checked(&self) -> Result<MutexGuard<'_, Ir>> {
         let ir = self.ir();
         ir.check().map(|()| ir)
-    }
-
-    pub(crate) fn node_count(&self) -> usize {
-        self.ir().nodes.len()
     }
 
     /// Gives `origin` to the nodes from `first` on, which this crate has added for its caller.

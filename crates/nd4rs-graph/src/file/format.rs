@@ -26,6 +26,8 @@ pub(super) struct Versioned {
 pub(super) struct GraphForm {
     pub(super) version: u64,
     pub(super) inputs: Vec<InputForm>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) lengths_may_differ: bool,
     pub(super) variables: Vec<VariableForm>,
     /// The name of each one's array.
     pub(super) constants: Vec<String>,
@@ -40,7 +42,8 @@ pub(super) struct GraphForm {
 pub(super) struct InputForm {
     pub(super) name: String,
     pub(super) dtype: DType,
-    pub(super) shape: Vec<Dim>,
+    /// With none, it can have any.
+    pub(super) shape: Option<Vec<Dim>>,
 }
 
 /// Its array has its name.

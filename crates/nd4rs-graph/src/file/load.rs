@@ -21,8 +21,7 @@ pub(crate) fn load(path: &Path, launch: &LaunchContext) -> Result<(Graph, Option
     let file = Arc::new(ArrayFile::open(path)?);
     let mut reader = Reader { file, ir: Ir::default(), values: Vec::new(), arrays: HashSet::new() };
     let checkpoint = parse(&reader.file, launch).and_then(|form| reader.graph(form));
-    let checkpoint =
-        checkpoint.map_err(|cause| Error::File { path: path.into(), cause: Box::new(cause) })?;
+    let checkpoint = checkpoint.map_err(|cause| cause.in_file(path))?;
     Ok((Graph::from_ir(reader.ir), checkpoint))
 }
 
@@ -53,6 +52,7 @@ struct Reader {
 impl Reader {
     fn graph(&mut self, form: GraphForm) -> Result<Option<Checkpoint>> {
         self.values.push(self.ir.add_is_training());
+        self.ir.lengths_may_differ = form.lengths_may_differ;
         for input in form.inputs {
             self.values.push(self.ir.add_input(&input.name, input.dtype, input.shape)?);
         }

@@ -62,6 +62,7 @@ pub(crate) fn save(path: &Path, ir: &Ir, checkpoint: Option<Checkpoint>) -> Resu
     let form = GraphForm {
         version: VERSION,
         inputs: inputs.collect(),
+        lengths_may_differ: ir.lengths_may_differ,
         variables: variables.collect(),
         constants,
         nodes,

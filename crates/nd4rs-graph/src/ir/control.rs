@@ -1,6 +1,6 @@
 //! Subgraphs, and the nodes that have them.
 
-use nd4rs_array::{DType, Spec};
+use nd4rs_array::{DType, Element, Spec};
 
 use super::{Call, Ir, Kind, Node, NodeId, Origin, ScopeId, Source, Type, ValueId, Values};
 use crate::Result;
@@ -143,7 +143,24 @@ impl Ir {
                 Type,
                 "result {index} is {first} in one branch, and {second} in the other"
             );
-            Ok(first.reshaped(|shape| first.has_shape_of(second).then(|| shape.to_vec())))
+            if first.has_shape_of(second)
+                && first.if_exact().is_some() == second.if_exact().is_some()
+            {
+                return Ok(first.reshaped(|shape| Some(shape.to_vec())));
+            }
+            // A condition on shapes is known in each probe.
+            Ok(Type::probed(first.dtype, |probe| {
+                let is_true = self
+                    .r#type(condition)
+                    .probe(probe)?
+                    .spec()
+                    .values("")
+                    .ok()?
+                    .scalars()
+                    .next()
+                    .map(bool::from_scalar)?;
+                Some(if is_true { first } else { second }.probe(probe)?.spec().into())
+            }))
         };
         firsts.iter().zip(seconds).enumerate().map(either).collect()
     }

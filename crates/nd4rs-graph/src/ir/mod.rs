@@ -49,6 +49,8 @@ pub(crate) struct Ir {
     pub(crate) inputs: Vec<Input>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) outputs: Vec<(String, ValueId)>,
+    /// Whether a run may give the axes that share a name different lengths.
+    pub(crate) lengths_may_differ: bool,
     /// The inputs and the variables.
     by_name: HashMap<String, ValueId>,
     /// The number of each named length.
@@ -81,7 +83,8 @@ pub(crate) enum Source {
 pub(crate) struct Input {
     pub(crate) name: String,
     pub(crate) dtype: DType,
-    pub(crate) dims: Vec<Dim>,
+    /// With none, it can have any shape.
+    pub(crate) dims: Option<Vec<Dim>>,
     pub(crate) value: ValueId,
 }
 
@@ -193,13 +196,20 @@ impl Ir {
         &mut self,
         name: &str,
         dtype: DType,
-        dims: Vec<Dim>,
+        dims: Option<Vec<Dim>>,
     ) -> Result<ValueId> {
-        require!(dims.len() <= MAX_RANK, Shape, "`{name}` has more than {MAX_RANK} axes");
-        let r#type = Type::of_input(dtype, &dims, |name| {
+        require!(
+            dims.as_ref().map_or(0, Vec::len) <= MAX_RANK,
+            Shape,
+            "`{name}` has more than {MAX_RANK} axes"
+        );
+        let index_of = |name: &str| {
             let next = self.lengths.len();
             *self.lengths.entry(name.to_owned()).or_insert(next)
-        });
+        };
+        let r#type = dims
+            .as_ref()
+            .map_or_else(|| Type::unknown(dtype), |dims| Type::of_input(dtype, dims, index_of));
         let value = self.add_named(name, Source::Input, r#type)?;
         self.inputs.push(Input { name: name.to_owned(), dtype, dims, value });
         Ok(value)

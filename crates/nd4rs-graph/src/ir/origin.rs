@@ -39,6 +39,10 @@ impl Origin {
         }
     }
 
+    pub(crate) fn has_location(&self) -> bool {
+        self.location.is_some()
+    }
+
     pub(crate) fn gradient(&self) -> Origin {
         Origin { is_gradient: true, ..self.clone() }
     }

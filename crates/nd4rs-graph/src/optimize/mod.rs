@@ -10,7 +10,7 @@ use pass::{Leaves, Pass};
 use rewriter::Root;
 
 use crate::Result;
-use crate::ir::{Ir, ValueId};
+use crate::ir::{Ir, ValueId, Variable};
 
 /// The memory that folded constants take, counted against one limit through all the passes.
 pub(crate) struct Budget {
@@ -26,12 +26,21 @@ impl Budget {
 
 /// What `outputs` and the updates need in training, or in inference. It has every input and variable.
 pub(crate) fn select(ir: &Ir, outputs: &[(String, ValueId)], is_training: bool) -> Result<Ir> {
-    Pass::plain(ir, outputs, Leaves { is_training: Some(is_training), fixes_variables: false })
+    Pass::plain(ir, outputs, Leaves { is_training: Some(is_training), ..Leaves::default() })
 }
 
 /// Turns each variable that no run updates into a constant.
 pub(crate) fn fix_variables(ir: Ir) -> Result<Ir> {
-    Pass::plain(&ir, &ir.outputs, Leaves { is_training: None, fixes_variables: true })
+    Pass::plain(
+        &ir,
+        &ir.outputs,
+        Leaves { is_training: None, is_fixed: Some(&|_| true), drops_fixed: true },
+    )
+}
+
+/// Has the nodes read some variables as constants, so that rules see their values. They stay listed.
+pub(crate) fn read_as_constants(ir: Ir, is_fixed: &dyn Fn(&Variable) -> bool) -> Result<Ir> {
+    Pass::plain(&ir, &ir.outputs, Leaves { is_fixed: Some(is_fixed), ..Leaves::default() })
 }
 
 /// Finds the ops that exporters take apart. Each has a gradient, which is cheaper than its parts' are.

@@ -2,16 +2,20 @@
 
 use super::Budget;
 use super::rewriter::{Rewriter, Root};
-use crate::ir::{Body, Call, Ir, Kind, Node, Schedule, Source, ValueId, Values, add_like};
+use crate::ir::{
+    Body, Call, Ir, Kind, Node, Schedule, Source, ValueId, Values, Variable, add_like,
+};
 use crate::{Error, Result};
 
 /// What becomes of the values that no node gives.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Leaves {
+pub(super) struct Leaves<'a> {
     /// The constant that takes the place of `is_training`.
     pub(super) is_training: Option<bool>,
-    /// Whether a variable with no update becomes a constant.
-    pub(super) fixes_variables: bool,
+    /// Which of the variables with no update are read as constants.
+    pub(super) is_fixed: Option<&'a dyn Fn(&Variable) -> bool>,
+    /// Whether those are no longer listed among the variables.
+    pub(super) drops_fixed: bool,
 }
 
 type Rules<'a> = &'a mut dyn FnMut(&mut Rewriter, &Root) -> Option<ValueId>;
@@ -19,7 +23,7 @@ type Rules<'a> = &'a mut dyn FnMut(&mut Rewriter, &Root) -> Option<ValueId>;
 pub(super) struct Pass<'a> {
     old: &'a Ir,
     schedule: &'a Schedule,
-    leaves: Leaves,
+    leaves: Leaves<'a>,
     rules: Rules<'a>,
     new: Rewriter<'a>,
     /// For each old value, the new one, and the number of its readers.
@@ -42,7 +46,7 @@ impl Pass<'_> {
     fn run<'a>(
         old: &'a Ir,
         outputs: &[(String, ValueId)],
-        leaves: Leaves,
+        leaves: Leaves<'a>,
         new: Rewriter<'a>,
         rules: Rules,
     ) -> Result<Ir> {
@@ -59,18 +63,22 @@ impl Pass<'_> {
             (vec![None; readers.len()], &mut |new: &mut Rewriter, root: &Root| rules(new, root));
         let mut pass = Pass { old, schedule, leaves, rules, new, copies, readers, failure: None };
 
+        pass.new.ir.lengths_may_differ = old.lengths_may_differ;
         for input in &old.inputs {
             let copy = pass.new.ir.add_input(&input.name, input.dtype, input.dims.clone())?;
             pass.record(input.value, copy);
         }
-        for variable in old
-            .variables
-            .iter()
-            .filter(|variable| !leaves.fixes_variables || variable.next.is_some())
-        {
-            let copy =
-                pass.new.ir.add_variable(&variable.name, variable.role, variable.data.clone())?;
-            pass.record(variable.value, copy);
+        for variable in &old.variables {
+            let is_fixed = variable.next.is_none()
+                && leaves.is_fixed.is_some_and(|is_fixed| is_fixed(variable));
+            if !(is_fixed && leaves.drops_fixed) {
+                let copy = pass.new.ir.add_variable(
+                    &variable.name,
+                    variable.role,
+                    variable.data.clone(),
+                )?;
+                (!is_fixed).then(|| pass.record(variable.value, copy));
+            }
         }
         pass.copy_body(&Body::default());
         pass.failure.take().map_or(Ok(()), Err)?;

@@ -13,7 +13,7 @@ pub(crate) struct Signature(Vec<Parameter>);
 struct Parameter {
     name: String,
     dtype: DType,
-    dims: Vec<Dim>,
+    dims: Option<Vec<Dim>>,
     /// One that no node reads can be left out.
     is_needed: bool,
     /// Each axis with a named length that an earlier axis has too, then that one's input and axis.
@@ -29,7 +29,13 @@ impl Signature {
         let (mut first_axes, mut parameters) = (HashMap::new(), Vec::new());
         for (index, input) in ir.inputs.iter().enumerate() {
             let (is_needed, mut repeats) = (read.contains(&input.value), Vec::new());
-            for (axis, dim) in input.dims.iter().enumerate().filter(|_| is_needed) {
+            for (axis, dim) in input
+                .dims
+                .iter()
+                .flatten()
+                .enumerate()
+                .filter(|_| is_needed && !ir.lengths_may_differ)
+            {
                 if let Dim::Named(name) = dim {
                     let first = *first_axes.entry(name).or_insert((index, axis));
                     repeats.extend((first != (index, axis)).then_some((axis, first)));
@@ -77,7 +83,8 @@ impl Signature {
             for &(axis, (other, other_axis)) in &parameter.repeats {
                 let (own, others) =
                     (array.shape()[axis], find(other).map_or(0, |other| other.shape()[other_axis]));
-                let (length, other) = (&parameter.dims[axis], &self.0[other].name);
+                let (length, other) =
+                    (&parameter.dims.as_deref().unwrap_or_default()[axis], &self.0[other].name);
                 require!(
                     own == others,
                     Shape,
@@ -108,14 +115,15 @@ impl Signature {
 impl Parameter {
     fn check(&self, array: &View) -> Result {
         let expected = || {
-            let dims: Vec<_> = self.dims.iter().map(Dim::to_string).collect();
+            let dims: Vec<_> = self.dims.iter().flatten().map(Dim::to_string).collect();
             format!("the input `{}` must be {}[{}]", self.name, self.dtype, dims.join(","))
         };
         let fits =
             |(dim, length): (&Dim, &usize)| !matches!(dim, Dim::Fixed(fixed) if fixed != length);
         require!(array.dtype() == self.dtype, Type, "{}, but is {}", expected(), array.spec());
-        let has_shape =
-            array.rank() == self.dims.len() && self.dims.iter().zip(array.shape()).all(fits);
+        let has_shape = self.dims.as_ref().is_none_or(|dims| {
+            array.rank() == dims.len() && dims.iter().zip(array.shape()).all(fits)
+        });
         require!(has_shape, Shape, "{}, but is {}", expected(), array.spec());
         Ok(array.require_plain(&self.name)?)
     }

@@ -84,6 +84,9 @@ impl Graph {
             ));
         }
 
+        let targets: HashSet<_> = names.iter().cloned().collect();
+        let forward =
+            optimize::read_as_constants(forward, &|weight| !targets.contains(&weight.name))?;
         let (mut ir, gradients) =
             with_gradients(forward, &names, &mut Budget::new(launch), &origin)?;
         ir.outputs.truncate(usize::from(keeps_output));

@@ -98,7 +98,7 @@ impl Trainer {
 
             Ok(trainer)
         };
-        resume().map_err(|cause| Error::File { path: path.into(), cause: Box::new(cause) })
+        resume().map_err(|cause| cause.in_file(path))
     }
 
     fn from_parts(
@@ -120,6 +120,10 @@ impl Trainer {
             variable.data = Data::Held(variable.data.load()?);
         }
 
+        // A frozen scalar is a setting, such as an epsilon, that rules must see.
+        let is_setting =
+            |weight: &Variable| weight.role == Role::FrozenWeight && weight.data.spec().rank() == 0;
+        let forward = optimize::read_as_constants(forward, &is_setting)?;
         let (backward, gradients) = backward::with_gradients(forward, weights, budget, &origin)?;
         let (shared, step) = (backward.variables.len(), Graph::from_ir(backward));
         let pairs = weights

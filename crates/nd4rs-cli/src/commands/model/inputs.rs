@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use nd4rs::graph::{CompileOptions, Graph, Program};
+use nd4rs::graph::{CompileOptions, Program};
 use nd4rs::io::{self, ArrayFile};
 use nd4rs::{LaunchContext, View};
 
@@ -14,7 +14,7 @@ use crate::reader::Reader;
 
 #[derive(clap::Args)]
 pub(super) struct ModelCall {
-    /// A saved graph
+    /// An .onnx file, or a saved graph
     model: PathBuf,
 
     /// NAME= and any input that `nd4rs run` takes, or an .npz or .safetensors file whose arrays are
@@ -37,7 +37,7 @@ impl ModelCall {
         launch: &LaunchContext,
         backward: Option<Backward>,
     ) -> Result<Program> {
-        let mut graph = Graph::load_on(&self.model, launch)?;
+        let mut graph = super::load(&self.model, launch)?;
         if let Some(Backward { of, with_respect_to, keeps_output }) = backward {
             graph = graph.backward(of, with_respect_to, keeps_output, launch)?;
         }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use nd4rs::DType;
+use nd4rs::graph::Dim;
 use nd4rs::graph::outline::{Outline, Port};
-use nd4rs::graph::{Dim, Graph};
 use serde::Serialize;
 
 use super::drawing;
@@ -15,7 +15,7 @@ use crate::resources::Limits;
 
 #[derive(clap::Args)]
 pub(crate) struct Show {
-    /// A saved graph
+    /// An .onnx file, or a saved graph
     model: PathBuf,
 
     /// Print it as a line of JSON
@@ -56,7 +56,7 @@ struct PortForm<'a> {
 impl Show {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
         let launch = self.limits.launch()?;
-        let graph = Graph::load_on(&self.model, &launch)?;
+        let graph = super::load(&self.model, &launch)?;
         let outline = if self.optimised { graph.optimized(&launch)? } else { graph }.outline()?;
         Ok(match (self.dot, self.json) {
             (true, _) => drawing::write(out, &outline),
