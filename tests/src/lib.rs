@@ -25,4 +25,5 @@ pages! {
     embedding = "docs/embedding.md",
     gpu = "docs/gpu.md",
     graphs = "docs/graphs.md",
+    onnx = "docs/onnx.md",
 }

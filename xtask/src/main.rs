@@ -45,6 +45,11 @@ enum Command {
     },
     /// Times what a graph adds to its kernels, and training steps beside PyTorch's.
     BenchGraphs,
+    /// Times ONNX models beside ONNX Runtime, rten and tract, and their gradients beside PyTorch's.
+    BenchOnnx {
+        /// Time only the rows with one of these words, such as `minilm` or `grad`.
+        words: Vec<String>,
+    },
     /// Builds target/gpu-bundle: the CUDA back end's checks, for a machine with no Rust.
     GpuBundle {
         /// The folder of check.py and cases/core, if it is not ../shared/conformance.
@@ -79,6 +84,7 @@ fn main() -> Result<()> {
         Command::Ulp { full, selection } => ulp::run(&selection.ops()?, full),
         Command::Bench { peers, words } => bench::run(workspace(), peers, &words),
         Command::BenchGraphs => bench::graphs::run(workspace()),
+        Command::BenchOnnx { words } => bench::graphs::run_onnx(workspace(), &words),
         Command::GpuBundle { conformance } => gpu_bundle::build(workspace(), conformance),
     }
 }

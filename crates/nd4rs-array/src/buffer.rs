@@ -31,6 +31,8 @@ impl Buffer {
             let start = unsafe { alloc::alloc_zeroed(memory) };
             NonNull::new(start).ok_or(ArrayError::OutOfMemory { bytes: memory.size() })?
         };
+        #[cfg(all(target_os = "linux", not(miri)))]
+        ask_for_huge_pages(start, memory.size());
         Ok(Buffer { start, len, capacity: len, dtype })
     }
 
@@ -77,6 +79,19 @@ impl Drop for Buffer {
             // SAFETY: this is the size and alignment that the memory was allocated with.
             unsafe { alloc::dealloc(self.start.as_ptr(), memory) };
         }
+    }
+}
+
+/// Many kernels give huge pages only to those who ask. A large buffer then takes far fewer page faults to
+/// fill, and fewer misses of the TLB to read.
+#[cfg(all(target_os = "linux", not(miri)))]
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let skipped = start.align_offset(HUGE_PAGE);
+        let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is within the buffer, and this advice changes none of its bytes.
+        unsafe { libc::madvise(start.add(skipped).as_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
     }
 }
 

@@ -100,4 +100,4 @@ pub use tiles::{Tile, for_each_tile};
 #[doc(hidden)]
 pub use window::WindowAxis;
 
-type Result<T = ()> = std::result::Result<T, nd4rs_array::ArrayError>;
+type Result<T = (), E = nd4rs_array::ArrayError> = std::result::Result<T, E>;

@@ -16,6 +16,15 @@ const HEAD_WIDTH: usize = 32;
 /// Where its authors' own library cuts a text.
 const MAX_TOKENS: usize = 256;
 
+/// Reads `tokenizer.json`. It cuts long texts, and pads none.
+pub fn tokenizer(source: &Source) -> Result<Tokenizer> {
+    let mut tokenizer =
+        Tokenizer::from_file(source.file("tokenizer.json")?).map_err(Error::from_boxed)?;
+    let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
+    tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(Error::from_boxed)?;
+    Ok(tokenizer)
+}
+
 /// The model and its tokenizer.
 pub struct MiniLm {
     tokenizer: Tokenizer,
@@ -29,13 +38,7 @@ pub struct MiniLm {
 impl MiniLm {
     /// Reads `model.safetensors` and `tokenizer.json`.
     pub fn load(source: &Source) -> Result<MiniLm> {
-        let mut tokenizer =
-            Tokenizer::from_file(source.file("tokenizer.json")?).map_err(Error::from_boxed)?;
-        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(truncation))
-            .map_err(Error::from_boxed)?;
+        let tokenizer = tokenizer(source)?;
         let weights = &Weights::load(source)?;
         Ok(MiniLm {
             tokenizer,

@@ -86,3 +86,27 @@ fn a_missing_file_is_named() {
     );
     assert!(error(Command::new(CLASSIFY).arg("absent.png")).contains("cannot read absent.png"));
 }
+
+#[test]
+fn fine_tuning_lowers_the_loss_of_the_file_that_it_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let [pairs, tuned, tokenizer] =
+        ["pairs.tsv", "onnx/model.onnx", "tokenizer.json"].map(|name| folder.path().join(name));
+    std::fs::write(&pairs, "a cat\tthe rent is due\r\nmy bills\ta small dog\n\nrain\tgreen tea\n")
+        .unwrap();
+    std::fs::create_dir(tuned.parent().unwrap()).unwrap();
+    let losses = |options: &[&str]| -> Vec<f32> {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_finetune"));
+        let found =
+            lines(command.arg(&pairs).arg("-o").arg(&tuned).args(options).output().unwrap());
+        found.iter().map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect()
+    };
+    let before = losses(&["--epochs=8"])[0];
+    std::fs::copy(
+        Source::Hub("Xenova/all-MiniLM-L6-v2").file("tokenizer.json").unwrap(),
+        tokenizer,
+    )
+    .unwrap();
+    let after = losses(&["--epochs=1", "--model", folder.path().to_str().unwrap()])[0];
+    assert!(before > 1.0 && after < before / 10.0, "from {before} to {after}");
+}

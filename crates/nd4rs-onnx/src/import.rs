@@ -9,11 +9,11 @@ use nd4rs_declarable::LaunchContext;
 use nd4rs_graph::{Dim, Graph, Result, Value};
 
 use crate::node::{Item, Node};
+use crate::registry::OPSETS;
 use crate::source::Source;
 use crate::tensor::{self, Tensor};
 use crate::{invalid, order, proto, registry, require};
 
-const OLDEST_OPSET: i64 = 7;
 const MAX_CALL_DEPTH: usize = 32;
 /// Functions that call each other can multiply their nodes. A model may inline this many, and one for each
 /// of its bytes.
@@ -155,7 +155,12 @@ impl<'g> Importer<'_, 'g> {
     }
 
     fn input(&self, input: &proto::ValueInfo) -> Option<Value<'g>> {
-        let Some(r#type) = input.r#type.as_ref().and_then(|r#type| r#type.tensor.as_ref()) else {
+        // An optional tensor must be given.
+        let tensor = input.r#type.as_ref().and_then(|r#type| match &r#type.optional {
+            Some(optional) => optional.elem_type.as_ref()?.tensor.as_ref(),
+            None => r#type.tensor.as_ref(),
+        });
+        let Some(r#type) = tensor else {
             self.note_missing(format!("the input `{}`, which is no tensor", input.name));
             return None;
         };
@@ -298,10 +303,11 @@ impl<'g> Importer<'_, 'g> {
         let opset = opset.ok_or_else(|| {
             invalid(format!("the model imports no opset of the domain `{domain}`"))
         })?;
-        if domain.is_empty() && !(OLDEST_OPSET..=registry::NEWEST_OPSET).contains(&opset) {
+        if domain.is_empty() && !OPSETS.contains(&opset) {
             self.note_missing(format!(
-                "opset {opset}, as it has {OLDEST_OPSET} to {}",
-                registry::NEWEST_OPSET
+                "opset {opset}, as it has {} to {}",
+                OPSETS.start(),
+                OPSETS.end()
             ));
             return Ok(Vec::new());
         }

@@ -33,7 +33,7 @@ use nd4rs_declarable::{ErrorKind, LaunchContext};
 use nd4rs_graph::{Error, Graph, Result};
 pub use node::Node;
 #[doc(hidden)]
-pub use registry::{Operator, Table, all_operators};
+pub use registry::{OPSETS, Operator, Table, all_operators};
 pub use write::save_weights;
 
 use crate::source::Source;

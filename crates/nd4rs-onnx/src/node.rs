@@ -199,6 +199,11 @@ impl<'a, 'g> Node<'a, 'g> {
         Ok(self.int(name, default.into())? != 0)
     }
 
+    /// One of the attribute `name`, a list of integers that may be absent.
+    pub(crate) fn int_at(&self, name: &str, index: usize, default: i64) -> Result<i64> {
+        Ok(self.ints(name)?.and_then(|list| list.get(index).copied()).unwrap_or(default))
+    }
+
     pub(crate) fn required_int(&self, name: &str) -> Result<i64> {
         self.optional_int(name)?.ok_or_else(|| absent(name))
     }

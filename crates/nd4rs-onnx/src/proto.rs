@@ -167,12 +167,21 @@ pub(crate) struct ValueInfo {
     pub(crate) r#type: Option<Type>,
 }
 
-/// It has no tensor if it is a sequence, a map or an optional.
+/// It has no tensor if it is a sequence or a map.
 #[derive(Message)]
 #[prost(skip_debug)]
 pub(crate) struct Type {
     #[prost(message, optional, tag = "1")]
     pub(crate) tensor: Option<TensorType>,
+    #[prost(message, optional, boxed, tag = "9")]
+    pub(crate) optional: Option<Box<OptionalType>>,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+pub(crate) struct OptionalType {
+    #[prost(message, optional, tag = "1")]
+    pub(crate) elem_type: Option<Type>,
 }
 
 #[derive(Message)]

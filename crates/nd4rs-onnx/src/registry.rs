@@ -1,12 +1,13 @@
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use nd4rs_graph::Result;
 
 use crate::Node;
 
-/// The last opset of the default domain whose changes the operators follow.
-pub(crate) const NEWEST_OPSET: i64 = 29;
+/// The opsets of the default domain whose changes the operators follow.
+pub const OPSETS: RangeInclusive<i64> = 7..=29;
 
 /// A function that adds the nodes of an operator, from an opset on.
 #[derive(Debug)]

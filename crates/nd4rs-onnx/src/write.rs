@@ -34,7 +34,8 @@ fn with_weights(graph: &Graph, source: Arc<Source>) -> Result<Vec<u8>> {
     let mut model =
         Array::zeros(nd4rs_array::DType::U8, [source.model.len as usize])?.into_vec()?;
     source.model.read_at(0, &mut model)?;
-    let weights: HashSet<_> = graph.weight_names().into_iter().collect();
+    let (weights, mut is_any_replaced) =
+        (HashSet::<String>::from_iter(graph.weight_names()), false);
     let mut replace_initializer = |message: &[u8]| {
         let old = proto::Tensor::decode(message).map_err(|error| invalid(error.to_string()))?;
         if !weights.contains(&old.name) && !tensor::is_external(&old) {
@@ -42,6 +43,7 @@ fn with_weights(graph: &Graph, source: Arc<Source>) -> Result<Vec<u8>> {
         }
         let dtype = tensor::dtype(old.data_type.into()).map_err(invalid)?;
         let array = if weights.contains(&old.name) {
+            is_any_replaced = true;
             graph.array(&old.name)?
         } else {
             Arc::new(Tensor::new(&old, dtype, &source)?.read()?)
@@ -60,6 +62,7 @@ fn with_weights(graph: &Graph, source: Arc<Source>) -> Result<Vec<u8>> {
     };
     let copy =
         replace(&model, GRAPH, &mut |graph| replace(graph, INITIALIZER, &mut replace_initializer))?;
+    require!(is_any_replaced, "none of its initialisers is a weight of the graph");
     require!(
         copy.len() <= MOST_BYTES,
         "with its weights it would be over 2 GiB, which one ONNX file cannot be"

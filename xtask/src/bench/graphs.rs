@@ -1,4 +1,4 @@
-//! `cargo xtask bench-graphs`: what a graph adds to its kernels, and training beside PyTorch.
+//! `cargo xtask bench-graphs` and `bench-onnx`: graphs, training and whole models beside their peers.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,13 +8,32 @@ use anyhow::{Result, ensure};
 use super::setup::Peers;
 
 pub(crate) fn run(root: &Path) -> Result<()> {
-    let (mut training, target) = (Peers::install_python(root)?.python(), root.join("target"));
-    let timer = target.join("release/examples/graph_timer");
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--release", "--package=nd4rs-tests", "--example=graph_timer"]);
-    build.current_dir(root).env("CARGO_TARGET_DIR", &target);
+    let timer = root.join("target/release/examples/graph_timer");
+    let mut training = Peers::install_python(root)?.python();
     training.arg("training.py").arg(&timer);
-    for mut command in [build, Command::new(&timer), training] {
+    in_turn([
+        build(root, ["--package=nd4rs-tests", "--example=graph_timer"]),
+        Command::new(&timer),
+        training,
+    ])
+}
+
+pub(crate) fn run_onnx(root: &Path, words: &[String]) -> Result<()> {
+    let mut models = Peers::install(root)?.python();
+    let paths = ["release/nd4rs", "peers/release/rten_model", "peers/models"];
+    models.arg("onnx_models.py").args(paths.map(|path| root.join("target").join(path))).args(words);
+    in_turn([build(root, ["--package=nd4rs-cli", "--bin=nd4rs"]), models])
+}
+
+fn build(root: &Path, selection: [&str; 2]) -> Command {
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--release"]).args(selection);
+    build.current_dir(root).env("CARGO_TARGET_DIR", root.join("target"));
+    build
+}
+
+fn in_turn(commands: impl IntoIterator<Item = Command>) -> Result<()> {
+    for mut command in commands {
         ensure!(command.status()?.success(), "{command:?} failed");
     }
     Ok(())

@@ -1,10 +1,13 @@
 //! What an importer needs, beyond what a user does.
 
+use std::sync::Arc;
+
 use nd4rs_array::{Array, DType, Scalar, Spec};
+use nd4rs_declarable::{Args, Op};
 
 use super::{Graph, Value};
 use crate::Result;
-use crate::ir::{Data, Role, Source};
+use crate::ir::{Data, Kind, Role, Source};
 
 #[doc(hidden)]
 impl Graph {
@@ -58,6 +61,14 @@ impl<'g> Value<'g> {
         Some(
             self.graph.ir().r#type(self.id).if_exact()?.spec().values("").ok()?.scalars().collect(),
         )
+    }
+
+    /// The first input and the arguments of the node that gives it, if that is a call of `op`.
+    pub fn made_by(self, op: &Op) -> Option<(Value<'g>, Arc<Args>)> {
+        let ir = self.graph.ir();
+        let Kind::Op(call) = &ir[ir.producer(self.id)?].kind else { return None };
+        let input = *call.inputs.first().filter(|_| call.name() == op.name())?;
+        Some((self.graph.value(input), Arc::clone(&call.args)))
     }
 
     /// The value, but as a constant if it is a small weight.

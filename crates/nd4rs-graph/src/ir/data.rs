@@ -14,7 +14,12 @@ pub(crate) enum Data {
     /// Row-major.
     Held(Arc<Array>),
     /// Still in a file, so that it can go straight to where it stays.
-    Deferred(Spec, Arc<dyn Fn() -> Result<Array> + Send + Sync>),
+    Deferred {
+        spec: Spec,
+        read: Arc<dyn Fn() -> Result<Array> + Send + Sync>,
+        /// How many changes follow the reading.
+        changes: usize,
+    },
 }
 
 impl Data {
@@ -26,7 +31,22 @@ impl Data {
         Ok(if spec.spec().len() <= SMALL {
             read()?.into()
         } else {
-            Data::Deferred(spec, Arc::new(read))
+            Data::Deferred { spec, read: Arc::new(read), changes: 0 }
+        })
+    }
+
+    /// What `change` will make of an array that is still in a file. The changes nest, so they stay few.
+    pub(crate) fn then(
+        &self,
+        spec: Spec,
+        change: impl Fn(Arc<Array>) -> Result<Array> + Send + Sync + 'static,
+    ) -> Option<Data> {
+        let Data::Deferred { changes: changes @ ..8, .. } = self else { return None };
+        let earlier = self.clone();
+        Some(Data::Deferred {
+            spec,
+            read: Arc::new(move || change(earlier.load()?)),
+            changes: changes + 1,
         })
     }
 
@@ -38,7 +58,7 @@ impl Data {
     pub(crate) fn spec(&self) -> SpecRef<'_> {
         match self {
             Data::Held(array) => array.spec(),
-            Data::Deferred(spec, _) => spec.spec(),
+            Data::Deferred { spec, .. } => spec.spec(),
         }
     }
 
@@ -69,7 +89,7 @@ impl Data {
     pub(crate) fn load(&self) -> Result<Arc<Array>> {
         match self {
             Data::Held(array) => Ok(Arc::clone(array)),
-            Data::Deferred(_, read) => read().map(Arc::new),
+            Data::Deferred { read, .. } => read().map(Arc::new),
         }
     }
 }

@@ -102,7 +102,8 @@ pub(super) fn output_types(
 
     let counts = || found.iter().flatten().map(SmallVec::len);
     let given = counts().min().filter(|&least| counts().all(|count| count == least));
-    let taken = count.or(given.filter(|&given| given > 0)).unwrap_or(call.required_outputs());
+    let taken =
+        count.or(given.filter(|&given| given > 0)).unwrap_or(call.required_outputs().max(1));
     if let Some(given) = given.filter(|_| always_runs && (is_exact || counts().count() > 1)) {
         accepts_outputs(call.op, given, taken)?;
     }

@@ -300,6 +300,11 @@ impl Ir {
         self.add_node(Kind::Op(call), types, count, origin)
     }
 
+    /// Adds a node whose outputs' types are known already.
+    pub(crate) fn add_typed_op(&mut self, call: Call, types: Vec<Type>, origin: &Origin) -> NodeId {
+        self.add_node(Kind::Op(call), Ok(types), 0, origin)
+    }
+
     /// The first output of a new node of the op with this name.
     pub(crate) fn apply(
         &mut self,

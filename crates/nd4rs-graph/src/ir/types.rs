@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use nd4rs_array::{DType, Spec, resolve_axis};
 
+use super::inference::has_values;
 use crate::Dim;
 
 pub(super) const PROBES: usize = 4;
@@ -150,6 +151,19 @@ impl Type {
     pub(crate) fn has_shape_of(&self, other: &Type) -> bool {
         self.shape(DISTINCT).is_some()
             && (0..PROBES).all(|probe| self.shape(probe) == other.shape(probe))
+    }
+
+    /// For two types of one value, whether they tell as much of it.
+    pub(crate) fn tells_as_much_as(&self, other: &Type) -> bool {
+        let is_exact = self.if_exact().is_some();
+        let agree = |probe| match (self.probe(probe), other.probe(probe)) {
+            (Some(a), Some(b)) => {
+                a.shape() == b.shape() && has_values(a.spec()) == has_values(b.spec())
+            }
+            (a, b) => a.is_none() && b.is_none(),
+        };
+        (self.dtype, is_exact) == (other.dtype, other.if_exact().is_some())
+            && (0..if is_exact { 1 } else { PROBES }).all(agree)
     }
 
     /// Whether nothing is known against their having one shape.

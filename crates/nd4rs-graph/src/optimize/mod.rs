@@ -1,5 +1,6 @@
 //! Passes that turn a graph into a cheaper one with the same results.
 
+mod folding;
 mod pass;
 mod patterns;
 mod rewriter;
@@ -50,11 +51,8 @@ pub(crate) fn recognize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
 
 /// Every rewrite. The result may have no gradient.
 pub(crate) fn optimize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
-    let ir = apply(
-        recognize(apply(ir, rules::DROP_GRADIENT_WORK, budget)?, budget)?,
-        rules::FUSE,
-        budget,
-    )?;
+    let ir = recognize(apply(ir, rules::DROP_GRADIENT_WORK, budget)?, budget)?;
+    let ir = apply(apply(ir, rules::FUSE, budget)?, rules::LAY_OUT, budget)?;
     let mut chains = rules::Chains::default();
     Pass::rewriting(&ir, budget, &mut |rewriter, root| chains.extend(rewriter, root))
 }

@@ -3,7 +3,7 @@
 use super::Budget;
 use super::rewriter::{Rewriter, Root};
 use crate::ir::{
-    Body, Call, Ir, Kind, Node, Schedule, Source, ValueId, Values, Variable, add_like,
+    Body, Call, Ir, Kind, Node, Schedule, ScopeId, Source, ValueId, Values, Variable, add_like,
 };
 use crate::{Error, Result};
 
@@ -133,7 +133,19 @@ impl Pass<'_> {
 
     fn copy_call(&mut self, node: &Node, call: Call) -> Values {
         self.new.origin = node.origin.clone();
-        let mut outputs = self.new.add_call(call.clone(), Some(node.outputs().len()));
+        let (old, new) = (self.old, &self.new.ir);
+        // Shape functions would take most of a pass's time. A node that leaves a subgraph is held to more.
+        let is_unchanged = (node.scope == ScopeId::default())
+            == (new.scope() == ScopeId::default())
+            && node
+                .kind
+                .inputs()
+                .iter()
+                .zip(&call.inputs)
+                .all(|(&was, &is)| old.r#type(was).tells_as_much_as(new.r#type(is)));
+        let types =
+            is_unchanged.then(|| node.outputs().map(|output| old.r#type(output).clone()).collect());
+        let mut outputs = self.new.add_call(call.clone(), Some(node.outputs().len()), types);
         if self.new.ir.constant(outputs[0]).is_some() {
             call.inputs.iter().for_each(|&input| self.new.drop_reader(input));
             return outputs;

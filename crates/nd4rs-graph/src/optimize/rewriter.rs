@@ -8,14 +8,9 @@ use nd4rs_array::{Array, DType, Element, Shape};
 use nd4rs_declarable::Args;
 use nd4rs_execution::Charge;
 
-use super::Budget;
+use super::{Budget, folding};
 use crate::Error;
-use crate::ir::{Call, Data, Ir, NodeId, Origin, ScopeId, ValueId, Values, evaluate};
-
-/// A folded constant may take this many times the bytes of its inputs, which allows for a cast.
-const FOLDED_GROWTH: usize = 4;
-/// Or this many bytes. Anything larger, such as a broadcast, is left to the run.
-const FOLDED_BYTES: usize = 1 << 20;
+use crate::ir::{Call, Data, Ir, NodeId, Origin, ScopeId, Type, ValueId, Values};
 
 /// The node that a rule may replace, and which of its outputs.
 pub(super) struct Root {
@@ -86,7 +81,8 @@ impl<'a> Rewriter<'a> {
         inputs: &[ValueId],
         args: impl Into<Arc<Args>>,
     ) -> Option<Values> {
-        let outputs = self.add_call(Call::new(nd4rs_declarable::op(op).ok()?, inputs, args), None);
+        let outputs =
+            self.add_call(Call::new(nd4rs_declarable::op(op).ok()?, inputs, args), None, None);
         if self.failure(outputs[0]).is_some() {
             self.ir.abandon(outputs[0]);
             return None;
@@ -100,7 +96,13 @@ impl<'a> Rewriter<'a> {
         self.calls.get(&self.key(&call)).map(|outputs| outputs[0])
     }
 
-    pub(super) fn add_call(&mut self, call: Call, count: Option<usize>) -> Values {
+    /// With `count` outputs or all, whose `types` are inferred unless they are given.
+    pub(super) fn add_call(
+        &mut self,
+        call: Call,
+        count: Option<usize>,
+        types: Option<Vec<Type>>,
+    ) -> Values {
         let key = self.budget.is_some().then(|| self.key(&call));
         let earlier = key.as_ref().and_then(|key| self.calls.get(key));
         if let Some(outputs) =
@@ -108,7 +110,10 @@ impl<'a> Rewriter<'a> {
         {
             return outputs.clone();
         }
-        let node = self.ir.add_op(call.clone(), count, &self.origin);
+        let node = match types {
+            Some(types) => self.ir.add_typed_op(call.clone(), types, &self.origin),
+            None => self.ir.add_op(call.clone(), count, &self.origin),
+        };
         let outputs = self.fold(&call, node).unwrap_or_else(|| self.ir[node].outputs().collect());
         self.calls.extend(key.map(|key| (key, outputs.clone())));
         outputs
@@ -169,38 +174,10 @@ impl<'a> Rewriter<'a> {
 
     /// The outputs of `node` as constants, if it reads only constants and fixed shapes.
     fn fold(&mut self, call: &Call, node: NodeId) -> Option<Values> {
-        let (ir, budget) = (&self.ir, self.budget.as_mut().filter(|_| call.op.seed().is_none())?);
-        let inputs = || call.inputs.iter().zip(call.reads_values());
-        let mut read_bytes = 0_usize;
-        for (&input, is_read) in inputs() {
-            ir.r#type(input).if_exact()?;
-            read_bytes = read_bytes.saturating_add(if is_read {
-                ir.constant(input)?.byte_size()
-            } else {
-                0
-            });
-        }
-        let sizes = ir[node].outputs().map(|output| ir.r#type(output).if_exact()?.byte_size().ok());
-        let bytes = sizes.into_iter().try_fold(0_usize, |sum, size| sum.checked_add(size?))?;
-        if bytes > read_bytes.saturating_mul(FOLDED_GROWTH).max(FOLDED_BYTES) {
-            return None;
-        }
-
-        let spec = |(&input, is_read)| match is_read {
-            true => ir.constant(input)?.load().ok().map(nd4rs_array::Spec::with_values),
-            false => ir.r#type(input).if_exact().cloned(),
-        };
-        let specs = inputs().map(spec).collect::<Option<Vec<_>>>()?;
-        let arrays = evaluate(
-            &budget.launch,
-            call,
-            &specs.iter().map(|spec| spec.spec()).collect::<Vec<_>>(),
-        )?;
-        let charge = |array: &Array| budget.launch.charge(array.len() * array.dtype().size()).ok();
-        let charges = arrays.iter().map(charge).collect::<Option<Vec<_>>>()?;
+        let folded = folding::fold(&self.ir, call, &self.ir[node], &self.budget.as_ref()?.launch)?;
         let mut outputs = Values::new();
-        for (array, charge) in arrays.into_iter().zip(charges).take(ir[node].outputs().len()) {
-            let constant = self.add_constant(array.into());
+        for (data, charge) in folded {
+            let constant = self.add_constant(data);
             if self.ir.small_constant(constant).is_none() {
                 self.folded.insert(constant, (self.key(call), charge));
             }

@@ -50,20 +50,35 @@ pub(super) fn take(
     schedule: &Schedule,
     launch: Option<&LaunchContext>,
 ) -> Result<Constants> {
-    let mut constants = Constants::new();
+    let (mut constants, mut packed_only) = (Constants::new(), Vec::new());
+    let mut add =
+        |value, spec, elements| constants.insert(value, Arc::new(Constant { spec, elements }));
     for (value, Uses { packed, is_read_plain }) in uses(ir, schedule) {
         let Some(data) = ir.take_constant(value) else { continue };
-        let (spec, array) = (data.known_spec(), data.load()?);
-        let packed = launch.zip(packed).and_then(|(launch, is_transposed)| match is_transposed {
+        let (spec, packing) = (data.known_spec(), launch.zip(packed));
+        if let Some((_, is_transposed)) = packing.filter(|_| !is_read_plain) {
+            packed_only.push(((value, spec, is_transposed), Some(data)));
+            continue;
+        }
+        let array = data.load()?;
+        let packed = packing.and_then(|(launch, is_transposed)| match is_transposed {
             true => PackedWeights::transposed(launch, &*array).ok(),
             false => PackedWeights::new(launch, &*array).ok(),
         });
-        let elements = match packed {
-            Some(weights) if is_read_plain => Elements::Packed(weights.into()),
-            Some(weights) => Elements::Packed(weights.into_packed_only().into()),
-            None => Elements::Plain(array),
-        };
-        constants.insert(value, Arc::new(Constant { spec, elements }));
+        add(
+            value,
+            spec,
+            packed.map_or(Elements::Plain(array), |weights| Elements::Packed(weights.into())),
+        );
+    }
+    if let Some(launch) = launch {
+        let (matrices, mut data): (Vec<_>, Vec<_>) = packed_only.into_iter().unzip();
+        let specs: Vec<_> = matrices.iter().map(|matrix| (matrix.1.spec(), matrix.2)).collect();
+        let load = |index: usize| data[index].take().expect("each is loaded once").load();
+        let packed = PackedWeights::packed_only_together(launch, &specs, load)?;
+        for ((value, spec, _), weights) in matrices.into_iter().zip(packed) {
+            add(value, spec, Elements::Packed(weights.into()));
+        }
     }
     Ok(constants)
 }

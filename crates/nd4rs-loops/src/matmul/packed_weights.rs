@@ -1,8 +1,10 @@
 //! Weights that are packed ahead of the products that use them.
 
 use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
-use nd4rs_array::{Array, ArrayError, DType, Placeholder, RawView, TypeSet, View, require_shape};
+use nd4rs_array::{Array, ArrayError, DType, Placeholder, SpecRef, TypeSet, View, require_shape};
 use nd4rs_execution::{LaunchContext, Scratch};
 
 use super::kernels;
@@ -35,8 +37,10 @@ pub struct PackedWeights {
     plain: Plain,
     is_transposed: bool,
     format: PanelFormat,
-    /// The panels, and room to align them.
-    buffer: Array,
+    /// It may hold the panels of other weights too.
+    buffer: Arc<Array>,
+    /// The bytes of the buffer that are these weights' panels, with room to align them.
+    bytes: Range<usize>,
 }
 
 enum Plain {
@@ -76,11 +80,42 @@ impl PackedWeights {
     /// ```
     #[must_use]
     pub fn into_packed_only(self) -> PackedWeights {
-        let Plain::Kept(weights) = &self.plain else { return self };
-        let placeholder =
-            Placeholder::new(weights.dtype(), [weights.shape()[0], weights.shape()[1]])
-                .expect("the weights are a float matrix");
-        PackedWeights { plain: Plain::Freed(placeholder), ..self }
+        PackedWeights { plain: Plain::freed(self.view().spec()), ..self }
+    }
+
+    /// Packed-only weights in one buffer, which can have huge pages where each alone is too small.
+    ///
+    /// Each has a spec and whether it is transposed. `load` gives them by their indices, one at a time.
+    #[doc(hidden)]
+    pub fn packed_only_together<E: From<ArrayError>>(
+        launch: &LaunchContext,
+        all: &[(SpecRef, bool)],
+        mut load: impl FnMut(usize) -> Result<Arc<Array>, E>,
+    ) -> Result<Vec<PackedWeights>, E> {
+        let (mut places, mut end) = (Vec::new(), 0_usize);
+        for &(spec, is_transposed) in all {
+            let (format, size) = panel_format(launch, spec, is_transposed)?;
+            let start = end;
+            end = end.saturating_add(size);
+            places.push((format, start..end));
+        }
+        let mut buffer = Array::zeros(DType::U8, [end])?;
+        for (index, ((format, bytes), &(spec, is_transposed))) in places.iter().zip(all).enumerate()
+        {
+            let w = load(index)?;
+            w.spec().require_shape("w", spec.shape())?;
+            let panels = &mut buffer.as_slice_mut()?[bytes.clone()];
+            pack_into(launch, &w.view(), is_transposed, *format, panels);
+        }
+        let buffer = Arc::new(buffer);
+        let weights = |((format, bytes), &(spec, is_transposed))| PackedWeights {
+            plain: Plain::freed(spec),
+            is_transposed,
+            format,
+            buffer: Arc::clone(&buffer),
+            bytes,
+        };
+        Ok(places.into_iter().zip(all).map(weights).collect())
     }
 
     /// The weights, in the shape that they were given in.
@@ -94,31 +129,24 @@ impl PackedWeights {
     }
 
     fn pack(launch: &LaunchContext, w: &View, is_transposed: bool) -> Result<PackedWeights> {
-        w.spec().require_type("w", TypeSet::FLOATS)?;
+        let (format, size) = panel_format(launch, w.spec(), is_transposed)?;
         w.require_plain("w")?;
-        require_shape!(w.rank() == 2, "w must be a matrix, but is {}", w.spec());
-        let b = if is_transposed { w.transpose() } else { w.view() };
-        let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
-        let acc_type = crate::work_type([w.dtype()]);
-        let format = kernels::select(launch, acc_type, [w.dtype(); 2]).format();
-
-        let shape = [format.panel_rows(extent.rows), extent.columns.next_multiple_of(format.nr)];
-        let size = nd4rs_array::SpecRef::new(acc_type, &shape).byte_size()?;
         let _charge = launch.charge(size.saturating_add(w.spec().byte_size()?))?;
         let mut weights = Array::zeros(w.dtype(), w.shape())?;
         copy(launch, w, &mut weights.view_mut())?;
-        let mut buffer = Array::zeros(DType::U8, [size + ALIGNMENT])?;
-        if !w.is_empty() {
-            // SAFETY: `b` is borrowed, and the buffer is still this function's alone.
-            let (b, panels) = unsafe {
-                (
-                    StridedArray::new(b.raw(), false).as_matrix(),
-                    panels_in(buffer.view_mut().raw(), format, true),
-                )
-            };
-            format.pack(launch, b, extent, panels);
-        }
-        Ok(PackedWeights { plain: Plain::Kept(weights), is_transposed, format, buffer })
+        let mut buffer = Array::zeros(DType::U8, [size])?;
+        pack_into(launch, w, is_transposed, format, buffer.as_slice_mut()?);
+        let (plain, buffer) = (Plain::Kept(weights), Arc::new(buffer));
+        Ok(PackedWeights { plain, is_transposed, format, buffer, bytes: 0..size })
+    }
+
+    /// # Safety
+    ///
+    /// `self` must outlive the result.
+    unsafe fn all_panels(&self) -> Block {
+        let first = self.buffer.view().raw().first.wrapping_add(self.bytes.start);
+        // SAFETY: those bytes are within the buffer, which is never written again.
+        unsafe { panels_in(first, self.bytes.len(), self.format, false) }
     }
 
     /// The first panel, if `b` is the whole of these weights, and they were packed in `format`.
@@ -126,16 +154,54 @@ impl PackedWeights {
         let weights = self.view();
         let weights = if self.is_transposed { weights.transpose() } else { weights };
         // SAFETY: `b` is a view that borrows these weights, so they outlive a product of it.
-        let (own, panels) = unsafe {
-            (
-                StridedArray::new(weights.raw(), false).as_matrix(),
-                panels_in(self.buffer.view().raw(), self.format, false),
-            )
-        };
+        let (own, panels) =
+            unsafe { (StridedArray::new(weights.raw(), false).as_matrix(), self.all_panels()) };
         let is_same = weights.shape() == [extent.rows, extent.columns]
             && (own.address(), own.row_stride, own.column_stride)
                 == (b.address(), b.row_stride, b.column_stride);
         (is_same && self.format == format).then_some(panels)
+    }
+}
+
+impl Plain {
+    fn freed(spec: SpecRef) -> Plain {
+        let placeholder = Placeholder::new(spec.dtype(), [spec.shape()[0], spec.shape()[1]]);
+        Plain::Freed(placeholder.expect("the weights are a float matrix"))
+    }
+}
+
+/// How weights of this spec are packed, and the bytes that their panels need.
+fn panel_format(
+    launch: &LaunchContext,
+    w: SpecRef,
+    is_transposed: bool,
+) -> Result<(PanelFormat, usize)> {
+    w.require_type("w", TypeSet::FLOATS)?;
+    require_shape!(w.rank() == 2, "w must be a matrix, but is {w}");
+    let [rows, columns] = [is_transposed, !is_transposed].map(|axis| w.shape()[usize::from(axis)]);
+    let acc_type = crate::work_type([w.dtype()]);
+    let format = kernels::select(launch, acc_type, [w.dtype(); 2]).format();
+    let shape = [format.panel_rows(rows), columns.next_multiple_of(format.nr)];
+    Ok((format, SpecRef::new(acc_type, &shape).byte_size()? + ALIGNMENT))
+}
+
+fn pack_into(
+    launch: &LaunchContext,
+    w: &View,
+    is_transposed: bool,
+    format: PanelFormat,
+    bytes: &mut [u8],
+) {
+    let b = if is_transposed { w.transpose() } else { w.view() };
+    if !b.is_empty() {
+        // SAFETY: both are borrowed, the bytes exclusively.
+        let (block, panels) = unsafe {
+            (
+                StridedArray::new(b.raw(), false).as_matrix(),
+                panels_in(bytes.as_mut_ptr(), bytes.len(), format, true),
+            )
+        };
+        format.pack(launch, block, Extent { rows: b.shape()[0], columns: b.shape()[1] }, panels);
     }
 }
 
@@ -164,12 +230,8 @@ impl Unpacked {
         let b = if packed.is_transposed { b.transpose() } else { b };
         let extent = Extent { rows: b.shape()[0], columns: b.shape()[1] };
         // SAFETY: the panels are borrowed, and the scratch is still this function's alone.
-        let (panels, target) = unsafe {
-            (
-                panels_in(packed.buffer.view().raw(), packed.format, false),
-                StridedArray::new(b.raw(), true).as_matrix(),
-            )
-        };
+        let (panels, target) =
+            unsafe { (packed.all_panels(), StridedArray::new(b.raw(), true).as_matrix()) };
         packed.format.unpack(launch, panels, extent, target);
         // A placeholder's transpose has an address of its own.
         Ok(Unpacked { weights, is_transposed: view.raw().first != whole.raw().first })
@@ -182,14 +244,19 @@ impl Unpacked {
     }
 }
 
-/// The aligned part of a buffer of bytes.
+/// The aligned part of so many `bytes` from `first` on.
 ///
 /// # Safety
 ///
 /// As for [`StridedArray::new`].
-pub(super) unsafe fn panels_in(buffer: RawView, format: PanelFormat, is_output: bool) -> Block {
-    let start = buffer.first.wrapping_add(buffer.first.addr().wrapping_neg() % ALIGNMENT);
-    let len = (buffer.layout.len() - ALIGNMENT) / format.acc_type.size();
+pub(super) unsafe fn panels_in(
+    first: *mut u8,
+    bytes: usize,
+    format: PanelFormat,
+    is_output: bool,
+) -> Block {
+    let start = first.wrapping_add(first.addr().wrapping_neg() % ALIGNMENT);
+    let len = (bytes - ALIGNMENT) / format.acc_type.size();
     // SAFETY: the caller's promise, and the buffer has that many bytes to spare.
     Block::dense(unsafe { Span::new(start, len, format.acc_type, is_output) }, format.nr)
 }

@@ -13,6 +13,7 @@ operators! {
     "";
     "If" 1 => branch,
     "Loop" 1 => repeat,
+    "Scan" 8 => scan_each_example,
     "Scan" 9 => scan,
 }
 
@@ -108,38 +109,42 @@ fn repeat(n: &Node) -> Result {
 }
 
 fn scan(n: &Node) -> Result {
-    let (g, inputs, mut results) = (n.graph(), n.inputs()?, Results(Ok(Vec::new())));
-    let carried = inputs
-        .len()
-        .checked_sub(n.required_int("num_scan_inputs")? as usize)
-        .ok_or_else(|| invalid("it has too few inputs"))?;
-    let setting = |name, index: usize| {
-        Ok::<_, nd4rs_graph::Error>(
-            n.ints(name)?.and_then(|list| list.get(index).copied()).unwrap_or(0),
-        )
-    };
+    n.gives_all(scanned(n, &n.inputs()?, "scan_input_directions")?)
+}
+
+/// Its inputs and outputs have a batch axis first.
+fn scan_each_example(n: &Node) -> Result {
+    if n.optional(0)?.is_some() {
+        return n.lacks("the input `sequence_lens`");
+    }
+    let batches = (1..n.inputs.len()).map(|index| n.input(index)).collect::<Result<Vec<_>>>()?;
+    let mut outcome = Ok(());
+    let values = n.graph().scan(&[], &batches, |_, example| {
+        scanned(n, example, "directions").map_err(|error| outcome = Err(error)).unwrap_or_default()
+    });
+    outcome.and_then(|()| n.gives_all(values))
+}
+
+/// `directions` is the attribute that says which inputs are read backwards.
+fn scanned<'g>(n: &Node<'_, 'g>, inputs: &[Value<'g>], directions: &str) -> Result<Vec<Value<'g>>> {
+    let (g, mut results) = (n.graph(), Results(Ok(Vec::new())));
+    let carried = inputs.len().checked_sub(n.required_int("num_scan_inputs")? as usize);
+    let (initial, sequences) =
+        inputs.split_at(carried.ok_or_else(|| invalid("it has too few inputs"))?);
     let directed = |x, direction| if direction == 0 { x } else { g.reverse(x).axes([0]) };
     let sequence = |(index, &x)| {
-        Ok(directed(
-            g.move_axis(x, setting("scan_input_axes", index)?, 0),
-            setting("scan_input_directions", index)?,
-        ))
+        let x = g.move_axis(x, n.int_at("scan_input_axes", index, 0)?, 0);
+        Ok(directed(x, n.int_at(directions, index, 0)?))
     };
-    let sequences =
-        inputs[carried..].iter().enumerate().map(sequence).collect::<Result<Vec<_>>>()?;
-    let mut values = g.scan(&inputs[..carried], &sequences, |carried, slices| {
-        results.take(
-            g,
-            n.subgraph("body", carried.iter().chain(slices).copied().map(Item::Tensor).collect()),
-        )
+    let sequences = sequences.iter().enumerate().map(sequence).collect::<Result<Vec<_>>>()?;
+    let mut values = g.scan(initial, &sequences, |carried, slices| {
+        let inputs = carried.iter().chain(slices).copied().map(Item::Tensor);
+        results.take(g, n.subgraph("body", inputs.collect()))
     });
     n.accepts(&["scan_output_axes", "scan_output_directions"]);
-    for (index, stack) in values.iter_mut().skip(carried).enumerate() {
-        *stack = g.move_axis(
-            directed(*stack, setting("scan_output_directions", index)?),
-            0,
-            setting("scan_output_axes", index)?,
-        );
+    for (index, stack) in values.iter_mut().skip(initial.len()).enumerate() {
+        let in_order = directed(*stack, n.int_at("scan_output_directions", index, 0)?);
+        *stack = g.move_axis(in_order, 0, n.int_at("scan_output_axes", index, 0)?);
     }
-    results.give(n, values, 0)
+    results.0.map(|_| values)
 }

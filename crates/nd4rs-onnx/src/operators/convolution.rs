@@ -1,13 +1,16 @@
 //! Convolutions, and the window that pooling shares with them.
 
+use nd4rs_array::DType;
+use nd4rs_declarable::Args;
 use nd4rs_graph::{Result, Value};
 
-use super::elementwise::node;
+use super::elementwise::node_with;
 use super::shape_math::ShapeMath;
 use crate::{Node, operators};
 
 operators! {
     "";
+    "CausalConvWithState" 27 => causal_conv,
     "Conv" 1 => |n| n.gives(convolve(n, n.input(0)?, n.input(1)?, n.optional(2)?)?),
     "ConvTranspose" 1 => conv_transpose,
     "DeformConv" 19 => deform_conv,
@@ -19,13 +22,14 @@ pub(super) fn for_rank<'a>(n: &Node, axes: usize, ops: [&'a str; 3]) -> Result<&
         .map_or_else(|| n.lacks(format_args!("{axes} spatial axes")), |op| Ok(*op))
 }
 
-/// Sets the strides, the dilations and the padding of a node that slides a window.
-pub(super) fn with_window<'g>(n: &Node<'_, 'g>, mut slider: Value<'g>) -> Result<Value<'g>> {
+/// `args` with the strides, the dilations and the padding of a node that slides a window. Its images have
+/// `added_axes` of length 1 before the model's own.
+pub(super) fn with_window(n: &Node, mut args: Args, added_axes: usize) -> Result<Args> {
+    let widen = |neutral: i64, list: &[i64]| [&vec![neutral; added_axes], list].concat();
     for (attribute, option) in [("strides", "stride"), ("dilations", "dilation")] {
-        slider = n
-            .ints(attribute)?
-            .filter(|list| !list.is_empty())
-            .map_or(slider, |list| slider.with(option, list));
+        if let Some(list) = n.ints(attribute)?.filter(|list| !list.is_empty()) {
+            args = args.named(option, &widen(1, list)[..]);
+        }
     }
     let modes = [
         ("NOTSET", "explicit"),
@@ -34,18 +38,16 @@ pub(super) fn with_window<'g>(n: &Node<'_, 'g>, mut slider: Value<'g>) -> Result
         ("SAME_UPPER", "same"),
         ("SAME_LOWER", "same_lower"),
     ];
-    Ok(
-        match (
-            n.choice("auto_pad", &modes)?,
-            n.ints("pads")?.filter(|pads| pads.iter().any(|&width| width != 0)),
-        ) {
-            ("explicit", Some(pads)) => {
-                slider.padding(&pads[..pads.len() / 2]).padding_after(&pads[pads.len() / 2..])
-            }
-            ("explicit" | "valid", _) => slider,
-            (mode, _) => slider.padding_mode(mode),
-        },
-    )
+    let pads = n.ints("pads")?.filter(|pads| pads.iter().any(|&width| width != 0));
+    Ok(match (n.choice("auto_pad", &modes)?, pads) {
+        ("explicit", Some(pads)) => {
+            let (before, after) = pads.split_at(pads.len() / 2);
+            args.named("padding", &widen(0, before)[..])
+                .named("padding_after", &widen(0, after)[..])
+        }
+        ("explicit" | "valid", _) => args,
+        (mode, _) => args.named("padding_mode", mode),
+    })
 }
 
 pub(super) fn convolve<'g>(
@@ -54,10 +56,20 @@ pub(super) fn convolve<'g>(
     w: Value<'g>,
     bias: Option<Value<'g>>,
 ) -> Result<Value<'g>> {
-    layer(n, ["conv1d", "conv2d", "conv3dnew"], [x, w].into_iter().chain(bias).collect())
+    layer(
+        n,
+        ["conv1d", "conv2d", "conv3dnew"],
+        [x, w].into_iter().chain(bias).collect(),
+        Args::new(),
+    )
 }
 
-fn layer<'g>(n: &Node<'_, 'g>, ops: [&str; 3], inputs: Vec<Value<'g>>) -> Result<Value<'g>> {
+fn layer<'g>(
+    n: &Node<'_, 'g>,
+    ops: [&str; 3],
+    inputs: Vec<Value<'g>>,
+    args: Args,
+) -> Result<Value<'g>> {
     let kernel = n.ints("kernel_shape")?;
     let axes = kernel
         .map(<[_]>::len)
@@ -66,20 +78,39 @@ fn layer<'g>(n: &Node<'_, 'g>, ops: [&str; 3], inputs: Vec<Value<'g>>) -> Result
         || n.lacks("operands whose rank is not known"),
         |axes| for_rank(n, axes, ops),
     )?;
-    let layer = node(n, op, inputs)?.weight_layout("out_in_kernel");
-    let layer = Some(n.int("group", 1)?)
-        .filter(|&groups| groups != 1)
-        .map_or(layer, |groups| layer.groups(groups));
-    with_window(n, kernel.map_or(layer, |kernel| layer.kernel(kernel)))
+    let args = args.named("weight_layout", "out_in_kernel").named("groups", n.int("group", 1)?);
+    let args = kernel.into_iter().fold(args, |args, kernel| args.named("kernel", kernel));
+    node_with(n, op, inputs, with_window(n, args, 0)?)
 }
 
 fn conv_transpose(n: &Node) -> Result {
     let inputs = [n.input(0)?, n.input(1)?].into_iter().chain(n.optional(2)?).collect();
-    let mut layer = layer(n, ["deconv1d", "deconv2d", "deconv3d"], inputs)?;
+    let mut args = Args::new();
     for option in ["output_padding", "output_shape"] {
-        layer = n.ints(option)?.map_or(layer, |list| layer.with(option, list));
+        args = n.ints(option)?.into_iter().fold(args, |args, list| args.named(option, list));
     }
-    n.gives(layer)
+    n.gives(layer(n, ["deconv1d", "deconv2d", "deconv3d"], inputs, args)?)
+}
+
+/// A depthwise convolution of the kept samples and the new ones.
+fn causal_conv(n: &Node) -> Result {
+    let (g, x, w, dilation) = (n.graph(), n.input(0)?, n.input(1)?, n.int("dilation", 1)?);
+    let Some(&[Some(channels), _, _]) = w.dims().as_deref() else {
+        return n.lacks("a number of channels that is not known");
+    };
+    let (length, kept) = (g.size_at(x, 2), (g.size_at(w, 2) - 1) * dilation);
+    let silence = g.broadcast_to(
+        g.number(0.0, x.element_type()),
+        g.list([g.lengths(x, 0, 2).into(), kept.into()]),
+    );
+    let samples = g.concat([n.optional(3)?.unwrap_or(silence), x]).axis(2);
+    // One more sample gives a window even where there is no new one.
+    let layer = g.conv1d(g.widened(samples), w).weight_layout("out_in_kernel").groups(channels);
+    let layer = layer.dilation([dilation]).padding_after([1]);
+    let sums = g.slice_axis(n.optional(2)?.map_or(layer, |bias| layer.bias(bias)), 2, 0, length);
+    let is_gated = n.choice("activation", &[("none", false), ("silu", true), ("swish", true)])?;
+    n.gives(g.cast_like(if is_gated { g.swish(sums) } else { sums }, x))?;
+    n.gives(g.slice_axis(samples, 2, length, i64::MAX))
 }
 
 /// Samples each tap where its offset puts it, and then mixes the taps as a convolution of one pixel.
@@ -91,23 +122,19 @@ fn deform_conv(n: &Node) -> Result {
     }
     let (groups, batch, result) =
         (n.int("offset_group", 1)?, g.size_at(x, 0), g.lengths(offsets, 2, 4));
-    let setting = |name, axis: usize, default| {
-        Ok::<_, nd4rs_graph::Error>(
-            n.ints(name)?.and_then(|list| list.get(axis).copied()).unwrap_or(default),
-        )
-    };
     // The axes are the images and their groups, the taps' rows and columns, and the result's.
     let offsets = g.reshape(
-        offsets,
+        // The grid's units would round a whole pixel.
+        g.cast(offsets, DType::F64),
         g.list([(batch * groups).into(), g.lengths(w, 2, 4).into(), 2.into(), result.into()]),
     );
     let coordinate = |axis: usize| {
         let (offset, at) = (g.gather(offsets, axis as i64).axis(3), axis as i64);
         let steps = |at, step: i64| g.along(g.indices(g.size_at(offset, at)), offset, at) * step;
         let pixel = offset
-            + (steps(1 + at, setting("dilations", axis, 1)?)
-                + steps(3 + at, setting("strides", axis, 1)?)
-                - setting("pads", axis, 0)?);
+            + (steps(1 + at, n.int_at("dilations", axis, 1)?)
+                + steps(3 + at, n.int_at("strides", axis, 1)?)
+                - n.int_at("pads", axis, 0)?);
         Ok::<_, nd4rs_graph::Error>((pixel * 2.0 + 1.0) / g.size_at(x, 2 + at) - 1.0)
     };
     let pixels = g.reduce_prod(result);
@@ -117,7 +144,7 @@ fn deform_conv(n: &Node) -> Result {
     );
     let images =
         g.reshape(x, g.list([(batch * groups).into(), (-1).into(), g.lengths(x, 2, 4).into()]));
-    let mut taps = g.grid_sample(images, grid);
+    let mut taps = g.cast_like(g.grid_sample(g.cast(images, DType::F64), grid), x);
     if let Some(mask) = n.optional(4)? {
         taps = taps
             * g.reshape(mask, g.list([(batch * groups).into(), [1, -1].into(), pixels.into()]));

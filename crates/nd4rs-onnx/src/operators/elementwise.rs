@@ -57,7 +57,7 @@ operators! {
     "Equal" 7 => |n| n.gives(node(n, "equals", n.inputs()?)?),
     "Greater" 7 => |n| n.gives(node(n, "greater", n.inputs()?)?),
     "GreaterOrEqual" 12 => |n| n.gives(node(n, "greater_equal", n.inputs()?)?),
-    "IsNaN" 9 => |n| n.gives(node(n, "isnan", n.inputs()?)?),
+
     "Less" 7 => |n| n.gives(node(n, "less", n.inputs()?)?),
     "LessOrEqual" 12 => |n| n.gives(node(n, "less_equal", n.inputs()?)?),
 
@@ -73,15 +73,18 @@ operators! {
     "Celu" 12 => celu,
     "Clip" 6 => clip,
     "Elu" 6 => |n| n.gives(n.graph().elu(n.input(0)?).alpha(n.float("alpha", 1.0)?)),
-    "Gelu" 20 => |n| n.gives(n.graph().gelu(n.input(0)?).form(n.choice("approximate", &[("none", "erf"), ("tanh", "tanh")])?)),
+    "GeGLU" 29 => |n| gated_linear_unit(n, gelu),
+    "Gelu" 20 => |n| n.gives(gelu(n, n.input(0)?)?),
     "HardSigmoid" 6 => hard_sigmoid,
     "IsInf" 10 => is_inf,
+    "IsNaN" 9 => is_nan,
     "LeakyRelu" 6 => |n| n.gives(n.graph().lrelu(n.input(0)?).alpha(n.float("alpha", 0.01)?)),
     "Mod" 10 => modulo,
     "PRelu" 7 => prelu,
     "Selu" 6 => selu,
     "Shrink" 9 => shrink,
-    "Swish" 24 => swish,
+    "SwiGLU" 28 => |n| gated_linear_unit(n, |n, x| swish(n, x, 1.0)),
+    "Swish" 24 => |n| n.gives(swish(n, n.input(0)?, 1.0)?),
     "ThresholdedRelu" 10 => |n| n.gives(n.graph().thresholdedrelu(n.input(0)?).theta(n.float("alpha", 1.0)?)),
     "Where" 9 => |n| n.gives(n.graph().select(n.input(0)?, n.input(1)?, n.input(2)?).broadcast(true)),
 }
@@ -92,7 +95,17 @@ pub(super) fn as_op(n: &Node, op: &str) -> Result {
 }
 
 pub(super) fn node<'g>(n: &Node<'_, 'g>, op: &str, inputs: Vec<Value<'g>>) -> Result<Value<'g>> {
-    Ok(n.graph().node(nd4rs_declarable::op(op)?, inputs, Args::new()))
+    node_with(n, op, inputs, Args::new())
+}
+
+/// Each option that is set on a value checks its node again, so many are better given at once.
+pub(super) fn node_with<'g>(
+    n: &Node<'_, 'g>,
+    op: &str,
+    inputs: Vec<Value<'g>>,
+    args: Args,
+) -> Result<Value<'g>> {
+    Ok(n.graph().node(nd4rs_declarable::op(op)?, inputs, args))
 }
 
 fn fold<'g>(n: &Node<'_, 'g>, op: &str) -> Result<Value<'g>> {
@@ -157,6 +170,15 @@ fn is_inf(n: &Node) -> Result {
     })
 }
 
+/// Our softmax spreads a row that is all −∞ evenly, where ONNX's is NaN. Exported attention asks for that.
+fn is_nan(n: &Node) -> Result {
+    let (g, x, softmax) = (n.graph(), n.input(0)?, nd4rs_declarable::op("softmax")?);
+    let Some((logits, args)) = x.made_by(softmax) else { return n.gives(g.isnan(x)) };
+    let largest =
+        g.reduce_max(logits).axes([softmax.argument::<i64>("axis", &args)?]).keep_dims(true);
+    n.gives(g.boolean_or(g.isnan(x), g.equals(largest, f64::NEG_INFINITY)))
+}
+
 /// With `fmod`, the remainder has the sign of the dividend.
 fn modulo(n: &Node) -> Result {
     let (g, x, y) = (n.graph(), n.input(0)?, n.input(1)?);
@@ -197,11 +219,19 @@ fn shrink(n: &Node) -> Result {
     n.gives(g.cast_like(shrunk.broadcast(true), x))
 }
 
-pub(super) fn gated(n: &Node, alpha: f64) -> Result {
-    let (g, x) = (n.graph(), n.input(0)?);
-    n.gives(if alpha == 1.0 { g.swish(x) } else { x * g.sigmoid(x * alpha) })
+fn gelu<'g>(n: &Node<'_, 'g>, x: Value<'g>) -> Result<Value<'g>> {
+    Ok(n.graph().gelu(x).form(n.choice("approximate", &[("none", "erf"), ("tanh", "tanh")])?))
 }
 
-fn swish(n: &Node) -> Result {
-    gated(n, n.float("alpha", 1.0)?)
+pub(super) fn swish<'g>(n: &Node<'_, 'g>, x: Value<'g>, default_alpha: f64) -> Result<Value<'g>> {
+    let (g, alpha) = (n.graph(), n.float("alpha", default_alpha)?);
+    Ok(if alpha == 1.0 { g.swish(x) } else { x * g.sigmoid(x * alpha) })
+}
+
+fn gated_linear_unit(
+    n: &Node,
+    activation: for<'g> fn(&Node<'_, 'g>, Value<'g>) -> Result<Value<'g>>,
+) -> Result {
+    let (g, gate) = (n.graph(), n.input(0)?);
+    n.gives(g.cast_like(activation(n, g.widened(gate))? * n.input(1)?, gate))
 }

@@ -1,6 +1,7 @@
 //! Operators that resample and rearrange images.
 
-use nd4rs_graph::{Operand, Result};
+use nd4rs_array::Array;
+use nd4rs_graph::Result;
 
 use super::shape_math::ShapeMath;
 use crate::{Node, operators};
@@ -45,18 +46,23 @@ fn resize(n: &Node) -> Result {
 }
 
 fn upsample(n: &Node) -> Result {
-    let scales = n.floats("scales")?.map_or_else(
-        || n.input(1).map(|scales| Operand::from(scales.as_setting())),
-        |scales| Ok(scales.into()),
-    )?;
-    n.gives(
-        n.graph()
-            .resize(n.input(0)?)
-            .scales(scales)
-            .mode(n.choice("mode", &MODES)?)
-            .coordinate_mode("asymmetric")
-            .nearest_mode("floor"),
-    )
+    let scales = match n.floats("scales")? {
+        Some(scales) => n.graph().constant(Array::from_vec(scales.to_vec(), [scales.len()])?),
+        None => n.input(1)?.as_setting(),
+    };
+    let (g, mode) = (n.graph(), n.choice("mode", &MODES)?);
+    let scaled = |x, scales, rounding| {
+        g.resize(x).scales(scales).mode(mode).coordinate_mode("asymmetric").nearest_mode(rounding)
+    };
+    let only_grows = n.opset() < 10
+        || n.known::<f64>(1)?.is_some_and(|scales| scales.iter().all(|&scale| scale >= 1.0));
+    n.gives(if only_grows || mode != "nearest" {
+        scaled(n.input(0)?, scales, "floor")
+    } else {
+        // An axis that shrinks takes the later neighbour.
+        let shrunk = scaled(n.input(0)?, g.minimum(scales, 1), "ceil");
+        scaled(shrunk, g.maximum(scales, 1), "floor")
+    })
 }
 
 fn grid_sample(n: &Node) -> Result {

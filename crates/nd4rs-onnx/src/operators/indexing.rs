@@ -23,8 +23,7 @@ operators! {
     "Unique" 11 => unique,
 }
 
-const REDUCTIONS: [(&str, &str); 5] =
-    [("none", "none"), ("add", "add"), ("mul", "mul"), ("max", "max"), ("min", "min")];
+const REDUCTIONS: [&str; 6] = ["none", "add", "mul", "max", "min", "mean"];
 
 /// The indices of the true values of a vector.
 pub(super) fn positions<'g>(g: &'g Graph, condition: Value<'g>) -> Value<'g> {
@@ -65,22 +64,46 @@ fn reverse_sequence(n: &Node) -> Result {
     )
 }
 
+fn reduction(n: &Node) -> Result<&'static str> {
+    n.choice("reduction", &REDUCTIONS.map(|name| (name, name)))
+}
+
+/// A mean counts the value that was there, and rounds integers down.
+fn scatter<'g>(
+    g: &'g Graph,
+    [x, places, updates]: [Value<'g>; 3],
+    axis: i64,
+    reduction: &'static str,
+) -> Value<'g> {
+    let combine =
+        |x, updates, how| g.scatter_elements(x, places, updates).axis(axis).reduction(how);
+    if reduction != "mean" {
+        return combine(x, updates, reduction);
+    }
+    let is_float = x.element_type().is_float();
+    let [wide, updates] =
+        [x, updates].map(|array| g.cast(array, if is_float { DType::F64 } else { DType::I64 }));
+    let (sums, counts) =
+        (combine(wide, updates, "add"), combine(g.ones_as(wide), g.ones_as(updates), "add"));
+    g.cast_like(if is_float { sums / counts } else { g.floordiv(sums, counts) }, x)
+}
+
 fn scatter_elements(n: &Node) -> Result {
-    let scatter = n.graph().scatter_elements(n.input(0)?, n.input(1)?, n.input(2)?);
-    n.gives(scatter.axis(n.int("axis", 0)?).reduction(n.choice("reduction", &REDUCTIONS)?))
+    let operands = [n.input(0)?, n.input(1)?, n.input(2)?];
+    n.gives(scatter(n.graph(), operands, n.int("axis", 0)?, reduction(n)?))
 }
 
 fn scatter_nd(n: &Node) -> Result {
     let (g, x, tuples, updates) = (n.graph(), n.input(0)?, n.input(1)?, n.input(2)?);
-    let reduction = match n.choice("reduction", &REDUCTIONS)? {
+    let reduction = match reduction(n)? {
         "none" => return n.gives(g.scatter_nd_update(x, tuples, updates).negative_indices(true)),
         "add" => return n.gives(g.scatter_nd_add(x, tuples, updates).negative_indices(true)),
         other => other,
     };
     // Each element goes to its number in row-major order.
     let places = g.gather_nd(g.reshapeas(g.indices(g.size(x)), x), tuples).negative_indices(true);
-    let [flat, places, updates] = [x, places, updates].map(|array| g.reshape(array, [-1]));
-    n.gives(g.reshapeas(g.scatter_elements(flat, places, updates).reduction(reduction), x))
+    let flat = [x, places, updates].map(|array| g.reshape(array, [-1]));
+    n.gives(g.reshapeas(scatter(g, flat, 0, reduction), x))
 }
 
 fn tensor_scatter(n: &Node) -> Result {

@@ -19,9 +19,10 @@ fn softmax_cross_entropy(n: &Node) -> Result {
 
 fn likelihood_loss<'g>(n: &Node<'_, 'g>, log_probabilities: Value<'g>) -> Result<Value<'g>> {
     let (g, labels) = (n.graph(), n.input(1)?);
-    let counts = n
-        .optional_int("ignore_index")?
-        .map_or_else(|| g.ones_as(labels).dtype(DType::Bool), |ignored| g.not_equals(labels, ignored));
+    let counts = n.optional_int("ignore_index")?.map_or_else(
+        || g.ones_as(labels).dtype(DType::Bool),
+        |ignored| g.not_equals(labels, ignored),
+    );
     let labels = g.select(counts, labels, 0).broadcast(true);
     let mut weights = g.cast_like(counts, log_probabilities);
     if let Some(by_class) = n.optional(2)? {

@@ -11,6 +11,7 @@ mod detection;
 mod elementwise;
 mod images;
 mod indexing;
+mod linear_attention;
 mod losses;
 mod microsoft;
 mod normalization;

@@ -112,7 +112,7 @@ fn lp_normalization(n: &Node) -> Result {
 
 /// The mean of the squares over a window of channels is a pooling of them as an image.
 fn lrn(n: &Node) -> Result {
-    let (g, x, size) = (n.graph(), n.input(0)?, n.required_int("size")?.max(0));
+    let (g, x, size) = (n.graph(), n.graph().widened(n.input(0)?), n.required_int("size")?.max(0));
     let squares = g.reshape(
         g.square(x),
         g.list([g.size_at(x, 0).into(), 1.into(), g.size_at(x, 1).into(), (-1).into()]),
@@ -122,12 +122,8 @@ fn lrn(n: &Node) -> Result {
         .padding([(size - 1) / 2, 0])
         .padding_after([size / 2, 0])
         .include_padding(true);
-    n.gives(
-        x / g.pow(
-            g.reshapeas(means, x) * n.float("alpha", 1e-4)? + n.float("bias", 1.0)?,
-            n.float("beta", 0.75)?,
-        ),
-    )
+    let base = g.reshapeas(means, x) * n.float("alpha", 1e-4)? + n.float("bias", 1.0)?;
+    n.gives(g.cast_like(x / g.pow(base, n.float("beta", 0.75)?), n.input(0)?))
 }
 
 fn mean_variance_normalization(n: &Node) -> Result {

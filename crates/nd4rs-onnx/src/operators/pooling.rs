@@ -1,9 +1,10 @@
 //! Pooling, and its inverses.
 
+use nd4rs_declarable::Args;
 use nd4rs_graph::{Graph, Result, Value};
 
 use super::convolution::{for_rank, with_window};
-use super::elementwise::node;
+use super::elementwise::node_with;
 use super::shape_math::ShapeMath;
 use crate::{Node, operators};
 
@@ -21,12 +22,12 @@ operators! {
 
 fn pool<'g>(n: &Node<'_, 'g>, ops: [&str; 3], x: Value<'g>) -> Result<Value<'g>> {
     let kernel = n.required_ints("kernel_shape")?;
-    with_window(
-        n,
-        node(n, for_rank(n, kernel.len(), ops)?, vec![x])?
-            .with("kernel", kernel)
-            .ceil_mode(n.flag("ceil_mode", false)?),
-    )
+    node_with(n, for_rank(n, kernel.len(), ops)?, vec![x], window(n, kernel, 0)?)
+}
+
+fn window(n: &Node, kernel: &[i64], added_axes: usize) -> Result<Args> {
+    let args = Args::new().named("kernel", kernel).named("ceil_mode", n.flag("ceil_mode", false)?);
+    with_window(n, args, added_axes)
 }
 
 fn globally<'g>(g: &'g Graph, x: Value<'g>, reduction: Value<'g>) -> Value<'g> {
@@ -43,15 +44,14 @@ fn max_pool(n: &Node) -> Result {
     if !n.wants(1) {
         return n.gives(pool(n, ["maxpool1d", "maxpool2d", "maxpool3dnew"], x)?);
     }
-    if n.required_ints("kernel_shape")?.len() == 1 {
-        return n.lacks("the indices along one axis");
-    }
-    let [z, within_image] =
-        pool(n, ["", "max_pool_with_argmax", "max_pool3d_with_argmax"], x)?.outputs();
+    let [z, within_image] = match n.required_ints("kernel_shape")? {
+        &[taps] => max_pool_of_rows(n, x, taps)?,
+        _ => pool(n, ["", "max_pool_with_argmax", "max_pool3d_with_argmax"], x)?.outputs(),
+    };
     let images = g.indices(g.size_at(x, 0)) * g.reduce_prod(g.lengths(x, 1, i64::MAX));
     let mut indices = within_image + g.along(images, z, 0);
     if is_column_major {
-        let axes = g.list([[0, 1].into(), g.reverse(g.axes_from(x, 2)).into()]);
+        let axes = g.list([[0, 1].into(), g.reverse(g.axes_from(x, 2)).axes([0]).into()]);
         let numbers =
             g.permute(g.reshapeas(g.indices(g.size(x)), g.permute(x).axes(axes))).axes(axes);
         indices = g.gather(g.reshape(numbers, [-1]), indices);
@@ -59,7 +59,14 @@ fn max_pool(n: &Node) -> Result {
     n.gives_all([z, indices])
 }
 
-/// The indices count through the shape that the window implies, which a larger `output_shape` pads.
+/// The maxima along one axis and their indices, from images of one row.
+fn max_pool_of_rows<'g>(n: &Node<'_, 'g>, x: Value<'g>, taps: i64) -> Result<[Value<'g>; 2]> {
+    let g = n.graph();
+    let pool =
+        node_with(n, "max_pool_with_argmax", vec![g.expand_dims(x, 2)], window(n, &[1, taps], 1)?)?;
+    Ok(pool.outputs().map(|rows| g.squeeze(rows).axes([2])))
+}
+
 fn max_unpool(n: &Node) -> Result {
     let (g, x, kernel) = (n.graph(), n.input(0)?, n.required_ints("kernel_shape")?);
     let mut lengths = g.lengths(x, 2, i64::MAX) - 1;
@@ -67,17 +74,11 @@ fn max_unpool(n: &Node) -> Result {
     lengths = n
         .ints("pads")?
         .map_or(lengths, |pads| lengths - &pads[..pads.len() / 2] - &pads[pads.len() / 2..]);
-    let shape = g.concat([g.lengths(x, 0, 2), lengths]);
+    let shape = n.optional(2)?.unwrap_or_else(|| g.concat([g.lengths(x, 0, 2), lengths]));
     let zeros =
         g.broadcast_to(g.number(0.0, x.element_type()), g.list([g.reduce_prod(shape).into()]));
-    let z = g.reshape(
-        g.scatter_elements(zeros, g.reshape(n.input(1)?, [-1]), g.reshape(x, [-1])),
-        shape,
-    );
-    n.gives(
-        n.optional(2)?
-            .map_or(z, |wanted| g.pad(z, g.stack([g.zeros_as(shape), wanted - shape]).axis(1))),
-    )
+    let [indices, x] = [n.input(1)?, x].map(|array| g.reshape(array, [-1]));
+    n.gives(g.reshape(g.scatter_elements(zeros, indices, x), shape))
 }
 
 /// Adds each tap to its pixel of the padded image, and cuts the padding off.
@@ -86,22 +87,17 @@ fn col2im(n: &Node) -> Result {
     let Some(&[Some(axes @ 1..=8)]) = image.dims().as_deref() else {
         return n.lacks("an `image_shape` of unknown length");
     };
-    let setting = |name, index: usize, default| {
-        Ok::<_, nd4rs_graph::Error>(
-            n.ints(name)?.and_then(|list| list.get(index).copied()).unwrap_or(default),
-        )
-    };
     // The number of each tap's pixel in each window, as `[taps, windows]`, and whether it is in the image.
     let (mut pixels, mut is_inside) = (g.reshape(0, [1, 1]), g.reshape(true, [1, 1]));
     for axis in 0..axes {
         let [length, taps] = [image, block].map(|list| g.gather(list, axis as i64));
         let (dilation, stride, before) = (
-            setting("dilations", axis, 1)?,
-            setting("strides", axis, 1)?,
-            setting("pads", axis, 0)?,
+            n.int_at("dilations", axis, 1)?,
+            n.int_at("strides", axis, 1)?,
+            n.int_at("pads", axis, 0)?,
         );
         let windows =
-            (length + before + setting("pads", axes + axis, 0)? - (taps - 1) * dilation - 1)
+            (length + before + n.int_at("pads", axes + axis, 0)? - (taps - 1) * dilation - 1)
                 / stride
                 + 1;
         let own = g.reshape(g.indices(taps) * dilation, [-1, 1, 1]) + g.indices(windows) * stride

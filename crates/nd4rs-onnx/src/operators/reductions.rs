@@ -14,6 +14,7 @@ operators! {
     "CumProd" 26 => |n| running(n, "cumprod"),
     "CumSum" 11 => |n| running(n, "cumsum"),
     "Hardmax" 1 => |n| along_axis(n, hardmax),
+    "LogCumSumExp" 29 => log_cum_sum_exp,
     "LogSoftmax" 1 => |n| along_axis(n, |g, x, axis| g.log_softmax(x).axis(axis)),
     "ReduceL1" 1 => |n| n.gives(reduce(n, "reduce_norm1")?),
     "ReduceL2" 1 => |n| n.gives(reduce(n, "reduce_norm2")?),
@@ -53,6 +54,18 @@ fn position_of(n: &Node, op: &str) -> Result {
 fn running(n: &Node, op: &str) -> Result {
     let scan = node(n, op, vec![n.input(0)?, n.input(1)?])?;
     n.gives(scan.exclusive(n.flag("exclusive", false)?).reverse(n.flag("reverse", false)?))
+}
+
+/// Step by step, since no one shift keeps every prefix in range.
+fn log_cum_sum_exp(n: &Node) -> Result {
+    let (g, x, axis) = (n.graph(), n.input(0)?, n.int("axis", 0)?);
+    let terms = g.move_axis(g.widened(x), axis, 0);
+    let none = g.number(f64::NEG_INFINITY, terms.element_type());
+    let none = g.broadcast_to(none, g.lengths(terms, 1, i64::MAX));
+    let sums = g.scan(&[none], &[terms], |so_far, term| {
+        [g.reduce_logsumexp(g.stack([so_far[0], term[0]])).axes([0]); 2]
+    });
+    n.gives(g.cast_like(g.move_axis(g.reshapeas(sums[1], terms), 0, axis), x))
 }
 
 /// Before opset 13, the axes from `axis` on count as one.

@@ -1,4 +1,4 @@
-//! Sequences within a model. One whose length is known is a list of values, and costs nothing. Any other
+//! Sequences and optional values within a model. A sequence whose length is known is a list of values, and costs nothing. Any other
 //! is one tensor with a new first axis, so its tensors must have one shape.
 
 use nd4rs_array::DType;
@@ -11,6 +11,9 @@ use crate::{Node, invalid, operators, require};
 operators! {
     "";
     "ConcatFromSequence" 11 => concat_from_sequence,
+    "Optional" 15 => optional,
+    "OptionalGetElement" 15 => |n| n.gives_item(sequence(n).clone()),
+    "OptionalHasElement" 15 => |n| n.gives(n.graph().reshape(!matches!(sequence(n), Item::Absent), [0; 0])),
     "SequenceAt" 11 => at,
     "SequenceConstruct" 11 => |n| n.gives_item(Item::List(n.input(0)?.element_type(), n.inputs()?)),
     "SequenceEmpty" 11 => |n| n.gives_item(Item::List(n.dtype("dtype")?.unwrap_or(DType::F32), Vec::new())),
@@ -57,6 +60,12 @@ fn in_list<'g>(
     };
     require!((0..places).contains(&position), "its position is outside a sequence of {len}");
     Ok(Some((list.clone(), position as usize)))
+}
+
+/// An optional value is the value itself, or an input that is left out.
+fn optional(n: &Node) -> Result {
+    n.accepts(&["type"]);
+    n.gives_item(sequence(n).clone())
 }
 
 fn at(n: &Node) -> Result {

@@ -13,6 +13,9 @@ pub(super) trait ShapeMath {
     /// `x` in the type of `like`.
     fn cast_like<'g>(&'g self, x: Value<'g>, like: Value<'g>) -> Value<'g>;
 
+    /// `x` in `f32` if it has a half type, for a formula of many steps.
+    fn widened<'g>(&'g self, x: Value<'g>) -> Value<'g>;
+
     /// The lengths of `x` from axis `start` up to `end`. Those count from the end if they are negative.
     fn lengths<'g>(&'g self, x: Value<'g>, start: i64, end: i64) -> Value<'g>;
 
@@ -65,6 +68,14 @@ impl ShapeMath for Graph {
 
     fn cast_like<'g>(&'g self, x: Value<'g>, like: Value<'g>) -> Value<'g> {
         cast(self, x, like.element_type())
+    }
+
+    fn widened<'g>(&'g self, x: Value<'g>) -> Value<'g> {
+        if matches!(x.element_type(), DType::F16 | DType::BF16) {
+            self.cast(x, DType::F32)
+        } else {
+            x
+        }
     }
 
     fn lengths<'g>(&'g self, x: Value<'g>, start: i64, end: i64) -> Value<'g> {

@@ -10,7 +10,8 @@ operators! {
     "";
     "BlackmanWindow" 17 => |n| window(n, [0.42, 0.5, 0.08]),
     "DFT" 17 => dft,
-    "HammingWindow" 17 => |n| window(n, [n.float("alpha", 25.0 / 46.0)?, n.float("beta", 21.0 / 46.0)?, 0.0]),
+    "HammingWindow" 17 => |n| window(n, [25.0 / 46.0, 21.0 / 46.0, 0.0]),
+    "HammingWindow" 29 => |n| window(n, [n.float("alpha", 0.54)?, n.float("beta", 0.46)?, 0.0]),
     "HannWindow" 17 => |n| window(n, [0.5, 0.5, 0.0]),
     "MelWeightMatrix" 17 => mel_weight_matrix,
     "STFT" 17 => stft,
@@ -30,10 +31,9 @@ fn dft(n: &Node) -> Result {
 }
 
 fn stft(n: &Node) -> Result {
-    let (g, mut signal, step, window) = (n.graph(), n.input(0)?, n.input(1)?, n.optional(2)?);
-    if signal.dims().is_some_and(|dims| dims.len() == 2) {
-        signal = g.expand_dims(signal, -1);
-    }
+    let (g, signal, step, window) = (n.graph(), n.input(0)?, n.input(1)?, n.optional(2)?);
+    // Exporters leave out the last axis of a real signal.
+    let signal = g.reshape(signal, g.list([g.lengths(signal, 0, 2).into(), (-1).into()]));
     let length = n
         .optional(3)?
         .or(window.map(|window| g.size(window)))

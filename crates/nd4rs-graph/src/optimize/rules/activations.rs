@@ -21,6 +21,29 @@ pub(super) fn hardswish(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
     r.add("hardswish", &gate.inputs, Args::new().t([alpha, beta]))
 }
 
+/// `clip(x + b, 0, c) / c` is `hardsigmoid(x)`, and times `x` it is `hardswish(x)`.
+pub(super) fn ramp(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
+    let product =
+        r.product_of(root.value, Some(root.of(&["multiply", "divide", "realdiv"])?.clone()));
+    let line = |gate| {
+        let clip = r.inner(gate, &["clipbyvalue"])?;
+        let ((x, offset), top) = (r.offset(clip.inputs[0])?, clip.argument::<f64>("max")?);
+        let ends_at_one =
+            is_rounding_of(product.coefficient * top, 1.0, r.one_float_type(&[x, root.value])?);
+        (clip.argument::<f64>("min")? == 0.0 && ends_at_one)
+            .then_some((x, [top.recip(), offset / top]))
+    };
+    let (op, (x, line)) = match product.factors[..] {
+        [gate] => ("hardsigmoid", line(gate)?),
+        _ => (
+            "hardswish",
+            either_order(&product.factors)
+                .find_map(|[x, gate]| line(gate).filter(|line| line.0 == x))?,
+        ),
+    };
+    r.add(op, &[x], Args::new().t(line))
+}
+
 fn own_gate(r: &Rewriter, root: &Root, op: &str) -> Option<Call> {
     either_order(&root.of(&["multiply"])?.inputs)
         .find_map(|[x, gate]| r.inner(gate, &[op]).filter(|gate| gate.inputs[0] == x))
@@ -63,6 +86,19 @@ mod tests {
         assert_eq!(optimized(&[2, 9], |g, x| g.sigmoid(x) * x), ["swish"]);
         assert_eq!(optimized(&[2, 9], |g, x| x * g.hardsigmoid(x).alpha(0.3)), ["hardswish"]);
         assert_eq!(optimized(&[2, 9], |g, x| g.sigmoid(-x) * x).len(), 3);
+    }
+
+    #[test]
+    fn a_clipped_line_is_a_hard_gate() {
+        assert_eq!(
+            optimized(&[2, 9], |g, x| x * g.clipbyvalue(x + 1.0, 0.0, 2.0) / 2.0),
+            ["hardswish"]
+        );
+        assert_eq!(
+            optimized(&[2, 9], |g, x| g.clipbyvalue(x + 3.0, 0.0, 6.0) / 6.0),
+            ["hardsigmoid"]
+        );
+        assert_eq!(optimized(&[2, 9], |g, x| g.clipbyvalue(x + 3.0, 0.0, 6.0) / 5.0).len(), 3);
     }
 
     #[test]

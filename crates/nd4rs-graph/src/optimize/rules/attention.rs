@@ -10,7 +10,8 @@ use crate::optimize::patterns::either_order;
 /// `softmax(q·kᵀ·scale + mask)·v`. The scale may be on the product, or on either of its factors.
 pub(super) fn attention(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
     let (weights, v) = (plain_product(root)?.inputs[0], root.inputs[1]);
-    let (softmax, rank) = (r.inner(weights, &["softmax"])?, r.rank(weights)?);
+    let (guarded, rank) = (guarded_softmax(r, weights), r.rank(weights)?);
+    let softmax = guarded.clone().or_else(|| r.inner(weights, &["softmax"]))?;
     let is_last_axis = resolve_axis(softmax.argument::<i64>("axis")?, rank).ok()? + 1 == rank;
     (is_last_axis
         && !root.argument::<bool>("transpose_y")?
@@ -18,7 +19,8 @@ pub(super) fn attention(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
         .then_some(())?;
 
     let logits = softmax.inputs[0];
-    let masked = r.inner(logits, &["add"]).and_then(|sum| {
+    let is_own = r.readers(logits) <= 1 + usize::from(guarded.is_some());
+    let masked = r.made_by(logits, &["add"]).filter(|_| is_own).and_then(|sum| {
         either_order(&sum.inputs).find_map(|[scores, mask]| {
             r.have_one_shape(scores, logits).then_some(())?;
             Some((Scores::of(r, scores)?, Some(mask)))
@@ -37,11 +39,26 @@ pub(super) fn attention(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
         let axes: Vec<_> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
         inputs[1] = layout::permute(r, k, &axes)?;
     }
-    if let Some(mask) = mask {
+    if let Some(mask) = mask.filter(|_| guarded.is_none()) {
         // `softmax` spreads a row that is all −∞ evenly, where the op would give zeros.
         inputs[3] = r.add("relu", &[mask], Args::new().t([least]))?;
     }
     r.add("scaled_dot_product_attention", &inputs, Args::new().named("scale", scale))
+}
+
+/// The softmax of `weights`, if they are 0 where that is NaN or its row is all −∞, and otherwise it.
+fn guarded_softmax(r: &Rewriter, weights: ValueId) -> Option<Call> {
+    let &[guard, zero, unguarded] = &r.inner(weights, &["select"])?.inputs[..] else { return None };
+    let softmax = r.made_by(unguarded, &["softmax"]).filter(|_| r.readers(unguarded) <= 2)?;
+    let &[is_nan, is_empty] = &r.inner(guard, &["boolean_or"])?.inputs[..] else { return None };
+    let &[largest, least] = &r.inner(is_empty, &["equals"])?.inputs[..] else { return None };
+    let maximum = r.inner(largest, &["reduce_max"])?;
+    let is_guard = r.inner(is_nan, &["isnan"])?.inputs[0] == unguarded
+        && maximum.inputs[0] == softmax.inputs[0]
+        && r.list(&maximum, "axes")? == [softmax.argument::<i64>("axis")?]
+        && maximum.argument::<bool>("keep_dims")?
+        && (r.number(zero)?, r.number(least)?) == (0.0, f64::NEG_INFINITY);
+    is_guard.then_some(softmax)
 }
 
 /// A call of `matmul` that transposes neither its first factor nor its result.
@@ -105,6 +122,19 @@ mod tests {
                 [2, 2],
             );
             g.matmul(g.softmax(g.constant(mask.unwrap()) + g.matmul(x, x).transpose_y(true)), x)
+        });
+        assert_eq!(ops, [FUSED]);
+    }
+
+    #[test]
+    fn a_guard_against_such_a_row_is_part_of_it() {
+        let ops = optimized(&[2, 2, 4], |g, x| {
+            let hidden = g.log(g.reshape([1.0, 0.0, 0.0, 0.0], [2, 2]));
+            let logits = g.matmul(x, x).transpose_y(true) + g.cast(hidden, x.element_type());
+            let is_empty =
+                g.equals(g.reduce_max(logits).axes([-1]).keep_dims(true), f64::NEG_INFINITY);
+            let guard = g.boolean_or(g.isnan(g.softmax(logits)), is_empty);
+            g.matmul(g.select(guard, 0.0, g.softmax(logits)).broadcast(true), x)
         });
         assert_eq!(ops, [FUSED]);
     }

@@ -47,7 +47,7 @@ fn activation_of(call: &Call) -> Option<(&'static str, Vec<f64>)> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::optimized;
+    use super::super::testing::layers;
     use crate::{Graph, Value};
 
     #[test]
@@ -67,7 +67,7 @@ mod tests {
             |g, x| g.tanh(x),
         ];
         for activation in activations {
-            let ops = optimized(&[2, 3, 9], |g, x| {
+            let ops = layers(&[2, 3, 9], |g, x| {
                 activation(g, g.matmul(x, g.random(&[9, 9])) + g.random(&[9]) + x)
             });
             assert_eq!(ops, ["fused_dense"]);
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_convolution_does_too() {
-        let ops = optimized(&[2, 4, 5, 5], |g, x| {
+        let ops = layers(&[2, 4, 5, 5], |g, x| {
             g.relu(x + g.conv2d(x, g.random(&[3, 3, 4, 4])).padding([1, 1]))
         });
         assert_eq!(ops, ["fused_conv2d"]);
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_result_with_another_reader_is_not_computed_twice() {
-        let ops = optimized(&[2, 9], |g, x| {
+        let ops = layers(&[2, 9], |g, x| {
             let z = g.matmul(x, g.random(&[9, 9]));
             g.relu(z) - z
         });

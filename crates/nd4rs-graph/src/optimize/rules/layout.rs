@@ -1,15 +1,14 @@
 //! Permutations. Each is a view, and so costs only the strides that its reader gets.
 //!
-//! Convolutions are as fast with channels first as last, so no layout is imposed. But a model that was
-//! converted from one to the other has permutations around each of them, which hide it from the rules that
-//! fuse. These rules move the permutations on until they cancel.
+//! A model that was converted from one layout of images to the other has permutations around each convolution,
+//! which hide it from the rules that fuse. These rules move the permutations on until they cancel.
 
 use nd4rs_declarable::Args;
 
 use super::{Rewriter, Root, ValueId};
 
-const TO_CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
-const TO_CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
+pub(super) const TO_CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
+pub(super) const TO_CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
 
 /// Two permutations are one, or none.
 pub(super) fn merge_permutations(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
@@ -32,34 +31,46 @@ pub(super) fn absorb_permutation(r: &mut Rewriter, root: &Root) -> Option<ValueI
     permute(r, z, &axes)
 }
 
-/// An element-wise op on images that were all permuted alike, and on constants, goes before the permutation.
+/// An element-wise op on permuted images goes before the permutation.
 pub(super) fn postpone_permutation(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
-    let candidates = root.inputs.iter().filter(|_| root.op.is_elementwise());
-    let (_, axes) = candidates.into_iter().find_map(|&input| permuted(r, input))?;
+    let mut candidates = root
+        .inputs
+        .iter()
+        .filter(|&&input| root.op.is_elementwise() && r.have_one_shape(input, root.value));
+    let (_, axes) = candidates.find_map(|&input| permuted(r, input))?;
     let inverse = match axes[..].try_into() {
         Ok(TO_CHANNELS_FIRST) => TO_CHANNELS_LAST,
         Ok(TO_CHANNELS_LAST) => TO_CHANNELS_FIRST,
         _ => return None,
     };
-    let mut inputs = Vec::new();
-    for &input in &root.inputs {
-        inputs.push(match permuted(r, input) {
-            Some((x, own)) => (own == axes).then_some(x)?,
-            None if r.rank(input)? == 0 => input,
-            None => {
-                let shape = r.ir.constant(input)?.spec().shape();
-                let shape = [&[1; 4][..4_usize.checked_sub(shape.len())?], shape].concat();
-                let images = r.add("reshape", &[input], Args::new().named("shape", &shape[..]))?;
-                permute(r, images, &inverse)?
-            }
-        });
-    }
+    // A random op draws its values in the order of the result.
+    root.op.seed().is_none().then_some(())?;
+    let inputs = root.inputs.iter().map(|&input| permute_broadcast(r, input, &inverse));
+    let inputs = inputs.collect::<Option<Vec<_>>>()?;
     let z = r.add(root.name(), &inputs, root.args.clone())?;
     permute(r, z, &axes)
 }
 
+/// [`permute`] for an operand that broadcasts to images.
+pub(super) fn permute_broadcast(
+    r: &mut Rewriter,
+    mut value: ValueId,
+    axes: &[usize; 4],
+) -> Option<ValueId> {
+    match r.rank(value)? {
+        0 => return Some(value),
+        4 => {}
+        rank => {
+            let own = r.ir.r#type(value).if_exact()?.shape();
+            let shape = [&[1; 4][..4_usize.checked_sub(rank)?], own].concat();
+            value = r.add("reshape", &[value], Args::new().named("shape", &shape[..]))?;
+        }
+    }
+    permute(r, value, axes)
+}
+
 /// What `value` is a permutation of, and by which axes.
-fn permuted(r: &Rewriter, value: ValueId) -> Option<(ValueId, Vec<usize>)> {
+pub(super) fn permuted(r: &Rewriter, value: ValueId) -> Option<(ValueId, Vec<usize>)> {
     let call = r.call(value)?;
     r.permutation(&call).map(|axes| (call.inputs[0], axes))
 }
@@ -101,6 +112,6 @@ mod tests {
             let x = g.conv2d(g.maxpool2d(x, [2, 2]), g.random(&[1, 1, 4, 2]));
             g.permute(x).axes(TO_CHANNELS_LAST)
         });
-        assert_eq!(ops, ["fused_conv2d", "maxpool2d", "conv2d"]);
+        assert_eq!(ops, ["fused_conv2d", "maxpool2d", "fused_dense"]);
     }
 }

@@ -6,12 +6,15 @@
 mod activations;
 mod attention;
 mod chains;
+mod channels_last;
 mod epilogues;
 mod gradients;
 mod layers;
 mod layout;
 mod normalization;
+mod scaling;
 mod simplify;
+mod softmax;
 #[cfg(test)]
 mod testing;
 
@@ -42,7 +45,10 @@ pub(super) const SIMPLIFY: &[Rule] = &[
 pub(super) const RECOGNIZE: &[Rule] = &[
     activations::swish,
     activations::hardswish,
+    activations::ramp,
     activations::gelu,
+    softmax::softmax,
+    softmax::log_softmax,
     normalization::normalize,
     normalization::absorb_gain,
     normalization::absorb_bias,
@@ -52,7 +58,17 @@ pub(super) const RECOGNIZE: &[Rule] = &[
 
 pub(super) const FUSE: &[Rule] = &[
     layers::absorb_bias,
-    layers::fold_batch_norm,
+    scaling::fold_batch_norm,
+    scaling::fold_scale,
+    scaling::fold_shift,
     epilogues::absorb_residual,
     epilogues::absorb_activation,
+];
+
+pub(super) const LAY_OUT: &[Rule] = &[
+    channels_last::convolve,
+    channels_last::follow_axes,
+    layout::merge_permutations,
+    layout::absorb_permutation,
+    layout::postpone_permutation,
 ];

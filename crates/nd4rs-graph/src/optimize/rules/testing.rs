@@ -44,3 +44,11 @@ pub(super) fn optimized(
     let optimized = g.optimized(LaunchContext::global()).unwrap();
     optimized.outline().unwrap().nodes.iter().map(|node| node.op).collect()
 }
+
+/// [`optimized`], without the permutations around convolutions.
+pub(super) fn layers(
+    shape: &[usize],
+    build: impl for<'g> Fn(&'g Graph, Value<'g>) -> Value<'g>,
+) -> Vec<&'static str> {
+    optimized(shape, build).into_iter().filter(|&op| op != "permute").collect()
+}

@@ -88,7 +88,9 @@ impl Filters {
         }
         let (_, buffer) = self.packed.get().filter(|(kept, _)| *kept == form)?;
         // SAFETY: the caller's promise, and the buffer is never written again.
-        let first = unsafe { panels_in(buffer.view().raw(), problem.kernel().format(), false) };
+        let first = unsafe {
+            panels_in(buffer.view().raw().first, buffer.len(), problem.kernel().format(), false)
+        };
         Some(Prepacked { first, has_taps_last })
     }
 }
@@ -102,7 +104,9 @@ fn pack(problem @ &Problem { launch, w, groups, .. }: &Problem, whole: &KBlock) 
     let _charge = launch.charge(bytes).ok()?;
     let mut buffer = Array::zeros(DType::U8, [bytes.checked_add(ALIGNMENT)?]).ok()?;
     // SAFETY: the buffer is still this function's alone.
-    let panels = unsafe { panels_in(buffer.view_mut().raw(), problem.kernel().format(), true) };
+    let panels = unsafe {
+        panels_in(buffer.view_mut().raw().first, buffer.len(), problem.kernel().format(), true)
+    };
     let of_group = |group| chunks(group * filters..(group + 1) * filters, nr);
     for (index, filters) in (0..groups).flat_map(of_group).enumerate() {
         whole.pack_weights(launch, &w, filters, panels.from(index * k, 0));
