@@ -157,11 +157,8 @@ class Ours:
         self, program: str, model: Path, inputs: Arrays, folder: Path, *options: str
     ) -> None:
         np.savez(folder / "in.npz", **inputs)
-        self.program, self.words, self.folder = (
-            program,
-            [model, folder / "in.npz", *options],
-            folder,
-        )
+        self.program, self.folder = program, folder
+        self.words: list[Any] = [model, folder / "in.npz", *options]
 
     def command(self, *words: Any) -> str:
         return subprocess.check_output(

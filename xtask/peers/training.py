@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import torch
 from safetensors.torch import load_file
@@ -75,7 +75,7 @@ class Transformer(nn.Module):  # type: ignore[misc]
         return self.head(x.mean(1))
 
 
-NETWORKS = {"mlp": Mlp, "cnn": Cnn, "transformer": Transformer}
+NETWORKS: dict[str, Any] = {"mlp": Mlp, "cnn": Cnn, "transformer": Transformer}
 
 
 def load(name: str, folder: Path) -> tuple[Any, Any, Any]:
@@ -135,9 +135,8 @@ class Side:
         names = ("ND4RS_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
         env = os.environ | dict.fromkeys(names, str(threads))
         pipe = subprocess.PIPE
-        self.process: Any = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, env=env, text=True
-        )
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env, text=True)
+        self.process = cast(Any, process)
         self.process.stdout.readline()
         self.idle_mib = self.mib("VmRSS")
         self.process.stdin.write("start\n")
@@ -167,7 +166,7 @@ class Side:
 
 def compare(timer: str, name: str, folder: Path, threads: int) -> tuple[float, str]:
     layouts = ["contiguous", "channels_last"] if name == "cnn" else ["contiguous"]
-    commands = [
+    commands: list[list[Any]] = [
         [timer, name],
         *([sys.executable, __file__, name, folder, it] for it in layouts),
     ]

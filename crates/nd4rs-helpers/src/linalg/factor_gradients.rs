@@ -11,7 +11,7 @@ use super::{LuFactors, Solver, System};
 use crate::indices::Indices;
 use crate::{Result, bilinear};
 
-/// The gradient of [`lu`](super::lu): `Pᵀ·L⁻ᵀ·M·U⁻ᵀ`, where `M` is `Lᵀ·g` below the diagonal, and
+/// The gradient of `lu`: `Pᵀ·L⁻ᵀ·M·U⁻ᵀ`, where `M` is `Lᵀ·g` below the diagonal, and
 /// `g·Uᵀ` on and above it.
 pub fn lu_gradient(
     launch: &LaunchContext,
@@ -66,7 +66,7 @@ pub fn qr_gradient_shape(
     Ok(left.with_items(&[left.rows, right.columns]))
 }
 
-/// The gradient of [`qr`](super::qr), from each factor with its upstream gradient.
+/// The gradient of `qr`, from each factor with its upstream gradient.
 ///
 /// For a tall or square `x` it is `(g_q + q·M)·r⁻ᵀ`, where the symmetric `M` has the lower triangle of
 /// `r·g_rᵀ − g_qᵀ·q`. The further columns `y` of a wide one leave `q` as it is, and give `qᵀ·y`.

@@ -9,7 +9,7 @@ use super::shapes::{Matrices, transposed};
 use super::{Solver, System, least_squares, least_squares_shape};
 use crate::{Result, bilinear};
 
-/// The gradients of [`least_squares`] from its result `x`, for changes that keep the rank of `a`.
+/// The gradients of `least_squares` from its result `x`, for changes that keep the rank of `a`.
 ///
 /// `db` is `a⁺ᵀ·g`. `da` is `−db·xᵀ`, with a term for the residual and one for the part of `g` that
 /// lies in the null space of `a`.

@@ -20,7 +20,7 @@ pub fn polygamma(launch: &LaunchContext, n: &View, x_z: InOut) -> Result {
     zip_values(launch, x_z, n, |x, n| polygamma::polygamma(n, x))
 }
 
-/// The gradient of [`polygamma`] for `x`.
+/// The gradient of `polygamma` for `x`.
 pub fn polygamma_gradient(launch: &LaunchContext, n: &View, x: &View, g_dx: InOut) -> Result {
     check_polygamma(n, x)?;
     zip3_values(launch, g_dx, n, x, |g: f64, n: f64, x| g * polygamma::polygamma(n + 1.0, x))
@@ -38,7 +38,7 @@ pub fn zeta(launch: &LaunchContext, x_z: InOut, q: &View) -> Result {
     zip_values(launch, x_z, q, zeta::zeta)
 }
 
-/// The gradient of [`zeta`] for `q`.
+/// The gradient of `zeta` for `q`.
 pub fn zeta_gradient(launch: &LaunchContext, x: &View, q: &View, g_dq: InOut) -> Result {
     check_zeta(x, q)?;
     zip3_values(launch, g_dq, x, q, |g: f64, x: f64, q| -g * x * zeta::zeta(x + 1.0, q))

@@ -18,7 +18,7 @@ use crate::{Result, bilinear};
 /// The share of its upstream gradient that may turn a vector's phase. It lets any type's rounding pass.
 const MOST_TURNING: f64 = 0.01;
 
-/// The gradient of [`eig`](super::eig) from its results, in `f64`: the real part of `V⁻ᴴ·M·Vᴴ`.
+/// The gradient of `eig` from its results, in `f64`: the real part of `V⁻ᴴ·M·Vᴴ`.
 ///
 /// `M` has the values' upstream gradients on its diagonal. Elsewhere it has `Vᴴ·g`, less what would only
 /// stretch a vector, over the conjugate gap between two values.

@@ -9,7 +9,7 @@ use crate::linalg::algebra::{Algebra, leading_columns, undefined};
 use crate::linalg::shapes::transposed;
 use crate::{Result, bilinear};
 
-/// The gradient of [`svd`], in `f64`. Without the vectors among its `factors`, it finds them from `x`.
+/// The gradient of `svd`, in `f64`. Without the vectors among its `factors`, it finds them from `x`.
 pub fn svd_gradient(
     launch: &LaunchContext,
     x: &View,
