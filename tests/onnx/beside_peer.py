@@ -166,5 +166,68 @@ def corners() -> Iterator[Case]:
     yield case("Div", 14, [np.array([7, -7, 7]), np.array([2, 2, -2])])
 
 
+def quantized() -> Iterator[Case]:
+    def codes(*shape: int) -> Any:
+        return RNG.integers(0, 256, shape, np.uint8)
+
+    # With signed weights, the peer's sums can saturate.
+    x, zero, scale = (
+        codes(2, 4, 9, 8),
+        np.array(7, np.uint8),
+        np.array(0.02, np.float32),
+    )
+    yield case("MatMulInteger", 10, [codes(2, 5, 70), codes(70, 19), zero, codes(19)])
+    yield case("MatMulInteger", 10, [codes(2, 5, 70), codes(2, 70, 3)])
+    yield case(
+        "ConvInteger",
+        10,
+        [x, codes(5, 4, 3, 2), zero, zero],
+        pads=[1, 0, 2, 1],
+        strides=[2, 1],
+        dilations=[1, 3],
+    )
+    yield case(
+        "ConvInteger", 10, [x[:, :, 0].copy(), codes(5, 4, 3)], auto_pad="SAME_UPPER"
+    )
+    for channels, group in [(4, 1), (2, 2), (1, 4)]:
+        weights = [
+            codes(8, channels, 3, 3),
+            np.abs(normal(8)) / 50,
+            np.full(8, 120, np.uint8),
+        ]
+        bias = RNG.integers(-999, 999, 8, np.int32)
+        yield case(
+            "QLinearConv",
+            10,
+            [
+                x,
+                scale,
+                zero,
+                *weights,
+                np.array(0.5, np.float32),
+                np.array(106, np.uint8),
+                bias,
+            ],
+            group=group,
+        )
+    for bits, size, rows in [(4, 16, 1), (4, 32, 5), (8, 64, 2)]:
+        blocks = -(-80 // size)
+        operands = [
+            normal(rows, 80),
+            codes(19, blocks, size * bits // 8),
+            normal(19 * blocks) / 2**bits,
+        ]
+        for more in ([], [codes(19 * -(-blocks * bits // 8)), None, normal(19)]):
+            yield case(
+                "com.microsoft.MatMulNBits",
+                17,
+                operands + more,
+                K=80,
+                N=19,
+                bits=bits,
+                block_size=size,
+            )
+
+
 def cases() -> list[Case]:
-    return [*fusions(), *older_forms(), *corners()]
+    return [*fusions(), *older_forms(), *corners(), *quantized()]

@@ -26,4 +26,5 @@ pages! {
     gpu = "docs/gpu.md",
     graphs = "docs/graphs.md",
     onnx = "docs/onnx.md",
+    quantization = "docs/quantization.md",
 }

@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use nd4rs::descriptor::Arity;
-use nd4rs::graph::{Graph, Optimizer, Trainer, dims, inputs};
+use nd4rs::graph::{Graph, Optimizer, Quantization, Trainer, dims, inputs};
 use nd4rs::ndarray::{Array6, arr0, s};
 use nd4rs::{Args, Array, DType, LaunchContext, Op, TypeSet, ops};
 
@@ -209,6 +209,32 @@ fn a_repeated_run_and_a_repeated_training_step_allocate_nothing() {
         let mut runner = g.compile().unwrap().runner().on(&launch);
         let run = || _ = runner.run(inputs!["x" => &x]).unwrap().get("logits").unwrap();
         assert_eq!(bytes_allocated_when_warm(run), 0, "{} on {threads}", network.name);
+    }
+}
+
+#[test]
+fn nor_does_a_token_with_quantised_weights_and_a_cache() {
+    let g = Graph::new();
+    let [token, position] =
+        ["token", "position"].map(|name| g.input(name, DType::I64, dims!["tokens"]));
+    let zeros = || Array::zeros(DType::F32, [512, 512]).unwrap();
+    let (table, cache) = (g.weight("table", zeros()), g.state("cache", zeros()));
+    let x = g.matmul(g.gather(table, token), g.weight("w", zeros()));
+    let next = g.scatter_upd(cache, position, x);
+    g.update(cache, next);
+    g.output(
+        "z",
+        g.scaled_dot_product_attention(x, next, next).causal_offset(g.gather(position, 0)),
+    );
+    for quantization in [Quantization::INT8, Quantization::INT4.with_activations()] {
+        let (mut runner, mut at) =
+            (g.quantized(quantization).unwrap().compile().unwrap().runner(), [0_i64]);
+        let mut step = || {
+            at[0] += 1;
+            let at = nd4rs::View::from_slice(&at, [1]).unwrap();
+            runner.run(inputs!["token" => at.clone(), "position" => at]).unwrap();
+        };
+        assert_eq!(bytes_allocated_when_warm(|| (0..40).for_each(|_| step())), 0);
     }
 }
 

@@ -30,6 +30,7 @@ RNG = np.random.default_rng(0)
 ROUNDS = 3
 HUB = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm-int8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "piper": (
         "rhasspy/piper-voices",
         "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
@@ -69,7 +70,8 @@ def rows() -> Iterator[tuple[str, str, Arrays]]:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        yield "minilm", f"{batch}×{tokens}", {"input_ids": ids, **masks}
+        for name in ("minilm", "minilm-int8"):
+            yield name, f"{batch}×{tokens}", {"input_ids": ids, **masks}
     for batch in (1, 16):
         sound = {"input": normal(batch, 576) / 10, "state": normal(2, batch, 128) / 10}
         yield "silero", f"{batch}×576", {**sound, "sr": np.array(16000)}
@@ -307,7 +309,10 @@ def table(
     for label, row in rows:
         print(f"| {label} | {row.error:.0e} | {' | '.join(row.cells)} |", flush=True)
         ratios.append(row.ratios)
-        faults.extend([] if row.error <= tolerance else [label])
+        # A rounding of an activation can fall the other way, and then is a whole step.
+        faults.extend(
+            [] if row.error <= (0.05 if "int8" in label else tolerance) else [label]
+        )
     means = [
         f"{statistics.geometric_mean(it):.2f}×" for it in zip(*ratios, strict=True)
     ]

@@ -50,6 +50,11 @@ enum Command {
         /// Time only the rows with one of these words, such as `minilm` or `grad`.
         words: Vec<String>,
     },
+    /// Measures a language model beside llama.cpp, whose programs must be on the PATH.
+    BenchLlama {
+        /// `speed` or `perplexity`. With neither, it measures both.
+        parts: Vec<String>,
+    },
     /// Builds target/gpu-bundle: the CUDA back end's checks, for a machine with no Rust.
     GpuBundle {
         /// The folder of check.py and cases/core, if it is not ../shared/conformance.
@@ -85,6 +90,7 @@ fn main() -> Result<()> {
         Command::Bench { peers, words } => bench::run(workspace(), peers, &words),
         Command::BenchGraphs => bench::graphs::run(workspace()),
         Command::BenchOnnx { words } => bench::graphs::run_onnx(workspace(), &words),
+        Command::BenchLlama { parts } => bench::graphs::run_llama(workspace(), &parts),
         Command::GpuBundle { conformance } => gpu_bundle::build(workspace(), conformance),
     }
 }

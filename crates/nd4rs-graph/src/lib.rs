@@ -55,7 +55,7 @@ pub use error::Error;
 pub use file::METADATA_KEY;
 #[doc(hidden)]
 pub use nd4rs_array::View;
-pub use program::{CompileOptions, Program};
+pub use program::{CompileOptions, Program, Quantization};
 pub use run::{Outputs, Runner};
 pub use train::{Optimizer, Trainer};
 

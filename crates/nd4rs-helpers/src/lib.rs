@@ -101,6 +101,9 @@ pub mod ordering;
 pub mod pooling;
 #[cfg(feature = "products")]
 pub mod products;
+#[cfg(feature = "quantization")]
+#[doc(hidden)]
+pub mod quantization;
 #[cfg(feature = "random")]
 pub mod random;
 mod ranks;

@@ -75,7 +75,9 @@ pub use largest::largest;
 pub use local::{LocalMatrix, LocalStack, zip_local};
 #[doc(hidden)]
 pub use matmul::{
-    Activation, Connections, Convolution, Filters, PostOps, RepeatedMatmul, Structure, UnaryFormula,
+    Activation, BlockFormat, BlockWeights, Connections, Convolution, Filters, IntegerProduct,
+    PostOps, RepeatedMatmul, Structure, UnaryFormula, pack_bytes, packed_shape,
+    try_quantize_to_bytes,
 };
 pub use matmul::{Matmul, PackedWeights};
 #[doc(hidden)]

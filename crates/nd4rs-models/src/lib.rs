@@ -1,9 +1,12 @@
-//! Two published models that compute with nd4rs alone.
+//! Published models that compute with nd4rs alone.
 
+pub mod chat;
 mod hub;
+pub mod llama;
 pub mod minilm;
 pub mod picture;
 pub mod resnet;
+pub mod sampling;
 mod source;
 mod weights;
 

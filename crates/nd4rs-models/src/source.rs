@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use serde::de::DeserializeOwned;
+
 use crate::hub::Hub;
 
 /// A folder, or a repository on Hugging Face.
@@ -19,6 +21,18 @@ impl Source {
     /// The `folder` if there is one, and else the repository.
     pub fn new(folder: Option<PathBuf>, repository: &'static str) -> Source {
         folder.map_or(Source::Hub(repository), Source::Folder)
+    }
+
+    /// The path of a file that only a folder may have: the default repositories have none such.
+    pub fn local_file(&self, name: &str) -> Option<PathBuf> {
+        let Source::Folder(folder) = self else { return None };
+        Some(folder.join(name)).filter(|path| path.is_file())
+    }
+
+    /// What a JSON file holds.
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        serde_json::from_slice(&std::fs::read(self.file(name)?)?)
+            .with_context(|| format!("cannot read {name}"))
     }
 
     /// The path of a file. One from the hub is downloaded once, with a progress bar.

@@ -1,6 +1,6 @@
 //! Protobuf's fields one by one, for a message that is too large to decode whole.
 
-use std::io::{BufRead, Read, Seek};
+use std::io::{BufRead, Seek};
 
 use nd4rs_graph::Result;
 use prost::encoding::{WireType, encode_key, encode_varint};
@@ -62,7 +62,9 @@ impl<R: BufRead + Seek> Fields<R> {
             encode_varint(field.number, out);
         }
         self.position += field.len();
-        self.stream.by_ref().take(field.len()).read_to_end(out).map(drop).map_err(unreadable)
+        let start = out.len();
+        out.resize(start + field.len() as usize, 0);
+        self.stream.read_exact(&mut out[start..]).map_err(unreadable)
     }
 
     pub(crate) fn skip(&mut self, field: Field) -> Result {

@@ -5,6 +5,7 @@ mod corners;
 mod errors;
 mod every_op;
 mod files;
+mod quantized;
 mod random;
 mod running;
 mod support;

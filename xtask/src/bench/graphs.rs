@@ -1,4 +1,4 @@
-//! `cargo xtask bench-graphs` and `bench-onnx`: graphs, training and whole models beside their peers.
+//! `cargo xtask bench-graphs`, `bench-onnx` and `bench-llama`: graphs, training and whole models beside their peers.
 
 use std::path::Path;
 use std::process::Command;
@@ -23,6 +23,16 @@ pub(crate) fn run_onnx(root: &Path, words: &[String]) -> Result<()> {
     let paths = ["release/nd4rs", "peers/release/rten_model", "peers/models"];
     models.arg("onnx_models.py").args(paths.map(|path| root.join("target").join(path))).args(words);
     in_turn([build(root, ["--package=nd4rs-cli", "--bin=nd4rs"]), models])
+}
+
+pub(crate) fn run_llama(root: &Path, parts: &[String]) -> Result<()> {
+    let mut llama = Peers::install_python(root)?.python();
+    let paths = ["release/examples/measure", "peers/llama"];
+    llama.arg("llama.py").args(paths.map(|path| root.join("target").join(path))).args(parts);
+    in_turn([
+        build(root, ["--manifest-path=crates/nd4rs-models/Cargo.toml", "--example=measure"]),
+        llama,
+    ])
 }
 
 fn build(root: &Path, selection: [&str; 2]) -> Command {

@@ -56,6 +56,15 @@ impl Graph {
         })
     }
 
+    /// A weight that stays in `file`, under this name, until it is needed.
+    #[track_caller]
+    pub fn weight_in(&self, name: &str, file: &Arc<nd4rs_io::ArrayFile>) -> Value<'_> {
+        self.declare(format_args!("weight `{name}`"), |ir| {
+            let (spec, file, key) = (file.spec(name)?, Arc::clone(file), name.to_owned());
+            ir.add_variable(name, Role::Weight, Data::deferred(spec, move || Ok(file.read(&key)?))?)
+        })
+    }
+
     /// An array that a run can [update](Self::update), and that the next run sees.
     #[track_caller]
     pub fn state(&self, name: &str, initial: Array) -> Value<'_> {

@@ -70,6 +70,21 @@ impl Call {
         self.inputs[self.input_ranges().swap_remove(declared)].first().copied()
     }
 
+    /// The call with `value` as the input that is declared with this name. Its op has no variadic input.
+    pub(crate) fn with_input(&self, name: &str, value: ValueId) -> Call {
+        let (mut inputs, mut args) = (
+            Values::new(),
+            self.given().fold(Args::new(), |args, (name, value)| args.named(name, value)),
+        );
+        for declared in self.op.inputs().iter().map(|input| input.name()) {
+            match if declared == name { Some(value) } else { self.input(declared) } {
+                Some(input) => inputs.push(input),
+                None => args = args.without(declared),
+            }
+        }
+        Call::new(self.op, &inputs, args)
+    }
+
     /// The argument `name`, declared as a `T`, unless an input stands in for it.
     pub(crate) fn argument<T>(&self, name: &str) -> Option<T::Read>
     where

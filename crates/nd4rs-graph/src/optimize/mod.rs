@@ -10,18 +10,20 @@ use nd4rs_execution::{Charge, LaunchContext};
 use pass::{Leaves, Pass};
 use rewriter::Root;
 
-use crate::Result;
 use crate::ir::{Ir, ValueId, Variable};
+use crate::{Quantization, Result};
 
 /// The memory that folded constants take, counted against one limit through all the passes.
 pub(crate) struct Budget {
     launch: LaunchContext,
     charges: Vec<Charge>,
+    /// The ops that are not folded for now.
+    spared: &'static [&'static str],
 }
 
 impl Budget {
     pub(crate) fn new(launch: &LaunchContext) -> Budget {
-        Budget { launch: launch.for_call().into_owned(), charges: Vec::new() }
+        Budget { launch: launch.for_call().into_owned(), charges: Vec::new(), spared: &[] }
     }
 }
 
@@ -51,10 +53,19 @@ pub(crate) fn recognize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
 
 /// Every rewrite. The result may have no gradient.
 pub(crate) fn optimize(ir: Ir, budget: &mut Budget) -> Result<Ir> {
-    let ir = recognize(apply(ir, rules::DROP_GRADIENT_WORK, budget)?, budget)?;
+    budget.spared = rules::READ_UNFOLDED;
+    let ir = apply(ir, rules::FOR_INFERENCE, budget)?;
+    budget.spared = &[];
+    let ir = recognize(ir, budget)?;
     let ir = apply(apply(ir, rules::FUSE, budget)?, rules::LAY_OUT, budget)?;
     let mut chains = rules::Chains::default();
     Pass::rewriting(&ir, budget, &mut |rewriter, root| chains.extend(rewriter, root))
+}
+
+/// Rounds the constant weights of an optimised graph.
+pub(crate) fn quantize(ir: Ir, quantization: Quantization, budget: &mut Budget) -> Result<Ir> {
+    let mut quantizer = rules::Quantizer::new(quantization);
+    Pass::rewriting(&ir, budget, &mut |rewriter, root| quantizer.replace(rewriter, root))
 }
 
 /// Each pass counts the readers afresh, so a rule sees what the earlier passes have made dead.

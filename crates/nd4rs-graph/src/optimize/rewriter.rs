@@ -39,11 +39,13 @@ pub(super) struct Rewriter<'a> {
     /// The large constants that this pass has folded, each with its call and its memory.
     folded: HashMap<ValueId, (CallKey, Charge)>,
     calls: HashMap<CallKey, Values>,
+    /// The arguments that a key with none stands for.
+    first_args: HashMap<CallKey, Arc<Args>>,
     small_constants: HashMap<(DType, Shape, Vec<u8>), ValueId>,
 }
 
 /// Two random nodes with one seed draw the same values, so they are merged too.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct CallKey {
     scope: ScopeId,
     op: &'static str,
@@ -53,9 +55,19 @@ struct CallKey {
 
 impl<'a> Rewriter<'a> {
     pub(super) fn new(budget: Option<&'a mut Budget>) -> Self {
-        let (ir, origin, root_has_rank, readers, folded, calls, small_constants) =
+        let (ir, origin, root_has_rank, readers, folded, calls, first_args, small_constants) =
             Default::default();
-        Rewriter { ir, origin, budget, root_has_rank, readers, folded, calls, small_constants }
+        Rewriter {
+            ir,
+            origin,
+            budget,
+            root_has_rank,
+            readers,
+            folded,
+            calls,
+            first_args,
+            small_constants,
+        }
     }
 
     pub(super) fn finish(self) -> Ir {
@@ -109,6 +121,9 @@ impl<'a> Rewriter<'a> {
             earlier.filter(|outputs| count.is_none_or(|count| count == outputs.len()))
         {
             return outputs.clone();
+        }
+        if let Some(key) = key.clone().filter(|key| key.args.is_empty()) {
+            self.first_args.entry(key).or_insert_with(|| Arc::clone(&call.args));
         }
         let node = match types {
             Some(types) => self.ir.add_typed_op(call.clone(), types, &self.origin),
@@ -167,14 +182,27 @@ impl<'a> Rewriter<'a> {
     }
 
     fn key(&self, call: &Call) -> CallKey {
-        let args =
-            if *call.args == Args::new() { String::new() } else { format!("{:?}", call.args) };
-        CallKey { scope: self.ir.scope(), op: call.name(), inputs: call.inputs.clone(), args }
+        let mut key = CallKey {
+            scope: self.ir.scope(),
+            op: call.name(),
+            inputs: call.inputs.clone(),
+            args: String::new(),
+        };
+        // Few calls share their op and their inputs, and only those need their arguments written out.
+        if let Some(first) =
+            self.first_args.get(&key).filter(|&first| !Arc::ptr_eq(first, &call.args))
+        {
+            key.args = Some(format!("{:?}", call.args))
+                .filter(|own| *own != format!("{first:?}"))
+                .unwrap_or_default();
+        }
+        key
     }
 
     /// The outputs of `node` as constants, if it reads only constants and fixed shapes.
     fn fold(&mut self, call: &Call, node: NodeId) -> Option<Values> {
-        let folded = folding::fold(&self.ir, call, &self.ir[node], &self.budget.as_ref()?.launch)?;
+        let budget = self.budget.as_ref().filter(|budget| !budget.spared.contains(&call.name()))?;
+        let folded = folding::fold(&self.ir, call, &self.ir[node], &budget.launch)?;
         let mut outputs = Values::new();
         for (data, charge) in folded {
             let constant = self.add_constant(data);

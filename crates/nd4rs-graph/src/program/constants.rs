@@ -13,6 +13,9 @@ use crate::ir::{Call, Ir, Kind, Schedule, ValueId};
 /// Packing pads the outputs to whole registers, which for fewer than these is mostly padding.
 const LEAST_OUTPUTS: usize = 8;
 
+/// Larger weights that are also read plain, as tied embeddings are, are not worth a second copy.
+const MOST_BYTES_TWICE: usize = 4 << 20;
+
 pub(super) type Constants = HashMap<ValueId, Arc<Constant>>;
 
 pub(crate) struct Constant {
@@ -61,10 +64,12 @@ pub(super) fn take(
             continue;
         }
         let array = data.load()?;
-        let packed = packing.and_then(|(launch, is_transposed)| match is_transposed {
-            true => PackedWeights::transposed(launch, &*array).ok(),
-            false => PackedWeights::new(launch, &*array).ok(),
-        });
+        let packed = packing.filter(|_| data.byte_size() <= MOST_BYTES_TWICE).and_then(
+            |(launch, is_transposed)| match is_transposed {
+                true => PackedWeights::transposed(launch, &*array).ok(),
+                false => PackedWeights::new(launch, &*array).ok(),
+            },
+        );
         add(
             value,
             spec,

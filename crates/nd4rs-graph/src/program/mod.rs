@@ -1,6 +1,7 @@
 //! A graph that is ready to run.
 
 mod constants;
+mod quantization;
 mod routine;
 mod signature;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use nd4rs_array::Array;
 use nd4rs_execution::LaunchContext;
+pub use quantization::Quantization;
 pub(crate) use routine::{Instruction, Operation, Routine};
 pub(crate) use signature::Signature;
 

@@ -10,6 +10,9 @@ use super::operands::Sizes;
 use super::scores::{BlockWeights, Problem};
 use crate::Result;
 
+/// Scratch memory for decoding is taken for this many keys at a time.
+const KEYS_RESERVED: usize = 8192;
+
 impl Problem<'_> {
     /// Writes `z`, and the `[.., queries, keys]` weights of a problem that skips no key.
     pub(super) fn forward(
@@ -18,6 +21,7 @@ impl Problem<'_> {
         mut z: ViewMut,
         all_weights: Option<ViewMut>,
     ) -> Result {
+        let room = self.sizes.keys;
         // What a cache has room for after the keys that are seen then costs nothing.
         if let Some(causal) = self.causal {
             self.sizes.keys = causal.keys_of_block(self.sizes.queries, self.sizes.keys);
@@ -29,6 +33,9 @@ impl Problem<'_> {
         let problem = self.widened_for([z.dtype()]);
         let (z, all_weights) = (SharedOutput::new(z), all_weights.map(SharedOutput::new));
         let tiling = problem.tiling();
+        // A cache gains a key with each call, and the scratch memory should not have to grow with it.
+        let is_decoding = problem.sizes.queries == 1 && launch.memory_limit().is_none();
+        let keys = if is_decoding { room.min(keys.next_multiple_of(KEYS_RESERVED)) } else { keys };
         let matrices = [
             [1, keys],
             [tiling.rows, features],

@@ -31,7 +31,7 @@ pub enum Activation {
 }
 
 impl Activation {
-    pub(super) fn check(self) -> Result {
+    pub(crate) fn check(self) -> Result {
         match self {
             Activation::Clip { min, max } if min > max => Err(ArrayError::Value(format!(
                 "alpha must not be above beta in a clip, but they are {min:?} and {max:?}"
@@ -42,7 +42,7 @@ impl Activation {
     }
 
     /// Lends `run` this activation after that residual, as the loops take them.
-    pub(super) fn after(
+    pub(crate) fn after(
         self,
         residual: Option<&View>,
         run: &mut dyn FnMut(PostOps) -> Result,

@@ -124,7 +124,7 @@ impl FusedConvolution {
 }
 
 /// Hands on the `shape` of a layer's result.
-fn check_post_ops(
+pub(crate) fn check_post_ops(
     shape: Shape,
     residual: Option<SpecRef>,
     activation: Activation,

@@ -4,4 +4,6 @@ mod activation;
 mod layers;
 
 pub use activation::Activation;
+#[cfg(feature = "quantization")]
+pub(crate) use layers::check_post_ops;
 pub use layers::{FusedConvolution, FusedDense, Operands};

@@ -32,6 +32,7 @@ mod packing;
 mod plan;
 mod post_ops;
 mod problem;
+mod quantized;
 mod repeated;
 mod single;
 #[cfg(test)]
@@ -41,5 +42,8 @@ pub use convolution::{Connections, Convolution, Filters, Structure};
 pub use driver::Matmul;
 pub use packed_weights::PackedWeights;
 pub use post_ops::{Activation, PostOps, UnaryFormula};
+pub use quantized::{
+    BlockFormat, BlockWeights, IntegerProduct, pack_bytes, packed_shape, try_quantize_to_bytes,
+};
 pub use repeated::RepeatedMatmul;
 pub(crate) use single::SingleProduct;

@@ -41,7 +41,7 @@ choice! {
 }
 
 impl FusedActivation {
-    fn with(self, alpha: Option<f64>, beta: Option<f64>) -> Activation {
+    pub(crate) fn with(self, alpha: Option<f64>, beta: Option<f64>) -> Activation {
         const INFINITY: f64 = f64::INFINITY;
         let line = |slope| HardSigmoid { alpha: alpha.unwrap_or(slope), beta: beta.unwrap_or(0.5) };
         match self {

@@ -5,7 +5,7 @@ use crate::{Operand, Value};
 /// The options of the ops.
 #[allow(clippy::wrong_self_convention)]
 impl<'g> Value<'g> {
-    /// Sets `activation`, an option of `fused_conv2d`, `fused_dense`, `rnn_layer`, `rnn_layer_bp`.
+    /// Sets `activation`, an option of `block_matmul`, `fused_conv2d`, `fused_dense`, `quantized_matmul`, `rnn_layer`, `rnn_layer_bp`.
     #[must_use]
     #[track_caller]
     pub fn activation(self, activation: impl Into<Operand<'g>>) -> Value<'g> {
@@ -26,7 +26,7 @@ impl<'g> Value<'g> {
         self.option("align_corners", align_corners.into(), &[])
     }
 
-    /// Sets `alpha`, an option of `addmm`, `addmm_bp`, `axpy`, `axpy_bp`, `elu`, `elu_bp`, `fused_conv2d`, `fused_dense` and 10 more.
+    /// Sets `alpha`, an option of `addmm`, `addmm_bp`, `axpy`, `axpy_bp`, `block_matmul`, `elu`, `elu_bp`, `fused_conv2d` and 12 more.
     #[must_use]
     #[track_caller]
     pub fn alpha(self, alpha: impl Into<Operand<'g>>) -> Value<'g> {
@@ -117,7 +117,7 @@ impl<'g> Value<'g> {
         self.option("begin_mask", begin_mask.into(), &[])
     }
 
-    /// Sets `beta`, an option of `addmm`, `addmm_bp`, `batchnorm`, `batchnorm_bp`, `batchnorm_inference_bp`, `fused_conv2d`, `fused_dense`, `hardsigmoid` and 6 more.
+    /// Sets `beta`, an option of `addmm`, `addmm_bp`, `batchnorm`, `batchnorm_bp`, `batchnorm_inference_bp`, `block_matmul`, `fused_conv2d`, `fused_dense` and 8 more.
     #[must_use]
     #[track_caller]
     pub fn beta(self, beta: impl Into<Operand<'g>>) -> Value<'g> {
@@ -138,7 +138,7 @@ impl<'g> Value<'g> {
         self.option("beta2", beta2.into(), &[])
     }
 
-    /// Sets `bias`, an option of `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d`, `deconv1d_bp` and 18 more.
+    /// Sets `bias`, an option of `block_matmul`, `conv1d`, `conv1d_bp`, `conv2d`, `conv2d_bp`, `conv3dnew`, `conv3dnew_bp`, `deconv1d` and 20 more.
     #[must_use]
     #[track_caller]
     pub fn bias(self, bias: impl Into<Operand<'g>>) -> Value<'g> {
@@ -159,7 +159,7 @@ impl<'g> Value<'g> {
         self.option("bins", bins.into(), &[])
     }
 
-    /// Sets `bits`, an option of `fake_quant_with_min_max_vars`, `fake_quant_with_min_max_vars_per_channel`.
+    /// Sets `bits`, an option of `block_matmul`, `dequantize_blocks`, `fake_quant_with_min_max_vars`, `fake_quant_with_min_max_vars_per_channel`, `quantize_blocks`.
     #[must_use]
     #[track_caller]
     pub fn bits(self, bits: impl Into<Operand<'g>>) -> Value<'g> {
@@ -171,6 +171,13 @@ impl<'g> Value<'g> {
     #[track_caller]
     pub fn blank(self, blank: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("blank", blank.into(), &[])
+    }
+
+    /// Sets `block_size`, an option of `block_matmul`, `dequantize_blocks`, `quantize_blocks`.
+    #[must_use]
+    #[track_caller]
+    pub fn block_size(self, block_size: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("block_size", block_size.into(), &[])
     }
 
     /// Sets `bound`, an option of `choose`, `choose_bp`.
@@ -677,7 +684,7 @@ impl<'g> Value<'g> {
         self.option("include_padding", include_padding.into(), &[])
     }
 
-    /// Sets `indices`, an option of `gather_bp`.
+    /// Sets `indices`, an option of `dequantize_blocks`, `gather_bp`.
     #[must_use]
     #[track_caller]
     pub fn indices(self, indices: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1076,6 +1083,13 @@ impl<'g> Value<'g> {
         self.option("projection_clip", projection_clip.into(), &[])
     }
 
+    /// Sets `quantize_x`, an option of `block_matmul`.
+    #[must_use]
+    #[track_caller]
+    pub fn quantize_x(self, quantize_x: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("quantize_x", quantize_x.into(), &[])
+    }
+
     /// Sets `rates`, an option of `dilation2d`, `dilation2d_bp`.
     #[must_use]
     #[track_caller]
@@ -1097,7 +1111,7 @@ impl<'g> Value<'g> {
         self.option("reduction", reduction.into(), &[])
     }
 
-    /// Sets `residual`, an option of `fused_conv2d`, `fused_dense`.
+    /// Sets `residual`, an option of `block_matmul`, `fused_conv2d`, `fused_dense`, `quantized_matmul`.
     #[must_use]
     #[track_caller]
     pub fn residual(self, residual: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1153,7 +1167,7 @@ impl<'g> Value<'g> {
         self.option("same", same.into(), &[])
     }
 
-    /// Sets `scale`, an option of `masked_attention_bp`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
+    /// Sets `scale`, an option of `masked_attention_bp`, `quantized_matmul`, `scaled_dot_product_attention`, `scaled_dot_product_attention_bp`.
     #[must_use]
     #[track_caller]
     pub fn scale(self, scale: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1286,7 +1300,7 @@ impl<'g> Value<'g> {
         self.option("transpose_z", transpose_z.into(), &[])
     }
 
-    /// Sets `transposed`, an option of `fused_dense`, `xw_plus_b`, `xw_plus_b_bp`.
+    /// Sets `transposed`, an option of `fused_dense`, `quantize_blocks`, `xw_plus_b`, `xw_plus_b_bp`.
     #[must_use]
     #[track_caller]
     pub fn transposed(self, transposed: impl Into<Operand<'g>>) -> Value<'g> {
@@ -1333,6 +1347,13 @@ impl<'g> Value<'g> {
     #[track_caller]
     pub fn variance(self, variance: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("variance", variance.into(), &[])
+    }
+
+    /// Sets `w_zero`, an option of `quantized_matmul`.
+    #[must_use]
+    #[track_caller]
+    pub fn w_zero(self, w_zero: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("w_zero", w_zero.into(), &[])
     }
 
     /// Sets `weight_decay`, an option of `adamw_updater`.
@@ -1384,11 +1405,32 @@ impl<'g> Value<'g> {
         self.option("x", x.into(), &[])
     }
 
+    /// Sets `x_zero`, an option of `quantized_matmul`.
+    #[must_use]
+    #[track_caller]
+    pub fn x_zero(self, x_zero: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("x_zero", x_zero.into(), &[])
+    }
+
     /// Sets `y`, an option of `Where`, `choose`, `choose_bp`, `where_np`.
     #[must_use]
     #[track_caller]
     pub fn y(self, y: impl Into<Operand<'g>>) -> Value<'g> {
         self.option("y", y.into(), &[])
+    }
+
+    /// Sets `zero_point`, an option of `dequantize`, `quantize`.
+    #[must_use]
+    #[track_caller]
+    pub fn zero_point(self, zero_point: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("zero_point", zero_point.into(), &[])
+    }
+
+    /// Sets `zero_points`, an option of `block_matmul`, `dequantize_blocks`.
+    #[must_use]
+    #[track_caller]
+    pub fn zero_points(self, zero_points: impl Into<Operand<'g>>) -> Value<'g> {
+        self.option("zero_points", zero_points.into(), &[])
     }
 
     /// Sets `zeroed`, an option of `create`.

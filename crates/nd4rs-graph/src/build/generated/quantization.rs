@@ -4,6 +4,15 @@ use crate::{Graph, Operand, Value};
 
 /// The ops of the family `quantization`.
 impl Graph {
+    /// `x·w` in `f32`, for the `columns` of weights that `quantize_blocks` gives. They are never expanded in memory.
+    ///
+    /// `block_matmul(x, codes, scales, zero_points?, bias?, residual?, alpha = None, beta = None, columns, bits = 8, block_size = 32, activation = none, quantize_x = false) -> z`
+    #[doc(alias = "MatMulNBits")]
+    #[track_caller]
+    pub fn block_matmul<'g>(&'g self, x: impl Into<Operand<'g>>, codes: impl Into<Operand<'g>>, scales: impl Into<Operand<'g>>, columns: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("block_matmul", vec![("x", x.into()), ("codes", codes.into()), ("scales", scales.into()), ("columns", columns.into())])
+    }
+
     /// Whether each value is above `threshold`, eight to a byte along the last axis, the first in the
     /// highest bit. Truth values are packed as they are.
     ///
@@ -11,6 +20,23 @@ impl Graph {
     #[track_caller]
     pub fn compare_and_bitpack<'g>(&'g self, x: impl Into<Operand<'g>>, threshold: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("compare_and_bitpack", vec![("x", x.into()), ("threshold", threshold.into())])
+    }
+
+    /// `(x − zero_point)·scale`, where both broadcast to `x`.
+    ///
+    /// `dequantize(x, scale, zero_point?) -> z`
+    #[doc(alias = "DequantizeLinear")]
+    #[track_caller]
+    pub fn dequantize<'g>(&'g self, x: impl Into<Operand<'g>>, scale: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dequantize", vec![("x", x.into()), ("scale", scale.into())])
+    }
+
+    /// The weights that `quantize_blocks` stands for, as `[columns, depth]`, where `depth` is its inputs.
+    ///
+    /// `dequantize_blocks(codes, scales, zero_points?, indices?, depth, columns, bits = 8, block_size = 32) -> z`
+    #[track_caller]
+    pub fn dequantize_blocks<'g>(&'g self, codes: impl Into<Operand<'g>>, scales: impl Into<Operand<'g>>, depth: impl Into<Operand<'g>>, columns: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("dequantize_blocks", vec![("codes", codes.into()), ("scales", scales.into()), ("depth", depth.into()), ("columns", columns.into())])
     }
 
     /// `x` clamped to `[min, max]`, and rounded to one of `2^bits` even levels, or of one less if `narrow`.
@@ -29,5 +55,40 @@ impl Graph {
     #[track_caller]
     pub fn fake_quant_with_min_max_vars_per_channel<'g>(&'g self, x: impl Into<Operand<'g>>, min: impl Into<Operand<'g>>, max: impl Into<Operand<'g>>) -> Value<'g> {
         self.call("fake_quant_with_min_max_vars_per_channel", vec![("x", x.into()), ("min", min.into()), ("max", max.into())])
+    }
+
+    /// The matrix `w`, which is `[inputs, columns]`, as `quantized_matmul` reads it.
+    ///
+    /// `pack_quantized(w) -> codes`
+    #[track_caller]
+    pub fn pack_quantized<'g>(&'g self, w: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("pack_quantized", vec![("w", w.into())])
+    }
+
+    /// `x / scale`, rounded to the nearest integer or the even one, plus `zero_point`. It saturates.
+    ///
+    /// `quantize(x, scale, zero_point?) -> z`
+    #[doc(alias = "QuantizeLinear")]
+    #[doc(alias = "quantize_per_tensor")]
+    #[track_caller]
+    pub fn quantize<'g>(&'g self, x: impl Into<Operand<'g>>, scale: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("quantize", vec![("x", x.into()), ("scale", scale.into())])
+    }
+
+    /// The matrix `w` as codes of 8 or 4 `bits`, with a scale for each `block_size` inputs of a column.
+    ///
+    /// `quantize_blocks(w, bits = 8, block_size = 32, transposed = false) -> codes, scales`
+    #[track_caller]
+    pub fn quantize_blocks<'g>(&'g self, w: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("quantize_blocks", vec![("w", w.into())])
+    }
+
+    /// `(x − x_zero)·(w − w_zero)` for 8-bit integers, summed exactly in `i32`.
+    ///
+    /// `quantized_matmul(x, w, x_zero?, w_zero?, scale?, bias?, residual?, alpha = None, beta = None, columns, activation = none) -> z`
+    #[doc(alias = "MatMulInteger")]
+    #[track_caller]
+    pub fn quantized_matmul<'g>(&'g self, x: impl Into<Operand<'g>>, w: impl Into<Operand<'g>>, columns: impl Into<Operand<'g>>) -> Value<'g> {
+        self.call("quantized_matmul", vec![("x", x.into()), ("w", w.into()), ("columns", columns.into())])
     }
 }

@@ -19,19 +19,14 @@ pub(super) fn absorb_residual(r: &mut Rewriter, root: &Root) -> Option<ValueId> 
 
 /// An activation of a layer.
 pub(super) fn absorb_activation(r: &mut Rewriter, root: &Root) -> Option<ValueId> {
-    let (activation, parameters) = activation_of(root)?;
-    Layer::of(r, root.inputs[0])?.add_fused(r, |args| {
-        let named = ["alpha", "beta"].into_iter().zip(parameters);
-        named.fold(args.named("activation", activation), |args: Args, (name, value)| {
-            args.named(name, value)
-        })
-    })
+    let activation = activation_of(root)?;
+    Layer::of(r, root.inputs[0])?.add_fused(r, activation)
 }
 
-/// What the fused ops call this activation, and their `alpha` and `beta` for it.
-fn activation_of(call: &Call) -> Option<(&'static str, Vec<f64>)> {
+/// What adds this activation to the arguments of a fused op.
+pub(super) fn activation_of(call: &Call) -> Option<impl FnOnce(Args) -> Args + use<>> {
     let number = |name| call.argument::<f64>(name);
-    Some(match call.name() {
+    let (activation, parameters) = match call.name() {
         "relu" if number("cutoff")? == 0.0 => ("relu", vec![]),
         "relu6" if number("cutoff")? < 6.0 => ("clip", vec![number("cutoff")?, 6.0]),
         "hardtanh" => ("clip", vec![-1.0, 1.0]),
@@ -42,6 +37,12 @@ fn activation_of(call: &Call) -> Option<(&'static str, Vec<f64>)> {
         "gelu" if call.option("form")? == "tanh" => ("gelu_tanh", vec![]),
         name @ ("swish" | "sigmoid" | "tanh") => (name, vec![]),
         _ => return None,
+    };
+    let named = ["alpha", "beta"].into_iter().zip(parameters);
+    Some(move |args: Args| {
+        named.fold(args.named("activation", activation), |args, (name, value)| {
+            args.named(name, value)
+        })
     })
 }
 

@@ -67,7 +67,7 @@ impl Layer {
     }
 }
 
-fn dense_settings(call: &Call, rank: usize) -> Option<(Args, [usize; 2])> {
+pub(super) fn dense_settings(call: &Call, rank: usize) -> Option<(Args, [usize; 2])> {
     let flag = |name| call.argument::<bool>(name) == Some(true);
     let is_scaled = call.name() == "matmul" && call.argument::<f64>("alpha")? != 1.0;
     (!is_scaled && !flag("transpose_x") && !flag("transpose_z")).then_some(())?;

@@ -12,6 +12,8 @@ mod gradients;
 mod layers;
 mod layout;
 mod normalization;
+mod quantized;
+mod quantizer;
 mod scaling;
 mod simplify;
 mod softmax;
@@ -19,6 +21,7 @@ mod softmax;
 mod testing;
 
 pub(super) use chains::Chains;
+pub(super) use quantizer::Quantizer;
 
 use super::rewriter::{Rewriter, Root};
 use crate::ir::ValueId;
@@ -26,12 +29,16 @@ use crate::ir::ValueId;
 pub(super) type Rule = fn(&mut Rewriter, &Root) -> Option<ValueId>;
 
 /// For a graph that is not differentiated again.
-pub(super) const DROP_GRADIENT_WORK: &[Rule] = &[
+pub(super) const FOR_INFERENCE: &[Rule] = &[
     gradients::drop_stop_gradient,
     gradients::pass_through_sum,
     gradients::gate_relu_by_result,
     gradients::gate_relu_layer_by_result,
+    quantized::multiply_dequantized,
 ];
+
+/// Those rules look for these ops on constants, which are folded only after them.
+pub(super) const READ_UNFOLDED: &[&str] = &["dequantize"];
 
 pub(super) const SIMPLIFY: &[Rule] = &[
     simplify::drop_copy,
@@ -63,6 +70,9 @@ pub(super) const FUSE: &[Rule] = &[
     scaling::fold_shift,
     epilogues::absorb_residual,
     epilogues::absorb_activation,
+    quantized::absorb_scale,
+    quantized::absorb_addend,
+    quantized::absorb_activation,
 ];
 
 pub(super) const LAY_OUT: &[Rule] = &[

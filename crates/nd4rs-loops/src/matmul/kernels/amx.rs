@@ -17,7 +17,7 @@ use crate::simd::prefetch;
 use crate::strided::Extent;
 
 /// The rows of a tile register, and the 32-bit values in each.
-pub(super) const SIDE: usize = 16;
+pub(in crate::matmul) const SIDE: usize = 16;
 const TILE: Extent = Extent { rows: 2 * SIDE, columns: 2 * SIDE };
 
 /// The registers of `a` and of `b`. Those of `c` are 0 to 3, in row-major order.
@@ -28,7 +28,7 @@ const RIGHT: u8 = 7;
 
 /// The tile instructions, so that the tests can run the kernel on a model of them. All but
 /// [`configure`](Self::configure) must lie between that and [`release`](Self::release).
-pub(super) trait Tiles: Copy + Debug + Sync {
+pub(in crate::matmul) trait Tiles: Copy + Debug + Sync {
     /// Gives every register its full size. Other code on this thread may have chosen another.
     fn configure(self);
 
@@ -58,6 +58,13 @@ pub(super) trait Tiles: Copy + Debug + Sync {
     ///
     /// The registers must be configured.
     unsafe fn multiply_add<const C: u8, const A: u8, const B: u8>(self);
+
+    /// The same in `i32`, where `A` is 16 × 64 signed bytes, and `B` has four unsigned ones in each word.
+    ///
+    /// # Safety
+    ///
+    /// The registers must be configured.
+    unsafe fn multiply_add_bytes<const C: u8, const A: u8, const B: u8>(self);
 }
 
 /// The tile registers, and the vector ones that apply the epilogue.
@@ -167,13 +174,13 @@ unsafe fn multiply<T: Tiles>(
 
 /// The CPU's own tile registers. Rust has no stable intrinsics for them, and never uses them itself.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hardware(());
+pub(in crate::matmul) struct Hardware(());
 
 impl Hardware {
     /// # Safety
     ///
     /// It may be used only where [`has_amx_bf16`](super::cpu::has_amx_bf16).
-    pub(super) const unsafe fn assume_granted() -> Hardware {
+    pub(in crate::matmul) const unsafe fn assume_granted() -> Hardware {
         Hardware(())
     }
 }
@@ -252,6 +259,17 @@ impl Tiles for Hardware {
         unsafe {
             asm!(
                 "tdpbf16ps tmm{}, tmm{}, tmm{}", const C, const A, const B,
+                options(nostack, nomem, preserves_flags),
+            )
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn multiply_add_bytes<const C: u8, const A: u8, const B: u8>(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            asm!(
+                "tdpbsud tmm{}, tmm{}, tmm{}", const C, const A, const B,
                 options(nostack, nomem, preserves_flags),
             )
         }

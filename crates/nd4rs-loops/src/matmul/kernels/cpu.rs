@@ -7,7 +7,7 @@ use raw_cpuid::CpuId;
 
 /// Whether it has 512-bit multiply-adds, but too little else of AVX-512 for that level. Skylake and
 /// Cascade Lake servers are such CPUs.
-pub(super) fn has_early_avx512() -> bool {
+pub(in crate::matmul) fn has_early_avx512() -> bool {
     static HAS: LazyLock<bool> = LazyLock::new(|| {
         is_x86_feature_detected!("avx512f")
             && SimdLevel::available().all(|level| level != SimdLevel::Avx512)
@@ -31,6 +31,15 @@ pub(super) fn has_amx_bf16() -> bool {
     static HAS: LazyLock<bool> = LazyLock::new(|| {
         let features = CpuId::new().get_extended_feature_info();
         features.is_some_and(|has| has.has_amx_tile() && has.has_amx_bf16()) && request_tiles()
+    });
+    *HAS
+}
+
+/// The same for bytes.
+pub(in crate::matmul) fn has_amx_int8() -> bool {
+    static HAS: LazyLock<bool> = LazyLock::new(|| {
+        CpuId::new().get_extended_feature_info().is_some_and(|has| has.has_amx_int8())
+            && has_amx_bf16()
     });
     *HAS
 }

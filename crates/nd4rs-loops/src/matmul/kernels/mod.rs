@@ -1,10 +1,10 @@
 //! The innermost loops, behind the [`Microkernel`] trait, and the choice among them.
 
 #[cfg(target_arch = "x86_64")]
-mod amx;
+pub(super) mod amx;
 mod args;
 #[cfg(target_arch = "x86_64")]
-mod cpu;
+pub(super) mod cpu;
 mod dot;
 mod gemv;
 mod indirect;
@@ -15,7 +15,7 @@ mod offsets;
 mod outer_product;
 mod portable;
 mod registers;
-mod tile;
+pub(super) mod tile;
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;

@@ -93,7 +93,7 @@ impl<const VNNI: bool> Registers for Avx512<VNNI> {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod tiles {
+pub(in crate::matmul) mod tiles {
     use super::*;
     use crate::matmul::kernels::amx::{SIDE, Tiles};
     use crate::matmul::kernels::tile::Rows;
@@ -101,6 +101,7 @@ mod tiles {
     type Register = [[f32; SIDE]; SIDE];
 
     thread_local! {
+        static MULTIPLIES_PAIRS: Cell<bool> = const { Cell::new(false) };
         /// `None` unless they are configured.
         static REGISTERS: RefCell<Option<[Register; 8]>> = const { RefCell::new(None) };
     }
@@ -111,7 +112,7 @@ mod tiles {
     }
 
     #[derive(Clone, Copy, Debug)]
-    pub(super) struct Model;
+    pub(in crate::matmul) struct Model;
 
     impl Tiles for Model {
         fn configure(self) {
@@ -120,6 +121,7 @@ mod tiles {
 
         fn release(self) {
             REGISTERS.set(None);
+            MULTIPLIES_PAIRS.set(false);
         }
 
         unsafe fn zero<const TO: u8>(self) {
@@ -127,7 +129,9 @@ mod tiles {
         }
 
         unsafe fn load<const TO: u8, const IS_REUSED: bool>(self, from: Rows<f32>) {
-            assert!(from.first.addr().is_multiple_of(64) && from.stride % 64 == 0, "a slow load");
+            // Codes lie where their array was allocated.
+            let is_aligned = from.first.addr().is_multiple_of(64) || !MULTIPLIES_PAIRS.get();
+            assert!(is_aligned && from.stride % 64 == 0, "a slow load");
             // SAFETY: the caller's promise.
             let rows = array::from_fn(|row| unsafe { from.row(row).cast::<[f32; SIDE]>().read() });
             with_registers(|all| all[usize::from(TO)] = rows);
@@ -143,17 +147,31 @@ mod tiles {
         }
 
         unsafe fn multiply_add<const C: u8, const A: u8, const B: u8>(self) {
-            with_registers(|all| {
-                let [c, a, b] =
-                    all.get_disjoint_mut([C, A, B].map(usize::from)).expect("they differ");
-                for (c_row, a_row) in c.iter_mut().zip(a) {
-                    for (&pair, b_row) in a_row.iter().zip(&*b) {
-                        for (sum, &other) in c_row.iter_mut().zip(b_row) {
-                            *sum += dot_of_pairs(pair, other);
-                        }
-                    }
-                }
+            MULTIPLIES_PAIRS.set(true);
+            accumulate([C, A, B], |sum, a, b| sum + dot_of_pairs(a, b));
+        }
+
+        unsafe fn multiply_add_bytes<const C: u8, const A: u8, const B: u8>(self) {
+            accumulate([C, A, B], |sum, a, b| {
+                let pairs = a.to_le_bytes().into_iter().zip(b.to_le_bytes());
+                let dot = pairs.map(|(a, b)| i32::from(a as i8) * i32::from(b)).sum();
+                f32::from_bits(sum.to_bits().wrapping_add_signed(dot))
             });
         }
+    }
+
+    /// `add` takes a sum, and a word of each factor.
+    fn accumulate(registers: [u8; 3], add: fn(f32, f32, f32) -> f32) {
+        with_registers(|all| {
+            let [c, a, b] = all.get_disjoint_mut(registers.map(usize::from)).expect("they differ");
+            for (c_row, a_row) in c.iter_mut().zip(a) {
+                for (&word, b_row) in a_row.iter().zip(&*b) {
+                    c_row
+                        .iter_mut()
+                        .zip(b_row)
+                        .for_each(|(sum, &other)| *sum = add(*sum, word, other));
+                }
+            }
+        });
     }
 }

@@ -7,10 +7,10 @@ use crate::strided::{Block, Extent};
 use nd4rs_array::Element;
 
 /// A matrix with contiguous rows, whose bounds have been checked.
-pub(super) struct Rows<T> {
-    pub(super) first: *mut T,
+pub(in crate::matmul) struct Rows<T> {
+    pub(in crate::matmul) first: *mut T,
     /// In bytes.
-    pub(super) stride: isize,
+    pub(in crate::matmul) stride: isize,
 }
 
 impl<T> Clone for Rows<T> {

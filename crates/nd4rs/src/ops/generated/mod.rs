@@ -421,9 +421,19 @@ mod quantization_bits;
 pub use quantization_bits::*;
 
 #[cfg(feature = "quantization")]
+mod quantization_blocks;
+#[cfg(feature = "quantization")]
+pub use quantization_blocks::*;
+
+#[cfg(feature = "quantization")]
 mod quantization_fake;
 #[cfg(feature = "quantization")]
 pub use quantization_fake::*;
+
+#[cfg(feature = "quantization")]
+mod quantization_integers;
+#[cfg(feature = "quantization")]
+pub use quantization_integers::*;
 
 #[cfg(feature = "random")]
 mod random_choices;
@@ -635,6 +645,10 @@ pub use nd4rs_ops::pooling::DataLayout;
 #[cfg(feature = "fused")]
 #[doc(inline)]
 pub use nd4rs_ops::fused::FusedActivation;
+
+#[cfg(all(feature = "quantization", not(feature = "fused")))]
+#[doc(inline)]
+pub use nd4rs_ops::quantization::FusedActivation;
 
 #[cfg(feature = "activations")]
 #[doc(inline)]

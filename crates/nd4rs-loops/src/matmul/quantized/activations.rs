@@ -1,0 +1,229 @@
+//! Arranges the rows of activations as a kernel reads them.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x32, i16x16, i32x16, u8x32, u32x8};
+use nd4rs_array::DType;
+use nd4rs_execution::{LaunchContext, Scratch};
+
+use super::kernels::Tiling;
+use super::{CHUNK, PANEL, SPAN, load, middle, nearest};
+use crate::Result;
+use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
+use crate::simd::{Level, vectorize};
+use crate::strided::StridedArray;
+
+/// What goes with a run of one row's activations.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(super) struct Chunk {
+    pub(super) scale: f32,
+    /// Their sum times the code for 0, negated. A dot product that starts from this takes the codes as signed.
+    pub(super) offset: i32,
+}
+
+/// The rows to arrange, one after another.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// Taken as they are, after `flip` is xored in to make them signed.
+    Bytes { values: &'a [u8], flip: u8 },
+    /// Quantised a chunk at a time, for codes of so many bits.
+    Floats { values: &'a [f32], bits: usize },
+}
+
+pub(super) struct Activations {
+    pub(super) heights: &'static [usize],
+    /// The values of a run, and the words that they take.
+    run: usize,
+    run_words: usize,
+    /// The runs of a row. The last is padded with zeros.
+    runs: usize,
+    /// The chunks of all tiles, and from the word `first_run` on, their runs.
+    memory: Scratch,
+
+    first_run: usize,
+}
+
+/// The words of a cache line.
+const LINE: usize = 16;
+
+/// Cuts `rows` into tiles, each as tall as it can be.
+pub(super) fn tiles(
+    heights: &'static [usize],
+    rows: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut left = rows;
+    std::iter::from_fn(move || {
+        let height = heights.iter().find(|&&height| height <= left.len())?;
+        left.start += height;
+        Some(left.start - height..left.start)
+    })
+}
+
+impl Activations {
+    pub(super) fn new(
+        launch: &LaunchContext,
+        Tiling { heights, widens }: Tiling,
+        source: Source,
+        [rows, k]: [usize; 2],
+    ) -> Result<Self> {
+        let (run, bits) = match source {
+            Source::Bytes { .. } => (SPAN, 8),
+            Source::Floats { bits, .. } => (CHUNK, bits),
+        };
+        let (runs, widens) = (k.div_ceil(run), widens && bits == 8);
+        let (run_words, first_run) =
+            (run / if widens { 2 } else { 4 }, (2 * rows * runs).next_multiple_of(LINE));
+        let mut memory = launch.scratch(DType::U32, [first_run + rows * runs * run_words])?;
+        // SAFETY: the scratch is borrowed, and each tile's part of it is one task's.
+        let words = unsafe { StridedArray::new(memory.view_mut().raw(), true).as_rows(0) };
+        let workers = workers_for(launch, rows * k, VALUES_PER_THREAD);
+        for_each_task(launch, workers, rows.div_ceil(heights[0]), &|_, task| {
+            for tile in tiles(heights, task * heights[0]..rows.min((task + 1) * heights[0])) {
+                let (first, count) = (tile.start * runs, tile.len() * runs);
+                // SAFETY: as above, and any bits are valid in a chunk's fields.
+                let (chunks, words) = unsafe {
+                    let chunks =
+                        words.from(0, 2 * first).run_mut::<u32>(2 * count).as_mut_ptr().cast();
+                    let words =
+                        words.from(0, first_run + first * run_words).run_mut(count * run_words);
+                    (std::slice::from_raw_parts_mut(chunks, count), words)
+                };
+                vectorize!(launch, L => arrange::<L>(source, tile.clone(), k, Order::of(bits, widens), chunks, words));
+            }
+        });
+        Ok(Activations { heights, run, run_words, runs, memory, first_run })
+    }
+
+    /// The bytes of one row.
+    pub(super) fn row_bytes(&self) -> usize {
+        4 * self.runs * self.run_words
+    }
+
+    /// The words of codes in a panel that a row is multiplied with.
+    pub(super) fn words_of_codes(&self, bits: usize) -> usize {
+        self.runs * self.run * bits / 32
+    }
+
+    pub(super) fn tiles(&self) -> Tiles<'_> {
+        let all = self.memory.view().as_slice::<u32>().expect("the scratch has that type");
+        let (chunks, words) = all.split_at(self.first_run);
+        // SAFETY: any bits are valid in a chunk's fields, and it has their alignment.
+        let chunks = unsafe { chunks.align_to::<Chunk>().1 };
+        Tiles { words, chunks, runs: self.runs, row_words: self.runs * self.run_words }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tiles<'a> {
+    words: &'a [u32],
+    chunks: &'a [Chunk],
+    runs: usize,
+    row_words: usize,
+}
+
+impl<'a> Tiles<'a> {
+    #[inline]
+    pub(super) fn words(self, tile: &Range<usize>) -> &'a [u32] {
+        &self.words[tile.start * self.row_words..tile.end * self.row_words]
+    }
+
+    #[inline]
+    pub(super) fn chunks(self, tile: &Range<usize>) -> &'a [Chunk] {
+        &self.chunks[tile.start * self.runs..tile.end * self.runs]
+    }
+}
+
+/// How a kernel takes each chunk.
+#[derive(Clone, Copy)]
+enum Order {
+    Bytes,
+    Widened,
+    ForNibbles,
+}
+
+impl Order {
+    fn of(bits: usize, widens: bool) -> Order {
+        match (bits, widens) {
+            (4, _) => Order::ForNibbles,
+            (_, true) => Order::Widened,
+            _ => Order::Bytes,
+        }
+    }
+
+    /// Writes the start of `words`. It returns the rest, and the sum of the `values`.
+    #[inline(always)]
+    fn write<L: Level>(self, values: i8x32<L>, words: &mut [u32]) -> (&mut [u32], i32) {
+        let pairs = values.bitcast::<i16x16<L>>();
+        let (even, odd) = (pairs << 8 >> 8, pairs >> 8);
+        let (own, rest) =
+            words.split_at_mut(if let Order::Widened = self { CHUNK / 2 } else { CHUNK / 4 });
+        match self {
+            Order::Bytes => values.bitcast::<u32x8<L>>().store_slice(own),
+            Order::Widened => {
+                even.bitcast::<u32x8<L>>().combine(odd.bitcast::<u32x8<L>>()).store_slice(own)
+            }
+            Order::ForNibbles => even.narrow(odd).bitcast::<u32x8<L>>().store_slice(own),
+        }
+        (rest, (even + odd).reduce_sum().into())
+    }
+}
+
+#[inline(always)]
+fn arrange<L: Level>(
+    source: Source,
+    tile: Range<usize>,
+    k: usize,
+    order: Order,
+    chunks: &mut [Chunk],
+    mut words: &mut [u32],
+) {
+    let (height, mut sums) = (tile.len(), [0; SPAN / CHUNK]);
+    for run in 0..chunks.len() / height {
+        for row in 0..height {
+            let first = (tile.start + row) * k;
+            chunks[run * height + row] = match source {
+                Source::Bytes { values, flip } => {
+                    let bytes = padded::<_, SPAN>(&values[first + run * SPAN..first + k], flip);
+                    for half in 0..SPAN / CHUNK {
+                        let signed =
+                            u8x32::from_slice(L::proof(), &bytes[half * CHUNK..][..CHUNK]) ^ flip;
+                        (words, sums[half]) = order.write::<L>(signed.bitcast(), words);
+                    }
+                    Chunk { scale: 1.0, offset: -middle(8) * (sums[0] + sums[1]) }
+                }
+                Source::Floats { values, bits } => {
+                    let (scale, steps) =
+                        quantize::<L>(&padded(&values[first + run * CHUNK..first + k], 0.0));
+                    (words, sums[0]) = order.write(steps, words);
+                    Chunk { scale, offset: -middle(bits) * sums[0] }
+                }
+            };
+        }
+    }
+}
+
+/// The first `N` of `values`.
+#[inline(always)]
+fn padded<T: Copy, const N: usize>(values: &[T], padding: T) -> [T; N] {
+    if let Some(&first) = values.first_chunk() {
+        return first;
+    }
+    let mut all = [padding; N];
+    all[..values.len()].copy_from_slice(values);
+    all
+}
+
+/// The largest magnitude becomes 127. By their bits NaN is the largest, so the scale passes it on.
+#[inline(always)]
+fn quantize<L: Level>(values: &[f32; CHUNK]) -> (f32, i8x32<L>) {
+    let halves = values.as_chunks::<PANEL>().0;
+    let (low, high) = (load::<L>(&halves[0]), load::<L>(&halves[1]));
+    let largest =
+        low.abs().bitcast::<i32x16<L>>().max(high.abs().bitcast::<i32x16<L>>()).reduce_max();
+    let scale = f32::from_bits(largest as u32) / 127.0;
+    let factor = if scale >= f32::MIN_POSITIVE { scale.recip() } else { 0.0 };
+    let (low, high) = nearest(low * factor).saturating_narrow(nearest(high * factor)).split();
+    (scale, low.saturating_narrow(high))
+}
