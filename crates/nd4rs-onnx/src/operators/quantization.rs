@@ -5,7 +5,7 @@ use nd4rs_graph::{Graph, Result, Value};
 
 use super::convolution::convolve;
 use super::shape_math::ShapeMath;
-use crate::{Node, operators};
+use crate::{Node, operators, require};
 
 operators! {
     "";
@@ -158,10 +158,8 @@ impl<'g> Product<'g> {
             return Ok(g.move_axis(product.of_matrices(), -1, 1));
         }
         // `f32` holds the sums of a depthwise layer. Winograd's algorithm rounds by far less than a half in `f64`.
-        let is_depthwise = is_small
-            && !is_plain
-            && n.int("group", 1)? > 1
-            && shape.is_some_and(|shape| shape[1] == 1);
+        let is_depthwise =
+            is_small && n.int("group", 1)? > 1 && shape.is_some_and(|shape| shape[1] == 1);
         let [x, w] = self.centred([1, 0], if is_depthwise { DType::F32 } else { DType::F64 });
         let sums = g.cast(g.rint(convolve(n, x, w, None)?), DType::I32);
         Ok(self.bias.map_or(sums, |bias| sums + g.along(bias, sums, 1)))
@@ -169,7 +167,7 @@ impl<'g> Product<'g> {
 
     /// The images with their channels last, and there what each tap of the `kernel` sees, in turn.
     fn patches(self, n: &Node<'_, 'g>, kernel: &[usize]) -> Result<Value<'g>> {
-        let (g, [x, zero], axes) = (self.g, self.x, kernel.len());
+        let (g, [x, zero]) = (self.g, self.x);
         let mut images = g.move_axis(x, 1, -1);
         if let Some(pads) = n.ints("pads")?.filter(|pads| pads.iter().any(|&width| width != 0)) {
             let widths = g.concat([
@@ -181,16 +179,10 @@ impl<'g> Product<'g> {
         }
         let mut slices = vec![(vec![0], vec![i64::MAX])];
         let mut strides = vec![1];
-        for axis in 0..axes {
-            let (taps, dilation, stride) = (
-                kernel[axis] as i64,
-                n.int_at("dilations", axis, 1)?,
-                n.int_at("strides", axis, 1)?,
-            );
-            crate::require!(
-                dilation > 0 && stride > 0,
-                "its strides and dilations must be positive"
-            );
+        for (axis, &taps) in kernel.iter().enumerate() {
+            let (taps, dilation, stride) =
+                (taps as i64, n.int_at("dilations", axis, 1)?, n.int_at("strides", axis, 1)?);
+            require!(dilation > 0 && stride > 0, "its strides and dilations must be positive");
             strides.push(stride);
             let with_tap = |(starts, ends): &(Vec<i64>, Vec<i64>), tap: i64| {
                 let end = if tap + 1 == taps {

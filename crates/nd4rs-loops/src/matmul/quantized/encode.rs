@@ -92,8 +92,9 @@ pub fn pack_bytes(launch: &LaunchContext, w: &View, codes: &mut ViewMut) -> Resu
     };
     match w.dtype() {
         DType::U8 => for_each_panel(launch, w, 4 * words, &|index, bytes| write(index, bytes, 0)),
-        // SAFETY: both types have the same size, and any bits are valid in them.
+
         _ => for_each_panel::<i8>(launch, w, 4 * words, &|index, bytes| {
+            // SAFETY: both types have the same size, and any bits are valid in them.
             write(index, unsafe { bytes.align_to().1 }, 0x80)
         }),
     }

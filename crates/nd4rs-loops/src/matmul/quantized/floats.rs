@@ -157,7 +157,7 @@ pub(super) fn multiply(
             StridedArray::new(converted.view_mut().raw(), true).as_matrix(),
         )
     };
-    grid.run(launch, z, post_ops, &|task @ &Task { ref rows, ref panels, .. }| {
+    grid.run(launch, z, post_ops, &|task @ Task { rows, panels, .. }| {
         panels.clone().for_each(|index| {
             rows.clone().for_each(|row| task.write(row, index, &bias[index..][..1]))
         });
