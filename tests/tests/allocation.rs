@@ -213,7 +213,7 @@ fn a_repeated_run_and_a_repeated_training_step_allocate_nothing() {
 }
 
 #[test]
-fn nor_does_a_token_with_quantised_weights_and_a_cache() {
+fn nor_does_a_token_after_a_prompt_with_quantised_weights_and_a_cache() {
     let g = Graph::new();
     let [token, position] =
         ["token", "position"].map(|name| g.input(name, DType::I64, dims!["tokens"]));
@@ -227,14 +227,15 @@ fn nor_does_a_token_with_quantised_weights_and_a_cache() {
         g.scaled_dot_product_attention(x, next, next).causal_offset(g.gather(position, 0)),
     );
     for quantization in [Quantization::INT8, Quantization::INT4.with_activations()] {
-        let (mut runner, mut at) =
-            (g.quantized(quantization).unwrap().compile().unwrap().runner(), [0_i64]);
-        let mut step = || {
-            at[0] += 1;
-            let at = nd4rs::View::from_slice(&at, [1]).unwrap();
-            runner.run(inputs!["token" => at.clone(), "position" => at]).unwrap();
+        let mut runner = g.quantized(quantization).unwrap().compile().unwrap().runner();
+        let positions: Vec<i64> = (0..512).collect();
+        let mut read = |positions: &[i64]| {
+            let all = nd4rs::View::from_slice(positions, [positions.len()]).unwrap();
+            runner.run(inputs!["token" => all.clone(), "position" => all]).unwrap();
         };
-        assert_eq!(bytes_allocated_when_warm(|| (0..40).for_each(|_| step())), 0);
+        // The prompt leaves the scratch memory, and the first token its plan.
+        positions[..33].chunks(32).for_each(&mut read);
+        assert_eq!(bytes_allocated_by(|| positions[33..].chunks(1).for_each(read)), 0);
     }
 }
 
