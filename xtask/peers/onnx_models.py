@@ -244,6 +244,8 @@ def ratio(theirs: float | None, ours: float) -> str:
 @dataclass
 class Row:
     error: float
+    # What quantising has changed in the peer's result. One activation that rounds the other way does nearly as much.
+    quantization_error: float = 0.0
     ratios: list[float] = field(default_factory=list)
     cells: list[str] = field(default_factory=list)
 
@@ -266,6 +268,10 @@ def inference(ours: Ours, model: Path, inputs: Arrays, rten: str) -> Row:
     first = session(1)
     names = [output.name for output in first.get_outputs()]
     row = Row(ours.error("run", dict(zip(names, first.run(None, inputs), strict=True))))
+    if model.name == "model_quantized.onnx":
+        floats = onnxruntime.InferenceSession(hf_hub_download(*HUB["minilm"]))
+        exact, rounded = (it.run(None, inputs)[0] for it in (floats, first))
+        row.quantization_error = np.abs(rounded - exact).max() / np.abs(exact).max()
     for threads in (1, 2):
         ms, theirs, load = ours.race(
             threads, partial(median_ms, partial(session(threads).run, None, inputs))
@@ -309,9 +315,8 @@ def table(
     for label, row in rows:
         print(f"| {label} | {row.error:.0e} | {' | '.join(row.cells)} |", flush=True)
         ratios.append(row.ratios)
-        # A rounding of an activation can fall the other way, and then is a whole step.
         faults.extend(
-            [] if row.error <= (0.05 if "int8" in label else tolerance) else [label]
+            [] if row.error <= max(tolerance, row.quantization_error) else [label]
         )
     means = [
         f"{statistics.geometric_mean(it):.2f}×" for it in zip(*ratios, strict=True)
