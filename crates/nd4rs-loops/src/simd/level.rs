@@ -94,6 +94,24 @@ macro_rules! vectorize {
     };
 }
 
+/// The `enter` of a microkernel whose value proves that the CPU has these features.
+#[cfg(target_arch = "x86_64")]
+macro_rules! enter_with {
+    ($features:literal) => {
+        #[inline(always)]
+        fn enter(self, kernel: impl FnOnce()) {
+            #[target_feature(enable = $features)]
+            fn enter(kernel: impl FnOnce()) {
+                kernel()
+            }
+            // SAFETY: `self` proves that the CPU has the instructions.
+            unsafe { enter(kernel) }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) use enter_with;
 pub(crate) use {at_level, vectorize};
 
 /// Asks for the cache line at `address`, which need not be valid, to be brought to the L2 cache.

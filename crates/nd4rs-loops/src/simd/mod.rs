@@ -8,6 +8,8 @@ mod several;
 mod vector;
 
 pub(crate) use float::{Float, VectorOf, Work};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use level::enter_with;
 pub(crate) use level::{Baseline, Level, at_level, prefetch, vectorize};
 pub(crate) use several::Several;
 pub(crate) use vector::{AtLevel, step};

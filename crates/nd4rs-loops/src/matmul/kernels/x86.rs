@@ -59,15 +59,7 @@ macro_rules! intrinsics {
         const MR: usize = 6;
         const NR_REGISTERS: usize = size_of::<$register>() / 16;
 
-        #[inline(always)]
-        fn enter(self, kernel: impl FnOnce()) {
-            #[target_feature(enable = $features)]
-            fn enter(kernel: impl FnOnce()) {
-                kernel()
-            }
-            // SAFETY: `self` proves that the CPU has the instructions.
-            unsafe { enter(kernel) }
-        }
+        crate::simd::enter_with!($features);
 
         #[inline(always)]
         fn splat(self, value: $acc) -> $register {

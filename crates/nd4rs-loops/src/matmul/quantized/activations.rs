@@ -26,22 +26,39 @@ pub(super) struct Chunk {
 /// The rows to arrange, one after another.
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
-    /// Taken as they are, after `flip` is xored in to make them signed.
-    Bytes { values: &'a [u8], flip: u8 },
+    /// Taken as they are.
+    Bytes(ByteRows<'a>),
     /// Quantised a chunk at a time, for codes of so many bits.
     Floats { values: &'a [f32], bits: usize },
 }
 
+/// Rows of `k` bytes, which are signed once `flip` is xored in.
+#[derive(Clone, Copy)]
+pub(super) struct ByteRows<'a> {
+    pub(super) values: &'a [u8],
+    pub(super) flip: u8,
+    pub(super) k: usize,
+    /// What a [`Centering`] takes off each row.
+    pub(super) centers: &'a [i8],
+}
+
+/// How a kernel arranges a tile of bytes for itself, less their centres. Such a kernel also takes the
+/// middle code off each code.
+#[derive(Clone, Copy)]
+pub(super) struct Centering {
+    /// The words that one row's [`SPAN`] takes.
+    pub(super) span_words: usize,
+    pub(super) arrange: fn(ByteRows, &mut [Chunk], &mut [u32]),
+}
+
 pub(super) struct Activations {
     pub(super) heights: &'static [usize],
-    /// The values of a run, and the words that they take.
-    run: usize,
+    /// The words that a run takes.
     run_words: usize,
     /// The runs of a row. The last is padded with zeros.
     runs: usize,
     /// The chunks of all tiles, and from the word `first_run` on, their runs.
     memory: Scratch,
-
     first_run: usize,
 }
 
@@ -64,17 +81,17 @@ pub(super) fn tiles(
 impl Activations {
     pub(super) fn new(
         launch: &LaunchContext,
-        Tiling { heights, widens }: Tiling,
+        Tiling { heights, widens, centering }: Tiling,
         source: Source,
         [rows, k]: [usize; 2],
     ) -> Result<Self> {
         let (run, bits) = match source {
-            Source::Bytes { .. } => (SPAN, 8),
+            Source::Bytes(_) => (SPAN, 8),
             Source::Floats { bits, .. } => (CHUNK, bits),
         };
         let (runs, widens) = (k.div_ceil(run), widens && bits == 8);
-        let (run_words, first_run) =
-            (run / if widens { 2 } else { 4 }, (2 * rows * runs).next_multiple_of(LINE));
+        let run_words = centering.map_or(run / if widens { 2 } else { 4 }, |own| own.span_words);
+        let first_run = (2 * rows * runs).next_multiple_of(LINE);
         let mut memory = launch.scratch(DType::U32, [first_run + rows * runs * run_words])?;
         // SAFETY: the scratch is borrowed, and each tile's part of it is one task's.
         let words = unsafe { StridedArray::new(memory.view_mut().raw(), true).as_rows(0) };
@@ -90,10 +107,16 @@ impl Activations {
                         words.from(0, first_run + first * run_words).run_mut(count * run_words);
                     (std::slice::from_raw_parts_mut(chunks, count), words)
                 };
-                vectorize!(launch, L => arrange::<L>(source, tile.clone(), k, Order::of(bits, widens), chunks, words));
+                if let (Some(own), Source::Bytes(all)) = (centering, source) {
+                    let (values, centers) = (&all.values[tile.start * k..], &all.centers[tile]);
+                    (own.arrange)(ByteRows { values, centers, ..all }, chunks, words);
+                } else {
+                    let order = Order::of(bits, widens);
+                    vectorize!(launch, L => arrange::<L>(source, tile.clone(), k, order, chunks, words));
+                }
             }
         });
-        Ok(Activations { heights, run, run_words, runs, memory, first_run })
+        Ok(Activations { heights, run_words, runs, memory, first_run })
     }
 
     /// The bytes of one row.
@@ -101,9 +124,16 @@ impl Activations {
         4 * self.runs * self.run_words
     }
 
-    /// The words of codes in a panel that a row is multiplied with.
-    pub(super) fn words_of_codes(&self, bits: usize) -> usize {
-        self.runs * self.run * bits / 32
+    /// Writes the sum of each row of bytes, as it is arranged.
+    pub(super) fn row_sums(&self, sums: &mut [i32]) {
+        let arranged = self.tiles();
+        for tile in tiles(self.heights, 0..sums.len()) {
+            for (at, sum) in sums[tile.clone()].iter_mut().enumerate() {
+                let chunks = arranged.chunks(&tile).iter().skip(at).step_by(tile.len());
+                *sum =
+                    chunks.fold(0, |sum: i32, chunk| sum.wrapping_add(chunk.offset / -middle(8)));
+            }
+        }
     }
 
     pub(super) fn tiles(&self) -> Tiles<'_> {
@@ -184,7 +214,7 @@ fn arrange<L: Level>(
         for row in 0..height {
             let first = (tile.start + row) * k;
             chunks[run * height + row] = match source {
-                Source::Bytes { values, flip } => {
+                Source::Bytes(ByteRows { values, flip, .. }) => {
                     let bytes = padded::<_, SPAN>(&values[first + run * SPAN..first + k], flip);
                     for half in 0..SPAN / CHUNK {
                         let signed =
@@ -206,7 +236,7 @@ fn arrange<L: Level>(
 
 /// The first `N` of `values`.
 #[inline(always)]
-fn padded<T: Copy, const N: usize>(values: &[T], padding: T) -> [T; N] {
+pub(super) fn padded<T: Copy, const N: usize>(values: &[T], padding: T) -> [T; N] {
     if let Some(&first) = values.first_chunk() {
         return first;
     }

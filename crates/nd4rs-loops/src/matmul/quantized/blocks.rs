@@ -184,7 +184,7 @@ impl BlockWeights<'_> {
         let x = Activations::new(launch, kernel.tiling(), source, [m, k])?;
         let arranged = x.tiles();
         Grid::new(launch, lengths, x.heights[0], x.row_bytes()).run(launch, z, post_ops, &|task| {
-            let mut totals = [[0.0; PANEL]; TALLEST_FOR_BLOCKS];
+            let mut totals = [[0.0; PANEL]; kernels::TALLEST_FOR_BLOCKS];
             for index in task.panels.clone() {
                 let panel = all.at(index);
                 for tile in tiles(x.heights, task.rows.clone()) {
@@ -201,5 +201,3 @@ impl BlockWeights<'_> {
         })
     }
 }
-
-const TALLEST_FOR_BLOCKS: usize = 12;

@@ -1,16 +1,19 @@
 //! Products of 8-bit integers, summed exactly in `i32`.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, u8x64, u32x16};
+use fearless_simd::{f32x16, i32x16};
 use nd4rs_array::{DType, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 
-use super::activations::{Activations, Source, tiles};
-use super::grid::{self, Grid, TALLEST, vector};
-use super::kernels::{self, ExactKernel, NARROW_BASES};
-use super::{Lanes, PANEL, SPAN, lanes, load, middle, packed_shape};
+use super::activations::{Activations, ByteRows, Source, Tiles, tiles};
+use super::grid::{self, Grid, TALLEST, Task, vector};
+use super::kernels::{self, ExactKernel, FULL_REACH};
+use super::{Lanes, PANEL, lanes, load, middle, packed_shape};
 use crate::simd::{Level, prefetch, vectorize};
 use crate::{PostOps, Result};
+
+/// With fewer rows, looking for a panel's largest weight takes longer than it saves.
+const ROWS_WORTH_A_SCAN: usize = 8;
 
 /// `((x − x_zero)·(w − w_zero) + bias)·scale`. A sum that does not fit `i32` wraps.
 ///
@@ -34,137 +37,142 @@ pub struct IntegerProduct<'a> {
 impl IntegerProduct<'_> {
     /// Writes the contiguous matrix `z`.
     pub fn run(self, launch: &LaunchContext, post_ops: PostOps, z: &mut ViewMut) -> Result {
-        let (lengths @ [m, k, n], kernels) = (grid::lengths(self.x, z)?, kernels::select(launch));
+        let (lengths @ [m, k, n], kernel) =
+            (grid::lengths(self.x, z)?, kernels::select(launch).exact);
         self.x.spec().require_type("x", TypeSet::of(&[DType::I8, DType::U8]))?;
         z.spec().require_type("z", if self.scale.is_some() { DType::F32 } else { DType::I32 })?;
-        self.codes.spec().require_shape("w", &packed_shape([k, n]))?;
-        let codes = self.codes.as_slice::<u32>()?.as_chunks::<PANEL>().0;
+        let shape @ [_, words, _] = packed_shape([k, n]);
+        self.codes.spec().require_shape("w", &shape)?;
 
-        let flip = if self.x.dtype() == DType::U8 { 0x80 } else { 0 };
-        let (source, is_signed) = (
-            Source::Bytes { values: self.x.as_bytes()?, flip },
-            self.w_zero.is_none_or(|zero| zero.dtype() != DType::U8),
-        );
-        let x = Arranged::new(launch, kernels.exact, source, [m, k], 0)?;
-        let base = NARROW_BASES[usize::from(is_signed)];
-        let narrow =
-            kernels.narrow.filter(|_| is_narrow(launch, &codes[..codes.len().min(SPAN)], base));
-        let narrow = narrow
-            .map(|both| Arranged::new(launch, both[usize::from(is_signed)], source, [m, k], base))
+        let (tiling, flip) = (kernel.tiling(), if self.x.dtype() == DType::U8 { 0x80 } else { 0 });
+        let mut x_zeros = vector(launch, self.x_zero, m, 0_i32)?;
+        let (mut centers, mut row_sums) =
+            (launch.scratch(DType::I8, [m])?, launch.scratch(DType::I32, [m])?);
+        let x_zeros = &mut x_zeros.view_mut().into_slice::<i32>()?[..m];
+        let (centers, row_sums) =
+            (centers.view_mut().into_slice::<i8>()?, row_sums.view_mut().into_slice()?);
+        // What arranging takes off the values is taken off their zero points.
+        for (zero, center) in x_zeros.iter_mut().zip(&mut *centers) {
+            let signed = zero.wrapping_sub(flip.into());
+            *center = if tiling.centering.is_some() { signed as i8 } else { 0 };
+            *zero = signed.wrapping_sub((*center).into());
+        }
+        let rows = ByteRows { values: self.x.as_bytes()?, flip, k, centers };
+        let x = Activations::new(launch, tiling, Source::Bytes(rows), [m, k])?;
+        x.row_sums(row_sums);
+        let ones = x_zeros
+            .iter()
+            .any(|&zero| zero != 0)
+            .then(|| row_of_ones(launch, kernel, k))
             .transpose()?;
+
         let [whole_bias, float_bias] = [false, true]
             .map(|is_float| self.bias.filter(|bias| bias.dtype().is_float() == is_float));
-        let mut integers = [
-            vector(launch, self.x_zero, m, 0_i32)?,
-            vector(launch, self.w_zero, n, 0_i32)?,
-            vector(launch, whole_bias, n, 0_i32)?,
-        ];
-        // What arranging and packing have added to the values is added to their zero points.
-        integers[0]
-            .view_mut()
-            .as_slice_mut::<i32>()?
-            .iter_mut()
-            .for_each(|zero| *zero = zero.wrapping_sub(flip.into()));
+        let integers =
+            [vector(launch, self.w_zero, n, 0_i32)?, vector(launch, whole_bias, n, 0_i32)?];
         let floats = [vector(launch, self.scale, n, 1_f32)?, vector(launch, float_bias, n, 0_f32)?];
-        let [x_zeros, w_zeros, whole_bias] =
-            integers.each_ref().map(|vector| vector.view().as_slice::<i32>().unwrap_or_default());
-        let [scales, float_bias] =
-            floats.each_ref().map(|vector| vector.view().as_slice::<f32>().unwrap_or_default());
-
-        let w_shift = if is_signed { middle(8) } else { 0 };
-        let (words, is_scaled) = (x.rows.words_of_codes(8), self.scale.is_some());
-
-        let mut row_sums = launch.scratch(DType::I32, [m])?;
-        let row_sums = row_sums.view_mut().into_slice::<i32>()?;
-        let arranged = x.rows.tiles();
-        for tile in tiles(x.rows.heights, 0..m) {
-            for (at, sum) in row_sums[tile.clone()].iter_mut().enumerate() {
-                let chunks = arranged.chunks(&tile).iter().skip(at).step_by(tile.len());
-                *sum =
-                    chunks.fold(0, |sum: i32, chunk| sum.wrapping_add(chunk.offset / -middle(8)));
-            }
-        }
-        let row_sums = &*row_sums;
-
-        let forms = [Some(&x), narrow.as_ref()]
-            .map(|x| x.map(|x| (x, x.rows.tiles(), x.ones.tiles().words(&(0..1)))));
-        Grid::new(launch, lengths, x.rows.heights[0], x.rows.row_bytes()).run(launch, z, post_ops, &|task| {
-            let mut sums = Aligned([[0; PANEL]; TALLEST]);
-            for panel in task.panels.clone() {
-                let (codes, first) = (&codes[panel * words..][..words], panel * PANEL);
-                let Some((x, arranged, ones)) = forms[1].filter(|_| is_narrow(launch, codes, base)).or(forms[0]) else { return };
-
-                x.kernel.sum(ones, codes, &mut sums.0[..1]);
-                let w_zeros = lanes(|column| w_zeros[first + column].wrapping_add(w_shift - i32::from(x.base)));
-                let columns = Columns {
-                    w_zeros,
-                    sums: lanes(|column| sums.0[0][column].wrapping_sub(w_zeros[column].wrapping_mul(k as i32))),
-                    whole_bias: &whole_bias.as_chunks().0[panel],
-                    scales: &scales.as_chunks().0[panel],
-                    float_bias: &float_bias.as_chunks().0[panel],
- is_scaled,
-                };
-                let ahead = words.div_ceil(task.rows.len());
-// Whole tiles, whose sums share one call of the epilogue.
-                let batch = TALLEST / x.rows.heights[0] * x.rows.heights[0];
-
-                for first_row in task.rows.clone().step_by(batch) {
-                    let rows = first_row..task.rows.end.min(first_row + batch);
-                    for tile in tiles(x.rows.heights, rows.clone()) {
-                        // The next panel arrives while this one is multiplied.
-                        let lines = (tile.start - task.rows.start) * ahead..words.min((tile.end - task.rows.start) * ahead);
-                        lines.for_each(|line| prefetch(codes.as_ptr().wrapping_add(words + line)));
-                        x.kernel.sum(arranged.words(&tile), codes, &mut sums.0[tile.start - first_row..tile.end - first_row]);
-                    }
-                    let (row_sums, x_zeros) = (&row_sums[rows.clone()], &x_zeros[rows.clone()]);
-                    vectorize!(launch, L => columns.finish::<L>(&mut sums.0[..rows.len()], row_sums, x_zeros));
-                    task.write(first_row, panel, &sums.0[..rows.len()]);
-                }
-            }
-        })
-    }
-}
-
-/// The activations as one kernel takes them.
-struct Arranged {
-    kernel: &'static dyn ExactKernel,
-    /// What that takes off each code.
-    base: u8,
-    rows: Activations,
-    /// A row whose product is the sum of each column.
-    ones: Activations,
-}
-
-impl Arranged {
-    fn new(
-        launch: &LaunchContext,
-        kernel: &'static dyn ExactKernel,
-        source: Source,
-        [m, k]: [usize; 2],
-        base: u8,
-    ) -> Result<Self> {
-        let mut ones = launch.scratch(DType::U8, [k])?;
-        ones.view_mut().as_slice_mut()?.fill(1_u8);
-        let ones = Source::Bytes { values: ones.view().as_bytes()?, flip: 0 };
-        let ones = Activations::new(launch, kernel.tiling(), ones, [1, k])?;
-        Ok(Arranged {
+        let is_signed = self.w_zero.is_none_or(|zero| zero.dtype() != DType::U8);
+        let product = Product {
+            launch,
             kernel,
-            base,
-            rows: Activations::new(launch, kernel.tiling(), source, [m, k])?,
-            ones,
+            k,
+            heights: x.heights,
+            x: x.tiles(),
+            row_sums,
+            x_zeros,
+            ones: ones.as_ref().map(|ones| ones.tiles().words(&(0..1))),
+            codes: self.codes.as_slice()?.as_chunks().0,
+            words,
+            w_shift: middle(8) * (i32::from(is_signed) - i32::from(tiling.centering.is_some())),
+            w_zeros: integers[0].view().as_slice()?.as_chunks().0,
+            whole_bias: integers[1].view().as_slice()?.as_chunks().0,
+            scales: floats[0].view().as_slice()?.as_chunks().0,
+            float_bias: floats[1].view().as_slice()?.as_chunks().0,
+            is_scaled: self.scale.is_some(),
+        };
+        Grid::new(launch, lengths, x.heights[0], x.row_bytes()).run(launch, z, post_ops, &|task| {
+            let mut sums = Aligned([[0; PANEL]; TALLEST]);
+            task.panels.clone().for_each(|panel| product.multiply(task, panel, &mut sums.0));
         })
     }
 }
 
-/// Whether each code is from `base` to 128 above it.
-fn is_narrow(launch: &LaunchContext, codes: &[Lanes<u32>], base: u8) -> bool {
-    vectorize!(launch, L => {
-        let mut largest = u8x64::splat(L::proof(), 0);
-        for words in codes {
-            largest = largest.max(u32x16::load_array_ref(L::proof(), words).bitcast::<u8x64<L>>() - base);
+/// Its product is the sum of each column.
+fn row_of_ones(launch: &LaunchContext, kernel: &dyn ExactKernel, k: usize) -> Result<Activations> {
+    let ones = vector(launch, None, k, 1_u8)?;
+    let row = ByteRows { values: ones.view().as_bytes()?, flip: 0, k, centers: &[0] };
+    Activations::new(launch, kernel.tiling(), Source::Bytes(row), [1, k])
+}
+
+/// The operands as the tasks take them.
+struct Product<'a> {
+    launch: &'a LaunchContext,
+    kernel: &'a dyn ExactKernel,
+    k: usize,
+    heights: &'static [usize],
+    x: Tiles<'a>,
+    row_sums: &'a [i32],
+    x_zeros: &'a [i32],
+    /// Only where some of the `x_zeros` are not 0.
+    ones: Option<&'a [u32]>,
+    codes: &'a [Lanes<u32>],
+    /// Those of a panel.
+    words: usize,
+    /// What packing has added to the weights, less what the kernel takes off.
+    w_shift: i32,
+    w_zeros: &'a [Lanes<i32>],
+    whole_bias: &'a [Lanes<i32>],
+    scales: &'a [Lanes<f32>],
+    float_bias: &'a [Lanes<f32>],
+    is_scaled: bool,
+}
+
+impl Product<'_> {
+    /// Writes the task's rows of one panel.
+    fn multiply(&self, task: &Task, panel: usize, sums: &mut [Lanes<i32>; TALLEST]) {
+        let (&Product { kernel, words, heights, .. }, all) = (self, &task.rows);
+        let codes = &self.codes[panel * words..][..words];
+        let reach = if all.len() < ROWS_WORTH_A_SCAN { FULL_REACH } else { kernel.reach(codes) };
+        if let Some(ones) = self.ones {
+            kernel.sum(ones, codes, reach, &mut sums[..1]);
         }
-        largest.reduce_max() <= 128
-    })
+        let columns = self.columns(panel, &sums[0]);
+        // Whole tiles, whose sums share one call of the epilogue.
+        let (batch, lines_per_row) = (TALLEST / heights[0] * heights[0], words.div_ceil(all.len()));
+        for first in all.clone().step_by(batch) {
+            let rows = first..all.end.min(first + batch);
+            for tile in tiles(heights, rows.clone()) {
+                // The next panel arrives while this one is multiplied.
+                let [start, end] =
+                    [tile.start, tile.end].map(|row| (row - all.start) * lines_per_row);
+                (start..end.min(words))
+                    .for_each(|line| prefetch(codes.as_ptr().wrapping_add(words + line)));
+                let out = &mut sums[tile.start - first..tile.end - first];
+                kernel.sum(self.x.words(&tile), codes, reach, out);
+            }
+            let (row_sums, x_zeros) = (&self.row_sums[rows.clone()], &self.x_zeros[rows.clone()]);
+            let sums = &mut sums[..rows.len()];
+            vectorize!(self.launch, L => {
+                columns.finish::<L>(sums, row_sums, x_zeros);
+                task.write(first, panel, sums);
+            });
+        }
+    }
+
+    /// `sums` are those of the panel's codes. With no zero point of `x` to multiply them, any will do.
+    fn columns(&self, panel: usize, sums: &Lanes<i32>) -> Columns<'_> {
+        let w_zeros = lanes(|column| self.w_zeros[panel][column].wrapping_add(self.w_shift));
+        Columns {
+            w_zeros,
+            sums: lanes(|column| {
+                sums[column].wrapping_sub(w_zeros[column].wrapping_mul(self.k as i32))
+            }),
+            whole_bias: &self.whole_bias[panel],
+            scales: &self.scales[panel],
+            float_bias: &self.float_bias[panel],
+            is_scaled: self.is_scaled,
+        }
+    }
 }
 
 /// The epilogue of one panel.

@@ -63,38 +63,59 @@ fn integer_sums_are_exact_at_the_extremes() {
             );
             let (x_zero, w_zero) =
                 (array(x_type, &[m], fillings[2]), array(w_type, &[n], fillings[3]));
-            let bias = array(DType::I32, &[n], fillings[3]);
-            let (mut codes, mut z) = (
-                Array::zeros(DType::U32, packed_shape([k, n])).unwrap(),
-                array(DType::I32, &[m, n], |_| 7.0),
-            );
-            pack_bytes(launch, &w.view(), &mut codes.view_mut()).unwrap();
-            let views = [&x, &codes, &x_zero, &w_zero, &bias].map(Array::view);
-            let [x_view, codes, given @ ..] = views.each_ref();
-            let [x_zero_view, w_zero_view, bias_view] = given.map(Some);
-            let product = IntegerProduct {
-                x: x_view,
-                codes,
-                x_zero: x_zero_view,
-                w_zero: w_zero_view,
-                scale: None,
-                bias: bias_view,
-            };
-            product.run(launch, PostOps::NONE, &mut z.view_mut()).unwrap();
-
-            let [x, w, x_zero, w_zero, bias] = [&x, &w, &x_zero, &w_zero, &bias].map(numbers);
-            let sum = |row: usize, column: usize| {
-                (0..k)
-                    .map(|p| (x[row * k + p] - x_zero[row]) * (w[p * n + column] - w_zero[column]))
-                    .sum::<f64>()
-                    + bias[column]
-            };
-            assert!(
-                numbers(&z).into_iter().eq((0..m * n).map(|at| sum(at / n, at % n))),
-                "{case} {m} {k} {n}"
-            );
+            check_exact(launch, [&x, &w, &x_zero, &w_zero]);
         }
     });
+}
+
+/// AVX2 sums a chunk in 16 bits up to a bound, and these have sums just within it and just past it.
+#[test]
+fn integer_sums_are_exact_near_the_zero_point() {
+    let [m, k, n] = [23, 100, 20];
+    let weights = [1.0, 31.0, 32.0, 33.0, 64.0, 127.0, 128.0];
+    let distances = [0.0, 15.0, 16.0, 17.0, 31.0, 32.0, 33.0, 63.0, 64.0, 85.0, 86.0, 127.0, 128.0];
+    for_each_kernel(|launch| {
+        for (weight, distance) in weights.into_iter().flat_map(|w| distances.map(|d| (w, d))) {
+            let sign = |at: usize| [1.0, -1.0][at % 2];
+            let zero = |row: usize| [128.0, 100.0, 131.0][row % 3];
+            // Some rows are at that distance throughout, some in one pair alone, and some at random.
+            let x = array(DType::U8, &[m, k], |at| {
+                let part = match at / k / 6 {
+                    1 => f64::from(at % k / 2 == 20),
+                    2 => (noise(at) % 9) as f64 / 4.0 - 1.0,
+                    _ => 1.0,
+                };
+                zero(at / k) + (sign(at / k) * part * distance).round()
+            });
+            let w = array(DType::I8, &[k, n], |at| sign(at) * weight);
+            let (x_zero, w_zero) = (array(DType::U8, &[m], zero), array(DType::I8, &[n], sign));
+            check_exact(launch, [&x, &w, &x_zero, &w_zero]);
+        }
+    });
+}
+
+fn check_exact(launch: &LaunchContext, operands @ [x, w, x_zero, w_zero]: [&Array; 4]) {
+    let [m, k, n] = [x.shape()[0], x.shape()[1], w.shape()[1]];
+    let bias = array(DType::I32, &[n], |at| (noise(at) % 384) as f64 - 128.0);
+    let mut codes = Array::zeros(DType::U32, packed_shape([k, n])).unwrap();
+    let mut z = array(DType::I32, &[m, n], |_| 7.0);
+    pack_bytes(launch, &w.view(), &mut codes.view_mut()).unwrap();
+    let product = IntegerProduct {
+        x: &x.view(),
+        codes: &codes.view(),
+        x_zero: Some(&x_zero.view()),
+        w_zero: Some(&w_zero.view()),
+        scale: None,
+        bias: Some(&bias.view()),
+    };
+    product.run(launch, PostOps::NONE, &mut z.view_mut()).unwrap();
+
+    let ([x, w, x_zero, w_zero], bias) = (operands.map(numbers), numbers(&bias));
+    for (at, found) in numbers(&z).into_iter().enumerate() {
+        let (row, column) = (at / n, at % n);
+        let term = |p| (x[row * k + p] - x_zero[row]) * (w[p * n + column] - w_zero[column]);
+        assert_eq!(found, (0..k).map(term).sum::<f64>() + bias[column], "{m}×{k}×{n} at {at}");
+    }
 }
 
 /// From the layout's description.

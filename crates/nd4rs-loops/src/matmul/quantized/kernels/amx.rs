@@ -3,7 +3,6 @@
 use super::{ExactKernel, Tiling};
 use crate::matmul::kernels::amx::{SIDE, Tiles};
 use crate::matmul::kernels::tile::Rows;
-
 use crate::matmul::quantized::{Lanes, SPAN};
 
 /// The registers of the codes and of the activations. Those of the sums are 0 to 3.
@@ -18,13 +17,13 @@ pub(super) struct Amx<T>(pub(super) T, pub(super) &'static dyn ExactKernel);
 
 impl<T: Tiles> ExactKernel for Amx<T> {
     fn tiling(&self) -> Tiling {
-        Tiling { heights: &[4 * SIDE, SIDE, 12, 4, 1], widens: false }
+        Tiling { heights: &[4 * SIDE, SIDE, 12, 4, 1], widens: false, centering: None }
     }
 
-    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], out: &mut [Lanes<i32>]) {
+    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], reach: u8, out: &mut [Lanes<i32>]) {
         let (tiles, rows) = (self.0, out.len());
         if rows < SIDE {
-            return self.1.sum(x, codes, out);
+            return self.1.sum(x, codes, reach, out);
         }
         let is_tall = rows == 4 * SIDE;
         assert!(

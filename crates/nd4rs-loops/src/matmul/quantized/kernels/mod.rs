@@ -4,13 +4,15 @@
 mod amx;
 mod portable;
 #[cfg(target_arch = "x86_64")]
+mod short_sums;
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::fmt::Debug;
 
 use nd4rs_execution::LaunchContext;
 
-use super::activations::Chunk;
+use super::activations::{Centering, Chunk};
 use super::blocks::Panel;
 use super::{CHUNK, Lanes, SPAN};
 
@@ -21,37 +23,47 @@ pub(super) struct Tiling {
     pub(super) heights: &'static [usize],
     /// Whether those for codes of 8 bits are `i16`, with the even places of each chunk first.
     pub(super) widens: bool,
+    /// A layout of the kernel's own, for exact sums.
+    pub(super) centering: Option<Centering>,
 }
 
 /// A value of either kind of kernel proves that the CPU has its instructions. `out` has the rows of the tile.
 pub(super) trait ExactKernel: Debug + Sync {
     fn tiling(&self) -> Tiling;
 
-    /// The sums for codes of 8 bits, and runs of a [`SPAN`].
-    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], out: &mut [Lanes<i32>]);
+    /// A bound on how far the `codes` are from the middle one. Only a kernel that gains from it looks at them.
+    fn reach(&self, _codes: &[Lanes<u32>]) -> u8 {
+        FULL_REACH
+    }
+
+    /// The sums for codes of 8 bits within that `reach`, and runs of a [`SPAN`].
+    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], reach: u8, out: &mut [Lanes<i32>]);
 }
 
-pub(super) trait BlockKernel: ExactKernel {
+/// It holds for any codes.
+pub(super) const FULL_REACH: u8 = 128;
+
+pub(super) trait BlockKernel: Debug + Sync {
+    fn tiling(&self) -> Tiling;
+
     /// Adds the scaled sums of each [`CHUNK`] to `out`. With codes of 4 bits, the even places of each chunk
     /// come first.
     fn add_blocks(&self, x: &[u32], chunks: &[Chunk], panel: &Panel, out: &mut [Lanes<f32>]);
 }
 
+/// The most rows of a [`BlockKernel`]'s tile.
+pub(super) const TALLEST_FOR_BLOCKS: usize = 12;
+
 /// The kernels of one instruction set.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Kernels {
     pub(super) exact: &'static dyn ExactKernel,
-    /// Faster ones for codes that are at most 128 above each of [`NARROW_BASES`]. They take that off each code.
-    pub(super) narrow: Option<[&'static dyn ExactKernel; 2]>,
     pub(super) blocks: &'static dyn BlockKernel,
 }
 
-/// Where the codes start for weights of 7 bits, in `u8` and in `i8`. Many quantisers keep to that range.
-pub(super) const NARROW_BASES: [u8; 2] = [0, 64];
-
 impl Kernels {
-    const fn of(kernel: &'static impl BlockKernel) -> Kernels {
-        Kernels { exact: kernel, narrow: None, blocks: kernel }
+    const fn of(kernel: &'static (impl ExactKernel + BlockKernel)) -> Kernels {
+        Kernels { exact: kernel, blocks: kernel }
     }
 }
 
@@ -123,10 +135,10 @@ struct Tiled<D, const TALL: usize, const SHORT: usize>(D);
 
 impl<D: Dots, const TALL: usize, const SHORT: usize> ExactKernel for Tiled<D, TALL, SHORT> {
     fn tiling(&self) -> Tiling {
-        Tiling { heights: &[TALL, SHORT, 1], widens: D::WIDENS }
+        BlockKernel::tiling(self)
     }
 
-    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], out: &mut [Lanes<i32>]) {
+    fn sum(&self, x: &[u32], codes: &[Lanes<u32>], _reach: u8, out: &mut [Lanes<i32>]) {
         match out.len() {
             1 => sum::<D, 1>(self.0, x, codes, out),
             rows if rows == SHORT => sum::<D, SHORT>(self.0, x, codes, out),
@@ -136,6 +148,11 @@ impl<D: Dots, const TALL: usize, const SHORT: usize> ExactKernel for Tiled<D, TA
 }
 
 impl<D: Dots, const TALL: usize, const SHORT: usize> BlockKernel for Tiled<D, TALL, SHORT> {
+    fn tiling(&self) -> Tiling {
+        const { assert!(TALL <= TALLEST_FOR_BLOCKS) };
+        Tiling { heights: &[TALL, SHORT, 1], widens: D::WIDENS, centering: None }
+    }
+
     fn add_blocks(&self, x: &[u32], chunks: &[Chunk], panel: &Panel, out: &mut [Lanes<f32>]) {
         let add = match (panel.format.bits, out.len()) {
             (4, 1) => add_blocks::<D, 4, 1>,

@@ -7,10 +7,12 @@ use nd4rs_execution::{LaunchContext, SimdLevel};
 
 use super::amx::Amx;
 use super::portable::{DotProduct, dots_by};
-use super::{Dots, Kernels, NARROW_BASES, Tiled};
+use super::short_sums::ShortSums;
+use super::{Dots, Kernels, Tiled};
 use crate::matmul::kernels::amx::Hardware;
 use crate::matmul::kernels::cpu;
 use crate::matmul::quantized::{CHUNK, Lanes};
+use crate::simd::enter_with;
 
 /// Fastest first. Cascade Lake has AVX-512 VNNI, but too little else for that level.
 pub(super) fn available(launch: &LaunchContext) -> impl Iterator<Item = Kernels> {
@@ -21,10 +23,6 @@ pub(super) fn available(launch: &LaunchContext) -> impl Iterator<Item = Kernels>
         (launch.simd() == SimdLevel::Avx512, launch.simd() == SimdLevel::Avx2);
     let has_avx512_vnni =
         (is_avx512 || is_avx2 && cpu::has_early_avx512()) && is_x86_feature_detected!("avx512vnni");
-    let narrow = Some([
-        &Tiled::<_, 4, 2>(Narrow::<{ NARROW_BASES[0] }>) as _,
-        &Tiled::<_, 4, 2>(Narrow::<{ NARROW_BASES[1] }>) as _,
-    ]);
     let all = [
         (has_avx512_vnni && cpu::has_amx_int8(), Kernels { exact: &AMX, ..Kernels::of(&AVX512) }),
         (has_avx512_vnni, Kernels::of(&AVX512)),
@@ -32,7 +30,7 @@ pub(super) fn available(launch: &LaunchContext) -> impl Iterator<Item = Kernels>
             (is_avx512 || is_avx2) && is_x86_feature_detected!("avxvnni"),
             Kernels::of(&Tiled::<_, 5, 2>(AvxVnni)),
         ),
-        (is_avx512 || is_avx2, Kernels { narrow, ..Kernels::of(&Tiled::<_, 4, 2>(Avx2)) }),
+        (is_avx512 || is_avx2, Kernels { exact: &ShortSums, blocks: &Tiled::<_, 4, 2>(Avx2) }),
     ];
     all.into_iter().filter_map(|(is_there, kernels)| is_there.then_some(kernels))
 }
@@ -64,15 +62,7 @@ macro_rules! with_registers {
         );
     };
     ($features:literal, $floats:ty, $integers:ty, $count:literal, $convert:ident, $splat:ident, $multiply:ident, $fma:ident) => {
-        #[inline(always)]
-        fn enter(self, kernel: impl FnOnce()) {
-            #[target_feature(enable = $features)]
-            fn enter(kernel: impl FnOnce()) {
-                kernel()
-            }
-            // SAFETY: `self` proves that the CPU has the instructions.
-            unsafe { enter(kernel) }
-        }
+        enter_with!($features);
 
         #[inline(always)]
         fn add_scaled(
@@ -99,10 +89,8 @@ macro_rules! with_registers {
 
 /// `vpdpbusd` or its like, in so many registers to a panel.
 macro_rules! vnni {
-    ($name:ty $(where const $base:ident)?, $width:tt, $features:literal, [$register:ty; $count:literal], $splat:ident, $shift:ident, $and:ident, $dot:expr) => {
-
-
-        impl$(<const $base: u8>)? DotProduct for $name {
+    ($name:ty, $width:tt, $features:literal, [$register:ty; $count:literal], $splat:ident, $shift:ident, $and:ident, $dot:expr) => {
+        impl DotProduct for $name {
             type Register = [$register; $count];
 
             #[inline(always)]
@@ -146,7 +134,7 @@ macro_rules! vnni {
             }
         }
 
-        impl$(<const $base: u8>)? Dots for $name {
+        impl Dots for $name {
             with_registers!($width, $features);
 
             #[inline(always)]
@@ -168,18 +156,6 @@ struct AvxVnni;
 #[derive(Clone, Copy, Debug)]
 struct Avx512Vnni;
 
-/// AVX2, for codes that are at most 128 above `BASE`. Less that, they cannot saturate `vpmaddubsw`.
-#[derive(Clone, Copy, Debug)]
-struct Narrow<const BASE: u8>;
-
-#[inline]
-#[target_feature(enable = "avx2")]
-fn narrow_dot<const BASE: u8>(sums: __m256i, codes: __m256i, x: __m256i) -> __m256i {
-    let pairs = _mm256_maddubs_epi16(_mm256_sub_epi8(codes, _mm256_set1_epi8(BASE as i8)), x);
-    pinned(_mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))))
-}
-
-vnni!(Narrow<BASE> where const BASE, 256, "avx2,fma", [__m256i; 2], _mm256_set1_epi32, _mm256_srli_epi32, _mm256_and_si256, narrow_dot::<BASE>);
 vnni!(
     AvxVnni,
     256,
@@ -204,7 +180,7 @@ vnni!(
 /// `vpmaddubsw` saturates on codes of 8 bits, so those are widened for `vpmaddwd`. With 4 bits, a whole chunk
 /// sums within 16 bits.
 #[derive(Clone, Copy, Debug)]
-struct Avx2;
+pub(super) struct Avx2;
 
 impl Dots for Avx2 {
     const WIDENS: bool = true;
@@ -282,7 +258,7 @@ fn half<const BITS: usize>(words: __m256i, part: usize) -> __m256i {
 /// Keeps the compiler from regrouping a sum, which takes more registers than there are.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn pinned(mut sum: __m256i) -> __m256i {
+pub(super) fn pinned(mut sum: __m256i) -> __m256i {
     // SAFETY: it has no instruction.
     unsafe {
         std::arch::asm!("/* {0} */", inout(ymm_reg) sum, options(nomem, nostack, preserves_flags))
