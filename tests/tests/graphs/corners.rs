@@ -91,3 +91,17 @@ fn a_trainer_leaves_the_other_head_alone_also_when_it_is_resumed() {
         assert_eq!(held, [1.0, 0.0, 0.0]);
     }
 }
+
+#[test]
+fn an_op_with_only_optional_outputs_takes_an_input_of_unknown_shape() {
+    let (x, weights) =
+        (uniform(F32, &[2, 1, 3], 0), [[3, 8], [2, 8]].map(|shape| uniform(F32, &shape, 1)));
+    let g = Graph::new();
+    let shaped = g.reshape(g.constant(x.clone()), g.input("shape", I64, dims!["rank"]));
+    g.output(
+        "h",
+        g.lstm_layer(shaped, g.constant(weights[0].clone()), g.constant(weights[1].clone())),
+    );
+    let expected = nd4rs::ops::lstm_layer(&x, &weights[0], &weights[1]).run().unwrap();
+    assert_eq!(run(&g, inputs!["shape" => &vector(&[2_i64, 1, 3])]), expected);
+}

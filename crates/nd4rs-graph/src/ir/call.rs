@@ -72,10 +72,7 @@ impl Call {
 
     /// The call with `value` as the input that is declared with this name. Its op has no variadic input.
     pub(crate) fn with_input(&self, name: &str, value: ValueId) -> Call {
-        let (mut inputs, mut args) = (
-            Values::new(),
-            self.given().fold(Args::new(), |args, (name, value)| args.named(name, value)),
-        );
+        let (mut inputs, mut args) = (Values::new(), self.named_args(Args::new(), |_| true));
         for declared in self.op.inputs().iter().map(|input| input.name()) {
             match if declared == name { Some(value) } else { self.input(declared) } {
                 Some(input) => inputs.push(input),
@@ -106,9 +103,15 @@ impl Call {
             .filter_map(|(name, value)| Some((name, value?)))
     }
 
+    /// Adds to `args` those of its own that are `chosen` by their names.
+    pub(crate) fn named_args(&self, args: Args, chosen: fn(&str) -> bool) -> Args {
+        let own = self.given().filter(|(name, _)| chosen(name));
+        own.fold(args, |args, (name, value)| args.named(name, value))
+    }
+
     /// Its arguments, each by name, so that one can be replaced.
     pub(crate) fn args_by_name(&self) -> Args {
-        let named = self.given().fold(Args::new(), |args, (name, value)| args.named(name, value));
+        let named = self.named_args(Args::new(), |_| true);
         self.args.omitted().iter().cloned().fold(named, Args::without)
     }
 }

@@ -81,7 +81,8 @@ fn postponed(
     let len = output.spec().len();
     let are_minor =
         others.iter().all(|(spec, data)| data.is_none() || spec.spec().len() <= len / MINOR);
-    (are_minor && len == weights.spec().len() && output.dtype().is_float()).then_some(())?;
+    let keeps_floats = len == weights.spec().len() && output.dtype().is_float();
+    (matches!(weights, Data::Deferred { .. }) && are_minor && keeps_floats).then_some(())?;
     let others = others.iter().map(with_values).collect::<Option<Vec<_>>>()?;
     let (call, launch) = (call.clone(), launch.clone());
     let data = weights.then(output.clone(), move |weights| {

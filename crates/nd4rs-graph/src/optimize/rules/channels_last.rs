@@ -6,6 +6,7 @@
 use nd4rs_array::{DType, resolve_axis};
 use nd4rs_declarable::Args;
 
+use super::epilogues::is_of_activation;
 use super::layout::{TO_CHANNELS_FIRST, TO_CHANNELS_LAST, permute, permute_broadcast, permuted};
 use super::{Rewriter, Root, ValueId};
 
@@ -57,10 +58,7 @@ fn as_dense(r: &mut Rewriter, root: &Root, inputs: &mut [ValueId]) -> Option<Val
     let shape = if is_transposed { [filters, -1] } else { [-1, filters] };
     inputs[1] = r.add("reshape", &inputs[1..2], Args::new().named("shape", shape))?;
     r.ir.constant(inputs[1])?;
-    let own = root.given().filter(|(name, _)| ["activation", "alpha", "beta"].contains(name));
-    let args = own.fold(Args::new().named("transposed", is_transposed), |args, (name, value)| {
-        args.named(name, value)
-    });
+    let args = root.named_args(Args::new().named("transposed", is_transposed), is_of_activation);
     r.add(
         "fused_dense",
         inputs,

@@ -23,6 +23,11 @@ pub(super) fn absorb_activation(r: &mut Rewriter, root: &Root) -> Option<ValueId
     Layer::of(r, root.inputs[0])?.add_fused(r, activation)
 }
 
+/// Whether it is one of the arguments that choose a fused op's activation.
+pub(super) fn is_of_activation(argument: &str) -> bool {
+    ["activation", "alpha", "beta"].contains(&argument)
+}
+
 /// What adds this activation to the arguments of a fused op.
 pub(super) fn activation_of(call: &Call) -> Option<impl FnOnce(Args) -> Args + use<>> {
     let number = |name| call.argument::<f64>(name);

@@ -2,6 +2,7 @@
 
 use nd4rs_declarable::Args;
 
+use super::epilogues::is_of_activation;
 use super::{Rewriter, Root, ValueId};
 use crate::ir::Call;
 use crate::optimize::patterns::either_order;
@@ -79,7 +80,6 @@ pub(super) fn dense_settings(call: &Call, rank: usize) -> Option<(Args, [usize; 
 }
 
 fn convolution_settings(call: &Call, rank: usize) -> Option<(Args, [usize; 2])> {
-    let own = call.given().filter(|(name, _)| !["activation", "alpha", "beta"].contains(name));
     let in_result = if call.option("data_layout")? == "channels_first" { 1 } else { rank - 1 };
     // In the weights of a transposed layer, the results have the place of the inputs, for one group.
     let is_transposed = call.name().starts_with("deconv");
@@ -90,10 +90,7 @@ fn convolution_settings(call: &Call, rank: usize) -> Option<(Args, [usize; 2])> 
         ("out_in_kernel", true) => 1,
         (_, true) => rank - 1,
     };
-    Some((
-        own.fold(Args::new(), |args, (name, value)| args.named(name, value)),
-        [in_result, in_weights],
-    ))
+    Some((call.named_args(Args::new(), |name| !is_of_activation(name)), [in_result, in_weights]))
 }
 
 /// A layer with no bias, plus one value for each channel.

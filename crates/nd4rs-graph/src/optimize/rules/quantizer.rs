@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use nd4rs_array::DType;
 use nd4rs_declarable::Args;
 
+use super::epilogues::is_of_activation;
 use super::layers::dense_settings;
 use super::{Rewriter, Root, ValueId};
 use crate::Quantization;
@@ -67,10 +68,11 @@ impl Quantizer {
     fn multiply(&self, r: &mut Rewriter, root: &Root) -> Option<ValueId> {
         let (_, [_, axis]) = dense_settings(root, 2)?;
         let ([codes, scales], args) = self.blocks(r, root.inputs[1], axis == 0)?;
-        let ending = root.given().filter(|(name, _)| {
-            ["activation", "alpha", "beta"].contains(name) && root.name() == "fused_dense"
-        });
-        let args = ending.fold(args, |args, (name, value)| args.named(name, value));
+        let args = if root.name() == "fused_dense" {
+            root.named_args(args, is_of_activation)
+        } else {
+            args
+        };
         let args = args.named("quantize_x", self.quantization.rounds_activations);
         let mut call = Call::new(
             nd4rs_declarable::op("block_matmul").ok()?,
