@@ -1,6 +1,7 @@
 //! Published models that compute with nd4rs alone.
 
 pub mod chat;
+mod detokenizer;
 mod hub;
 pub mod llama;
 pub mod minilm;
@@ -10,4 +11,5 @@ pub mod sampling;
 mod source;
 mod weights;
 
+pub use detokenizer::Detokenizer;
 pub use source::Source;

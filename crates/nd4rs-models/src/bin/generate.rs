@@ -10,7 +10,7 @@ use clap::Parser;
 use nd4rs::LaunchContext;
 use nd4rs_models::llama::{Config, Llama, REPOSITORY, Weights};
 use nd4rs_models::sampling::Sampler;
-use nd4rs_models::{Source, chat};
+use nd4rs_models::{Detokenizer, Source, chat};
 use tokenizers::Tokenizer;
 
 /// Answers a prompt with SmolLM2-135M-Instruct, or another model of the Llama architecture.
@@ -46,6 +46,19 @@ struct Options {
     model: Option<PathBuf>,
 }
 
+/// The tokenizer is dropped here, so that the weights can have its memory.
+fn tokenize(source: &Source, prompt: String, is_raw: bool) -> Result<(Vec<i64>, Detokenizer)> {
+    let mut tokenizer =
+        Tokenizer::from_file(source.file("tokenizer.json")?).map_err(Error::from_boxed)?;
+    tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
+    // A template has its special tokens in it.
+    let text = if is_raw { prompt } else { chat::prompt(source, &prompt)? };
+    let prompt = tokenizer.encode_fast(text, is_raw).map_err(Error::from_boxed)?;
+    let (tokens, last) = (prompt.get_ids(), prompt.get_ids().last().copied());
+    let detokenizer = Detokenizer::new(&tokenizer, last.filter(|_| is_raw))?;
+    Ok((tokens.iter().map(|&token| token.into()).collect(), detokenizer))
+}
+
 fn main() -> Result<()> {
     let options = Options::parse();
     let (source, mut sampler) = (
@@ -53,12 +66,7 @@ fn main() -> Result<()> {
         Sampler::new(options.temperature, options.top_p, options.seed)?,
     );
     let config = Config::load(&source)?;
-    let mut tokenizer =
-        Tokenizer::from_file(source.file("tokenizer.json")?).map_err(Error::from_boxed)?;
-    tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
-    // A template has its special tokens in it.
-    let text = if options.raw { options.prompt } else { chat::prompt(&source, &options.prompt)? };
-    let prompt = tokenizer.encode_fast(text, options.raw).map_err(Error::from_boxed)?;
+    let (prompt, mut text) = tokenize(&source, options.prompt, options.raw)?;
     let (length, context) = (prompt.len(), config.context());
     ensure!(length > 0, "the prompt is empty");
     ensure!(
@@ -73,20 +81,15 @@ fn main() -> Result<()> {
     });
     let mut model =
         Llama::load(&source, &config, options.weights, length + most.saturating_sub(1), &launch)?;
-    let (start, ids) = (Instant::now(), prompt.get_ids().iter().map(|&id| i64::from(id)));
-    let mut logits = model.read(&ids.collect::<Vec<_>>())?;
+    let start = Instant::now();
+    let mut logits = model.read(&prompt)?;
     let (reading, mut out, mut new) = (start.elapsed(), stdout().lock(), Vec::new());
 
-    let mut stream = tokenizer.decode_stream(true);
-    if options.raw {
-        // Whether a word starts with a space depends on what is before it.
-        stream.step(prompt.get_ids()[length - 1]).map_err(Error::from_boxed)?;
-    }
     while new.len() < most {
         let token = sampler.choose(logits)?;
         new.push(token);
         if !options.json {
-            write!(out, "{}", stream.step(token).map_err(Error::from_boxed)?.unwrap_or_default())?;
+            write!(out, "{}", text.step(token)?)?;
             out.flush()?;
         }
         if config.is_end(token) || new.len() == most {
