@@ -20,3 +20,13 @@ conform() {
   [ -d $folder ] || { echo "There is no $folder, so its cases were not run."; return; }
   python3 $folder/check.py --differences docs/differences.md "$1" $folder/cases/*/*.jsonl
 }
+
+# Writes the ONNX model `z = Relu(x)` to a file.
+write_relu_model() {
+  printf '\x3a\x1e\x0a\x0c\x0a\x01x\x12\x01z\x22\x04Relu\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01\x62\x03\x0a\x01z\x42\x02\x10\x15' >"$1"
+}
+
+# From the op reference, sorted, on one line.
+all_op_names() {
+  find docs/ops -name '*.md' -not -name README.md -exec sed -n 's/^## //p' {} + | LC_ALL=C sort | xargs
+}

@@ -27,7 +27,7 @@ from torch import nn
 
 Arrays = dict[str, Any]
 RNG = np.random.default_rng(0)
-ROUNDS = 3
+ROUNDS = 5
 HUB = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "minilm-int8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
