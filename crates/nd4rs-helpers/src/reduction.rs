@@ -2,7 +2,7 @@
 
 use nd4rs_array::{Shape, SpecRef, TypeSet, View, ViewMut, require_shape, resolve_axis};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Group, Lanes, Operand};
+use nd4rs_loops::{Group, Lanes, Operand, sort_few_by_key};
 
 use crate::Result;
 
@@ -76,7 +76,7 @@ impl Reduction {
     /// The order of axes that puts the reduced ones last.
     pub(crate) fn reduced_last(&self) -> Shape {
         let mut order: Shape = (0..self.whole.len()).collect();
-        order.sort_by_key(|&axis| self.reduces(axis));
+        sort_few_by_key(&mut order, |&axis| self.reduces(axis));
         order
     }
 

@@ -78,9 +78,18 @@ pub fn stage_with<'a>(
     metadata: &BTreeMap<String, String>,
     temporaries: &Temporaries,
 ) -> Result<StagedFile, IoError> {
-    let path = path.as_ref();
-    let format = Format::of(path)?;
     let arrays = arrays.into_iter().map(|(name, array)| (name.as_ref().to_owned(), array.into()));
+    stage_named(path.as_ref(), arrays.collect(), metadata, temporaries)
+}
+
+/// Not generic, so that the writers of every format are compiled once, and not for each caller.
+fn stage_named(
+    path: &Path,
+    arrays: Vec<(String, View)>,
+    metadata: &Metadata,
+    temporaries: &Temporaries,
+) -> Result<StagedFile, IoError> {
+    let format = Format::of(path)?;
     StagedFile::write(path, temporaries, |file| {
         write(file, format, &by_unique_name(arrays)?, metadata)
     })

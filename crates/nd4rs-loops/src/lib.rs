@@ -49,6 +49,7 @@ mod scan;
 mod scatter;
 mod search;
 mod simd;
+mod small_sort;
 mod strided;
 mod take;
 mod tasks;
@@ -92,6 +93,8 @@ pub use scan::Scan;
 pub use scatter::{Combine, combine_rows};
 pub use search::{Extreme, put_at_extremes, search};
 pub use simd::{Mask, Vector};
+#[doc(hidden)]
+pub use small_sort::sort_few_by_key;
 #[doc(hidden)]
 pub use strided::{Axes, Axis};
 pub use take::{put_rows, take, take_rows};

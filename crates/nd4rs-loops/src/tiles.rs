@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
 use crate::strided::{Extent, StridedArray};
-use crate::{Result, copy};
+use crate::{Result, copy, sort_few_by_key};
 
 /// So many tiles fit the L2 cache. Those that fit L1 would not repay the call of each step.
 const TILES_IN_L2: usize = 8;
@@ -47,7 +47,7 @@ pub fn for_each_tile<E: From<ArrayError> + Send + Sync>(
         return Ok(());
     }
     let mut order: Shape = (0..z.rank()).collect();
-    order.sort_unstable_by_key(|&axis| Reverse(z.layout().strides()[axis].unsigned_abs()));
+    sort_few_by_key(&mut order, |&axis| Reverse(z.layout().strides()[axis].unsigned_abs()));
     if !z.view().permute(&order)?.layout().is_contiguous() {
         let mut dense = launch.scratch(z.dtype(), z.shape())?;
         for_each_tile(launch, inputs, &mut dense.view_mut(), buffers, compute)?;

@@ -2,7 +2,7 @@
 
 use nd4rs_array::{ArrayError, Shape, SpecRef, View, ViewMut, require_shape};
 use nd4rs_execution::LaunchContext;
-use nd4rs_loops::{Resampler, Taps, copy, fill, formula_type};
+use nd4rs_loops::{Resampler, Taps, copy, fill, formula_type, sort_few_by_key};
 use smallvec::SmallVec;
 
 use super::{Coordinates, Filter};
@@ -126,7 +126,7 @@ impl Resize {
         let growth = |axes: &[AxisResize]| -> f64 {
             axes.iter().map(|own| to[own.axis] as f64 / from[own.axis] as f64).product()
         };
-        passes.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
+        sort_few_by_key(&mut passes, |axes| growth(axes));
         passes
     }
 }

@@ -4,7 +4,7 @@ use nd4rs_array::{DType, InOut, Shape, TypeSet, View, ViewMut};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::{
     Extreme, Factors, Group, Mask, Operand, Passes, Tasks, Vector, copy, formula, put_at_extremes,
-    zip_many, zip3_values,
+    sort_few_by_key, zip_many, zip3_values,
 };
 
 use super::statistic::{Statistic, p_norm};
@@ -131,7 +131,7 @@ fn spread_over_factors(
         return Ok(());
     }
     let mut order: Shape = (0..x.rank()).collect();
-    order.sort_by_key(|&axis| reduction.reduces(axis));
+    sort_few_by_key(&mut order, |&axis| reduction.reduces(axis));
 
     let (x, g, mut dx) = (x.permute(&order)?, g.permute(&order)?, dx.view_mut().permute(&order)?);
 

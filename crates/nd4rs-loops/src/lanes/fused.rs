@@ -6,11 +6,11 @@ use nd4rs_array::DType;
 
 use super::row::{LENGTHS, WIDE, run_rows};
 use super::{Group, Operand, Place, Program, Role};
-use crate::simd::vectorize;
+use crate::simd::{Level, at_level, vectorize};
 use crate::strided::{Block, Extent};
 
 impl Group<'_> {
-    /// Runs `program` lane by lane if their layout allows it, and else pass by pass.
+    /// Runs `program` lane by lane if they are in `f32` and their layout allows it, and else pass by pass.
     #[inline]
     pub(super) fn run_fused<P: Program<N>, const N: usize>(
         &mut self,
@@ -24,16 +24,17 @@ impl Group<'_> {
             _ => Role::Input,
         });
         let by_passes: &dyn Fn(&mut Group) = &|group| program.run(group, arrays);
-        let Some(len) = self.as_rows(&arrays, &mut blocks, &mut constants, P::STORES) else {
-            return by_passes(self);
-        };
-        let (launch, work_type) = (self.walk.launch, self.work_type);
+        let launch = self.walk.launch;
+        let is_compiled = self.work_type == DType::F32 && at_level!(launch, L => L::FUSES_PASSES);
+        let len =
+            is_compiled.then(|| self.as_rows(&arrays, &mut blocks, &mut constants, P::STORES));
+        let Some(len) = len.flatten() else { return by_passes(self) };
         let by_rows = |lanes: Range<usize>| {
             let blocks = &blocks.map(|block| block.from(lanes.start, 0));
             let extent = Extent { rows: lanes.len(), columns: len };
-            vectorize!(launch, L => match work_type {
-                DType::F64 => run_rows::<L, f64, N>(program, blocks, extent, roles),
-                _ => run_rows::<L, f32, N>(program, blocks, extent, roles),
+            vectorize!(launch, L => match const { L::FUSES_PASSES } {
+                true => run_rows::<L, f32, N>(program, blocks, extent, roles),
+                false => unreachable!("it runs by passes"),
             })
         };
         self.run_in_turn(&by_rows, by_passes);

@@ -15,7 +15,7 @@ use nd4rs_execution::LaunchContext;
 pub use self::gradient::pool_gradient;
 use self::taps::{Runs, Taps, fold_runs, fold_values};
 use self::value::Value;
-use crate::simd::{Baseline, Level, vectorize};
+use crate::simd::{Baseline, Level, at_level};
 use crate::{Fold, Result, Tasks, WindowAxis};
 
 /// A strip's folded rows stay in the L1 cache.
@@ -55,7 +55,7 @@ pub fn pool(
     macro_rules! run {
         ($T:ty, $max:literal) => {
             plan.run::<$T>(launch, empty, x, z, &|strip| {
-                vectorize!(launch, L => plan.fold_strip::<$T, L, $max>(strip))
+                at_level!(launch, L => plan.fold_strip::<$T, L, $max>(strip))
             })
         };
         ($T:ty) => {

@@ -86,8 +86,23 @@ pub(super) struct Runs {
 
 /// Sets value `i` of each run in `target` to the fold over the taps of value `tap + i·stride` of its
 /// run in `source`. It may also overwrite what lies between and after the runs in `target`.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn fold_runs<T: Value, L: Level, const MAX: bool>(
+    source: &[T],
+    taps: Taps,
+    stride: usize,
+    target: &mut [T],
+    runs: Runs,
+    empty: T,
+) {
+    L::enter(
+        #[inline(always)]
+        || fold_each_run::<T, L, MAX>(source, taps, stride, target, runs, empty),
+    )
+}
+
+#[inline(always)]
+fn fold_each_run<T: Value, L: Level, const MAX: bool>(
     source: &[T],
     taps: Taps,
     stride: usize,

@@ -14,6 +14,8 @@ pub(crate) trait Level: Simd {
     const INTERLEAVES: bool = false;
     /// Whether it has [`Self::masked_load`] and [`Self::masked_store`].
     const HAS_MASKED_MOVES: bool = false;
+    /// Whether programs over lanes are also compiled whole. Few CPUs stop at SSE2, so it goes without.
+    const FUSES_PASSES: bool = true;
 
     /// The token that fearless_simd takes as proof of the level.
     fn proof() -> Self;
@@ -135,6 +137,8 @@ mod x86 {
     use super::*;
 
     impl Level for Sse2 {
+        const FUSES_PASSES: bool = false;
+
         #[inline(always)]
         fn proof() -> Self {
             // SAFETY: every x86-64 CPU has SSE2.

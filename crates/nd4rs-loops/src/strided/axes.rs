@@ -2,6 +2,7 @@ use nd4rs_array::Layout;
 use smallvec::SmallVec;
 
 use super::MAX_OPERANDS;
+use crate::sort_few_by_key;
 
 /// A position in each operand, or a step: in elements.
 pub(crate) type Offsets = [isize; MAX_OPERANDS];
@@ -54,7 +55,7 @@ impl Axes {
     /// Follows the memory order of one operand, and merges the axes that every operand allows.
     pub fn in_order_of(mut self, operand: usize) -> Axes {
         // A broadcast axis says nothing of the order, and goes outermost.
-        self.0.sort_by_key(|axis| {
+        sort_few_by_key(&mut self.0, |axis| {
             std::cmp::Reverse(axis.strides[operand].unsigned_abs().wrapping_sub(1))
         });
         self.merged()

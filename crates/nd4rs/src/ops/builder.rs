@@ -25,11 +25,13 @@ macro_rules! builder {
     };
     (@run [..]) => {
         /// Returns the outputs in new arrays.
+        #[inline]
         pub fn run(self) -> Result<Vec<$crate::Array>, $crate::Error> {
             self.0.run()
         }
 
         /// Writes the outputs to arrays of their types and shapes.
+        #[inline]
         pub fn run_into(self, outputs: &mut [$crate::ViewMut]) -> Result<(), $crate::Error> {
             self.0.run_into(outputs)
         }
@@ -38,6 +40,7 @@ macro_rules! builder {
     };
     (@run [$output:ident]) => {
         /// Returns the output in a new array.
+        #[inline]
         pub fn run(self) -> Result<$crate::Array, $crate::Error> {
             self.0.run_fixed().map(|[output]| output)
         }
@@ -46,6 +49,7 @@ macro_rules! builder {
     };
     (@run [$($output:ident),+]) => {
         /// Returns the outputs in new arrays.
+        #[inline]
         pub fn run(self) -> Result<[$crate::Array; [$(stringify!($output)),+].len()], $crate::Error> {
             self.0.run_fixed()
         }
@@ -55,6 +59,7 @@ macro_rules! builder {
     };
     (@without) => {
         /// Leaves the output with this name out. A skippable one then costs no work.
+        #[inline]
         pub fn without(self, output: &'static str) -> $crate::ops::Partial<'a> {
             $crate::ops::Partial(self.0.without(output))
         }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use nd4rs_array::{Shape, View};
+use nd4rs_loops::sort_few_by_key;
 
 use super::equation::Labels;
 use crate::Result;
@@ -64,7 +65,7 @@ impl<'a> Term<'a> {
     pub(super) fn by_stride(&self, set: LabelSet) -> Labels {
         let (view, mut axes) =
             (self.values.view(), axes_of(&self.labels, &among(&self.labels, set)));
-        axes.sort_by_key(|&axis| Reverse(view.layout().strides()[axis].unsigned_abs()));
+        sort_few_by_key(&mut axes, |&axis| Reverse(view.layout().strides()[axis].unsigned_abs()));
         axes.iter().map(|&axis| self.labels[axis]).collect()
     }
 

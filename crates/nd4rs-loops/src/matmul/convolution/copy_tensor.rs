@@ -7,6 +7,7 @@ use super::algorithm::chunks;
 use super::copy::{Axis, copy_matrices};
 use super::region::{Grid, PIXEL_AXES};
 use super::tensor::Tensor;
+use crate::sort_few_by_key;
 use crate::strided::{Block, Extent, Tile};
 
 /// Copies between tensors of one shape, and casts the values.
@@ -28,7 +29,7 @@ pub(super) fn copy_tensor(launch: &LaunchContext, source: &Tensor, target: &Tens
 /// Covers a tensor with few and large matrices, whose rows run along its densest axis.
 pub(super) fn for_each_matrix(tensor: &Tensor, visit: &dyn Fn(Block, Extent)) {
     let ([columns, mut others @ ..], [origin, _]) = densest_first(tensor, tensor);
-    others.sort_unstable_by_key(|axis| axis.len);
+    sort_few_by_key(&mut others, |axis| axis.len);
     let [outer @ .., rows] = others;
     let first = Block { row_stride: rows.source, column_stride: columns.source, ..origin };
     for mut index in 0..outer.iter().map(|axis| axis.len).product() {
@@ -51,7 +52,7 @@ fn by_tiles(launch: &LaunchContext, source: &Tensor, target: &Tensor) {
     let origin = unsafe { Block::over(&mut tile, DType::F32, 0) };
     let half = if source.origin.dtype() == DType::F32 { target } else { source };
     let mut order = [0, 1, 2, 3, 4];
-    order.sort_unstable_by_key(|&axis| half.strides[axis].unsigned_abs());
+    sort_few_by_key(&mut order, |&axis| half.strides[axis].unsigned_abs());
     // A transposition needs some channels, so those come first.
     let (mut max, mut room) = ([1; 5], ROOM / half.channels().clamp(1, 16).next_power_of_two());
     for axis in order.into_iter().filter(|&axis| axis != 1) {
