@@ -64,7 +64,10 @@ pub(crate) type Baseline = fearless_simd::Sse2;
 /// Every AArch64 CPU has NEON.
 #[cfg(target_arch = "aarch64")]
 pub(crate) type Baseline = fearless_simd::Neon;
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+/// WebAssembly cannot ask at run time, so the build chooses.
+#[cfg(target_feature = "simd128")]
+pub(crate) type Baseline = fearless_simd::WasmSimd128;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_feature = "simd128")))]
 pub(crate) type Baseline = fearless_simd::Fallback;
 
 /// Evaluates an expression with `L` as the level that a `LaunchContext` has chosen.
@@ -97,7 +100,7 @@ macro_rules! vectorize {
 }
 
 /// The `enter` of a microkernel whose value proves that the CPU has these features.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! enter_with {
     ($features:literal) => {
         #[inline(always)]
@@ -112,7 +115,7 @@ macro_rules! enter_with {
     };
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(crate) use enter_with;
 pub(crate) use {at_level, vectorize};
 
@@ -232,7 +235,24 @@ impl Level for fearless_simd::Neon {
     }
 }
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(target_feature = "simd128")]
+impl Level for fearless_simd::WasmSimd128 {
+    /// They do, but are slow on x86. A comparison and a selection become one fast instruction.
+    const MAX_KEEPS_SECOND_NAN: bool = false;
+
+    #[inline(always)]
+    fn proof() -> Self {
+        Self::assume_supported()
+    }
+
+    /// An engine allocates registers better in a small function.
+    #[inline(never)]
+    fn enter<R>(kernel: impl FnOnce() -> R) -> R {
+        kernel()
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_feature = "simd128")))]
 impl Level for fearless_simd::Fallback {
     const MAX_KEEPS_SECOND_NAN: bool = false;
 

@@ -8,7 +8,7 @@ mod several;
 mod vector;
 
 pub(crate) use float::{Float, VectorOf, Work};
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(crate) use level::enter_with;
 pub(crate) use level::{Baseline, Level, at_level, prefetch, vectorize};
 pub(crate) use several::Several;

@@ -13,8 +13,8 @@ mod integer;
 pub(super) mod models;
 mod offsets;
 mod outer_product;
-mod portable;
 mod registers;
+mod simd128;
 pub(super) mod tile;
 mod vector;
 #[cfg(target_arch = "x86_64")]
@@ -76,5 +76,5 @@ pub(super) fn select(
         return kernel;
     }
     _ = input_types;
-    portable::select(acc_type)
+    simd128::select(acc_type)
 }

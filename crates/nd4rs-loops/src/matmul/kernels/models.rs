@@ -2,7 +2,7 @@
 //! and the packing for their tiles, run on them.
 
 use std::array;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use nd4rs_array::{DType, Element, bf16};
 
@@ -94,6 +94,8 @@ impl<const VNNI: bool> Registers for Avx512<VNNI> {
 
 #[cfg(target_arch = "x86_64")]
 pub(in crate::matmul) mod tiles {
+    use std::cell::RefCell;
+
     use super::*;
     use crate::matmul::kernels::amx::{SIDE, Tiles};
     use crate::matmul::kernels::tile::Rows;

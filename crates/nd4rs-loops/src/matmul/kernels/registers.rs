@@ -14,7 +14,7 @@ pub(in crate::matmul) trait Registers: Copy + Debug + Sync {
     const LANES: usize;
     /// The rows of a tile, at most 6. Its accumulators fit the registers beside their operands.
     const MR: usize;
-    /// The registers in a row of a tile, at most 4.
+    /// The registers in a row of a tile, at most 4. They make up whole portable vectors, of 64 bytes.
     const NR_REGISTERS: usize;
     const NR: usize = Self::NR_REGISTERS * Self::LANES;
     /// Whether [`Self::multiply_add`] takes each lane of its factors as two `bf16`.

@@ -42,6 +42,17 @@ pub(super) struct ByteRows<'a> {
     pub(super) centers: &'a [i8],
 }
 
+impl ByteRows<'_> {
+    /// One span of a row, not yet flipped. Its padding stands for `center`.
+    #[inline(always)]
+    pub(super) fn span(&self, row: usize, span: usize, center: i8) -> [u8; SPAN] {
+        padded(
+            &self.values[row * self.k + span * SPAN..(row + 1) * self.k],
+            center as u8 ^ self.flip,
+        )
+    }
+}
+
 /// How a kernel arranges a tile of bytes for itself, less their centres. Such a kernel also takes the
 /// middle code off each code.
 #[derive(Clone, Copy)]
@@ -212,10 +223,9 @@ fn arrange<L: Level>(
     let (height, mut sums) = (tile.len(), [0; SPAN / CHUNK]);
     for run in 0..chunks.len() / height {
         for row in 0..height {
-            let first = (tile.start + row) * k;
             chunks[run * height + row] = match source {
-                Source::Bytes(ByteRows { values, flip, .. }) => {
-                    let bytes = padded::<_, SPAN>(&values[first + run * SPAN..first + k], flip);
+                Source::Bytes(all @ ByteRows { flip, .. }) => {
+                    let bytes = all.span(tile.start + row, run, 0);
                     for half in 0..SPAN / CHUNK {
                         let signed =
                             u8x32::from_slice(L::proof(), &bytes[half * CHUNK..][..CHUNK]) ^ flip;
@@ -224,6 +234,7 @@ fn arrange<L: Level>(
                     Chunk { scale: 1.0, offset: -middle(8) * (sums[0] + sums[1]) }
                 }
                 Source::Floats { values, bits } => {
+                    let first = (tile.start + row) * k;
                     let (scale, steps) =
                         quantize::<L>(&padded(&values[first + run * CHUNK..first + k], 0.0));
                     (words, sums[0]) = order.write(steps, words);
@@ -236,7 +247,7 @@ fn arrange<L: Level>(
 
 /// The first `N` of `values`.
 #[inline(always)]
-pub(super) fn padded<T: Copy, const N: usize>(values: &[T], padding: T) -> [T; N] {
+fn padded<T: Copy, const N: usize>(values: &[T], padding: T) -> [T; N] {
     if let Some(&first) = values.first_chunk() {
         return first;
     }

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod amx;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod short_sums;
@@ -14,7 +16,7 @@ use nd4rs_execution::LaunchContext;
 
 use super::activations::{Centering, Chunk};
 use super::blocks::Panel;
-use super::{CHUNK, Lanes, SPAN};
+use super::{CHUNK, Lanes, SPAN, lanes};
 
 /// How a kernel takes its activations: in tiles, which are runs of `k`, each with all its rows in turn.
 #[derive(Clone, Copy)]
@@ -80,7 +82,9 @@ pub(super) fn select(launch: &LaunchContext) -> Kernels {
 fn available(_launch: &LaunchContext) -> impl Iterator<Item = Kernels> {
     #[cfg(target_arch = "x86_64")]
     return x86::available(_launch);
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    return neon::available(_launch);
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     std::iter::empty()
 }
 
@@ -94,13 +98,15 @@ thread_local! {
 #[cfg(test)]
 pub(super) fn all() -> Vec<Kernels> {
     const MODEL: Kernels = Kernels::of(&Tiled::<_, 12, 4>(portable::Plain));
-    let mut all: Vec<_> = available(LaunchContext::global()).chain([MODEL]).collect();
-    #[cfg(target_arch = "x86_64")]
-    all.push(Kernels {
-        exact: &amx::Amx(crate::matmul::kernels::models::tiles::Model, MODEL.exact),
-        ..MODEL
-    });
-    all
+    let models = [
+        MODEL,
+        #[cfg(target_arch = "x86_64")]
+        Kernels {
+            exact: &amx::Amx(crate::matmul::kernels::models::tiles::Model, MODEL.exact),
+            ..MODEL
+        },
+    ];
+    available(LaunchContext::global()).chain(models).collect()
 }
 
 /// The innermost loop of a kernel whose sums are in vector registers.
@@ -112,13 +118,16 @@ trait Dots: Copy + Debug + Sync {
     fn enter(self, kernel: impl FnOnce());
 
     /// `totals += sums·x_scale·scales`.
+    #[inline(always)]
     fn add_scaled(
         self,
         totals: &mut Lanes<f32>,
         sums: Lanes<i32>,
         x_scale: f32,
         scales: Lanes<f32>,
-    );
+    ) {
+        *totals = lanes(|column| totals[column] + sums[column] as f32 * (x_scale * scales[column]));
+    }
 
     /// Each row's `start` plus its sums, for runs of `RUN` activations. With 4 bits there is one run, a chunk.
     fn dots<const BITS: usize, const ROWS: usize, const RUN: usize>(

@@ -95,17 +95,6 @@ impl Dots for Plain {
         kernel()
     }
 
-    #[inline(always)]
-    fn add_scaled(
-        self,
-        totals: &mut Lanes<f32>,
-        sums: Lanes<i32>,
-        x_scale: f32,
-        scales: Lanes<f32>,
-    ) {
-        *totals = lanes(|column| totals[column] + sums[column] as f32 * (x_scale * scales[column]));
-    }
-
     #[inline(never)]
     fn dots<const BITS: usize, const ROWS: usize, const RUN: usize>(
         self,

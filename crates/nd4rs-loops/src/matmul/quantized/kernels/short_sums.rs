@@ -10,7 +10,7 @@ use std::mem::transmute;
 
 use super::x86::{Avx2, pinned};
 use super::{Dots, ExactKernel, Tiling};
-use crate::matmul::quantized::activations::{ByteRows, Centering, Chunk, padded};
+use crate::matmul::quantized::activations::{ByteRows, Centering, Chunk};
 use crate::matmul::quantized::{CHUNK, Lanes, SPAN, middle};
 
 /// The words of one row's chunk as bytes, which are also those of the codes that it meets.
@@ -152,13 +152,12 @@ fn short_dots<const ROWS: usize>(
 
 #[target_feature(enable = "avx2")]
 fn arrange(rows: ByteRows, chunks: &mut [Chunk], words: &mut [u32]) {
-    let (height, k) = (rows.centers.len(), rows.k);
+    let height = rows.centers.len();
     let (short, widened) = words.split_at_mut(chunks.len() * SPAN / CHUNK * SHORT);
     let (short, widened) = (short.as_chunks_mut().0, widened.as_chunks_mut().0);
     for span in 0..chunks.len() / height {
         for (row, &center) in rows.centers.iter().enumerate() {
-            let values = &rows.values[row * k + span * SPAN..(row + 1) * k];
-            let (values, mut sum) = (padded::<_, SPAN>(values, center as u8 ^ rows.flip), 0);
+            let (values, mut sum) = (rows.span(row, span, center), 0);
             for (half, &values) in values.as_chunks::<CHUNK>().0.iter().enumerate() {
                 // SAFETY: any bits are valid in both.
                 let values = unsafe { transmute::<[u8; CHUNK], __m256i>(values) };
