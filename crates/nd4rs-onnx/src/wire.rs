@@ -63,7 +63,9 @@ impl<R: BufRead + Seek> Fields<R> {
         }
         self.position += field.len();
         let start = out.len();
-        out.resize(start + field.len() as usize, 0);
+        let len = isize::try_from(field.len())
+            .map_err(|_| invalid("a field is larger than the memory"))?;
+        out.resize(start + len as usize, 0);
         self.stream.read_exact(&mut out[start..]).map_err(unreadable)
     }
 

@@ -32,7 +32,8 @@ pub fn save_weights(graph: &Graph, original: impl AsRef<Path>, path: impl AsRef<
 
 fn with_weights(graph: &Graph, source: Arc<Source>) -> Result<Vec<u8>> {
     let mut model =
-        Array::zeros(nd4rs_array::DType::U8, [source.model.len as usize])?.into_vec()?;
+        Array::zeros(nd4rs_array::DType::U8, [source.model.len.try_into().unwrap_or(usize::MAX)])?
+            .into_vec()?;
     source.model.read_at(0, &mut model)?;
     let (weights, mut is_any_replaced) =
         (HashSet::<String>::from_iter(graph.weight_names()), false);

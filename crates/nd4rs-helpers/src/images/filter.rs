@@ -101,7 +101,7 @@ impl Filter {
         };
         let (radius, shrink) = (kernel.radius() * stretch, stretch.recip());
         let taps = (position - radius).ceil() as i64..=(position + radius).floor() as i64;
-        let nearest = |tap: i64| (tap.max(0) as usize).min(last);
+        let nearest = |tap: i64| tap.clamp(0, last as i64) as usize;
         let (first, mut total) = (nearest(*taps.start()), 0.0);
         for tap in taps.filter(|&tap| edge == Edge::Clamp || nearest(tap) as i64 == tap) {
             let weight = kernel.at((tap as f64 - position).abs() * shrink);

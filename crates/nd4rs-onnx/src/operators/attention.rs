@@ -62,7 +62,9 @@ fn attention(n: &Node) -> Result {
     let masked = mask.explicit(g, q, k).as_bias(g, q).map_or(capped, |bias| capped + bias);
     let has_key = g.not_equals(g.reduce_max(masked).axes([-1]).keep_dims(true), f64::NEG_INFINITY);
     let weights = g.select(has_key, g.softmax(masked), 0).broadcast(true);
-    let stage = [scores, capped, masked, weights].get(shown as usize).copied();
+    let stage = (0..)
+        .zip([scores, capped, masked, weights])
+        .find_map(|(mode, stage)| (shown == mode).then_some(stage));
     let stage =
         stage.map_or_else(|| n.lacks(format_args!("the qk_matmul_output_mode {shown}")), Ok)?;
     n.gives_all([merged(g.cast_like(g.matmul(weights, values), q)), k, v, stage])

@@ -128,7 +128,9 @@ fn scan_each_example(n: &Node) -> Result {
 /// `directions` is the attribute that says which inputs are read backwards.
 fn scanned<'g>(n: &Node<'_, 'g>, inputs: &[Value<'g>], directions: &str) -> Result<Vec<Value<'g>>> {
     let (g, mut results) = (n.graph(), Results(Ok(Vec::new())));
-    let carried = inputs.len().checked_sub(n.required_int("num_scan_inputs")? as usize);
+    let carried = usize::try_from(n.required_int("num_scan_inputs")?)
+        .ok()
+        .and_then(|scanned| inputs.len().checked_sub(scanned));
     let (initial, sequences) =
         inputs.split_at(carried.ok_or_else(|| invalid("it has too few inputs"))?);
     let directed = |x, direction| if direction == 0 { x } else { g.reverse(x).axes([0]) };

@@ -157,7 +157,7 @@ fn split_to_sequence(n: &Node) -> Result {
     let (count, ends) = match (sizes.dims().as_deref(), length.zip(n.known::<u64>(1)?)) {
         (Some(&[Some(count)]), _) => (count, g.cumsum(g.cast(sizes, DType::I64))),
         (Some([]), Some((length, size))) if size[0] > 0 => {
-            let count = length.div_ceil(size[0] as usize);
+            let count = length.div_ceil(size[0].try_into().unwrap_or(usize::MAX));
             (count, (g.indices(count) + 1) * sizes)
         }
         _ => return n.lacks("a number of parts that is not known"),

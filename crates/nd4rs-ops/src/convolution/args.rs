@@ -40,7 +40,8 @@ impl<const N: usize> WindowArgs<[i64; N], [usize; N]> {
             return Err(ArrayError::Value(format!("kernel must not be 0, but is {kernel:?}")));
         }
         // A `Layer` takes 0 for such a size.
-        let window = self.with_kernel(kernel.map(|size| size.max(0) as usize));
+        let window =
+            self.with_kernel(kernel.map(|size| size.max(0).try_into().unwrap_or(usize::MAX)));
         Ok(Layer { kind, window, order: weights.order() })
     }
 }

@@ -137,7 +137,7 @@ pub(super) fn size_and_rest(
             require_shape!(input.len() == 2, "size_input must have 2 values, but is {input}");
             let mut lengths = input.values("size_input")?.scalars().map(|value| {
                 let negative = || ArrayError::Value(format!("size_input has the length {value}"));
-                value.fit::<u64>().map(|len| len as usize).ok_or_else(negative)
+                value.fit::<u64>().and_then(|len| len.try_into().ok()).ok_or_else(negative)
             });
             let mut next = || lengths.next().unwrap_or(Ok(0));
             Ok(([next()?, next()?], size.first().copied()))
