@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// Lowest first.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "nd4rs-dispatch",
     "nd4rs-array",
     "nd4rs-io",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 14] = [
     "nd4rs-onnx",
     "nd4rs",
     "nd4rs-cli",
+    "nd4rs-c",
 ];
 
 /// What the order would allow, but the design does not.

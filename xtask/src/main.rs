@@ -17,7 +17,7 @@ use nd4rs_declarable::Op;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
-    /// Writes the typed functions and the op reference.
+    /// Writes the typed functions, the op reference and the C header.
     Codegen {
         /// Write nothing, and fail if a file is stale.
         #[arg(long)]

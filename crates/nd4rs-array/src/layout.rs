@@ -80,6 +80,21 @@ impl Layout {
         }
     }
 
+    /// The bytes from the lowest element to the highest, if the first begins at `start` and all can be addressed.
+    /// It must not be empty.
+    pub(crate) fn span(&self, dtype: DType, start: usize) -> Option<Range<usize>> {
+        let mut span = start..start.checked_add(dtype.size())?;
+        for (&length, &stride) in self.shape.iter().zip(self.strides()) {
+            let reach =
+                (length - 1).checked_mul(stride.unsigned_abs())?.checked_mul(dtype.size())?;
+            match stride < 0 {
+                true => span.start = span.start.checked_sub(reach)?,
+                false => span.end = span.end.checked_add(reach)?,
+            }
+        }
+        Some(span)
+    }
+
     /// The offset of every element, in row-major order.
     pub(crate) fn offsets(&self) -> impl ExactSizeIterator<Item = isize> + use<> {
         let Layout { shape, strides, len, .. } = self.clone();

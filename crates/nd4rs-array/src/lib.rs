@@ -21,6 +21,7 @@ mod array;
 mod buffer;
 mod display;
 mod error;
+mod foreign;
 mod in_out;
 mod interop;
 mod layout;
@@ -38,6 +39,8 @@ mod view_mut;
 
 pub use array::Array;
 pub use error::ArrayError;
+#[doc(hidden)]
+pub use foreign::Foreign;
 pub use in_out::InOut;
 pub use layout::Layout;
 pub use nd4rs_dispatch::{DType, Element, Scalar, TypeSet, bf16, f16};

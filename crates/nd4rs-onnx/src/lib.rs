@@ -57,7 +57,23 @@ pub fn load_on(path: impl AsRef<Path>, launch: &LaunchContext) -> Result<Graph> 
 
 /// [`load`] from the contents of a file, which can have no external data.
 pub fn load_bytes(bytes: impl Into<Vec<u8>>) -> Result<Graph> {
-    import::import(Source::of_bytes(bytes.into()), LaunchContext::global())
+    load_bytes_on(bytes.into(), LaunchContext::global())
+}
+
+/// [`load_bytes`], as [`load_on`].
+#[doc(hidden)]
+pub fn load_bytes_on(bytes: Vec<u8>, launch: &LaunchContext) -> Result<Graph> {
+    import::import(Source::of_bytes(bytes), launch)
+}
+
+/// A saved graph is known by its ending, and any other file is taken for ONNX.
+#[doc(hidden)]
+pub fn load_any(path: &Path, launch: &LaunchContext) -> Result<Graph> {
+    if nd4rs_io::is_archive(path).is_ok() {
+        Graph::load_on(path, launch)
+    } else {
+        load_on(path, launch)
+    }
 }
 
 fn invalid(reason: impl Into<String>) -> Error {

@@ -1,6 +1,7 @@
-//! `cargo xtask codegen`: the files that are made from the registry.
+//! `cargo xtask codegen`: the files that are made from the registry, and the C header.
 
 mod graph;
+mod header;
 mod reference;
 mod signature;
 mod typed;
@@ -27,9 +28,12 @@ pub(crate) fn run(root: &Path, check: bool) -> Result<()> {
         families.entry(op.family()).or_default().push(op);
     }
     let mut stale = Vec::new();
-    for folder in
-        [typed::folder(&families)?, graph::folder(&families)?, reference::folder(&families)]
-    {
+    for folder in [
+        typed::folder(&families)?,
+        graph::folder(&families)?,
+        reference::folder(&families),
+        header::folder()?,
+    ] {
         stale.extend(folder.stale_files(root));
     }
     if check {
@@ -74,7 +78,8 @@ mod tests {
     fn the_check_finds_an_edited_a_missing_and_a_stray_file() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path();
-        let faults: [(&str, Option<&str>); 3] = [
+        let faults: [(&str, Option<&str>); 4] = [
+            ("crates/nd4rs-c/include/nd4rs.h", Some("edited")),
             ("crates/nd4rs/src/ops/generated/dense.rs", Some("edited")),
             ("docs/ops/activations.md", None),
             ("docs/ops/stray.md", Some("stray")),

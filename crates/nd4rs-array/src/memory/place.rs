@@ -54,15 +54,7 @@ impl Place {
         if layout.is_empty() {
             return Some(Place { base, dtype, start: Some(0), span: 0..0, layout });
         }
-        let mut span = start..start.checked_add(dtype.size())?;
-        for (&length, &stride) in layout.shape().iter().zip(layout.strides()) {
-            let reach =
-                (length - 1).checked_mul(stride.unsigned_abs())?.checked_mul(dtype.size())?;
-            match stride < 0 {
-                true => span.start = span.start.checked_sub(reach)?,
-                false => span.end = span.end.checked_add(reach)?,
-            }
-        }
+        let span = layout.span(dtype, start)?;
         let place = Place { base, dtype, start: Some(start), span, layout };
         start.is_multiple_of(dtype.size()).then_some(place)
     }

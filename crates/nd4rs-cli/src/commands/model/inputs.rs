@@ -37,7 +37,7 @@ impl ModelCall {
         launch: &LaunchContext,
         backward: Option<Backward>,
     ) -> Result<Program> {
-        let mut graph = super::load(&self.model, launch)?;
+        let mut graph = nd4rs::onnx::load_any(&self.model, launch)?;
         if let Some(Backward { of, with_respect_to, keeps_output }) = backward {
             graph = graph.backward(of, with_respect_to, keeps_output, launch)?;
         }

@@ -7,10 +7,6 @@ mod run;
 mod show;
 
 use std::io::Write;
-use std::path::Path;
-
-use nd4rs::LaunchContext;
-use nd4rs::graph::Graph;
 
 use crate::Result;
 
@@ -35,10 +31,4 @@ impl Model {
             Model::Grad(grad) => grad.execute(out),
         }
     }
-}
-
-/// A saved graph is known by its ending, and any other file is taken for ONNX.
-fn load(path: &Path, launch: &LaunchContext) -> Result<Graph> {
-    let is_saved = nd4rs::io::is_archive(path).is_ok();
-    Ok(if is_saved { Graph::load_on(path, launch) } else { nd4rs::onnx::load_on(path, launch) }?)
 }

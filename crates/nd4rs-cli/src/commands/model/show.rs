@@ -56,7 +56,7 @@ struct PortForm<'a> {
 impl Show {
     pub(super) fn execute(self, out: &mut impl Write) -> Result {
         let launch = self.limits.launch()?;
-        let graph = super::load(&self.model, &launch)?;
+        let graph = nd4rs::onnx::load_any(&self.model, &launch)?;
         let outline = if self.optimised { graph.optimized(&launch)? } else { graph }.outline()?;
         Ok(match (self.dot, self.json) {
             (true, _) => drawing::write(out, &outline),

@@ -1,0 +1,16 @@
+//! The C interface of nd4rs. `include/nd4rs.h` is generated from it, with the contract in `cbindgen.toml`.
+
+#![allow(unsafe_code, reason = "C passes pointers")]
+#![allow(clippy::missing_safety_doc, reason = "the header states one contract for all")]
+#![allow(unreachable_pub, reason = "C reaches these, and cbindgen takes only what is `pub`")]
+
+mod args;
+mod context;
+mod dlpack;
+mod model;
+mod ops;
+mod owned;
+mod pointers;
+mod runner;
+mod status;
+mod tensor;
