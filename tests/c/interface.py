@@ -113,6 +113,7 @@ class Ops(Case):
             ("SHAPE", "ndim must be from 0 to 32, but is 33", {"ndim": 33}),
             ("SHAPE", "a length cannot be -4", {"shape": one(-4)}),
             ("SHAPE", "f32[4] with strides", {"strides": one(-(2**63))}),
+            ("SHAPE", "byte_offset cannot be", {"byte_offset": 2**64 - 4}),
             ("MEMORY", "", {"shape": one(2**62)}),
         ]
         for status, message, changes in faults:
@@ -150,6 +151,17 @@ class Ops(Case):
         np.testing.assert_array_equal(x, floats(8))
         run_into(b"neg", [x[:4]], [x[4:]])
         np.testing.assert_array_equal(x[4:], -x[:4])
+
+    def test_too_little_room_is_told_from_a_wrong_count(self):
+        count, inputs = c.c_size_t(0), listed([floats(2)] * 2)
+        call = library.call, "op_run", None, b"identity_n", *inputs, None, None, c.byref(count)
+        self.refuses("ROOM", "has 2 outputs", *call)
+        self.assertEqual(count.value, 2)
+        self.refuses("COUNT", "takes 1 input", run, b"neg", floats(2), floats(2))
+
+    def test_truth_values_that_many_indices_reach_are_read_once(self):
+        windows = np.lib.stride_tricks.as_strided(np.ones(999, bool), [99] * 8, [1] * 8)
+        self.assertEqual(run(b"size", windows)[0], 99**8)
 
     def test_a_context_limits_memory(self):
         context = library.new("context_new", 2, 1000)

@@ -57,14 +57,8 @@ impl Foreign {
     /// The elements must lie in one allocation, and stay alive and unchanged for `'a`.
     pub unsafe fn into_view<'a>(self) -> Result<View<'a>> {
         if self.dtype == DType::Bool {
-            // A repeated value is read once, however long its axis.
-            let (shape, strides) = (self.layout.shape(), self.layout.strides());
-            let distinct = (0..shape.len())
-                .map(|axis| if strides[axis] == 0 { shape[axis].min(1) } else { shape[axis] });
-            for offset in Layout::strided(distinct.collect(), PerAxis::new(strides)).offsets() {
-                // SAFETY: the caller's promise.
-                check_bools(&[unsafe { self.first.offset(offset).read() }], DType::Bool)?;
-            }
+            // SAFETY: the caller's promise.
+            unsafe { self.check_bools() }?;
         }
         // SAFETY: the caller's promise.
         Ok(unsafe { View::new(self.into_strided()) })
@@ -91,6 +85,27 @@ impl Foreign {
         }
         // SAFETY: the caller's promise, and the elements are distinct.
         Ok(unsafe { ViewMut::new(self.into_strided()) })
+    }
+
+    /// Where indices meet, as in a broadcast or a sliding window, it reads the addresses and not the elements.
+    unsafe fn check_bools(&self) -> Result<()> {
+        let (shape, strides) = (self.layout.shape(), self.layout.strides());
+        let distinct =
+            |axis: usize| if strides[axis] == 0 { shape[axis].min(1) } else { shape[axis] };
+        let layout =
+            Layout::strided((0..shape.len()).map(distinct).collect(), PerAxis::new(strides));
+        if layout.len() >= self.addresses.len() {
+            let lowest = self.first.as_ptr().with_addr(self.addresses.start.max(1));
+            // SAFETY: the caller's promise, which puts the bytes between the elements in the same allocation.
+            return check_bools(
+                unsafe { std::slice::from_raw_parts(lowest, self.addresses.len()) },
+                DType::Bool,
+            );
+        }
+        layout.offsets().try_for_each(|offset| {
+            // SAFETY: the caller's promise.
+            check_bools(&[unsafe { self.first.offset(offset).read() }], DType::Bool)
+        })
     }
 
     fn into_strided(self) -> Strided<'static> {

@@ -52,7 +52,7 @@ pub unsafe extern "C" fn nd4rs_op_describe(op: *const c_char, json: *mut *const 
 }
 
 /// Runs an op into new tensors. `*output_count` is the room in `outputs`, and becomes the number of them.
-/// If that is more, it is set all the same, and the call fails.
+/// With too little, the work is lost: nd4rs_op_infer gives the number without it.
 ///
 /// Each output is the caller's: `output->deleter(output)` frees it, on any thread.
 #[unsafe(no_mangle)]

@@ -85,7 +85,7 @@ impl NewTensors<'_> {
         let room = std::mem::replace(self.count, needed);
         let message =
             format!("the call has {needed} outputs, but `output_count` gives room for {room}");
-        Err(Status::ND4RS_ERROR_COUNT.because(message))
+        Err(Status::ND4RS_ERROR_ROOM.because(message))
     }
 
     pub(crate) fn give(mut self, tensors: Vec<Owned>) -> Result {

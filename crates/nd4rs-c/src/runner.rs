@@ -30,7 +30,8 @@ pub unsafe extern "C" fn nd4rs_runner_new(model: *const Model, runner: *mut *mut
 }
 
 /// Runs the model on `inputs`, which have these `names`, or with null names come in the model's order. Its
-/// outputs are copied to new tensors, which are given as nd4rs_op_run gives them.
+/// outputs are copied to new tensors, which are given as nd4rs_op_run gives them. The memory limit does not
+/// count those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nd4rs_runner_run(
     runner: *mut Runner,
@@ -54,7 +55,8 @@ pub unsafe extern "C" fn nd4rs_runner_run(
     })
 }
 
-/// The same straight into the caller's tensors, one for each output, with its type and shape.
+/// The same straight into the caller's tensors, one for each output, with its type and shape. A run that
+/// fails may have written some of them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nd4rs_runner_run_into(
     runner: *mut Runner,

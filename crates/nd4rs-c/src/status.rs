@@ -33,8 +33,10 @@ pub enum Status {
     ND4RS_ERROR_MEMORY = 11,
     /// A model cannot be read, or needs what nd4rs lacks.
     ND4RS_ERROR_MODEL = 12,
+    /// The list for new tensors is too short. `*output_count` now says how long it must be.
+    ND4RS_ERROR_ROOM = 13,
     /// A bug in nd4rs. The call's outputs may be partly written.
-    ND4RS_ERROR_INTERNAL = 13,
+    ND4RS_ERROR_INTERNAL = 14,
 }
 
 pub(crate) struct Failure {
@@ -48,7 +50,7 @@ thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
 
-/// The message of this thread's last failed call, or "". It is valid until the next one fails.
+/// The message of this thread's last failed call, or "". It is valid until the next fails, or the thread ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn nd4rs_last_error() -> *const c_char {
     LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())

@@ -1,5 +1,7 @@
 //! DLPack tensors as views.
 
+use std::fmt::Display;
+
 use nd4rs::{ArrayError, DType, Layout, MAX_RANK, Shape, Spec, TypeSet, View, ViewMut};
 use nd4rs_array::Foreign;
 use smallvec::SmallVec;
@@ -62,7 +64,7 @@ impl DLTensor {
             let strides = unsafe { slice("strides", self.strides, spec.shape().len()) }?;
             strides.iter().map(|&stride| fitting("a stride", stride)).collect::<Result<_>>()?
         };
-        let offset: isize = fitting("byte_offset", self.byte_offset as i64)?;
+        let offset: isize = fitting("byte_offset", self.byte_offset)?;
         Ok(Foreign::new(self.data.cast::<u8>().wrapping_offset(offset), spec.spec(), &strides)?)
     }
 
@@ -72,7 +74,7 @@ impl DLTensor {
     }
 }
 
-fn fitting<T: TryFrom<i64>>(what: &str, value: i64) -> Result<T> {
+fn fitting<T: TryFrom<U>, U: Copy + Display>(what: &str, value: U) -> Result<T> {
     T::try_from(value).map_err(|_| ArrayError::Shape(format!("{what} cannot be {value}")).into())
 }
 

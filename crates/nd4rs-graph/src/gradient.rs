@@ -1,9 +1,9 @@
 //! Reverse-mode differentiation, from the gradients that ops declare. It appends to the graph.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use nd4rs_declarable::descriptor::{Arity, Gradient, GradientInput};
 use nd4rs_declarable::{Args, Op};
 
@@ -67,7 +67,7 @@ fn differentiate(
 ) -> Result<Vec<Option<ValueId>>> {
     let schedule = Schedule::since(ir, seeds.iter().map(|seed| seed.0), first);
     let active = dependents(ir, &schedule, targets);
-    let mut pass = Backward { ir, schedule: &schedule, active, gradients: HashMap::new() };
+    let mut pass = Backward { ir, schedule: &schedule, active, gradients: HashMap::default() };
     for &(value, gradient) in seeds {
         pass.accumulate(value, gradient, &Origin::default());
     }
@@ -255,7 +255,7 @@ impl Backward<'_> {
         }
         let mut backward = |branch: &Body| {
             let (body, first) = (self.ir.open_body(), NodeId(self.ir.nodes.len()));
-            let results = copy_nodes(self.ir, self.schedule, branch, &mut HashMap::new());
+            let results = copy_nodes(self.ir, self.schedule, branch, &mut HashMap::default());
             let upstream = node.outputs().map(|output| self.gradients.get(&output).copied());
             let seeds: Vec<_> = results
                 .into_iter()

@@ -1,7 +1,6 @@
 //! A graph as plain data, for `nd4rs model show`.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use nd4rs_array::DType;
 
 use crate::ir::{Ir, Role, Schedule, Source, ValueId};

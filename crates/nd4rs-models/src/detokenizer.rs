@@ -16,8 +16,8 @@ pub struct Detokenizer {
 }
 
 impl Detokenizer {
-    /// The text continues after the `previous` token, if there is one.
-    pub fn new(tokenizer: &Tokenizer, previous: Option<u32>) -> Result<Detokenizer> {
+    /// The text continues after the `previous` tokens.
+    pub fn new(tokenizer: &Tokenizer, previous: &[u32]) -> Result<Detokenizer> {
         let (mut pieces, mut starts) = (String::new(), vec![0]);
         let is_ordinary =
             |piece: &String| !tokenizer.get_added_vocabulary().is_special_token(piece);
@@ -28,7 +28,8 @@ impl Detokenizer {
         let decoder = tokenizer.get_decoder().cloned();
         let mut new =
             Detokenizer { decoder, pieces, starts, given: Vec::new(), waiting: Vec::new() };
-        previous.map(|token| new.step(token)).transpose()?;
+        previous.iter().try_for_each(|&token| new.step(token).map(drop))?;
+        new.finish()?;
         Ok(new)
     }
 
@@ -39,12 +40,25 @@ impl Detokenizer {
             return Ok(String::new());
         };
         self.waiting.push(self.pieces[start..end].to_owned());
+        self.give(|text| !text.ends_with(char::REPLACEMENT_CHARACTER))
+    }
+
+    /// What is left at the end, such as half a character.
+    pub fn finish(&mut self) -> Result<String> {
+        if self.waiting.is_empty() { Ok(String::new()) } else { self.give(|_| true) }
+    }
+
+    fn give(&mut self, is_whole: fn(&str) -> bool) -> Result<String> {
         let all = self.decode([&self.given[..], &self.waiting].concat())?;
-        if all.ends_with(char::REPLACEMENT_CHARACTER) {
+        if !is_whole(&all) {
             return Ok(String::new());
         }
         let before = std::mem::replace(&mut self.given, std::mem::take(&mut self.waiting));
-        Ok(all.strip_prefix(&self.decode(before)?).unwrap_or(&all).to_owned())
+        match all.strip_prefix(&self.decode(before)?) {
+            Some(new) => Ok(new.to_owned()),
+            // An invalid byte can spoil those before it, but they have been given.
+            None => self.decode(self.given.clone()),
+        }
     }
 
     fn decode(&self, pieces: Vec<String>) -> Result<String> {
@@ -74,11 +88,14 @@ mod tests {
         }"#
         .parse()
         .unwrap();
-        let steps = |previous, tokens: &[u32]| {
+        let steps = |previous: &[u32], tokens: &[u32]| {
             let mut text = Detokenizer::new(&tokenizer, previous).unwrap();
-            Vec::from_iter(tokens.iter().map(|&token| text.step(token).unwrap()))
+            let steps = Vec::from_iter(tokens.iter().map(|&token| text.step(token).unwrap()));
+            format!("{}|{}", steps.join("|"), text.finish().unwrap())
         };
-        assert_eq!(steps(None, &[0, 5, 1, 2, 3, 4, 99]), ["a", "", " caf", "", "é", "s", ""]);
-        assert_eq!(steps(Some(0), &[1]), [" caf"]);
+        assert_eq!(steps(&[], &[0, 5, 1, 2, 3, 4, 99]), "a|| caf||é|s||");
+        assert_eq!(steps(&[0], &[1]), " caf|");
+        assert_eq!(steps(&[2, 3], &[4, 2]), "s||\u{fffd}");
+        assert_eq!(steps(&[], &[2, 3, 2, 4]), "|é||\u{fffd}s|");
     }
 }

@@ -1,9 +1,10 @@
 //! Walks a model's graphs and functions, and hands each node to its operator.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use nd4rs_array::DType;
 use nd4rs_declarable::LaunchContext;
 use nd4rs_graph::{Dim, Graph, Result, Value};
@@ -137,7 +138,7 @@ impl<'g> Importer<'_, 'g> {
         self.g.allow_lengths_to_differ();
         self.add_nodes(&graph.node, &mut scope, frame)?;
 
-        let mut named = HashSet::new();
+        let mut named = HashSet::default();
         for name in
             graph.output.iter().map(|output| &output.name).filter(|&name| named.insert(name))
         {

@@ -1,14 +1,13 @@
 //! The specification has nodes in an order in which they can run, and not every exporter does.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use nd4rs_graph::Result;
 
 use crate::{proto, require};
 
 /// Each node after those that it reads, and otherwise as they stand.
 pub(crate) fn sorted(nodes: &[proto::Node]) -> Result<Vec<&proto::Node>> {
-    let mut producers = HashMap::new();
+    let mut producers = HashMap::default();
     for (index, node) in nodes.iter().enumerate() {
         for name in node.output.iter().filter(|name| !name.is_empty()) {
             require!(producers.insert(&**name, index).is_none(), "two nodes give `{name}`");

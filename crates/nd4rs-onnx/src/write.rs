@@ -1,10 +1,10 @@
 //! Writes trained weights into a copy of the model's file.
 
-use std::collections::HashSet;
 use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use nd4rs_array::Array;
 use nd4rs_graph::{Graph, Result};
 use prost::Message;

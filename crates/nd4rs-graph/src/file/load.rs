@@ -1,9 +1,9 @@
 //! A file is a stranger's input. Its nodes pass the checks that a program's do, and its numbers these.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use nd4rs_declarable::ErrorKind;
 use nd4rs_execution::LaunchContext;
 use nd4rs_io::ArrayFile;
@@ -19,7 +19,8 @@ const BYTES_PER_JSON_BYTE: usize = 64;
 
 pub(crate) fn load(path: &Path, launch: &LaunchContext) -> Result<(Graph, Option<Checkpoint>)> {
     let file = Arc::new(ArrayFile::open(path)?);
-    let mut reader = Reader { file, ir: Ir::default(), values: Vec::new(), arrays: HashSet::new() };
+    let mut reader =
+        Reader { file, ir: Ir::default(), values: Vec::new(), arrays: HashSet::default() };
     let checkpoint = parse(&reader.file, launch).and_then(|form| reader.graph(form));
     let checkpoint = checkpoint.map_err(|cause| cause.in_file(path))?;
     Ok((Graph::from_ir(reader.ir), checkpoint))
@@ -66,7 +67,7 @@ impl Reader {
         }
         form.nodes.into_iter().try_for_each(|node| self.node(node))?;
 
-        let mut names = HashSet::new();
+        let mut names = HashSet::default();
         for (name, number) in form.outputs {
             require!(names.insert(name.clone()), Value, "two outputs are named `{name}`");
             let value = self.outer_value(number)?;

@@ -1,6 +1,7 @@
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use foldhash::{HashMap, HashSet};
 use nd4rs_declarable::{Args, ErrorKind};
 
 use super::Checkpoint;
@@ -22,8 +23,13 @@ pub(crate) fn save(path: &Path, ir: &Ir, checkpoint: Option<Checkpoint>) -> Resu
     );
     let roots = || ir.roots().chain(checkpoint.as_ref().map(|checkpoint| checkpoint.loss));
     let schedule = &Schedule::checked(ir, roots())?;
-    let mut writer =
-        Writer { ir, schedule, numbers: HashMap::new(), arrays: Vec::new(), names: HashSet::new() };
+    let mut writer = Writer {
+        ir,
+        schedule,
+        numbers: HashMap::default(),
+        arrays: Vec::new(),
+        names: HashSet::default(),
+    };
 
     writer.define(
         ir.inputs

@@ -12,13 +12,13 @@ mod origin;
 mod schedule;
 mod types;
 
-use std::collections::HashMap;
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
 pub(crate) use call::Call;
 pub(crate) use control::{Body, Loop, add_like};
 pub(crate) use data::{Data, make_unique};
+use foldhash::HashMap;
 pub(crate) use inference::{accepts_outputs, evaluate, has_values, infer_with_values};
 use nd4rs_array::{Array, DType, Element, MAX_RANK};
 use nd4rs_declarable::Args;

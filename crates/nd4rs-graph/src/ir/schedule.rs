@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::{Body, Ir, NodeId, ScopeId, ValueId};
 use crate::Result;
@@ -33,7 +33,7 @@ impl Schedule {
             }
         }
         all.sort_unstable();
-        let mut by_scope = HashMap::<_, Vec<_>>::new();
+        let mut by_scope = HashMap::<_, Vec<_>>::default();
         for run in all.chunk_by(|&a, &b| ir[a].scope == ir[b].scope) {
             by_scope.entry(ir[run[0]].scope).or_default().extend(run);
         }
@@ -53,7 +53,7 @@ impl Schedule {
 
     /// The values around `bodies` that they read.
     pub(crate) fn captures(&self, ir: &Ir, bodies: &[Body]) -> Vec<ValueId> {
-        let (mut pending, mut inner): (Vec<_>, _) = (bodies.iter().collect(), HashSet::new());
+        let (mut pending, mut inner): (Vec<_>, _) = (bodies.iter().collect(), HashSet::default());
         let mut read = Vec::new();
         while let Some(body) = pending.pop() {
             inner.insert(body.scope);

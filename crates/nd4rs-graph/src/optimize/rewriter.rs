@@ -1,9 +1,9 @@
 //! The graph that a pass is making. A node that is added to it is merged or folded, if it can be.
 
-use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use nd4rs_array::{Array, DType, Element, Shape};
 use nd4rs_declarable::Args;
 use nd4rs_execution::Charge;

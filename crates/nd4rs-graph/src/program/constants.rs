@@ -1,8 +1,9 @@
 //! The constants of a program, each held once: plain, or packed for the products that read it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use nd4rs_array::{Array, DType, Spec, View};
 use nd4rs_execution::LaunchContext;
 use nd4rs_loops::PackedWeights;
@@ -53,7 +54,7 @@ pub(super) fn take(
     schedule: &Schedule,
     launch: Option<&LaunchContext>,
 ) -> Result<Constants> {
-    let (mut constants, mut packed_only) = (Constants::new(), Vec::new());
+    let (mut constants, mut packed_only) = (Constants::default(), Vec::new());
     let mut add =
         |value, spec, elements| constants.insert(value, Arc::new(Constant { spec, elements }));
     for (value, Uses { packed, is_read_plain }) in uses(ir, schedule) {

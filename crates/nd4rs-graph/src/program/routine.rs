@@ -1,9 +1,9 @@
 //! A graph or a subgraph as a list of instructions, with what planning needs that no shape changes.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::constants::{Constant, Constants};

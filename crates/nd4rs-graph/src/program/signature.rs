@@ -1,7 +1,6 @@
 //! The inputs that a program takes, and the check of those that a run is given.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use nd4rs_array::{DType, View};
 
 use crate::error::{listing, require};
@@ -26,7 +25,7 @@ impl Signature {
         let operands = schedule.all.iter().flat_map(|&node| ir[node].kind.operands());
         let read: HashSet<_> =
             operands.chain(ir.roots()).filter(|&value| ir.producer(value).is_none()).collect();
-        let (mut first_axes, mut parameters) = (HashMap::new(), Vec::new());
+        let (mut first_axes, mut parameters) = (HashMap::default(), Vec::new());
         for (index, input) in ir.inputs.iter().enumerate() {
             let (is_needed, mut repeats) = (read.contains(&input.value), Vec::new());
             for (axis, dim) in input
@@ -98,7 +97,7 @@ impl Signature {
 
     #[cold]
     fn surplus(&self, given: &[(&str, View)]) -> Error {
-        let (known, mut seen): (HashSet<_>, _) = (self.input_names().collect(), HashSet::new());
+        let (known, mut seen): (HashSet<_>, _) = (self.input_names().collect(), HashSet::default());
         let name = given
             .iter()
             .map(|input| input.0)

@@ -1,7 +1,6 @@
 //! The gradients of a whole graph, for some of its weights and inputs.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use nd4rs_declarable::Args;
 use nd4rs_execution::LaunchContext;
 

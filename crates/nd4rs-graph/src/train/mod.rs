@@ -3,12 +3,12 @@
 mod backward;
 mod optimizer;
 
-use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use foldhash::HashSet;
 use nd4rs_array::memory::Lent;
 use nd4rs_array::{Array, View};
 use nd4rs_execution::LaunchContext;

@@ -54,8 +54,8 @@ fn tokenize(source: &Source, prompt: String, is_raw: bool) -> Result<(Vec<i64>, 
     // A template has its special tokens in it.
     let text = if is_raw { prompt } else { chat::prompt(source, &prompt)? };
     let prompt = tokenizer.encode_fast(text, is_raw).map_err(Error::from_boxed)?;
-    let (tokens, last) = (prompt.get_ids(), prompt.get_ids().last().copied());
-    let detokenizer = Detokenizer::new(&tokenizer, last.filter(|_| is_raw))?;
+    let tokens = prompt.get_ids();
+    let detokenizer = Detokenizer::new(&tokenizer, if is_raw { tokens } else { &[] })?;
     Ok((tokens.iter().map(|&token| token.into()).collect(), detokenizer))
 }
 
@@ -100,7 +100,11 @@ fn main() -> Result<()> {
     writeln!(
         out,
         "{}",
-        if options.json { serde_json::json!({ "tokens": new }).to_string() } else { String::new() }
+        if options.json {
+            serde_json::json!({ "tokens": new }).to_string()
+        } else {
+            text.finish()?
+        }
     )?;
     let rates = [(length, reading), (new.len().saturating_sub(1), start.elapsed() - reading)];
     let [read, generated] = rates.map(|(count, time)| count as f64 / time.as_secs_f64().max(1e-9));

@@ -1,7 +1,6 @@
 //! Element-wise ops that run one tile at a time, so that a large array passes through memory once.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use nd4rs_declarable::Args;
 
 use super::{Rewriter, Root, ValueId};

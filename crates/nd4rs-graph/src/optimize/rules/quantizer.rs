@@ -1,7 +1,6 @@
 //! Rounds constant weights to a few bits. Unlike the other rules, it changes results, so it runs only on request.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use nd4rs_array::DType;
 use nd4rs_declarable::Args;
 
@@ -22,7 +21,7 @@ pub(in crate::optimize) struct Quantizer {
 
 impl Quantizer {
     pub(in crate::optimize) fn new(quantization: Quantization) -> Quantizer {
-        Quantizer { quantization, tables: HashSet::new() }
+        Quantizer { quantization, tables: HashSet::default() }
     }
 
     /// The rule.
