@@ -154,7 +154,16 @@ class Ops(Case):
 
     def test_too_little_room_is_told_from_a_wrong_count(self):
         count, inputs = c.c_size_t(0), listed([floats(2)] * 2)
-        call = library.call, "op_run", None, b"identity_n", *inputs, None, None, c.byref(count)
+        call = (
+            library.call,
+            "op_run",
+            None,
+            b"identity_n",
+            *inputs,
+            None,
+            None,
+            c.byref(count),
+        )
         self.refuses("ROOM", "has 2 outputs", *call)
         self.assertEqual(count.value, 2)
         self.refuses("COUNT", "takes 1 input", run, b"neg", floats(2), floats(2))

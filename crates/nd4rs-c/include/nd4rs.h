@@ -1,8 +1,8 @@
 // nd4rs: ops by name, and ONNX models, on DLPack tensors. To use dlpack.h too, include it first.
 //
 // Errors. Each function that can fail returns a status, and nd4rs_last_error() then has the message.
-// A call that fails sets none of its results. No pointer may be null unless its function says so, or
-// its count is 0. Strings are UTF-8.
+// A call that fails sets none of its results, unless this file says so. No pointer may be null unless
+// its function allows it, or its count is 0. Strings are UTF-8.
 //
 // Ownership. What a function is given stays the caller's, and is not used after it returns. What it
 // gives is the library's, unless the function says how to free it.
@@ -12,7 +12,9 @@
 // output's lowest element to its highest must not meet those of any other operand.
 //
 // Threads. Any number may call at once, and share contexts, models, arguments and inputs, while none
-// changes or frees them. A runner, like an output, serves one call at a time.
+// changes or frees them. A runner, like an output, serves one call at a time. The library's own
+// threads stay until their context is gone, and the default one's for ever. So do not unload it, and
+// in a forked child use only new contexts.
 
 #ifndef ND4RS_H
 #define ND4RS_H
@@ -88,8 +90,10 @@ typedef enum {
   ND4RS_ERROR_MEMORY = 11,
   // A model cannot be read, or needs what nd4rs lacks.
   ND4RS_ERROR_MODEL = 12,
+  // The list for new tensors is too short. `*output_count` now says how long it must be.
+  ND4RS_ERROR_ROOM = 13,
   // A bug in nd4rs. The call's outputs may be partly written.
-  ND4RS_ERROR_INTERNAL = 13,
+  ND4RS_ERROR_INTERNAL = 14,
 } nd4rs_status;
 
 // The arguments of an op, by position or by name. Wherever they are taken, null is none.
@@ -175,7 +179,7 @@ nd4rs_status nd4rs_op_name(size_t index, const char **name);
 nd4rs_status nd4rs_op_describe(const char *op, const char **json);
 
 // Runs an op into new tensors. `*output_count` is the room in `outputs`, and becomes the number of them.
-// If that is more, it is set all the same, and the call fails.
+// With too little, the work is lost: nd4rs_op_infer gives the number without it.
 //
 // Each output is the caller's: `output->deleter(output)` frees it, on any thread.
 nd4rs_status nd4rs_op_run(const nd4rs_context *context,
@@ -210,7 +214,8 @@ nd4rs_status nd4rs_op_infer(const nd4rs_context *context,
 nd4rs_status nd4rs_runner_new(const nd4rs_model *model, nd4rs_runner **runner);
 
 // Runs the model on `inputs`, which have these `names`, or with null names come in the model's order. Its
-// outputs are copied to new tensors, which are given as nd4rs_op_run gives them.
+// outputs are copied to new tensors, which are given as nd4rs_op_run gives them. The memory limit does not
+// count those.
 nd4rs_status nd4rs_runner_run(nd4rs_runner *runner,
                               const char *const *names,
                               const DLTensor *inputs,
@@ -218,7 +223,8 @@ nd4rs_status nd4rs_runner_run(nd4rs_runner *runner,
                               DLManagedTensor **outputs,
                               size_t *output_count);
 
-// The same straight into the caller's tensors, one for each output, with its type and shape.
+// The same straight into the caller's tensors, one for each output, with its type and shape. A run that
+// fails may have written some of them.
 nd4rs_status nd4rs_runner_run_into(nd4rs_runner *runner,
                                    const char *const *names,
                                    const DLTensor *inputs,
@@ -228,7 +234,7 @@ nd4rs_status nd4rs_runner_run_into(nd4rs_runner *runner,
 
 void nd4rs_runner_free(nd4rs_runner *runner);
 
-// The message of this thread's last failed call, or "". It is valid until the next one fails.
+// The message of this thread's last failed call, or "". It is valid until the next fails, or the thread ends.
 const char *nd4rs_last_error(void);
 
 #ifdef __cplusplus

@@ -38,6 +38,7 @@ mod elements;
 mod entries;
 mod error;
 mod format;
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 mod fused_writer;
 mod json;
 mod literal;
@@ -45,6 +46,7 @@ mod load;
 mod nested_lists;
 mod npy;
 mod npy_dictionary;
+#[cfg_attr(all(target_family = "wasm", target_os = "unknown"), path = "no_npz.rs")]
 mod npz;
 mod rounding;
 mod safetensors;
