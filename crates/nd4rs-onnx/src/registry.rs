@@ -1,7 +1,7 @@
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
 use nd4rs_graph::Result;
 
 use crate::Node;
@@ -50,8 +50,9 @@ pub fn all_operators() -> impl Iterator<Item = (&'static str, &'static Operator)
 
 /// The latest form of an operator that holds in `opset`.
 pub(crate) fn find(domain: &str, name: &str, opset: i64) -> Option<&'static Operator> {
-    static BY_NAME: LazyLock<HashMap<&str, Vec<(&str, &Operator)>>> = LazyLock::new(|| {
-        let mut by_name = HashMap::<_, Vec<_>>::default();
+    // valgrind would report a hash map that is never dropped as a leak.
+    static BY_NAME: LazyLock<BTreeMap<&str, Vec<(&str, &Operator)>>> = LazyLock::new(|| {
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
         all_operators().for_each(|entry| by_name.entry(entry.1.name).or_default().push(entry));
         by_name
     });
