@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::raw::{Strided, check_bools, dangling};
+use crate::raw::{Strided, check_alignment, check_bools, dangling};
 use crate::shape::{PerAxis, checked_len};
 use crate::{ArrayError, DType, Layout, Result, SpecRef, View, ViewMut};
 
@@ -36,12 +36,7 @@ impl Foreign {
                 "{spec} with strides {strides:?} reaches outside the memory"
             )));
         };
-        if !first.addr().get().is_multiple_of(dtype.size()) {
-            return Err(ArrayError::Layout(format!(
-                "data of {dtype} must be aligned to {}",
-                dtype.size()
-            )));
-        }
+        check_alignment(first, dtype)?;
         Ok(Foreign { first, dtype, layout, addresses })
     }
 

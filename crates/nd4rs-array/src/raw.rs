@@ -61,10 +61,7 @@ impl<'a> Strided<'a> {
             bytes.len()
         );
         let first = if needed == 0 { dangling() } else { bytes.cast() };
-        if first.addr().get() % dtype.size() != 0 {
-            let size = dtype.size();
-            return Err(ArrayError::Layout(format!("bytes of {dtype} must be aligned to {size}")));
-        }
+        check_alignment(first, dtype)?;
         Ok(Strided { first, dtype, layout: Cow::Owned(layout) })
     }
 
@@ -153,6 +150,14 @@ pub(crate) fn layout_of_values(dtype: DType, count: usize, shape: &[usize]) -> R
         layout.len()
     );
     Ok(layout)
+}
+
+pub(crate) fn check_alignment(first: NonNull<u8>, dtype: DType) -> Result<()> {
+    let size = dtype.size();
+    if !first.addr().get().is_multiple_of(size) {
+        return Err(ArrayError::Layout(format!("bytes of {dtype} must be aligned to {size}")));
+    }
+    Ok(())
 }
 
 /// Refuses bytes that are not valid elements. Only `bool` has such bytes.

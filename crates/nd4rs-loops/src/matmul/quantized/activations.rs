@@ -7,7 +7,7 @@ use fearless_simd::{i8x32, i16x16, i32x16, u8x32, u32x8};
 use nd4rs_array::DType;
 use nd4rs_execution::{LaunchContext, Scratch};
 
-use super::kernels::Tiling;
+use super::kernels::{Form, Tiling};
 use super::{CHUNK, PANEL, SPAN, load, middle, nearest};
 use crate::Result;
 use crate::parallel::{VALUES_PER_THREAD, for_each_task, workers_for};
@@ -92,7 +92,7 @@ pub(super) fn tiles(
 impl Activations {
     pub(super) fn new(
         launch: &LaunchContext,
-        Tiling { heights, widens, centering }: Tiling,
+        Tiling { heights, form }: Tiling,
         source: Source,
         [rows, k]: [usize; 2],
     ) -> Result<Self> {
@@ -100,8 +100,12 @@ impl Activations {
             Source::Bytes(_) => (SPAN, 8),
             Source::Floats { bits, .. } => (CHUNK, bits),
         };
-        let (runs, widens) = (k.div_ceil(run), widens && bits == 8);
-        let run_words = centering.map_or(run / if widens { 2 } else { 4 }, |own| own.span_words);
+        let (runs, order) = (k.div_ceil(run), Order::of(bits, form));
+        let run_words = match (form, order) {
+            (Form::Centered(own), _) => own.span_words,
+            (_, Order::Widened) => run / 2,
+            _ => run / 4,
+        };
         let first_run = (2 * rows * runs).next_multiple_of(LINE);
         let mut memory = launch.scratch(DType::U32, [first_run + rows * runs * run_words])?;
         // SAFETY: the scratch is borrowed, and each tile's part of it is one task's.
@@ -118,11 +122,10 @@ impl Activations {
                         words.from(0, first_run + first * run_words).run_mut(count * run_words);
                     (std::slice::from_raw_parts_mut(chunks, count), words)
                 };
-                if let (Some(own), Source::Bytes(all)) = (centering, source) {
+                if let (Form::Centered(own), Source::Bytes(all)) = (form, source) {
                     let (values, centers) = (&all.values[tile.start * k..], &all.centers[tile]);
                     (own.arrange)(ByteRows { values, centers, ..all }, chunks, words);
                 } else {
-                    let order = Order::of(bits, widens);
                     vectorize!(launch, L => arrange::<L>(source, tile.clone(), k, order, chunks, words));
                 }
             }
@@ -185,10 +188,10 @@ enum Order {
 }
 
 impl Order {
-    fn of(bits: usize, widens: bool) -> Order {
-        match (bits, widens) {
+    fn of(bits: usize, form: Form) -> Order {
+        match (bits, form) {
             (4, _) => Order::ForNibbles,
-            (_, true) => Order::Widened,
+            (_, Form::Widened) => Order::Widened,
             _ => Order::Bytes,
         }
     }

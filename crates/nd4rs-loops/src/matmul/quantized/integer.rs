@@ -7,7 +7,7 @@ use nd4rs_execution::LaunchContext;
 
 use super::activations::{Activations, ByteRows, Source, Tiles, tiles};
 use super::grid::{self, Grid, TALLEST, Task, vector};
-use super::kernels::{self, ExactKernel, FULL_REACH};
+use super::kernels::{self, ExactKernel, FULL_REACH, Form};
 use super::{Lanes, PANEL, lanes, load, middle, packed_shape};
 use crate::simd::{Level, prefetch, vectorize};
 use crate::{PostOps, Result};
@@ -45,6 +45,7 @@ impl IntegerProduct<'_> {
         self.codes.spec().require_shape("w", &shape)?;
 
         let (tiling, flip) = (kernel.tiling(), if self.x.dtype() == DType::U8 { 0x80 } else { 0 });
+        let is_centered = matches!(tiling.form, Form::Centered(_));
         let mut x_zeros = vector(launch, self.x_zero, m, 0_i32)?;
         let (mut centers, mut row_sums) =
             (launch.scratch(DType::I8, [m])?, launch.scratch(DType::I32, [m])?);
@@ -54,7 +55,7 @@ impl IntegerProduct<'_> {
         // What arranging takes off the values is taken off their zero points.
         for (zero, center) in x_zeros.iter_mut().zip(&mut *centers) {
             let signed = zero.wrapping_sub(flip.into());
-            *center = if tiling.centering.is_some() { signed as i8 } else { 0 };
+            *center = if is_centered { signed as i8 } else { 0 };
             *zero = signed.wrapping_sub((*center).into());
         }
         let rows = ByteRows { values: self.x.as_bytes()?, flip, k, centers };
@@ -83,7 +84,7 @@ impl IntegerProduct<'_> {
             ones: ones.as_ref().map(|ones| ones.tiles().words(&(0..1))),
             codes: self.codes.as_slice()?.as_chunks().0,
             words,
-            w_shift: middle(8) * (i32::from(is_signed) - i32::from(tiling.centering.is_some())),
+            w_shift: middle(8) * (i32::from(is_signed) - i32::from(is_centered)),
             w_zeros: integers[0].view().as_slice()?.as_chunks().0,
             whole_bias: integers[1].view().as_slice()?.as_chunks().0,
             scales: floats[0].view().as_slice()?.as_chunks().0,

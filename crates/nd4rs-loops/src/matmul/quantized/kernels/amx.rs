@@ -1,6 +1,6 @@
 //! Exact sums on AMX. Up to four tile registers of 16 rows share each one of codes.
 
-use super::{ExactKernel, Tiling};
+use super::{ExactKernel, Form, Tiling};
 use crate::matmul::kernels::amx::{SIDE, Tiles};
 use crate::matmul::kernels::tile::Rows;
 use crate::matmul::quantized::{Lanes, SPAN};
@@ -17,7 +17,7 @@ pub(super) struct Amx<T>(pub(super) T, pub(super) &'static dyn ExactKernel);
 
 impl<T: Tiles> ExactKernel for Amx<T> {
     fn tiling(&self) -> Tiling {
-        Tiling { heights: &[4 * SIDE, SIDE, 12, 4, 1], widens: false, centering: None }
+        Tiling { heights: &[4 * SIDE, SIDE, 12, 4, 1], form: Form::Bytes }
     }
 
     fn sum(&self, x: &[u32], codes: &[Lanes<u32>], reach: u8, out: &mut [Lanes<i32>]) {

@@ -23,10 +23,17 @@ use super::{CHUNK, Lanes, SPAN, lanes};
 pub(super) struct Tiling {
     /// The rows that a tile can have, from the most down to 1.
     pub(super) heights: &'static [usize],
-    /// Whether those for codes of 8 bits are `i16`, with the even places of each chunk first.
-    pub(super) widens: bool,
+    pub(super) form: Form,
+}
+
+/// What the values of a run are.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Bytes,
+    /// For codes of 8 bits they are `i16`, with the even places of each chunk first.
+    Widened,
     /// A layout of the kernel's own, for exact sums.
-    pub(super) centering: Option<Centering>,
+    Centered(Centering),
 }
 
 /// A value of either kind of kernel proves that the CPU has its instructions. `out` has the rows of the tile.
@@ -111,7 +118,7 @@ pub(super) fn all() -> Vec<Kernels> {
 
 /// The innermost loop of a kernel whose sums are in vector registers.
 trait Dots: Copy + Debug + Sync {
-    /// See [`Tiling::widens`].
+    /// See [`Form::Widened`].
     const WIDENS: bool = false;
 
     /// Runs `kernel` in a function that has the instructions.
@@ -159,7 +166,10 @@ impl<D: Dots, const TALL: usize, const SHORT: usize> ExactKernel for Tiled<D, TA
 impl<D: Dots, const TALL: usize, const SHORT: usize> BlockKernel for Tiled<D, TALL, SHORT> {
     fn tiling(&self) -> Tiling {
         const { assert!(TALL <= TALLEST_FOR_BLOCKS) };
-        Tiling { heights: &[TALL, SHORT, 1], widens: D::WIDENS, centering: None }
+        Tiling {
+            heights: &[TALL, SHORT, 1],
+            form: if D::WIDENS { Form::Widened } else { Form::Bytes },
+        }
     }
 
     fn add_blocks(&self, x: &[u32], chunks: &[Chunk], panel: &Panel, out: &mut [Lanes<f32>]) {

@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::x86::{Avx2, pinned};
-use super::{Dots, ExactKernel, Tiling};
+use super::{Dots, ExactKernel, Form, Tiling};
 use crate::matmul::quantized::activations::{ByteRows, Centering, Chunk};
 use crate::matmul::quantized::{CHUNK, Lanes, SPAN, middle};
 
@@ -36,7 +36,7 @@ impl ExactKernel for ShortSums {
             // SAFETY: `self` proves that the CPU has the instructions.
             arrange: |rows, chunks, words| unsafe { arrange(rows, chunks, words) },
         };
-        Tiling { heights: &[6, 4, 2, 1], widens: false, centering: Some(centering) }
+        Tiling { heights: &[6, 4, 2, 1], form: Form::Centered(centering) }
     }
 
     fn reach(&self, codes: &[Lanes<u32>]) -> u8 {
