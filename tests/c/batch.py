@@ -11,7 +11,7 @@ import sys
 
 import ml_dtypes
 import numpy as np
-from from_python import DLTensor, Error, Library
+from from_python import DLManagedTensorVersioned, DLTensor, Error, Library
 
 library = Library(os.environ["ND4RS_LIBRARY"])
 
@@ -23,16 +23,8 @@ TYPES = {"bool": (6, np.dtype(bool)), "bf16": (4, np.dtype(ml_dtypes.bfloat16))}
 }
 
 
-class DLManagedTensor(c.Structure):
-    _fields_ = (
-        ("dl_tensor", DLTensor),
-        ("manager_ctx", c.c_void_p),
-        ("deleter", c.CFUNCTYPE(None, c.c_void_p)),
-    )
-
-
 def tensor_of(array, **changes):
-    """Unlike `__dlpack__`, it takes bf16, read-only arrays and any alignment."""
+    """Unlike `__dlpack__`, it takes bf16 and any alignment."""
     code = next(code for code, dtype in TYPES.values() if dtype == array.dtype)
     axes = c.c_int64 * array.ndim
     fields = {
@@ -74,7 +66,7 @@ def take(managed):
 
 def giving(function, *arguments, room=1):
     """The new tensors of a call. It asks again if they need more room."""
-    outputs, count = (c.POINTER(DLManagedTensor) * room)(), c.c_size_t(room)
+    outputs, count = (c.POINTER(DLManagedTensorVersioned) * room)(), c.c_size_t(room)
     try:
         library.call(function, *arguments, outputs, c.byref(count))
     except Error:

@@ -61,6 +61,16 @@ class Ops(Case):
             c.byref(text),
         )
 
+    def test_the_version_is_that_of_the_crates(self):
+        library.functions.nd4rs_version.restype = c.c_char_p
+        version = library.functions.nd4rs_version().decode()
+        self.assertIn(f'\nversion = "{version}"\n', Path("Cargo.toml").read_text())
+
+    def test_numpy_gives_a_read_only_array_and_may_write_to_the_result(self):
+        z = library.run("neg", np.broadcast_to(floats(2), (2, 2)))
+        z += 1
+        self.assertEqual(library.run("neg", z).tolist(), [[-1, 0], [-1, 0]])
+
     def test_any_strides_and_offsets_are_taken(self):
         x = floats(4, 6)
         for view in (
@@ -108,7 +118,7 @@ class Ops(Case):
                 "nd4rs has no type with code 2, 32 bits and 4 lanes",
                 {"lanes": 4},
             ),
-            ("SHAPE", "data of f32 must be aligned to 4", {"byte_offset": 1}),
+            ("SHAPE", "bytes of f32 must be aligned to 4", {"byte_offset": 1}),
             ("SHAPE", "ndim must be from 0 to 32, but is -1", {"ndim": -1}),
             ("SHAPE", "ndim must be from 0 to 32, but is 33", {"ndim": 33}),
             ("SHAPE", "a length cannot be -4", {"shape": one(-4)}),

@@ -2,7 +2,7 @@
 
     python from_python.py target/release/libnd4rs_c.so [MODEL]
 
-A PyTorch tensor on the CPU passes in the same way, since it has `__dlpack__` too.
+It needs NumPy 2.1. A PyTorch tensor on the CPU passes in the same way, through `__dlpack__`.
 """
 
 import ctypes as c
@@ -27,6 +27,16 @@ class DLTensor(c.Structure):
     )
 
 
+class DLManagedTensorVersioned(c.Structure):
+    _fields_ = (
+        ("version", c.c_uint32 * 2),
+        ("manager_ctx", c.c_void_p),
+        ("deleter", c.CFUNCTYPE(None, c.c_void_p)),
+        ("flags", c.c_uint64),
+        ("dl_tensor", DLTensor),
+    )
+
+
 class Port(c.Structure):
     _fields_ = (
         ("name", c.c_char_p),
@@ -38,20 +48,23 @@ class Port(c.Structure):
     )
 
 
-CAPSULE_NAME = b"dltensor"
+CAPSULE_NAME = b"dltensor_versioned"
 new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
     ("PyCapsule_New", c.pythonapi)
 )
-open_capsule = c.PYFUNCTYPE(c.POINTER(DLTensor), c.py_object, c.c_char_p)(
-    ("PyCapsule_GetPointer", c.pythonapi)
-)
+open_capsule = c.PYFUNCTYPE(
+    c.POINTER(DLManagedTensorVersioned), c.py_object, c.c_char_p
+)(("PyCapsule_GetPointer", c.pythonapi))
 
 
 def tensors_of(arrays: Sequence[Any]) -> Any:
     """A C array of tensors, which keeps what they point to alive."""
-    capsules = [array.__dlpack__() for array in arrays]
+    capsules = [array.__dlpack__(max_version=(1, 0)) for array in arrays]
     tensors: Any = (DLTensor * len(arrays))(
-        *(open_capsule(capsule, CAPSULE_NAME).contents for capsule in capsules)
+        *(
+            open_capsule(capsule, CAPSULE_NAME).contents.dl_tensor
+            for capsule in capsules
+        )
     )
     tensors.capsules = capsules
     return tensors

@@ -58,13 +58,22 @@ typedef struct DLTensor {
   int64_t *strides;
   uint64_t byte_offset;
 } DLTensor;
-
-typedef struct DLManagedTensor {
-  struct DLTensor dl_tensor;
-  void *manager_ctx;
-  void (*deleter)(struct DLManagedTensor *tensor);
-} DLManagedTensor;
 #endif  // DLPACK_DLPACK_H_
+
+#ifndef DLPACK_MAJOR_VERSION
+typedef struct DLPackVersion {
+  uint32_t major;
+  uint32_t minor;
+} DLPackVersion;
+
+typedef struct DLManagedTensorVersioned {
+  struct DLPackVersion version;
+  void *manager_ctx;
+  void (*deleter)(struct DLManagedTensorVersioned *tensor);
+  uint64_t flags;
+  DLTensor dl_tensor;
+} DLManagedTensorVersioned;
+#endif  // DLPACK_MAJOR_VERSION
 
 // What kind of fault a call had. Later releases may add kinds.
 typedef enum {
@@ -121,6 +130,9 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// The library's version, such as "0.1.0". It is valid for ever.
+const char *nd4rs_version(void);
 
 // Makes an empty set of arguments, which nd4rs_args_free frees.
 nd4rs_status nd4rs_args_new(nd4rs_args **args);
@@ -187,7 +199,7 @@ nd4rs_status nd4rs_op_run(const nd4rs_context *context,
                           const DLTensor *inputs,
                           size_t input_count,
                           const nd4rs_args *args,
-                          DLManagedTensor **outputs,
+                          DLManagedTensorVersioned **outputs,
                           size_t *output_count);
 
 // Runs an op into the caller's tensors, which have the types and shapes that nd4rs_op_infer gives. A call
@@ -207,10 +219,10 @@ nd4rs_status nd4rs_op_infer(const nd4rs_context *context,
                             const DLTensor *inputs,
                             size_t input_count,
                             const nd4rs_args *args,
-                            DLManagedTensor **outputs,
+                            DLManagedTensorVersioned **outputs,
                             size_t *output_count);
 
-// Makes a runner, which nd4rs_runner_free frees.
+// Makes a runner, with the states that the model starts from. nd4rs_runner_free frees it.
 nd4rs_status nd4rs_runner_new(const nd4rs_model *model, nd4rs_runner **runner);
 
 // Runs the model on `inputs`, which have these `names`, or with null names come in the model's order. Its
@@ -220,7 +232,7 @@ nd4rs_status nd4rs_runner_run(nd4rs_runner *runner,
                               const char *const *names,
                               const DLTensor *inputs,
                               size_t input_count,
-                              DLManagedTensor **outputs,
+                              DLManagedTensorVersioned **outputs,
                               size_t *output_count);
 
 // The same straight into the caller's tensors, one for each output, with its type and shape. A run that

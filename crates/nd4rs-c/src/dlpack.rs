@@ -44,8 +44,16 @@ pub struct DLTensor {
 }
 
 #[repr(C)]
-pub struct DLManagedTensor {
-    pub dl_tensor: DLTensor,
+pub struct DLPackVersion {
+    pub major: u32,
+    pub minor: u32,
+}
+
+#[repr(C)]
+pub struct DLManagedTensorVersioned {
+    pub version: DLPackVersion,
     pub manager_ctx: *mut c_void,
-    pub deleter: Option<unsafe extern "C" fn(tensor: *mut DLManagedTensor)>,
+    pub deleter: Option<unsafe extern "C" fn(tensor: *mut DLManagedTensorVersioned)>,
+    pub flags: u64,
+    pub dl_tensor: DLTensor,
 }

@@ -14,3 +14,9 @@ mod pointers;
 mod runner;
 mod status;
 mod tensor;
+
+/// The library's version, such as "0.1.0". It is valid for ever.
+#[unsafe(no_mangle)]
+pub extern "C" fn nd4rs_version() -> *const std::ffi::c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

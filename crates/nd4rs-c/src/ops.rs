@@ -8,7 +8,7 @@ use nd4rs::{LaunchContext, Op, Spec, View};
 
 use crate::args::Args;
 use crate::context::Context;
-use crate::dlpack::{DLManagedTensor, DLTensor};
+use crate::dlpack::{DLManagedTensorVersioned, DLTensor};
 use crate::owned::{NewTensors, Owned};
 use crate::pointers::{Out, slice, text};
 use crate::status::{Result, Status, c_string, guard};
@@ -43,10 +43,11 @@ pub unsafe extern "C" fn nd4rs_op_describe(op: *const c_char, json: *mut *const 
     guard(|| {
         // SAFETY: the header's contract.
         let (op, out) = unsafe { (nd4rs::op(text("op", op)?)?, Out::new("json", json)?) };
-        let text = serde_json::to_string(op)
-            .map_err(|error| Status::ND4RS_ERROR_INTERNAL.because(error))?;
         let mut described = DESCRIBED.lock().unwrap_or_else(PoisonError::into_inner);
-        out.write(described.entry(op.name()).or_insert_with(|| c_string(&text)).as_ptr());
+        let json = described.entry(op.name()).or_insert_with(|| {
+            c_string(&serde_json::to_string(op).expect("a descriptor has a JSON form"))
+        });
+        out.write(json.as_ptr());
         Ok(())
     })
 }
@@ -62,7 +63,7 @@ pub unsafe extern "C" fn nd4rs_op_run(
     inputs: *const DLTensor,
     input_count: usize,
     args: *const Args,
-    outputs: *mut *mut DLManagedTensor,
+    outputs: *mut *mut DLManagedTensorVersioned,
     output_count: *mut usize,
 ) -> Status {
     // SAFETY: the header's contract.
@@ -104,7 +105,7 @@ pub unsafe extern "C" fn nd4rs_op_infer(
     inputs: *const DLTensor,
     input_count: usize,
     args: *const Args,
-    outputs: *mut *mut DLManagedTensor,
+    outputs: *mut *mut DLManagedTensorVersioned,
     output_count: *mut usize,
 ) -> Status {
     // SAFETY: the header's contract.

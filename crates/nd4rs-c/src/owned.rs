@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use nd4rs::{Array, DType, Layout, Spec};
 
-use crate::dlpack::{DLDevice, DLDeviceType, DLManagedTensor, DLTensor};
+use crate::dlpack::{DLDevice, DLDeviceType, DLManagedTensorVersioned, DLPackVersion, DLTensor};
 use crate::pointers::{Out, exclusive, free};
 use crate::status::{Result, Status};
 
@@ -12,7 +12,7 @@ use crate::status::{Result, Status};
 #[repr(C)]
 pub(crate) struct Owned {
     /// It comes first, so that its address is that of the whole.
-    managed: DLManagedTensor,
+    managed: DLManagedTensorVersioned,
     shape_and_strides: Vec<i64>,
     array: Option<Array>,
 }
@@ -31,7 +31,7 @@ impl Owned {
     }
 
     fn new(data: *mut u8, dtype: DType, layout: &Layout) -> Owned {
-        unsafe extern "C" fn delete(tensor: *mut DLManagedTensor) {
+        unsafe extern "C" fn delete(tensor: *mut DLManagedTensorVersioned) {
             // SAFETY: it is only ever the deleter of what `NewTensors` gives.
             unsafe { free(tensor.cast::<Owned>()) }
         }
@@ -50,7 +50,13 @@ impl Owned {
             strides: shape.wrapping_add(rank),
             byte_offset: 0,
         };
-        let managed = DLManagedTensor { dl_tensor, manager_ctx: null_mut(), deleter: Some(delete) };
+        let managed = DLManagedTensorVersioned {
+            version: DLPackVersion { major: 1, minor: 0 },
+            manager_ctx: null_mut(),
+            deleter: Some(delete),
+            flags: 0,
+            dl_tensor,
+        };
         Owned { managed, shape_and_strides, array: None }
     }
 }
@@ -58,14 +64,14 @@ impl Owned {
 /// The caller's list for them.
 pub(crate) struct NewTensors<'a> {
     /// With no room, it may be null.
-    list: Option<Out<*mut DLManagedTensor>>,
+    list: Option<Out<*mut DLManagedTensorVersioned>>,
     /// Its room, and then the number of tensors.
     count: &'a mut usize,
 }
 
 impl NewTensors<'_> {
     pub(crate) unsafe fn new(
-        outputs: *mut *mut DLManagedTensor,
+        outputs: *mut *mut DLManagedTensorVersioned,
         output_count: *mut usize,
     ) -> Result<Self> {
         // SAFETY: the header's contract, and no more than `count` are written.

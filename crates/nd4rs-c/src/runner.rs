@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use nd4rs::View;
 use nd4rs::graph::{self, Program};
 
-use crate::dlpack::{DLManagedTensor, DLTensor};
+use crate::dlpack::{DLManagedTensorVersioned, DLTensor};
 use crate::model::Model;
 use crate::owned::{NewTensors, Owned};
 use crate::pointers::{Out, exclusive, free, shared, slice, text};
@@ -18,7 +18,7 @@ pub struct Runner {
     runner: graph::Runner,
 }
 
-/// Makes a runner, which nd4rs_runner_free frees.
+/// Makes a runner, with the states that the model starts from. nd4rs_runner_free frees it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nd4rs_runner_new(model: *const Model, runner: *mut *mut Runner) -> Status {
     guard(|| {
@@ -38,7 +38,7 @@ pub unsafe extern "C" fn nd4rs_runner_run(
     names: *const *const c_char,
     inputs: *const DLTensor,
     input_count: usize,
-    outputs: *mut *mut DLManagedTensor,
+    outputs: *mut *mut DLManagedTensorVersioned,
     output_count: *mut usize,
 ) -> Status {
     // SAFETY: the header's contract.

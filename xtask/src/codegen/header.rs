@@ -3,21 +3,32 @@
 use std::path::Path;
 
 use anyhow::{Error, Result};
-use cbindgen::{Builder, Config, ExportConfig, Language};
+use cbindgen::{Builder, Config, Language};
 
 use super::Folder;
+
+/// DLPack's types, each after the macro that shows that dlpack.h has declared them. The last came with 1.0.
+const DLPACK: [(&str, &[&str]); 2] = [
+    ("DLPACK_DLPACK_H_", &["DLDeviceType", "DLDataTypeCode", "DLDevice", "DLDataType", "DLTensor"]),
+    ("DLPACK_MAJOR_VERSION", &["DLPackVersion", "DLManagedTensorVersioned"]),
+];
 
 pub(super) fn folder() -> Result<Folder> {
     let source = crate::workspace().join("crates/nd4rs-c");
     let mut config = Config::from_file(source.join("cbindgen.toml")).map_err(Error::msg)?;
 
-    let mut of_dlpack = Config::default();
-    (of_dlpack.language, of_dlpack.no_includes) = (Language::C, true);
-    of_dlpack.export =
-        ExportConfig { include: config.export.exclude.clone(), ..Default::default() };
-    let dlpack = generate(of_dlpack, &source.join("src/dlpack.rs"))?;
-    config.after_includes =
-        Some(format!("\n#ifndef DLPACK_DLPACK_H_\n{dlpack}#endif  // DLPACK_DLPACK_H_"));
+    let mut declarations = String::new();
+    for (guard, names) in DLPACK {
+        let names = names.iter().map(|&name| name.to_owned());
+        let mut part = Config::default();
+        (part.language, part.no_includes) = (Language::C, true);
+        part.export.include.extend(names.clone());
+        part.export.exclude = config.export.exclude.clone();
+        let text = generate(part, &source.join("src/dlpack.rs"))?;
+        declarations += &format!("\n#ifndef {guard}\n{text}#endif  // {guard}\n");
+        config.export.exclude.extend(names);
+    }
+    config.after_includes = Some(declarations.trim_end().to_owned());
 
     let files = [("nd4rs.h".to_owned(), generate(config, &source.join("src/lib.rs"))?)].into();
     Ok(Folder { path: "crates/nd4rs-c/include", files })
