@@ -22,7 +22,7 @@ int main(void) {
   check(nd4rs_args_new(&args));
   check(nd4rs_args_floats(args, "cutoff", &cutoff, 1));
 
-  DLManagedTensorVersioned *z;
+  struct DLManagedTensorVersioned *z;
   size_t count = 1;
   check(nd4rs_op_run(NULL, "relu6", &x, 1, args, &z, &count));
   const float *result = z->dl_tensor.data;

@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
   for (size_t index = 0; index < input_count; index++) inputs[index] = zeros_for(ports[index]);
 
   check(nd4rs_model_outputs(model, &ports, &output_count));
-  DLManagedTensorVersioned **outputs = zeros(output_count, sizeof *outputs);
+  struct DLManagedTensorVersioned **outputs = zeros(output_count, sizeof *outputs);
   check(nd4rs_runner_run(runner, NULL, inputs, input_count, outputs, &output_count));
   for (size_t index = 0; index < output_count; index++) {
     print(ports[index].name, outputs[index]->dl_tensor);

@@ -60,7 +60,7 @@ typedef struct DLTensor {
 } DLTensor;
 #endif  // DLPACK_DLPACK_H_
 
-#ifndef DLPACK_MAJOR_VERSION
+#ifndef DLPACK_FLAG_BITMASK_READ_ONLY
 typedef struct DLPackVersion {
   uint32_t major;
   uint32_t minor;
@@ -73,7 +73,7 @@ typedef struct DLManagedTensorVersioned {
   uint64_t flags;
   DLTensor dl_tensor;
 } DLManagedTensorVersioned;
-#endif  // DLPACK_MAJOR_VERSION
+#endif  // DLPACK_FLAG_BITMASK_READ_ONLY
 
 // What kind of fault a call had. Later releases may add kinds.
 typedef enum {
@@ -199,7 +199,7 @@ nd4rs_status nd4rs_op_run(const nd4rs_context *context,
                           const DLTensor *inputs,
                           size_t input_count,
                           const nd4rs_args *args,
-                          DLManagedTensorVersioned **outputs,
+                          struct DLManagedTensorVersioned **outputs,
                           size_t *output_count);
 
 // Runs an op into the caller's tensors, which have the types and shapes that nd4rs_op_infer gives. A call
@@ -219,7 +219,7 @@ nd4rs_status nd4rs_op_infer(const nd4rs_context *context,
                             const DLTensor *inputs,
                             size_t input_count,
                             const nd4rs_args *args,
-                            DLManagedTensorVersioned **outputs,
+                            struct DLManagedTensorVersioned **outputs,
                             size_t *output_count);
 
 // Makes a runner, with the states that the model starts from. nd4rs_runner_free frees it.
@@ -232,7 +232,7 @@ nd4rs_status nd4rs_runner_run(nd4rs_runner *runner,
                               const char *const *names,
                               const DLTensor *inputs,
                               size_t input_count,
-                              DLManagedTensorVersioned **outputs,
+                              struct DLManagedTensorVersioned **outputs,
                               size_t *output_count);
 
 // The same straight into the caller's tensors, one for each output, with its type and shape. A run that

@@ -7,10 +7,10 @@ use cbindgen::{Builder, Config, Language};
 
 use super::Folder;
 
-/// DLPack's types, each after the macro that shows that dlpack.h has declared them. The last came with 1.0.
+/// DLPack's types, each after a macro that came to dlpack.h with them. Its older versions lack the last.
 const DLPACK: [(&str, &[&str]); 2] = [
     ("DLPACK_DLPACK_H_", &["DLDeviceType", "DLDataTypeCode", "DLDevice", "DLDataType", "DLTensor"]),
-    ("DLPACK_MAJOR_VERSION", &["DLPackVersion", "DLManagedTensorVersioned"]),
+    ("DLPACK_FLAG_BITMASK_READ_ONLY", &["DLPackVersion", "DLManagedTensorVersioned"]),
 ];
 
 pub(super) fn folder() -> Result<Folder> {
