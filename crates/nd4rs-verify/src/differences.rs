@@ -5,7 +5,7 @@ use std::ops::Range;
 use nd4rs_array::{Array, DType, Element};
 
 use crate::call::Call;
-use crate::supervisor::{Outcome, require};
+use crate::supervisor::{Outcome, Steps, require};
 
 const STEP: f64 = 1e-5;
 /// The step for outputs of narrower floats, which would round the other away.
@@ -65,9 +65,10 @@ pub(crate) struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    pub(crate) fn differences(&self, input: usize) -> Outcome<Vec<Difference>> {
+    pub(crate) fn differences(&self, input: usize, steps: &Steps) -> Outcome<Vec<Difference>> {
         let step = if self.is_coarse() { COARSE_STEP } else { STEP };
         let difference = |values| {
+            steps.report_progress();
             let (rise, fall) =
                 (self.slope(input, &values, step)?, self.slope(input, &values, -step)?);
             Ok(Difference { values, slope: (rise + fall) / 2.0, gap: (rise - fall).abs() })

@@ -164,7 +164,7 @@ fn check(
         }
         steps.begin(format_args!("probing input {input} of {call}"));
         slopes.spec().require_shape("the gradient", call.inputs[input].shape())?;
-        let differences = probe.differences(input)?;
+        let differences = probe.differences(input, steps)?;
         coverage.probed += differences.len();
         coverage.smooth += compare(slopes.as_slice()?, &differences)?;
     }

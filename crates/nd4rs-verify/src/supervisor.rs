@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use nd4rs_declarable::Op;
 
-/// The longest that one step may take.
+/// The longest that a step may go without a sign of progress.
 const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 2 } else { 60 });
 
 /// The first check that an op failed: what was tried, and what went wrong.
@@ -49,12 +49,17 @@ macro_rules! require {
 pub(crate) use require;
 
 /// Tells the supervisor what is being tried.
-pub(crate) struct Steps(Sender<String>);
+pub(crate) struct Steps(Sender<Option<String>>);
 
 impl Steps {
     pub(crate) fn begin(&self, step: impl Display) {
         // The supervisor is gone only if it has reported a hang.
-        _ = self.0.send(step.to_string());
+        _ = self.0.send(Some(step.to_string()));
+    }
+
+    /// For a step of many calls, which together may take longer than a hang.
+    pub(crate) fn report_progress(&self) {
+        _ = self.0.send(None);
     }
 }
 
@@ -68,7 +73,7 @@ pub(crate) fn supervise(
     let mut step = "starting".to_owned();
     let fault = loop {
         match steps.recv_timeout(PATIENCE) {
-            Ok(next) => step = next,
+            Ok(next) => step = next.unwrap_or(step),
             Err(RecvTimeoutError::Timeout) => break format!("it hangs: no answer in {PATIENCE:?}"),
             Err(RecvTimeoutError::Disconnected) => match worker.join() {
                 Ok(Ok(())) => return Ok(()),
@@ -88,9 +93,11 @@ pub(crate) fn supervise(
 
 #[cfg(test)]
 mod tests {
+    use nd4rs_array::{ArrayError, View, ViewMut};
     use nd4rs_declarable::op;
 
-    use crate::{Sample, verify};
+    use super::PATIENCE;
+    use crate::{Sample, gradcheck, verify};
 
     op! {
         /// Never returns from an empty array.
@@ -101,6 +108,31 @@ mod tests {
             }
             z.view_mut().into_ndarray::<u8>().map(|mut z| z.fill(1))
         }
+    }
+
+    op! {
+        /// Takes a twentieth of the patience to copy `x`.
+        dawdles { inputs: [x: FLOATS], outputs: [z: same_as(x)], gradient: dawdles_bp }
+        |_launch| {
+            std::thread::sleep(PATIENCE / 20);
+            copy(x, z)
+        }
+    }
+
+    op! {
+        /// `g`.
+        dawdles_bp { inputs: [x: FLOATS, g: FLOATS], outputs: [dx: same_as(g)] }
+        |_launch| copy(g, dx)
+    }
+
+    fn copy(from: &View, to: &mut ViewMut) -> Result<(), ArrayError> {
+        to.as_slice_mut::<f64>()?.copy_from_slice(from.as_slice()?);
+        Ok(())
+    }
+
+    #[test]
+    fn many_slow_calls_are_no_hang() {
+        gradcheck(&DAWDLES, &[Sample::new().input([12])]).unwrap();
     }
 
     #[test]
