@@ -33,6 +33,7 @@ pub(super) enum Form {
     /// For codes of 8 bits they are `i16`, with the even places of each chunk first.
     Widened,
     /// A layout of the kernel's own, for exact sums.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only AVX2 has one"))]
     Centered(Centering),
 }
 
